@@ -1,0 +1,5 @@
+//! The `reviewrun` program.
+
+fn main() -> std::process::ExitCode {
+    reviewrun::cli::main()
+}

@@ -1,0 +1,1 @@
+//! Shows a conclusion to people and to programs.

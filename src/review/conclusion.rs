@@ -1,0 +1,87 @@
+//! How a round ended: what renderers, statuses and records are made from.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::finding::{Counts, Finding};
+use super::outcome::Cause;
+use super::verdict::Verdict;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Conclusion {
+    pub verdict: Verdict,
+    /// The round's number in the change's ledger, from 1.
+    pub round: u32,
+    /// Why it is not `Pass`, weightiest first.
+    pub causes: Vec<Cause>,
+    /// What the verdict rests on besides reviewers: waivers, excuses, approvals. Shown wherever the verdict is.
+    pub caveats: Vec<String>,
+    /// One for each reviewer of the policy, in its order.
+    pub reviewers: Vec<ReviewerRow>,
+    /// The findings that stand, and those fixed in this round, worst first.
+    pub findings: Vec<Finding>,
+    /// Open findings, those that no list had room for included.
+    pub counts: Counts,
+    /// How many of them block.
+    pub blocking: u32,
+    /// Changed files that no reviewer has in its scope.
+    pub uncovered: Vec<String>,
+}
+
+/// Where a reviewer stands in a round.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub enum Standing {
+    // For the reviewers in `after`, or for those with open findings.
+    #[default]
+    Waiting,
+    Running,
+    Complete,
+    Partial,
+    Failed,
+    // Nothing in its `paths` changed.
+    Skipped,
+    // A reviewer in its `after` did not pass.
+    Held,
+    Excused,
+}
+
+impl Standing {
+    pub fn is_settled(self) -> bool {
+        !matches!(self, Self::Waiting | Self::Running)
+    }
+}
+
+/// One reviewer's part in a round.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct ReviewerRow {
+    /// The reviewer's name in the policy.
+    pub name: String,
+    /// Waiting, Running, Complete, Partial, Failed, Skipped, Held or Excused.
+    pub outcome: Standing,
+    /// Whether it leaves the change free to merge.
+    #[serde(default)]
+    pub passed: bool,
+    /// Its result in one CamelCase word.
+    #[serde(default)]
+    pub reason: String,
+    /// Its findings summed up, or why it has none to give.
+    #[serde(default)]
+    pub message: String,
+    /// The number of changed files in its scope.
+    #[serde(default)]
+    pub files: u32,
+    /// Its open findings.
+    #[serde(default, skip_serializing_if = "Counts::is_empty")]
+    pub counts: Counts,
+    /// Whether the outcome of an earlier round with the same inputs was reused.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub reused: bool,
+    /// How long it worked in this round, in milliseconds.
+    #[serde(default)]
+    pub duration_ms: u32,
+    /// Its workspace's image.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub image: Option<String>,
+}

@@ -1,0 +1,262 @@
+//! One thing that a reviewer found.
+
+use std::fmt;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::digest::{digest, line_digest};
+use super::mask::mask;
+use super::text;
+
+/// How much a finding matters. The worst sorts first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Severity {
+    #[serde(alias = "Critical", alias = "CRITICAL")]
+    Critical,
+    #[serde(alias = "Warning", alias = "WARNING")]
+    Warning,
+    #[serde(alias = "Info", alias = "INFO")]
+    Info,
+}
+
+impl fmt::Display for Severity {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(formatter)
+    }
+}
+
+/// Where a finding stands.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub enum State {
+    #[default]
+    Open,
+    Fixed,
+    Refuted,
+    Deferred,
+    Waived,
+}
+
+/// What a finding is about, which decides what can close it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub enum FindingScope {
+    Line,
+    File,
+    // Such as a failed test: reverting the file that it names proves nothing.
+    #[default]
+    Change,
+}
+
+/// One thing that a reviewer found.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Finding {
+    /// Names the finding across moved lines, rebases and renames. The gate assigns it.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub id: String,
+    /// The reviewer that raised it.
+    #[serde(default)]
+    pub reviewer: String,
+    /// The rule, check or test.
+    pub rule: String,
+    /// critical, warning or info.
+    pub severity: Severity,
+    /// Whether it holds the change. The gate decides this, not the reviewer.
+    #[serde(default)]
+    pub blocking: bool,
+    /// Open, Fixed, Refuted, Deferred or Waived.
+    #[serde(default)]
+    pub state: State,
+    /// What is wrong.
+    pub message: String,
+    /// Whether it is about a line, a file or the whole change.
+    #[serde(default)]
+    pub scope: FindingScope,
+    /// The file to repair, from the repository's root.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub file: Option<String>,
+    /// The line at the head, counted from 1.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub line: Option<u32>,
+    /// That line, with secrets masked.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub quote: Option<String>,
+    /// The input or situation that shows the fault.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub trigger: Option<String>,
+    /// What happens then.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub consequence: Option<String>,
+    /// How to repair it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub suggestion: Option<String>,
+    /// Evidence, such as a failed test's output.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub proof: Option<String>,
+    /// Set when a comment in the source asks to ignore it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub ignored: Option<Ignore>,
+    /// A digest of the line or test that it is about.
+    #[serde(default)]
+    pub fingerprint: String,
+    /// A digest of the neighboring lines, which tells like lines apart.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub context: String,
+    /// The round in which it came back after a repair.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reopened_in: Option<u32>,
+    /// Who closed it, and on what evidence.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub closure: Option<Closure>,
+}
+
+/// A request in the source to ignore a finding.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Ignore {
+    /// The reason that the comment gives.
+    pub reason: String,
+    /// Whether the change under review brought the comment.
+    pub added_by_change: bool,
+}
+
+/// How a finding ended.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Closure {
+    /// The round that closed it.
+    pub round: u32,
+    /// The reviewer or person that closed it.
+    pub by: String,
+    /// What the reviewer saw, or the person's reason.
+    pub evidence: String,
+}
+
+impl Finding {
+    /// A finding about the whole change. Its identity is its rule alone until a builder below narrows it.
+    pub fn new(rule: impl Into<String>, severity: Severity, message: impl Into<String>) -> Self {
+        Self {
+            id: String::new(),
+            reviewer: String::new(),
+            rule: rule.into(),
+            severity,
+            blocking: false,
+            state: State::Open,
+            message: message.into(),
+            scope: FindingScope::Change,
+            file: None,
+            line: None,
+            quote: None,
+            trigger: None,
+            consequence: None,
+            suggestion: None,
+            proof: None,
+            ignored: None,
+            fingerprint: String::new(),
+            context: String::new(),
+            reopened_in: None,
+            closure: None,
+        }
+    }
+
+    /// Identifies the finding by something that stays the same between rounds, such as a test's name.
+    pub fn keyed(self, key: &str) -> Self {
+        Self { fingerprint: digest(key, 12), ..self }
+    }
+
+    pub fn in_file(self, path: &str) -> Self {
+        Self { scope: FindingScope::File, file: Some(path.to_owned()), ..self }
+    }
+
+    /// Places the finding on line `number`, counted from 1, of a file whose lines are `lines`.
+    pub fn on_line(self, path: &str, number: u32, lines: &[&str]) -> Self {
+        let line = |number: u32| lines.get((number as usize).checked_sub(1)?).copied();
+        let Some(quote) = line(number) else { return self.in_file(path) };
+        let neighbors = [line(number - 1), line(number + 1)].map(|line| line.map(line_digest));
+        Self {
+            scope: FindingScope::Line,
+            line: Some(number),
+            quote: Some(quote.trim_end().to_owned()),
+            fingerprint: line_digest(quote),
+            context: digest(&neighbors, 8),
+            ..self.in_file(path)
+        }
+    }
+
+    /// `file:line`, or as much of it as there is.
+    pub fn location(&self) -> Option<String> {
+        let file = self.file.as_ref()?;
+        Some(self.line.map_or_else(|| file.clone(), |line| format!("{file}:{line}")))
+    }
+
+    /// Sorts what must be fixed first, then by severity and place.
+    pub fn worst_first(&self, other: &Self) -> std::cmp::Ordering {
+        fn rank(finding: &Finding) -> impl Ord {
+            let set_aside = finding.state != State::Open || finding.ignored.is_some();
+            (!finding.blocking, set_aside, finding.severity, &finding.file, finding.line, &finding.rule)
+        }
+        rank(self).cmp(&rank(other))
+    }
+
+    /// Masks secrets, then bounds each text: a cut made first could leave half a secret unrecognized.
+    pub(super) fn seal(&mut self) {
+        let texts = [
+            (Some(&mut self.rule), 200),
+            (Some(&mut self.message), 1000),
+            (self.quote.as_mut(), 240),
+            (self.trigger.as_mut(), 500),
+            (self.consequence.as_mut(), 500),
+            (self.suggestion.as_mut(), 1000),
+            (self.proof.as_mut(), 2000),
+            (self.ignored.as_mut().map(|ignore| &mut ignore.reason), 240),
+        ];
+        for (text, limit) in texts {
+            if let Some(text) = text {
+                *text = text::head(&mask(text), limit);
+            }
+        }
+    }
+}
+
+/// How many findings there are of each severity.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Counts {
+    /// Critical findings.
+    pub critical: u32,
+    /// Warnings.
+    pub warning: u32,
+    /// Findings that only inform.
+    pub info: u32,
+}
+
+impl Counts {
+    pub fn add(&mut self, severity: Severity, number: u32) {
+        match severity {
+            Severity::Critical => self.critical += number,
+            Severity::Warning => self.warning += number,
+            Severity::Info => self.info += number,
+        }
+    }
+
+    pub fn each(self) -> [(Severity, u32); 3] {
+        [(Severity::Critical, self.critical), (Severity::Warning, self.warning), (Severity::Info, self.info)]
+    }
+
+    pub fn total(self) -> u32 {
+        self.critical + self.warning + self.info
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.total() == 0
+    }
+}
+
+impl fmt::Display for Counts {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let present = self.each().into_iter().filter(|&(_, number)| number > 0);
+        let parts: Vec<_> = present.map(|(severity, number)| format!("{number} {severity}")).collect();
+        formatter.write_str(&if parts.is_empty() { "no findings".to_owned() } else { parts.join(", ") })
+    }
+}

@@ -1,0 +1,14 @@
+//! What a review is and how it is decided. Pure: no files, network or clock.
+
+pub mod change;
+pub mod conclusion;
+pub mod digest;
+pub mod finding;
+pub mod mask;
+pub mod outcome;
+pub mod policy;
+pub mod record;
+pub mod scope;
+pub mod text;
+pub mod verdict;
+pub mod waiver;

@@ -1,0 +1,150 @@
+//! What one reviewer hands back.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::finding::{Counts, Finding};
+use super::mask::mask;
+use super::text;
+
+/// How much of a command's output an outcome keeps.
+pub const OUTPUT_BYTES: usize = 8 * 1024;
+const LISTED_NOTES: usize = 50;
+
+/// Whether a reviewer got to its end.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub enum Completion {
+    Complete,
+    Partial,
+    #[default]
+    Failed,
+}
+
+/// Why something did not pass or did not finish.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema, thiserror::Error)]
+#[error("{message}")]
+pub struct Cause {
+    /// One word in CamelCase, for programs.
+    pub reason: String,
+    /// The cause and the remedy, for people.
+    pub message: String,
+}
+
+impl Cause {
+    pub fn new(reason: &str, message: impl Into<String>) -> Self {
+        Self { reason: reason.to_owned(), message: message.into() }
+    }
+}
+
+/// One reviewer's result.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Outcome {
+    /// Complete, Partial (some files were left out) or Failed.
+    pub completion: Completion,
+    /// Why it is not complete.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cause: Option<Cause>,
+    /// What it found, worst first.
+    #[serde(default)]
+    pub findings: Vec<Finding>,
+    /// Findings left out of the list to keep it small. The gate counts them.
+    #[serde(default, skip_serializing_if = "Counts::is_empty")]
+    pub omitted: Counts,
+    /// Which rules ran on how many files, and how often each fired.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub rules: Vec<RuleTally>,
+    /// Files in its scope that it did not read, and why. At most 50 are listed.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub skipped: Vec<SkippedFile>,
+    /// Anything else worth knowing, such as a host that setup was refused.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub notes: Vec<String>,
+    /// The end of the command's output, with secrets masked.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub output: Option<String>,
+    /// How long the reviewer worked, in milliseconds.
+    #[serde(default)]
+    pub duration_ms: u32,
+}
+
+/// What one rule did.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct RuleTally {
+    /// The rule's id.
+    pub rule: String,
+    /// The number of files that it ran on.
+    pub files: u32,
+    /// The number of findings that it raised.
+    pub fired: u32,
+}
+
+/// A file that a reviewer did not read.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct SkippedFile {
+    /// The file's path.
+    pub file: String,
+    /// Why it was not read.
+    pub reason: String,
+}
+
+impl Outcome {
+    pub fn complete(findings: Vec<Finding>) -> Self {
+        Self { completion: Completion::Complete, findings, ..Self::default() }
+    }
+
+    /// `cause` names what was left out.
+    pub fn partial(findings: Vec<Finding>, cause: Cause) -> Self {
+        Self { completion: Completion::Partial, findings, cause: Some(cause), ..Self::default() }
+    }
+
+    pub fn failed(cause: Cause) -> Self {
+        Self { completion: Completion::Failed, cause: Some(cause), ..Self::default() }
+    }
+
+    pub fn is_complete(&self) -> bool {
+        self.completion == Completion::Complete
+    }
+
+    /// Makes the outcome fit to leave its reviewer: signed, sorted, masked, and each text bounded.
+    pub fn sealed(mut self, reviewer: &str) -> Self {
+        for finding in &mut self.findings {
+            finding.reviewer = reviewer.to_owned();
+            finding.seal();
+        }
+        self.findings.sort_by(Finding::worst_first);
+        self.notes.truncate(LISTED_NOTES);
+        if self.skipped.len() > LISTED_NOTES {
+            let unlisted = self.skipped.split_off(LISTED_NOTES).len();
+            self.notes.push(format!("{} skipped and not listed", text::count(unlisted, "more file")));
+        }
+        let cause = self.cause.as_mut().map(|cause| &mut cause.message);
+        for message in self.notes.iter_mut().chain(cause) {
+            *message = text::head(&mask(message), 1000);
+        }
+        self.output = self.output.map(|output| text::tail(&mask(&output), OUTPUT_BYTES));
+        self
+    }
+
+    /// Keeps the worst findings that fit in `budget` bytes, and counts the others.
+    pub fn capped(mut self, budget: usize) -> Self {
+        let kept = fitting(&self.findings, budget);
+        for finding in self.findings.split_off(kept) {
+            // An ignore that the base already had cannot hold the change, so it must not be counted as if it could.
+            if finding.ignored.is_none_or(|ignore| ignore.added_by_change) {
+                self.omitted.add(finding.severity, 1);
+            }
+        }
+        self
+    }
+}
+
+/// How many of the first items fit in `budget` bytes of JSON.
+pub fn fitting(items: &[impl Serialize], budget: usize) -> usize {
+    let mut used = 0;
+    let fits = |item: &_| {
+        used += serde_json::to_vec(item).map_or(budget, |json| json.len() + 1);
+        used <= budget
+    };
+    items.iter().take_while(fits).count()
+}

@@ -1,0 +1,59 @@
+//! The settings of a `command` reviewer.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+/// A program to run in the workspace.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct CommandConfig {
+    /// The script, for `sh -e`. Without `report`, an exit code other than 0 is a critical finding.
+    #[schemars(length(min = 1, max = 16384))]
+    pub run: String,
+    /// Reads findings from the program's report instead of its exit code.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub report: Option<ReportConfig>,
+}
+
+/// Where a program reports, and in what format.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct ReportConfig {
+    /// findings, sarif, rdjson, rdjsonl, checkstyle or junit.
+    pub format: ReportFormat,
+    /// The file that the program writes, from the folder that it runs in. Default: its standard output.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(length(min = 1, max = 256))]
+    pub path: Option<String>,
+    /// Which of a linter's findings count: those on added lines (the default), in changed files, or all.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub filter: Option<ReportFilter>,
+}
+
+/// A report format.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum ReportFormat {
+    #[serde(alias = "Findings", alias = "FINDINGS")]
+    Findings,
+    #[serde(alias = "Sarif", alias = "SARIF")]
+    Sarif,
+    #[serde(alias = "Rdjson", alias = "RDJSON")]
+    Rdjson,
+    #[serde(alias = "Rdjsonl", alias = "RDJSONL")]
+    Rdjsonl,
+    #[serde(alias = "Checkstyle", alias = "CheckStyle", alias = "CHECKSTYLE")]
+    Checkstyle,
+    #[serde(alias = "Junit", alias = "JUnit", alias = "JUNIT")]
+    Junit,
+}
+
+/// Which of a linter's findings count.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum ReportFilter {
+    #[default]
+    Added,
+    Files,
+    All,
+}

@@ -1,0 +1,165 @@
+//! The policy: who reviews, and what holds a change. One document for files and for `ReviewPolicy`.
+
+mod command;
+mod rules;
+mod workspace;
+
+use std::time::Duration;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Deserializer, Serialize};
+
+pub use self::command::{CommandConfig, ReportConfig, ReportFilter, ReportFormat};
+pub use self::rules::{CustomRule, RuleLevel, RulesConfig};
+pub use self::workspace::{Resources, Service, WorkspaceConfig};
+use super::finding::Severity;
+
+/// The policy file's name, at the repository's root.
+pub const POLICY_FILE: &str = ".reviewrun.yaml";
+const DEFAULT_TIMEOUT: Duration = Duration::from_secs(600);
+const NAME_PATTERN: &str = "^[a-z0-9]([-a-z0-9]*[a-z0-9])?$";
+
+/// Who reviews a change, and what holds it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct Policy {
+    /// The reviewers. Without this key there is one, named rules, with the built-in rules.
+    #[serde(default = "default_reviewers")]
+    #[schemars(length(min = 1, max = 64))]
+    pub reviewers: Vec<Reviewer>,
+    /// What holds a change.
+    #[serde(default)]
+    pub gate: Gate,
+    /// Patterns of policy files at the base. Each adds its reviewers, scoped to its folder.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 64), inner(length(min = 1, max = 256)))]
+    pub include: Vec<String>,
+}
+
+/// One reviewer. It has exactly one of `rules` and `command`.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct Reviewer {
+    /// Its name: lower-case letters, digits and hyphens.
+    #[schemars(length(min = 1, max = 56), regex(pattern = NAME_PATTERN))]
+    pub name: String,
+    /// Runs built-in and custom rules on the added lines. `{}` takes the defaults.
+    #[serde(default, deserialize_with = "present", skip_serializing_if = "Option::is_none")]
+    pub rules: Option<RulesConfig>,
+    /// Runs a linter, a test suite or any other program in a workspace.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub command: Option<CommandConfig>,
+    /// Where `command` runs.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub workspace: Option<WorkspaceConfig>,
+    /// Starts only once these reviewers have finished with nothing blocking.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 16), inner(length(min = 1, max = 56)))]
+    pub after: Vec<String>,
+    /// The files that it reviews, as .gitignore patterns. If none of them changed it is skipped. Default: all.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 64), inner(length(min = 1, max = 256)))]
+    pub paths: Vec<String>,
+    /// Confines it to one folder, from which `paths` and `workspace.dir` are then read. `include` sets this.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(length(min = 1, max = 256))]
+    pub folder: Option<String>,
+    /// How long it may take, such as 90s, 10m or 1h30m. Default: 10m.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(length(min = 2, max = 16), regex(pattern = "^([0-9]+h)?([0-9]+m)?([0-9]+s)?$"))]
+    pub timeout: Option<String>,
+    /// With false it only advises: its findings and its failure are shown and do not hold the change.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub required: Option<bool>,
+}
+
+/// What holds a change.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields, default)]
+pub struct Gate {
+    /// Findings of these severities, and of any worse one, block.
+    #[schemars(length(min = 1, max = 3))]
+    pub block_on: Vec<Severity>,
+    /// Files that no reviewer is given, as .gitignore patterns.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 256), inner(length(min = 1, max = 256)))]
+    pub ignore_paths: Vec<String>,
+    /// A change to one of these files needs a person's approval, as .gitignore patterns.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 256), inner(length(min = 1, max = 512)))]
+    pub require_human: Vec<String>,
+}
+
+/// What a reviewer does.
+pub enum Kind<'a> {
+    Rules(&'a RulesConfig),
+    Command(&'a CommandConfig),
+}
+
+impl Default for Policy {
+    fn default() -> Self {
+        Self { reviewers: default_reviewers(), gate: Gate::default(), include: vec![] }
+    }
+}
+
+impl Default for Gate {
+    fn default() -> Self {
+        Self { block_on: vec![Severity::Critical], ignore_paths: vec![], require_human: vec![] }
+    }
+}
+
+impl Policy {
+    pub fn reviewer(&self, name: &str) -> Option<&Reviewer> {
+        self.reviewers.iter().find(|reviewer| reviewer.name == name)
+    }
+}
+
+impl Gate {
+    pub fn blocks(&self, severity: Severity) -> bool {
+        severity == Severity::Critical || self.block_on.iter().any(|&listed| severity <= listed)
+    }
+}
+
+impl Reviewer {
+    /// `None` unless it has exactly one kind, which a checked policy guarantees.
+    pub fn kind(&self) -> Option<Kind<'_>> {
+        match (&self.rules, &self.command) {
+            (Some(rules), None) => Some(Kind::Rules(rules)),
+            (None, Some(command)) => Some(Kind::Command(command)),
+            _ => None,
+        }
+    }
+
+    /// Whether it runs the change's code, and so needs a sandbox.
+    pub fn runs_code(&self) -> bool {
+        self.command.is_some()
+    }
+
+    pub fn is_required(&self) -> bool {
+        self.required.unwrap_or(true)
+    }
+
+    pub fn time_limit(&self) -> Duration {
+        let given = self.timeout.as_deref().and_then(|text| humantime::parse_duration(text).ok());
+        given.unwrap_or(DEFAULT_TIMEOUT)
+    }
+
+    pub fn image(&self) -> Option<&str> {
+        self.workspace.as_ref()?.image.as_deref()
+    }
+
+    /// Its folder with a closing slash, or nothing for the repository's root.
+    pub fn folder_prefix(&self) -> String {
+        let parts = self.folder.iter().flat_map(|folder| folder.split('/'));
+        parts.filter(|part| !matches!(*part, "" | ".")).map(|part| format!("{part}/")).collect()
+    }
+}
+
+fn default_reviewers() -> Vec<Reviewer> {
+    vec![Reviewer { name: "rules".to_owned(), rules: Some(RulesConfig::default()), ..Reviewer::default() }]
+}
+
+/// A key with no value, as in `rules:`, means the defaults.
+fn present<'de, D: Deserializer<'de>, T: Default + Deserialize<'de>>(input: D) -> Result<Option<T>, D::Error> {
+    Ok(Some(Option::deserialize(input)?.unwrap_or_default()))
+}

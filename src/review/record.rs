@@ -1,0 +1,144 @@
+//! One change's ledger, as it is stored.
+
+use std::collections::BTreeSet;
+
+use jiff::Timestamp;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::change::{Commits, Manifest};
+use super::conclusion::ReviewerRow;
+use super::finding::{Finding, FindingScope, State};
+use super::outcome::{Cause, fitting};
+use super::policy::Policy;
+use super::verdict::Verdict;
+
+/// One change's ledger over all its rounds.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Record {
+    /// The rounds, oldest first. The oldest are dropped when there is no room.
+    pub rounds: Vec<PastRound>,
+    /// The resolved policies that those rounds used.
+    pub policies: Vec<PastPolicy>,
+    /// Every finding so far, worst first.
+    pub findings: Vec<Entry>,
+    /// Open blockers that no list had room for. They hold the change all the same.
+    pub unlisted: Vec<Unlisted>,
+}
+
+/// One finished round.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct PastRound {
+    /// Its number, from 1.
+    pub number: u32,
+    /// The run that made it.
+    pub run: String,
+    /// When it ended.
+    #[schemars(with = "String", extend("format" = "date-time"))]
+    pub at: Timestamp,
+    /// The commits that it compared.
+    pub commits: Commits,
+    /// What an approval of this round must name: the head commit and, on a laptop, a digest of uncommitted edits.
+    pub head: String,
+    /// The digest of its policy in `policies`.
+    pub policy: String,
+    /// Its verdict.
+    pub verdict: Verdict,
+    /// Why that is not Pass.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub causes: Vec<Cause>,
+    /// The waivers, excuses and approvals that the verdict rests on.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub caveats: Vec<String>,
+    /// Each reviewer's outcome, image and time.
+    pub reviewers: Vec<ReviewerRow>,
+    /// The number of changed files.
+    pub files: u32,
+    /// Changed files that no reviewer covered. At most 20 are listed.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub uncovered: Vec<String>,
+}
+
+/// A resolved policy.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct PastPolicy {
+    /// The name by which rounds refer to it.
+    pub digest: String,
+    /// The policy, with its includes resolved.
+    pub policy: Policy,
+}
+
+/// A finding and its history.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Entry {
+    #[serde(flatten)]
+    pub finding: Finding,
+    /// Its file's name at the merge base, if that differs.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub origin: Option<String>,
+    /// The round that first raised it.
+    pub raised_in: u32,
+    /// The last round whose reviewer reported it.
+    pub seen_in: u32,
+}
+
+/// Open blockers of one reviewer that no list had room for.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Unlisted {
+    /// The reviewer that raised them.
+    pub reviewer: String,
+    /// How many there are.
+    pub blockers: u32,
+}
+
+impl Record {
+    /// The reviewer's findings that wait for its answer.
+    pub fn open_findings<'a>(&'a self, reviewer: &'a str) -> impl Iterator<Item = &'a Finding> {
+        let findings = self.findings.iter().map(|entry| &entry.finding);
+        findings.filter(move |finding| finding.reviewer == reviewer && finding.state == State::Open)
+    }
+
+    /// The last round in which the reviewer got to its end.
+    pub fn last_look(&self, reviewer: &str) -> Option<&PastRound> {
+        let finished = |row: &ReviewerRow| row.name == reviewer && row.outcome == super::conclusion::Standing::Complete;
+        self.rounds.iter().rfind(|round| round.reviewers.iter().any(finished))
+    }
+
+    /// The lines of unfixed findings whose file has left the change, for [`super::change::Change::locate`].
+    pub fn lines_to_locate(&self, manifest: &Manifest) -> BTreeSet<String> {
+        let present = manifest.files.iter().filter(|file| !file.is_deleted());
+        let present: BTreeSet<_> = present.map(|file| &file.path).collect();
+        let findings = self.findings.iter().map(|entry| &entry.finding);
+        findings
+            .filter(|finding| finding.state != State::Fixed && finding.scope == FindingScope::Line)
+            .filter(|finding| finding.file.as_ref().is_some_and(|file| !present.contains(file)))
+            .map(|finding| finding.fingerprint.clone())
+            .collect()
+    }
+
+    /// Drops the oldest rounds and the least findings until about `budget` bytes remain. Blockers are still counted.
+    pub fn fitted(mut self, budget: usize) -> Self {
+        let newest_first: Vec<_> = self.rounds.iter().rev().collect();
+        let kept = fitting(&newest_first, budget / 4).max(1).min(self.rounds.len());
+        self.rounds.drain(..self.rounds.len() - kept);
+
+        let last_use = |policy: &PastPolicy| self.rounds.iter().rposition(|round| round.policy == policy.digest);
+        self.policies.retain(|policy| last_use(policy).is_some());
+        self.policies.sort_by_key(|policy| std::cmp::Reverse(last_use(policy)));
+        self.policies.truncate(fitting(&self.policies, budget / 4));
+
+        let kept = fitting(&self.findings, budget / 2);
+        for Entry { finding, .. } in self.findings.split_off(kept) {
+            if finding.blocking {
+                match self.unlisted.iter_mut().find(|unlisted| unlisted.reviewer == finding.reviewer) {
+                    Some(unlisted) => unlisted.blockers += 1,
+                    None => self.unlisted.push(Unlisted { reviewer: finding.reviewer, blockers: 1 }),
+                }
+            }
+        }
+        self
+    }
+}

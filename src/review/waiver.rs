@@ -1,0 +1,71 @@
+//! A person's decision on one change.
+
+use jiff::Timestamp;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::finding::State;
+
+/// A person's decision: set a finding aside, excuse a reviewer on one head, or approve one head.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Waiver {
+    /// Who decided. In a cluster, admission refuses any name but the caller's own.
+    #[schemars(length(min = 1, max = 320))]
+    pub by: String,
+    /// Why.
+    #[schemars(length(min = 1, max = 1000))]
+    pub reason: String,
+    /// The id of the finding to set aside.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(length(max = 12), regex(pattern = "^[0-9a-f]{12}$"))]
+    pub finding: Option<String>,
+    /// How the finding is set aside: accepted-risk (the default), false-positive or deferred.
+    #[serde(default, rename = "as", skip_serializing_if = "Option::is_none")]
+    pub disposition: Option<Disposition>,
+    /// The unfinished reviewer to excuse on `head`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(length(min = 1, max = 56))]
+    pub reviewer: Option<String>,
+    /// The full commit id on which `reviewer` is excused or, with no `reviewer`, that is approved.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(length(max = 64), regex(pattern = "^([0-9a-f]{40}|[0-9a-f]{64})$"))]
+    pub head: Option<String>,
+    /// When the decision lapses.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<String>", extend("format" = "date-time"))]
+    pub until: Option<Timestamp>,
+}
+
+/// How a finding is set aside.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema, clap::ValueEnum)]
+#[serde(rename_all = "kebab-case")]
+pub enum Disposition {
+    #[default]
+    AcceptedRisk,
+    FalsePositive,
+    Deferred,
+}
+
+impl Waiver {
+    pub fn holds_at(&self, now: Timestamp) -> bool {
+        self.until.is_none_or(|until| now < until)
+    }
+
+    pub fn excuses(&self, reviewer: &str, head: &str) -> bool {
+        self.reviewer.as_deref() == Some(reviewer) && self.head.as_deref() == Some(head)
+    }
+
+    pub fn approves(&self, head: &str) -> bool {
+        self.finding.is_none() && self.reviewer.is_none() && self.head.as_deref() == Some(head)
+    }
+
+    /// The state that it gives its finding.
+    pub fn state(&self) -> State {
+        match self.disposition.unwrap_or_default() {
+            Disposition::AcceptedRisk => State::Waived,
+            Disposition::FalsePositive => State::Refuted,
+            Disposition::Deferred => State::Deferred,
+        }
+    }
+}

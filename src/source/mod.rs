@@ -1,0 +1,1 @@
+//! Git repositories, folders and patches, read as a change.
