@@ -1,0 +1,21 @@
+kind: Cluster
+apiVersion: kind.x-k8s.io/v1alpha4
+networking:
+  serviceSubnet: "@SERVICE_CIDR@"
+nodes:
+  - role: control-plane
+    extraMounts:
+      - {hostPath: "@STATE@/audit", containerPath: /audit}
+    kubeadmConfigPatches:
+      - |
+        kind: ClusterConfiguration
+        apiServer:
+          extraArgs:
+            audit-policy-file: /audit/policy.yaml
+            audit-log-path: /audit/audit.log
+          extraVolumes:
+            - {name: audit, hostPath: /audit, mountPath: /audit}
+      - |
+        kind: KubeletConfiguration
+        maxPods: 250
+        podPidsLimit: 256
