@@ -19,19 +19,24 @@ impl Patterns {
         let (mut globs, mut includes) = (GlobSetBuilder::new(), Vec::new());
         for pattern in patterns {
             let positive = pattern.strip_prefix('!').unwrap_or(pattern);
-            let trimmed = positive.trim_end_matches('/');
-            let rooted = match trimmed.strip_prefix("./").or_else(|| trimmed.strip_prefix('/')) {
-                Some(rest) => rest.to_owned(),
-                None if trimmed == "." => "**".to_owned(),
-                None if trimmed.contains('/') => trimmed.to_owned(),
-                None => format!("**/{trimmed}"),
-            };
+            let rooted = Self::rooted(positive);
             for glob in [format!("{rooted}/**"), rooted] {
                 globs.add(GlobBuilder::new(&glob).literal_separator(true).build()?);
                 includes.push(positive == pattern);
             }
         }
         Ok(Self { globs: globs.build()?, includes, matches_by_default: false })
+    }
+
+    /// The glob that a pattern stands for, from the root.
+    pub(super) fn rooted(pattern: &str) -> String {
+        let trimmed = pattern.trim_end_matches('/');
+        match trimmed.strip_prefix("./").or_else(|| trimmed.strip_prefix('/')) {
+            Some(rest) => rest.to_owned(),
+            None if trimmed == "." => "**".to_owned(),
+            None if trimmed.contains('/') => trimmed.to_owned(),
+            None => format!("**/{trimmed}"),
+        }
     }
 
     /// As [`Self::new`], but a list that names nothing to include starts from every path.

@@ -1,7 +1,11 @@
 //! The policy: who reviews, and what holds a change. One document for files and for `ReviewPolicy`.
 
+mod check;
 mod command;
+mod file;
+mod include;
 mod rules;
+mod schema;
 mod workspace;
 
 use std::time::Duration;
@@ -10,6 +14,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize};
 
 pub use self::command::{CommandConfig, ReportConfig, ReportFilter, ReportFormat};
+pub use self::file::MAX_FILE_BYTES;
 pub use self::rules::{CustomRule, RuleLevel, RulesConfig};
 pub use self::workspace::{Resources, Service, WorkspaceConfig};
 use super::finding::Severity;
@@ -28,7 +33,7 @@ pub struct Policy {
     #[schemars(length(min = 1, max = 64))]
     pub reviewers: Vec<Reviewer>,
     /// What holds a change.
-    #[serde(default)]
+    #[serde(default, deserialize_with = "or_default")]
     pub gate: Gate,
     /// Patterns of policy files at the base. Each adds its reviewers, scoped to its folder.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -96,6 +101,21 @@ pub enum Kind<'a> {
     Command(&'a CommandConfig),
 }
 
+/// Why a policy cannot be used: the place, the fault and the remedy.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
+pub struct PolicyError(String);
+
+impl PolicyError {
+    fn new(place: impl AsRef<str>, problem: impl std::fmt::Display) -> Self {
+        Self(problem.to_string()).within(place.as_ref())
+    }
+
+    fn within(self, place: &str) -> Self {
+        if place.is_empty() { self } else { Self(format!("{place}: {self}")) }
+    }
+}
+
 impl Default for Policy {
     fn default() -> Self {
         Self { reviewers: default_reviewers(), gate: Gate::default(), include: vec![] }
@@ -161,5 +181,9 @@ fn default_reviewers() -> Vec<Reviewer> {
 
 /// A key with no value, as in `rules:`, means the defaults.
 fn present<'de, D: Deserializer<'de>, T: Default + Deserialize<'de>>(input: D) -> Result<Option<T>, D::Error> {
-    Ok(Some(Option::deserialize(input)?.unwrap_or_default()))
+    or_default(input).map(Some)
+}
+
+fn or_default<'de, D: Deserializer<'de>, T: Default + Deserialize<'de>>(input: D) -> Result<T, D::Error> {
+    Ok(Option::deserialize(input)?.unwrap_or_default())
 }

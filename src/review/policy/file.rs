@@ -1,0 +1,167 @@
+//! Reads a policy file, as people really save it.
+
+use serde::Deserialize;
+use serde::de::{DeserializeOwned, IgnoredAny};
+use serde_saphyr::{Error as YamlError, MessageFormatter, UserMessageFormatter};
+
+use super::{Policy, PolicyError};
+use crate::review::text;
+
+/// The largest policy file that is read.
+pub const MAX_FILE_BYTES: usize = 256 * 1024;
+const MAX_DEPTH: usize = 32;
+/// Bounds what aliases can expand to.
+const MAX_NODES: usize = 50_000;
+
+/// Tells a Kubernetes manifest from a bare policy.
+#[derive(Deserialize)]
+struct Header {
+    kind: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[expect(dead_code, reason = "the other keys are named so that a mistyped `spec` is an error")]
+struct Manifest<Spec> {
+    api_version: Option<IgnoredAny>,
+    kind: IgnoredAny,
+    metadata: Option<IgnoredAny>,
+    status: Option<IgnoredAny>,
+    spec: Option<Spec>,
+}
+
+impl Policy {
+    /// Reads YAML or JSON: a policy, or a `ReviewPolicy` manifest. It is not yet checked: see [`Self::check`].
+    pub fn parse(bytes: &[u8], file_name: &str) -> Result<Self, PolicyError> {
+        read(bytes, file_name)
+    }
+}
+
+/// A file that says nothing gives the default.
+pub(super) fn read<Spec: DeserializeOwned + Default>(bytes: &[u8], file_name: &str) -> Result<Spec, PolicyError> {
+    let refuse = |problem: String| Err(PolicyError::new(file_name, problem));
+    if bytes.len() > MAX_FILE_BYTES {
+        return refuse(format!(
+            "a policy file can hold {} KiB at most; split it with `include`",
+            MAX_FILE_BYTES / 1024
+        ));
+    }
+    let text = text::decode(bytes);
+    if text.contains('\0') {
+        return refuse("it is not UTF-8 text; save it as UTF-8".to_owned());
+    }
+    let spec = match document::<Header>(&text, file_name)?.and_then(|header| header.kind).as_deref() {
+        None => document(&text, file_name)?,
+        Some("ReviewPolicy") => document::<Manifest<Spec>>(&text, file_name)?.and_then(|manifest| manifest.spec),
+        Some(kind) => return refuse(format!("its kind is `{kind}`; give a policy or a ReviewPolicy manifest")),
+    };
+    Ok(spec.unwrap_or_default())
+}
+
+fn document<T: DeserializeOwned>(text: &str, file_name: &str) -> Result<Option<T>, PolicyError> {
+    let options = serde_saphyr::options! {
+        with_snippet: false,
+        budget: serde_saphyr::budget! {
+            max_depth: MAX_DEPTH,
+            max_nodes: MAX_NODES,
+            max_total_scalar_bytes: 4 * MAX_FILE_BYTES,
+        },
+    };
+    let mut documents: Vec<T> =
+        serde_saphyr::from_str_multiple_with_options(text, options).map_err(|error| explain(&error, file_name))?;
+    if documents.len() > 1 {
+        return Err(PolicyError::new(file_name, "it holds several documents, separated by `---`; keep one"));
+    }
+    Ok(documents.pop())
+}
+
+fn explain(error: &YamlError, file_name: &str) -> PolicyError {
+    let unknown = |what: &str, name: &str, valid: &[&str]| {
+        let nearest = text::nearest(name, valid.iter().copied()).unwrap_or_default();
+        format!("unknown {what} `{name}`; did you mean `{nearest}`? The {what}s here are: {}", valid.join(", "))
+    };
+    let problem = match error.original_error() {
+        YamlError::SerdeUnknownField { field, expected, .. } => unknown("key", field, expected),
+        YamlError::SerdeUnknownVariant { variant, expected, .. } => {
+            // The other spellings are aliases.
+            let names: Vec<_> = expected.iter().copied().filter(|name| !name.starts_with(char::is_uppercase)).collect();
+            unknown("value", variant, if names.is_empty() { expected } else { &names })
+        }
+        YamlError::Budget { .. } => format!(
+            "it nests deeper than {MAX_DEPTH} levels, or its values and aliases come to more than a policy needs; simplify it"
+        ),
+        other => UserMessageFormatter.format_message(other).into_owned(),
+    };
+    match error.location() {
+        Some(at) => PolicyError::new(format!("{file_name}, line {}", at.line()), problem),
+        None => PolicyError::new(file_name, problem),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const CLEAN: &str = "reviewers:\n  - name: tests\n    command:\n      run: |\n        npm ci\n        npm test\n";
+
+    fn parse(text: impl AsRef<[u8]>) -> Result<Policy, String> {
+        Policy::parse(text.as_ref(), "p.yaml").map_err(|error| error.to_string())
+    }
+
+    #[test]
+    fn every_way_to_save_it_gives_the_same_policy() {
+        let utf16: Vec<u8> = format!("\u{feff}{CLEAN}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+        let indented: String = CLEAN.lines().map(|line| format!("  {line}\n")).collect();
+        let forms = [
+            format!("\u{feff}{CLEAN}").into_bytes(),
+            CLEAN.replace('\n', "\r\n").into_bytes(),
+            format!("\n# Ours.\n---\n{CLEAN}\n\n---\n").into_bytes(),
+            format!("{CLEAN}gate:\n  # blockOn: [warning]\ninclude:\n").into_bytes(),
+            format!("apiVersion: v\nkind: ReviewPolicy\nmetadata: {{name: p}}\nspec:\n{indented}").into_bytes(),
+            b"{\n\t\"reviewers\": [{\"name\": \"tests\", \"command\": {\"run\": \"npm ci\\nnpm test\\n\"}}]\n}"
+                .to_vec(),
+            utf16,
+        ];
+        let clean = parse(CLEAN).unwrap();
+        assert_eq!(clean.reviewers[0].command.as_ref().unwrap().run, "npm ci\nnpm test\n");
+        for form in forms {
+            assert_eq!(parse(&form).as_ref(), Ok(&clean), "{}", String::from_utf8_lossy(&form));
+        }
+    }
+
+    #[test]
+    fn a_file_that_says_nothing_is_the_default() {
+        for text in ["", "\n\n", "# Nothing yet.\n", "---\n", "{}", "reviewers:\n  - name: rules\n    rules:\n"] {
+            assert_eq!(parse(text), Ok(Policy::default()), "{text:?}");
+        }
+    }
+
+    #[test]
+    fn numbers_and_booleans_keep_their_spelling_where_text_is_meant() {
+        let workspace = "    workspace: {env: {CI: true, V: 1.10, N: 007}, resources: {cpu: 2}}\n";
+        let workspace = parse(format!("{CLEAN}{workspace}")).unwrap().reviewers.remove(0).workspace.unwrap();
+        assert_eq!(workspace.env.values().collect::<Vec<_>>(), ["true", "007", "1.10"]);
+        assert_eq!(workspace.resources.unwrap().cpu.unwrap(), "2");
+    }
+
+    #[test]
+    fn a_wrong_file_is_refused_with_its_place_and_cause() {
+        let laughs = (1..12).map(|n| format!("  a{n}: &a{n} [{}]\n", format!("*a{},", n - 1).repeat(9)));
+        let laughs = format!("kind: ReviewPolicy\nmetadata:\n  a0: &a0 x\n{}", laughs.collect::<String>());
+        let cases = [
+            (format!("{CLEAN}    timout: 5m\n"), "p.yaml, line 7: unknown key `timout`; did you mean `timeout`?"),
+            ("gate:\n  blockOn: [critcal]\n".to_owned(), "line 2: unknown value `critcal`; did you mean `critical`?"),
+            ("kind: ReviewPolicy\nspecs: {}\n".to_owned(), "did you mean `spec`?"),
+            ("kind: ReviewRun\n".to_owned(), "its kind is `ReviewRun`"),
+            ("gate: {}\ngate: {}\n".to_owned(), "line 2: duplicate"),
+            (format!("{CLEAN}---\n{CLEAN}"), "several documents"),
+            ("#".repeat(MAX_FILE_BYTES + 1), "256 KiB at most"),
+            (format!("gate: {}{}", "[".repeat(100), "]".repeat(100)), "nests deeper"),
+            (laughs, "aliases"),
+        ];
+        for (text, expected) in cases {
+            let error = parse(text).unwrap_err();
+            assert!(error.contains(expected), "{error}");
+        }
+    }
+}
