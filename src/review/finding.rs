@@ -232,12 +232,24 @@ pub struct Counts {
 }
 
 impl Counts {
-    pub fn add(&mut self, severity: Severity, number: u32) {
+    fn slot(&mut self, severity: Severity) -> &mut u32 {
         match severity {
-            Severity::Critical => self.critical += number,
-            Severity::Warning => self.warning += number,
-            Severity::Info => self.info += number,
+            Severity::Critical => &mut self.critical,
+            Severity::Warning => &mut self.warning,
+            Severity::Info => &mut self.info,
         }
+    }
+
+    pub fn add(&mut self, severity: Severity, number: u32) {
+        *self.slot(severity) += number;
+    }
+
+    pub fn remove_one(&mut self, severity: Severity) {
+        *self.slot(severity) = self.of(severity).saturating_sub(1);
+    }
+
+    pub fn of(mut self, severity: Severity) -> u32 {
+        *self.slot(severity)
     }
 
     pub fn each(self) -> [(Severity, u32); 3] {

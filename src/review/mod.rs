@@ -8,6 +8,7 @@ pub mod mask;
 pub mod outcome;
 pub mod policy;
 pub mod record;
+pub mod round;
 pub mod scope;
 pub mod text;
 pub mod verdict;

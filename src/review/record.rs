@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::change::{Commits, Manifest};
-use super::conclusion::ReviewerRow;
+use super::conclusion::{ReviewerRow, Standing};
 use super::finding::{Finding, FindingScope, State};
 use super::outcome::{Cause, fitting};
 use super::policy::Policy;
@@ -79,6 +79,11 @@ pub struct Entry {
     /// Its file's name at the merge base, if that differs.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub origin: Option<String>,
+    /// Names its file's content when it was last reported. Absent if the change did not touch that file.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub content: Option<String>,
+    /// Whether it blocks whenever it is open.
+    pub blocker: bool,
     /// The round that first raised it.
     pub raised_in: u32,
     /// The last round whose reviewer reported it.
@@ -103,7 +108,7 @@ impl Record {
 
     /// The last round in which the reviewer got to its end.
     pub fn last_look(&self, reviewer: &str) -> Option<&PastRound> {
-        let finished = |row: &ReviewerRow| row.name == reviewer && row.outcome == super::conclusion::Standing::Complete;
+        let finished = |row: &ReviewerRow| row.name == reviewer && row.outcome == Standing::Complete;
         self.rounds.iter().rfind(|round| round.reviewers.iter().any(finished))
     }
 

@@ -1,0 +1,194 @@
+//! The gate: a round's verdict, and the record that follows it.
+
+use super::Round;
+use super::ledger::{Escalation, Ledger};
+use crate::review::conclusion::{Conclusion, ReviewerRow, Standing};
+use crate::review::digest::digest;
+use crate::review::finding::{Counts, Finding, State};
+use crate::review::outcome::Cause;
+use crate::review::policy::POLICY_FILE;
+use crate::review::record::{PastPolicy, PastRound, Record, Unlisted};
+use crate::review::scope::Patterns;
+use crate::review::text::{count, some_of};
+use crate::review::verdict::Verdict;
+
+const LISTED_UNCOVERED: usize = 20;
+
+impl Round<'_> {
+    /// The verdict on what is known, and the next record. A reviewer that is not settled counts as unfinished.
+    pub fn conclude(&self) -> (Conclusion, Record) {
+        let ledger = Ledger::of(self);
+        let reviewers = self.rows(&ledger);
+        let for_a_person = self.matters_for_a_person(&ledger);
+        let approval = self.approval().filter(|_| !for_a_person.is_empty());
+
+        let mut causes: Vec<(Verdict, Cause)> = Vec::new();
+        causes.extend(self.must_fix(&ledger).map(|cause| (Verdict::MustFix, cause)));
+        causes.extend(self.unfinished(&reviewers).into_iter().map(|cause| (Verdict::Inconclusive, cause)));
+        causes
+            .extend(for_a_person.into_iter().filter(|_| approval.is_none()).map(|cause| (Verdict::NeedsHuman, cause)));
+
+        let mut caveats = self.caveats(&ledger, &reviewers);
+        caveats.extend(approval.map(|waiver| format!("This head is approved by {}: {}", waiver.by, waiver.reason)));
+
+        let (counts, blocking) = totals(&ledger);
+        let covered = |file| ledger.scopes.values().any(|scope| scope.covers(file));
+        let conclusion = Conclusion {
+            verdict: causes.iter().map(|&(verdict, _)| verdict).max().unwrap_or(Verdict::Pass),
+            round: self.number(),
+            causes: causes.into_iter().map(|(_, cause)| cause).collect(),
+            caveats,
+            reviewers,
+            findings: self.shown(&ledger),
+            counts,
+            blocking,
+            uncovered: self.manifest.files.iter().filter(|file| !covered(file)).map(|file| file.path.clone()).collect(),
+        };
+        let record = self.record_after(&conclusion, ledger);
+        (conclusion, record)
+    }
+
+    fn must_fix(&self, ledger: &Ledger) -> Option<Cause> {
+        let names = self.policy.reviewers.iter().map(|reviewer| reviewer.name.as_str());
+        let blocked: Vec<_> = names.filter(|name| ledger.to_fix(name) > 0).collect();
+        let blockers = count(blocked.iter().map(|name| ledger.to_fix(name)).sum(), "blocking finding");
+        let message = format!("{blockers} from {}: repair the change, or waive with a reason.", some_of(&blocked));
+        (!blocked.is_empty()).then(|| Cause::new("MustFix", message))
+    }
+
+    fn unfinished(&self, rows: &[ReviewerRow]) -> Vec<Cause> {
+        let mut causes = Vec::new();
+        if self.manifest.already_merged {
+            let message = "The head is already in the base, so there is nothing to review. \
+                           Name a head with new commits, or an older base.";
+            causes.push(Cause::new("NothingToReview", message));
+        }
+        if rows.is_empty() {
+            causes.push(Cause::new("NoReviewers", "The policy has no reviewer. Add one."));
+        }
+        let required = rows.iter().zip(&self.policy.reviewers).filter(|(_, reviewer)| reviewer.is_required());
+        for (row, _) in required {
+            let reason = match row.outcome {
+                Standing::Complete | Standing::Skipped | Standing::Excused => continue,
+                Standing::Partial | Standing::Failed | Standing::Held => &row.reason,
+                Standing::Waiting | Standing::Running => "Unfinished",
+            };
+            causes.push(Cause::new(reason, format!("{}: {}", row.name, row.message)));
+        }
+        causes.sort_by_key(|cause| cause.reason == "Held");
+        causes
+    }
+
+    /// What needs an approval of this head, whether or not it has one.
+    fn matters_for_a_person(&self, ledger: &Ledger) -> Vec<Cause> {
+        let ids = |escalation| -> Vec<String> {
+            let escalated = ledger.entries.iter().filter(|tracked| tracked.for_a_person == Some(escalation));
+            let unwaived = |id: &String| self.waiver(|waiver| waiver.finding.as_ref() == Some(id)).is_none();
+            escalated.map(|tracked| tracked.entry.finding.id.clone()).filter(unwaived).collect()
+        };
+        let mut orphans = ids(Escalation::NoReviewer);
+        let unlisted = ledger.unlisted.iter().filter(|(name, _)| self.policy.reviewer(name).is_none());
+        orphans.extend(unlisted.map(|(name, blockers)| format!("{blockers} from {name}")));
+        let policy_files = [format!("/{POLICY_FILE}")].into_iter().chain(self.policy.include.iter().cloned());
+        let mut policy_files = self.changed_among(&policy_files.collect::<Vec<_>>());
+        policy_files.retain(|path| !self.own_edits.contains(path));
+
+        let matters = [
+            ("PolicyChanged", "The change edits the review policy", policy_files),
+            (
+                "ProtectedPaths",
+                "The change touches gate.requireHuman",
+                self.changed_among(&self.policy.gate.require_human),
+            ),
+            ("BlockerIgnored", "The change adds a comment that ignores a blocker", ids(Escalation::IgnoredByTheChange)),
+            ("ReviewerGone", "No reviewer is left that could see these blockers fixed", orphans),
+        ];
+        let cause = |(reason, what, names): (&str, &str, Vec<String>)| {
+            Cause::new(
+                reason,
+                format!("{what} ({}). A person must approve this head: reviewrun approve.", some_of(&names)),
+            )
+        };
+        matters.into_iter().filter(|(_, _, names)| !names.is_empty()).map(cause).collect()
+    }
+
+    fn changed_among(&self, patterns: &[String]) -> Vec<String> {
+        let patterns = Patterns::new(patterns);
+        let matches = |path: &&String| patterns.as_ref().map_or(true, |patterns| patterns.matches(path));
+        let names =
+            self.manifest.files.iter().filter_map(|file| file.old_path.iter().chain([&file.path]).find(matches));
+        names.cloned().collect()
+    }
+
+    fn caveats(&self, ledger: &Ledger, rows: &[ReviewerRow]) -> Vec<String> {
+        let excused = rows.iter().filter(|row| row.outcome == Standing::Excused);
+        let mut caveats: Vec<_> =
+            excused.map(|row| format!("{} did not review this head. {}", row.name, row.message)).collect();
+        let blockers = ledger.entries.iter().filter(|tracked| tracked.entry.blocker);
+        let waived: Vec<_> = blockers
+            .map(|tracked| &tracked.entry.finding)
+            .filter(|finding| finding.state != State::Fixed)
+            .filter_map(|finding| Some(format!("{} by {}", finding.id, finding.closure.as_ref()?.by)))
+            .collect();
+        if !waived.is_empty() {
+            caveats.push(format!("{} set aside: {}.", count(waived.len(), "blocker"), some_of(&waived)));
+        }
+        caveats
+    }
+
+    fn shown(&self, ledger: &Ledger) -> Vec<Finding> {
+        let fixed_earlier = |finding: &Finding| {
+            finding.state == State::Fixed
+                && finding.closure.as_ref().is_some_and(|closure| closure.round < self.number())
+        };
+        let findings = ledger.entries.iter().map(|tracked| &tracked.entry.finding);
+        let mut findings: Vec<_> = findings.filter(|finding| !fixed_earlier(finding)).cloned().collect();
+        findings.sort_by(Finding::worst_first);
+        findings
+    }
+
+    fn record_after(&self, conclusion: &Conclusion, ledger: Ledger) -> Record {
+        let policy = digest(self.policy, 16);
+        let mut policies = self.record.policies.clone();
+        if policies.iter().all(|known| known.digest != policy) {
+            policies.push(PastPolicy { digest: policy.clone(), policy: self.policy.clone() });
+        }
+        let round = PastRound {
+            number: conclusion.round,
+            run: self.run.to_owned(),
+            at: self.now,
+            commits: self.manifest.commits.clone(),
+            head: self.manifest.head.clone(),
+            policy,
+            verdict: conclusion.verdict,
+            causes: conclusion.causes.clone(),
+            caveats: conclusion.caveats.clone(),
+            reviewers: conclusion.reviewers.clone(),
+            files: u32::try_from(self.manifest.files.len()).unwrap_or(u32::MAX),
+            uncovered: conclusion.uncovered.iter().take(LISTED_UNCOVERED).cloned().collect(),
+        };
+        let unlisted =
+            ledger.unlisted.iter().map(|(&name, &blockers)| Unlisted { reviewer: name.to_owned(), blockers });
+        let unlisted = unlisted.collect();
+        let mut findings: Vec<_> = ledger.entries.into_iter().map(|tracked| tracked.entry).collect();
+        // A waived blocker can come back, so it outlasts open advice when the record is short of room.
+        findings.sort_by(|a, b| {
+            let spent = [a, b].map(|entry| !entry.blocker || entry.finding.state == State::Fixed);
+            spent[0].cmp(&spent[1]).then_with(|| a.finding.worst_first(&b.finding))
+        });
+        Record { rounds: self.record.rounds.iter().cloned().chain([round]).collect(), policies, findings, unlisted }
+    }
+}
+
+fn totals(ledger: &Ledger) -> (Counts, u32) {
+    let mut counts = Counts::default();
+    for (severity, number) in ledger.omitted.values().flat_map(|omitted| omitted.each()) {
+        counts.add(severity, number);
+    }
+    let mut blocking = ledger.unlisted.values().sum();
+    for finding in ledger.entries.iter().map(|tracked| &tracked.entry.finding) {
+        counts.add(finding.severity, u32::from(finding.state == State::Open));
+        blocking += u32::from(finding.blocking);
+    }
+    (counts, blocking)
+}

@@ -1,0 +1,220 @@
+//! Brings the record's findings up to date with this round's outcomes and waivers.
+
+use std::collections::{BTreeMap, HashMap};
+
+use super::Round;
+use super::identity::{Files, Ids, pair};
+use crate::review::finding::{Closure, Counts, Finding, FindingScope, State};
+use crate::review::outcome::Outcome;
+use crate::review::policy::Reviewer;
+use crate::review::record::Entry;
+use crate::review::scope::Scope;
+
+/// Every finding of the change, as it stands now.
+pub struct Ledger<'a> {
+    pub entries: Vec<Tracked>,
+    /// By reviewer: this round's findings that no list holds.
+    pub omitted: BTreeMap<&'a str, Counts>,
+    /// By reviewer: the open blockers that no list holds, from this round or an earlier one.
+    pub unlisted: BTreeMap<&'a str, u32>,
+    pub scopes: HashMap<&'a str, Scope>,
+}
+
+pub struct Tracked {
+    pub entry: Entry,
+    /// Why only a person can settle it.
+    pub for_a_person: Option<Escalation>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Escalation {
+    IgnoredByTheChange,
+    /// Its reviewer has left the policy, or no longer has its file in scope.
+    NoReviewer,
+}
+
+impl<'a> Ledger<'a> {
+    pub fn of(round: &Round<'a>) -> Self {
+        let scope = |reviewer: &'a Reviewer| (reviewer.name.as_str(), Scope::of(reviewer, &round.policy.gate));
+        let mut ledger = Self {
+            entries: Vec::new(),
+            omitted: round.outcomes.iter().map(|(name, outcome)| (name.as_str(), outcome.omitted)).collect(),
+            unlisted: BTreeMap::new(),
+            scopes: round.policy.reviewers.iter().map(scope).collect(),
+        };
+        let files = Files::of(round.manifest);
+        let mut earlier = round.record.findings.clone();
+        earlier.iter_mut().for_each(|entry| files.follow(entry));
+        let reported = reported(round);
+        let pairs = pair(round.policy, &earlier, &reported);
+        let mut ids = Ids::after(&earlier);
+        let mut earlier: Vec<_> = earlier.into_iter().map(Some).collect();
+
+        for (finding, pair) in reported.into_iter().zip(pairs) {
+            let before = pair.and_then(|index| earlier[index].take());
+            let entry = entry_for(round, &files, finding, before, &mut ids);
+            ledger.entries.push(Tracked { for_a_person: ignored_by_the_change(&entry), entry });
+        }
+        for entry in earlier.into_iter().flatten() {
+            ledger.carry(round, &files, entry);
+        }
+        ledger.entries.iter_mut().for_each(|tracked| decide(round, tracked));
+        ledger.count_unlisted(round);
+        ledger
+    }
+
+    /// An earlier finding that nobody reported in this round.
+    fn carry(&mut self, round: &Round, files: &Files, mut entry: Entry) {
+        let finding = &entry.finding;
+        if finding.state == State::Fixed {
+            return self.entries.push(Tracked { entry, for_a_person: None });
+        }
+        let file = files.get(finding);
+        let scope = self.scopes.get(finding.reviewer.as_str());
+        let in_sight =
+            scope.is_some_and(|scope| !is_tied_to_file(&entry) || file.is_some_and(|file| scope.covers(file)));
+        let outcome = round.outcomes.get(&finding.reviewer).filter(|_| in_sight);
+        let lists_all = |outcome: &Outcome| outcome.is_complete() && outcome.omitted.of(finding.severity) == 0;
+
+        let evidence = if outcome.is_some_and(lists_all) {
+            Some("it reviewed again to the end and no longer reports this")
+        } else if is_tied_to_file(&entry) && file.is_none() {
+            Some("the file is deleted, or back to the base's content")
+        } else {
+            None
+        };
+        if let Some(evidence) = evidence {
+            close(round, &mut entry.finding, State::Fixed, None, evidence);
+            return self.entries.push(Tracked { entry, for_a_person: None });
+        }
+        // It is probably among those that the outcome had no room for, and must not count twice.
+        if let Some(omitted) = self.omitted.get_mut(finding.reviewer.as_str()) {
+            omitted.remove_one(finding.severity);
+        }
+        if in_sight {
+            self.entries.push(Tracked { for_a_person: ignored_by_the_change(&entry), entry });
+        } else if entry.blocker {
+            self.entries.push(Tracked { entry, for_a_person: Some(Escalation::NoReviewer) });
+        }
+    }
+
+    fn count_unlisted(&mut self, round: &Round<'a>) {
+        for earlier in &round.record.unlisted {
+            if !round.outcomes.get(&earlier.reviewer).is_some_and(Outcome::is_complete) {
+                self.unlisted.insert(&earlier.reviewer, earlier.blockers);
+            }
+        }
+        for reviewer in round.policy.reviewers.iter().filter(|reviewer| reviewer.is_required()) {
+            let omitted = self.omitted.get(reviewer.name.as_str()).copied().unwrap_or_default();
+            let blocking = omitted.each().into_iter().filter(|&(severity, _)| round.policy.gate.blocks(severity));
+            let blockers: u32 = blocking.map(|(_, number)| number).sum();
+            if blockers > 0 {
+                let unlisted = self.unlisted.entry(&reviewer.name).or_default();
+                *unlisted = blockers.max(*unlisted);
+            }
+        }
+    }
+
+    pub fn of_reviewer(&self, name: &str) -> impl Iterator<Item = &Tracked> {
+        self.entries.iter().filter(move |tracked| tracked.entry.finding.reviewer == name)
+    }
+
+    pub fn open_counts(&self, name: &str) -> Counts {
+        let mut counts = self.omitted.get(name).copied().unwrap_or_default();
+        for Tracked { entry, .. } in self.of_reviewer(name) {
+            counts.add(entry.finding.severity, u32::from(entry.finding.state == State::Open));
+        }
+        counts
+    }
+
+    /// The blockers that this reviewer can see repaired.
+    pub fn to_fix(&self, name: &str) -> usize {
+        let listed = self.of_reviewer(name).filter(|tracked| tracked.must_be_fixed()).count();
+        listed + self.unlisted.get(name).map_or(0, |&blockers| blockers as usize)
+    }
+}
+
+impl Tracked {
+    pub fn must_be_fixed(&self) -> bool {
+        self.entry.finding.blocking && self.for_a_person.is_none()
+    }
+}
+
+/// Whether the finding goes when its file leaves the change. A failed test's does not.
+pub fn is_tied_to_file(entry: &Entry) -> bool {
+    entry.finding.scope != FindingScope::Change && entry.content.is_some()
+}
+
+/// A reviewer states facts. Whatever it says of the fields that the gate owns is dropped here.
+fn reported(round: &Round) -> Vec<Finding> {
+    let of_reviewer = |reviewer: &Reviewer| {
+        let findings = round.outcomes.get(&reviewer.name).map(|outcome| outcome.findings.clone());
+        let name = reviewer.name.clone();
+        findings.into_iter().flatten().map(move |finding| Finding {
+            reviewer: name.clone(),
+            state: State::Open,
+            reopened_in: None,
+            closure: None,
+            ..finding
+        })
+    };
+    let mut findings: Vec<_> = round.policy.reviewers.iter().flat_map(of_reviewer).collect();
+    findings.sort_by_key(|finding| finding.line);
+    findings
+}
+
+fn entry_for(round: &Round, files: &Files, mut finding: Finding, before: Option<Entry>, ids: &mut Ids) -> Entry {
+    let file = files.get(&finding);
+    let origin = file.and_then(|file| file.old_path.clone());
+    let raised_in = before.as_ref().map_or(round.number(), |before| before.raised_in);
+    match before.map(|before| before.finding) {
+        None => finding.id = ids.fresh(&finding, origin.as_deref()),
+        Some(before) if before.state == State::Fixed => {
+            (finding.id, finding.reopened_in) = (before.id, Some(round.number()));
+        }
+        Some(before) => {
+            (finding.id, finding.reopened_in) = (before.id, before.reopened_in);
+            (finding.state, finding.closure) = (before.state, before.closure);
+        }
+    }
+    let required = round.policy.reviewer(&finding.reviewer).is_none_or(Reviewer::is_required);
+    Entry {
+        blocker: required && round.policy.gate.blocks(finding.severity),
+        content: file.and_then(|file| file.after.clone()),
+        finding,
+        origin,
+        raised_in,
+        seen_in: round.number(),
+    }
+}
+
+fn ignored_by_the_change(entry: &Entry) -> Option<Escalation> {
+    let added = entry.finding.ignored.as_ref().is_some_and(|ignore| ignore.added_by_change);
+    (added && entry.blocker).then_some(Escalation::IgnoredByTheChange)
+}
+
+/// Works out an unfixed finding's state afresh in each round, so that a lapsed waiver reopens it.
+fn decide(round: &Round, tracked: &mut Tracked) {
+    let finding = &mut tracked.entry.finding;
+    if finding.state == State::Fixed {
+        return;
+    }
+    let waiver = round.waiver(|waiver| waiver.finding.as_ref() == Some(&finding.id));
+    let waiver = waiver.or_else(|| round.approval().filter(|_| tracked.for_a_person.is_some()));
+    let ignored = finding.ignored.clone().filter(|_| tracked.for_a_person.is_none());
+    if let Some(waiver) = waiver {
+        close(round, finding, waiver.state(), Some(&waiver.by), &waiver.reason);
+    } else if let Some(ignore) = ignored {
+        close(round, finding, State::Waived, Some("a comment in the source"), &ignore.reason);
+    } else {
+        (finding.state, finding.closure, finding.blocking) = (State::Open, None, tracked.entry.blocker);
+    }
+}
+
+fn close(round: &Round, finding: &mut Finding, state: State, by: Option<&str>, evidence: &str) {
+    let by = by.unwrap_or(&finding.reviewer).to_owned();
+    let unchanged = finding.closure.as_ref().filter(|closure| finding.state == state && closure.by == by);
+    let number = unchanged.map_or(round.number(), |closure| closure.round);
+    finding.closure = Some(Closure { round: number, by, evidence: evidence.to_owned() });
+    (finding.state, finding.blocking) = (state, false);
+}
