@@ -10,7 +10,8 @@ install_all() {
   apt-cache show lighttpd >/dev/null 2>&1 || update_package_lists
   backend_install
   install_conda clients "kubectl helm" "kubernetes-client=$KUBERNETES_VERSION" kubernetes-helm
-  install_conda linters "shellcheck ruff mypy" shellcheck ruff mypy
+  # This pip also downloads the wheels for the fixture server.
+  install_conda linters "shellcheck ruff mypy" shellcheck ruff mypy pip
 }
 
 update_package_lists() {
