@@ -16,9 +16,11 @@ const MAX_NAME: usize = 56;
 #[derive(Default, Deserialize)]
 #[serde(rename_all = "camelCase", deny_unknown_fields, default)]
 struct Included {
+    #[serde(deserialize_with = "super::or_default")]
     reviewers: Vec<Reviewer>,
     #[serde(deserialize_with = "super::or_default")]
     gate: IncludedGate,
+    #[serde(deserialize_with = "super::or_default")]
     include: Vec<String>,
 }
 
@@ -26,7 +28,9 @@ struct Included {
 #[serde(rename_all = "camelCase", deny_unknown_fields, default)]
 struct IncludedGate {
     block_on: Option<Vec<Severity>>,
+    #[serde(deserialize_with = "super::or_default")]
     ignore_paths: Vec<String>,
+    #[serde(deserialize_with = "super::or_default")]
     require_human: Vec<String>,
 }
 

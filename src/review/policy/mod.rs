@@ -36,7 +36,7 @@ pub struct Policy {
     #[serde(default, deserialize_with = "or_default")]
     pub gate: Gate,
     /// Patterns of policy files at the base. Each adds its reviewers, scoped to its folder.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[serde(default, deserialize_with = "or_default", skip_serializing_if = "Vec::is_empty")]
     #[schemars(length(max = 64), inner(length(min = 1, max = 256)))]
     pub include: Vec<String>,
 }
@@ -58,11 +58,11 @@ pub struct Reviewer {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub workspace: Option<WorkspaceConfig>,
     /// Starts only once these reviewers have finished with nothing blocking.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[serde(default, deserialize_with = "or_default", skip_serializing_if = "Vec::is_empty")]
     #[schemars(length(max = 16), inner(length(min = 1, max = 56)))]
     pub after: Vec<String>,
     /// The files that it reviews, as .gitignore patterns. If none of them changed it is skipped. Default: all.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[serde(default, deserialize_with = "or_default", skip_serializing_if = "Vec::is_empty")]
     #[schemars(length(max = 64), inner(length(min = 1, max = 256)))]
     pub paths: Vec<String>,
     /// Confines it to one folder, from which `paths` and `workspace.dir` are then read. `include` sets this.
@@ -86,11 +86,11 @@ pub struct Gate {
     #[schemars(length(min = 1, max = 3))]
     pub block_on: Vec<Severity>,
     /// Files that no reviewer is given, as .gitignore patterns.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[serde(deserialize_with = "or_default", skip_serializing_if = "Vec::is_empty")]
     #[schemars(length(max = 256), inner(length(min = 1, max = 256)))]
     pub ignore_paths: Vec<String>,
     /// A change to one of these files needs a person's approval, as .gitignore patterns.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[serde(deserialize_with = "or_default", skip_serializing_if = "Vec::is_empty")]
     #[schemars(length(max = 256), inner(length(min = 1, max = 512)))]
     pub require_human: Vec<String>,
 }

@@ -12,11 +12,11 @@ use crate::review::finding::Severity;
 #[serde(rename_all = "camelCase", deny_unknown_fields, default)]
 pub struct RulesConfig {
     /// Gives rules, by id, another severity, or turns them off.
-    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    #[serde(deserialize_with = "super::or_default", skip_serializing_if = "BTreeMap::is_empty")]
     #[schemars(extend("maxProperties" = 256))]
     pub severities: BTreeMap<String, RuleLevel>,
     /// Your own rules.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[serde(deserialize_with = "super::or_default", skip_serializing_if = "Vec::is_empty")]
     #[schemars(length(max = 128))]
     pub custom: Vec<CustomRule>,
 }
@@ -57,11 +57,11 @@ pub struct CustomRule {
     #[schemars(length(min = 1, max = 1000))]
     pub regex: Option<String>,
     /// The languages that it runs on: javascript, typescript, python, go, rust, java.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[serde(default, deserialize_with = "super::or_default", skip_serializing_if = "Vec::is_empty")]
     #[schemars(length(max = 8), inner(length(min = 1, max = 16)))]
     pub languages: Vec<String>,
     /// The files that it runs on, as .gitignore patterns. Default: all.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[serde(default, deserialize_with = "super::or_default", skip_serializing_if = "Vec::is_empty")]
     #[schemars(length(max = 32), inner(length(min = 1, max = 256)))]
     pub paths: Vec<String>,
 }

@@ -21,11 +21,11 @@ pub struct WorkspaceConfig {
     #[schemars(length(min = 1, max = 16384))]
     pub setup: Option<String>,
     /// Hosts that `setup` may reach by a proxy: `name` (ports 80 and 443), `name:port` or `*.domain`.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[serde(deserialize_with = "super::or_default", skip_serializing_if = "Vec::is_empty")]
     #[schemars(length(max = 32), inner(length(min = 1, max = 260)))]
     pub setup_hosts: Vec<String>,
     /// Variables for `setup` and the command. They are not secret: the change's code can read them.
-    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    #[serde(deserialize_with = "super::or_default", skip_serializing_if = "BTreeMap::is_empty")]
     #[schemars(extend("maxProperties" = 64))]
     pub env: BTreeMap<String, String>,
     /// The folder to run in, from the repository's root.
@@ -36,7 +36,7 @@ pub struct WorkspaceConfig {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub resources: Option<Resources>,
     /// Servers that run beside the command and answer on localhost, such as a database.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[serde(deserialize_with = "super::or_default", skip_serializing_if = "Vec::is_empty")]
     #[schemars(length(max = 8))]
     pub services: Vec<Service>,
 }
@@ -74,15 +74,15 @@ pub struct Service {
     #[schemars(range(min = 1))]
     pub port: Option<u16>,
     /// Arguments for the image's entrypoint.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[serde(default, deserialize_with = "super::or_default", skip_serializing_if = "Vec::is_empty")]
     #[schemars(length(max = 32), inner(length(max = 1024)))]
     pub args: Vec<String>,
     /// Its variables.
-    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    #[serde(default, deserialize_with = "super::or_default", skip_serializing_if = "BTreeMap::is_empty")]
     #[schemars(extend("maxProperties" = 64))]
     pub env: BTreeMap<String, String>,
     /// Folders that it may write besides /tmp, such as its data folder. Known for PostgreSQL, MySQL and Redis.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[serde(default, deserialize_with = "super::or_default", skip_serializing_if = "Vec::is_empty")]
     #[schemars(length(max = 8), inner(length(max = 256), regex(pattern = "^/.+")))]
     pub writable: Vec<String>,
     /// Limits on its container.
