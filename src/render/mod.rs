@@ -1,1 +1,165 @@
-//! Shows a conclusion to people and to programs.
+//! What people and programs read. Each renderer is a pure function that returns text.
+//!
+//! Text for a terminal holds color codes: print it through `anstream`, which drops them where they are not wanted.
+
+pub mod explain;
+pub mod json;
+pub mod markdown;
+pub mod sarif;
+pub mod stats;
+pub mod status;
+pub mod terminal;
+#[cfg(test)]
+mod tests;
+
+use std::collections::BTreeMap;
+
+use crate::review::change::Commits;
+use crate::review::conclusion::Conclusion;
+use crate::review::finding::{Finding, FindingScope, State};
+use crate::review::outcome::Outcome;
+use crate::review::text::{count, some_of};
+use crate::review::verdict::Verdict;
+
+/// One change's round, as it is shown.
+#[derive(Clone, Debug)]
+pub struct Report {
+    /// Set where one document holds several repositories.
+    pub repository: Option<String>,
+    /// What was reviewed, in words.
+    pub subject: String,
+    /// Where the policy came from, in words.
+    pub policy: String,
+    pub commits: Commits,
+    pub conclusion: Conclusion,
+    /// By reviewer. Their findings are not read: the conclusion has those.
+    pub outcomes: BTreeMap<String, Outcome>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+pub enum Format {
+    #[default]
+    Text,
+    Json,
+    Sarif,
+    Markdown,
+}
+
+impl Format {
+    pub fn render(self, reports: &[Report]) -> String {
+        match self {
+            Self::Text => terminal::render(reports),
+            Self::Json => json::render(reports),
+            Self::Sarif => sarif::render(reports),
+            Self::Markdown => markdown::render(reports, markdown::COMMENT_BYTES),
+        }
+    }
+}
+
+/// The worst verdict. With no report, nothing was reviewed.
+pub fn verdict(reports: &[Report]) -> Verdict {
+    reports.iter().map(|report| report.conclusion.verdict).max().unwrap_or(Verdict::Inconclusive)
+}
+
+impl Report {
+    /// The file's path from where the user stands.
+    fn path(&self, file: &str) -> String {
+        match self.repository.as_deref() {
+            None | Some(".") => file.to_owned(),
+            Some(repository) => format!("{}/{file}", repository.trim_end_matches('/')),
+        }
+    }
+
+    /// "1 must be fixed; 1 critical, 2 warning".
+    fn tally(&self) -> String {
+        match &self.conclusion {
+            Conclusion { blocking: 0, counts, .. } => counts.to_string(),
+            Conclusion { blocking, counts, .. } => format!("{blocking} must be fixed; {counts}"),
+        }
+    }
+
+    /// Open findings that were counted but that no list holds.
+    fn unlisted(&self) -> usize {
+        let listed = self.conclusion.findings.iter().filter(|finding| finding.state == State::Open).count();
+        (self.conclusion.counts.total() as usize).saturating_sub(listed)
+    }
+
+    /// What no reviewer read, and the reviewers' other remarks. The text is not yet inert.
+    fn notes(&self) -> Vec<String> {
+        let mut notes = Vec::new();
+        for (name, outcome) in &self.outcomes {
+            let skipped: Vec<_> =
+                outcome.skipped.iter().map(|file| format!("{} ({})", file.file, file.reason)).collect();
+            if !skipped.is_empty() {
+                notes.push(format!("{name} did not read {}", some_of(&skipped)));
+            }
+            notes.extend(outcome.notes.iter().map(|note| format!("{name}: {note}")));
+        }
+        let uncovered = &self.conclusion.uncovered;
+        if !uncovered.is_empty() {
+            notes.push(format!(
+                "No reviewer covers {}: {}",
+                count(uncovered.len(), "changed file"),
+                some_of(uncovered)
+            ));
+        }
+        notes
+    }
+
+    /// The output of each command whose failure no finding's own proof explains.
+    fn failed_outputs(&self) -> impl Iterator<Item = (&str, &str)> {
+        let unexplained = |finding: &Finding| finding.scope == FindingScope::Change && finding.proof.is_none();
+        self.outcomes.iter().filter_map(move |(name, outcome)| {
+            let mut open = self.conclusion.findings.iter().filter(|finding| finding.state == State::Open);
+            let failed =
+                !outcome.is_complete() || open.any(|finding| finding.reviewer == *name && unexplained(finding));
+            let output = outcome.output.as_deref().filter(|output| failed && !output.trim().is_empty())?;
+            Some((name.as_str(), output.trim_end()))
+        })
+    }
+}
+
+/// How a finding ended, or that it has not. The text is not yet inert.
+fn ending(finding: &Finding) -> String {
+    let Some(closure) = &finding.closure else {
+        let open = if finding.blocking { "open, must be fixed" } else { "open, advice" };
+        return reopening(finding).map_or(open.to_owned(), |reopening| format!("{open}; {reopening}"));
+    };
+    let (by, evidence) = (&closure.by, &closure.evidence);
+    match finding.state {
+        State::Fixed => format!("fixed in round {}, says {by}: {evidence}", closure.round),
+        State::Refuted => format!("dismissed as false by {by}: {evidence}"),
+        State::Deferred => format!("deferred by {by}: {evidence}"),
+        State::Waived if finding.ignored.is_some() => format!("ignored by {by}: {evidence}"),
+        State::Waived | State::Open => format!("waived by {by}: {evidence}"),
+    }
+}
+
+fn reopening(finding: &Finding) -> Option<String> {
+    finding.reopened_in.map(|round| format!("it was fixed, and reopened in round {round}"))
+}
+
+/// An open finding's short texts, each with its label.
+fn details(finding: &Finding) -> impl Iterator<Item = (&'static str, String)> {
+    let ignore = finding.ignored.as_ref().map(|ignore| format!("a comment asks to ignore it: {}", ignore.reason));
+    let labelled = [
+        ("trigger", finding.trigger.clone()),
+        ("consequence", finding.consequence.clone()),
+        ("note", reopening(finding)),
+        ("note", ignore),
+    ];
+    labelled.into_iter().filter_map(|(label, text)| Some((label, text?)))
+}
+
+/// "0123456789ab rule at file:line".
+fn caption(finding: &Finding) -> String {
+    let location = finding.location().map(|location| format!(" at {location}")).unwrap_or_default();
+    format!("{} {}{location}", finding.id, finding.rule)
+}
+
+/// A commit's first digits, and whether edits lay on top of it.
+pub fn short_head(head: &str) -> String {
+    let commit: String = head.chars().take_while(char::is_ascii_hexdigit).collect();
+    let short = &commit[..commit.len().min(7)];
+    if commit.len() < head.len() { format!("{short} with uncommitted edits") } else { short.to_owned() }
+}

@@ -1,0 +1,88 @@
+//! A change's ledger in plain words.
+
+use super::terminal::{lines, reviewer_lines};
+use super::{caption, ending, short_head};
+use crate::review::conclusion::Standing;
+use crate::review::record::{Entry, PastRound, Record};
+use crate::review::text::{count, some_of};
+use crate::review::waiver::{Disposition, Waiver};
+
+const SHOWN_ROUNDS: usize = 20;
+const SHOWN_FINDINGS: usize = 200;
+
+/// `change` names it, such as "Branch fix-login".
+pub fn render(change: &str, record: &Record, waivers: &[Waiver]) -> String {
+    let Some(last) = record.rounds.last() else {
+        return lines([format!("{change} has not been reviewed yet.")]) + "\n";
+    };
+    let opening =
+        format!("{change} has had {}. The last ended in {}.", count(last.number as usize, "round"), last.verdict);
+    let reasons =
+        last.causes.iter().map(|cause| &cause.message).chain(&last.caveats).map(|reason| format!("  {reason}"));
+    let sections = [
+        lines([opening].into_iter().chain(reasons)),
+        section("What was reviewed", rounds(record, last)),
+        section("What was found, and how it ended", findings(record)),
+        section("Who decided what", waivers.iter().map(decision).collect()),
+        section("What the last round left out", left_out(last)),
+    ];
+    sections.join("\n\n") + "\n"
+}
+
+fn section(title: &str, items: Vec<String>) -> String {
+    let items = if items.is_empty() { vec!["Nothing.".to_owned()] } else { items };
+    lines([title.to_owned()].into_iter().chain(items.into_iter().map(|item| format!("  {item}"))))
+}
+
+fn rounds(record: &Record, last: &PastRound) -> Vec<String> {
+    let shown = &record.rounds[record.rounds.len().saturating_sub(SHOWN_ROUNDS)..];
+    let earlier = (last.number as usize).saturating_sub(shown.len());
+    let line = |round: &PastRound| {
+        let (at, files) = (round.at.strftime("%F %R UTC"), count(round.files as usize, "file"));
+        let (head, base) = (short_head(&round.head), short_head(&round.commits.base));
+        format!("Round {}, {at}: {files} of {head}, against {base}: {}", round.number, round.verdict)
+    };
+    let earlier = (earlier > 0).then(|| format!("{} not shown.", count(earlier, "earlier round")));
+    earlier.into_iter().chain(shown.iter().map(line)).chain(reviewer_lines(&last.reviewers)).collect()
+}
+
+fn findings(record: &Record) -> Vec<String> {
+    let story = |Entry { finding, raised_in, .. }: &Entry| {
+        let gist = finding.message.lines().next().unwrap_or_default();
+        [
+            format!("{} ({}): {gist}", caption(finding), finding.severity),
+            format!("  Raised by {} in round {raised_in}; {}", finding.reviewer, ending(finding)),
+        ]
+    };
+    let mut items: Vec<_> = record.findings.iter().take(SHOWN_FINDINGS).flat_map(story).collect();
+    let more = record.findings.len().saturating_sub(SHOWN_FINDINGS);
+    items.extend((more > 0).then(|| format!("{} not shown.", count(more, "lesser finding"))));
+    items.extend(record.unlisted.iter().map(|unlisted| {
+        format!(
+            "{} of {} did not fit in the record.",
+            count(unlisted.blockers as usize, "open blocker"),
+            unlisted.reviewer
+        )
+    }));
+    items
+}
+
+/// "Ann excused tests on 0123abc: the database is down". The text is not yet inert.
+pub fn decision(waiver: &Waiver) -> String {
+    let head = short_head(waiver.head.as_deref().unwrap_or_default());
+    let act = match (&waiver.finding, waiver.disposition.unwrap_or_default(), &waiver.reviewer) {
+        (Some(id), Disposition::AcceptedRisk, _) => format!("waived {id} as an accepted risk"),
+        (Some(id), Disposition::FalsePositive, _) => format!("dismissed {id} as a false positive"),
+        (Some(id), Disposition::Deferred, _) => format!("deferred {id}"),
+        (None, _, Some(reviewer)) => format!("excused {reviewer} on {head}"),
+        (None, _, None) => format!("approved {head}"),
+    };
+    let until = waiver.until.map(|until| format!(" until {}", until.strftime("%F %R UTC"))).unwrap_or_default();
+    format!("{} {act}{until}: {}", waiver.by, waiver.reason)
+}
+
+fn left_out(round: &PastRound) -> Vec<String> {
+    let absent = round.reviewers.iter().filter(|row| row.outcome != Standing::Complete);
+    let uncovered = (!round.uncovered.is_empty()).then(|| format!("No reviewer covers {}", some_of(&round.uncovered)));
+    absent.map(|row| format!("{}: {}", row.name, row.message)).chain(uncovered).collect()
+}

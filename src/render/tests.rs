@@ -1,0 +1,137 @@
+//! One change's story over three rounds, in every format.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde_json::Value;
+
+use super::stats::Stats;
+use super::status::Status;
+use super::{Format, Report, explain, markdown};
+use crate::review::change::{ChangedPath, Commits, Manifest};
+use crate::review::finding::{Finding, Ignore, Severity};
+use crate::review::outcome::{Cause, Outcome, RuleTally, SkippedFile};
+use crate::review::policy::Policy;
+use crate::review::record::Record;
+use crate::review::round::Round;
+use crate::review::waiver::{Disposition, Waiver};
+
+const POLICY: &str = "
+reviewers:
+  - {name: rules, rules: {}, paths: [src]}
+  - {name: tests, command: {run: npm test}, paths: [src]}
+  - {name: lint, command: {run: eslint .}, paths: [src]}
+  - {name: docs, command: {run: vale .}, paths: [docs]}
+";
+const LINES: [&str; 4] = ["  db.query('SELECT ' + name)", "\tconsole.log(größe)", "var a", "if (a == 1) {}"];
+
+fn found(rule: &str, severity: Severity, line: u32) -> Finding {
+    Finding::new(rule, severity, format!("This breaks `{rule}`.")).on_line("src/my app.js", line, &LINES)
+}
+
+fn round(record: &Record, waivers: &[Waiver], findings: Vec<Finding>) -> (Report, Record) {
+    let changed = |path: &str| ChangedPath { path: path.into(), after: Some(path.into()), ..ChangedPath::default() };
+    let commits = Commits { base: "b".repeat(40), merge_base: "b".repeat(40), head: "a".repeat(40) };
+    let files = ["Makefile", "src/logo.png", "src/my app.js"].map(changed).into();
+    let manifest = Manifest { head: commits.head.clone(), commits: commits.clone(), files, ..Manifest::default() };
+    let rules = Outcome {
+        rules: vec![RuleTally { rule: "debug-output".into(), files: 1, fired: 1 }],
+        skipped: vec![SkippedFile { file: "src/logo.png".into(), reason: "binary".into() }],
+        ..Outcome::complete(findings)
+    };
+    let timed_out = Outcome::failed(Cause::new("Timeout", "It ran past 10m. Raise its timeout."));
+    let tests = Outcome { output: Some("1 passing\r\nPass\n".into()), ..timed_out };
+    let outcomes = [("rules", rules), ("tests", tests), ("lint", Outcome::complete(vec![]))];
+    let outcomes = BTreeMap::from(outcomes.map(|(name, outcome)| (name.to_owned(), outcome.sealed(name))));
+    let round = Round {
+        policy: &Policy::parse(POLICY.as_bytes(), "policy").unwrap(),
+        manifest: &manifest,
+        record,
+        waivers,
+        outcomes: &outcomes,
+        reused: &BTreeSet::from(["lint".to_owned()]),
+        only: &[],
+        own_edits: &[],
+        run: "run",
+        now: "2026-01-02T03:04:05Z".parse().unwrap(),
+    };
+    let (conclusion, record) = round.conclude();
+    let (subject, policy) = ("search against main".to_owned(), ".reviewrun.yaml at main".to_owned());
+    (Report { repository: None, subject, policy, commits, conclusion, outcomes }, record)
+}
+
+fn report(findings: Vec<Finding>) -> Report {
+    round(&Record::default(), &[], findings).0
+}
+
+/// A blocker that came back, advice, and a finding each that is fixed, dismissed and ignored.
+fn story() -> (Report, Record, Vec<Waiver>) {
+    let sql = Finding { suggestion: Some("Pass a parameter.".into()), ..found("sql", Severity::Critical, 1) };
+    let debug = found("debug-output", Severity::Warning, 2);
+    let (var, secret) = (found("prefer-let", Severity::Info, 3), found("secret", Severity::Critical, 3));
+    let ignore = Ignore { reason: "null is meant too".into(), added_by_change: false };
+    let equality = Finding { ignored: Some(ignore), ..found("strict-equality", Severity::Info, 4) };
+
+    let (_, record) = round(&Record::default(), &[], vec![sql.clone(), secret.clone()]);
+    let waivers = vec![Waiver {
+        by: "dev@example.com".into(),
+        reason: "a test key".into(),
+        finding: Some(record.findings[1].finding.id.clone()),
+        disposition: Some(Disposition::FalsePositive),
+        ..Waiver::default()
+    }];
+    let (_, record) = round(&record, &waivers, vec![secret.clone(), var]);
+    let (report, record) = round(&record, &waivers, vec![debug, equality, sql, secret]);
+    (report, record, waivers)
+}
+
+fn plain(text: &str) -> String {
+    anstream::adapter::strip_str(text).to_string()
+}
+
+#[test]
+fn each_format_tells_the_story() {
+    let reports = [story().0];
+    insta::assert_snapshot!("text", plain(&Format::Text.render(&reports)));
+    insta::assert_snapshot!("json", Format::Json.render(&reports));
+    insta::assert_snapshot!("sarif", Format::Sarif.render(&reports).replace(env!("CARGO_PKG_VERSION"), "VERSION"));
+    insta::assert_snapshot!("markdown", Format::Markdown.render(&reports));
+}
+
+#[test]
+fn the_ledger_tells_the_story() {
+    let (_, record, waivers) = story();
+    insta::assert_snapshot!("explain", explain::render("Branch search", &record, &waivers));
+    insta::assert_snapshot!("status", plain(&Status::of(&record, None, "reviewrun review").text()));
+    insta::assert_snapshot!("stats", Stats::of(&[record]).text());
+}
+
+#[test]
+fn no_format_lets_a_finding_drive_the_terminal() {
+    let text = "a\x1b]0;title\x07\u{9b}2J\u{202e}\rb";
+    let mut finding = Finding::new(text, Severity::Critical, text).on_line(text, 1, &[text]);
+    (finding.proof, finding.suggestion) = (Some(text.into()), Some(text.into()));
+    let reports = [report(vec![finding])];
+    for format in [Format::Text, Format::Json, Format::Sarif, Format::Markdown] {
+        let shown = format.render(&reports);
+        assert!(!shown.contains("\x1b]") && !shown.contains(['\x07', '\u{9b}', '\u{202e}', '\r']), "{shown}");
+    }
+}
+
+#[test]
+fn a_long_list_is_cut_for_people_and_whole_for_programs() {
+    let minor = (0..400).map(|n| Finding::new("minor", Severity::Info, "画面 ".repeat(100)).keyed(&n.to_string()));
+    let reports = [report(minor.chain([found("the-blocker", Severity::Critical, 1)]).collect())];
+
+    let text = plain(&Format::Text.render(&reports));
+    assert!(text.starts_with("critical[the-blocker]") && text.contains("351 more findings not shown"), "{text}");
+    let json: Value = serde_json::from_str(&Format::Json.render(&reports)).unwrap();
+    assert_eq!(json["findings"].as_array().unwrap().len(), 401);
+
+    for budget in [1500, 10_000, markdown::COMMENT_BYTES] {
+        let text = markdown::render(&reports, budget);
+        let omitted = 400 - text.matches("**info**").count();
+        assert!(text.len() <= budget && text.contains("the-blocker") && text.contains("`tests` Failed"), "{text}");
+        assert!(text.contains(&format!("lack of room: {omitted} findings")) && text.contains("400 info"), "{text}");
+        assert_eq!(text.matches("<details>").count(), text.matches("</details>").count());
+    }
+}
