@@ -22,6 +22,8 @@ const EXIT_CODES: &str =
 enum Command {
     /// Print a completion script for your shell
     Completions { shell: clap_complete::Shell },
+    #[command(hide = true)]
+    Shim(crate::workspace::shim::Args),
 }
 
 pub fn main() -> ExitCode {
@@ -33,6 +35,7 @@ pub fn main() -> ExitCode {
 
 fn run(command: Command) -> anyhow::Result<ExitCode> {
     match command {
+        Command::Shim(args) => Ok(crate::workspace::shim::main(&args)),
         Command::Completions { shell } => {
             let mut command = <Cli as clap::CommandFactory>::command();
             clap_complete::generate(shell, &mut command, "reviewrun", &mut std::io::stdout());

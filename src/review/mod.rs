@@ -4,6 +4,7 @@ pub mod change;
 pub mod conclusion;
 pub mod digest;
 pub mod finding;
+pub mod hosts;
 pub mod mask;
 pub mod outcome;
 pub mod policy;

@@ -1,10 +1,17 @@
 //! The reviewers. None knows whether it runs in a pod or on a laptop.
 
+pub mod command;
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::time::Instant;
+
 use serde::{Deserialize, Serialize};
 
 use crate::review::change::{Change, Commits};
 use crate::review::finding::Finding;
-use crate::review::policy::Reviewer;
+use crate::review::outcome::{Cause, Outcome};
+use crate::review::policy::{Kind, Reviewer};
+use crate::workspace::Sandbox;
 
 /// All that one reviewer is handed.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -20,4 +27,22 @@ pub struct Task {
     pub open_findings: Vec<Finding>,
     /// The diff from the head that it last reviewed, if it has open findings and that head can still be had.
     pub patch_since: Option<String>,
+}
+
+/// Runs one reviewer to its end or its time limit. Whatever happens, the outcome is sealed.
+pub fn review(task: &Task, sandbox: &dyn Sandbox) -> Outcome {
+    let started = Instant::now();
+    let deadline = started + task.reviewer.time_limit();
+    let work = || match task.reviewer.kind() {
+        Some(Kind::Rules(_)) => Outcome::failed(Cause::new("Unsupported", "this build has no rules")),
+        Some(Kind::Command(config)) => command::review(task, config, sandbox, deadline),
+        None => Outcome::failed(Cause::new("InvalidPolicy", "a reviewer needs exactly one of `rules` and `command`")),
+    };
+    let mut outcome = catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|panic| {
+        let why = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
+        let message = format!("it crashed ({}); please report this as a bug", why.unwrap_or("no message"));
+        Outcome::failed(Cause::new("Crashed", message))
+    });
+    outcome.duration_ms = u32::try_from(started.elapsed().as_millis()).unwrap_or(u32::MAX);
+    outcome.sealed(&task.reviewer.name)
 }

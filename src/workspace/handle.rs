@@ -1,0 +1,221 @@
+//! A running workspace, as its reviewer sees it.
+
+use std::collections::VecDeque;
+use std::io::{self, BufWriter, Write};
+use std::os::unix::net::UnixStream;
+use std::time::{Duration, Instant};
+
+use regex::{Captures, Regex};
+use serde::de::DeserializeOwned;
+
+use super::channel::Channel;
+use super::local::Tenancy;
+pub use super::wire::Ending;
+use super::wire::{self, CHUNK_BYTES, DataWriter, Hello, Kind, Reply, Request, Run, Variables};
+use super::{HOME, SOURCE, environment};
+use crate::review::outcome::{Cause, OUTPUT_BYTES};
+use crate::review::text;
+
+/// More than an outcome keeps, so that a secret cut here is cut away later.
+const TAIL_BYTES: usize = 8 * OUTPUT_BYTES;
+
+/// A sandbox with a shim in it. Paths are the sandbox's, absolute or from its root. Dropping it ends the workload.
+///
+/// Every call fails with `TimedOut` after the deadline, and with `WorkloadLost` once the shim is gone.
+pub struct Workspace {
+    channel: Channel,
+    root: String,
+    own_paths: Regex,
+    /// What every script is given.
+    pub(super) variables: Variables,
+    /// Where scripts run, from the repository's root: empty, or with a closing slash.
+    pub(super) dir: String,
+    /// After `channel`, whose closing it waits for.
+    pub(super) tenancy: Option<Tenancy>,
+}
+
+/// Something to run with `sh -ec`.
+#[derive(Default)]
+pub struct Script<'a> {
+    pub text: &'a str,
+    pub variables: Variables,
+    /// Keeps this many bytes of standard output, from its start.
+    pub stdout_limit: Option<usize>,
+    /// Stops it before the workspace's deadline.
+    pub time_limit: Option<Duration>,
+}
+
+pub struct Ran {
+    pub ending: Ending,
+    /// The end of standard output and error, with no colors and no path of the sandbox. It is not masked.
+    pub output: String,
+    pub stdout: Vec<u8>,
+}
+
+impl Ending {
+    /// The exit code, or why there is none.
+    pub fn code(self) -> Result<i32, Cause> {
+        let (reason, message) = match self {
+            Self::Exited(code) => return Ok(code),
+            Self::TimedOut => ("TimedOut", "it did not finish in time; make it faster, or raise its `timeout`"),
+            Self::OutOfMemory => ("OutOfMemory", "it ran out of memory; raise `workspace.resources.memory`"),
+            Self::Lost => ("WorkloadLost", "its sandbox ended early; see its output, and check its memory limit"),
+        };
+        Err(Cause::new(reason, message))
+    }
+
+    fn of(error: &io::Error) -> Self {
+        match error.kind() {
+            io::ErrorKind::TimedOut | io::ErrorKind::WouldBlock => Self::TimedOut,
+            _ => Self::Lost,
+        }
+    }
+}
+
+impl Workspace {
+    /// Waits for the shim's greeting on `stream`. No code under review may have run yet.
+    pub fn attach(stream: UnixStream, deadline: Instant) -> Result<Self, Cause> {
+        let mut channel = Channel::new(stream, deadline).map_err(broken)?;
+        let Hello { root, variables } = answered(channel.reply(|_, _| ()), "start the shim")?;
+        let pattern = format!(r"(^|[^\w./-]|file://){}/(?:({SOURCE})|{HOME})(/|\b)", regex::escape(&root));
+        let own_paths = Regex::new(&pattern);
+        let own_paths = own_paths.map_err(|error| broken(io::Error::other(error)))?;
+        let variables = environment::standard(&root, &variables);
+        Ok(Self { channel, root, own_paths, variables, dir: String::new(), tenancy: None })
+    }
+
+    /// The root's absolute path in the sandbox.
+    pub fn root(&self) -> &str {
+        &self.root
+    }
+
+    /// Where scripts run, from the repository's root: empty, or with a closing slash.
+    pub fn dir(&self) -> &str {
+        &self.dir
+    }
+
+    /// The text as it would read in any other sandbox: the checkout's paths are relative, and home is `~`.
+    pub fn portable(&self, text: &str) -> String {
+        let replace = |found: &Captures| {
+            let before = found[1].strip_suffix("file://").unwrap_or(&found[1]);
+            match (found.get(2), &found[3]) {
+                (Some(_), "/") => before.to_owned(),
+                (Some(_), _) => format!("{before}."),
+                (None, slash) => format!("{before}~{slash}"),
+            }
+        };
+        self.own_paths.replace_all(text, replace).into_owned()
+    }
+
+    /// Unpacks the tar stream that `pack` writes.
+    pub fn unpack(&mut self, dir: &str, pack: impl FnOnce(&mut dyn Write) -> Result<(), Cause>) -> Result<(), Cause> {
+        self.upload(&Request::Unpack { dir: dir.to_owned() }, "unpack the checkout", pack)
+    }
+
+    pub fn write(&mut self, path: &str, bytes: &[u8]) -> Result<(), Cause> {
+        let fill = |out: &mut dyn Write| out.write_all(bytes).map_err(broken);
+        self.upload(&Request::Write { path: path.to_owned() }, &format!("write {path}"), fill)
+    }
+
+    /// The first `limit` bytes of a regular file, or `None` if nothing has that name.
+    pub fn read(&mut self, path: &str, limit: usize) -> Result<Option<Vec<u8>>, Cause> {
+        let mut bytes = Vec::new();
+        let request = Request::Read { path: path.to_owned(), limit: limit as u64 };
+        let reply = self.exchange(&request, |_, chunk| keep_start(&mut bytes, chunk, limit));
+        Ok(answered::<bool>(reply, &format!("read {path}"))?.then_some(bytes))
+    }
+
+    pub fn exists(&mut self, path: &str) -> Result<bool, Cause> {
+        self.call(&Request::Exists { path: path.to_owned() }, &format!("look for {path}"))
+    }
+
+    /// Removes a file or link, if there is one.
+    pub fn remove_file(&mut self, path: &str) -> Result<(), Cause> {
+        self.call(&Request::Remove { path: path.to_owned(), recursive: false }, &format!("remove {path}"))
+    }
+
+    /// As [`Self::remove_file`], or a folder with all that it holds.
+    pub fn remove_all(&mut self, path: &str) -> Result<(), Cause> {
+        self.call(&Request::Remove { path: path.to_owned(), recursive: true }, &format!("remove {path}"))
+    }
+
+    /// Returns once the shim is the workload's only process.
+    pub fn kill_others(&mut self) -> Result<(), Cause> {
+        self.call(&Request::KillOthers, "stop its processes")
+    }
+
+    /// Fails only if the script could not start. What it leaves in the background goes on.
+    pub fn run(&mut self, script: Script) -> Result<Ran, Cause> {
+        let left = self.channel.deadline.saturating_duration_since(Instant::now());
+        let request = Request::Run(Run {
+            script: script.text.replace("\r\n", "\n"),
+            dir: format!("{SOURCE}/{}", self.dir),
+            variables: self.variables.clone().into_iter().chain(script.variables).collect(),
+            stdout_apart: script.stdout_limit.is_some(),
+            limit: script.time_limit.map_or(left, |limit| limit.min(left)),
+        });
+        let (mut tail, mut stdout) = (VecDeque::new(), Vec::new());
+        let reply = self.exchange(&request, |kind, chunk| {
+            tail.extend(chunk);
+            tail.drain(..tail.len().saturating_sub(TAIL_BYTES));
+            if kind == Kind::Data {
+                keep_start(&mut stdout, chunk, script.stdout_limit.unwrap_or(0));
+            }
+        });
+        let reply = reply.unwrap_or_else(|error| Ok(Ending::of(&error)));
+        let ending = answered(Ok(reply), "start /bin/sh, which the image must have")?;
+        Ok(Ran { ending, output: self.portable(&plain(tail.make_contiguous())), stdout })
+    }
+
+    pub(super) fn is_past_deadline(&self) -> bool {
+        Instant::now() >= self.channel.deadline
+    }
+
+    pub(super) fn call<T: DeserializeOwned>(&mut self, request: &Request, action: &str) -> Result<T, Cause> {
+        answered(self.exchange(request, |_, _| ()), action)
+    }
+
+    fn exchange<T: DeserializeOwned>(
+        &mut self,
+        request: &Request,
+        output: impl FnMut(Kind, &[u8]),
+    ) -> io::Result<Reply<T>> {
+        wire::send_message(&mut self.channel, request)?;
+        self.channel.reply(output)
+    }
+
+    fn upload(
+        &mut self,
+        request: &Request,
+        action: &str,
+        fill: impl FnOnce(&mut dyn Write) -> Result<(), Cause>,
+    ) -> Result<(), Cause> {
+        wire::send_message(&mut self.channel, request).map_err(broken)?;
+        let mut out = BufWriter::with_capacity(CHUNK_BYTES, DataWriter(&mut self.channel));
+        let filled = fill(&mut out);
+        out.into_inner().map_err(|error| broken(error.into_error()))?;
+        wire::send(&mut self.channel, Kind::Data, &[]).map_err(broken)?;
+        let reply = self.channel.reply(|_, _| ());
+        filled.and(answered(reply, action))
+    }
+}
+
+fn answered<T>(reply: io::Result<Reply<T>>, action: &str) -> Result<T, Cause> {
+    let failed =
+        |error: String| Cause::new("WorkspaceFailed", format!("cannot {action}: {}", text::head(&error, 4096)));
+    reply.map_err(broken)?.map_err(failed)
+}
+
+fn broken(error: io::Error) -> Cause {
+    Ending::of(&error).code().expect_err("a broken channel has no exit code")
+}
+
+fn keep_start(kept: &mut Vec<u8>, chunk: &[u8], limit: usize) {
+    kept.extend_from_slice(&chunk[..chunk.len().min(limit - kept.len())]);
+}
+
+/// Without terminal codes, which could also split a secret so that it is not masked.
+fn plain(output: &[u8]) -> String {
+    let output = String::from_utf8_lossy(output).replace("\r\n", "\n").replace('\t', "    ");
+    output.split(['\n', '\r']).map(strip_ansi_escapes::strip_str).collect::<Vec<_>>().join("\n")
+}

@@ -1,0 +1,137 @@
+//! The sandbox on a laptop: bubblewrap with the host's tools, or a container with the policy's image.
+
+mod bubblewrap;
+mod container;
+mod dial;
+mod tenancy;
+mod toolchains;
+
+use std::io::{self, Write};
+use std::net::TcpStream;
+use std::process::{Command, Stdio};
+use std::sync::OnceLock;
+use std::time::Instant;
+
+use self::container::Engine;
+pub(super) use self::tenancy::Tenancy;
+use super::{DialError, Sandbox, Workspace};
+use crate::review::outcome::Cause;
+use crate::review::policy::Reviewer;
+
+/// How to isolate code.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+pub enum Mode {
+    /// bubblewrap where it works, or else a container
+    #[default]
+    Auto,
+    /// bubblewrap, with this machine's tools
+    #[value(alias = "bwrap")]
+    Bubblewrap,
+    /// Podman or Docker, with the policy's image
+    Container,
+    /// A scratch copy and nothing more: the code has all the user's rights.
+    #[value(skip)]
+    None,
+}
+
+/// Starts workspaces on this machine. The running program must answer to `shim`, as `reviewrun` does.
+pub struct LocalSandbox<F> {
+    mode: Mode,
+    checkout: F,
+    bubblewrap: OnceLock<Result<(), String>>,
+    engine: OnceLock<Result<Engine, String>>,
+}
+
+enum Isolation<'a> {
+    Bubblewrap,
+    Container(&'a Engine),
+    None,
+}
+
+impl<F: Fn(&mut dyn Write) -> Result<(), Cause> + Send + Sync> LocalSandbox<F> {
+    /// `checkout` writes the head as a tar stream. Nothing is probed before a reviewer needs it.
+    pub fn new(mode: Mode, checkout: F) -> Self {
+        Self { mode, checkout, bubblewrap: OnceLock::new(), engine: OnceLock::new() }
+    }
+
+    /// What code runs in, in a few words. This probes the machine.
+    pub fn describe(&self) -> String {
+        match self.choose(false) {
+            Ok(Isolation::Bubblewrap) => "bubblewrap".to_owned(),
+            Ok(Isolation::Container(engine)) => engine.program.to_owned(),
+            Ok(Isolation::None) => "no sandbox".to_owned(),
+            Err(_) => "no working sandbox".to_owned(),
+        }
+    }
+
+    fn choose(&self, has_services: bool) -> Result<Isolation<'_>, Cause> {
+        let no_services = || Err("`workspace.services` need Podman or Docker".to_owned());
+        let bubblewrap = || match has_services {
+            true => no_services(),
+            false => self.bubblewrap.get_or_init(bubblewrap::probe).clone().map(|()| Isolation::Bubblewrap),
+        };
+        let container =
+            || self.engine.get_or_init(Engine::find).as_ref().map(Isolation::Container).map_err(Clone::clone);
+        let chosen = match self.mode {
+            Mode::Auto => bubblewrap().or_else(|first| container().map_err(|second| format!("{first}; {second}"))),
+            Mode::Bubblewrap => bubblewrap(),
+            Mode::Container => container(),
+            Mode::None if has_services => no_services(),
+            Mode::None => Ok(Isolation::None),
+        };
+        let remedy = match has_services {
+            true => "Install one, and leave --sandbox at auto",
+            false => "Install bubblewrap, Podman or Docker, or pass --no-sandbox if you trust this code",
+        };
+        chosen.map_err(|why| Cause::new("NoSandbox", format!("no sandbox to run code in: {why}. {remedy}")))
+    }
+}
+
+impl<F: Fn(&mut dyn Write) -> Result<(), Cause> + Send + Sync> Sandbox for LocalSandbox<F> {
+    fn start(&self, reviewer: &Reviewer, deadline: Instant) -> Result<Workspace, Cause> {
+        let config = reviewer.workspace.clone().unwrap_or_default();
+        let isolation = self.choose(!config.services.is_empty())?;
+        let mut tenancy = Tenancy::new().map_err(unprepared)?;
+        let command = match isolation {
+            Isolation::Bubblewrap => bubblewrap::command(&tenancy).map_err(unprepared)?,
+            Isolation::Container(engine) => return engine.start(tenancy, &config, deadline),
+            Isolation::None => bare_command(&mut tenancy).map_err(unprepared)?,
+        };
+        tenancy.attach(command, deadline)
+    }
+
+    fn checkout(&self, out: &mut dyn Write) -> Result<(), Cause> {
+        (self.checkout)(out)
+    }
+
+    fn dial(&self, host: &str, port: u16) -> Result<TcpStream, DialError> {
+        dial::dial(host, port)
+    }
+}
+
+fn bare_command(tenancy: &mut Tenancy) -> io::Result<Command> {
+    tenancy.door = tenancy.path("door");
+    let mut command = Command::new(std::env::current_exe()?);
+    command.args(["shim", "--root"]).arg(tenancy.path("root"));
+    command.env_clear().envs(toolchains::Toolchains::of_user().variables).env("TMPDIR", tenancy.path("tmp"));
+    Ok(command)
+}
+
+fn unprepared(error: io::Error) -> Cause {
+    Cause::new("SandboxFailed", format!("cannot prepare the sandbox: {error}; check that TMPDIR can be written"))
+}
+
+/// The standard output of a helper program, or its complaint.
+fn ask(command: &mut Command) -> Result<String, String> {
+    let program = command.get_program().to_string_lossy().into_owned();
+    let output = command.stdin(Stdio::null()).output().map_err(|error| match error.kind() {
+        io::ErrorKind::NotFound => format!("{program} is not installed"),
+        _ => format!("{program} does not start ({error})"),
+    })?;
+    if output.status.success() {
+        return Ok(String::from_utf8_lossy(&output.stdout).into_owned());
+    }
+    let complaint = String::from_utf8_lossy(&output.stderr);
+    let line = complaint.lines().find(|line| !line.trim().is_empty()).unwrap_or_default();
+    Err(format!("{program} does not work ({})", crate::review::text::head(line, 200)))
+}

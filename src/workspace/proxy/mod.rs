@@ -1,0 +1,143 @@
+//! The HTTP proxy that exists only during setup, and leads only to `setupHosts`.
+
+pub mod head;
+
+use std::collections::{BTreeSet, HashMap};
+use std::io::{self, BufReader, Write};
+use std::net::{Shutdown, TcpStream};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::thread::{self, Scope};
+use std::time::Duration;
+
+use socket2::Socket;
+
+use self::head::Target;
+use super::DialError;
+use super::relay::relay;
+use crate::review::{hosts, text};
+
+/// Each connection costs two threads. Further ones wait in the listener's queue.
+const CONNECTIONS: usize = 256;
+const DENIALS: usize = 20;
+const PAUSE: Duration = Duration::from_millis(10);
+
+pub type Dial<'a> = &'a (dyn Fn(&str, u16) -> Result<TcpStream, DialError> + Sync);
+
+struct Proxy<'a> {
+    listener: Socket,
+    hosts: &'a [String],
+    dial: Dial<'a>,
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+struct State {
+    closed: bool,
+    /// Both sockets of each connection.
+    open: HashMap<u64, Vec<Arc<Socket>>>,
+    denials: BTreeSet<String>,
+}
+
+/// Serves while `work` runs, then closes every connection. Also says which hosts were not to be had, and why.
+pub fn during<T>(listener: Socket, hosts: &[String], dial: Dial, work: impl FnOnce() -> T) -> (T, Vec<String>) {
+    let proxy = Proxy { listener, hosts, dial, state: Mutex::default() };
+    let result = thread::scope(|scope| {
+        let _closer = Closer(&proxy);
+        scope.spawn(|| proxy.accept_all(scope));
+        work()
+    });
+    let denials = proxy.state().denials.iter().cloned().collect();
+    (result, denials)
+}
+
+/// Closes on a panic too, since the scope would otherwise wait for ever.
+struct Closer<'a>(&'a Proxy<'a>);
+
+impl Drop for Closer<'_> {
+    fn drop(&mut self) {
+        let mut state = self.0.state();
+        state.closed = true;
+        for socket in state.open.values().flatten().map(Arc::as_ref).chain([&self.0.listener]) {
+            let _ = socket.shutdown(Shutdown::Both);
+        }
+    }
+}
+
+impl Proxy<'_> {
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn accept_all<'scope>(&'scope self, scope: &'scope Scope<'scope, '_>) {
+        for id in (0..).take_while(|_| !self.state().closed) {
+            let has_room = self.state().open.len() < CONNECTIONS;
+            let Some(Ok((client, _))) = has_room.then(|| self.listener.accept()) else {
+                thread::sleep(PAUSE);
+                continue;
+            };
+            let Ok(client) = self.track(id, client) else { return };
+            let serve = move || {
+                let _ = self.serve(id, &client);
+                self.state().open.remove(&id);
+            };
+            if thread::Builder::new().spawn_scoped(scope, serve).is_err() {
+                self.state().open.remove(&id);
+            }
+        }
+    }
+
+    /// Fails once the proxy has closed, so that no socket slips past its closing.
+    fn track(&self, id: u64, socket: Socket) -> io::Result<Arc<Socket>> {
+        let (mut state, socket) = (self.state(), Arc::new(socket));
+        if state.closed {
+            return Err(io::ErrorKind::ConnectionAborted.into());
+        }
+        state.open.entry(id).or_default().push(socket.clone());
+        Ok(socket)
+    }
+
+    /// One connection leads to one host, whatever else the client sends on it.
+    fn serve(&self, id: u64, mut client: &Socket) -> io::Result<()> {
+        let mut from_client = BufReader::new(client);
+        let Some(Target { host, port, forwarded }) = head::target(&head::read(&mut from_client)?) else {
+            return answer(client, "400 Bad Request", "this proxy takes CONNECT, or a request for an http:// URL");
+        };
+        let dialed = match hosts::allows(self.hosts, &host, port) {
+            true => (self.dial)(&host, port),
+            false => Err(DialError::Refused("add it to `workspace.setupHosts`".to_owned())),
+        };
+        let server = match dialed {
+            Ok(server) => self.track(id, server.into())?,
+            Err(error) => return self.deny(client, &format!("{}:{port}", text::head(&host, 260)), &error),
+        };
+        let mut server = &*server;
+        server.set_read_timeout(None)?;
+        server.set_write_timeout(None)?;
+        server.write_all(&[forwarded.as_deref().unwrap_or_default(), from_client.buffer()].concat())?;
+        if forwarded.is_some() {
+            return relay(client, server, head::Closing::new(server));
+        }
+        client.write_all(b"HTTP/1.1 200 Connection established\r\n\r\n")?;
+        relay(client, server, server)
+    }
+
+    fn deny(&self, client: &Socket, address: &str, error: &DialError) -> io::Result<()> {
+        let (status, denial) = match error {
+            DialError::Refused(why) => ("403 Forbidden", format!("was refused {address} ({why})")),
+            DialError::Unreachable(why) => ("502 Bad Gateway", format!("could not reach {address} ({why})")),
+        };
+        let message = format!("setup {denial}");
+        let mut state = self.state();
+        if state.denials.len() < DENIALS {
+            state.denials.insert(denial);
+        }
+        drop(state);
+        answer(client, status, &message)
+    }
+}
+
+fn answer(mut client: &Socket, status: &str, message: &str) -> io::Result<()> {
+    let length = message.len() + 1;
+    let response = format!("HTTP/1.1 {status}\r\nConnection: close\r\nContent-Length: {length}\r\n\r\n{message}\n");
+    client.write_all(response.as_bytes())
+}

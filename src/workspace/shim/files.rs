@@ -1,0 +1,61 @@
+//! The shim's work on files.
+
+use std::fs::{self, File, Permissions};
+use std::io::{self, Read, Write};
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+
+use rustix::fs::{Mode, OFlags};
+
+pub fn unpack(tar: impl Read, dir: &Path) -> io::Result<()> {
+    let mut archive = tar::Archive::new(tar);
+    // As in a fresh clone. Some packers refuse a file from before 1980.
+    archive.set_preserve_mtime(false);
+    archive.unpack(dir)
+}
+
+/// Replaces whatever stands at `path`, and writes through no link there.
+pub fn write(mut bytes: impl Read, path: &Path) -> io::Result<()> {
+    path.parent().map_or(Ok(()), fs::create_dir_all)?;
+    remove(path, false)?;
+    io::copy(&mut bytes, &mut File::create_new(path)?).map(drop)
+}
+
+/// `false` if there is no such file.
+pub fn read(path: &Path, limit: u64, out: &mut impl Write) -> io::Result<bool> {
+    let irregular = || io::Error::other("it is a link, a folder or a pipe, not a regular file");
+    // Opening a pipe would otherwise wait for a writer.
+    let flags = OFlags::RDONLY | OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::CLOEXEC;
+    let file = match rustix::fs::open(path, flags, Mode::empty()) {
+        Err(rustix::io::Errno::NOENT) => return Ok(false),
+        Err(rustix::io::Errno::LOOP) => return Err(irregular()),
+        opened => File::from(opened?),
+    };
+    if !file.metadata()?.is_file() {
+        return Err(irregular());
+    }
+    io::copy(&mut file.take(limit), out).map(|_| true)
+}
+
+pub fn remove(path: &Path, recursive: bool) -> io::Result<()> {
+    match path.symlink_metadata() {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
+        Ok(metadata) if recursive && metadata.is_dir() => unlock(path).and_then(|()| fs::remove_dir_all(path)),
+        _ => fs::remove_file(path),
+    }
+}
+
+/// Go, for one, leaves read-only folders behind.
+fn unlock(top: &Path) -> io::Result<()> {
+    let mut folders = vec![top.to_owned()];
+    while let Some(folder) = folders.pop() {
+        fs::set_permissions(&folder, Permissions::from_mode(0o700))?;
+        for entry in fs::read_dir(folder)? {
+            let entry = entry?;
+            if entry.file_type()?.is_dir() {
+                folders.push(entry.path());
+            }
+        }
+    }
+    Ok(())
+}

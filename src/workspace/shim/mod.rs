@@ -1,0 +1,172 @@
+//! The first process of a workload: it does what its channel asks, and ends when that closes.
+//!
+//! It holds no credential and nothing trusts it. It needs no new thread, so a workload that forks to its limit
+//! cannot stop it.
+
+mod files;
+mod processes;
+
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr, TcpListener, TcpStream};
+use std::os::fd::{AsFd, OwnedFd};
+use std::os::linux::net::SocketAddrExt;
+use std::os::unix::net::{self, UnixStream};
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::time::{Duration, Instant};
+use std::{env, thread};
+
+use rustix::process::{DumpableBehavior, set_dumpable_behavior};
+use serde::Serialize;
+use socket2::Socket;
+
+use self::processes::Processes;
+use super::relay::relay;
+use super::wire::{self, DataWriter, Hello, Reply, Request, Upload};
+
+const CONNECT_PATIENCE: Duration = Duration::from_secs(600);
+const CONNECT_PAUSE: Duration = Duration::from_millis(10);
+
+/// Runs a reviewer's scripts inside its sandbox.
+#[derive(Debug, clap::Parser)]
+#[command(name = "reviewrun-shim")]
+pub struct Args {
+    /// Copy this program to a file or into a folder, and exit
+    #[arg(long, value_name = "DEST", exclusive = true)]
+    install: Option<PathBuf>,
+    /// Speak over this abstract unix socket instead of standard input and output
+    #[arg(long, value_name = "NAME")]
+    connect: Option<String>,
+    /// The writable folder to work in
+    #[arg(long, value_name = "DIR", default_value = "/workspace")]
+    root: PathBuf,
+}
+
+pub fn main(args: &Args) -> ExitCode {
+    let result = match &args.install {
+        Some(destination) => install(destination),
+        None => serve(args),
+    };
+    match result {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("reviewrun-shim: {error}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn install(destination: &Path) -> io::Result<()> {
+    let file = if destination.is_dir() { destination.join("reviewrun-shim") } else { destination.to_owned() };
+    // Whoever waits for the name must never run half a program.
+    let unfinished = file.with_added_extension("part");
+    fs::copy(env::current_exe()?, &unfinished)?;
+    fs::rename(unfinished, file)
+}
+
+fn serve(args: &Args) -> io::Result<()> {
+    // The workload has our user id, and could otherwise trace us or borrow the channel.
+    set_dumpable_behavior(DumpableBehavior::NotDumpable)?;
+    // The first process of a namespace gets no signal that it does not handle.
+    let always = Arc::new(AtomicBool::new(true));
+    signal_hook::flag::register_conditional_shutdown(signal_hook::consts::SIGTERM, 0, always)?;
+    let (input, output) = match &args.connect {
+        Some(name) => connect(name).and_then(|stream| Ok((stream.try_clone()?, stream)))?,
+        None => (io::stdin().as_fd().try_clone_to_owned()?, io::stdout().as_fd().try_clone_to_owned()?),
+    };
+    let root = args.root.canonicalize()?;
+    let mut shim = Shim { input: input.into(), output: output.into(), root, processes: Processes::adopt()? };
+    let Err(end) = shim.answer_all();
+    shim.processes.kill_all()?;
+    match end.kind() {
+        io::ErrorKind::UnexpectedEof | io::ErrorKind::BrokenPipe | io::ErrorKind::ConnectionReset => Ok(()),
+        _ => Err(end),
+    }
+}
+
+fn connect(name: &str) -> io::Result<OwnedFd> {
+    let (address, started) = (net::SocketAddr::from_abstract_name(name)?, Instant::now());
+    loop {
+        match UnixStream::connect_addr(&address) {
+            Err(_) if started.elapsed() < CONNECT_PATIENCE => thread::sleep(CONNECT_PAUSE),
+            result => return result.map(OwnedFd::from),
+        }
+    }
+}
+
+struct Shim {
+    input: File,
+    output: File,
+    root: PathBuf,
+    processes: Processes,
+}
+
+impl Shim {
+    fn answer_all(&mut self) -> io::Result<std::convert::Infallible> {
+        let text = |text: std::ffi::OsString| text.into_string().ok();
+        let variables = env::vars_os().filter_map(|(name, value)| text(name).zip(text(value))).collect();
+        let hello = Hello { root: self.root.to_string_lossy().into_owned(), variables };
+        reply(&mut self.output, Ok(hello))?;
+        loop {
+            self.processes.reap_until_readable(&self.input)?;
+            let (_, request) = wire::receive(&mut self.input)?;
+            self.answer(serde_json::from_slice(&request)?)?;
+        }
+    }
+
+    fn answer(&mut self, request: Request) -> io::Result<()> {
+        let Self { input, output, root, processes } = self;
+        match request {
+            Request::Unpack { dir } => reply(output, take_upload(input, |tar| files::unpack(tar, &root.join(dir)))),
+            Request::Write { path } => reply(output, take_upload(input, |bytes| files::write(bytes, &root.join(path)))),
+            Request::Read { path, limit } => {
+                let found = files::read(&root.join(path), limit, &mut DataWriter(&mut *output));
+                reply(output, found)
+            }
+            Request::Exists { path } => reply(output, Ok(root.join(path).exists())),
+            Request::Remove { path, recursive } => reply(output, files::remove(&root.join(path), recursive)),
+            Request::Run(run) => {
+                let ending = processes.run(&run, &root.join(&run.dir), input, output);
+                reply(output, ending)
+            }
+            Request::KillOthers => reply(output, processes.kill_all()),
+            Request::Listening { port } => reply(output, Ok(is_listening(port))),
+            Request::Forward { socket } => reply(output, forward(socket)),
+        }
+    }
+}
+
+fn reply<T: Serialize>(output: &mut impl Write, result: io::Result<T>) -> io::Result<()> {
+    let reply: Reply<T> = result.map_err(|error| format!("{:#}", anyhow::Error::new(error)));
+    wire::send_message(output, &reply)
+}
+
+/// Reads the upload to its end even if `store` fails, so that the next frame is a request.
+fn take_upload(input: &File, store: impl FnOnce(&mut Upload<&File>) -> io::Result<()>) -> io::Result<()> {
+    let mut upload = Upload::new(input);
+    let stored = store(&mut upload);
+    io::copy(&mut upload, &mut io::sink())?;
+    stored
+}
+
+fn is_listening(port: u16) -> bool {
+    let addresses = [SocketAddr::from((Ipv4Addr::LOCALHOST, port)), SocketAddr::from((Ipv6Addr::LOCALHOST, port))];
+    addresses.iter().any(|address| TcpStream::connect_timeout(address, Duration::from_secs(1)).is_ok())
+}
+
+/// Only a laptop needs this: its sandbox shares no loopback with the proxy.
+fn forward(socket: String) -> io::Result<u16> {
+    let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
+    let port = listener.local_addr()?.port();
+    thread::Builder::new().spawn(move || {
+        for client in listener.incoming().flatten().map(Socket::from) {
+            // The proxy is gone for good once its socket refuses.
+            let Ok(proxy) = UnixStream::connect(&socket).map(OwnedFd::from).map(Socket::from) else { return };
+            let _ = thread::Builder::new().spawn(move || relay(&client, &proxy, &proxy));
+        }
+    })?;
+    Ok(port)
+}
