@@ -1,0 +1,155 @@
+//! Puts a report's entries on the change's own lines, and leaves out those that the change did not cause.
+
+use std::collections::HashMap;
+
+use super::proof;
+use super::report::{Entry, Place};
+use crate::review::change::{Change, ChangedFile, Content};
+use crate::review::finding::Finding;
+use crate::review::mask::mask;
+use crate::review::outcome::Cause;
+use crate::review::policy::ReportFilter;
+use crate::review::text;
+use crate::workspace::{SOURCE, Workspace, normalize};
+
+const QUOTE_BYTES: usize = 240;
+
+/// What a reported path stands for.
+#[derive(Clone)]
+enum Subject<'a> {
+    Changed(&'a ChangedFile),
+    Unchanged(String),
+    /// Outside the checkout, or one of several files. Nothing shows that the change is not the cause.
+    Unknown,
+}
+
+pub struct Placer<'a> {
+    change: &'a Change,
+    filter: ReportFilter,
+    workspace: &'a mut Workspace,
+    subjects: HashMap<[String; 2], Subject<'a>>,
+    /// Changed files by their last name.
+    namesakes: HashMap<&'a str, Vec<&'a ChangedFile>>,
+    lines: HashMap<&'a str, Vec<&'a str>>,
+    /// A minified file has one long line with a great many findings.
+    anchors: HashMap<(&'a str, u32), Finding>,
+}
+
+impl<'a> Placer<'a> {
+    pub fn new(change: &'a Change, filter: ReportFilter, workspace: &'a mut Workspace) -> Self {
+        let mut namesakes = HashMap::<_, Vec<_>>::new();
+        for file in &change.files {
+            namesakes.entry(last_name(&file.path)).or_default().push(file);
+        }
+        let (subjects, lines, anchors) = Default::default();
+        Self { change, filter, workspace, subjects, namesakes, lines, anchors }
+    }
+
+    /// `None` for a finding that the filter leaves out.
+    pub fn place(&mut self, Entry { finding, place, test }: Entry) -> Result<Option<Finding>, Cause> {
+        let mut finding = self.portable(finding);
+        let subject = place.as_ref().map_or(Ok(Subject::Unknown), |place| self.subject(place))?;
+        let lines = place.as_ref().and_then(|place| place.lines);
+        let line = lines.map(|(first, _)| first);
+        if let Some(test) = test {
+            let file = match subject {
+                Subject::Changed(file) => Some(file.path.clone()),
+                Subject::Unchanged(path) => Some(path),
+                Subject::Unknown => None,
+            };
+            let (proof, line) = (finding.proof.as_deref().and_then(proof), file.as_ref().and(line));
+            return Ok(Some(Finding { file, line, proof, ..finding.keyed(&self.workspace.portable(&test)) }));
+        }
+        Ok(match subject {
+            Subject::Changed(file) => self.in_changed(keyed_by_message(finding), file, lines),
+            Subject::Unchanged(path) if self.filter == ReportFilter::All => {
+                let key = format!("{path}: {}", finding.message);
+                Some(Finding { file: Some(path), line, ..finding.keyed(&key) })
+            }
+            Subject::Unchanged(_) => None,
+            Subject::Unknown => {
+                if let Some(Place { paths: [path, _], .. }) = &place {
+                    finding.message = format!("{}: {}", self.workspace.portable(path), finding.message);
+                }
+                Some(keyed_by_message(finding))
+            }
+        })
+    }
+
+    fn portable(&self, mut finding: Finding) -> Finding {
+        let Finding { rule, message, trigger, consequence, suggestion, proof, .. } = &mut finding;
+        let optional = [trigger, consequence, suggestion, proof].into_iter().flatten();
+        for text in optional.chain([rule, message]) {
+            *text = self.workspace.portable(text);
+        }
+        finding
+    }
+
+    fn in_changed(&mut self, finding: Finding, file: &'a ChangedFile, lines: Option<(u32, u32)>) -> Option<Finding> {
+        let (Content::Text(text), Some((first, last))) = (&file.content, lines) else {
+            return Some(finding.in_file(&file.path));
+        };
+        let all = self.lines.entry(&file.path).or_insert_with(|| text.text.lines().collect());
+        if first as usize > all.len() {
+            return Some(finding.in_file(&file.path));
+        }
+        if self.filter == ReportFilter::Added && !text.adds(first, last) {
+            return None;
+        }
+        let anchor = self.anchors.entry((&file.path, first)).or_insert_with(|| {
+            let anchor = Finding::new("", finding.severity, "").on_line(&file.path, first, all);
+            Finding { quote: anchor.quote.as_deref().map(|quote| text::head(&mask(quote), QUOTE_BYTES)), ..anchor }
+        });
+        let Finding { scope, file, line, quote, fingerprint, context, .. } = anchor.clone();
+        Some(Finding { scope, file, line, quote, fingerprint, context, ..finding })
+    }
+
+    fn subject(&mut self, place: &Place) -> Result<Subject<'a>, Cause> {
+        if let Some(known) = self.subjects.get(&place.paths) {
+            return Ok(known.clone());
+        }
+        let subject = self.resolve(&place.paths)?;
+        self.subjects.insert(place.paths.clone(), subject.clone());
+        Ok(subject)
+    }
+
+    fn resolve(&mut self, paths: &[String; 2]) -> Result<Subject<'a>, Cause> {
+        let readings: Vec<_> = paths.iter().filter_map(|path| self.in_repository(path)).collect();
+        if let Some(file) = readings.iter().find_map(|path| self.change.file(path)) {
+            return Ok(Subject::Changed(file));
+        }
+        let Some(path) = readings.into_iter().next().filter(|path| !path.is_empty()) else {
+            return Ok(Subject::Unknown);
+        };
+        // A program may count from another folder, such as the repository's root or a Java source root.
+        // Taking its paths at their word would then pass every finding off as old.
+        let end = format!("/{}", normalize(&paths[0].replace('\\', "/")).unwrap_or_default());
+        let namesakes = self.namesakes.get(last_name(&end)).into_iter().flatten().copied();
+        let meant: Vec<_> = namesakes.filter(|file| format!("/{}", file.path).ends_with(&end)).collect();
+        if meant.is_empty() || self.workspace.exists(&format!("{SOURCE}/{path}"))? {
+            return Ok(Subject::Unchanged(path));
+        }
+        Ok(if let [only] = meant[..] { Subject::Changed(only) } else { Subject::Unknown })
+    }
+
+    /// The path from the repository's root, unless it leads out of it.
+    fn in_repository(&self, reported: &str) -> Option<String> {
+        let schemes = ["file://localhost", "file://", "file:"];
+        let path = schemes.iter().find_map(|scheme| reported.strip_prefix(scheme)).unwrap_or(reported);
+        if !path.starts_with('/') {
+            return normalize(&format!("{}{path}", self.workspace.dir()));
+        }
+        let checkout = normalize(&format!("{}/{SOURCE}", self.workspace.root()))? + "/";
+        normalize(path)?.strip_prefix(&checkout).map(str::to_owned)
+    }
+}
+
+/// For a finding with no line to know it by.
+fn keyed_by_message(finding: Finding) -> Finding {
+    let message = finding.message.clone();
+    finding.keyed(&message)
+}
+
+fn last_name(path: &str) -> &str {
+    path.rsplit('/').next().unwrap_or(path)
+}

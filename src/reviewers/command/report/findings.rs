@@ -1,0 +1,51 @@
+//! Our own format: `{"findings": [{"severity", "file", "line", "message"}]}`.
+
+use serde::Deserialize;
+
+use super::json::{self, Number};
+use super::{Entry, Place, Report, severity};
+use crate::review::finding::Finding;
+
+#[derive(Deserialize)]
+struct Document {
+    #[serde(alias = "Findings")]
+    findings: Vec<Item>,
+}
+
+/// The aliases are how Go and C# name fields when left alone.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Item {
+    #[serde(alias = "Severity")]
+    severity: String,
+    #[serde(alias = "Message")]
+    message: String,
+    #[serde(alias = "Rule")]
+    rule: Option<String>,
+    #[serde(alias = "File")]
+    file: Option<String>,
+    #[serde(default, alias = "Line")]
+    line: Number,
+    #[serde(default, alias = "EndLine")]
+    end_line: Number,
+    #[serde(alias = "Trigger")]
+    trigger: Option<String>,
+    #[serde(alias = "Consequence")]
+    consequence: Option<String>,
+    #[serde(alias = "Suggestion")]
+    suggestion: Option<String>,
+    #[serde(alias = "Proof")]
+    proof: Option<String>,
+}
+
+pub fn read(text: &str, report: &mut Report) -> Result<(), String> {
+    for item in json::documents::<Document>(text)?.into_iter().flat_map(|document| document.findings) {
+        let unknown = || format!("has the severity `{}`, which is not critical, warning or info", item.severity);
+        let severity = severity(&item.severity).ok_or_else(unknown)?;
+        let place = item.file.and_then(|file| Place::path(&file, item.line.or_zero(), item.end_line.or_zero()));
+        let entry = Entry::new(item.rule.as_deref(), severity, &item.message, place);
+        let Item { trigger, consequence, suggestion, proof, .. } = item;
+        report.add(Entry { finding: Finding { trigger, consequence, suggestion, proof, ..entry.finding }, ..entry })?;
+    }
+    Ok(())
+}

@@ -1,0 +1,118 @@
+//! reviewdog's formats: rdjson is one object with `diagnostics`, and rdjsonl is one diagnostic a line.
+
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+use serde_json::Value;
+
+use super::json::{self, Number, nullable};
+use super::{Entry, Place, Report, severity};
+use crate::review::finding::Severity;
+
+#[derive(Deserialize)]
+struct Document {
+    diagnostics: Option<Vec<Diagnostic>>,
+    source: Option<Source>,
+    #[serde(default)]
+    severity: Level,
+    #[serde(flatten)]
+    unknown: BTreeMap<String, IgnoredAny>,
+}
+
+#[derive(Deserialize)]
+struct Diagnostic {
+    message: String,
+    #[serde(default, deserialize_with = "nullable")]
+    location: Location,
+    #[serde(default)]
+    severity: Level,
+    source: Option<Source>,
+    code: Option<Code>,
+    #[serde(default, deserialize_with = "nullable")]
+    suggestions: Vec<Suggestion>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(from = "Value")]
+struct Level(Option<Severity>);
+
+#[derive(Deserialize)]
+struct Source {
+    name: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct Code {
+    value: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct Suggestion {
+    text: Option<String>,
+}
+
+#[derive(Default, Deserialize)]
+struct Location {
+    path: Option<String>,
+    range: Option<Range>,
+}
+
+#[derive(Default, Deserialize)]
+struct Range {
+    start: Option<Position>,
+    end: Option<Position>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Position {
+    line: Number,
+    column: Number,
+}
+
+impl From<Value> for Level {
+    fn from(value: Value) -> Self {
+        Self(match value.as_u64() {
+            Some(1) => Some(Severity::Critical),
+            Some(2) => Some(Severity::Warning),
+            Some(3) => Some(Severity::Info),
+            _ => value.as_str().and_then(severity),
+        })
+    }
+}
+
+pub fn read(text: &str, report: &mut Report) -> Result<(), String> {
+    for document in json::documents::<Document>(text)? {
+        // Protobuf leaves an empty list out, but some other JSON must not pass for a clean report.
+        if document.diagnostics.is_none() && (document.source.is_none() || !document.unknown.is_empty()) {
+            return Err("has no `diagnostics`".to_owned());
+        }
+        for diagnostic in document.diagnostics.into_iter().flatten() {
+            report.add(diagnostic.entry(document.severity.0, document.source.as_ref()))?;
+        }
+    }
+    Ok(())
+}
+
+pub fn read_lines(text: &str, report: &mut Report) -> Result<(), String> {
+    json::documents::<Diagnostic>(text)?.into_iter().try_for_each(|diagnostic| report.add(diagnostic.entry(None, None)))
+}
+
+impl Diagnostic {
+    fn entry(self, severity: Option<Severity>, source: Option<&Source>) -> Entry {
+        let Range { start, end } = self.location.range.unwrap_or_default();
+        let (start, end) = (start.unwrap_or_default(), end.unwrap_or_default());
+        // The end is exclusive, so one at the start of a line leaves that line out.
+        let last = end.line.or_zero().saturating_sub(u32::from(end.column.0 == Some(1)));
+        let place = self.location.path.and_then(|path| Place::path(&path, start.line.or_zero(), last));
+        let tool = self.source.as_ref().or(source).and_then(|source| source.name.as_deref());
+        let rule = self.code.as_ref().and_then(|code| code.value.as_deref()).or(tool);
+        let severity = self.severity.0.or(severity).unwrap_or(Severity::Critical);
+        let mut entry = Entry::new(rule, severity, &self.message, place);
+        let replacement = self.suggestions.into_iter().find_map(|suggestion| suggestion.text);
+        entry.finding.suggestion =
+            replacement.filter(|text| !text.trim().is_empty()).map(|text| format!("Replace it with: {text}"));
+        entry
+    }
+}
