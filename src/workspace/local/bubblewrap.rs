@@ -5,9 +5,9 @@ use std::process::Command;
 use std::{env, fs, io};
 
 use super::tenancy::{DOOR, ROOT, Tenancy};
-use super::toolchains::{SYSTEM, Toolchains};
-use crate::workspace::HOME;
+use super::toolchains::{SYSTEM, Toolchains, entries, is_program};
 use crate::workspace::environment::USER;
+use crate::workspace::{HOME, SOURCE};
 
 const PROGRAM: &str = "/.reviewrun/reviewrun";
 
@@ -58,18 +58,13 @@ pub fn probe() -> Result<(), String> {
 
 pub fn command(tenancy: &Tenancy) -> io::Result<Command> {
     let mut command = isolated();
-    command.arg("--bind").arg(tenancy.path("root")).arg(ROOT);
-    command.arg("--bind").arg(tenancy.path("tmp")).arg("/tmp").args(["--symlink", "/tmp", "/var/tmp"]);
+    for (folder, inside) in [("root", ROOT), ("tmp", "/tmp"), ("tmp", "/var/tmp")] {
+        command.arg("--bind").arg(tenancy.path(folder)).arg(inside);
+    }
     command.arg("--ro-bind").arg(tenancy.path("door")).arg(DOOR);
     command.arg("--ro-bind").arg(env::current_exe()?).arg(PROGRAM);
     add_settings(&mut command, tenancy)?;
-    let toolchains = Toolchains::of_user();
-    for path in &toolchains.paths {
-        share(&mut command, path);
-    }
-    for (name, value) in &toolchains.variables {
-        command.arg("--setenv").arg(name).arg(value);
-    }
+    add_toolchains(&mut command, tenancy)?;
     command.args(["--remount-ro", "/", "--chdir", ROOT, "--as-pid-1", PROGRAM, "shim", "--root", ROOT]);
     Ok(command)
 }
@@ -91,7 +86,7 @@ fn add_settings(command: &mut Command, tenancy: &Tenancy) -> io::Result<()> {
     let is_needed = |entry: &fs::DirEntry| {
         SETTINGS.iter().any(|start| entry.file_name().as_encoded_bytes().starts_with(start.as_bytes()))
     };
-    let settings = fs::read_dir("/etc")?.flatten().filter(is_needed).map(|entry| entry.path());
+    let settings = entries(Path::new("/etc")).filter(is_needed).map(|entry| entry.path());
     for path in settings.chain(SINGLE_PATHS.map(Into::into)) {
         share(command, &path);
     }
@@ -104,6 +99,35 @@ fn add_settings(command: &mut Command, tenancy: &Tenancy) -> io::Result<()> {
     for (name, content) in files {
         fs::write(tenancy.path(name), content)?;
         command.arg("--ro-bind").arg(tenancy.path(name)).arg(format!("/etc/{name}"));
+    }
+    Ok(())
+}
+
+fn add_toolchains(command: &mut Command, tenancy: &Tenancy) -> io::Result<()> {
+    let toolchains = Toolchains::of_user();
+    toolchains.furnish(&tenancy.path("root").join(HOME))?;
+    // A host with a /workspace of its own must not put files into the checkout.
+    let checkout = Path::new(ROOT).join(SOURCE);
+    for path in toolchains.shared().filter(|path| !path.starts_with(&checkout)) {
+        share(command, path);
+    }
+    for (index, shims) in toolchains.rewritten.iter().enumerate() {
+        let copy = tenancy.path(&format!("shims-{index}"));
+        fs::create_dir(&copy)?;
+        for shim in entries(shims).filter(|shim| shim.metadata().is_ok_and(|it| is_program(&it))) {
+            fs::copy(shim.path(), copy.join(shim.file_name()))?;
+        }
+        command.arg("--bind").arg(copy).arg(shims);
+    }
+    fs::write(tenancy.path("empty"), "")?;
+    for path in toolchains.hidden() {
+        match path.is_dir() {
+            true => command.arg("--tmpfs").arg(path),
+            false => command.arg("--ro-bind").arg(tenancy.path("empty")).arg(path),
+        };
+    }
+    for (name, value) in &toolchains.variables {
+        command.arg("--setenv").arg(name).arg(value);
     }
     Ok(())
 }

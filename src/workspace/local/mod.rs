@@ -113,7 +113,9 @@ fn bare_command(tenancy: &mut Tenancy) -> io::Result<Command> {
     tenancy.door = tenancy.path("door");
     let mut command = Command::new(std::env::current_exe()?);
     command.args(["shim", "--root"]).arg(tenancy.path("root"));
-    command.env_clear().envs(toolchains::Toolchains::of_user().variables).env("TMPDIR", tenancy.path("tmp"));
+    let toolchains = toolchains::Toolchains::of_user();
+    toolchains.furnish(&tenancy.path("root").join(super::HOME))?;
+    command.env_clear().envs(toolchains.variables).env("TMPDIR", tenancy.path("tmp"));
     Ok(command)
 }
 
