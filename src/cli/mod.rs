@@ -1,5 +1,7 @@
 //! The command line.
 
+mod rules;
+
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
@@ -20,6 +22,8 @@ const EXIT_CODES: &str =
 
 #[derive(Subcommand)]
 enum Command {
+    /// List the built-in rules, or explain one
+    Rules(rules::Args),
     /// Print a completion script for your shell
     Completions { shell: clap_complete::Shell },
     #[command(hide = true)]
@@ -36,6 +40,7 @@ pub fn main() -> ExitCode {
 fn run(command: Command) -> anyhow::Result<ExitCode> {
     match command {
         Command::Shim(args) => Ok(crate::workspace::shim::main(&args)),
+        Command::Rules(args) => rules::run(&args),
         Command::Completions { shell } => {
             let mut command = <Cli as clap::CommandFactory>::command();
             clap_complete::generate(shell, &mut command, "reviewrun", &mut std::io::stdout());

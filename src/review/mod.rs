@@ -11,6 +11,7 @@ pub mod policy;
 pub mod record;
 pub mod round;
 pub mod scope;
+pub mod search;
 pub mod text;
 pub mod verdict;
 pub mod waiver;

@@ -1,6 +1,7 @@
 //! The reviewers. None knows whether it runs in a pod or on a laptop.
 
 pub mod command;
+pub mod rules;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::Instant;
@@ -34,7 +35,7 @@ pub fn review(task: &Task, sandbox: &dyn Sandbox) -> Outcome {
     let started = Instant::now();
     let deadline = started + task.reviewer.time_limit();
     let work = || match task.reviewer.kind() {
-        Some(Kind::Rules(_)) => Outcome::failed(Cause::new("Unsupported", "this build has no rules")),
+        Some(Kind::Rules(config)) => rules::review(&task.reviewer, config, &task.change),
         Some(Kind::Command(config)) => command::review(task, config, sandbox, deadline),
         None => Outcome::failed(Cause::new("InvalidPolicy", "a reviewer needs exactly one of `rules` and `command`")),
     };

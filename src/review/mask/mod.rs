@@ -1,0 +1,87 @@
+//! Recognizes secrets, and hides them in any text that leaves a reviewer.
+//!
+//! The mask and the `hardcoded-secret` rule share these recognizers. The mask also hides what is too doubtful to report.
+
+mod assignment;
+mod http;
+mod private_key;
+mod provider;
+#[cfg(test)]
+pub mod tests;
+mod value;
+
+use std::ops::Range;
+
+/// What stands in for a secret, whatever its length.
+pub const MASK: &str = "********";
+
+/// Something that is, or stands in the place of, a secret.
+#[derive(Clone, Debug)]
+pub struct Secret {
+    pub value: Range<usize>,
+    /// What marks it as a secret, such as the name that it is assigned to.
+    pub label: Range<usize>,
+    pub form: Form,
+    pub standing: Standing,
+}
+
+/// How a secret was recognized.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Form {
+    /// By its own shape or place. The text says what it is, such as "a GitHub token".
+    Known(&'static str),
+    /// A string literal assigned to a secret-like name.
+    Quoted,
+    /// `NAME=value`, as in a shell.
+    Variable,
+    /// `name: value` or `name = value`, which is a literal only in a settings file.
+    Setting,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Standing {
+    Real,
+    /// Too short or too plain to tell from a label.
+    Doubtful,
+    /// Says of itself that it is not real.
+    Placeholder,
+    /// Names where the secret comes from. It is the only kind that is left visible.
+    Reference,
+}
+
+/// Every secret in the text, in order. They may overlap.
+pub fn secrets(text: &str) -> Vec<Secret> {
+    let recognizers = [provider::find, private_key::find, http::find, assignment::find];
+    let mut secrets: Vec<_> = recognizers.iter().flat_map(|find| find(text)).collect();
+    secrets.sort_by_key(|secret| secret.value.start);
+    secrets
+}
+
+/// What to hide of the text in which `secrets` were found.
+pub fn hidden(secrets: &[Secret]) -> impl Iterator<Item = Range<usize>> {
+    secrets.iter().filter(|secret| secret.standing != Standing::Reference).map(|secret| secret.value.clone())
+}
+
+/// The text with every recognized secret hidden. No line moves.
+pub fn mask(text: &str) -> String {
+    cover(text, hidden(&secrets(text)))
+}
+
+/// The text with these stretches hidden. They are sorted by their start, and may overlap.
+pub fn cover(text: &str, stretches: impl IntoIterator<Item = Range<usize>>) -> String {
+    let (mut covered, mut done) = (String::with_capacity(text.len()), 0);
+    for stretch in stretches {
+        if stretch.end <= done {
+            continue;
+        }
+        covered.push_str(&text[done..stretch.start.max(done)]);
+        for line in text[stretch.start.max(done)..stretch.end].split_inclusive('\n') {
+            if !line.trim().is_empty() && !covered.ends_with(MASK) {
+                covered.push_str(MASK);
+            }
+            covered.push_str(&line[line.trim_end_matches(['\r', '\n']).len()..]);
+        }
+        done = stretch.end;
+    }
+    covered + &text[done..]
+}

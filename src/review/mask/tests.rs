@@ -1,0 +1,1 @@
+//! What the mask hides and what it leaves.

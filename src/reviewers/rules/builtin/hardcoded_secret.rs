@@ -1,0 +1,46 @@
+//! Keys, tokens and passwords written into a file.
+
+use super::Builtin;
+use crate::review::finding::Severity;
+use crate::review::mask::{Form, Standing};
+use crate::review::search::is_among;
+use crate::reviewers::rules::scan::Scan;
+
+pub static RULE: Builtin = Builtin {
+    id: "hardcoded-secret",
+    severity: Severity::Critical,
+    languages: &[],
+    what: "A key, token or password written into a file",
+    why: "Everyone who can read the repository or its history can use it, even after the line is removed.",
+    suggestion: "Read it from the environment or a secret store, and revoke this one if it was ever pushed.",
+    example_file: "app.js",
+    bad: concat!("const API_KEY = \"sk-", "live-1234567890abcdef\";"),
+    good: "const API_KEY = process.env.API_KEY;",
+    check,
+};
+
+const SETTINGS: &str = "env yaml yml properties ini cfg conf cnf toml xml npmrc pypirc netrc credentials dockerfile";
+
+fn check(scan: &Scan) {
+    let file = scan.file;
+    let is_settings = is_among(&file.extension, SETTINGS) || file.path.contains(".env.");
+    for secret in file.secrets() {
+        let is_literal = match secret.form {
+            Form::Known(_) | Form::Quoted => true,
+            Form::Variable => file.code.is_none(),
+            Form::Setting => is_settings,
+        };
+        let (label, value) = (secret.label.clone(), secret.value.clone());
+        match (secret.standing, secret.form) {
+            (Standing::Placeholder, _) => scan.dismiss(&value, "the value is a placeholder"),
+            (Standing::Doubtful, _) => {
+                scan.dismiss(&value, "the value is too short or too plain to be taken for a secret")
+            }
+            (Standing::Real, Form::Known(what)) => {
+                scan.report(&[label, value], &format!("{what} is written into the file"))
+            }
+            (Standing::Real, _) if is_literal => scan.report(&[value, label], "a secret is written into the file"),
+            (Standing::Real | Standing::Reference, _) => scan.dismiss(&value, "the value is not a literal"),
+        }
+    }
+}

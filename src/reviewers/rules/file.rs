@@ -1,0 +1,87 @@
+//! One changed text file, with what rules need of it worked out once and only on demand.
+
+use std::ops::Range;
+use std::sync::OnceLock;
+
+use super::language::{Code, Language};
+use super::syntax::{Node, Tree};
+use crate::review::change::Text;
+use crate::review::mask::{Secret, secrets};
+
+pub struct File<'a> {
+    pub path: &'a str,
+    /// In lower case. For a name with no dot, the name.
+    pub extension: String,
+    pub content: &'a Text,
+    pub code: Option<Code<'a>>,
+    line_starts: OnceLock<Vec<usize>>,
+    secrets: OnceLock<Vec<Secret>>,
+    tree: OnceLock<Option<Tree>>,
+}
+
+impl<'a> File<'a> {
+    pub fn new(path: &'a str, content: &'a Text) -> Self {
+        let extension = path.rsplit(['.', '/']).next().unwrap_or_default().to_ascii_lowercase();
+        let code = Code::of(&extension, &content.text);
+        let (line_starts, secrets, tree) = Default::default();
+        Self { path, extension, content, code, line_starts, secrets, tree }
+    }
+
+    pub fn text(&self) -> &'a str {
+        &self.content.text
+    }
+
+    pub fn language(&self) -> Option<Language> {
+        self.code.as_ref().map(|code| code.language)
+    }
+
+    pub fn secrets(&self) -> &[Secret] {
+        self.secrets.get_or_init(|| secrets(self.text()))
+    }
+
+    pub fn tree(&self) -> Option<&Tree> {
+        let code = self.code.as_ref()?;
+        self.tree.get_or_init(|| Tree::parse(&code.text, code.grammar)).as_ref()
+    }
+
+    /// Whether a rule needed the tree and could not have it.
+    pub fn defeated_the_parser(&self) -> bool {
+        self.tree.get().is_some_and(Option::is_none)
+    }
+
+    /// Frees the tree, which is many times the size of the text.
+    pub fn forget_tree(&mut self) {
+        self.tree.take();
+    }
+
+    pub fn node_at(&self, offset: usize) -> Option<Node<'_>> {
+        Some(self.tree()?.at(&self.code.as_ref()?.text, offset))
+    }
+
+    fn line_starts(&self) -> &[usize] {
+        let ends = || memchr::memchr_iter(b'\n', self.text().as_bytes());
+        self.line_starts.get_or_init(|| std::iter::once(0).chain(ends().map(|end| end + 1)).collect())
+    }
+
+    pub fn line_of(&self, offset: usize) -> u32 {
+        self.line_starts().partition_point(|&start| start <= offset) as u32
+    }
+
+    /// The first and last line that the bytes touch.
+    pub fn lines_of(&self, bytes: &Range<usize>) -> (u32, u32) {
+        (self.line_of(bytes.start), self.line_of(bytes.end.saturating_sub(1).max(bytes.start)))
+    }
+
+    /// The bytes of a line that exists, without its LF.
+    pub fn line_range(&self, line: u32) -> Range<usize> {
+        let starts = self.line_starts();
+        starts[line as usize - 1]..starts.get(line as usize).map_or(self.text().len(), |next| next - 1)
+    }
+
+    /// The first added line that the bytes touch.
+    pub fn first_added(&self, bytes: &Range<usize>) -> Option<u32> {
+        let ((first, last), added) = (self.lines_of(bytes), &self.content.added);
+        let &(start, _) = added.get(added.partition_point(|&(_, end)| end < first))?;
+        (start <= last).then_some(start.max(first))
+    }
+}

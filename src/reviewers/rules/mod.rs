@@ -1,0 +1,149 @@
+//! The `rules` reviewer: built-in and custom rules on a change's added lines.
+
+mod built;
+mod builtin;
+mod custom;
+mod explain;
+mod file;
+mod ignore;
+mod language;
+mod quote;
+mod scan;
+mod set;
+mod syntax;
+#[cfg(test)]
+mod tests;
+
+use rayon::prelude::*;
+
+pub use self::builtin::{BUILTIN, Builtin, builtin};
+pub use self::explain::explain;
+use self::file::File;
+use self::ignore::Ignores;
+use self::quote::{KnownSecrets, Quoter};
+use self::scan::Hit;
+use self::set::Rule;
+use crate::review::change::{Change, Content, Text};
+use crate::review::finding::{Finding, Ignore};
+use crate::review::outcome::{Cause, Outcome, RuleTally, SkippedFile};
+use crate::review::policy::{Reviewer, RulesConfig};
+use crate::review::text::{count, some_of};
+
+const UNPARSED: &str = "its syntax is too broken to parse in reasonable time";
+
+/// Whether the settings can be run. The error names the rule, the fault and the remedy.
+pub fn check(config: &RulesConfig) -> Result<(), String> {
+    set::rules(config, "").map(drop)
+}
+
+/// Runs the rules on every added line. The caller seals the outcome.
+pub fn review(reviewer: &Reviewer, config: &RulesConfig, change: &Change) -> Outcome {
+    let folder = reviewer.folder_prefix();
+    let rules = match set::rules(config, &folder) {
+        Ok(rules) => rules,
+        Err(fault) => return Outcome::failed(Cause::new("InvalidPolicy", fault)),
+    };
+    let texts: Vec<_> = (change.files.iter())
+        .filter_map(|file| match &file.content {
+            Content::Text(text) if !text.added.is_empty() => Some((file.path.as_str(), text)),
+            _ => None,
+        })
+        .collect();
+    let reviewed: Vec<_> =
+        texts.par_iter().with_max_len(8).map(|(path, text)| Reviewed::new(path, text, &rules)).collect();
+    let known = KnownSecrets::of(reviewed.iter().map(|reviewed| &reviewed.file));
+    let findings: Vec<_> = reviewed.par_iter().flat_map_iter(|reviewed| reviewed.findings(&known)).collect();
+
+    let tally = |rule: &Rule| RuleTally {
+        rule: rule.id.to_owned(),
+        files: reviewed.iter().filter(|reviewed| rule.exemption(&reviewed.file).is_none()).count() as u32,
+        fired: findings.iter().filter(|finding| finding.rule == rule.id).count() as u32,
+    };
+    let tallies = rules.iter().filter(|rule| rule.severity.is_some()).map(tally).collect();
+    let (unread, not_text) = left_out(change, &reviewed);
+    let outcome =
+        if unread.is_empty() { Outcome::complete(findings) } else { Outcome::partial(findings, cause(&unread)) };
+    Outcome { rules: tallies, skipped: [unread, not_text].concat(), ..outcome }
+}
+
+/// What the rules made of one file.
+struct Reviewed<'a> {
+    file: File<'a>,
+    hits: Vec<(&'a Rule<'a>, u32, Hit)>,
+    ignores: Option<Ignores>,
+    obstacle: Option<String>,
+}
+
+impl<'a> Reviewed<'a> {
+    fn new(path: &'a str, text: &'a Text, rules: &'a [Rule<'a>]) -> Self {
+        let (mut file, mut hits, mut obstacle) = (File::new(path, text), Vec::new(), None);
+        for rule in rules {
+            if rule.exemption(&file).is_none() {
+                let scanned = rule.scan(&file);
+                hits.extend(scanned.hits.into_iter().map(|(line, hit)| (rule, line, hit)));
+                obstacle = obstacle.or(scanned.obstacle);
+            }
+        }
+        let ignores = (!hits.is_empty()).then(|| Ignores::of(&file));
+        let obstacle = obstacle.or(file.defeated_the_parser().then(|| UNPARSED.to_owned()));
+        file.forget_tree();
+        Self { file, hits, ignores, obstacle }
+    }
+
+    fn findings(&self, known: &KnownSecrets) -> Vec<Finding> {
+        let Some(ignores) = &self.ignores else { return Vec::new() };
+        let (file, quoter) = (&self.file, Quoter::new(&self.file, known));
+        let lines: Vec<_> = file.text().lines().collect();
+        let finding = |(rule, line, hit): &(&Rule, u32, Hit)| {
+            let ignored = ignores.covering(rule.id, *line, hit).and_then(|request| {
+                let reason = quoter.excerpt(request.reason.clone().ok()?);
+                Some(Ignore { reason, added_by_change: file.content.adds(request.line, request.line) })
+            });
+            Some(Finding {
+                quote: Some(quoter.line(*line, hit.offset)),
+                suggestion: rule.suggestion().map(str::to_owned),
+                ignored,
+                ..Finding::new(rule.id, rule.severity?, &hit.message).on_line(file.path, *line, &lines)
+            })
+        };
+        self.hits.iter().filter_map(finding).collect()
+    }
+}
+
+/// The files that should have been reviewed and were not, and those that hold no text to review.
+fn left_out(change: &Change, reviewed: &[Reviewed]) -> (Vec<SkippedFile>, Vec<SkippedFile>) {
+    let skipped = |file: &str, reason: &str| SkippedFile { file: file.to_owned(), reason: reason.to_owned() };
+    let (mut unread, mut not_text) = (Vec::new(), Vec::new());
+    for file in &change.files {
+        match (&file.content, text_of(&file.content)) {
+            (Content::Deleted, _) | (_, Ok(_)) => {}
+            (Content::Unread(_), Err(reason)) => unread.push(skipped(&file.path, reason)),
+            (_, Err(reason)) => not_text.push(skipped(&file.path, reason)),
+        }
+    }
+    unread
+        .extend(reviewed.iter().filter_map(|reviewed| Some(skipped(reviewed.file.path, reviewed.obstacle.as_ref()?))));
+    (unread, not_text)
+}
+
+/// The text, or what the file is instead.
+fn text_of(content: &Content) -> Result<&Text, &str> {
+    match content {
+        Content::Text(text) => Ok(text),
+        Content::Deleted => Err("deleted"),
+        Content::Binary => Err("binary"),
+        Content::Link => Err("symbolic link"),
+        Content::Submodule => Err("submodule"),
+        Content::LfsPointer => Err("Git LFS pointer"),
+        Content::Unread(reason) => Err(reason),
+    }
+}
+
+fn cause(unread: &[SkippedFile]) -> Cause {
+    let names: Vec<_> = unread.iter().map(|skipped| format!("{} ({})", skipped.file, skipped.reason)).collect();
+    let (files, names) = (count(names.len(), "file"), some_of(&names));
+    Cause::new(
+        "FilesUnread",
+        format!("{files} could not be reviewed: {names}; list in gate.ignorePaths what needs no review"),
+    )
+}
