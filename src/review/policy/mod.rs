@@ -6,6 +6,7 @@ mod file;
 mod include;
 mod rules;
 mod schema;
+mod services;
 mod workspace;
 
 use std::time::Duration;

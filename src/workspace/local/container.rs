@@ -84,10 +84,11 @@ impl Engine {
     fn service(&self, name: &str, service: &Service, workload: &str) -> Command {
         let mut command = self.run(name, service.resources.as_ref());
         command.args([POD_USER, &format!("--network=container:{workload}")]);
-        for folder in service.writable.iter().map(String::as_str).chain(["/tmp"]) {
+        let needs = service.needs();
+        for folder in &needs.writable {
             command.arg(format!("--tmpfs={folder}:rw,exec,mode=1777"));
         }
-        command.args(service.env.iter().map(|(name, value)| format!("--env={name}={value}")));
+        command.args(needs.env.iter().map(|(name, value)| format!("--env={name}={value}")));
         command.args(["--", &service.image]).args(&service.args);
         command
     }
