@@ -63,7 +63,8 @@ impl Matcher {
                 for (number, line) in scan.file.content.added_lines() {
                     if let Some(found) = regex.find(line) {
                         let start = scan.file.line_range(number).start + found.start();
-                        scan.report(&[start..start + found.len()], message);
+                        let bytes = start..start + found.len();
+                        scan.report(&[bytes], message);
                     }
                 }
             }
