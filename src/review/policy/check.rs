@@ -88,6 +88,9 @@ fn check_places(reviewer: &Reviewer) -> Checked {
 }
 
 fn check_workspace(workspace: &WorkspaceConfig) -> Checked {
+    for host in &workspace.setup_hosts {
+        crate::review::hosts::check(host).map_err(|problem| PolicyError::new("workspace.setupHosts", problem))?;
+    }
     variables("workspace.env", &workspace.env)?;
     unique("workspace.services", workspace.services.iter().map(|service| &service.name))?;
     workspace.services.iter().try_for_each(|service| variables("workspace.services.env", &service.env))
@@ -165,6 +168,7 @@ mod tests {
             (command("folder: a/../b"), "folder: `a/../b` must be"),
             (command("workspace: {dir: a/../..}"), "workspace.dir: `a/../..` must be"),
             (command("workspace: {env: {A-B: x}}"), "workspace.env: `A-B`"),
+            (command("workspace: {setupHosts: ['https://a.example']}"), "setupHosts: `https://a.example` is not a host"),
             (command("workspace: {resources: {memory: 4GB}}"), "resources.memory: `4GB` is not valid"),
             (command("workspace: {services: [{name: s, image: i, port: 0}]}"), "port: 0 is below the least, 1"),
             ("{name: a, command: {run: x, report: {format: junit, path: /r}}}".to_owned(), "command.report.path"),

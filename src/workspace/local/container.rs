@@ -46,9 +46,9 @@ impl Engine {
         let workload = tenancy.name();
         let name_of = |service: &Service| format!("{workload}-{}", service.name);
         // Services first: Podman keeps a container whose network another one uses.
-        let names: Vec<_> = config.services.iter().map(name_of).chain([workload.clone()]).collect();
-        let removal = [self.program, "rm", "--force", "--volumes"].into_iter().chain(names.iter().map(String::as_str));
-        tenancy.at_end(&removal.collect::<Vec<_>>()).map_err(unprepared)?;
+        for name in config.services.iter().map(name_of).chain([workload.clone()]) {
+            tenancy.at_end(&[self.program, "rm", "--force", "--volumes", &name]).map_err(unprepared)?;
+        }
 
         let mut command = self.run(&workload, config.resources.as_ref());
         command.args(["--interactive", "--network=none", "--log-driver=none", &self.user]);

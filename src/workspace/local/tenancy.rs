@@ -24,12 +24,11 @@ pub const DOOR: &str = "/.reviewrun/door";
 const WORKLOAD: &str = "";
 const EXIT_PATIENCE: Duration = Duration::from_secs(3);
 
-/// Waits for the end of its input, which comes even if we are killed. Then it runs the line that it was last sent,
+/// Waits for the end of its input, which comes even if we are killed. Then it runs the lines that it was sent,
 /// and removes the folder: twice, since a dying workload may still write.
 const JANITOR: &str = r#"
 trap '' HUP INT TERM
-while IFS= read -r line; do last=$line; done
-eval "$last"
+eval "$(cat)"
 rm -rf -- "$1" || { chmod -R u+rwx -- "$1"; rm -rf -- "$1"; } || { sleep 2; rm -rf -- "$1"; }
 "#;
 
@@ -144,7 +143,10 @@ impl Tenancy {
 
 impl Drop for Tenancy {
     fn drop(&mut self) {
-        self.await_workload();
+        // Podman would not finish with the workload's container while a service still uses its network.
+        if self.processes.len() == 1 {
+            self.await_workload();
+        }
         for (_, process) in &mut self.processes {
             let _ = (process.kill(), process.wait());
         }

@@ -63,7 +63,7 @@ impl Toolchains {
         }
         let rustup = env::var_os("RUSTUP_HOME").map_or_else(|| found.home.join(".rustup"), PathBuf::from);
         if rustup.is_absolute() && rustup.is_dir() {
-            found.add_parts(&rustup, &["toolchains", "settings.toml"]);
+            found.add_parts(&rustup, &["toolchains", "settings.toml", "update-hashes"]);
             found.variables.insert("RUSTUP_HOME", rustup.into());
         }
         found

@@ -70,6 +70,8 @@ fn install(destination: &Path) -> io::Result<()> {
 fn serve(args: &Args) -> io::Result<()> {
     // The workload has our user id, and could otherwise trace us or borrow the channel.
     set_dumpable_behavior(DumpableBehavior::NotDumpable)?;
+    // What the user's shell left open would otherwise lead out of the sandbox.
+    close_fds::set_fds_cloexec(3, &[]);
     // The first process of a namespace gets no signal that it does not handle.
     let always = Arc::new(AtomicBool::new(true));
     signal_hook::flag::register_conditional_shutdown(signal_hook::consts::SIGTERM, 0, always)?;
