@@ -1,0 +1,75 @@
+//! Reads the files that a change must not choose for itself: policy, roles and conventions.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use super::objects::Store;
+use super::tree::{self, Mode};
+use super::{Error, Result, disk, limits, names};
+use crate::review::scope::Patterns;
+
+pub type Files = BTreeMap<String, Vec<u8>>;
+
+/// Patterns, and the only places where they can match.
+#[derive(Clone)]
+struct Wanted {
+    patterns: Patterns,
+    places: Vec<Vec<u8>>,
+}
+
+impl Wanted {
+    fn new(patterns: &[String]) -> Result<Self> {
+        let places = patterns.iter().filter(|pattern| !pattern.starts_with('!')).map(|pattern| place(pattern));
+        let patterns = Patterns::new(patterns).map_err(|error| Error::InvalidPattern(error.to_string()))?;
+        Ok(Self { patterns, places: places.collect() })
+    }
+
+    fn may_hold(&self, path: &[u8]) -> bool {
+        self.places.iter().any(|place| names::is_within(path, place) || names::is_within(place, path))
+    }
+
+    /// A link on the way to a wanted file is refused too: otherwise the file would seem absent.
+    fn takes(&self, path: &[u8], is_link: bool) -> Result<Option<String>> {
+        let name = names::to_text(path);
+        let matches = self.patterns.matches(&name);
+        if is_link && (matches || self.places.iter().any(|place| names::is_within(place, path))) {
+            return Err(Error::Link(name));
+        }
+        Ok(matches.then_some(name))
+    }
+}
+
+/// The leading parts of a pattern that hold no wildcard. Empty if it can match anywhere.
+fn place(pattern: &str) -> Vec<u8> {
+    let pattern = pattern.trim_end_matches('/');
+    if !pattern.contains('/') {
+        return Vec::new();
+    }
+    let parts = pattern.split('/').filter(|part| !matches!(*part, "" | "."));
+    parts.take_while(|part| !part.contains(['*', '?', '[', '{', '\\'])).collect::<Vec<_>>().join("/").into_bytes()
+}
+
+pub fn in_tree(store: &Store, tree: &str, patterns: &[String]) -> Result<Files> {
+    let (wanted, mut objects) = (Wanted::new(patterns)?, store.objects());
+    let (mut files, mut count, mut bytes) = (Files::new(), limits::BASE_FILES, limits::BASE_BYTES);
+    for (path, entry) in tree::list(&mut objects, tree, &|path| wanted.may_hold(path))? {
+        if let Some(name) = wanted.takes(&path, entry.mode == Mode::Link)?.filter(|_| entry.mode.is_file()) {
+            count.spend(1)?;
+            files.insert(name, objects.read(&entry.id, |size| bytes.spend(size))?);
+        }
+    }
+    Ok(files)
+}
+
+pub fn on_disk(root: &Path, patterns: &[String]) -> Result<Files> {
+    let wanted = Wanted::new(patterns)?;
+    let filter = wanted.clone();
+    let (mut files, mut count, mut bytes) = (Files::new(), limits::BASE_FILES, limits::BASE_BYTES);
+    for (path, found) in disk::walk(root, move |path| filter.may_hold(path), limits::TREE_ENTRIES)? {
+        if let Some(name) = wanted.takes(&path, found.is_symlink())? {
+            count.spend(1)?;
+            files.extend(disk::read(root, &path, &mut bytes)?.map(|content| (name, content)));
+        }
+    }
+    Ok(files)
+}

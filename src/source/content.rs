@@ -1,0 +1,107 @@
+//! Loads both sides of a changed file, and finds the lines that it adds.
+
+use imara_diff::{Algorithm, Diff, IndentHeuristic, IndentLevel, InternedInput};
+
+use super::limits::{self, FILE_BYTES, Limit};
+use super::objects::{Objects, Store, read_up_to};
+use super::tree::{Entry, Mode};
+use super::{Result, kind};
+use crate::review::change::{ChangedPath, Content, Text};
+use crate::review::text::decode;
+
+/// A file before or after the change.
+pub struct Side {
+    pub entry: Entry,
+    pub body: Body,
+}
+
+pub enum Body {
+    /// For a link its target, and for a submodule the line that git shows.
+    Text(Vec<u8>),
+    Binary,
+    Oversize,
+}
+
+impl Side {
+    /// The bytes, if this is a plain file that was open to review.
+    fn reviewable(&self) -> Option<&[u8]> {
+        let Body::Text(bytes) = &self.body else { return None };
+        (self.entry.mode.is_file() && !kind::is_lfs_pointer(bytes)).then_some(bytes)
+    }
+}
+
+/// Loads files until their text together passes the limit.
+pub struct Loader<'a> {
+    objects: Objects<'a>,
+    budget: Limit,
+}
+
+impl<'a> Loader<'a> {
+    pub fn new(store: &'a Store) -> Self {
+        Self { objects: store.objects(), budget: limits::TEXT_BYTES }
+    }
+
+    pub fn sides(&mut self, file: &ChangedPath) -> Result<[Option<Side>; 2]> {
+        let before = file.before.as_ref().map(|entry| self.side(file.origin(), entry)).transpose()?;
+        Ok([before, file.after.as_ref().map(|entry| self.side(&file.path, entry)).transpose()?])
+    }
+
+    fn side(&mut self, path: &str, entry: &str) -> Result<Side> {
+        let entry = Entry::parse(entry)?;
+        if entry.mode == Mode::Submodule {
+            return Ok(Side { body: Body::Text(format!("Subproject commit {}\n", entry.id).into_bytes()), entry });
+        }
+        let body = self.objects.stream(&entry.id, |size, content| {
+            let oversize = size > FILE_BYTES;
+            let bytes = read_up_to(if oversize { kind::SAMPLE_BYTES } else { size }, content)?;
+            Ok(match kind::is_text(path, &bytes) {
+                false => Body::Binary,
+                true if oversize => Body::Oversize,
+                true => self.budget.spend(size).map(|()| Body::Text(bytes))?,
+            })
+        })?;
+        Ok(Side { entry, body })
+    }
+}
+
+pub fn content(file: &ChangedPath, [before, after]: [Option<Side>; 2]) -> Content {
+    let Some(after) = after else { return Content::Deleted };
+    let before = before.filter(|before| before.entry.mode.is_file() && !kind::becomes_code(file.origin(), &file.path));
+    match (after.entry.mode, &after.body, after.reviewable()) {
+        (Mode::Link, ..) => Content::Link,
+        (Mode::Submodule, ..) => Content::Submodule,
+        (_, Body::Binary, _) => Content::Binary,
+        (_, Body::Oversize, _) => match before {
+            // Only its name or mode changed, so there is no line to review.
+            Some(Side { entry, body: Body::Oversize }) if entry.id == after.entry.id => Content::Text(Text::default()),
+            _ => oversize(),
+        },
+        (_, Body::Text(_), None) => Content::LfsPointer,
+        (_, Body::Text(_), Some(bytes)) => Content::Text(match before.as_ref().and_then(Side::reviewable) {
+            Some(old) => compare(&decode(old), decode(bytes).into_owned()),
+            None => Text::all_added(decode(bytes)),
+        }),
+    }
+}
+
+pub fn oversize() -> Content {
+    Content::Unread("it is text of more than 16 MiB; if it is generated, list it in gate.ignorePaths".to_owned())
+}
+
+/// Lines are compared without their endings, so a change of those alone adds none.
+fn compare(old: &str, text: String) -> Text {
+    let diff = diff_lines(old.lines(), text.lines());
+    let added = diff.hunks().filter(|hunk| !hunk.after.is_empty()).map(|hunk| (hunk.after.start + 1, hunk.after.end));
+    Text { added: added.collect(), text }
+}
+
+/// Git's default algorithm, so that our lines are those that a forge shows.
+pub fn diff_lines<'a>(old: impl Iterator<Item = &'a str>, new: impl Iterator<Item = &'a str>) -> Diff {
+    let mut input = InternedInput::default();
+    input.update_before(old);
+    input.update_after(new);
+    let mut diff = Diff::compute(Algorithm::Myers, &input);
+    let indent = |token| IndentLevel::for_ascii_line(input.interner[token].bytes(), 8);
+    diff.postprocess_with_heuristic(&input, IndentHeuristic::new(indent));
+    diff
+}

@@ -1,0 +1,87 @@
+//! Tells text from what is not, by a file's name and bytes alone.
+
+use std::sync::LazyLock;
+
+use regex::bytes::Regex;
+
+use crate::review::text;
+
+/// How much of a file decides whether it is text, as in git.
+pub const SAMPLE_BYTES: u64 = 8000;
+
+pub const LFS_VERSION: &str = "version https://git-lfs.github.com/spec/v1";
+
+/// Extensions of source code. Those on one line are one language, or near enough that the same rules read them.
+const LANGUAGES: [&str; 26] = [
+    "js jsx mjs cjs ts tsx mts cts",
+    "py pyi pyw",
+    "go",
+    "rs",
+    "java",
+    "c h cc cpp cxx hh hpp hxx m mm",
+    "cs",
+    "kt kts",
+    "scala",
+    "groovy gradle",
+    "swift",
+    "dart",
+    "rb rake gemspec",
+    "php phtml",
+    "pl pm",
+    "lua",
+    "r",
+    "ex exs",
+    "sh bash zsh ksh",
+    "ps1 psm1",
+    "bat cmd",
+    "sql",
+    "tf hcl",
+    "vue",
+    "svelte",
+    "html htm",
+];
+/// Other extensions, and whole names, of files that are text whatever they hold.
+const OTHER_TEXT: &str = "json jsonc yaml yml toml ini cfg conf properties env xml svg css scss md rst txt csv lock \
+                          pem mk cmake proto graphql npmrc dockerfile containerfile makefile gemfile jenkinsfile";
+
+fn is_listed(list: &str, path: &str) -> bool {
+    let ending = path.rsplit(['/', '.']).next().unwrap_or_default();
+    list.split(' ').any(|listed| listed.eq_ignore_ascii_case(ending))
+}
+
+fn language(path: &str) -> Option<usize> {
+    LANGUAGES.iter().position(|extensions| is_listed(extensions, path))
+}
+
+/// Whether a rename makes code of lines that were never reviewed as such.
+pub fn becomes_code(old_path: &str, path: &str) -> bool {
+    language(path).is_some_and(|new| language(old_path) != Some(new))
+}
+
+pub fn has_text_name(path: &str) -> bool {
+    language(path).is_some() || is_listed(OTHER_TEXT, path)
+}
+
+/// A NUL byte alone does not make a file binary: one in a comment would hide any code from review.
+pub fn is_text(path: &str, bytes: &[u8]) -> bool {
+    let sample = &bytes[..bytes.len().min(SAMPLE_BYTES as usize)];
+    // A PDF may start with pages of plain metadata.
+    if is_listed("pdf ai", path) && sample.starts_with(b"%PDF-") {
+        return false;
+    }
+    if has_text_name(path) || sample.starts_with(b"#!") || !sample.contains(&0) {
+        return true;
+    }
+    let sample = text::decode(sample);
+    let is_odd = |c: &char| *c == char::REPLACEMENT_CHARACTER || (c.is_control() && !c.is_whitespace());
+    sample.chars().filter(is_odd).count() * 5 <= sample.chars().count()
+}
+
+/// Only a whole, exact pointer counts, so that no code can hide behind its first line.
+pub fn is_lfs_pointer(bytes: &[u8]) -> bool {
+    static POINTER: LazyLock<Regex> = LazyLock::new(|| {
+        let lines = r"(?-u)\A\r?\n(ext-\d-\w+ sha256:[0-9a-f]{64}\r?\n)*oid sha256:[0-9a-f]{64}\r?\nsize \d+\s*\z";
+        Regex::new(lines).expect("a valid pattern")
+    });
+    bytes.strip_prefix(LFS_VERSION.as_bytes()).is_some_and(|rest| POINTER.is_match(rest))
+}

@@ -1,0 +1,159 @@
+//! One `git fetch` over HTTP or HTTPS, and what its failure means.
+
+use std::collections::BTreeSet;
+use std::fmt;
+use std::io::Read;
+use std::net::{IpAddr, SocketAddr};
+use std::os::unix::process::CommandExt;
+use std::process::{Command, Stdio};
+use std::sync::mpsc;
+use std::time::Duration;
+
+use rustix::process::{Pid, Signal, kill_process_group};
+use url::Url;
+
+use crate::review::text;
+use crate::source::error::Doing;
+use crate::source::git::{self, Git};
+use crate::source::repository::Repository;
+use crate::source::{Error, Result};
+
+pub const WAIT_FOR_REFS: &str = "core.filesRefLockTimeout=10000";
+
+const SETTINGS: [&str; 9] = [
+    // Git can follow every redirect or none, and a redirect would carry the credential past the caller's checks.
+    "http.followRedirects=false",
+    "http.lowSpeedLimit=1",
+    "http.lowSpeedTime=120",
+    "protocol.version=2",
+    "credential.helper=",
+    "gc.autoDetach=false",
+    "maintenance.autoDetach=false",
+    "fetch.showForcedUpdates=false",
+    WAIT_FOR_REFS,
+];
+const NETWORK_VARIABLES: [&str; 9] = [
+    "GIT_SSL_CAINFO",
+    "GIT_SSL_CAPATH",
+    "http_proxy",
+    "https_proxy",
+    "HTTPS_PROXY",
+    "all_proxy",
+    "ALL_PROXY",
+    "no_proxy",
+    "NO_PROXY",
+];
+
+/// Where to fetch from. Which addresses are allowed is for the caller to decide.
+#[derive(Clone, Default, PartialEq, Eq, Hash)]
+pub struct Remote {
+    pub url: String,
+    /// The value of the `Authorization` header.
+    pub authorization: Option<String>,
+    /// The address that the caller checked, so that a second DNS answer cannot differ from it.
+    pub pinned: Option<SocketAddr>,
+}
+
+impl fmt::Debug for Remote {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.debug_struct("Remote").field("url", &self.url).field("pinned", &self.pinned).finish_non_exhaustive()
+    }
+}
+
+impl Remote {
+    /// Git is given the parsed form, so that it cannot read another host in the address than we do.
+    pub(super) fn check(&self) -> Result<Url> {
+        let url = Url::parse(&self.url).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+        let url = url.ok_or(Error::InvalidRemote("write it as https://HOST/PATH or http://HOST/PATH"))?;
+        if !url.username().is_empty() || url.password().is_some() || url.query().is_some() || url.fragment().is_some() {
+            return Err(Error::InvalidRemote("take the user, password, ? and # parts out of it, and use a credential"));
+        }
+        if self.authorization.as_ref().is_some_and(|value| value.contains(char::is_control)) {
+            return Err(Error::InvalidRemote("its credential holds a line break or control character; remove that"));
+        }
+        Ok(url)
+    }
+
+    fn configure(&self, command: &mut Command, url: &Url) {
+        if let Some(value) = &self.authorization {
+            // Every process can read another's arguments, but not its environment.
+            command.envs([("GIT_CONFIG_COUNT", "1"), ("GIT_CONFIG_KEY_0", "http.extraHeader")]);
+            command.env("GIT_CONFIG_VALUE_0", format!("Authorization: {value}"));
+        }
+        if let (Some(pinned), Some(host), Some(port)) = (self.pinned, url.domain(), url.port_or_known_default()) {
+            let address = match pinned.ip() {
+                IpAddr::V4(address) => address.to_string(),
+                IpAddr::V6(address) => format!("[{address}]"),
+            };
+            command.settings([format!("http.curloptResolve={host}:{port}:{address}")]);
+        }
+    }
+}
+
+pub fn fetch(repository: &Repository, remote: &Remote, refspecs: &BTreeSet<String>, limit: Duration) -> Result<()> {
+    let attempt = |url: &Url| {
+        let mut command = repository.git();
+        command.inherit(&NETWORK_VARIABLES).env("GIT_ALLOW_PROTOCOL", "http:https").settings(SETTINGS);
+        remote.configure(&mut command, url);
+        command.args(["fetch", "--quiet", "--prune", "--no-tags", "--no-recurse-submodules", "--no-write-fetch-head"]);
+        match run_within(command.args(["--", url.as_str()]).args(refspecs), limit)? {
+            None => Ok(()),
+            Some(said) => Err(explain(&said, remote)),
+        }
+    };
+    let mut url = remote.check()?;
+    match attempt(&url) {
+        // GitLab redirects the address that a browser shows to this one.
+        Err(redirected @ Error::Redirected(_)) if !url.path().ends_with(".git") => {
+            url.set_path(&format!("{}.git", url.path().trim_end_matches('/')));
+            attempt(&url).map_err(|error| if let Error::RepositoryNotFound(_) = error { redirected } else { error })
+        }
+        result => result,
+    }
+}
+
+/// What went wrong, if anything did.
+fn run_within(command: &mut Command, limit: Duration) -> Result<Option<String>> {
+    let mut child =
+        command.process_group(0).stdout(Stdio::null()).stderr(Stdio::piped()).spawn().map_err(git::not_started)?;
+    let (mut stderr, group) = (child.stderr.take().expect("it is piped"), Pid::from_child(&child));
+    let (done, finished) = mpsc::channel::<()>();
+    // Asked to end, git removes its lock files.
+    let watchdog = std::thread::spawn(move || {
+        let is_late = finished.recv_timeout(limit) == Err(mpsc::RecvTimeoutError::Timeout);
+        is_late && kill_process_group(group, Signal::TERM).is_ok()
+    });
+    let mut said = Vec::new();
+    let read = stderr.by_ref().take(64 * 1024).read_to_end(&mut said);
+    let drained = read.and_then(|_| std::io::copy(&mut stderr, &mut std::io::sink()));
+    drop(done);
+    let is_late = watchdog.join().unwrap_or(false);
+    let status = child.wait().and_then(|status| drained.map(|_| status)).doing("wait for git")?;
+    let late = || format!("the fetch did not end within {}", humantime::format_duration(limit));
+    Ok((!status.success()).then(|| if is_late { late() } else { git::line(&said) }))
+}
+
+fn explain(said: &str, remote: &Remote) -> Error {
+    let url = remote.url.clone();
+    // The server's own words are left out: it could repeat the credential in them.
+    let lines = said.lines().filter(|line| !line.starts_with("remote:") && !line.starts_with("warning:"));
+    let mut said = lines.map(|line| line.trim_start_matches("fatal: ")).collect::<Vec<_>>().join("; ");
+    if let Some(secret) = remote.authorization.as_ref().and_then(|value| value.split_whitespace().last()) {
+        said = said.replace(secret, "***");
+    }
+    let has = |phrases: &[&str]| phrases.iter().any(|phrase| said.contains(phrase));
+    let word_after = |phrase: &&str| said.split_once(*phrase)?.1.split([' ', ';']).next();
+    if let Some(name) = ["not our ref ", "unadvertised object ", "find remote ref "].iter().find_map(word_after) {
+        Error::UnknownRef(text::head(name, 200))
+    } else if has(&["could not read Username", "Authentication failed", "error: 401", "error: 403"]) {
+        Error::AuthenticationFailed(url)
+    } else if has(&["returned error: 30"]) {
+        Error::Redirected(url)
+    } else if has(&["' not found", "is this a git repository?"]) {
+        Error::RepositoryNotFound(url)
+    } else {
+        let problem =
+            said.split_once("': ").filter(|_| said.starts_with("unable to access")).map_or(&*said, |(_, p)| p);
+        Error::RepositoryUnreachable { url, problem: text::head(problem, 500) }
+    }
+}

@@ -1,0 +1,150 @@
+//! A bare copy of a remote repository, filled as runs need it.
+
+mod fetch;
+mod wish;
+
+use std::collections::{BTreeSet, HashMap};
+use std::fs::{self, File};
+use std::path::Path;
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::time::Duration;
+
+pub use self::fetch::Remote;
+use self::wish::{Wish, kept};
+use super::error::Doing;
+use super::git::Git;
+use super::repository::{Named, Repository};
+use super::{Error, Result};
+use crate::review::change::Commits;
+
+/// Callers that share one value share its fetches.
+///
+/// Commits that are already here are served without asking the remote, so callers with different rights to it must
+/// not share a directory.
+pub struct Mirror {
+    repository: Repository,
+    time_limit: Duration,
+    /// For each remote, the fetch that has not started yet.
+    waiting: Mutex<HashMap<Remote, Arc<Round>>>,
+}
+
+/// One fetch, for everyone who asked before it started.
+#[derive(Default)]
+struct Round {
+    wishes: Mutex<BTreeSet<Wish>>,
+    result: OnceLock<Result<()>>,
+}
+
+impl Mirror {
+    /// Makes the directory and the repository if they are missing.
+    pub fn open(dir: &Path) -> Result<Self> {
+        fs::create_dir_all(dir).doing(&format!("create {}", dir.display()))?;
+        let mirror =
+            Self { repository: Repository::at(dir), time_limit: Duration::from_secs(600), waiting: Mutex::default() };
+        if !dir.join("objects/info").exists() {
+            let _turn = mirror.take_turn()?;
+            mirror.repository.git().args(["init", "--quiet", "--bare", "--template="]).run()?;
+        }
+        Ok(mirror)
+    }
+
+    /// Sets how long one fetch may take. The default is ten minutes.
+    pub fn with_time_limit(self, time_limit: Duration) -> Self {
+        Self { time_limit, ..self }
+    }
+
+    /// For [`super::Source::commits`].
+    pub fn git_dir(&self) -> &Path {
+        &self.repository.git_dir
+    }
+
+    /// Resolves two branches, tags, full refs or commit ids as the remote has them now, and keeps their commits.
+    pub fn resolve(&self, remote: &Remote, base: &str, head: &str) -> Result<Commits> {
+        remote.check()?;
+        let wishes = [Wish::parse(base)?, Wish::parse(head)?];
+        let mut missing: BTreeSet<_> = wishes.iter().cloned().collect();
+        let mut found = [None, None];
+        if wishes.iter().any(Wish::is_commit) {
+            found = self.look_up(&wishes)?;
+            for (wish, _) in wishes.iter().zip(&found).filter(|(wish, id)| wish.is_commit() && id.is_some()) {
+                missing.remove(wish);
+            }
+        }
+        if !missing.is_empty() {
+            self.fetch_together(remote, &missing)?;
+            found = self.look_up(&wishes)?;
+        }
+        let named = |name: &str, id: Option<String>| match id {
+            Some(id) => Ok(Named { name: name.to_owned(), id }),
+            None => Err(Error::UnknownRef(name.to_owned())),
+        };
+        let [base_id, head_id] = found;
+        let (base, head) = (named(base, base_id)?, named(head, head_id)?);
+        if !missing.is_empty() {
+            self.keep(BTreeSet::from([&base.id, &head.id]))?;
+        }
+        Ok(Commits { merge_base: self.repository.merge_base(&base, &head, &[])?, base: base.id, head: head.id })
+    }
+
+    fn look_up(&self, wishes: &[Wish; 2]) -> Result<[Option<String>; 2]> {
+        let [base, head] = wishes.each_ref().map(Wish::places);
+        let found = self.repository.commits(&[&base[..], &head].concat())?;
+        let (base, head) = found.split_at(base.len());
+        Ok([base, head].map(|ids| ids.iter().flatten().next().cloned()))
+    }
+
+    /// A ref for each commit saves it from a later force-push.
+    fn keep(&self, ids: BTreeSet<&String>) -> Result<()> {
+        let updates: String = ids.into_iter().map(|id| format!("update {} {id}\n", kept(id))).collect();
+        let mut update = self.repository.git();
+        update.settings([fetch::WAIT_FOR_REFS]).args(["update-ref", "--stdin"]).input(updates.as_bytes())?.run()?;
+        Ok(())
+    }
+
+    fn fetch_together(&self, remote: &Remote, wishes: &BTreeSet<Wish>) -> Result<()> {
+        let round = {
+            let mut waiting = lock(&self.waiting);
+            let round = waiting.entry(remote.clone()).or_default();
+            lock(&round.wishes).extend(wishes.iter().cloned());
+            Arc::clone(round)
+        };
+        let shared = round.result.get_or_init(|| {
+            let turn = self.take_turn();
+            lock(&self.waiting).remove(remote);
+            turn.and_then(|_turn| self.fetch(remote, &lock(&round.wishes)))
+        });
+        if !matches!(shared, Err(Error::UnknownRef(_))) {
+            return shared.clone();
+        }
+        // One commit id that the remote refuses fails the whole fetch, and it may have been another caller's.
+        let _turn = self.take_turn()?;
+        let is_alone = *lock(&round.wishes) == *wishes;
+        match if is_alone { shared.clone() } else { self.fetch(remote, wishes) } {
+            Err(Error::UnknownRef(_)) => self.fetch_through_branches(remote, wishes),
+            result => result,
+        }
+    }
+
+    /// Older servers hand out a commit only as part of a branch or tag.
+    fn fetch_through_branches(&self, remote: &Remote, wishes: &BTreeSet<Wish>) -> Result<()> {
+        let names = wishes.iter().filter(|wish| !wish.is_commit()).cloned();
+        self.fetch(remote, &names.chain([Wish::Everything]).collect())?;
+        // Git asks the remote for no commit that is already here and whole.
+        self.fetch(remote, &wishes.iter().filter(|wish| wish.is_commit()).cloned().collect())
+    }
+
+    fn fetch(&self, remote: &Remote, wishes: &BTreeSet<Wish>) -> Result<()> {
+        let refspecs: BTreeSet<_> = wishes.iter().flat_map(Wish::refspecs).collect();
+        fetch::fetch(&self.repository, remote, &refspecs, self.time_limit)
+    }
+
+    /// Waits until no other thread or process is fetching here. Dropping the file ends the turn.
+    fn take_turn(&self) -> Result<File> {
+        let file = File::create(self.git_dir().join("fetching"));
+        file.and_then(|file| file.lock().map(|()| file)).doing("lock the git cache")
+    }
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

@@ -1,0 +1,103 @@
+//! A file of which a diff shows only some lines.
+
+use std::collections::HashMap;
+
+use super::parse::Section;
+
+#[derive(Clone, Copy)]
+struct Line<'a> {
+    /// Counted from 0.
+    index: usize,
+    text: &'a str,
+    is_added: bool,
+}
+
+pub struct Lines<'a> {
+    /// In order.
+    known: Vec<Line<'a>>,
+    are_whole: bool,
+}
+
+impl<'a> Lines<'a> {
+    pub fn unknown() -> Self {
+        Self { known: Vec::new(), are_whole: false }
+    }
+
+    pub fn of(text: &'a str) -> Self {
+        let known = text.lines().enumerate().map(|(index, text)| Line { index, text, is_added: false });
+        Self { known: known.collect(), are_whole: true }
+    }
+
+    pub fn are_whole(&self) -> bool {
+        self.are_whole
+    }
+
+    /// `None` if the section does not fit the lines that are known.
+    pub fn apply(self, section: &Section<'a>) -> Option<Self> {
+        let start = if section.names[0].is_none() { Self::of("") } else { self };
+        let mut old = start.known.into_iter().peekable();
+        let mut known = Vec::new();
+        // The next line of the old file, and where it lands in the new one.
+        let (mut from, mut to) = (0, 0);
+        for hunk in &section.hunks {
+            while let Some(line) = old.next_if(|line| line.index < hunk.skipped) {
+                known.push(Line { index: line.index - from + to, ..line });
+            }
+            (from, to) = (hunk.skipped, to + hunk.skipped.checked_sub(from)?);
+            // A line that is removed and comes back with another ending is not new.
+            let mut removed = HashMap::<&str, Vec<bool>>::new();
+            for &(sign, text) in &hunk.lines {
+                let text =
+                    if if sign == b'+' { to } else { from } == 0 { text.trim_start_matches('\u{feff}') } else { text };
+                let is_added = if sign == b'+' {
+                    removed.get_mut(text).and_then(Vec::pop).unwrap_or(true)
+                } else {
+                    from += 1;
+                    match old.next_if(|line| line.index + 1 == from) {
+                        Some(line) if same(line.text, text) => line.is_added,
+                        None if !start.are_whole => false,
+                        _ => return None,
+                    }
+                };
+                if sign == b'-' {
+                    removed.entry(text).or_default().push(is_added);
+                    continue;
+                }
+                if sign == b' ' && !removed.is_empty() {
+                    removed = HashMap::new();
+                }
+                known.push(Line { index: to, text, is_added });
+                to += 1;
+            }
+        }
+        known.extend(old.map(|line| Line { index: line.index - from + to, ..line }));
+        Some(Self { known, are_whole: start.are_whole })
+    }
+
+    /// Whether `file` has each known line in its place.
+    pub fn agree_with(&self, file: &str) -> bool {
+        let lines: Vec<_> = file.lines().collect();
+        let is_there = |line: &Line| lines.get(line.index).is_some_and(|text| same(text, line.text));
+        self.known.iter().all(is_there) && (!self.are_whole || lines.len() == self.known.len())
+    }
+
+    /// Lines that are not known are empty.
+    pub fn text(&self) -> String {
+        let (mut text, mut next) = (String::new(), 0);
+        for line in &self.known {
+            text.extend([&"\n".repeat(line.index - next), line.text, "\n"]);
+            next = line.index + 1;
+        }
+        text
+    }
+
+    pub fn added(&self) -> Vec<(u32, u32)> {
+        let numbers: Vec<_> =
+            self.known.iter().filter(|line| line.is_added).map(|line| line.index as u32 + 1).collect();
+        numbers.chunk_by(|a, b| a + 1 == *b).map(|run| (run[0], run[run.len() - 1])).collect()
+    }
+}
+
+fn same(one: &str, other: &str) -> bool {
+    one.trim_end_matches('\r') == other.trim_end_matches('\r')
+}

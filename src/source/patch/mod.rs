@@ -1,0 +1,147 @@
+//! A diff, or a series of them, read as a change.
+
+mod header;
+mod lines;
+mod parse;
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use self::lines::Lines;
+use self::parse::Section;
+use super::error::Doing;
+use super::limits::{self, FILE_BYTES, Limit};
+use super::tree::Mode;
+use super::{Error, Origin, Result, Source, content, disk, kind, names};
+use crate::review::change::{ChangedPath, Content, Text};
+use crate::review::digest::digest;
+use crate::review::text::decode;
+
+pub struct Patch {
+    files: BTreeMap<String, File>,
+}
+
+struct File {
+    content: Content,
+    /// Whether `content` holds every line, not only those that the diff shows.
+    is_whole: bool,
+    /// Whether the file on disk is as the diff leaves it.
+    is_applied: bool,
+    diff: String,
+}
+
+/// The sections that lead to one file, in order.
+type Steps<'a> = Vec<Section<'a>>;
+
+impl Source {
+    /// A unified diff. Files under `root` supply the lines around its hunks, where they agree with it.
+    pub fn patch(bytes: &[u8], root: &Path) -> Result<Self> {
+        limits::TEXT_BYTES.check(bytes.len())?;
+        let root = root.canonicalize().reading(root)?;
+        let text = decode(bytes);
+        let (mut files, mut changed, mut budget) = (BTreeMap::new(), Vec::new(), limits::TEXT_BYTES);
+        for (path, steps) in follow(parse::sections(&text)?) {
+            let file = File::new(&root, &path, &steps, &mut budget)?;
+            let origin = steps[0].names[0].clone().filter(|_| !steps[0].is_copy);
+            let name = |side: &str| format!("patch:{}", digest(&(side, &file.diff), 40));
+            changed.push(ChangedPath {
+                before: origin.as_ref().map(|_| name("before")),
+                after: (file.content != Content::Deleted).then(|| name("after")),
+                old_path: origin.filter(|origin| *origin != path),
+                path: path.clone(),
+            });
+            files.insert(path, file);
+        }
+        Ok(Self::outside_git(&root, changed, Origin::Patch(Patch { files })))
+    }
+}
+
+/// Groups a series' sections by the name that their file ends up with.
+fn follow(sections: Vec<Section<'_>>) -> BTreeMap<String, Steps<'_>> {
+    let mut files = BTreeMap::<String, Steps>::new();
+    for section in sections {
+        let [old, new] = &section.names;
+        let Some(path) = new.clone().or_else(|| old.clone()) else { continue };
+        let earlier = old.as_ref().filter(|_| !section.is_copy).unwrap_or(&path);
+        let mut steps = files.remove(earlier).unwrap_or_default();
+        steps.push(section);
+        files.entry(path).or_default().extend(steps);
+    }
+    files
+}
+
+impl Patch {
+    pub fn content(&self, changed: &ChangedPath) -> Result<Content> {
+        let file = self.files.get(&changed.path).ok_or_else(|| Error::MissingObject(changed.path.clone()))?;
+        let all_new = changed.before.is_none() || kind::becomes_code(changed.origin(), &changed.path);
+        Ok(match &file.content {
+            Content::Text(text) if all_new && file.is_whole => Content::Text(Text::all_added(&text.text)),
+            Content::Text(_) if all_new => unread("all of it counts as new, and the diff shows only part"),
+            content => content.clone(),
+        })
+    }
+
+    pub fn diff(&self, files: &[ChangedPath]) -> String {
+        files.iter().filter_map(|file| self.files.get(&file.path)).map(|file| file.diff.as_str()).collect()
+    }
+
+    pub fn require_applied(&self) -> Result<()> {
+        let stale = self.files.iter().find(|(_, file)| !file.is_applied);
+        stale.map_or(Ok(()), |(path, _)| Err(Error::PatchNotApplied(path.clone())))
+    }
+}
+
+impl File {
+    fn new(root: &Path, path: &str, steps: &[Section], budget: &mut Limit) -> Result<Self> {
+        let diff =
+            steps.iter().flat_map(|step| [step.text, if step.text.ends_with('\n') { "" } else { "\n" }]).collect();
+        let exists = disk::look(root, &names::to_bytes(path)).map_or(true, |found| found.is_some());
+        let last = &steps[steps.len() - 1];
+        let listed = match steps.iter().rev().find_map(|step| step.mode) {
+            _ if last.names[1].is_none() => Content::Deleted,
+            Some(Mode::Link) => Content::Link,
+            Some(Mode::Submodule) => Content::Submodule,
+            _ if !steps.iter().any(|step| step.is_binary) => return Self::text(root, path, steps, diff, budget),
+            _ if kind::has_text_name(path) => unread("the diff calls it binary and hides its lines"),
+            _ => Content::Binary,
+        };
+        Ok(Self { is_applied: exists != (listed == Content::Deleted), content: listed, is_whole: true, diff })
+    }
+
+    fn text(root: &Path, path: &str, steps: &[Section], diff: String, budget: &mut Limit) -> Result<Self> {
+        let mut shown = Lines::unknown();
+        for step in steps {
+            budget.spend(step.hunks.last().map_or(0, |hunk| hunk.skipped))?;
+            let problem = "its hunks overlap, or disagree with an earlier diff of the same file".to_owned();
+            shown = shown.apply(step).ok_or(Error::InvalidPatch { line: step.line, problem })?;
+        }
+        let mut on_disk = |path: &str| {
+            let name = names::to_bytes(path);
+            match disk::look(root, &name) {
+                Ok(Some(found)) if found.len() <= FILE_BYTES => disk::read(root, &name, budget),
+                _ => Ok(None),
+            }
+        };
+        let current = on_disk(path)?.map(|bytes| decode(&bytes).into_owned());
+        let original = steps[0].names[0].as_deref().map(on_disk).transpose()?.flatten();
+        let original = original.as_deref().map(decode);
+
+        let is_applied = current.as_ref().is_some_and(|current| shown.agree_with(current));
+        let patched = original.as_ref().and_then(|text| steps.iter().try_fold(Lines::of(text), Lines::apply));
+        let (text, is_whole) = match (current.filter(|_| is_applied), patched) {
+            (Some(current), _) => (current, true),
+            (None, Some(patched)) => (patched.text(), true),
+            (None, None) => (shown.text(), shown.are_whole()),
+        };
+        let content = match text {
+            text if text.len() as u64 > FILE_BYTES => content::oversize(),
+            text if kind::is_lfs_pointer(text.as_bytes()) => Content::LfsPointer,
+            text => Content::Text(Text { text, added: shown.added() }),
+        };
+        Ok(Self { content, is_whole, is_applied, diff })
+    }
+}
+
+fn unread(reason: &str) -> Content {
+    Content::Unread(format!("{reason}; review the commits, or a diff made with --text --no-renames"))
+}

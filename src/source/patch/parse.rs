@@ -1,0 +1,155 @@
+//! Splits the text of a diff into a section for each file.
+
+use std::iter::Peekable;
+
+use super::header::{self, Names};
+use crate::source::tree::Mode;
+use crate::source::{Error, Result, limits};
+
+/// What one diff does to one file.
+#[derive(Default)]
+pub struct Section<'a> {
+    pub names: Names,
+    pub is_copy: bool,
+    pub is_binary: bool,
+    pub mode: Option<Mode>,
+    pub hunks: Vec<Hunk<'a>>,
+    /// The section as it was written.
+    pub text: &'a str,
+    pub line: usize,
+}
+
+pub struct Hunk<'a> {
+    /// How many lines of the old file come before it.
+    pub skipped: usize,
+    /// Each with its sign: a space, `+` or `-`.
+    pub lines: Vec<(u8, &'a str)>,
+}
+
+#[derive(Clone)]
+struct Lines<'a> {
+    text: &'a str,
+    rest: Peekable<std::str::SplitInclusive<'a, char>>,
+    number: usize,
+    offset: usize,
+}
+
+impl<'a> Lines<'a> {
+    fn peek(&mut self) -> Option<&'a str> {
+        self.rest.peek().map(|line| line.trim_end_matches(['\n', '\r']))
+    }
+
+    fn next(&mut self) -> Option<&'a str> {
+        let line = self.peek()?;
+        self.offset += self.rest.next()?.len();
+        self.number += 1;
+        Some(line)
+    }
+
+    fn next_after(&mut self, prefix: &str) -> Option<&'a str> {
+        let rest = self.peek()?.strip_prefix(prefix)?;
+        self.next().map(|_| rest)
+    }
+
+    fn are_next(&self, prefixes: &[&str]) -> bool {
+        let mut ahead = self.clone();
+        prefixes.iter().all(|prefix| ahead.next_after(prefix).is_some())
+    }
+
+    fn error(&self, problem: &str) -> Error {
+        Error::InvalidPatch { line: self.number.max(1), problem: problem.to_owned() }
+    }
+}
+
+/// Text between sections, such as a mail's, is passed over, unless it looks like part of a diff that we would miss.
+pub fn sections(text: &str) -> Result<Vec<Section<'_>>> {
+    let mut lines = Lines { text, rest: text.split_inclusive('\n').peekable(), number: 0, offset: 0 };
+    let (mut sections, mut count) = (Vec::new(), limits::CHANGED_FILES);
+    let mut follows_section = false;
+    while let Some(line) = lines.peek() {
+        if line.starts_with("diff --git ") || lines.are_next(&["--- ", "+++ "]) {
+            count.spend(1)?;
+            sections.push(section(&mut lines)?);
+            follows_section = true;
+            continue;
+        }
+        lines.next();
+        let starts = |prefixes: &[&str]| prefixes.iter().any(|prefix| line.starts_with(prefix));
+        if starts(&["diff --cc ", "diff --combined ", "@@@ -"]) {
+            return Err(lines.error("it is the combined diff of a merge"));
+        } else if starts(&["@@ -"]) {
+            return Err(lines.error("a hunk has no file header above it"));
+        } else if line.starts_with("Only in ") && line.contains(": ") {
+            return Err(lines.error("it names a file without its content, as `diff -r` does without -N"));
+        } else if let Some(names) = header::of_binary_notice(line) {
+            sections.push(Section { names, is_binary: true, text: line, line: lines.number, ..Section::default() });
+        } else if follows_section && starts(&["+", "-"]) && !matches!(line, "-- " | "--") {
+            return Err(lines.error("a changed line stands outside any hunk, so a hunk's counts are wrong"));
+        } else if follows_section && lines.peek().is_none() && !line.is_empty() && "diff --git ".starts_with(line) {
+            return Err(lines.error("it is cut short"));
+        }
+        follows_section &= line.is_empty() || line.starts_with(' ');
+    }
+    if sections.is_empty() {
+        return Err(lines.error("it holds no changed file"));
+    }
+    Ok(sections)
+}
+
+fn section<'a>(lines: &mut Lines<'a>) -> Result<Section<'a>> {
+    let start = lines.offset;
+    let mut section = Section { line: lines.number + 1, ..Section::default() };
+    let git_line = lines.next_after("diff --git ");
+    let mut extended = header::Extended::default();
+    while git_line.is_some() && lines.peek().is_some_and(|line| extended.take(line)) {
+        lines.next();
+    }
+    let marked = match lines.next_after("--- ") {
+        Some(old) => Some([old, lines.next_after("+++ ").ok_or_else(|| lines.error("the +++ line is missing"))?]),
+        None => None,
+    };
+    section.names =
+        header::names(git_line, &extended, marked).ok_or_else(|| lines.error("a file's name is unclear"))?;
+    (section.mode, section.is_copy) = (extended.mode, extended.is_copy);
+    section.is_binary = lines.next_after("Binary files ").is_some();
+    if lines.next_after("GIT binary patch").is_some() {
+        section.is_binary = true;
+        while lines.are_next(&["literal "]) || lines.are_next(&["delta "]) {
+            while lines.next().is_some_and(|line| !line.is_empty()) {}
+        }
+    }
+    while let Some(range) = marked.and_then(|_| lines.next_after("@@ -")) {
+        section.hunks.push(hunk(lines, range)?);
+    }
+    if section.hunks.is_empty() && !section.is_binary && (marked.is_some() || !extended.is_whole_without_hunks()) {
+        return Err(lines.error("a file's header has no hunk after it"));
+    }
+    section.text = &lines.text[start..lines.offset];
+    Ok(section)
+}
+
+fn hunk<'a>(lines: &mut Lines<'a>, range: &str) -> Result<Hunk<'a>> {
+    let span = |span: &str| {
+        let (start, count) = span.split_once(',').unwrap_or((span, "1"));
+        Some((start.parse::<u32>().ok()? as usize, count.parse::<usize>().ok()?))
+    };
+    let spans = range.split_once(" @@").and_then(|(spans, _)| spans.split_once(" +"));
+    let spans = spans.and_then(|(old, new)| span(old).zip(span(new)));
+    let ((start, mut old), (_, mut new)) = spans.ok_or_else(|| lines.error("a hunk's header is malformed"))?;
+    let mut hunk = Hunk { skipped: start.saturating_sub(usize::from(old > 0)), lines: Vec::new() };
+    while old > 0 || new > 0 {
+        let line = lines.next().ok_or_else(|| lines.error("it ends inside a hunk"))?;
+        // Editors strip the space from an empty line of context.
+        let sign = line.bytes().next().unwrap_or(b' ');
+        match sign {
+            b'\\' => continue,
+            b' ' if old > 0 && new > 0 => (old, new) = (old - 1, new - 1),
+            b'-' if old > 0 => old -= 1,
+            b'+' if new > 0 => new -= 1,
+            _ => return Err(lines.error("a hunk has other lines than its header counts")),
+        }
+        hunk.lines.push((sign, line.get(1..).unwrap_or_default()));
+    }
+    lines.next_after("\\");
+    Ok(hunk)
+}
