@@ -42,7 +42,12 @@ macro_rules! case {
         Case { expected: Expected::Error($word), ..case!($builder, []) }
     };
     ($builder:ident, $found:expr) => {
-        Case { name: stringify!($builder), builder: $builder, expected: Expected::Findings(&$found), is_local_only: false }
+        Case {
+            name: stringify!($builder),
+            builder: $builder,
+            expected: Expected::Findings(&$found),
+            is_local_only: false,
+        }
     };
 }
 

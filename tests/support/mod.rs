@@ -1,5 +1,5 @@
 //! Helpers that the tests share.
 
-pub mod tools;
 pub mod cases;
 pub mod repo;
+pub mod tools;
