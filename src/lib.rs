@@ -3,6 +3,7 @@
 //! `docs/architecture.md` gives the order in which these modules may import each other.
 
 pub mod cli;
+pub mod local;
 pub mod render;
 pub mod review;
 pub mod reviewers;

@@ -1,12 +1,17 @@
 //! The command line.
 
+mod decide;
+mod history;
+mod hook;
+mod output;
+mod policy;
+mod review;
 mod rules;
 
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
-use crate::review::text::inert;
 use crate::review::verdict::EXIT_BAD_INPUT;
 
 /// Reviews a code change in sandboxes and decides whether it may merge.
@@ -22,6 +27,30 @@ const EXIT_CODES: &str =
 
 #[derive(Subcommand)]
 enum Command {
+    /// Review a local change, with no cluster
+    Review(review::Args),
+    /// Say where this branch stands, and what to do next
+    Status(history::StatusArgs),
+    /// Tell what was reviewed, found and decided
+    Explain(history::ExplainArgs),
+    /// Set a finding aside, or excuse a reviewer that cannot finish
+    Waive(decide::WaiveArgs),
+    /// Approve this head, where a person must
+    Approve(decide::ApproveArgs),
+    /// Show how each rule's findings ended
+    Stats(history::StatsArgs),
+    /// Write a policy for this project
+    Init,
+    /// Check a policy file
+    Validate {
+        /// The file [default: this repository's .reviewrun.yaml]
+        file: Option<std::path::PathBuf>,
+    },
+    /// Print the policy's JSON Schema, for editors
+    Schema,
+    /// Review before each push
+    #[command(subcommand)]
+    Hook(hook::Command),
     /// List the built-in rules, or explain one
     Rules(rules::Args),
     /// Print a completion script for your shell
@@ -32,18 +61,30 @@ enum Command {
 
 pub fn main() -> ExitCode {
     run(Cli::parse().command).unwrap_or_else(|error| {
-        eprintln!("error: {}", inert(&format!("{error:#}")));
+        output::remark(&format!("error: {error:#}"));
         ExitCode::from(EXIT_BAD_INPUT)
     })
 }
 
 fn run(command: Command) -> anyhow::Result<ExitCode> {
     match command {
+        Command::Review(args) => review::main(args),
+        Command::Status(args) => history::status(args),
+        Command::Explain(args) => history::explain(args),
+        Command::Waive(args) => decide::waive(args),
+        Command::Approve(args) => decide::approve(args),
+        Command::Stats(args) => history::stats(args),
+        Command::Init => policy::init(),
+        Command::Validate { file } => policy::validate(file),
+        Command::Schema => policy::schema(),
+        Command::Hook(command) => hook::main(command),
         Command::Shim(args) => Ok(crate::workspace::shim::main(&args)),
         Command::Rules(args) => rules::run(&args),
         Command::Completions { shell } => {
             let mut command = <Cli as clap::CommandFactory>::command();
-            clap_complete::generate(shell, &mut command, "reviewrun", &mut std::io::stdout());
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut command, "reviewrun", &mut script);
+            output::print(&String::from_utf8_lossy(&script))?;
             Ok(ExitCode::SUCCESS)
         }
     }

@@ -1,6 +1,5 @@
 //! `reviewrun rules [ID]`: lists the built-in rules, or explains one.
 
-use std::io::Write;
 use std::process::ExitCode;
 
 use crate::review::text::inert;
@@ -17,7 +16,7 @@ pub fn run(args: &Args) -> anyhow::Result<ExitCode> {
         Some(id) => manual(builtin(id).map_err(anyhow::Error::msg)?),
         None => list(),
     };
-    std::io::stdout().write_all(inert(&page).as_bytes())?;
+    super::output::print(&inert(&page))?;
     Ok(ExitCode::SUCCESS)
 }
 

@@ -1,6 +1,7 @@
 //! The reviewers. None knows whether it runs in a pod or on a laptop.
 
 pub mod command;
+pub mod policy;
 pub mod rules;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -8,10 +9,13 @@ use std::time::Instant;
 
 use serde::{Deserialize, Serialize};
 
-use crate::review::change::{Change, Commits};
+use crate::review::change::{Change, ChangedPath, Commits};
 use crate::review::finding::Finding;
 use crate::review::outcome::{Cause, Outcome};
-use crate::review::policy::{Kind, Reviewer};
+use crate::review::policy::{Gate, Kind, Reviewer};
+use crate::review::record::Record;
+use crate::review::scope::Scope;
+use crate::source::{self, Source};
 use crate::workspace::Sandbox;
 
 /// All that one reviewer is handed.
@@ -28,6 +32,38 @@ pub struct Task {
     pub open_findings: Vec<Finding>,
     /// The diff from the head that it last reviewed, if it has open findings and that head can still be had.
     pub patch_since: Option<String>,
+}
+
+impl Task {
+    /// Reads from the source what this reviewer needs, and no more.
+    pub fn prepare(reviewer: &Reviewer, gate: &Gate, source: &Source, record: &Record) -> source::Result<Self> {
+        Self::prepare_among(&source.manifest().files, reviewer, gate, source, record)
+    }
+
+    /// As [`Self::prepare`], for a review of only some of the source's files.
+    pub fn prepare_among(
+        files: &[ChangedPath],
+        reviewer: &Reviewer,
+        gate: &Gate,
+        source: &Source,
+        record: &Record,
+    ) -> source::Result<Self> {
+        let files = Scope::of(reviewer, gate).select(files);
+        let mut task = Self {
+            reviewer: reviewer.clone(),
+            commits: source.manifest().commits.clone(),
+            change: source.read(&files)?,
+            ..Self::default()
+        };
+        if reviewer.rules.is_none() {
+            task.patch = source.diff(&files)?;
+            task.open_findings = record.open_findings(&reviewer.name).cloned().collect();
+            if let Some(round) = record.last_look(&reviewer.name).filter(|_| !task.open_findings.is_empty()) {
+                task.patch_since = source.diff_since(&round.head, &files)?;
+            }
+        }
+        Ok(task)
+    }
 }
 
 /// Runs one reviewer to its end or its time limit. Whatever happens, the outcome is sealed.

@@ -31,6 +31,7 @@ use rayon::prelude::*;
 use self::checkout::Archive;
 use self::content::Loader;
 pub use self::discover::{Target, discover};
+use self::error::Doing;
 pub use self::error::{Error, Result};
 use self::history::Trees;
 pub use self::mirror::{Mirror, Remote};
@@ -136,6 +137,16 @@ impl Source {
             Origin::Git { trees, .. } => base_files::in_tree(&self.store, &trees.base, patterns),
             Origin::Folder | Origin::Patch(_) => base_files::on_disk(&self.root, patterns),
         }
+    }
+
+    /// The names of the files at the base's root, or on disk where there is no git.
+    pub fn base_root_names(&self) -> Result<Vec<String>> {
+        let Origin::Git { trees, .. } = &self.origin else {
+            let entries = std::fs::read_dir(&self.root).reading(&self.root)?.flatten();
+            return Ok(entries.map(|entry| entry.file_name().to_string_lossy().into_owned()).collect());
+        };
+        let listing = tree::list(&mut self.store.objects(), &trees.base, &|path| !path.contains(&b'/'))?;
+        Ok(listing.keys().map(|name| names::to_text(name)).collect())
     }
 
     /// The work tree's file at `path`, if it differs from the head commit's.

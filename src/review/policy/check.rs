@@ -168,7 +168,10 @@ mod tests {
             (command("folder: a/../b"), "folder: `a/../b` must be"),
             (command("workspace: {dir: a/../..}"), "workspace.dir: `a/../..` must be"),
             (command("workspace: {env: {A-B: x}}"), "workspace.env: `A-B`"),
-            (command("workspace: {setupHosts: ['https://a.example']}"), "setupHosts: `https://a.example` is not a host"),
+            (
+                command("workspace: {setupHosts: ['https://a.example']}"),
+                "setupHosts: `https://a.example` is not a host",
+            ),
             (command("workspace: {resources: {memory: 4GB}}"), "resources.memory: `4GB` is not valid"),
             (command("workspace: {services: [{name: s, image: i, port: 0}]}"), "port: 0 is below the least, 1"),
             ("{name: a, command: {run: x, report: {format: junit, path: /r}}}".to_owned(), "command.report.path"),

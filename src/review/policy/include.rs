@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 
 use super::check::{patterns, require};
-use super::{POLICY_FILE, Policy, PolicyError, Reviewer, file};
+use super::{Policy, PolicyError, Reviewer, file};
 use crate::review::digest::digest;
 use crate::review::finding::Severity;
 use crate::review::scope::Patterns;
@@ -46,7 +46,7 @@ impl Policy {
                 format!("the base has no `{literal}`; add that file first, or correct the path")
             })?;
         }
-        for (path, bytes) in files.iter().filter(|(path, _)| *path != POLICY_FILE) {
+        for (path, bytes) in files.iter().filter(|(path, _)| !Self::is_root_file(path)) {
             let folder = path.rsplit_once('/').map_or("", |(folder, _)| folder);
             self.add(file::read(bytes, path)?, folder).map_err(|error| error.within(path))?;
         }
@@ -116,7 +116,8 @@ mod tests {
     fn included_reviewers_are_named_and_scoped_by_their_folder() {
         let api =
             "reviewers: [{name: lint, command: {run: x}}, {name: tests, after: [lint, rules], command: {run: y}}]";
-        let files = [(POLICY_FILE, "include: [x]"), ("services/API/.reviewrun.yaml", api), ("web/.reviewrun.yaml", "")];
+        let files =
+            [(".reviewrun.yaml", "include: [x]"), ("services/API/.reviewrun.yaml", api), ("web/.reviewrun.yaml", "")];
         let policy = resolve("**/.reviewrun.yaml", &files).unwrap();
         let names: Vec<_> = policy.reviewers.iter().map(|reviewer| reviewer.name.as_str()).collect();
         assert_eq!(names, ["rules", "services-api-lint", "services-api-tests"]);

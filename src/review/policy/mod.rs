@@ -130,6 +130,17 @@ impl Default for Gate {
 }
 
 impl Policy {
+    /// Whether the path is [`POLICY_FILE`] as someone might spell it: in any letter case, or with `.yml`.
+    pub fn is_root_file(path: &str) -> bool {
+        [POLICY_FILE, ".reviewrun.yml"].iter().any(|name| name.eq_ignore_ascii_case(path))
+    }
+
+    /// Patterns of every file that is, or once merged would be, a part of this policy.
+    pub fn file_patterns(&self) -> Vec<String> {
+        let root_file = "/.[rR][eE][vV][iI][eE][wW][rR][uU][nN].[yY]{[aA][mM],[mM]}[lL]";
+        self.include.iter().cloned().chain([root_file.to_owned()]).collect()
+    }
+
     pub fn reviewer(&self, name: &str) -> Option<&Reviewer> {
         self.reviewers.iter().find(|reviewer| reviewer.name == name)
     }

@@ -6,7 +6,6 @@ use crate::review::conclusion::{Conclusion, ReviewerRow, Standing};
 use crate::review::digest::digest;
 use crate::review::finding::{Counts, Finding, State};
 use crate::review::outcome::Cause;
-use crate::review::policy::POLICY_FILE;
 use crate::review::record::{PastPolicy, PastRound, Record, Unlisted};
 use crate::review::scope::Patterns;
 use crate::review::text::{count, some_of};
@@ -89,8 +88,7 @@ impl Round<'_> {
         let mut orphans = ids(Escalation::NoReviewer);
         let unlisted = ledger.unlisted.iter().filter(|(name, _)| self.policy.reviewer(name).is_none());
         orphans.extend(unlisted.map(|(name, blockers)| format!("{blockers} from {name}")));
-        let policy_files = [format!("/{POLICY_FILE}")].into_iter().chain(self.policy.include.iter().cloned());
-        let mut policy_files = self.changed_among(&policy_files.collect::<Vec<_>>());
+        let mut policy_files = self.changed_among(&self.policy.file_patterns());
         policy_files.retain(|path| !self.own_edits.contains(path));
 
         let matters = [

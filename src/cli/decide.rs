@@ -1,0 +1,73 @@
+//! `reviewrun waive` and `approve`: a person's decisions.
+
+use std::path::Path;
+use std::process::ExitCode;
+
+use jiff::Timestamp;
+use jiff::civil::Date;
+use jiff::tz::TimeZone;
+
+use super::output::{print_line, remark};
+use crate::local::decide::Branch;
+use crate::render::explain::decision;
+use crate::review::waiver::{Disposition, Waiver};
+
+const MAX_REASON: usize = 1000;
+
+#[derive(clap::Args)]
+pub struct WaiveArgs {
+    /// The finding's id, or enough of its start
+    #[arg(required_unless_present = "reviewer")]
+    id: Option<String>,
+    /// Instead, excuse this unfinished reviewer, on this head only
+    #[arg(long, value_name = "NAME", conflicts_with_all = ["id", "disposition"])]
+    reviewer: Option<String>,
+    /// Why
+    #[arg(long, value_parser = reason)]
+    reason: String,
+    /// How the finding is set aside [default: accepted-risk]
+    #[arg(long = "as", value_name = "KIND", value_enum, ignore_case = true)]
+    disposition: Option<Disposition>,
+    /// The last day on which it holds, such as 2031-03-01, or a time with its zone
+    #[arg(long, value_name = "DATE", value_parser = until)]
+    until: Option<Timestamp>,
+}
+
+#[derive(clap::Args)]
+pub struct ApproveArgs {
+    /// Why
+    #[arg(long, value_parser = reason, default_value = "no reason given")]
+    reason: String,
+}
+
+pub fn waive(args: WaiveArgs) -> anyhow::Result<ExitCode> {
+    let WaiveArgs { id, reviewer, reason, disposition, until } = args;
+    decide_locally(Waiver { finding: id, reviewer, reason, disposition, until, ..Waiver::default() })
+}
+
+pub fn approve(args: ApproveArgs) -> anyhow::Result<ExitCode> {
+    decide_locally(Waiver { reason: args.reason, ..Waiver::default() })
+}
+
+/// The ledger fills in who, and the full id or the head.
+fn decide_locally(waiver: Waiver) -> anyhow::Result<ExitCode> {
+    let waiver = Branch::lock(Path::new("."), remark)?.decide(waiver)?;
+    print_line(&decision(&waiver))?;
+    print_line("This holds on this machine only. Run `reviewrun review` for the new verdict.")?;
+    Ok(ExitCode::SUCCESS)
+}
+
+fn reason(text: &str) -> Result<String, String> {
+    let fits = (1..=MAX_REASON).contains(&text.trim().chars().count());
+    fits.then(|| text.trim().to_owned()).ok_or(format!("say why, in at most {MAX_REASON} characters"))
+}
+
+fn until(text: &str) -> Result<Timestamp, &'static str> {
+    let end_of_day =
+        || Date::strptime("%Y-%m-%d", text)?.tomorrow()?.to_zoned(TimeZone::system()).map(|start| start.timestamp());
+    let until = text
+        .parse()
+        .or_else(|_| end_of_day())
+        .map_err(|_| "write a day as 2031-03-01, or a time as 2031-03-01T12:00:00Z")?;
+    if until > Timestamp::now() { Ok(until) } else { Err("that is in the past") }
+}

@@ -1,0 +1,44 @@
+//! Asks git about the user's own set-up. What is reviewed comes from `source`, which ignores that set-up.
+
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use anyhow::{Context, bail};
+
+/// What git prints, without the last newline.
+pub fn ask(folder: &Path, arguments: &[&str]) -> anyhow::Result<String> {
+    let output = Command::new("git").arg("-C").arg(folder).args(arguments).stdin(Stdio::null()).output();
+    let output = output.context("cannot run git; install it")?;
+    if !output.status.success() {
+        bail!("{}", String::from_utf8_lossy(&output.stderr).trim().trim_start_matches("fatal: "));
+    }
+    Ok(String::from_utf8_lossy(&output.stdout).trim_end_matches('\n').to_owned())
+}
+
+/// `what` is what follows `rev-parse`, such as `--git-common-dir`.
+pub fn path(folder: &Path, what: &[&str]) -> anyhow::Result<PathBuf> {
+    ask(folder, &[&["rev-parse"], what].concat()).map(|path| folder.join(path))
+}
+
+/// The git folder that all of a repository's work trees share.
+pub fn common_dir(folder: &Path) -> anyhow::Result<PathBuf> {
+    path(folder, &["--git-common-dir"]).context("only a git repository keeps a ledger")
+}
+
+/// The root of the checkout that holds `folder`, or else `folder`.
+pub fn root_around(folder: &Path) -> PathBuf {
+    let absolute = folder.canonicalize().unwrap_or_default();
+    absolute.ancestors().find(|above| above.join(".git").exists()).unwrap_or(folder).to_owned()
+}
+
+/// The checked-out branch.
+pub fn branch(folder: &Path) -> Option<String> {
+    ask(folder, &["symbolic-ref", "--quiet", "HEAD"]).ok()?.strip_prefix("refs/heads/").map(str::to_owned)
+}
+
+/// "Name <address>", as a commit would have it.
+pub fn user(folder: &Path) -> anyhow::Result<String> {
+    let identity = ask(folder, &["var", "GIT_AUTHOR_IDENT"]).ok();
+    let user = identity.as_deref().and_then(|identity| identity.split_inclusive('>').next());
+    user.map(str::to_owned).context("git does not know who you are; set user.name and user.email with `git config`")
+}

@@ -1,0 +1,101 @@
+//! Asks the user's own package managers where they download from.
+
+use std::path::Path;
+use std::process::{Command, Stdio};
+
+use regex::Regex;
+use serde_json::Value;
+use url::Url;
+
+use super::read_text;
+
+/// What a program prints, or nothing if it is absent or fails.
+pub fn ask(root: &Path, program: &str, arguments: &[&str]) -> String {
+    let output =
+        Command::new(program).args(arguments).current_dir(root).env("COLUMNS", "1000").stdin(Stdio::null()).output();
+    output.map(|output| String::from_utf8_lossy(&output.stdout).trim().to_owned()).unwrap_or_default()
+}
+
+/// The web addresses that the pattern's first group finds.
+fn urls(text: &str, pattern: &str) -> Vec<Url> {
+    let pattern = Regex::new(pattern).expect("our patterns compile");
+    let found = pattern.captures_iter(text).filter_map(|found| Url::parse(&found[1]).ok());
+    found.filter(|url| matches!(url.scheme(), "http" | "https")).collect()
+}
+
+/// In each list below, the registry itself comes first.
+pub fn npm(root: &Path, lock_file: &str) -> Vec<Url> {
+    let mut found = urls(&ask(root, "npm", &["config", "get", "registry"]), r"(\S+)");
+    if !found.is_empty() {
+        found.extend(urls(&read_text(&root.join(lock_file)), r#"(?:resolved"?:?|tarball:) +"?(http[^\s",}]+)"#));
+    }
+    found
+}
+
+/// An index often keeps its files on another host, which only a look-up shows.
+pub fn pip(root: &Path) -> Vec<Url> {
+    let pip = |arguments: &str| ask(root, "python3", &arguments.split(' ').collect::<Vec<_>>());
+    let mut found = urls(&pip("-I -m pip install --help"), r"--index-url[^(]*\(default\s+(\S+?)\)\.");
+    if !found.is_empty() {
+        let look_up = "-I -m pip install --quiet --dry-run --report - --no-deps --ignore-installed \
+                       --only-binary :all: --no-input --retries 0 --timeout 10 --break-system-packages pip";
+        found.extend(urls(&pip(look_up), r#""url": "([^"]+)""#));
+    }
+    found
+}
+
+/// Cargo unpacks a package under `registry/src/HOST-HASH`, and keeps that registry's settings under `index`.
+/// `None` where it cannot say without writing a lock file.
+pub fn cargo(root: &Path) -> Option<Vec<Url>> {
+    let metadata: Value =
+        serde_json::from_str(&ask(root, "cargo", &["metadata", "--format-version=1", "--locked"])).ok()?;
+    let mut found = Vec::new();
+    for package in metadata["packages"].as_array()? {
+        found.extend(urls(package["source"].as_str().unwrap_or_default(), r"^git\+(.+)"));
+        let Some((home, rest)) = package["manifest_path"].as_str()?.split_once("/registry/src/") else { continue };
+        let registry = rest.split('/').next()?;
+        found.extend(Url::parse(&format!("https://{}", registry.rsplit_once('-')?.0)));
+        let settings = read_text(Path::new(&format!("{home}/registry/index/{registry}/config.json")));
+        found.extend(urls(&settings, r#""dl": *"([^"]+)""#));
+    }
+    Some(found)
+}
+
+pub fn go(root: &Path) -> Vec<Url> {
+    urls(&ask(root, "go", &["env", "GOPROXY"]), r"([^,|\s]+)")
+}
+
+pub fn maven(root: &Path) -> Vec<Url> {
+    let log = ask(root, "mvn", &["--batch-mode", "--offline", "-X", "validate"]);
+    let lists: String = log.lines().filter(|line| line.contains("Repositories (")).collect();
+    urls(&lists, r"\((http[^\s,]+),")
+}
+
+pub fn gradle(root: &Path) -> Vec<Url> {
+    const SCRIPT: &str = "def show = { all -> all.withType(MavenArtifactRepository).each { println it.url } }
+        settingsEvaluated { show it.dependencyResolutionManagement.repositories; show it.pluginManagement.repositories }
+        allprojects { afterEvaluate { show it.repositories; show it.buildscript.repositories } }";
+    let Ok(script) = tempfile::Builder::new().suffix(".gradle").tempfile() else { return vec![] };
+    let path = script.path().to_string_lossy();
+    let printed =
+        std::fs::write(&*path, SCRIPT).map(|()| ask(root, "gradle", &["--no-daemon", "-q", "-I", &path, "help"]));
+    urls(&printed.unwrap_or_default(), r"(?m)^(http\S+)$")
+}
+
+/// Each host once, as `setupHosts` spells it.
+pub fn hosts(urls: &[Url]) -> Vec<String> {
+    let mut hosts = Vec::new();
+    for url in urls {
+        let port = url.port().map(|port| format!(":{port}")).unwrap_or_default();
+        let host = url.host_str().map(|host| format!("{host}{port}"));
+        hosts.extend(host.filter(|host| !hosts.contains(host)));
+    }
+    hosts
+}
+
+/// The address with no user, password or query. `None` if its path may hold a token, as some registries' do.
+pub fn without_credentials(url: &Url) -> Option<String> {
+    let is_token =
+        |part: &str| part.len() >= 16 && part.contains(|c: char| c.is_ascii_digit() || c.is_ascii_uppercase());
+    (!url.path().split('/').any(is_token)).then(|| format!("{}{}", url.origin().ascii_serialization(), url.path()))
+}

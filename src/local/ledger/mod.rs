@@ -1,0 +1,112 @@
+//! What a laptop remembers of one branch.
+
+mod reflog;
+mod store;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+pub use self::store::{Store, records};
+use crate::review::change::Manifest;
+use crate::review::digest::digest;
+use crate::review::outcome::Outcome;
+use crate::review::record::Record;
+use crate::review::waiver::Waiver;
+
+const KEPT_ROUNDS: usize = 200;
+const KEPT_OUTCOMES_EACH: usize = 3;
+const KEPT_BASES: usize = 8;
+const RECORD_BYTES: usize = 256 << 20;
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Ledger {
+    pub record: Record,
+    pub waivers: Vec<Waiver>,
+    /// What the last round stood on.
+    pub basis: Option<Basis>,
+    /// The base that `record` is against.
+    base: String,
+    /// Against another base the branch is another change, with a record of its own. Oldest first.
+    other_bases: Vec<(String, Record)>,
+    /// Complete outcomes, oldest first.
+    outcomes: Vec<Kept>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+struct Kept {
+    reviewer: String,
+    inputs: String,
+    outcome: Outcome,
+}
+
+/// All that would have to stay the same for a verdict to stay true.
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Basis {
+    /// The base that the user named, if any.
+    pub asked_base: Option<String>,
+    /// Whether the round had every file and every reviewer.
+    pub whole: bool,
+    head: String,
+    base: String,
+    waivers: String,
+}
+
+impl Basis {
+    pub fn of(manifest: &Manifest, waivers: &[Waiver], now: Timestamp) -> Self {
+        let holding: Vec<_> = waivers.iter().filter(|waiver| waiver.holds_at(now)).collect();
+        let (head, base) = (manifest.head.clone(), manifest.commits.base.clone());
+        Self { asked_base: None, whole: true, head, base, waivers: digest(&holding, 16) }
+    }
+
+    /// Why the verdict says nothing of the present, if that is so.
+    pub fn stale_against(&self, present: &Self) -> Option<&'static str> {
+        let changes = [
+            (self.head != present.head, "the code has changed since"),
+            (self.base != present.base, "the base has moved since"),
+            (self.waivers != present.waivers, "a waiver or approval has come or lapsed since"),
+            (!self.whole, "the last review left out files or reviewers"),
+        ];
+        changes.into_iter().find_map(|(changed, what)| changed.then_some(what))
+    }
+}
+
+impl Ledger {
+    /// Makes `record` the one against this base. Were it shared, a nearer base would pass for a repair.
+    pub fn turn_to(&mut self, base: &str, merge_base: &str) {
+        let is_same = |name: &str, record: &Record| {
+            // `main` and `origin/main` are one base.
+            let same_name = name == base || name.ends_with(&format!("/{base}")) || base.ends_with(&format!("/{name}"));
+            same_name || record.rounds.last().is_none_or(|round| round.commits.merge_base == merge_base)
+        };
+        if !is_same(&self.base, &self.record) {
+            let known = self.other_bases.iter().rposition(|(name, record)| is_same(name, record));
+            let record = known.map(|index| self.other_bases.remove(index).1).unwrap_or_default();
+            self.other_bases.push((self.base.clone(), std::mem::replace(&mut self.record, record)));
+            self.other_bases.drain(..self.other_bases.len().saturating_sub(KEPT_BASES));
+        }
+        base.clone_into(&mut self.base);
+    }
+
+    pub fn add_round(&mut self, mut record: Record, basis: Basis) {
+        record.rounds.drain(..record.rounds.len().saturating_sub(KEPT_ROUNDS));
+        (self.record, self.basis) = (record.fitted(RECORD_BYTES), Some(basis));
+    }
+
+    pub fn outcome(&self, inputs: &str) -> Option<&Outcome> {
+        self.outcomes.iter().find(|kept| kept.inputs == inputs).map(|kept| &kept.outcome)
+    }
+
+    /// Keeps a complete outcome for reuse. Any other only displaces what was kept for those inputs.
+    pub fn keep(&mut self, reviewer: &str, inputs: &str, outcome: &Outcome) {
+        self.outcomes.retain(|kept| kept.inputs != inputs);
+        if outcome.is_complete() {
+            self.outcomes.push(Kept { reviewer: reviewer.into(), inputs: inputs.into(), outcome: outcome.clone() });
+        }
+        let own: Vec<_> = (0..self.outcomes.len()).filter(|&index| self.outcomes[index].reviewer == reviewer).collect();
+        if own.len() > KEPT_OUTCOMES_EACH {
+            self.outcomes.remove(own[0]);
+        }
+    }
+}
