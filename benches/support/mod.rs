@@ -29,8 +29,7 @@ pub fn scratch(name: &str) -> PathBuf {
 pub fn measure(command: &mut Command, output: &Path, exit_codes: &[i32]) -> Cost {
     command.stdin(Stdio::null()).stdout(fs::File::create(output).unwrap());
     let started = Instant::now();
-    let ended =
-        command.spawn().and_then(|mut child| child.wait4()).unwrap_or_else(|error| panic!("{command:?}: {error}"));
+    let ended = command.spawn().and_then(|child| child.wait4()).unwrap_or_else(|error| panic!("{command:?}: {error}"));
     let seconds = started.elapsed().as_secs_f64();
     assert!(ended.status.code().is_some_and(|code| exit_codes.contains(&code)), "{command:?}: {}", ended.status);
     let cpu_seconds = (ended.rusage.utime + ended.rusage.stime).as_secs_f64();

@@ -6,7 +6,7 @@ use std::sync::OnceLock;
 use memchr::memmem;
 use regex::bytes::{Captures, Regex, RegexBuilder};
 
-/// Its classes are ASCII, and its matches must start and end between characters.
+/// Its classes are ASCII. A group must start and end between characters; `ranges` sees to that itself.
 pub struct Search {
     clues: &'static [&'static str],
     pattern: &'static str,
@@ -30,7 +30,8 @@ impl Search {
     }
 
     pub fn ranges<'a>(&'a self, text: &'a str) -> impl Iterator<Item = Range<usize>> + 'a {
-        self.regex_for(text).into_iter().flat_map(|regex| regex.find_iter(text.as_bytes())).map(|found| found.range())
+        let matches = self.regex_for(text).into_iter().flat_map(|regex| regex.find_iter(text.as_bytes()));
+        matches.map(|found| text.floor_char_boundary(found.start())..text.ceil_char_boundary(found.end()))
     }
 
     pub fn captures<'a>(&'a self, text: &'a str) -> impl Iterator<Item = Captures<'a>> + 'a {

@@ -14,6 +14,8 @@ use std::ops::Range;
 
 /// What stands in for a secret, whatever its length.
 pub const MASK: &str = "********";
+/// No real secret is shorter.
+pub const SHORTEST: usize = 8;
 
 /// Something that is, or stands in the place of, a secret.
 #[derive(Clone, Debug)]

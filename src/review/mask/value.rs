@@ -1,9 +1,8 @@
 //! Tells a secret's value from a placeholder, a label or a reference to one.
 
-use super::{MASK, Standing};
+use super::{MASK, SHORTEST, Standing};
 use crate::review::search::{Search, is_among, words};
 
-const SHORTEST: usize = 8;
 /// These count anywhere in a value, so they must be too long to turn up in a random one.
 const PLACEHOLDER_PARTS: &str = "example placeholder changeme changeit change_me change-me replace redacted dummy \
     sample insecure notreal not-a- not_a_ xxxxx ***** ..... 00000000 aaaaaaaa";
@@ -13,12 +12,12 @@ const LABEL_WORDS: &str = "password passwd pass secret token key credential cred
 
 static REFERENCE: Search = Search::new(
     &["$", "{", "%", "<"],
-    r"^\$[A-Za-z_]+$|^\$[A-Z_][A-Z_0-9]*$|\$[{(]|\{\{|\{[\w.\[\]]*\}|^%[\w(]\w*[%)]?s?$|^<.*>$",
+    r"^\$[A-Z_][A-Z_0-9]*$|\$[{(]|\{\{|\{(?:\d?|[a-zA-Z_.\[\]]{2,}\d?)\}|^%[\w(]\w*[%)]?s?$|^<.*>$",
 );
-/// Paths, addresses, versions, dates and hashes of passwords.
+/// Variables, paths, addresses, versions, dates and hashes of passwords.
 static OTHER_DATA: Search = Search::new(
     &[],
-    r"^(?:\w+://|\.{0,2}/[a-z_.-]+/|~/|[\^~>=<v]*\d+\.\d+|\d{4}-\d\d-\d\d|\$(?:2[aby]|argon2\w*|\d)\$|(?:pbkdf2|argon2|bcrypt|scrypt|md5|sha\d+)\w*[$:-]|ENC[\[(]|arn:)|\.(?:json|pem|key|txt|ya?ml|html|js|ts|py|p12|jks)$",
+    r"^(?:\$[A-Za-z_]+$|\w+://|\.{0,2}/[a-z_.-]+/|~/|[\^~>=<v]*\d+\.\d+|\d{4}-\d\d-\d\d|\$(?:2[aby]|argon2\w*|\d)\$|(?:pbkdf2|argon2|bcrypt|scrypt|md5|sha\d+)\w*[$:-]|ENC[\[(]|arn:)|\.(?:json|pem|key|txt|ya?ml|html|js|ts|py|p12|jks)$",
 );
 
 /// How a value that stands where a secret would should be taken.

@@ -60,7 +60,7 @@ pub fn parts(expression: Node) -> Vec<Part> {
 
 /// Whether the expression's names say that it comes from outside the program.
 pub fn names_input(expression: &str) -> bool {
-    let is_input = |word: &String| is_among(word, "req request input argv params form search sort");
+    let is_input = |word: &String| is_among(word, "req request input argv params form search sort filter");
     words(after(expression, 0, 200)).iter().any(is_input)
 }
 

@@ -2,12 +2,13 @@
 //!
 //! Masking a quote by itself is not enough: what marks a secret may stand on another line, or in another file.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 
-use aho_corasick::{AhoCorasick, MatchKind};
+use aho_corasick::AhoCorasick;
 
 use super::file::File;
-use crate::review::mask::{Standing, cover, hidden};
+use crate::review::mask::{SHORTEST, Standing, cover, hidden};
 use crate::review::search::{after, before};
 
 /// A longer line is quoted around its match. With the masks and ellipses, a quote stays within a finding's limit.
@@ -22,12 +23,15 @@ pub struct KnownSecrets(Option<AhoCorasick>);
 impl KnownSecrets {
     pub fn of<'a>(files: impl Iterator<Item = &'a File<'a>>) -> Self {
         let real = files.flat_map(|file| {
-            let real = file.secrets().iter().filter(|secret| secret.standing == Standing::Real);
+            let real =
+                file.secrets().iter().filter(|secret| secret.standing == Standing::Real && file.is_literal(secret));
             real.flat_map(|secret| file.text()[secret.value.clone()].split_whitespace())
         });
-        let pieces = real.filter(|word| word.is_ascii()).flat_map(|word| word.as_bytes().chunks(PIECE));
-        let values: Vec<_> = pieces.filter(|piece| piece.len() >= 8).collect();
-        let build = || AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).build(&values);
+        let pieces = real
+            .filter(|word| word.is_ascii())
+            .flat_map(|word| word.as_bytes().chunks(PIECE).chain(word.as_bytes().rchunks(PIECE).take(1)));
+        let values: BTreeSet<_> = pieces.filter(|piece| piece.len() >= SHORTEST).collect();
+        let build = || AhoCorasick::new(&values);
         Self((!values.is_empty()).then(|| build().expect("a change's secrets fit in memory")))
     }
 }
@@ -40,7 +44,8 @@ pub struct Quoter<'a> {
 
 impl<'a> Quoter<'a> {
     pub fn new(file: &'a File<'a>, known: &KnownSecrets) -> Self {
-        let repeats = known.0.iter().flat_map(|values| values.find_iter(file.text())).map(|found| found.range());
+        let repeats =
+            known.0.iter().flat_map(|values| values.find_overlapping_iter(file.text())).map(|found| found.range());
         let mut hidden: Vec<_> = hidden(file.secrets()).chain(repeats).collect();
         hidden.sort_by_key(|stretch| stretch.start);
         hidden.dedup_by(|next, kept| {

@@ -3,7 +3,6 @@
 use super::Builtin;
 use crate::review::finding::Severity;
 use crate::review::mask::{Form, Standing};
-use crate::review::search::is_among;
 use crate::reviewers::rules::scan::Scan;
 
 pub static RULE: Builtin = Builtin {
@@ -19,17 +18,8 @@ pub static RULE: Builtin = Builtin {
     check,
 };
 
-const SETTINGS: &str = "env yaml yml properties ini cfg conf cnf toml xml npmrc pypirc netrc credentials dockerfile";
-
 fn check(scan: &Scan) {
-    let file = scan.file;
-    let is_settings = is_among(&file.extension, SETTINGS) || file.path.contains(".env.");
-    for secret in file.secrets() {
-        let is_literal = match secret.form {
-            Form::Known(_) | Form::Quoted => true,
-            Form::Variable => file.code.is_none(),
-            Form::Setting => is_settings,
-        };
+    for secret in scan.file.secrets() {
         let (label, value) = (secret.label.clone(), secret.value.clone());
         match (secret.standing, secret.form) {
             (Standing::Placeholder, _) => scan.dismiss(&value, "the value is a placeholder"),
@@ -39,7 +29,9 @@ fn check(scan: &Scan) {
             (Standing::Real, Form::Known(what)) => {
                 scan.report(&[label, value], &format!("{what} is written into the file"))
             }
-            (Standing::Real, _) if is_literal => scan.report(&[value, label], "a secret is written into the file"),
+            (Standing::Real, _) if scan.file.is_literal(secret) => {
+                scan.report(&[value, label], "a secret is written into the file")
+            }
             (Standing::Real | Standing::Reference, _) => scan.dismiss(&value, "the value is not a literal"),
         }
     }

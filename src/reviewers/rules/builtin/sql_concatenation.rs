@@ -47,7 +47,7 @@ static VALUE_PLACE: Search = Search::new(
 );
 /// Values that are themselves SQL, such as a list of `?`.
 static MADE_OF_SQL: Search =
-    Search::new(&[], r#"(?i)placeholder|marks|bind|clause|sql|col(?:umn)?s?\b|["'`](?:\?|%s|\$)"#);
+    Search::new(&[], r#"(?i)placeholder|marks|bind|clause|sql|col(?:umn)?s\b|["'`](?:\?|%s|\$)"#);
 
 fn check(scan: &Scan) {
     let (code, mut seen) = (scan.code(), HashSet::new());
