@@ -7,7 +7,10 @@ use anyhow::{Context, bail};
 
 /// What git prints, without the last newline.
 pub fn ask(folder: &Path, arguments: &[&str]) -> anyhow::Result<String> {
-    let output = Command::new("git").arg("-C").arg(folder).args(arguments).stdin(Stdio::null()).output();
+    let mut git = Command::new("git");
+    // A hook has these set, and they would outweigh `folder`.
+    git.env_remove("GIT_DIR").env_remove("GIT_COMMON_DIR").env_remove("GIT_WORK_TREE");
+    let output = git.arg("-C").arg(folder).args(arguments).stdin(Stdio::null()).output();
     let output = output.context("cannot run git; install it")?;
     if !output.status.success() {
         bail!("{}", String::from_utf8_lossy(&output.stderr).trim().trim_start_matches("fatal: "));

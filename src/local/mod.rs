@@ -1,4 +1,4 @@
-//! A review with no cluster, and the ledger that a laptop keeps. What to run and what it means is `review::round`'s to say.
+//! A review with no cluster, and the ledger that a laptop keeps. Every decision is `review::round`'s.
 
 pub mod decide;
 mod git;
@@ -7,6 +7,7 @@ pub mod init;
 pub mod ledger;
 mod narrow;
 mod round;
+mod schedule;
 mod subject;
 
 pub use self::git::root_around;

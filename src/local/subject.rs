@@ -16,6 +16,7 @@ pub struct Subject {
     pub policy: Policy,
     /// Where the policy came from, in words.
     pub policy_origin: String,
+    pub(super) is_policy_given: bool,
     /// `None` for a diff.
     pub(super) target: Option<Target>,
     pub(super) asked_base: Option<String>,
@@ -42,7 +43,7 @@ impl Subject {
     pub fn of(source: Source, given: Given) -> anyhow::Result<Self> {
         let (policy, origin) = resolve(given.map(|(policy, _)| policy.clone()), &source)?;
         let policy_origin = given.map_or(origin, |(_, name)| name.clone());
-        Ok(Self { source, policy, policy_origin, target: None, asked_base: None })
+        Ok(Self { source, policy, policy_origin, is_policy_given: given.is_some(), target: None, asked_base: None })
     }
 
     /// The target, if it is only a part of a repository.

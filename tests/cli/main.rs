@@ -1,6 +1,11 @@
 //! The command-line tests, as one binary.
 
 mod command;
+mod hook;
+mod init;
+mod ledger;
+mod policy;
+mod review;
 mod source;
 #[path = "../support/mod.rs"]
 mod support;

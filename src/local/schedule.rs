@@ -1,0 +1,94 @@
+//! Starts the reviewers that the gate asks for, side by side, until it asks for no more.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::io::Write;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::mpsc;
+use std::{env, fs, thread};
+
+use anyhow::Context;
+
+use super::Progress;
+use super::ledger::Ledger;
+use crate::review::conclusion::Standing;
+use crate::review::outcome::Outcome;
+use crate::review::policy::Reviewer;
+use crate::review::round::{Round, inputs};
+use crate::reviewers::{self, Task};
+use crate::source::Source;
+use crate::workspace::local::{LocalSandbox, Mode};
+
+/// Commands often wait, so even a small machine runs this many at once.
+const LEAST_AT_ONCE: usize = 4;
+
+#[derive(Default)]
+pub struct Results {
+    pub outcomes: BTreeMap<String, Outcome>,
+    pub reused: BTreeSet<String>,
+    /// The reuse key of each reviewer that was started or reused.
+    pub inputs: BTreeMap<String, String>,
+}
+
+impl Results {
+    fn under_way(&self) -> usize {
+        self.inputs.len() - self.outcomes.len()
+    }
+}
+
+/// `start` has no outcomes yet. Those that `reusable` holds for the same inputs are taken from it.
+pub fn run(
+    start: Round,
+    source: &Source,
+    mode: Mode,
+    reusable: Option<&Ledger>,
+    progress: &dyn Progress,
+) -> anyhow::Result<Results> {
+    let gate = &start.policy.gate;
+    let sandbox =
+        LocalSandbox::new(mode, |out: &mut dyn Write| source.write_checkout(out).map_err(|error| error.cause()));
+    let inputs_of = |reviewer: &Reviewer| {
+        let tools = reviewer.runs_code().then(|| (sandbox.describe(), env::var_os("PATH")));
+        inputs(reviewer, gate, start.manifest, &format!("{} {tools:?}", build()))
+    };
+    let review =
+        |reviewer: &Reviewer| match Task::prepare_among(&start.manifest.files, reviewer, gate, source, start.record) {
+            Ok(task) => reviewers::review(&task, &sandbox),
+            Err(error) => Outcome::failed(error.cause()).sealed(&reviewer.name),
+        };
+    let at_once = thread::available_parallelism().map_or(0, usize::from).max(LEAST_AT_ONCE);
+    let (sender, finished) = mpsc::channel();
+    let mut results = Results::default();
+    thread::scope(|scope| {
+        while results.outcomes.len() < start.policy.reviewers.len() {
+            let rows = Round { outcomes: &results.outcomes, reused: &results.reused, ..start }.next();
+            progress.rows(&rows);
+            for (reviewer, row) in start.policy.reviewers.iter().zip(rows) {
+                if row.outcome != Standing::Running
+                    || results.inputs.contains_key(&row.name)
+                    || results.under_way() == at_once
+                {
+                    continue;
+                }
+                let (inputs, sender) = (inputs_of(reviewer), sender.clone());
+                let kept = reusable.and_then(|ledger| ledger.outcome(&inputs));
+                results.reused.extend(kept.map(|_| row.name.clone()));
+                results.inputs.insert(row.name.clone(), inputs);
+                // A panic must reach this loop, which would otherwise wait for ever.
+                let outcome = AssertUnwindSafe(move || kept.cloned().unwrap_or_else(|| review(reviewer)));
+                scope.spawn(move || _ = sender.send((row.name, catch_unwind(outcome).ok())));
+            }
+            if results.under_way() == 0 {
+                break;
+            }
+            let (name, outcome) = finished.recv()?;
+            results.outcomes.insert(name, outcome.context("reading the change crashed; please report this as a bug")?);
+        }
+        Ok(results)
+    })
+}
+
+/// Tells two builds of one version apart, as their rules may differ.
+fn build() -> String {
+    let program = env::current_exe().and_then(fs::metadata);
+    format!("{:?}", program.map(|program| (program.len(), program.modified().ok())).ok())
+}
