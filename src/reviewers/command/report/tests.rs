@@ -106,7 +106,9 @@ fn errors_name_the_cause() {
         (Findings, "> banner\n{\"findings\": [{}]}".to_owned(), "missing field `severity` at line 2"),
         (Findings, "{\"findings\": []}\nDone in 1s".to_owned(), "line 2"),
         (Junit, r#"<!DOCTYPE a [<!ENTITY b "c">]><testsuite/>"#.to_owned(), "DTD"),
-        (Junit, format!("<testsuite>{}", "<a>".repeat(1_100_000)), "more than 1000000 XML nodes"),
+        (Junit, format!("<testsuite>{}", "<a/>".repeat(1_000_000)), "more than 1000000 elements"),
+        (Junit, "<testsuite>".repeat(200), "nested more than 128 deep"),
+        (Junit, "> banner\n<testsuite>\n</testcase>".to_owned(), "not valid XML at line 3"),
         (Rdjsonl, format!(r#"{{"message": "m", "severity": {}"#, "[".repeat(100_000)), "recursion limit"),
         (Rdjsonl, r#"{"message": "m"}"#.repeat(ENTRIES + 1), "more than 100000 findings"),
         (Sarif, " ".repeat(REPORT_BYTES + 1), "larger than 32 MiB"),
@@ -215,9 +217,9 @@ fn junit_counts_cases_and_not_totals() {
         <testcase name="passes"><flakyFailure/><system-out>error</system-out></testcase>
         <testcase name="skips"><skipped/></testcase>
         <testcase classname="cart" name="adds"><failure message="1 != 2">trace</failure><failure/></testcase>
-        <testcase name="loads"><error/></testcase>
+        <testcase name="loads"><error>a &lt;<![CDATA[ b]]></error></testcase>
         </testsuite><error message="no database"/></testsuite></testsuites>"#;
-    let failures = ["outer failed: no database", "cart: adds failed: 1 != 2", "inner: loads failed"];
+    let failures = ["cart: adds failed: 1 != 2", "inner: loads failed: a < b", "outer failed: no database"];
     assert_eq!(summary(Junit, report), failures.map(|failure| format!("critical test-failed - {failure}")));
 }
 
@@ -232,9 +234,9 @@ proptest! {
     #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
 
     #[test]
-    fn a_damaged_report_never_reads_as_clean(sample in 0..SAMPLES.len(), at: prop::sample::Index, junk in "[<>{}\\[\\]\",:é]{1,4}") {
+    fn a_damaged_report_never_reads_as_clean(sample in 0..SAMPLES.len(), at: prop::sample::Index, junk in "[<>{}\\[\\]\",:]{1,4}") {
         let (format, text) = SAMPLES[sample];
         let (before, after) = text.split_at(at.index(text.len()));
-        prop_assert_ne!(read(format, format!("{before}{junk}{after}").as_bytes()).ok().filter(|_| !junk.contains('é')), Some(Report::default()));
+        prop_assert_ne!(read(format, format!("{before}{junk}{after}").as_bytes()).ok(), Some(Report::default()));
     }
 }
