@@ -1,12 +1,11 @@
 //! The `command` reviewer, over the shim's socket as in a pod, with real linters.
 
-use std::io::{BufRead, BufReader, Write};
-use std::net::{TcpListener, TcpStream};
+use std::io::Write;
+use std::net::TcpStream;
 use std::os::linux::net::SocketAddrExt;
 use std::os::unix::net::{SocketAddr, UnixListener, UnixStream};
 use std::process::{Child, Command};
 use std::sync::Mutex;
-use std::thread;
 use std::time::{Duration, Instant};
 
 use reviewrun::review::change::{Change, ChangedFile, Commits, Content, Text};
@@ -14,10 +13,11 @@ use reviewrun::review::finding::FindingScope;
 use reviewrun::review::outcome::{Cause, Completion, Outcome};
 use reviewrun::review::policy::Reviewer;
 use reviewrun::reviewers::{Task, review};
-use reviewrun::workspace::{DialError, Sandbox, Workspace};
+use reviewrun::workspace::{DialError, Ending, SOURCE, Sandbox, Script, Transcript, Workspace, prepare};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
+use crate::support::http::keep_alive_server;
 use crate::support::tools;
 
 const SHIM: &str = env!("CARGO_BIN_EXE_reviewrun-shim");
@@ -38,6 +38,16 @@ struct Pod {
     files: Vec<File>,
     root: TempDir,
     shim: Mutex<Option<Child>>,
+}
+
+impl Pod {
+    fn new(files: &[File]) -> Self {
+        Self { files: files.to_vec(), root: TempDir::new().unwrap(), shim: Mutex::default() }
+    }
+
+    fn await_shim(&self) {
+        self.shim.lock().unwrap().take().unwrap().wait().unwrap();
+    }
 }
 
 impl Sandbox for Pod {
@@ -83,9 +93,9 @@ fn review_of(files: &[File], mut reviewer: Value) -> Outcome {
         patch: "the patch\n".into(),
         ..Task::default()
     };
-    let pod = Pod { files: files.to_vec(), root: TempDir::new().unwrap(), shim: Mutex::default() };
+    let pod = Pod::new(files);
     let outcome = review(&task, &pod);
-    pod.shim.into_inner().unwrap().unwrap().wait().unwrap();
+    pod.await_shim();
     let json = serde_json::to_string(&outcome).unwrap();
     assert!(!json.contains(&format!("{}/src", pod.root.path().display())), "{json}");
     outcome
@@ -159,6 +169,24 @@ fn a_daemon_neither_holds_the_review_nor_outlives_it() {
     let outcome = run("setsid sleep 600 & echo $!");
     assert_clean(&outcome);
     assert!(!std::fs::exists(format!("/proc/{}", outcome.output.unwrap().trim())).unwrap());
+}
+
+#[test]
+fn a_workspace_outlasts_a_stopped_script_and_can_be_restored() {
+    let (pod, deadline) = (Pod::new(&FILES), Instant::now() + Duration::from_secs(60));
+    let mut workspace = prepare(&pod, &Reviewer::default(), deadline, &mut Transcript::default()).unwrap();
+    let spoil = "echo spoiled > a.js; chmod 0 web; setsid sleep 600 & echo $! > ~/daemon";
+    assert_eq!(workspace.run(Script { text: spoil, ..Script::default() }).unwrap().ending, Ending::Exited(0));
+    let flood = Script { text: "yes", time_limit: Some(Duration::from_millis(100)), ..Script::default() };
+    assert_eq!(workspace.run(flood).unwrap().ending, Ending::TimedOut);
+
+    workspace.kill_others().unwrap();
+    workspace.remove_all(SOURCE).unwrap();
+    workspace.unpack(SOURCE, |out| pod.checkout(out)).unwrap();
+    let check = Script { text: "test ! -e /proc/$(cat ~/daemon); cat a.js web/a.js", ..Script::default() };
+    assert_eq!(workspace.run(check).unwrap().output, "old\nnew\nold\n");
+    drop(workspace);
+    pod.await_shim();
 }
 
 #[test]
@@ -300,22 +328,6 @@ fn a_test_that_pytest_fails_counts_wherever_it_is() {
     assert_eq!(pytest("-k total").findings, outcome.findings);
     assert_clean(&pytest("-k ok"));
     assert_failed(&pytest("-k nothing || true"), "ToolFailed", "no test ran");
-}
-
-/// Answers each request with its name and the request's first line, and never closes a connection by itself.
-fn keep_alive_server(name: &'static str) -> u16 {
-    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-    let port = listener.local_addr().unwrap().port();
-    thread::spawn(move || {
-        for stream in listener.incoming().flatten() {
-            let lines = BufReader::new(&stream).lines().map_while(Result::ok);
-            for request in lines.filter(|line| line.starts_with("GET")) {
-                let body = format!("{name} {request}\n");
-                let _ = write!(&stream, "HTTP/1.1 200 OK\r\nContent-Length: {}\r\n\r\n{body}", body.len());
-            }
-        }
-    });
-    port
 }
 
 #[test]

@@ -6,6 +6,7 @@ mod init;
 mod ledger;
 mod policy;
 mod review;
+mod sandbox;
 mod source;
 #[path = "../support/mod.rs"]
 mod support;

@@ -28,6 +28,7 @@ const EXIT_PATIENCE: Duration = Duration::from_secs(3);
 /// and removes the folder: twice, since a dying workload may still write.
 const JANITOR: &str = r#"
 trap '' HUP INT TERM
+PATH=$PATH:/usr/bin:/bin
 eval "$(cat)"
 rm -rf -- "$1" || { chmod -R u+rwx -- "$1"; rm -rf -- "$1"; } || { sleep 2; rm -rf -- "$1"; }
 "#;
@@ -45,7 +46,7 @@ pub struct Tenancy {
 impl Tenancy {
     pub fn new() -> io::Result<Self> {
         let private = Permissions::from_mode(0o700);
-        let scratch = tempfile::Builder::new().prefix("reviewrun-").permissions(private).tempdir()?;
+        let scratch = tempfile::Builder::new().prefix("reviewrun-box-").permissions(private).tempdir()?;
         let folder = scratch.path().canonicalize()?;
         let mut janitor = Command::new("/bin/sh");
         janitor.args(["-c", JANITOR, "reviewrun-janitor"]).arg(&folder).process_group(0);

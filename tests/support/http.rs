@@ -1,0 +1,26 @@
+//! A web server on loopback, for `setup` to reach.
+
+use std::io::{BufRead, BufReader, Write};
+use std::net::TcpListener;
+use std::thread;
+
+/// Answers each request with its name and the request's first line, and never closes a connection by itself.
+/// As a proxy, it opens every tunnel to itself.
+pub fn keep_alive_server(name: &'static str) -> u16 {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let port = listener.local_addr().unwrap().port();
+    thread::spawn(move || {
+        for stream in listener.incoming().flatten() {
+            let lines = BufReader::new(&stream).lines().map_while(Result::ok);
+            for request in lines.filter(|line| line.starts_with("GET") || line.starts_with("CONNECT")) {
+                if request.starts_with("CONNECT") {
+                    let _ = write!(&stream, "HTTP/1.1 200 OK\r\n\r\n");
+                    continue;
+                }
+                let body = format!("{name} {request}\n");
+                let _ = write!(&stream, "HTTP/1.1 200 OK\r\nContent-Length: {}\r\n\r\n{body}", body.len());
+            }
+        }
+    });
+    port
+}
