@@ -94,7 +94,7 @@ impl Workspace {
         &self.dir
     }
 
-    /// The text as it would read in any other sandbox: the checkout's paths are relative, and home is `~`.
+    /// The text as it would read in any other sandbox: it has no colors, the checkout's paths are relative, and home is `~`.
     pub fn portable(&self, text: &str) -> String {
         let replace = |found: &Captures| {
             let before = found[1].strip_suffix("file://").unwrap_or(&found[1]);
@@ -104,7 +104,8 @@ impl Workspace {
                 (None, slash) => format!("{before}~{slash}"),
             }
         };
-        self.own_paths.replace_all(text, replace).into_owned()
+        let text = if text.contains('\x1b') { plain(text.as_bytes()) } else { text.to_owned() };
+        self.own_paths.replace_all(&text, replace).into_owned()
     }
 
     /// Unpacks the tar stream that `pack` writes.

@@ -248,6 +248,12 @@ fn a_quote_comes_from_the_change_and_not_from_the_workspace() {
 }
 
 #[test]
+fn a_message_loses_its_colors() {
+    let script = r#"printf %s '{"message": "\u001b[31mred\u001b[0m"}'"#;
+    assert_eq!(with_report(&FILES, script, json!({"format": "rdjsonl"})).findings[0].message, "red");
+}
+
+#[test]
 fn a_failure_needs_a_finding_to_explain_it() {
     let ending = |places, code| with_report(&FILES, &(reporting(places) + code), json!({"format": "findings"}));
     assert_clean(&ending(&[], "exit 0"));

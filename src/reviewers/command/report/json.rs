@@ -17,7 +17,7 @@ pub fn documents<T: DeserializeOwned>(text: &str) -> Result<Vec<T>, String> {
     documents.collect::<Result<_, _>>().map_err(|error| format!("is not valid: {error}"))
 }
 
-/// A number as programs write it: also as a string, and as 0, -1 or null for none.
+/// A number as programs write it: also as 2.0 or a string, and as 0, -1 or null for none.
 #[derive(Clone, Copy, Default)]
 pub struct Number(pub Option<u32>);
 
@@ -36,7 +36,7 @@ impl<'de> Deserialize<'de> for Number {
         let number = match Value::deserialize(input)? {
             Value::Null => Some(-1),
             Value::String(digits) => digits.trim().parse().ok(),
-            other => other.as_i64(),
+            other => other.as_f64().filter(|number| number.fract() == 0.0).map(|number| number as i64),
         };
         let number = number.ok_or_else(|| serde::de::Error::custom("expected a whole number"))?;
         Ok(Self(u32::try_from(number).ok()))

@@ -199,7 +199,7 @@ fn sarif_paths_and_messages_are_resolved() {
             at(json!({"uri": "my dir/app.js"}), json!(null)),
             at(json!({"uri": "my%20dir/app.js", "uriBaseId": "%SRCROOT%"}), json!({"startLine": 1, "endLine": 3})),
             at(json!({"uri": "a.js", "uriBaseId": "LIB"}), json!({"startLine": 1, "endLine": 3, "endColumn": 1})),
-            at(json!({"index": 0}), json!({"startLine": 4})),
+            at(json!({"index": 0}), json!({"startLine": 4.0})),
         ],
     }));
     let places = [
