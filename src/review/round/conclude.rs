@@ -30,7 +30,7 @@ impl Round<'_> {
         let mut caveats = self.caveats(&ledger, &reviewers);
         caveats.extend(approval.map(|waiver| format!("This head is approved by {}: {}", waiver.by, waiver.reason)));
 
-        let (counts, blocking) = totals(&ledger);
+        let (counts, blocking) = self.totals(&ledger);
         let covered = |file| ledger.scopes.values().any(|scope| scope.covers(file));
         let conclusion = Conclusion {
             verdict: causes.iter().map(|&(verdict, _)| verdict).max().unwrap_or(Verdict::Pass),
@@ -176,17 +176,18 @@ impl Round<'_> {
         });
         Record { rounds: self.record.rounds.iter().cloned().chain([round]).collect(), policies, findings, unlisted }
     }
-}
 
-fn totals(ledger: &Ledger) -> (Counts, u32) {
+fn totals(&self, ledger: &Ledger) -> (Counts, u32) {
     let mut counts = Counts::default();
     for (severity, number) in ledger.omitted.values().flat_map(|omitted| omitted.each()) {
         counts.add(severity, number);
     }
-    let mut blocking = ledger.unlisted.values().sum();
+    let approved_away = |name: &str| self.policy.reviewer(name).is_none() && self.approval().is_some();
+    let mut blocking = ledger.unlisted.iter().filter(|(name, _)| !approved_away(name)).map(|(_, number)| number).sum();
     for finding in ledger.entries.iter().map(|tracked| &tracked.entry.finding) {
         counts.add(finding.severity, u32::from(finding.state == State::Open));
         blocking += u32::from(finding.blocking);
     }
     (counts, blocking)
+}
 }
