@@ -2,10 +2,16 @@
 //!
 //! `docs/architecture.md` gives the order in which these modules may import each other.
 
+pub mod api;
 pub mod cli;
+pub mod credentials;
+pub mod gateway;
 pub mod local;
+pub mod operator;
+pub mod protocol;
 pub mod render;
 pub mod review;
 pub mod reviewers;
+pub mod runner;
 pub mod source;
 pub mod workspace;

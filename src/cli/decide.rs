@@ -7,6 +7,7 @@ use jiff::Timestamp;
 use jiff::civil::Date;
 use jiff::tz::TimeZone;
 
+use super::cluster::ClusterArgs;
 use super::output::{print_line, remark};
 use crate::local::decide::Branch;
 use crate::render::explain::decision;
@@ -31,6 +32,11 @@ pub struct WaiveArgs {
     /// The last day on which it holds, such as 2031-03-01, or a time with its zone
     #[arg(long, value_name = "DATE", value_parser = until)]
     until: Option<Timestamp>,
+    /// Decide in the cluster, on this ReviewRun's or ReviewRecord's change [default: this branch, on this machine]
+    #[arg(long, visible_alias = "record", value_name = "NAME")]
+    run: Option<String>,
+    #[command(flatten)]
+    cluster: ClusterArgs,
 }
 
 #[derive(clap::Args)]
@@ -38,15 +44,29 @@ pub struct ApproveArgs {
     /// Why
     #[arg(long, value_parser = reason, default_value = "no reason given")]
     reason: String,
+    /// Approve this ReviewRun's head, or a ReviewRecord's last, in the cluster [default: this branch, on this machine]
+    #[arg(value_name = "RUN")]
+    run: Option<String>,
+    #[command(flatten)]
+    cluster: ClusterArgs,
 }
 
 pub fn waive(args: WaiveArgs) -> anyhow::Result<ExitCode> {
-    let WaiveArgs { id, reviewer, reason, disposition, until } = args;
-    decide_locally(Waiver { finding: id, reviewer, reason, disposition, until, ..Waiver::default() })
+    let WaiveArgs { id, reviewer, reason, disposition, until, run, cluster } = args;
+    decide(&cluster, run, Waiver { finding: id, reviewer, reason, disposition, until, ..Waiver::default() })
 }
 
 pub fn approve(args: ApproveArgs) -> anyhow::Result<ExitCode> {
-    decide_locally(Waiver { reason: args.reason, ..Waiver::default() })
+    decide(&args.cluster, args.run, Waiver { reason: args.reason, ..Waiver::default() })
+}
+
+fn decide(cluster: &ClusterArgs, name: Option<String>, waiver: Waiver) -> anyhow::Result<ExitCode> {
+    let Some(name) = cluster.target(name)? else { return decide_locally(waiver) };
+    cluster.run(async |cluster| {
+        print_line(&decision(&cluster.decide(&cluster.ledger(&name).await?, waiver).await?))?;
+        print_line(&format!("The operator starts a further round. See `reviewrun status {name}`."))?;
+        Ok(ExitCode::SUCCESS)
+    })
 }
 
 /// The ledger fills in who, and the full id or the head.

@@ -3,21 +3,34 @@
 use std::path::Path;
 use std::process::ExitCode;
 
-use super::output::{Plain, print};
+use super::cluster::ClusterArgs;
+use super::output::{Plain, print, print_line};
 use crate::local::decide::Branch;
 use crate::local::ledger;
 use crate::render::stats::Stats;
 use crate::render::status::Status;
 use crate::render::{self, json};
+use crate::review::record::Record;
 
 #[derive(clap::Args)]
-pub struct ExplainArgs {}
+pub struct ExplainArgs {
+    /// A ReviewRun or ReviewRecord in the cluster [default: this branch, on this machine]
+    #[arg(value_name = "RUN|RECORD")]
+    name: Option<String>,
+    #[command(flatten)]
+    cluster: ClusterArgs,
+}
 
 #[derive(clap::Args)]
 pub struct StatusArgs {
     /// How to print it
     #[arg(long, value_enum, default_value_t, ignore_case = true)]
     format: Plain,
+    /// A ReviewRun or ReviewRecord in the cluster [default: this branch, on this machine]
+    #[arg(value_name = "RUN|RECORD")]
+    name: Option<String>,
+    #[command(flatten)]
+    cluster: ClusterArgs,
 }
 
 #[derive(clap::Args)]
@@ -25,9 +38,24 @@ pub struct StatsArgs {
     /// How to print them
     #[arg(long, value_enum, default_value_t, ignore_case = true)]
     format: Plain,
+    /// Read the namespace's ReviewRecords, not this repository's ledgers; --namespace implies it
+    #[arg(long = "cluster")]
+    in_cluster: bool,
+    #[command(flatten)]
+    cluster: ClusterArgs,
 }
 
-pub fn explain(_: ExplainArgs) -> anyhow::Result<ExitCode> {
+pub fn explain(args: ExplainArgs) -> anyhow::Result<ExitCode> {
+    if let Some(name) = args.cluster.target(args.name)? {
+        return args.cluster.run(async |cluster| {
+            let ledger = cluster.ledger(&name).await?;
+            let spec = &ledger.record.spec;
+            let change = format!("Change {} of {}", spec.change, spec.url);
+            print(&render::explain::render(&change, &spec.ledger, &cluster.waivers(&ledger).await?))?;
+            ledger.staleness().iter().try_for_each(|note| print_line(&format!("Note: {note}.")))?;
+            Ok(ExitCode::SUCCESS)
+        });
+    }
     let branch = Branch::read(Path::new("."))?;
     print(&render::explain::render(
         &format!("Branch {}", branch.name()),
@@ -38,17 +66,30 @@ pub fn explain(_: ExplainArgs) -> anyhow::Result<ExitCode> {
 }
 
 pub fn status(args: StatusArgs) -> anyhow::Result<ExitCode> {
+    let show = |status: Status| {
+        print(&if args.format == Plain::Json { json::text(&status) } else { status.text() })?;
+        Ok(status.exit_code().into())
+    };
+    if let Some(name) = args.cluster.target(args.name)? {
+        return args.cluster.run(async |cluster| {
+            let ledger = cluster.ledger(&name).await?;
+            show(Status::of(&ledger.record.spec.ledger, ledger.staleness().as_deref(), "reviewrun submit"))
+        });
+    }
     let branch = Branch::read(Path::new("."))?;
     let base = branch.ledger.basis.as_ref().and_then(|basis| basis.asked_base.as_deref());
     let base = base.map(shlex::try_quote).transpose()?.map(|base| format!(" --base {base}")).unwrap_or_default();
-    let status = Status::of(&branch.ledger.record, branch.staleness()?, &format!("reviewrun review{base}"));
-    print(&if args.format == Plain::Json { json::text(&status) } else { status.text() })?;
-    Ok(status.exit_code().into())
+    show(Status::of(&branch.ledger.record, branch.staleness()?, &format!("reviewrun review{base}")))
 }
 
 pub fn stats(args: StatsArgs) -> anyhow::Result<ExitCode> {
-    let records = ledger::records(Path::new("."))?;
-    let stats = Stats::of(&records);
-    print(&if args.format == Plain::Json { json::text(&stats) } else { stats.text() })?;
-    Ok(ExitCode::SUCCESS)
+    let show = |records: Vec<Record>| {
+        let stats = Stats::of(&records);
+        print(&if args.format == Plain::Json { json::text(&stats) } else { stats.text() })?;
+        Ok(ExitCode::SUCCESS)
+    };
+    if args.in_cluster || args.cluster.are_given() {
+        return args.cluster.run(async |cluster| show(cluster.records().await?));
+    }
+    show(ledger::records(Path::new("."))?)
 }

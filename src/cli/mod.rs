@@ -1,5 +1,6 @@
 //! The command line.
 
+mod cluster;
 mod decide;
 mod history;
 mod hook;
@@ -7,6 +8,7 @@ mod output;
 mod policy;
 mod review;
 mod rules;
+mod serve;
 
 use std::process::ExitCode;
 
@@ -29,7 +31,13 @@ const EXIT_CODES: &str =
 enum Command {
     /// Review a local change, with no cluster
     Review(review::Args),
-    /// Say where this branch stands, and what to do next
+    /// Have a cluster review a pushed change, and wait for the verdict
+    Submit(cluster::submit::Args),
+    /// Show what a run's reviewers printed
+    Logs(cluster::logs::Args),
+    /// Repeat what a run did not finish
+    Retry(cluster::retry::Args),
+    /// Say where a change stands, and what to do next
     Status(history::StatusArgs),
     /// Tell what was reviewed, found and decided
     Explain(history::ExplainArgs),
@@ -57,6 +65,8 @@ enum Command {
     Completions { shell: clap_complete::Shell },
     #[command(hide = true)]
     Shim(crate::workspace::shim::Args),
+    #[command(flatten)]
+    Serve(serve::Command),
 }
 
 pub fn main() -> ExitCode {
@@ -69,6 +79,10 @@ pub fn main() -> ExitCode {
 fn run(command: Command) -> anyhow::Result<ExitCode> {
     match command {
         Command::Review(args) => review::main(args),
+        Command::Submit(args) => cluster::submit::run(args),
+        Command::Logs(args) => cluster::logs::run(&args),
+        Command::Retry(args) => cluster::retry::run(&args),
+        Command::Serve(command) => serve::run(command),
         Command::Status(args) => history::status(args),
         Command::Explain(args) => history::explain(args),
         Command::Waive(args) => decide::waive(args),

@@ -2,15 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, bail, ensure};
+use anyhow::{Context, ensure};
 use jiff::Timestamp;
 
 use super::git;
 use super::ledger::{Basis, Ledger, Store};
-use crate::review::conclusion::Standing;
-use crate::review::finding::State;
-use crate::review::record::{PastRound, Record};
-use crate::review::text::{nearest, some_of};
 use crate::review::waiver::Waiver;
 use crate::source::Source;
 
@@ -50,20 +46,17 @@ impl Branch {
     /// Adds a decision in the name of git's user, and returns it in full.
     ///
     /// `finding` may be the start of an id. Without one, the decision is on the head that was last reviewed.
-    pub fn decide(mut self, mut waiver: Waiver) -> anyhow::Result<Waiver> {
+    pub fn decide(mut self, waiver: Waiver) -> anyhow::Result<Waiver> {
         let record = &self.ledger.record;
         let last = record.rounds.last();
         let last =
             last.with_context(|| format!("{} has not been reviewed yet; run `reviewrun review`", self.name()))?;
-        if let Some(start) = &waiver.finding {
-            waiver.finding = Some(full_id(record, start)?);
-        } else {
+        if waiver.finding.is_none() {
             let is_current = self.work_tree()?.manifest().head == last.head
                 || git::ask(&self.folder, &["rev-parse", "HEAD"])? == last.head;
             ensure!(is_current, "the code has changed since the last review; run `reviewrun review` first");
-            waiver.reviewer.iter().try_for_each(|name| check_unfinished(last, name))?;
-            waiver.head = Some(last.head.clone());
         }
+        let mut waiver = waiver.aimed_at(record, last).map_err(anyhow::Error::msg)?;
         waiver.by = git::user(&self.folder)?;
         // The last word on a finding stands alone, or an earlier waiver would outlast a shorter one.
         let now = Timestamp::now();
@@ -85,30 +78,4 @@ fn store(folder: &Path) -> anyhow::Result<Store> {
     let git_dir = git::common_dir(folder)?;
     let branch = git::branch(folder).context("a detached HEAD keeps no ledger; switch to a branch")?;
     Ok(Store::of(folder, &git_dir, branch))
-}
-
-fn full_id(record: &Record, start: &str) -> anyhow::Result<String> {
-    let start = start.trim().to_lowercase();
-    let findings = record.findings.iter().map(|entry| &entry.finding);
-    match findings.filter(|finding| !start.is_empty() && finding.id.starts_with(&start)).collect::<Vec<_>>()[..] {
-        [] => bail!("no finding on this branch has the id `{start}`; `reviewrun explain` lists them"),
-        [finding] if finding.state == State::Fixed => bail!("{} is fixed already, and needs no waiver", finding.id),
-        [finding] => Ok(finding.id.clone()),
-        ref several => {
-            let ids: Vec<_> = several.iter().map(|finding| &finding.id).collect();
-            bail!("`{start}` could be {}; give more of the id", some_of(&ids))
-        }
-    }
-}
-
-fn check_unfinished(round: &PastRound, name: &str) -> anyhow::Result<()> {
-    let Some(row) = round.reviewers.iter().find(|row| row.name == name) else {
-        let nearest = nearest(name, round.reviewers.iter().map(|row| row.name.as_str())).unwrap_or_default();
-        bail!("no reviewer is named `{name}`; did you mean `{nearest}`?");
-    };
-    ensure!(
-        row.outcome != Standing::Complete,
-        "{name} finished, so there is nothing to excuse; waive its findings by id"
-    );
-    Ok(())
 }

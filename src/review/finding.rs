@@ -199,6 +199,16 @@ impl Finding {
         rank(self).cmp(&rank(other))
     }
 
+    /// Of a change's findings, those that stand and those that this round saw fixed, worst first.
+    pub fn of_round<'a>(all: impl Iterator<Item = &'a Self>, round: u32) -> Vec<Self> {
+        let fixed_earlier = |finding: &Self| {
+            finding.state == State::Fixed && finding.closure.as_ref().is_some_and(|closure| closure.round < round)
+        };
+        let mut findings: Vec<_> = all.filter(|finding| !fixed_earlier(finding)).cloned().collect();
+        findings.sort_by(Self::worst_first);
+        findings
+    }
+
     /// Masks secrets, then bounds each text: a cut made first could leave half a secret unrecognized.
     pub(super) fn seal(&mut self) {
         let texts = [

@@ -4,7 +4,10 @@ use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::conclusion::Standing;
 use super::finding::State;
+use super::record::{PastRound, Record};
+use super::text::{nearest, some_of};
 
 /// A person's decision: set a finding aside, excuse a reviewer on one head, or approve one head.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -48,6 +51,18 @@ pub enum Disposition {
 }
 
 impl Waiver {
+    /// Completes a decision as a person typed it: the finding's whole id from its start, or else the round's head.
+    pub fn aimed_at(mut self, record: &Record, round: &PastRound) -> Result<Self, String> {
+        match &self.finding {
+            Some(start) => self.finding = Some(full_id(record, start)?),
+            None => {
+                self.reviewer.iter().try_for_each(|name| check_unfinished(round, name))?;
+                self.head = Some(round.head.clone());
+            }
+        }
+        Ok(self)
+    }
+
     pub fn holds_at(&self, now: Timestamp) -> bool {
         self.until.is_none_or(|until| now < until)
     }
@@ -67,5 +82,34 @@ impl Waiver {
             Disposition::FalsePositive => State::Refuted,
             Disposition::Deferred => State::Deferred,
         }
+    }
+}
+
+fn full_id(record: &Record, start: &str) -> Result<String, String> {
+    let start = start.trim().to_lowercase();
+    let findings = record.findings.iter().map(|entry| &entry.finding);
+    match findings.filter(|finding| !start.is_empty() && finding.id.starts_with(&start)).collect::<Vec<_>>()[..] {
+        [] => Err(format!("no finding of this change has the id `{start}`; `reviewrun explain` lists them")),
+        [finding] if finding.state == State::Fixed => {
+            Err(format!("{} is fixed already, and needs no waiver", finding.id))
+        }
+        [finding] => Ok(finding.id.clone()),
+        ref several => {
+            let ids: Vec<_> = several.iter().map(|finding| &finding.id).collect();
+            Err(format!("`{start}` could be {}; give more of the id", some_of(&ids)))
+        }
+    }
+}
+
+fn check_unfinished(round: &PastRound, name: &str) -> Result<(), String> {
+    match round.reviewers.iter().find(|row| row.name == name) {
+        None => {
+            let nearest = nearest(name, round.reviewers.iter().map(|row| row.name.as_str())).unwrap_or_default();
+            Err(format!("no reviewer is named `{name}`; did you mean `{nearest}`?"))
+        }
+        Some(row) if row.outcome == Standing::Complete => {
+            Err(format!("{name} finished, so there is nothing to excuse; waive its findings by id"))
+        }
+        Some(_) => Ok(()),
     }
 }

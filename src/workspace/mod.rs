@@ -3,6 +3,7 @@
 //! A [`Sandbox`] starts the [`shim`] in isolation. Everything after that is the same in a pod and on a laptop.
 
 mod channel;
+pub mod dial;
 mod environment;
 mod handle;
 pub mod local;

@@ -38,7 +38,7 @@ impl Round<'_> {
             causes: causes.into_iter().map(|(_, cause)| cause).collect(),
             caveats,
             reviewers,
-            findings: self.shown(&ledger),
+            findings: Finding::of_round(ledger.entries.iter().map(|tracked| &tracked.entry.finding), self.number()),
             counts,
             blocking,
             uncovered: self.manifest.files.iter().filter(|file| !covered(file)).map(|file| file.path.clone()).collect(),
@@ -134,17 +134,6 @@ impl Round<'_> {
         caveats
     }
 
-    fn shown(&self, ledger: &Ledger) -> Vec<Finding> {
-        let fixed_earlier = |finding: &Finding| {
-            finding.state == State::Fixed
-                && finding.closure.as_ref().is_some_and(|closure| closure.round < self.number())
-        };
-        let findings = ledger.entries.iter().map(|tracked| &tracked.entry.finding);
-        let mut findings: Vec<_> = findings.filter(|finding| !fixed_earlier(finding)).cloned().collect();
-        findings.sort_by(Finding::worst_first);
-        findings
-    }
-
     fn record_after(&self, conclusion: &Conclusion, ledger: Ledger) -> Record {
         let policy = digest(self.policy, 16);
         let mut policies = self.record.policies.clone();
@@ -177,17 +166,18 @@ impl Round<'_> {
         Record { rounds: self.record.rounds.iter().cloned().chain([round]).collect(), policies, findings, unlisted }
     }
 
-fn totals(&self, ledger: &Ledger) -> (Counts, u32) {
-    let mut counts = Counts::default();
-    for (severity, number) in ledger.omitted.values().flat_map(|omitted| omitted.each()) {
-        counts.add(severity, number);
+    fn totals(&self, ledger: &Ledger) -> (Counts, u32) {
+        let mut counts = Counts::default();
+        for (severity, number) in ledger.omitted.values().flat_map(|omitted| omitted.each()) {
+            counts.add(severity, number);
+        }
+        let approved_away = |name: &str| self.policy.reviewer(name).is_none() && self.approval().is_some();
+        let mut blocking =
+            ledger.unlisted.iter().filter(|(name, _)| !approved_away(name)).map(|(_, number)| number).sum();
+        for finding in ledger.entries.iter().map(|tracked| &tracked.entry.finding) {
+            counts.add(finding.severity, u32::from(finding.state == State::Open));
+            blocking += u32::from(finding.blocking);
+        }
+        (counts, blocking)
     }
-    let approved_away = |name: &str| self.policy.reviewer(name).is_none() && self.approval().is_some();
-    let mut blocking = ledger.unlisted.iter().filter(|(name, _)| !approved_away(name)).map(|(_, number)| number).sum();
-    for finding in ledger.entries.iter().map(|tracked| &tracked.entry.finding) {
-        counts.add(finding.severity, u32::from(finding.state == State::Open));
-        blocking += u32::from(finding.blocking);
-    }
-    (counts, blocking)
-}
 }

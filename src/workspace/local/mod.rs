@@ -2,7 +2,6 @@
 
 mod bubblewrap;
 mod container;
-mod dial;
 mod tenancy;
 mod toolchains;
 
@@ -105,7 +104,7 @@ impl<F: Fn(&mut dyn Write) -> Result<(), Cause> + Send + Sync> Sandbox for Local
     }
 
     fn dial(&self, host: &str, port: u16) -> Result<TcpStream, DialError> {
-        dial::dial(host, port)
+        super::dial::dial(host, port)
     }
 }
 

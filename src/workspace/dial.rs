@@ -1,4 +1,4 @@
-//! Reaches a host from a laptop, through the user's own proxy if there is one.
+//! Connects to a host: directly, or through a proxy that speaks `CONNECT`.
 
 use std::io::{self, BufReader, Write};
 use std::net::{TcpStream, ToSocketAddrs};
@@ -12,14 +12,15 @@ use crate::workspace::proxy::head;
 
 const PATIENCE: Duration = Duration::from_secs(10);
 
+/// Goes through this process's `HTTPS_PROXY`, if it has one for the host.
 pub fn dial(host: &str, port: u16) -> Result<TcpStream, DialError> {
-    let authority = if host.contains(':') { format!("[{host}]:{port}") } else { format!("{host}:{port}") };
+    let authority = authority(host, port);
     let uri: Option<Uri> = format!("https://{authority}").parse().ok();
     let unreachable = |error: io::Error| DialError::Unreachable(error.to_string());
     let Some(proxy) = uri.and_then(|uri| Matcher::from_env().intercept(&uri)) else {
         return connect(&authority).map_err(unreachable);
     };
-    match tunnel(&proxy, &authority) {
+    match tunnel(&proxy, host, port) {
         Ok((200..300, stream)) => Ok(stream),
         Ok((status @ 500.., _)) => Err(DialError::Unreachable(format!("your HTTPS_PROXY answered {status}"))),
         Ok((status, _)) => Err(DialError::Refused(format!("your HTTPS_PROXY answered {status}"))),
@@ -27,7 +28,7 @@ pub fn dial(host: &str, port: u16) -> Result<TcpStream, DialError> {
     }
 }
 
-fn connect(authority: &str) -> io::Result<TcpStream> {
+pub fn connect(authority: impl ToSocketAddrs) -> io::Result<TcpStream> {
     let mut result = Err(io::ErrorKind::AddrNotAvailable.into());
     for address in authority.to_socket_addrs()? {
         result = result.or_else(|_| TcpStream::connect_timeout(&address, PATIENCE));
@@ -35,17 +36,34 @@ fn connect(authority: &str) -> io::Result<TcpStream> {
     result
 }
 
-fn tunnel(proxy: &Intercept, authority: &str) -> io::Result<(u16, TcpStream)> {
+fn tunnel(proxy: &Intercept, host: &str, port: u16) -> io::Result<(u16, TcpStream)> {
     let uri = proxy.uri();
     if uri.scheme_str() != Some("http") {
         return Err(io::Error::other("only an http:// proxy is supported"));
     }
-    let mut stream = connect(&format!("{}:{}", uri.host().unwrap_or_default(), uri.port_u16().unwrap_or(80)))?;
-    stream.set_read_timeout(Some(PATIENCE))?;
     let credential = proxy.basic_auth().and_then(|value| value.to_str().ok());
-    let credential = credential.map(|value| format!("Proxy-Authorization: {value}\r\n")).unwrap_or_default();
-    stream.write_all(format!("CONNECT {authority} HTTP/1.1\r\nHost: {authority}\r\n{credential}\r\n").as_bytes())?;
+    let headers = credential.map(|value| ("Proxy-Authorization", value.to_owned()));
+    let address = format!("{}:{}", uri.host().unwrap_or_default(), uri.port_u16().unwrap_or(80));
+    through(address, host, port, headers.as_slice())
+}
+
+/// Asks `proxy` for a tunnel. Returns its answer's status, and the connection.
+pub fn through(
+    proxy: impl ToSocketAddrs,
+    host: &str,
+    port: u16,
+    headers: &[(&str, String)],
+) -> io::Result<(u16, TcpStream)> {
+    let (mut stream, authority) = (connect(proxy)?, authority(host, port));
+    stream.set_read_timeout(Some(PATIENCE))?;
+    let headers: String = headers.iter().map(|(name, value)| format!("{name}: {value}\r\n")).collect();
+    stream.write_all(format!("CONNECT {authority} HTTP/1.1\r\nHost: {authority}\r\n{headers}\r\n").as_bytes())?;
     // Byte by byte: what follows the head belongs to the tunnel.
     let (status, _) = head::response(&head::read(&mut BufReader::with_capacity(1, &stream))?)?;
+    stream.set_read_timeout(None)?;
     Ok((status, stream))
+}
+
+fn authority(host: &str, port: u16) -> String {
+    if host.contains(':') { format!("[{host}]:{port}") } else { format!("{host}:{port}") }
 }

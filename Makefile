@@ -1,0 +1,47 @@
+SHELL := bash
+.SHELLFLAGS := -eu -o pipefail -c
+.PHONY: demo test lint unit e2e bench generate tools
+
+TOOL := e2e/cluster tool
+MANIFESTS := $(TOOL) helm template reviewrun charts/reviewrun -n reviewrun-system --kube-version 1.30.0
+SCRIPTS = $(shell git grep -lE '^(.!.*bash|. shellcheck shell=)' -- ':!*.md' ':!*.rs')
+CLUSTER_SUITES := IMAGES="busybox node python rust postgres" e2e/with-operator
+
+demo: tools
+	@e2e/with-operator e2e/demo
+
+# Without a cluster the rest still counts on a laptop, but not in CI.
+test: lint unit
+	@if e2e/cluster check; then $(MAKE) e2e; else echo "The end-to-end tests did NOT run."; [[ -z $${CI:-} ]]; fi
+
+tools:
+	@command -v cargo >/dev/null || { echo "Rust 1.95 or later is missing: see https://rustup.rs" >&2; exit 1; }
+	@e2e/cluster install
+
+lint: tools
+	cargo fmt --check
+	cargo clippy --locked --all-targets --test e2e -- -D warnings
+	$(TOOL) shellcheck -x $(SCRIPTS)
+	$(TOOL) helm lint --quiet --strict --kube-version 1.30.0 charts/reviewrun
+	@$(MANIFESTS) | diff -q - config/install.yaml || { echo "config/install.yaml is stale: run make generate" >&2; exit 1; }
+
+unit: tools
+	$(TOOL) cargo test --locked --no-fail-fast
+
+# ONLY names a suite in e2e/suites, or one test as suite::name.
+e2e: tools
+	cargo test --locked --test e2e --no-run
+	$(CLUSTER_SUITES) cargo test --offline --test e2e -- --test-threads=4 $(if $(findstring ::,$(ONLY)),$(ONLY),$(ONLY:%=%::))
+
+# ONLY names one file in benches.
+bench: tools
+	@failed=; for name in $(or $(ONLY),$(basename $(notdir $(wildcard benches/*.rs)))); do \
+	  if [[ $$name == cluster ]]; then \
+	    cargo bench --locked --bench cluster --no-run; \
+	    PROFILE=release IMAGES=busybox e2e/with-operator cargo bench --offline --bench cluster || failed=1; \
+	  else cargo bench --locked --bench $$name || failed=1; fi; \
+	done; [[ -z $$failed ]]
+
+generate: tools
+	GENERATE=1 cargo test --locked --lib current
+	$(MANIFESTS) >config/install.yaml

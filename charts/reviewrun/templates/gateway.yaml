@@ -1,0 +1,79 @@
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: reviewrun-gateway
+  namespace: {{ .Release.Namespace }}
+spec:
+  replicas: 1
+  selector:
+    matchLabels:
+      {{- include "reviewrun.selector" "gateway" | nindent 6 }}
+  template:
+    {{- include "reviewrun.pod" (dict "root" . "component" "gateway") | nindent 4 }}
+          env:
+            - {name: TMPDIR, value: /var/cache/reviewrun}
+            {{- if .Values.gateway.caConfigMap }}
+            - {name: GIT_SSL_CAINFO, value: /etc/reviewrun-ca/ca.crt}
+            {{- end }}
+          ports:
+            - {name: sandbox, containerPort: 8080}
+            - {name: canary, containerPort: 8081}
+            - {name: controller, containerPort: 8082}
+          readinessProbe:
+            httpGet: {path: /healthz, port: controller}
+            periodSeconds: 2
+            timeoutSeconds: 5
+          volumeMounts:
+            - {name: settings, mountPath: /etc/reviewrun, readOnly: true}
+            - {name: cache, mountPath: /var/cache/reviewrun}
+            {{- if .Values.gateway.caConfigMap }}
+            - {name: ca, mountPath: /etc/reviewrun-ca, readOnly: true}
+            {{- end }}
+      {{- with .Values.gateway.hostAliases }}
+      hostAliases:
+        {{- toYaml . | nindent 8 }}
+      {{- end }}
+      volumes:
+        - name: settings
+          configMap: {name: reviewrun-settings}
+        - name: cache
+          emptyDir: {sizeLimit: {{ .Values.gateway.cacheSize }}}
+        {{- with .Values.gateway.caConfigMap }}
+        - name: ca
+          configMap: {name: {{ . }}}
+        {{- end }}
+---
+apiVersion: v1
+kind: Service
+metadata:
+  name: reviewrun-gateway
+  namespace: {{ .Release.Namespace }}
+spec:
+  selector:
+    {{- include "reviewrun.selector" "gateway" | nindent 4 }}
+  ports:
+    - {name: sandbox, port: 8080}
+    - {name: canary, port: 8081}
+    - {name: controller, port: 8082}
+---
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata:
+  name: reviewrun-gateway
+  namespace: {{ .Release.Namespace }}
+spec:
+  podSelector:
+    matchLabels:
+      {{- include "reviewrun.selector" "gateway" | nindent 6 }}
+  policyTypes: [Ingress]
+  ingress:
+    # One rule for both, so that only a sandbox's own policy can separate them.
+    - ports:
+        - {port: 8080}
+        - {port: 8081}
+    - ports:
+        - {port: 8082}
+      from:
+        - podSelector:
+            matchLabels:
+              {{- include "reviewrun.selector" "controller" | nindent 14 }}

@@ -1,0 +1,24 @@
+{{- $kinds := "reviewruns, reviewpolicies, reviewreports, reviewrecords, reviewwaivers" -}}
+# Bind these in each team's namespace. None is part of Kubernetes' own view, edit or admin role.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: reviewrun-view
+rules:
+  - {apiGroups: [reviewrun.dev], resources: [{{ $kinds }}], verbs: [get, list, watch]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: reviewrun-submit
+rules:
+  - {apiGroups: [reviewrun.dev], resources: [{{ $kinds }}], verbs: [get, list, watch]}
+  - {apiGroups: [reviewrun.dev], resources: [reviewruns], verbs: [create, update, patch, delete]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: reviewrun-waive
+rules:
+  - {apiGroups: [reviewrun.dev], resources: [{{ $kinds }}], verbs: [get, list, watch]}
+  - {apiGroups: [reviewrun.dev], resources: [reviewwaivers], verbs: [create, delete]}

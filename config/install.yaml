@@ -1,0 +1,390 @@
+---
+# Source: reviewrun/templates/gateway.yaml
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata:
+  name: reviewrun-gateway
+  namespace: reviewrun-system
+spec:
+  podSelector:
+    matchLabels:
+      app.kubernetes.io/name: reviewrun
+      app.kubernetes.io/component: gateway
+  policyTypes: [Ingress]
+  ingress:
+    # One rule for both, so that only a sandbox's own policy can separate them.
+    - ports:
+        - {port: 8080}
+        - {port: 8081}
+    - ports:
+        - {port: 8082}
+      from:
+        - podSelector:
+            matchLabels:
+              app.kubernetes.io/name: reviewrun
+              app.kubernetes.io/component: controller
+
+---
+# Source: reviewrun/templates/rbac.yaml
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: reviewrun-controller
+  namespace: reviewrun-system
+---
+# Source: reviewrun/templates/rbac.yaml
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: reviewrun-gateway
+  namespace: reviewrun-system
+---
+# Source: reviewrun/templates/settings.yaml
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: reviewrun-settings
+  namespace: reviewrun-system
+data:
+  settings.json: |
+    {
+      "allowInlinePolicies": true,
+      "controller": "reviewrun-controller",
+      "gateway": "reviewrun-gateway",
+      "image": "registry.example/reviewrun:0.1.0",
+      "imagePullPolicy": "IfNotPresent",
+      "namespace": "reviewrun-system",
+      "sandbox": {
+        "scheduleTimeout": "5m",
+        "setupHosts": []
+      }
+    }
+
+---
+# Source: reviewrun/templates/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: reviewrun-controller
+rules:
+  - {apiGroups: [reviewrun.dev], resources: [reviewruns], verbs: [get, list, watch, create, patch]}
+  - {apiGroups: [reviewrun.dev], resources: [reviewruns/status], verbs: [update, patch]}
+  - {apiGroups: [reviewrun.dev], resources: [reviewpolicies], verbs: [get]}
+  - {apiGroups: [reviewrun.dev], resources: [reviewreports], verbs: [get, list, watch]}
+  - {apiGroups: [reviewrun.dev], resources: [reviewwaivers], verbs: [list, watch]}
+  - {apiGroups: [reviewrun.dev], resources: [reviewrecords], verbs: [get, list, watch, create, update]}
+  - {apiGroups: [events.k8s.io], resources: [events], verbs: [create, patch]}
+  - {apiGroups: [authorization.k8s.io], resources: [selfsubjectaccessreviews], verbs: [create]}
+  # RBAC cannot name a prefix. The admission policy confines these writes to sandboxes.
+  - {apiGroups: [""], resources: [namespaces], verbs: [get, list, watch, create, delete]}
+  - {apiGroups: [""], resources: [pods], verbs: [get, list, watch, create, delete]}
+  - {apiGroups: [""], resources: [resourcequotas, serviceaccounts], verbs: [get, create]}
+  - {apiGroups: [networking.k8s.io], resources: [networkpolicies], verbs: [get, create]}
+---
+# Source: reviewrun/templates/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: reviewrun-gateway
+rules:
+  - {apiGroups: [authentication.k8s.io], resources: [tokenreviews], verbs: [create]}
+  - {apiGroups: [reviewrun.dev], resources: [reviewruns, reviewrecords], verbs: [get]}
+  - {apiGroups: [reviewrun.dev], resources: [reviewreports], verbs: [create]}
+---
+# Source: reviewrun/templates/user-roles.yaml
+# Bind these in each team's namespace. None is part of Kubernetes' own view, edit or admin role.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: reviewrun-view
+rules:
+  - {apiGroups: [reviewrun.dev], resources: [reviewruns, reviewpolicies, reviewreports, reviewrecords, reviewwaivers], verbs: [get, list, watch]}
+---
+# Source: reviewrun/templates/user-roles.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: reviewrun-submit
+rules:
+  - {apiGroups: [reviewrun.dev], resources: [reviewruns, reviewpolicies, reviewreports, reviewrecords, reviewwaivers], verbs: [get, list, watch]}
+  - {apiGroups: [reviewrun.dev], resources: [reviewruns], verbs: [create, update, patch, delete]}
+---
+# Source: reviewrun/templates/user-roles.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: reviewrun-waive
+rules:
+  - {apiGroups: [reviewrun.dev], resources: [reviewruns, reviewpolicies, reviewreports, reviewrecords, reviewwaivers], verbs: [get, list, watch]}
+  - {apiGroups: [reviewrun.dev], resources: [reviewwaivers], verbs: [create, delete]}
+
+---
+# Source: reviewrun/templates/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: reviewrun-controller
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: reviewrun-controller}
+subjects:
+  - {kind: ServiceAccount, name: reviewrun-controller, namespace: reviewrun-system}
+---
+# Source: reviewrun/templates/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: reviewrun-gateway
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: reviewrun-gateway}
+subjects:
+  - {kind: ServiceAccount, name: reviewrun-gateway, namespace: reviewrun-system}
+---
+# Source: reviewrun/templates/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: reviewrun-controller
+  namespace: reviewrun-system
+rules:
+  - {apiGroups: [""], resources: [services], resourceNames: [reviewrun-gateway], verbs: [list, watch]}
+---
+# Source: reviewrun/templates/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: reviewrun-gateway
+  namespace: reviewrun-system
+rules:
+  - {apiGroups: [""], resources: [services], resourceNames: [reviewrun-gateway], verbs: [list, watch]}
+  - {apiGroups: [""], resources: [secrets], verbs: [list, watch]}
+---
+# Source: reviewrun/templates/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: reviewrun-controller
+  namespace: reviewrun-system
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: reviewrun-controller}
+subjects:
+  - {kind: ServiceAccount, name: reviewrun-controller, namespace: reviewrun-system}
+---
+# Source: reviewrun/templates/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: reviewrun-gateway
+  namespace: reviewrun-system
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: reviewrun-gateway}
+subjects:
+  - {kind: ServiceAccount, name: reviewrun-gateway, namespace: reviewrun-system}
+
+---
+# Source: reviewrun/templates/gateway.yaml
+apiVersion: v1
+kind: Service
+metadata:
+  name: reviewrun-gateway
+  namespace: reviewrun-system
+spec:
+  selector:
+    app.kubernetes.io/name: reviewrun
+    app.kubernetes.io/component: gateway
+  ports:
+    - {name: sandbox, port: 8080}
+    - {name: canary, port: 8081}
+    - {name: controller, port: 8082}
+---
+# Source: reviewrun/templates/controller.yaml
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: reviewrun-controller
+  namespace: reviewrun-system
+spec:
+  replicas: 1
+  strategy: {type: Recreate}
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: reviewrun
+      app.kubernetes.io/component: controller
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/name: reviewrun
+        app.kubernetes.io/component: controller
+      annotations:
+        reviewrun.dev/settings: "31294e04cbb81566"
+    spec:
+      serviceAccountName: reviewrun-controller
+      enableServiceLinks: false
+      securityContext:
+        runAsNonRoot: true
+        runAsUser: 65532
+        runAsGroup: 65532
+        seccompProfile: {type: RuntimeDefault}
+      containers:
+        - name: controller
+          image: "registry.example/reviewrun:0.1.0"
+          imagePullPolicy: IfNotPresent
+          args: [controller, --settings, /etc/reviewrun/settings.json, --log-level, info]
+          resources:
+            limits:
+              memory: 512Mi
+            requests:
+              cpu: 50m
+              memory: 64Mi
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities: {drop: [ALL]}
+          volumeMounts:
+            - {name: settings, mountPath: /etc/reviewrun, readOnly: true}
+            - {name: gateway-token, mountPath: /var/run/reviewrun, readOnly: true}
+      volumes:
+        - name: settings
+          configMap: {name: reviewrun-settings}
+        - name: gateway-token
+          projected:
+            sources:
+              - serviceAccountToken: {audience: reviewrun.dev/gateway, path: token}
+
+---
+# Source: reviewrun/templates/gateway.yaml
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: reviewrun-gateway
+  namespace: reviewrun-system
+spec:
+  replicas: 1
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: reviewrun
+      app.kubernetes.io/component: gateway
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/name: reviewrun
+        app.kubernetes.io/component: gateway
+      annotations:
+        reviewrun.dev/settings: "31294e04cbb81566"
+    spec:
+      serviceAccountName: reviewrun-gateway
+      enableServiceLinks: false
+      securityContext:
+        runAsNonRoot: true
+        runAsUser: 65532
+        runAsGroup: 65532
+        seccompProfile: {type: RuntimeDefault}
+      containers:
+        - name: gateway
+          image: "registry.example/reviewrun:0.1.0"
+          imagePullPolicy: IfNotPresent
+          args: [gateway, --settings, /etc/reviewrun/settings.json, --log-level, info]
+          resources:
+            limits:
+              memory: 2Gi
+            requests:
+              cpu: 100m
+              memory: 128Mi
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities: {drop: [ALL]}
+          env:
+            - {name: TMPDIR, value: /var/cache/reviewrun}
+          ports:
+            - {name: sandbox, containerPort: 8080}
+            - {name: canary, containerPort: 8081}
+            - {name: controller, containerPort: 8082}
+          readinessProbe:
+            httpGet: {path: /healthz, port: controller}
+            periodSeconds: 2
+            timeoutSeconds: 5
+          volumeMounts:
+            - {name: settings, mountPath: /etc/reviewrun, readOnly: true}
+            - {name: cache, mountPath: /var/cache/reviewrun}
+      volumes:
+        - name: settings
+          configMap: {name: reviewrun-settings}
+        - name: cache
+          emptyDir: {sizeLimit: 20Gi}
+---
+# Source: reviewrun/templates/admission.yaml
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: reviewrun-sandboxes
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - apiGroups: ["", networking.k8s.io]
+        apiVersions: ["*"]
+        operations: ["*"]
+        resources: [namespaces/*, pods/*, serviceaccounts/*, resourcequotas/*, networkpolicies/*]
+  matchConditions:
+    - name: controller
+      expression: request.userInfo.username == 'system:serviceaccount:reviewrun-system:reviewrun-controller'
+  variables:
+    - name: touched
+      expression: "request.resource.resource == 'namespaces' ? [dyn(object), dyn(oldObject)] : [dyn(namespaceObject)]"
+  validations:
+    - message: reviewrun's controller may write only to its own sandboxes
+      expression: >-
+        variables.touched.exists(n, n != null) && variables.touched.all(n, n == null ||
+          n.metadata.name == 'reviewrun-sandbox-' + n.metadata.?labels[?'reviewrun.dev/run-uid'].orValue('') &&
+          n.metadata.?labels[?'pod-security.kubernetes.io/enforce'].orValue('') == 'restricted' &&
+          n.metadata.?labels[?'pod-security.kubernetes.io/enforce-version'].orValue('latest') == 'latest')
+---
+# Source: reviewrun/templates/admission.yaml
+# A wildcard role in a team's namespace must not be enough to forge a result.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: reviewrun-authorship
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - apiGroups: [reviewrun.dev]
+        apiVersions: ["*"]
+        operations: [CREATE, UPDATE]
+        resources: [reviewreports, reviewrecords, reviewwaivers, reviewruns/status]
+  variables:
+    - {name: kind, expression: request.resource.resource}
+    - {name: user, expression: request.userInfo.username}
+    - name: untouched
+      expression: >-
+        oldObject != null && dyn(object).spec == dyn(oldObject).spec &&
+          dyn(object).metadata.?labels[?'reviewrun.dev/inputs'] == dyn(oldObject).metadata.?labels[?'reviewrun.dev/inputs']
+    - name: restores
+      expression: >-
+        authorizer.group('reviewrun.dev').resource(variables.kind).check('restore').allowed() &&
+          request.operation == 'CREATE' && variables.kind == 'reviewrecords'
+  validations:
+    - message: only reviewrun's gateway writes ReviewReports
+      expression: variables.kind != 'reviewreports' || variables.user == 'system:serviceaccount:reviewrun-system:reviewrun-gateway' || variables.untouched
+    - message: only reviewrun's controller writes ReviewRecords
+      expression: >-
+        variables.kind != 'reviewrecords' || variables.user == 'system:serviceaccount:reviewrun-system:reviewrun-controller' || variables.untouched || variables.restores
+    - message: only reviewrun's controller writes a ReviewRun's status
+      expression: variables.kind != 'reviewruns' || variables.user == 'system:serviceaccount:reviewrun-system:reviewrun-controller'
+    - messageExpression: "'spec.by must be your own name in this cluster: ' + variables.user"
+      expression: variables.kind != 'reviewwaivers' || variables.untouched || dyn(object).spec.by == variables.user
+---
+# Source: reviewrun/templates/admission.yaml
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: reviewrun-sandboxes
+spec:
+  policyName: reviewrun-sandboxes
+  validationActions: [Deny]
+---
+# Source: reviewrun/templates/admission.yaml
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: reviewrun-authorship
+spec:
+  policyName: reviewrun-authorship
+  validationActions: [Deny]

@@ -1,0 +1,431 @@
+# Generated from src/api by `make generate`.
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: reviewpolicies.reviewrun.dev
+spec:
+  group: reviewrun.dev
+  names:
+    categories:
+    - reviewrun
+    kind: ReviewPolicy
+    plural: reviewpolicies
+    singular: reviewpolicy
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.gate.blockOn
+      name: Blocks on
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: Who reviews a change, and what holds it. Runs name it in policyRef.
+        properties:
+          spec:
+            description: The same document as .reviewrun.yaml.
+            properties:
+              gate:
+                default:
+                  blockOn:
+                  - critical
+                description: What holds a change.
+                properties:
+                  blockOn:
+                    default:
+                    - critical
+                    description: Findings of these severities, and of any worse one, block.
+                    items:
+                      description: How much a finding matters. The worst sorts first.
+                      enum:
+                      - critical
+                      - warning
+                      - info
+                      type: string
+                    maxItems: 3
+                    minItems: 1
+                    type: array
+                  ignorePaths:
+                    description: Files that no reviewer is given, as .gitignore patterns.
+                    items:
+                      maxLength: 256
+                      minLength: 1
+                      type: string
+                    maxItems: 256
+                    type: array
+                  requireHuman:
+                    description: >-
+                      A change to one of these files needs a person's approval, as .gitignore
+                      patterns.
+                    items:
+                      maxLength: 512
+                      minLength: 1
+                      type: string
+                    maxItems: 256
+                    type: array
+                type: object
+              include:
+                description: >-
+                  Patterns of policy files at the base. Each adds its reviewers, scoped to its
+                  folder.
+                items:
+                  maxLength: 256
+                  minLength: 1
+                  type: string
+                maxItems: 64
+                type: array
+              reviewers:
+                default:
+                - name: rules
+                  rules: {}
+                description: >-
+                  The reviewers. Without this key there is one, named rules, with the built-in
+                  rules.
+                items:
+                  description: One reviewer. It has exactly one of `rules` and `command`.
+                  properties:
+                    after:
+                      description: Starts only once these reviewers have finished with nothing blocking.
+                      items:
+                        maxLength: 56
+                        minLength: 1
+                        type: string
+                      maxItems: 16
+                      type: array
+                    command:
+                      description: Runs a linter, a test suite or any other program in a workspace.
+                      nullable: true
+                      properties:
+                        report:
+                          description: Reads findings from the program's report instead of its exit code.
+                          nullable: true
+                          properties:
+                            filter:
+                              description: "Which of a linter's findings count: those on added lines (the default), in changed files, or all."
+                              enum:
+                              - added
+                              - files
+                              - all
+                              - null
+                              nullable: true
+                              type: string
+                            format:
+                              description: findings, sarif, rdjson, rdjsonl, checkstyle or junit.
+                              enum:
+                              - findings
+                              - sarif
+                              - rdjson
+                              - rdjsonl
+                              - checkstyle
+                              - junit
+                              type: string
+                            path:
+                              description: "The file that the program writes, from the folder that it runs in. Default: its standard output."
+                              maxLength: 256
+                              minLength: 1
+                              nullable: true
+                              type: string
+                          required:
+                          - format
+                          type: object
+                        run:
+                          description: >-
+                            The script, for `sh -e`. Without `report`, an exit code other than 0 is a
+                            critical finding.
+                          maxLength: 16384
+                          minLength: 1
+                          type: string
+                      required:
+                      - run
+                      type: object
+                    folder:
+                      description: >-
+                        Confines it to one folder, from which `paths` and `workspace.dir` are then
+                        read. `include` sets this.
+                      maxLength: 256
+                      minLength: 1
+                      nullable: true
+                      type: string
+                    name:
+                      description: "Its name: lower-case letters, digits and hyphens."
+                      maxLength: 56
+                      minLength: 1
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                      type: string
+                    paths:
+                      description: "The files that it reviews, as .gitignore patterns. If none of them changed it is skipped. Default: all."
+                      items:
+                        maxLength: 256
+                        minLength: 1
+                        type: string
+                      maxItems: 64
+                      type: array
+                    required:
+                      description: "With false it only advises: its findings and its failure are shown and do not hold the change."
+                      nullable: true
+                      type: boolean
+                    rules:
+                      description: Runs built-in and custom rules on the added lines. `{}` takes the defaults.
+                      nullable: true
+                      properties:
+                        custom:
+                          description: Your own rules.
+                          items:
+                            description: A rule of your own. It has exactly one of `pattern` and `regex`.
+                            properties:
+                              id:
+                                description: "Its name: lower-case letters, digits and hyphens."
+                                maxLength: 63
+                                minLength: 1
+                                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                type: string
+                              languages:
+                                description: "The languages that it runs on: javascript, typescript, python, go, rust, java."
+                                items:
+                                  maxLength: 16
+                                  minLength: 1
+                                  type: string
+                                maxItems: 8
+                                type: array
+                              message:
+                                description: What to tell the author.
+                                maxLength: 1000
+                                minLength: 1
+                                type: string
+                              paths:
+                                description: "The files that it runs on, as .gitignore patterns. Default: all."
+                                items:
+                                  maxLength: 256
+                                  minLength: 1
+                                  type: string
+                                maxItems: 32
+                                type: array
+                              pattern:
+                                description: >-
+                                  Code to match by syntax, where $X stands for one node and $$$ for any number.
+                                  It needs `languages`.
+                                maxLength: 1000
+                                minLength: 1
+                                nullable: true
+                                type: string
+                              regex:
+                                description: A regular expression to match on each added line.
+                                maxLength: 1000
+                                minLength: 1
+                                nullable: true
+                                type: string
+                              severity:
+                                description: critical, warning (the default) or info.
+                                enum:
+                                - critical
+                                - warning
+                                - info
+                                - null
+                                nullable: true
+                                type: string
+                            required:
+                            - id
+                            - message
+                            type: object
+                            x-kubernetes-validations:
+                            - message: needs exactly one of pattern and regex
+                              rule: has(self.pattern) != has(self.regex)
+                          maxItems: 128
+                          type: array
+                        severities:
+                          additionalProperties:
+                            description: A severity, or off.
+                            enum:
+                            - critical
+                            - warning
+                            - info
+                            - "off"
+                            type: string
+                          description: Gives rules, by id, another severity, or turns them off.
+                          maxProperties: 256
+                          type: object
+                      type: object
+                    timeout:
+                      description: "How long it may take, such as 90s, 10m or 1h30m. Default: 10m."
+                      maxLength: 16
+                      minLength: 2
+                      nullable: true
+                      pattern: ^([0-9]+h)?([0-9]+m)?([0-9]+s)?$
+                      type: string
+                      x-kubernetes-validations:
+                      - message: must be above 0 and at most 24h
+                        rule: duration(self) > duration('0s') && duration(self) <= duration('24h')
+                    workspace:
+                      description: Where `command` runs.
+                      nullable: true
+                      properties:
+                        dir:
+                          description: The folder to run in, from the repository's root.
+                          maxLength: 256
+                          minLength: 1
+                          nullable: true
+                          type: string
+                        env:
+                          additionalProperties:
+                            type: string
+                          description: "Variables for `setup` and the command. They are not secret: the change's code can read them."
+                          maxProperties: 64
+                          type: object
+                        image:
+                          description: >-
+                            The container image, which must have `sh`. A cluster needs it; bubblewrap uses
+                            the host's tools instead.
+                          maxLength: 512
+                          minLength: 1
+                          nullable: true
+                          pattern: ^\S+$
+                          type: string
+                        resources:
+                          description: Limits on the container.
+                          nullable: true
+                          properties:
+                            cpu:
+                              description: Cores, such as "2" or 500m.
+                              maxLength: 8
+                              nullable: true
+                              pattern: ^([0-9]{1,3}(\.[0-9]{1,3})?|[0-9]{1,6}m)$
+                              type: string
+                            memory:
+                              description: Memory, such as 512Mi or 4Gi.
+                              maxLength: 8
+                              nullable: true
+                              pattern: ^[1-9][0-9]{0,5}(Mi|Gi|M|G)$
+                              type: string
+                            storage:
+                              description: Disk space, such as 10Gi.
+                              maxLength: 8
+                              nullable: true
+                              pattern: ^[1-9][0-9]{0,5}(Mi|Gi|M|G)$
+                              type: string
+                          type: object
+                        services:
+                          description: Servers that run beside the command and answer on localhost, such as a database.
+                          items:
+                            description: A server that runs beside the command.
+                            properties:
+                              args:
+                                description: Arguments for the image's entrypoint.
+                                items:
+                                  maxLength: 1024
+                                  type: string
+                                maxItems: 32
+                                type: array
+                              env:
+                                additionalProperties:
+                                  type: string
+                                description: Its variables.
+                                maxProperties: 64
+                                type: object
+                              image:
+                                description: Its container image. It runs as a user other than root.
+                                maxLength: 512
+                                minLength: 1
+                                pattern: ^\S+$
+                                type: string
+                              name:
+                                description: "Its name: lower-case letters, digits and hyphens."
+                                maxLength: 40
+                                minLength: 1
+                                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                type: string
+                              port:
+                                description: The port on localhost that must accept connections before the command starts.
+                                format: int64
+                                maximum: 65535.0
+                                minimum: 1.0
+                                nullable: true
+                                type: integer
+                              resources:
+                                description: Limits on its container.
+                                nullable: true
+                                properties:
+                                  cpu:
+                                    description: Cores, such as "2" or 500m.
+                                    maxLength: 8
+                                    nullable: true
+                                    pattern: ^([0-9]{1,3}(\.[0-9]{1,3})?|[0-9]{1,6}m)$
+                                    type: string
+                                  memory:
+                                    description: Memory, such as 512Mi or 4Gi.
+                                    maxLength: 8
+                                    nullable: true
+                                    pattern: ^[1-9][0-9]{0,5}(Mi|Gi|M|G)$
+                                    type: string
+                                  storage:
+                                    description: Disk space, such as 10Gi.
+                                    maxLength: 8
+                                    nullable: true
+                                    pattern: ^[1-9][0-9]{0,5}(Mi|Gi|M|G)$
+                                    type: string
+                                type: object
+                              writable:
+                                description: >-
+                                  Folders that it may write besides /tmp, such as its data folder. Known for
+                                  PostgreSQL, MySQL and Redis.
+                                items:
+                                  maxLength: 256
+                                  pattern: ^/.+
+                                  type: string
+                                maxItems: 8
+                                type: array
+                            required:
+                            - image
+                            - name
+                            type: object
+                          maxItems: 8
+                          type: array
+                        setup:
+                          description: A script that runs first, such as `npm ci`. Only it can reach `setupHosts`.
+                          maxLength: 16384
+                          minLength: 1
+                          nullable: true
+                          type: string
+                        setupHosts:
+                          description: "Hosts that `setup` may reach by a proxy: `name` (ports 80 and 443), `name:port` or `*.domain`."
+                          items:
+                            maxLength: 260
+                            minLength: 1
+                            type: string
+                          maxItems: 32
+                          type: array
+                      type: object
+                  required:
+                  - name
+                  type: object
+                  x-kubernetes-validations:
+                  - message: needs exactly one of rules and command
+                    rule: has(self.rules) != has(self.command)
+                  - fieldPath: .after
+                    message: cannot name the reviewer itself
+                    rule: "!has(self.after) || !(self.name in self.after)"
+                  - fieldPath: .workspace
+                    message: rules runs no code and takes no workspace
+                    rule: "!(has(self.rules) && has(self.workspace))"
+                  - fieldPath: .workspace
+                    message: a command needs workspace.image to run in
+                    rule: "!has(self.command) || has(self.workspace) && has(self.workspace.image)"
+                maxItems: 64
+                minItems: 1
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
+            type: object
+            x-kubernetes-validations:
+            - fieldPath: .reviewers
+              message: each name in after must be a reviewer's
+              rule: "!has(self.reviewers) || has(self.include) || self.reviewers.all(r, !has(r.after) || r.after.all(a, self.reviewers.exists(other, other.name == a)))"
+        required:
+        - spec
+        title: ReviewPolicy
+        type: object
+    served: true
+    storage: true

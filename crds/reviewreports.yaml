@@ -1,0 +1,308 @@
+# Generated from src/api by `make generate`.
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: reviewreports.reviewrun.dev
+spec:
+  group: reviewrun.dev
+  names:
+    categories:
+    - reviewrun
+    kind: ReviewReport
+    plural: reviewreports
+    singular: reviewreport
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.run
+      name: Run
+      type: string
+    - jsonPath: .spec.reviewer
+      name: Reviewer
+      type: string
+    - jsonPath: .spec.completion
+      name: Outcome
+      type: string
+    - jsonPath: .spec.findings[0].severity
+      name: Worst
+      type: string
+    - jsonPath: .spec.cause.reason
+      name: Cause
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: >-
+          One reviewer's outcome, findings and last output. Only the gateway creates it;
+          its run owns it.
+        properties:
+          spec:
+            description: One reviewer's outcome. It cannot be changed.
+            properties:
+              cause:
+                description: Why it is not complete.
+                nullable: true
+                properties:
+                  message:
+                    description: The cause and the remedy, for people.
+                    type: string
+                  reason:
+                    description: One word in CamelCase, for programs.
+                    type: string
+                required:
+                - message
+                - reason
+                type: object
+              completion:
+                description: Complete, Partial (some files were left out) or Failed.
+                enum:
+                - Complete
+                - Partial
+                - Failed
+                type: string
+              durationMs:
+                default: 0
+                description: How long the reviewer worked, in milliseconds.
+                format: int64
+                maximum: 4294967295
+                minimum: 0.0
+                type: integer
+              findings:
+                default: []
+                description: What it found, worst first.
+                items:
+                  description: One thing that a reviewer found.
+                  properties:
+                    blocking:
+                      default: false
+                      description: Whether it holds the change. The gate decides this, not the reviewer.
+                      type: boolean
+                    closure:
+                      description: Who closed it, and on what evidence.
+                      nullable: true
+                      properties:
+                        by:
+                          description: The reviewer or person that closed it.
+                          type: string
+                        evidence:
+                          description: What the reviewer saw, or the person's reason.
+                          type: string
+                        round:
+                          description: The round that closed it.
+                          format: int64
+                          maximum: 4294967295
+                          minimum: 0.0
+                          type: integer
+                      required:
+                      - by
+                      - evidence
+                      - round
+                      type: object
+                    consequence:
+                      description: What happens then.
+                      nullable: true
+                      type: string
+                    context:
+                      description: A digest of the neighboring lines, which tells like lines apart.
+                      type: string
+                    file:
+                      description: The file to repair, from the repository's root.
+                      nullable: true
+                      type: string
+                    fingerprint:
+                      default: ""
+                      description: A digest of the line or test that it is about.
+                      type: string
+                    id:
+                      description: Names the finding across moved lines, rebases and renames. The gate assigns it.
+                      type: string
+                    ignored:
+                      description: Set when a comment in the source asks to ignore it.
+                      nullable: true
+                      properties:
+                        addedByChange:
+                          description: Whether the change under review brought the comment.
+                          type: boolean
+                        reason:
+                          description: The reason that the comment gives.
+                          type: string
+                      required:
+                      - addedByChange
+                      - reason
+                      type: object
+                    line:
+                      description: The line at the head, counted from 1.
+                      format: int64
+                      maximum: 4294967295
+                      minimum: 0.0
+                      nullable: true
+                      type: integer
+                    message:
+                      description: What is wrong.
+                      type: string
+                    proof:
+                      description: Evidence, such as a failed test's output.
+                      nullable: true
+                      type: string
+                    quote:
+                      description: That line, with secrets masked.
+                      nullable: true
+                      type: string
+                    reopenedIn:
+                      description: The round in which it came back after a repair.
+                      format: int64
+                      maximum: 4294967295
+                      minimum: 0.0
+                      nullable: true
+                      type: integer
+                    reviewer:
+                      default: ""
+                      description: The reviewer that raised it.
+                      type: string
+                    rule:
+                      description: The rule, check or test.
+                      type: string
+                    scope:
+                      default: Change
+                      description: Whether it is about a line, a file or the whole change.
+                      enum:
+                      - Line
+                      - File
+                      - Change
+                      type: string
+                    severity:
+                      description: critical, warning or info.
+                      enum:
+                      - critical
+                      - warning
+                      - info
+                      type: string
+                    state:
+                      default: Open
+                      description: Open, Fixed, Refuted, Deferred or Waived.
+                      enum:
+                      - Open
+                      - Fixed
+                      - Refuted
+                      - Deferred
+                      - Waived
+                      type: string
+                    suggestion:
+                      description: How to repair it.
+                      nullable: true
+                      type: string
+                    trigger:
+                      description: The input or situation that shows the fault.
+                      nullable: true
+                      type: string
+                  required:
+                  - message
+                  - rule
+                  - severity
+                  type: object
+                type: array
+              isolated:
+                description: >-
+                  Whether its pod observed that its NetworkPolicy is enforced. Absent if it did
+                  not look.
+                nullable: true
+                type: boolean
+              notes:
+                description: Anything else worth knowing, such as a host that setup was refused.
+                items:
+                  type: string
+                type: array
+              omitted:
+                description: Findings left out of the list to keep it small. The gate counts them.
+                properties:
+                  critical:
+                    default: 0
+                    description: Critical findings.
+                    format: int64
+                    maximum: 4294967295
+                    minimum: 0.0
+                    type: integer
+                  info:
+                    default: 0
+                    description: Findings that only inform.
+                    format: int64
+                    maximum: 4294967295
+                    minimum: 0.0
+                    type: integer
+                  warning:
+                    default: 0
+                    description: Warnings.
+                    format: int64
+                    maximum: 4294967295
+                    minimum: 0.0
+                    type: integer
+                type: object
+              output:
+                description: The end of the command's output, with secrets masked.
+                nullable: true
+                type: string
+              reviewer:
+                description: The reviewer's name.
+                type: string
+              rules:
+                description: Which rules ran on how many files, and how often each fired.
+                items:
+                  description: What one rule did.
+                  properties:
+                    files:
+                      description: The number of files that it ran on.
+                      format: int64
+                      maximum: 4294967295
+                      minimum: 0.0
+                      type: integer
+                    fired:
+                      description: The number of findings that it raised.
+                      format: int64
+                      maximum: 4294967295
+                      minimum: 0.0
+                      type: integer
+                    rule:
+                      description: The rule's id.
+                      type: string
+                  required:
+                  - files
+                  - fired
+                  - rule
+                  type: object
+                type: array
+              run:
+                description: The ReviewRun's name.
+                type: string
+              skipped:
+                description: Files in its scope that it did not read, and why. At most 50 are listed.
+                items:
+                  description: A file that a reviewer did not read.
+                  properties:
+                    file:
+                      description: The file's path.
+                      type: string
+                    reason:
+                      description: Why it was not read.
+                      type: string
+                  required:
+                  - file
+                  - reason
+                  type: object
+                type: array
+            required:
+            - completion
+            - reviewer
+            - run
+            type: object
+            x-kubernetes-validations:
+            - message: "cannot be changed: create another"
+              rule: self == oldSelf
+        required:
+        - spec
+        title: ReviewReport
+        type: object
+    served: true
+    storage: true

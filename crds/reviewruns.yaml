@@ -1,0 +1,1036 @@
+# Generated from src/api by `make generate`.
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: reviewruns.reviewrun.dev
+spec:
+  group: reviewrun.dev
+  names:
+    categories:
+    - reviewrun
+    kind: ReviewRun
+    plural: reviewruns
+    shortNames:
+    - rr
+    singular: reviewrun
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.verdict
+      name: Verdict
+      type: string
+    - jsonPath: .status.blocking
+      name: Blocking
+      type: integer
+    - jsonPath: .status.progress
+      name: Reviewers
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].reason
+      name: Reason
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="CleanedUp")].status
+      name: CleanedUp
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    - jsonPath: .status.commits.head
+      name: Head
+      priority: 1
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].message
+      name: Message
+      priority: 1
+      type: string
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: One round of review on one head of a change.
+        properties:
+          spec:
+            description: What to review, and by which policy. Only `cancel` can be changed.
+            properties:
+              cancel:
+                description: >-
+                  Set it to true to stop the run. Its verdict is then Cancelled, unless it
+                  already has one.
+                type: boolean
+              change:
+                description: |-
+                  Names the change. Runs with one url and change share a ledger, and a newer one cancels an older.
+                  Without it the run has a ledger of its own, which is deleted with it.
+                maxLength: 256
+                minLength: 1
+                nullable: true
+                type: string
+              description:
+                description: The change's description.
+                maxLength: 65536
+                nullable: true
+                type: string
+              policy:
+                description: "The policy. With neither this nor `policyRef`: .reviewrun.yaml at the base's tip, else the default."
+                nullable: true
+                properties:
+                  gate:
+                    default:
+                      blockOn:
+                      - critical
+                    description: What holds a change.
+                    properties:
+                      blockOn:
+                        default:
+                        - critical
+                        description: Findings of these severities, and of any worse one, block.
+                        items:
+                          description: How much a finding matters. The worst sorts first.
+                          enum:
+                          - critical
+                          - warning
+                          - info
+                          type: string
+                        maxItems: 3
+                        minItems: 1
+                        type: array
+                      ignorePaths:
+                        description: Files that no reviewer is given, as .gitignore patterns.
+                        items:
+                          maxLength: 256
+                          minLength: 1
+                          type: string
+                        maxItems: 256
+                        type: array
+                      requireHuman:
+                        description: >-
+                          A change to one of these files needs a person's approval, as .gitignore
+                          patterns.
+                        items:
+                          maxLength: 512
+                          minLength: 1
+                          type: string
+                        maxItems: 256
+                        type: array
+                    type: object
+                  include:
+                    description: >-
+                      Patterns of policy files at the base. Each adds its reviewers, scoped to its
+                      folder.
+                    items:
+                      maxLength: 256
+                      minLength: 1
+                      type: string
+                    maxItems: 64
+                    type: array
+                  reviewers:
+                    default:
+                    - name: rules
+                      rules: {}
+                    description: >-
+                      The reviewers. Without this key there is one, named rules, with the built-in
+                      rules.
+                    items:
+                      description: One reviewer. It has exactly one of `rules` and `command`.
+                      properties:
+                        after:
+                          description: Starts only once these reviewers have finished with nothing blocking.
+                          items:
+                            maxLength: 56
+                            minLength: 1
+                            type: string
+                          maxItems: 16
+                          type: array
+                        command:
+                          description: Runs a linter, a test suite or any other program in a workspace.
+                          nullable: true
+                          properties:
+                            report:
+                              description: Reads findings from the program's report instead of its exit code.
+                              nullable: true
+                              properties:
+                                filter:
+                                  description: "Which of a linter's findings count: those on added lines (the default), in changed files, or all."
+                                  enum:
+                                  - added
+                                  - files
+                                  - all
+                                  - null
+                                  nullable: true
+                                  type: string
+                                format:
+                                  description: findings, sarif, rdjson, rdjsonl, checkstyle or junit.
+                                  enum:
+                                  - findings
+                                  - sarif
+                                  - rdjson
+                                  - rdjsonl
+                                  - checkstyle
+                                  - junit
+                                  type: string
+                                path:
+                                  description: "The file that the program writes, from the folder that it runs in. Default: its standard output."
+                                  maxLength: 256
+                                  minLength: 1
+                                  nullable: true
+                                  type: string
+                              required:
+                              - format
+                              type: object
+                            run:
+                              description: >-
+                                The script, for `sh -e`. Without `report`, an exit code other than 0 is a
+                                critical finding.
+                              maxLength: 16384
+                              minLength: 1
+                              type: string
+                          required:
+                          - run
+                          type: object
+                        folder:
+                          description: >-
+                            Confines it to one folder, from which `paths` and `workspace.dir` are then
+                            read. `include` sets this.
+                          maxLength: 256
+                          minLength: 1
+                          nullable: true
+                          type: string
+                        name:
+                          description: "Its name: lower-case letters, digits and hyphens."
+                          maxLength: 56
+                          minLength: 1
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                          type: string
+                        paths:
+                          description: "The files that it reviews, as .gitignore patterns. If none of them changed it is skipped. Default: all."
+                          items:
+                            maxLength: 256
+                            minLength: 1
+                            type: string
+                          maxItems: 64
+                          type: array
+                        required:
+                          description: "With false it only advises: its findings and its failure are shown and do not hold the change."
+                          nullable: true
+                          type: boolean
+                        rules:
+                          description: Runs built-in and custom rules on the added lines. `{}` takes the defaults.
+                          nullable: true
+                          properties:
+                            custom:
+                              description: Your own rules.
+                              items:
+                                description: A rule of your own. It has exactly one of `pattern` and `regex`.
+                                properties:
+                                  id:
+                                    description: "Its name: lower-case letters, digits and hyphens."
+                                    maxLength: 63
+                                    minLength: 1
+                                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                    type: string
+                                  languages:
+                                    description: "The languages that it runs on: javascript, typescript, python, go, rust, java."
+                                    items:
+                                      maxLength: 16
+                                      minLength: 1
+                                      type: string
+                                    maxItems: 8
+                                    type: array
+                                  message:
+                                    description: What to tell the author.
+                                    maxLength: 1000
+                                    minLength: 1
+                                    type: string
+                                  paths:
+                                    description: "The files that it runs on, as .gitignore patterns. Default: all."
+                                    items:
+                                      maxLength: 256
+                                      minLength: 1
+                                      type: string
+                                    maxItems: 32
+                                    type: array
+                                  pattern:
+                                    description: >-
+                                      Code to match by syntax, where $X stands for one node and $$$ for any number.
+                                      It needs `languages`.
+                                    maxLength: 1000
+                                    minLength: 1
+                                    nullable: true
+                                    type: string
+                                  regex:
+                                    description: A regular expression to match on each added line.
+                                    maxLength: 1000
+                                    minLength: 1
+                                    nullable: true
+                                    type: string
+                                  severity:
+                                    description: critical, warning (the default) or info.
+                                    enum:
+                                    - critical
+                                    - warning
+                                    - info
+                                    - null
+                                    nullable: true
+                                    type: string
+                                required:
+                                - id
+                                - message
+                                type: object
+                                x-kubernetes-validations:
+                                - message: needs exactly one of pattern and regex
+                                  rule: has(self.pattern) != has(self.regex)
+                              maxItems: 128
+                              type: array
+                            severities:
+                              additionalProperties:
+                                description: A severity, or off.
+                                enum:
+                                - critical
+                                - warning
+                                - info
+                                - "off"
+                                type: string
+                              description: Gives rules, by id, another severity, or turns them off.
+                              maxProperties: 256
+                              type: object
+                          type: object
+                        timeout:
+                          description: "How long it may take, such as 90s, 10m or 1h30m. Default: 10m."
+                          maxLength: 16
+                          minLength: 2
+                          nullable: true
+                          pattern: ^([0-9]+h)?([0-9]+m)?([0-9]+s)?$
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be above 0 and at most 24h
+                            rule: duration(self) > duration('0s') && duration(self) <= duration('24h')
+                        workspace:
+                          description: Where `command` runs.
+                          nullable: true
+                          properties:
+                            dir:
+                              description: The folder to run in, from the repository's root.
+                              maxLength: 256
+                              minLength: 1
+                              nullable: true
+                              type: string
+                            env:
+                              additionalProperties:
+                                type: string
+                              description: "Variables for `setup` and the command. They are not secret: the change's code can read them."
+                              maxProperties: 64
+                              type: object
+                            image:
+                              description: >-
+                                The container image, which must have `sh`. A cluster needs it; bubblewrap uses
+                                the host's tools instead.
+                              maxLength: 512
+                              minLength: 1
+                              nullable: true
+                              pattern: ^\S+$
+                              type: string
+                            resources:
+                              description: Limits on the container.
+                              nullable: true
+                              properties:
+                                cpu:
+                                  description: Cores, such as "2" or 500m.
+                                  maxLength: 8
+                                  nullable: true
+                                  pattern: ^([0-9]{1,3}(\.[0-9]{1,3})?|[0-9]{1,6}m)$
+                                  type: string
+                                memory:
+                                  description: Memory, such as 512Mi or 4Gi.
+                                  maxLength: 8
+                                  nullable: true
+                                  pattern: ^[1-9][0-9]{0,5}(Mi|Gi|M|G)$
+                                  type: string
+                                storage:
+                                  description: Disk space, such as 10Gi.
+                                  maxLength: 8
+                                  nullable: true
+                                  pattern: ^[1-9][0-9]{0,5}(Mi|Gi|M|G)$
+                                  type: string
+                              type: object
+                            services:
+                              description: Servers that run beside the command and answer on localhost, such as a database.
+                              items:
+                                description: A server that runs beside the command.
+                                properties:
+                                  args:
+                                    description: Arguments for the image's entrypoint.
+                                    items:
+                                      maxLength: 1024
+                                      type: string
+                                    maxItems: 32
+                                    type: array
+                                  env:
+                                    additionalProperties:
+                                      type: string
+                                    description: Its variables.
+                                    maxProperties: 64
+                                    type: object
+                                  image:
+                                    description: Its container image. It runs as a user other than root.
+                                    maxLength: 512
+                                    minLength: 1
+                                    pattern: ^\S+$
+                                    type: string
+                                  name:
+                                    description: "Its name: lower-case letters, digits and hyphens."
+                                    maxLength: 40
+                                    minLength: 1
+                                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                    type: string
+                                  port:
+                                    description: The port on localhost that must accept connections before the command starts.
+                                    format: int64
+                                    maximum: 65535.0
+                                    minimum: 1.0
+                                    nullable: true
+                                    type: integer
+                                  resources:
+                                    description: Limits on its container.
+                                    nullable: true
+                                    properties:
+                                      cpu:
+                                        description: Cores, such as "2" or 500m.
+                                        maxLength: 8
+                                        nullable: true
+                                        pattern: ^([0-9]{1,3}(\.[0-9]{1,3})?|[0-9]{1,6}m)$
+                                        type: string
+                                      memory:
+                                        description: Memory, such as 512Mi or 4Gi.
+                                        maxLength: 8
+                                        nullable: true
+                                        pattern: ^[1-9][0-9]{0,5}(Mi|Gi|M|G)$
+                                        type: string
+                                      storage:
+                                        description: Disk space, such as 10Gi.
+                                        maxLength: 8
+                                        nullable: true
+                                        pattern: ^[1-9][0-9]{0,5}(Mi|Gi|M|G)$
+                                        type: string
+                                    type: object
+                                  writable:
+                                    description: >-
+                                      Folders that it may write besides /tmp, such as its data folder. Known for
+                                      PostgreSQL, MySQL and Redis.
+                                    items:
+                                      maxLength: 256
+                                      pattern: ^/.+
+                                      type: string
+                                    maxItems: 8
+                                    type: array
+                                required:
+                                - image
+                                - name
+                                type: object
+                              maxItems: 8
+                              type: array
+                            setup:
+                              description: A script that runs first, such as `npm ci`. Only it can reach `setupHosts`.
+                              maxLength: 16384
+                              minLength: 1
+                              nullable: true
+                              type: string
+                            setupHosts:
+                              description: "Hosts that `setup` may reach by a proxy: `name` (ports 80 and 443), `name:port` or `*.domain`."
+                              items:
+                                maxLength: 260
+                                minLength: 1
+                                type: string
+                              maxItems: 32
+                              type: array
+                          type: object
+                      required:
+                      - name
+                      type: object
+                      x-kubernetes-validations:
+                      - message: needs exactly one of rules and command
+                        rule: has(self.rules) != has(self.command)
+                      - fieldPath: .after
+                        message: cannot name the reviewer itself
+                        rule: "!has(self.after) || !(self.name in self.after)"
+                      - fieldPath: .workspace
+                        message: rules runs no code and takes no workspace
+                        rule: "!(has(self.rules) && has(self.workspace))"
+                      - fieldPath: .workspace
+                        message: a command needs workspace.image to run in
+                        rule: "!has(self.command) || has(self.workspace) && has(self.workspace.image)"
+                    maxItems: 64
+                    minItems: 1
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - name
+                    x-kubernetes-list-type: map
+                type: object
+                x-kubernetes-validations:
+                - fieldPath: .reviewers
+                  message: each name in after must be a reviewer's
+                  rule: "!has(self.reviewers) || has(self.include) || self.reviewers.all(r, !has(r.after) || r.after.all(a, self.reviewers.exists(other, other.name == a)))"
+              policyRef:
+                description: The name of a ReviewPolicy in this namespace.
+                maxLength: 253
+                minLength: 1
+                nullable: true
+                pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                type: string
+              retry:
+                description: Marks this run as a further round on an earlier run's head.
+                nullable: true
+                properties:
+                  failed:
+                    description: Also repeats the commands that failed, instead of reusing their outcomes.
+                    type: boolean
+                  of:
+                    description: The earlier run's name.
+                    maxLength: 253
+                    minLength: 1
+                    type: string
+                required:
+                - of
+                type: object
+              source:
+                description: The repository and the two revisions to compare.
+                properties:
+                  base:
+                    description: The branch, tag or commit that the change is to be merged into.
+                    maxLength: 1024
+                    minLength: 1
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a branch, tag or commit
+                      rule: "!self.matches('^-|\\\\s')"
+                  head:
+                    description: The branch, tag or commit to review.
+                    maxLength: 1024
+                    minLength: 1
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a branch, tag or commit
+                      rule: "!self.matches('^-|\\\\s')"
+                  url:
+                    description: The repository's http or https URL, with no user or password in it.
+                    maxLength: 2048
+                    minLength: 1
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be an http:// or https:// URL
+                      rule: self.matches('^(?i)https?://[^/\\s]+(/\\S*)?$')
+                    - message: "must hold no user or password: use a credential Secret"
+                      rule: "!self.matches('^(?i)https?://[^/]*@')"
+                required:
+                - base
+                - head
+                - url
+                type: object
+              timeout:
+                description: "How long the whole run may take, such as 45m. Default: 30m more than its reviewers' timeouts together."
+                maxLength: 16
+                minLength: 2
+                nullable: true
+                pattern: ^([0-9]{1,3}h)?([0-9]{1,4}m)?([0-9]{1,6}s)?$
+                type: string
+              title:
+                description: The change's title.
+                maxLength: 1024
+                nullable: true
+                type: string
+            required:
+            - source
+            type: object
+            x-kubernetes-validations:
+            - fieldPath: .change
+              message: "cannot be changed: create another ReviewRun"
+              rule: "has(self.change) ? has(oldSelf.change) && self.change == oldSelf.change : !has(oldSelf.change)"
+            - fieldPath: .description
+              message: "cannot be changed: create another ReviewRun"
+              rule: "has(self.description) ? has(oldSelf.description) && self.description == oldSelf.description : !has(oldSelf.description)"
+            - fieldPath: .policy
+              message: "cannot be changed: create another ReviewRun"
+              rule: "has(self.policy) ? has(oldSelf.policy) && self.policy == oldSelf.policy : !has(oldSelf.policy)"
+            - fieldPath: .policyRef
+              message: "cannot be changed: create another ReviewRun"
+              rule: "has(self.policyRef) ? has(oldSelf.policyRef) && self.policyRef == oldSelf.policyRef : !has(oldSelf.policyRef)"
+            - fieldPath: .retry
+              message: "cannot be changed: create another ReviewRun"
+              rule: "has(self.retry) ? has(oldSelf.retry) && self.retry == oldSelf.retry : !has(oldSelf.retry)"
+            - fieldPath: .source
+              message: "cannot be changed: create another ReviewRun"
+              rule: "has(self.source) ? has(oldSelf.source) && self.source == oldSelf.source : !has(oldSelf.source)"
+            - fieldPath: .timeout
+              message: "cannot be changed: create another ReviewRun"
+              rule: "has(self.timeout) ? has(oldSelf.timeout) && self.timeout == oldSelf.timeout : !has(oldSelf.timeout)"
+            - fieldPath: .title
+              message: "cannot be changed: create another ReviewRun"
+              rule: "has(self.title) ? has(oldSelf.title) && self.title == oldSelf.title : !has(oldSelf.title)"
+            - fieldPath: .cancel
+              message: cannot be taken back
+              rule: "!oldSelf.?cancel.orValue(false) || self.?cancel.orValue(false)"
+            - fieldPath: .policyRef
+              message: give policy or policyRef, not both
+              rule: "!(has(self.policy) && has(self.policyRef))"
+          status:
+            default:
+              observedGeneration: -1
+            description: How far the run has come, and what it found.
+            nullable: true
+            properties:
+              blocking:
+                description: How many of them block.
+                format: int64
+                maximum: 4294967295
+                minimum: 0.0
+                nullable: true
+                type: integer
+              causes:
+                description: Why the verdict is not Pass, weightiest first.
+                items:
+                  description: Why something did not pass or did not finish.
+                  properties:
+                    message:
+                      description: The cause and the remedy, for people.
+                      type: string
+                    reason:
+                      description: One word in CamelCase, for programs.
+                      type: string
+                  required:
+                  - message
+                  - reason
+                  type: object
+                type: array
+              caveats:
+                description: The waivers, excuses and approvals that the verdict rests on.
+                items:
+                  type: string
+                type: array
+              commits:
+                description: The commits under review, fixed before any pod exists.
+                nullable: true
+                properties:
+                  base:
+                    description: The tip of the base branch, where the policy is read.
+                    type: string
+                  head:
+                    description: The commit under review.
+                    type: string
+                  mergeBase:
+                    description: The common ancestor that the head is compared with.
+                    type: string
+                required:
+                - base
+                - head
+                - mergeBase
+                type: object
+              completedAt:
+                description: When the verdict was given.
+                format: date-time
+                nullable: true
+                type: string
+              conditions:
+                description: >-
+                  Authorized, Isolated, one for each reviewer, Complete, Ready, CleanedUp,
+                  Reconciling and Stalled.
+                items:
+                  description: >-
+                    Condition contains details for one aspect of the current state of this API
+                    Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: >-
+                        lastTransitionTime is the last time the condition transitioned from one status
+                        to another. This should be when the underlying condition changed.  If that is not
+                        known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: >-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      type: string
+                    observedGeneration:
+                      description: >-
+                        observedGeneration represents the .metadata.generation that the condition was
+                        set based upon. For instance, if .metadata.generation is currently 12, but the
+                        .status.conditions[x].observedGeneration is 9, the condition is out of date with
+                        respect to the current state of the instance.
+                      format: int64
+                      type: integer
+                    reason:
+                      description: >-
+                        reason contains a programmatic identifier indicating the reason for the
+                        condition's last transition. Producers of specific condition types may define expected
+                        values and meanings for this field, and whether the values are considered a
+                        guaranteed API. The value should be a CamelCase string. This field may not be empty.
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              counts:
+                description: All open findings, by severity.
+                nullable: true
+                properties:
+                  critical:
+                    default: 0
+                    description: Critical findings.
+                    format: int64
+                    maximum: 4294967295
+                    minimum: 0.0
+                    type: integer
+                  info:
+                    default: 0
+                    description: Findings that only inform.
+                    format: int64
+                    maximum: 4294967295
+                    minimum: 0.0
+                    type: integer
+                  warning:
+                    default: 0
+                    description: Warnings.
+                    format: int64
+                    maximum: 4294967295
+                    minimum: 0.0
+                    type: integer
+                type: object
+              findings:
+                description: The worst findings. The reports list more.
+                items:
+                  description: One thing that a reviewer found.
+                  properties:
+                    blocking:
+                      default: false
+                      description: Whether it holds the change. The gate decides this, not the reviewer.
+                      type: boolean
+                    closure:
+                      description: Who closed it, and on what evidence.
+                      nullable: true
+                      properties:
+                        by:
+                          description: The reviewer or person that closed it.
+                          type: string
+                        evidence:
+                          description: What the reviewer saw, or the person's reason.
+                          type: string
+                        round:
+                          description: The round that closed it.
+                          format: int64
+                          maximum: 4294967295
+                          minimum: 0.0
+                          type: integer
+                      required:
+                      - by
+                      - evidence
+                      - round
+                      type: object
+                    consequence:
+                      description: What happens then.
+                      nullable: true
+                      type: string
+                    context:
+                      description: A digest of the neighboring lines, which tells like lines apart.
+                      type: string
+                    file:
+                      description: The file to repair, from the repository's root.
+                      nullable: true
+                      type: string
+                    fingerprint:
+                      default: ""
+                      description: A digest of the line or test that it is about.
+                      type: string
+                    id:
+                      description: Names the finding across moved lines, rebases and renames. The gate assigns it.
+                      type: string
+                    ignored:
+                      description: Set when a comment in the source asks to ignore it.
+                      nullable: true
+                      properties:
+                        addedByChange:
+                          description: Whether the change under review brought the comment.
+                          type: boolean
+                        reason:
+                          description: The reason that the comment gives.
+                          type: string
+                      required:
+                      - addedByChange
+                      - reason
+                      type: object
+                    line:
+                      description: The line at the head, counted from 1.
+                      format: int64
+                      maximum: 4294967295
+                      minimum: 0.0
+                      nullable: true
+                      type: integer
+                    message:
+                      description: What is wrong.
+                      type: string
+                    proof:
+                      description: Evidence, such as a failed test's output.
+                      nullable: true
+                      type: string
+                    quote:
+                      description: That line, with secrets masked.
+                      nullable: true
+                      type: string
+                    reopenedIn:
+                      description: The round in which it came back after a repair.
+                      format: int64
+                      maximum: 4294967295
+                      minimum: 0.0
+                      nullable: true
+                      type: integer
+                    reviewer:
+                      default: ""
+                      description: The reviewer that raised it.
+                      type: string
+                    rule:
+                      description: The rule, check or test.
+                      type: string
+                    scope:
+                      default: Change
+                      description: Whether it is about a line, a file or the whole change.
+                      enum:
+                      - Line
+                      - File
+                      - Change
+                      type: string
+                    severity:
+                      description: critical, warning or info.
+                      enum:
+                      - critical
+                      - warning
+                      - info
+                      type: string
+                    state:
+                      default: Open
+                      description: Open, Fixed, Refuted, Deferred or Waived.
+                      enum:
+                      - Open
+                      - Fixed
+                      - Refuted
+                      - Deferred
+                      - Waived
+                      type: string
+                    suggestion:
+                      description: How to repair it.
+                      nullable: true
+                      type: string
+                    trigger:
+                      description: The input or situation that shows the fault.
+                      nullable: true
+                      type: string
+                  required:
+                  - message
+                  - rule
+                  - severity
+                  type: object
+                type: array
+              findingsOmitted:
+                description: How many open findings that list leaves out.
+                format: int64
+                maximum: 4294967295
+                minimum: 0.0
+                nullable: true
+                type: integer
+              followedBy:
+                description: The run that was started because the waivers changed.
+                nullable: true
+                type: string
+              observedGeneration:
+                default: -1
+                description: The generation that the operator last saw, or -1 before it has seen the run.
+                format: int64
+                type: integer
+              policy:
+                description: The whole resolved policy, fixed before any pod exists.
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              policySource:
+                description: Where that policy came from.
+                nullable: true
+                type: string
+              progress:
+                description: Settled reviewers over all reviewers, such as 2/3.
+                nullable: true
+                type: string
+              record:
+                description: The change's ReviewRecord.
+                nullable: true
+                type: string
+              reviewers:
+                description: A row for each reviewer.
+                items:
+                  description: One reviewer's part in the run.
+                  properties:
+                    counts:
+                      description: Its open findings.
+                      properties:
+                        critical:
+                          default: 0
+                          description: Critical findings.
+                          format: int64
+                          maximum: 4294967295
+                          minimum: 0.0
+                          type: integer
+                        info:
+                          default: 0
+                          description: Findings that only inform.
+                          format: int64
+                          maximum: 4294967295
+                          minimum: 0.0
+                          type: integer
+                        warning:
+                          default: 0
+                          description: Warnings.
+                          format: int64
+                          maximum: 4294967295
+                          minimum: 0.0
+                          type: integer
+                      type: object
+                    durationMs:
+                      default: 0
+                      description: How long it worked in this round, in milliseconds.
+                      format: int64
+                      maximum: 4294967295
+                      minimum: 0.0
+                      type: integer
+                    failure:
+                      description: Why it will never report.
+                      nullable: true
+                      properties:
+                        message:
+                          description: The cause and the remedy, for people.
+                          type: string
+                        reason:
+                          description: One word in CamelCase, for programs.
+                          type: string
+                      required:
+                      - message
+                      - reason
+                      type: object
+                    files:
+                      default: 0
+                      description: The number of changed files in its scope.
+                      format: int64
+                      maximum: 4294967295
+                      minimum: 0.0
+                      type: integer
+                    image:
+                      description: Its workspace's image.
+                      nullable: true
+                      type: string
+                    inputs:
+                      description: >-
+                        A digest of all that its outcome depends on. A complete outcome with the same
+                        inputs is reused.
+                      type: string
+                    message:
+                      default: ""
+                      description: Its findings summed up, or why it has none to give.
+                      type: string
+                    name:
+                      description: The reviewer's name in the policy.
+                      type: string
+                    outcome:
+                      description: Waiting, Running, Complete, Partial, Failed, Skipped, Held or Excused.
+                      enum:
+                      - Waiting
+                      - Running
+                      - Complete
+                      - Partial
+                      - Failed
+                      - Skipped
+                      - Held
+                      - Excused
+                      type: string
+                    passed:
+                      default: false
+                      description: Whether it leaves the change free to merge.
+                      type: boolean
+                    podUid:
+                      description: The UID of the present attempt's pod. The gateway serves no other.
+                      nullable: true
+                      type: string
+                    reason:
+                      default: ""
+                      description: Its result in one CamelCase word.
+                      type: string
+                    report:
+                      description: The ReviewReport that holds its outcome.
+                      nullable: true
+                      type: string
+                    retried:
+                      description: >-
+                        Why each earlier attempt was given up. The present attempt's number is one more
+                        than their number.
+                      items:
+                        type: string
+                      type: array
+                    reused:
+                      description: Whether the outcome of an earlier round with the same inputs was reused.
+                      type: boolean
+                  required:
+                  - inputs
+                  - name
+                  - outcome
+                  type: object
+                type: array
+              round:
+                description: The round's number in the change's ledger.
+                format: int64
+                maximum: 4294967295
+                minimum: 0.0
+                nullable: true
+                type: integer
+              sandbox:
+                description: The namespace that holds, or held, the reviewers' pods.
+                nullable: true
+                type: string
+              uncovered:
+                description: Changed files that no reviewer covered. At most 20 are listed.
+                items:
+                  type: string
+                type: array
+              verdict:
+                description: Pass, MustFix, NeedsHuman, Inconclusive or Cancelled. Once set it never changes.
+                enum:
+                - Pass
+                - NeedsHuman
+                - Inconclusive
+                - MustFix
+                - Cancelled
+                - null
+                nullable: true
+                type: string
+              waivers:
+                description: >-
+                  A digest of the waivers that held at the verdict. When they change, a further
+                  round starts.
+                nullable: true
+                type: string
+            type: object
+            x-kubernetes-validations:
+            - fieldPath: .verdict
+              message: never changes
+              rule: "!has(oldSelf.verdict) || has(self.verdict) && self.verdict == oldSelf.verdict"
+        required:
+        - spec
+        title: ReviewRun
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}

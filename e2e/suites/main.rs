@@ -1,0 +1,14 @@
+//! Tests on a real cluster, through kubectl and the command line, as users work. `make e2e` runs them.
+
+mod access;
+mod api;
+mod cleanup;
+mod failures;
+mod git;
+mod harness;
+mod isolation;
+mod ledger;
+mod review;
+#[path = "../../tests/support/mod.rs"]
+mod support;
+mod workspaces;

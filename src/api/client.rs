@@ -1,0 +1,107 @@
+//! Talking to the API server: clients with deadlines, and caches fed by watches.
+
+use std::fmt::Debug;
+use std::time::Duration;
+
+use futures::{Stream, StreamExt};
+use k8s_openapi::api::core::v1::Service;
+use kube::runtime::reflector::{self, Store};
+use kube::runtime::{WatchStreamExt, watcher};
+use kube::{Api, Client, Config, Resource};
+use serde::de::DeserializeOwned;
+
+use super::settings::Settings;
+
+/// Watches idle for minutes, while any other call that takes seconds has failed. So each has its client.
+#[derive(Clone)]
+pub struct Clients {
+    pub calls: Client,
+    pub watches: Client,
+}
+
+impl Clients {
+    pub fn new(config: Config) -> Result<Self, kube::Error> {
+        install_crypto();
+        let mut calls = config.clone();
+        calls.connect_timeout = Some(Duration::from_secs(5));
+        calls.read_timeout = Some(Duration::from_secs(20));
+        // The library's own retries would resend a create for minutes. Our steps are repeated whole instead.
+        calls.default_retry = false;
+        Ok(Self { calls: calls.try_into()?, watches: config.try_into()? })
+    }
+
+    pub async fn infer() -> anyhow::Result<Self> {
+        Ok(Self::new(Config::infer().await?)?)
+    }
+}
+
+/// rustls needs this before its first use.
+#[expect(deprecated, reason = "ring is what kube builds by default, and it needs no C++ toolchain")]
+pub fn install_crypto() {
+    // An error only says that it is done already.
+    _ = rustls::crypto::ring::default_provider().install_default();
+}
+
+/// A cache of the watched objects, and the stream of their changes, which must be polled to fill it.
+///
+/// `trim` drops what the cache's readers never need.
+pub fn watch<K>(
+    api: Api<K>,
+    config: watcher::Config,
+    trim: fn(&mut K),
+) -> (Store<K>, impl Stream<Item = Result<K, watcher::Error>> + Send + use<K>)
+where
+    K: Resource<DynamicType = ()> + Clone + DeserializeOwned + Debug + Send + Sync + 'static,
+{
+    let (store, writer) = reflector::store();
+    let trimmed = watcher(api, config.page_size(100)).default_backoff().modify(move |object| {
+        object.meta_mut().managed_fields = None;
+        trim(object);
+    });
+    // A list enters the cache only when it is whole. Its objects are announced then, so that readers find them.
+    let listed = store.clone();
+    let changes = trimmed.reflect(writer).flat_map(move |event| {
+        futures::stream::iter(match event {
+            Ok(watcher::Event::Apply(object) | watcher::Event::Delete(object)) => vec![Ok(object)],
+            Ok(watcher::Event::InitDone) => listed.state().iter().map(|object| Ok(K::clone(object))).collect(),
+            Ok(watcher::Event::Init | watcher::Event::InitApply(_)) => vec![],
+            Err(error) => vec![Err(error)],
+        })
+    });
+    (store, changes)
+}
+
+/// A cache that fills itself, for objects whose changes start nothing.
+pub async fn cache<K>(api: Api<K>, config: watcher::Config) -> anyhow::Result<Store<K>>
+where
+    K: Resource<DynamicType = ()> + Clone + DeserializeOwned + Debug + Send + Sync + 'static,
+{
+    let (store, changes) = watch(api, config, |_| ());
+    tokio::spawn(changes.for_each(async |change| {
+        if let Err(error) = change {
+            tracing::warn!(kind = %K::kind(&()), %error, "watch failed; retrying");
+        }
+    }));
+    store.wait_until_ready().await?;
+    Ok(store)
+}
+
+/// The gateway's Service. Sandboxes have no DNS, so everyone goes by its cluster IP.
+#[derive(Clone)]
+pub struct GatewayService(Store<Service>);
+
+impl GatewayService {
+    pub async fn watch(clients: &Clients, settings: &Settings) -> anyhow::Result<Self> {
+        let api = Api::namespaced(clients.watches.clone(), &settings.namespace);
+        let only_ours = watcher::Config::default().fields(&format!("metadata.name={}", settings.gateway));
+        Ok(Self(cache(api, only_ours).await?))
+    }
+
+    pub fn address(&self) -> Option<std::net::IpAddr> {
+        self.0.state().first()?.spec.as_ref()?.cluster_ip.as_ref()?.parse().ok()
+    }
+
+    pub fn pod_labels(&self) -> Option<std::collections::BTreeMap<String, String>> {
+        self.0.state().first()?.spec.as_ref()?.selector.clone().filter(|labels| !labels.is_empty())
+    }
+}

@@ -1,0 +1,86 @@
+//! Names and labels. Each name derives from a UID or a digest, so a step that is repeated makes nothing twice.
+
+use kube::ResourceExt;
+
+use super::{ReviewRun, ReviewerStatus};
+use crate::review::digest::digest;
+
+pub const OBJECT_NAME_PATTERN: &str = "^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$";
+pub const SANDBOX_PREFIX: &str = "reviewrun-sandbox-";
+pub const FINALIZER: &str = "reviewrun.dev/sandbox";
+
+/// Label on all that belongs to one run.
+pub const RUN_UID: &str = "reviewrun.dev/run-uid";
+/// Annotation on all that belongs to one run: `namespace/name`.
+pub const RUN: &str = "reviewrun.dev/run";
+/// Label on pods and reports.
+pub const REVIEWER: &str = "reviewrun.dev/reviewer";
+/// Label on a report whose outcome is complete, and so can be reused.
+pub const INPUTS: &str = "reviewrun.dev/inputs";
+/// Annotation on a report. The creation time has whole seconds only.
+pub const STORED_AT: &str = "reviewrun.dev/stored-at";
+
+/// The label on what the operator or the command line created.
+pub fn made_by_us() -> (String, String) {
+    ("app.kubernetes.io/managed-by".to_owned(), "reviewrun".to_owned())
+}
+
+/// The value of the [`RUN`] annotation.
+pub fn reference(run: &ReviewRun) -> String {
+    format!("{}/{}", run.namespace().unwrap_or_default(), run.name_any())
+}
+
+pub fn sandbox(run: &ReviewRun) -> String {
+    format!("{SANDBOX_PREFIX}{}", run.uid().unwrap_or_default())
+}
+
+/// The report of the reviewer's present attempt.
+pub fn report(run: &ReviewRun, reviewer: &ReviewerStatus) -> String {
+    format!("{}-{}-{}", slug(&run.name_any(), 100), reviewer.pod_name(), digest(&run.uid(), 8))
+}
+
+/// One repository has one spelling, with or without `.git`.
+pub fn repository(url: &str) -> String {
+    let url = url::Url::parse(url).map_or_else(|_| url.to_owned(), String::from);
+    let url = url.trim_end_matches('/');
+    url.strip_suffix(".git").unwrap_or(url).to_owned()
+}
+
+pub fn record(url: &str, change: &str) -> String {
+    format!("{}-{}", slug(change, 40), digest(&(repository(url), change), 16))
+}
+
+pub fn next_round(run: &ReviewRun, occasion: &str) -> String {
+    let name = run.name_any();
+    let first = name.rsplit_once("-r").filter(|_| run.spec.retry.is_some()).map_or(&*name, |(first, _)| first);
+    format!("{}-r{}", slug(first, 100), digest(&(run.uid(), occasion), 6))
+}
+
+/// What is left of any text as the start of an object's name.
+pub fn slug(text: &str, limit: usize) -> String {
+    let words = text.split(|character: char| !character.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
+    let mut slug = words.collect::<Vec<_>>().join("-").to_ascii_lowercase();
+    slug.truncate(limit);
+    if slug.is_empty() { "change".to_owned() } else { slug.trim_end_matches('-').to_owned() }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn long_odd_changes_get_valid_and_distinct_record_names() {
+        let branch = |end| format!("Größe/{}{end}", "long-/".repeat(14));
+        let names = ["a", "b"].map(|end| record("https://git.example/Some_Org/.Site", &branch(end)));
+        assert_ne!(names[0], names[1]);
+        for name in names {
+            assert!(regex::Regex::new(OBJECT_NAME_PATTERN).unwrap().is_match(&name) && name.len() <= 63, "{name}");
+        }
+    }
+
+    #[test]
+    fn spellings_of_one_url_share_a_record() {
+        let name = |url| record(url, "search");
+        assert_eq!(name("https://Git.Example/acme/shop.git/"), name("https://git.example/acme/shop"));
+    }
+}

@@ -1,0 +1,52 @@
+//! `ReviewRecord`: one change's ledger.
+
+use jiff::Timestamp;
+use kube::CustomResource;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::review::record::Record;
+use crate::review::verdict::Verdict;
+
+/// One change's ledger. It is in `spec` so that a backup restores it.
+#[derive(CustomResource, Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[kube(group = "reviewrun.dev", version = "v1alpha1", kind = "ReviewRecord", namespaced, category = "reviewrun")]
+#[kube(doc = "One change's rounds and findings. Only the controller writes it, and it outlives the runs.")]
+#[kube(printcolumn(name = "Change", type_ = "string", json_path = ".spec.change"))]
+#[kube(printcolumn(name = "Verdict", type_ = "string", json_path = ".spec.current.verdict"))]
+#[kube(printcolumn(name = "Run", type_ = "string", json_path = ".spec.current.name"))]
+#[kube(printcolumn(name = "Age", type_ = "date", json_path = ".metadata.creationTimestamp"))]
+#[serde(rename_all = "camelCase")]
+pub struct ReviewRecordSpec {
+    /// The repository's URL.
+    pub url: String,
+    /// The change's name.
+    pub change: String,
+    /// The one run that may update this record.
+    pub current: CurrentRun,
+    #[serde(flatten)]
+    pub ledger: Record,
+}
+
+impl ReviewRecordSpec {
+    /// How many bytes the ledger may take: half of what etcd stores in one object.
+    pub const LEDGER_BYTES: usize = 750 * 1024;
+}
+
+/// The change's newest run.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct CurrentRun {
+    /// Its name.
+    pub name: String,
+    /// Its UID.
+    pub uid: String,
+    /// The commit that it reviews.
+    pub head: String,
+    /// When the first run of this head was created. A retry keeps it, so it never outranks a later push.
+    #[schemars(with = "String", extend("format" = "date-time"))]
+    pub since: Timestamp,
+    /// Its verdict, once its round is in the ledger.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub verdict: Option<Verdict>,
+}

@@ -1,0 +1,54 @@
+//! The commands that the chart's pods run.
+
+use std::net::SocketAddr;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use crate::api::settings::Settings;
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    #[command(hide = true)]
+    Controller(Service),
+    #[command(hide = true)]
+    Gateway(Service),
+    #[command(hide = true)]
+    Runner {
+        #[arg(long)]
+        gateway: SocketAddr,
+        #[arg(long, value_name = "NAMESPACE/NAME")]
+        run: String,
+    },
+}
+
+#[derive(clap::Args)]
+pub struct Service {
+    #[arg(long)]
+    settings: PathBuf,
+    #[arg(long, default_value = "info")]
+    log_level: tracing::Level,
+}
+
+pub fn run(command: Command) -> anyhow::Result<ExitCode> {
+    match command {
+        Command::Controller(service) => service.start(crate::operator::run),
+        Command::Gateway(service) => {
+            service.start(async |settings| crate::gateway::run(settings, std::env::temp_dir()).await)
+        }
+        Command::Runner { gateway, run } => crate::runner::run(gateway, &run),
+    }?;
+    Ok(ExitCode::SUCCESS)
+}
+
+impl Service {
+    fn start(self, serve: impl AsyncFnOnce(Settings) -> anyhow::Result<()>) -> anyhow::Result<()> {
+        let filter = format!("warn,reviewrun={}", self.log_level);
+        tracing_subscriber::fmt().json().flatten_event(true).with_span_list(false).with_env_filter(filter).init();
+        // The work is waiting, not computing. A thread for each core of a large node would only cost memory.
+        let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build()?;
+        let result = runtime.block_on(serve(Settings::load(&self.settings)?));
+        // A fetch that is still going must not hold up the exit.
+        runtime.shutdown_background();
+        result
+    }
+}

@@ -1,0 +1,136 @@
+//! Credentials: Secrets in the operator's namespace that name where they may go and who may use them.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use k8s_openapi::api::core::v1::Secret;
+use kube::runtime::reflector::Store;
+use kube::runtime::watcher;
+use kube::{Api, ResourceExt};
+use url::Url;
+
+use crate::api::client::{Clients, cache};
+use crate::review::text::decode;
+
+pub const LABEL: &str = "reviewrun.dev/credential";
+
+/// The credentials as they are now.
+#[derive(Clone)]
+pub struct Credentials(Store<Secret>);
+
+/// One credential. It has no `Debug`, so it cannot end in a log.
+pub struct Credential {
+    pub name: String,
+    /// Changes whenever the Secret does.
+    pub version: String,
+    values: BTreeMap<String, String>,
+}
+
+impl Credentials {
+    pub async fn watch(clients: &Clients, namespace: &str) -> anyhow::Result<Self> {
+        let api = Api::namespaced(clients.watches.clone(), namespace);
+        Ok(Self(cache(api, watcher::Config::default().labels(LABEL)).await?))
+    }
+
+    /// The credential that `namespace` may send to `url`.
+    pub fn find(&self, namespace: &str, url: &Url) -> Option<Credential> {
+        choose(&self.0.state(), namespace, url)
+    }
+}
+
+/// The one with the longest matching URL, and of those the first by name.
+fn choose(secrets: &[Arc<Secret>], namespace: &str, url: &Url) -> Option<Credential> {
+    let credentials = secrets.iter().map(|secret| Credential::of(secret));
+    let usable =
+        credentials.filter(|credential| credential.list("namespaces").any(|name| name == "*" || name == namespace));
+    let matching = usable.filter_map(|credential| {
+        let closeness = credential.list("urls").filter_map(|prefix| covered_length(prefix, url)).max()?;
+        Some((closeness, credential))
+    });
+    let best = matching.max_by(|(a, first), (b, second)| a.cmp(b).then_with(|| second.name.cmp(&first.name)));
+    best.map(|(_, credential)| credential)
+}
+
+/// How much of the path `prefix` names, if `url` lies under it. Only whole path segments match.
+fn covered_length(prefix: &str, url: &Url) -> Option<usize> {
+    let prefix = Url::parse(prefix).ok()?;
+    let bare = |url: &Url| url.path().trim_end_matches('/').trim_end_matches(".git").to_owned();
+    let (folder, path) = (bare(&prefix), bare(url));
+    let inside = path.strip_prefix(&folder).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'));
+    // Some servers decode an escaped slash, or drop a `;`, and so find a `..` where we saw none.
+    let climbs = percent_encoding::percent_decode_str(&path).decode_utf8_lossy().contains("..");
+    let server = |url: &Url| (url.scheme().to_owned(), url.host_str().map(str::to_owned), url.port_or_known_default());
+    (server(&prefix) == server(url) && inside && !climbs).then_some(folder.len())
+}
+
+impl Credential {
+    fn of(secret: &Secret) -> Self {
+        let values = secret.data.iter().flatten().map(|(key, value)| (key.clone(), decode(&value.0).trim().to_owned()));
+        let version = format!("{}/{}", secret.uid().unwrap_or_default(), secret.resource_version().unwrap_or_default());
+        Self { name: secret.name_any(), version, values: values.collect() }
+    }
+
+    pub fn get(&self, key: &str) -> Option<&str> {
+        self.values.get(key).map(String::as_str).filter(|value| !value.is_empty())
+    }
+
+    fn list(&self, key: &str) -> impl Iterator<Item = &str> {
+        let items = self.get(key).unwrap_or_default().split(|c: char| c == ',' || c.is_whitespace());
+        items.filter(|item| !item.is_empty())
+    }
+
+    /// The `Authorization` header for git over HTTP.
+    pub fn git_authorization(&self) -> Option<String> {
+        let password = self.get("password").or_else(|| self.get("token"))?;
+        let username = self.get("username").unwrap_or("x-access-token");
+        Some(format!("Basic {}", BASE64_STANDARD.encode(format!("{username}:{password}"))))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use k8s_openapi::ByteString;
+
+    use super::*;
+
+    fn secret(name: &str, urls: &str, namespaces: &str) -> Arc<Secret> {
+        let data = [("urls", urls), ("namespaces", namespaces), ("token", "t\r\n")];
+        let data = data.map(|(key, value)| (key.to_owned(), ByteString(value.into())));
+        let mut secret = Secret { data: Some(data.into()), ..Secret::default() };
+        secret.metadata.name = Some(name.into());
+        Arc::new(secret)
+    }
+
+    #[test]
+    fn a_credential_goes_only_to_its_urls_and_only_for_its_namespaces() {
+        let secrets = [
+            secret("org", "\u{feff}https://git.example/acme/\r\n\r\nhttps://two.example", "shop, web"),
+            secret("repo", "https://git.example/acme/site.git", "*"),
+            secret("nobody", "https://git.example", ""),
+        ];
+        let cases = [
+            ("shop", "https://git.example/acme/shop.git", Some("org")),
+            ("web", "https://TWO.example:443/any", Some("org")),
+            ("shop", "https://git.example/acme/site", Some("repo")),
+            ("other", "https://git.example/acme/shop", None),
+            ("shop", "http://git.example/acme/shop", None),
+            ("shop", "https://git.example/acme-corp/shop", None),
+            ("shop", "https://git.example:8443/acme/shop", None),
+            ("shop", "https://two.example.other.example/", None),
+            ("shop", "https://git.example/acme/../other/shop", None),
+            ("shop", "https://git.example/acme/..%2fother/shop", None),
+        ];
+        for (namespace, url, expected) in cases {
+            let chosen = choose(&secrets, namespace, &url.parse().unwrap());
+            assert_eq!(chosen.map(|credential| credential.name).as_deref(), expected, "{namespace} {url}");
+        }
+    }
+
+    #[test]
+    fn a_token_saved_with_a_line_ending_is_sent_without_it() {
+        let header = Credential::of(&secret("a", "", "")).git_authorization().unwrap();
+        assert_eq!(header, format!("Basic {}", BASE64_STANDARD.encode("x-access-token:t")));
+    }
+}

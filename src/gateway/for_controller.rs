@@ -1,0 +1,42 @@
+//! What the controller asks: which commits, which policy, which files.
+
+use std::sync::Arc;
+
+use axum::Json;
+use axum::extract::State;
+
+use super::Gateway;
+use super::callers::Controller;
+use super::refusal::Refusal;
+use crate::protocol::{ManifestRequest, ResolveRequest, Resolved};
+use crate::review::change::Manifest;
+use crate::reviewers;
+
+pub async fn resolve(
+    State(gateway): State<Arc<Gateway>>,
+    _: Controller,
+    Json(request): Json<ResolveRequest>,
+) -> Result<Json<Resolved>, Refusal> {
+    let source = gateway.repositories.open(&request.repository, &request.base, &request.head).await?;
+    let resolve = move || {
+        let (policy, policy_source) = reviewers::policy::resolve(request.policy, &source)?;
+        Ok(Json(Resolved { manifest: source.manifest().clone(), policy, policy_source }))
+    };
+    gateway.repositories.read(resolve).await
+}
+
+pub async fn manifest(
+    State(gateway): State<Arc<Gateway>>,
+    _: Controller,
+    Json(request): Json<ManifestRequest>,
+) -> Result<Json<Manifest>, Refusal> {
+    let source = gateway.repositories.open(&request.repository, &request.commits.base, &request.commits.head).await?;
+    let locate = move || {
+        let mut manifest = source.manifest().clone();
+        if !request.locate.is_empty() {
+            manifest.located = source.read(&manifest.files)?.locate(&request.locate);
+        }
+        Ok(Json(manifest))
+    };
+    gateway.repositories.read(locate).await
+}

@@ -1,0 +1,84 @@
+//! What a runner asks: its task, its checkout, and that its report be kept.
+
+use std::io::{self, Write};
+use std::sync::Arc;
+
+use axum::Json;
+use axum::body::Body;
+use axum::extract::State;
+use futures::{StreamExt, TryStreamExt};
+use kube::api::PostParams;
+use kube::{Resource, ResourceExt};
+use tokio_util::io::{ReaderStream, SyncIoBridge};
+
+use super::Gateway;
+use super::callers::Runner;
+use super::refusal::Refusal;
+use crate::api::{ReviewRecord, ReviewReport, ReviewReportSpec, names};
+use crate::protocol::Report;
+use crate::review::record::Record;
+use crate::reviewers::Task;
+use crate::source::Source;
+
+const CHUNK_BYTES: usize = 256 * 1024;
+
+async fn open(gateway: &Gateway, runner: &Runner) -> Result<Source, Refusal> {
+    gateway.repositories.open(&runner.repository(), &runner.commits.base, &runner.commits.head).await
+}
+
+/// Only what this reviewer reads: the cost follows the change, not the repository.
+pub async fn task(State(gateway): State<Arc<Gateway>>, runner: Runner) -> Result<Json<Task>, Refusal> {
+    let (source, record) = tokio::try_join!(open(&gateway, &runner), record(&gateway, &runner))?;
+    let prepare = move || Ok(Json(Task::prepare(&runner.reviewer, &runner.gate, &source, &record)?));
+    gateway.repositories.read(prepare).await
+}
+
+async fn record(gateway: &Gateway, runner: &Runner) -> Result<Record, Refusal> {
+    let name = runner.run.status.as_ref().and_then(|status| status.record.as_ref());
+    let Some(name) = name else { return Ok(Record::default()) };
+    let record = gateway.api::<ReviewRecord>(&runner.repository().namespace).get_opt(name).await?;
+    Ok(record.map(|record| record.spec.ledger).unwrap_or_default())
+}
+
+pub async fn checkout(State(gateway): State<Arc<Gateway>>, runner: Runner) -> Result<Body, Refusal> {
+    let source = open(&gateway, &runner).await?;
+    let (writer, reader) = tokio::io::duplex(CHUNK_BYTES);
+    let writing = tokio::task::spawn_blocking(move || {
+        let mut out = io::BufWriter::with_capacity(CHUNK_BYTES, SyncIoBridge::new(writer));
+        let written = source.write_checkout(&mut out).map_err(io::Error::other).and_then(|()| out.flush());
+        written.inspect_err(|error| tracing::info!(%error, "a checkout was cut short"))
+    });
+    // A failure breaks the response off, so that a part of the files is never taken for all of them.
+    let ending = futures::stream::once(async { writing.await? }).map_ok(|()| bytes::Bytes::new());
+    Ok(Body::from_stream(ReaderStream::with_capacity(reader, CHUNK_BYTES).chain(ending)))
+}
+
+/// The report is stored before it is acknowledged. The first one of an attempt stands.
+pub async fn report(
+    State(gateway): State<Arc<Gateway>>,
+    runner: Runner,
+    Json(sent): Json<Report>,
+) -> Result<Json<()>, Refusal> {
+    let Runner { run, reviewer, status, .. } = &runner;
+    if sent.outcome.is_complete() && reviewer.runs_code() && sent.isolated != Some(true) {
+        return Err(Refusal::forbidden("NotIsolated", "Code cannot have run to its end without observed isolation."));
+    }
+    let outcome = sent.outcome.capped(ReviewReportSpec::FINDINGS_BYTES);
+    let reusable = outcome.is_complete().then(|| (names::INPUTS.to_owned(), status.inputs.clone()));
+    let spec =
+        ReviewReportSpec { run: run.name_any(), reviewer: reviewer.name.clone(), isolated: sent.isolated, outcome };
+    let mut report = ReviewReport::new(&names::report(run, status), spec);
+    report.metadata.owner_references = Some(run.owner_ref(&()).into_iter().collect());
+    report.labels_mut().extend(reusable.into_iter().chain([
+        (names::RUN_UID.to_owned(), run.uid().unwrap_or_default()),
+        (names::REVIEWER.to_owned(), reviewer.name.clone()),
+    ]));
+    report.annotations_mut().extend([
+        (names::RUN.to_owned(), names::reference(run)),
+        (names::STORED_AT.to_owned(), format!("{:.6}", jiff::Timestamp::now())),
+    ]);
+    match gateway.api(&runner.repository().namespace).create(&PostParams::default(), &report).await {
+        Err(kube::Error::Api(status)) if status.is_already_exists() => Ok(Json(())),
+        created => Ok(Json(created.map(drop)?)),
+    }
+}

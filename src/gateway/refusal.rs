@@ -1,0 +1,49 @@
+//! The gateway's "no". Callers ask again after a 5xx, and never after a 4xx.
+
+use axum::Json;
+use axum::http::StatusCode;
+use axum::response::{IntoResponse, Response};
+
+use crate::review::outcome::Cause;
+
+#[derive(Debug)]
+pub struct Refusal(StatusCode, pub Cause);
+
+impl Refusal {
+    pub fn unknown_caller() -> Self {
+        Self(StatusCode::UNAUTHORIZED, Cause::new("UnknownCaller", "The gateway does not accept this token."))
+    }
+
+    pub fn forbidden(reason: &str, message: impl Into<String>) -> Self {
+        Self(StatusCode::FORBIDDEN, Cause::new(reason, message))
+    }
+
+    pub fn for_now(reason: &str, message: impl Into<String>) -> Self {
+        Self(StatusCode::SERVICE_UNAVAILABLE, Cause::new(reason, message))
+    }
+}
+
+impl IntoResponse for Refusal {
+    fn into_response(self) -> Response {
+        tracing::info!(status = self.0.as_u16(), reason = self.1.reason, "{}", self.1.message);
+        (self.0, Json(self.1)).into_response()
+    }
+}
+
+impl From<Cause> for Refusal {
+    fn from(cause: Cause) -> Self {
+        Self(StatusCode::UNPROCESSABLE_ENTITY, cause)
+    }
+}
+
+impl From<crate::source::Error> for Refusal {
+    fn from(error: crate::source::Error) -> Self {
+        error.cause().into()
+    }
+}
+
+impl From<kube::Error> for Refusal {
+    fn from(error: kube::Error) -> Self {
+        Self::for_now("ApiUnavailable", format!("The gateway's call to the API server failed: {error}"))
+    }
+}

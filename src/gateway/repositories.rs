@@ -1,0 +1,132 @@
+//! The git cache: a mirror for each URL and credential, so that what one credential fetched serves no other.
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+
+use tokio::sync::Semaphore;
+use url::Url;
+
+use super::addresses;
+use super::refusal::Refusal;
+use crate::credentials::Credentials;
+use crate::protocol::Repository;
+use crate::review::digest::digest;
+use crate::review::outcome::Cause;
+use crate::source::{Mirror, Remote, Source};
+
+/// Bounds the memory that changes being read can take.
+const READS_AT_ONCE: usize = 8;
+const KEPT_UNUSED: Duration = Duration::from_secs(24 * 3600);
+
+#[derive(Clone)]
+pub struct Repositories {
+    folder: PathBuf,
+    credentials: Credentials,
+    mirrors: Arc<Mutex<HashMap<String, Cached>>>,
+    readers: Arc<Semaphore>,
+}
+
+struct Cached {
+    mirror: Arc<Mirror>,
+    used: Instant,
+}
+
+impl Repositories {
+    pub fn new(cache: PathBuf, credentials: Credentials) -> std::io::Result<Self> {
+        // A process that was killed may have left locks and half a fetch.
+        let folder = cache.join("mirrors");
+        if folder.exists() {
+            std::fs::remove_dir_all(&folder)?;
+        }
+        std::fs::create_dir_all(&folder)?;
+        Ok(Self { folder, credentials, mirrors: Arc::default(), readers: Arc::new(Semaphore::new(READS_AT_ONCE)) })
+    }
+
+    /// Fetches what the cache lacks. Commits that it has need no network.
+    pub async fn open(&self, repository: &Repository, base: &str, head: &str) -> Result<Source, Refusal> {
+        let url = parse(&repository.url)?;
+        let (host, port) = (url.host_str().unwrap_or_default(), url.port_or_known_default().unwrap_or_default());
+        let pinned = addresses::resolve(url.scheme(), host, port).await?;
+        let credential = self.credentials.find(&repository.namespace, &url);
+        let key = digest(&(&url, credential.as_ref().map(|credential| &credential.version)), 32);
+        let authorization = credential.and_then(|credential| credential.git_authorization());
+        let remote = Remote { url: url.into(), authorization, pinned };
+        let (this, base, head) = (self.clone(), base.to_owned(), head.to_owned());
+        blocking(move || {
+            let commits = this.mirror(&key)?.resolve(&remote, &base, &head)?;
+            Ok(Source::commits(&this.folder.join(key), &commits)?)
+        })
+        .await
+    }
+
+    /// Runs work that holds a change's content in memory.
+    pub async fn read<R: Send + 'static>(
+        &self,
+        work: impl FnOnce() -> Result<R, Refusal> + Send + 'static,
+    ) -> Result<R, Refusal> {
+        let turn = self.readers.clone().acquire_owned().await;
+        blocking(move || {
+            let _turn = turn;
+            work()
+        })
+        .await
+    }
+
+    fn mirrors(&self) -> MutexGuard<'_, HashMap<String, Cached>> {
+        self.mirrors.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn mirror(&self, key: &str) -> Result<Arc<Mirror>, Refusal> {
+        let mut mirrors = self.mirrors();
+        let mirror = match mirrors.get(key) {
+            Some(cached) => cached.mirror.clone(),
+            None => Arc::new(Mirror::open(&self.folder.join(key))?),
+        };
+        mirrors.insert(key.to_owned(), Cached { mirror: mirror.clone(), used: Instant::now() });
+        Ok(mirror)
+    }
+
+    pub async fn prune_forever(self) {
+        loop {
+            tokio::time::sleep(KEPT_UNUSED / 24).await;
+            let is_gone = |key: &String| std::fs::remove_dir_all(self.folder.join(key)).is_ok();
+            tokio::task::block_in_place(|| {
+                self.mirrors().retain(|key, cached| cached.used.elapsed() < KEPT_UNUSED || !is_gone(key));
+            });
+        }
+    }
+}
+
+async fn blocking<R: Send + 'static>(work: impl FnOnce() -> Result<R, Refusal> + Send + 'static) -> Result<R, Refusal> {
+    let crashed = |error| Cause::new("GatewayError", format!("The gateway failed to read the change: {error}"));
+    tokio::task::spawn_blocking(work).await.map_err(crashed)?
+}
+
+fn parse(text: &str) -> Result<Url, Cause> {
+    let is_plain = |url: &Url| url.username().is_empty() && url.password().is_none() && url.query().is_none();
+    let url = Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https") && is_plain(url));
+    url.ok_or_else(|| {
+        Cause::new("UrlForbidden", "source.url must be an http or https URL with no user, password or query.")
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_plain_http_urls_are_fetched() {
+        for url in
+            ["file:///srv/git", "ext::sh -c id", "/srv/git", "git://git.example/a", "https://me:pw@git.example/a"]
+        {
+            assert_eq!(parse(url).unwrap_err().reason, "UrlForbidden", "{url}");
+        }
+        assert_eq!(
+            parse("HTTP://0x7f.1/a").unwrap().host_str(),
+            Some("127.0.0.1"),
+            "one spelling for the address check"
+        );
+    }
+}

@@ -1,0 +1,86 @@
+//! What every reconcile shares.
+
+use std::net::SocketAddr;
+use std::time::Duration;
+
+use k8s_openapi::api::core::v1::{Namespace, Pod};
+use kube::api::PartialObjectMeta;
+use kube::core::NamespaceResourceScope;
+use kube::runtime::events::Recorder;
+use kube::runtime::reflector::Store;
+use kube::{Api, Client, Resource, ResourceExt};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::memory::Memory;
+use super::setback::Setback;
+use crate::api::client::{Clients, GatewayService};
+use crate::api::settings::Settings;
+use crate::api::{ReviewRecord, ReviewReport, ReviewRun, ReviewWaiver};
+use crate::protocol::{CONTROLLER_PORT, GatewayClient};
+use crate::review::outcome::Cause;
+
+/// A first fetch can take longer. The gateway goes on with it, and we ask again.
+const GATEWAY_PATIENCE: Duration = Duration::from_secs(15);
+
+pub struct Context {
+    pub client: Client,
+    pub settings: Settings,
+    pub caches: Caches,
+    pub memory: Memory,
+    pub recorder: Recorder,
+    pub gateway_service: GatewayService,
+    gateway: GatewayClient,
+}
+
+/// These lag the API server. Nothing is taken to be absent on their word alone.
+pub struct Caches {
+    pub runs: Store<ReviewRun>,
+    pub pods: Store<Pod>,
+    pub sandboxes: Store<Namespace>,
+    pub reports: Store<PartialObjectMeta<ReviewReport>>,
+    pub records: Store<PartialObjectMeta<ReviewRecord>>,
+    pub waivers: Store<ReviewWaiver>,
+}
+
+impl Caches {
+    pub async fn filled(&self) {
+        // An error means that the watches have ended, as they do at shutdown.
+        _ = tokio::join!(
+            self.reports.wait_until_ready(),
+            self.waivers.wait_until_ready(),
+            self.pods.wait_until_ready()
+        );
+    }
+}
+
+impl Context {
+    pub async fn new(clients: &Clients, settings: Settings, caches: Caches) -> anyhow::Result<Self> {
+        Ok(Self {
+            client: clients.calls.clone(),
+            recorder: Recorder::new(clients.calls.clone(), "reviewrun".into()),
+            gateway_service: GatewayService::watch(clients, &settings).await?,
+            gateway: GatewayClient::new("", GATEWAY_PATIENCE)?,
+            memory: Memory::default(),
+            settings,
+            caches,
+        })
+    }
+
+    /// The API for a kind in the run's namespace.
+    pub fn beside<K: Resource<DynamicType = (), Scope = NamespaceResourceScope>>(&self, run: &ReviewRun) -> Api<K> {
+        Api::namespaced(self.client.clone(), &run.namespace().unwrap_or_default())
+    }
+
+    pub async fn ask_gateway<R: DeserializeOwned>(&self, path: &str, request: &impl Serialize) -> Result<R, Setback> {
+        let address = self.gateway_service.address().ok_or_else(|| self.no_gateway())?;
+        Ok(self.gateway.post(SocketAddr::new(address, CONTROLLER_PORT), path, request).await?)
+    }
+
+    pub fn no_gateway(&self) -> Setback {
+        let Settings { namespace, gateway, .. } = &self.settings;
+        let message =
+            format!("The Service {namespace}/{gateway} is missing or has no cluster IP. Reinstall the chart.");
+        Setback::Passing(Cause::new("GatewayUnavailable", message))
+    }
+}

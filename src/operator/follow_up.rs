@@ -1,0 +1,56 @@
+//! A verdict never changes, so a waiver that arrives, lapses or is withdrawn starts a further round.
+
+use std::time::Duration;
+
+use jiff::Timestamp;
+use kube::ResourceExt;
+use kube::api::{Patch, PatchParams, PostParams};
+use kube::runtime::controller::Action;
+use serde_json::json;
+
+use super::context::Context;
+use super::setback::Setback;
+use crate::api::{ReviewRecord, ReviewRun, ReviewRunStatus, ReviewWaiver};
+use crate::review::digest::digest;
+use crate::review::waiver::Waiver;
+
+/// The waivers on a run's change, oldest first.
+pub fn waivers(context: &Context, run: &ReviewRun, record: &str) -> Vec<Waiver> {
+    let beside = context.caches.waivers.state_filter(|waiver| waiver.metadata.namespace == run.metadata.namespace);
+    ReviewWaiver::on(record, beside.iter().map(|waiver| &**waiver))
+}
+
+pub fn waivers_digest(waivers: &[Waiver], now: Timestamp) -> String {
+    digest(&waivers.iter().filter(|waiver| waiver.holds_at(now)).collect::<Vec<_>>(), 16)
+}
+
+/// For a finished run, of which the cache's trimmed copy will do.
+pub async fn when_waivers_change(context: &Context, run: &ReviewRun) -> Result<Action, Setback> {
+    let Some(ReviewRunStatus { record: Some(record), waivers: Some(then), followed_by: None, .. }) = &run.status else {
+        return Ok(Action::await_change());
+    };
+    let (waivers, now) = (waivers(context, run, record), Timestamp::now());
+    if waivers_digest(&waivers, now) != *then && run.metadata.deletion_timestamp.is_none() {
+        start_next_round(context, run, record).await?;
+        return Ok(Action::await_change());
+    }
+    let lapses = waivers.iter().filter_map(|waiver| Duration::try_from(now.duration_until(waiver.until?)).ok());
+    // The timer cannot hold years.
+    Ok(lapses.min().map_or_else(Action::await_change, |wait| Action::requeue(wait.min(Duration::from_secs(86_400)))))
+}
+
+async fn start_next_round(context: &Context, run: &ReviewRun, record: &str) -> Result<(), Setback> {
+    let record = context.beside::<ReviewRecord>(run).get_opt(record).await?;
+    if record.map(|record| record.spec.current.uid) != run.uid() {
+        return Ok(());
+    }
+    let api = context.beside::<ReviewRun>(run);
+    let Some(whole) = api.get_opt(&run.name_any()).await?.filter(|live| live.uid() == run.uid()) else { return Ok(()) };
+    let next = whole.next_round("waivers", false);
+    match api.create(&PostParams::default(), &next).await {
+        Err(kube::Error::Api(status)) if status.is_already_exists() => {}
+        created => drop(created?),
+    }
+    let patch = Patch::Merge(json!({"status": {"followedBy": next.name_any()}}));
+    Ok(api.patch_status(&run.name_any(), &PatchParams::default(), &patch).await.map(drop)?)
+}

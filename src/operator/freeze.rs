@@ -1,0 +1,86 @@
+//! Fixes what a run reviews and by which policy, before any pod exists.
+
+use std::sync::Arc;
+
+use kube::ResourceExt;
+
+use super::context::Context;
+use super::records;
+use super::setback::Setback;
+use crate::api::{ReviewPolicy, ReviewRun, ReviewRunStatus, ReviewerStatus, names};
+use crate::protocol::{self, Repository, ResolveRequest, Resolved};
+use crate::review::conclusion::ReviewerRow;
+use crate::review::outcome::Cause;
+use crate::review::policy::{Policy, Reviewer};
+use crate::review::round::inputs;
+
+/// GitOps may apply a run a moment before its policy.
+const POLICY_PATIENCE: jiff::SignedDuration = jiff::SignedDuration::from_secs(10);
+
+pub async fn freeze(context: &Context, run: &ReviewRun, status: &mut ReviewRunStatus) -> Result<(), Setback> {
+    let (policy, named) = given_policy(context, run).await?.unzip();
+    let source = &run.spec.source;
+    let request = ResolveRequest {
+        repository: Repository::of(run),
+        base: source.base.clone(),
+        head: source.head.clone(),
+        policy,
+    };
+    let Resolved { manifest, policy, policy_source } = context.ask_gateway(protocol::RESOLVE, &request).await?;
+    check_images(&policy)?;
+
+    let record = names::record(&source.url, &run.change());
+    records::claim(context, run, &record, &manifest.commits.head).await?;
+
+    // Reports are found only in the run's own namespace, so nothing is reused across namespaces.
+    let environment = format!("{} {} source", context.settings.image, names::repository(&source.url));
+    let reviewer_status = |reviewer: &Reviewer| ReviewerStatus {
+        row: ReviewerRow { name: reviewer.name.clone(), ..ReviewerRow::default() },
+        inputs: inputs(reviewer, &policy.gate, &manifest, &environment),
+        ..ReviewerStatus::default()
+    };
+    let mut reviewers: Vec<_> = policy.reviewers.iter().map(reviewer_status).collect();
+    super::observe::reuse(context, run, &policy, &mut reviewers).await?;
+
+    status.reviewers = reviewers;
+    status.commits = Some(manifest.commits.clone());
+    status.policy_source = Some(named.unwrap_or(policy_source));
+    (status.policy, status.record) = (Some(policy), Some(record));
+    context
+        .memory
+        .with(run, |remembered| (remembered.manifest, remembered.located) = (Some(Arc::new(manifest)), false));
+    Ok(())
+}
+
+/// The policy that the run carries or names, and how to speak of it.
+async fn given_policy(context: &Context, run: &ReviewRun) -> Result<Option<(Policy, String)>, Setback> {
+    if let Some(policy) = &run.spec.policy {
+        if !context.settings.allow_inline_policies {
+            let message = "This installation forbids spec.policy. Use policyRef, or .reviewrun.yaml at the base.";
+            return Err(Setback::Final(Cause::new("InlinePolicyForbidden", message)));
+        }
+        return Ok(Some((policy.clone(), "spec.policy".to_owned())));
+    }
+    let Some(name) = &run.spec.policy_ref else { return Ok(None) };
+    let Some(policy) = context.beside::<ReviewPolicy>(run).get_opt(name).await? else {
+        let cause =
+            Cause::new("PolicyNotFound", format!("This namespace has no ReviewPolicy {name}. Create it, and retry."));
+        let is_new =
+            run.creation_timestamp().is_some_and(|created| jiff::Timestamp::now() < created.0 + POLICY_PATIENCE);
+        return Err(if is_new { Setback::Passing(cause) } else { Setback::Final(cause) });
+    };
+    Ok(Some((policy.spec.0, format!("ReviewPolicy {name}"))))
+}
+
+/// A policy file may leave images out, since a laptop needs none.
+fn check_images(policy: &Policy) -> Result<(), Setback> {
+    match policy.reviewers.iter().find(|reviewer| reviewer.runs_code() && reviewer.image().is_none()) {
+        None => Ok(()),
+        Some(Reviewer { name, .. }) => {
+            let message = format!(
+                "The reviewer {name} runs code, and in a cluster that takes an image. Set its workspace.image."
+            );
+            Err(Setback::Final(Cause::new("InvalidPolicy", message)))
+        }
+    }
+}

@@ -1,0 +1,39 @@
+//! What a live run's reconciles would otherwise ask for again and again. Losing it costs only time.
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use kube::ResourceExt;
+
+use crate::api::{ReviewRecord, ReviewReportSpec, ReviewRun};
+use crate::review::change::Manifest;
+
+#[derive(Default)]
+pub struct Memory(Mutex<HashMap<String, Remembered>>);
+
+#[derive(Default)]
+pub struct Remembered {
+    /// The newest version of the run that we have read or written. A cached copy of any other may be stale.
+    pub version: Option<String>,
+    pub manifest: Option<Arc<Manifest>>,
+    /// Whether the manifest has the lines of the record's findings located.
+    pub located: bool,
+    pub record: Option<Arc<ReviewRecord>>,
+    /// By name. Reports never change.
+    pub reports: BTreeMap<String, Arc<ReviewReportSpec>>,
+}
+
+impl Memory {
+    pub fn with<R>(&self, run: &ReviewRun, use_it: impl FnOnce(&mut Remembered) -> R) -> R {
+        let mut runs = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        use_it(runs.entry(run.uid().unwrap_or_default()).or_default())
+    }
+
+    pub fn retain(&self, keep: impl Fn(&str) -> bool) {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner).retain(|uid, _| keep(uid));
+    }
+
+    pub fn forget(&self, run: &ReviewRun) {
+        self.retain(|uid| Some(uid) != run.metadata.uid.as_deref());
+    }
+}

@@ -1,0 +1,116 @@
+//! The controller. It holds no state that the API server lacks: kill it at any point and the next goes on.
+
+mod context;
+mod events;
+mod follow_up;
+mod freeze;
+mod memory;
+mod observe;
+mod plan;
+mod reconcile;
+mod records;
+mod sandbox;
+mod setback;
+mod status;
+mod sweep;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures::StreamExt;
+use k8s_openapi::api::core::v1::{Namespace, Pod};
+use kube::api::PartialObjectMeta;
+use kube::runtime::controller::{Action, Config};
+use kube::runtime::reflector::{ObjectRef, Store};
+use kube::runtime::{Controller, watcher};
+use kube::{Api, ResourceExt};
+
+use self::context::{Caches, Context};
+use crate::api::client::{Clients, watch};
+use crate::api::settings::Settings;
+use crate::api::{ReviewRecord, ReviewReport, ReviewRun, ReviewWaiver, names};
+
+const RUNS_AT_ONCE: u16 = 32;
+
+pub async fn run(settings: Settings) -> anyhow::Result<()> {
+    let clients = Clients::infer().await?;
+    let client = || clients.watches.clone();
+    let (all, ours) = (watcher::Config::default, || watcher::Config::default().labels(names::RUN_UID));
+
+    let (runs, run_changes) = watch(Api::<ReviewRun>::all(client()), all(), forget_settled_details);
+    let (pods, pod_changes) = watch(Api::<Pod>::all(client()), ours(), |pod| pod.spec = None);
+    let (sandboxes, sandbox_changes) = watch(Api::<Namespace>::all(client()), ours(), |_| ());
+    let (reports, report_changes) = watch(Api::<PartialObjectMeta<ReviewReport>>::all(client()), all(), |report| {
+        report.metadata.owner_references = None;
+    });
+    let (records, record_changes) = watch(Api::<PartialObjectMeta<ReviewRecord>>::all(client()), all(), |record| {
+        (record.metadata.owner_references, record.metadata.labels) = (None, None);
+    });
+    let (waivers, waiver_changes) = watch(Api::<ReviewWaiver>::all(client()), all(), |_| ());
+
+    let caches = Caches { runs: runs.clone(), pods, sandboxes, reports, records, waivers };
+    let context = Arc::new(Context::new(&clients, settings, caches).await?);
+    tokio::spawn(sweep::forever(context.clone()));
+
+    let (for_records, for_waivers) = (runs.clone(), runs.clone());
+    tracing::info!("watching ReviewRuns");
+    Controller::for_stream(run_changes, runs)
+        .with_config(Config::default().concurrency(RUNS_AT_ONCE))
+        .watches_stream(pod_changes, |pod| run_of(&pod))
+        .watches_stream(sandbox_changes, |namespace| run_of(&namespace))
+        .watches_stream(report_changes, |report| run_of(&report))
+        .watches_stream(record_changes, move |record| {
+            runs_on(&for_records, record.namespace(), &record.name_any(), false)
+        })
+        .watches_stream(waiver_changes, move |waiver| {
+            runs_on(&for_waivers, waiver.namespace(), &waiver.spec.record_ref, true)
+        })
+        .shutdown_on_signal()
+        .run(reconcile::reconcile, retry_later, context)
+        .for_each(async |result| {
+            if let Err(kube::runtime::controller::Error::QueueError(error)) = result {
+                tracing::warn!(%error, "watch failed; retrying");
+            }
+        })
+        .await;
+    Ok(())
+}
+
+fn retry_later(run: Arc<ReviewRun>, setback: &setback::Setback, _: Arc<Context>) -> Action {
+    tracing::warn!(run = %run.name_any(), namespace = run.namespace(), %setback, "will try again");
+    Action::requeue(setback.pause().unwrap_or(Duration::from_secs(2)))
+}
+
+/// The run that a pod, sandbox or report belongs to.
+fn run_of(object: &impl ResourceExt) -> Option<ObjectRef<ReviewRun>> {
+    let (namespace, name) = object.annotations().get(names::RUN)?.split_once('/')?;
+    Some(ObjectRef::new(name).within(namespace))
+}
+
+fn runs_on(
+    runs: &Store<ReviewRun>,
+    namespace: Option<String>,
+    record: &str,
+    finished_too: bool,
+) -> Vec<ObjectRef<ReviewRun>> {
+    let on_record = |run: &ReviewRun| {
+        run.status.as_ref().is_some_and(|status| status.record.as_deref() == Some(record))
+            && run.metadata.namespace == namespace
+            && (finished_too || run.verdict().is_none())
+    };
+    runs.state_filter(on_record).iter().map(|run| ObjectRef::from_obj(&**run)).collect()
+}
+
+/// Keeps the cache small under thousands of finished runs. Whoever needs more of one reads it live.
+fn forget_settled_details(run: &mut ReviewRun) {
+    if !reconcile::is_settled(run) {
+        return;
+    }
+    run.metadata.annotations = None;
+    (run.spec.policy, run.spec.description) = (None, None);
+    if let Some(status) = &mut run.status {
+        (status.policy, status.reviewers, status.findings, status.causes) = Default::default();
+        status.conditions.retain(|condition| condition.type_ == crate::api::conditions::CLEANED_UP);
+        status.conditions.shrink_to_fit();
+    }
+}

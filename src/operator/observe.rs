@@ -1,0 +1,130 @@
+//! Gathers all that the plan depends on.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use k8s_openapi::api::core::v1::Pod;
+use kube::api::PartialObjectMeta;
+use kube::runtime::reflector::ObjectRef;
+use kube::{Api, ResourceExt};
+
+use super::context::Context;
+use super::plan::{Observed, trouble};
+use super::setback::Setback;
+use super::{follow_up, records};
+use crate::api::{ReviewRecord, ReviewReport, ReviewReportSpec, ReviewRun, ReviewRunStatus, ReviewerStatus, names};
+use crate::protocol::{self, ManifestRequest, Repository};
+use crate::review::change::Manifest;
+use crate::review::outcome::Cause;
+use crate::review::policy::{Policy, Reviewer};
+
+pub async fn observe(context: &Context, run: &ReviewRun, status: &ReviewRunStatus) -> Result<Observed, Setback> {
+    let (Some(policy), Some(record_name)) = (&status.policy, &status.record) else {
+        return Err(Setback::Final(Cause::new("StatusDamaged", "The status has lost its policy. Retry the run.")));
+    };
+    let record = records::read(context, run, record_name).await?;
+    let mut observed = Observed {
+        at: Timestamp::now(),
+        policy: policy.clone(),
+        manifest: manifest(context, run, status, &record).await?,
+        waivers: follow_up::waivers(context, run, record_name),
+        record,
+        reports: BTreeMap::new(),
+        pods: BTreeMap::new(),
+    };
+    for (reviewer, config) in status.reviewers.iter().zip(&policy.reviewers) {
+        let pod = pod(context, run, reviewer).await?;
+        let name = reviewer.report.clone().unwrap_or_else(|| names::report(run, reviewer));
+        let announced =
+            || context.caches.reports.get(&ObjectRef::new(&name).within(&run.namespace().unwrap_or_default()));
+        // Read live and after the pod: a reviewer is given up only if its report is not there even now.
+        let in_trouble = || trouble(pod.as_deref(), config, &context.settings, observed.at).is_some();
+        let awaited = reviewer.pod_uid.is_some() && reviewer.failure.is_none();
+        if reviewer.report.is_some() || awaited && (announced().is_some() || in_trouble()) {
+            observed.reports.extend(report(context, run, &name).await?.map(|report| (name, report)));
+        }
+        observed.pods.extend(pod.map(|pod| (reviewer.row.name.clone(), pod)));
+    }
+    Ok(observed)
+}
+
+async fn manifest(
+    context: &Context,
+    run: &ReviewRun,
+    status: &ReviewRunStatus,
+    record: &ReviewRecord,
+) -> Result<Arc<Manifest>, Setback> {
+    let ask = async |locate| {
+        let request = ManifestRequest {
+            repository: Repository::of(run),
+            commits: status.commits.clone().unwrap_or_default(),
+            locate,
+        };
+        context.ask_gateway(protocol::MANIFEST, &request).await.map(Arc::<Manifest>::new)
+    };
+    let (known, located) = context.memory.with(run, |remembered| (remembered.manifest.clone(), remembered.located));
+    let mut manifest = match known {
+        Some(manifest) if located => return Ok(manifest),
+        Some(manifest) => manifest,
+        None => ask(Default::default()).await?,
+    };
+    let lines = record.spec.ledger.lines_to_locate(&manifest);
+    if !lines.is_empty() {
+        manifest = ask(lines).await?;
+    }
+    context.memory.with(run, |remembered| (remembered.manifest, remembered.located) = (Some(manifest.clone()), true));
+    Ok(manifest)
+}
+
+/// The present attempt's pod. While its report is awaited, only the API server can say that it is gone.
+async fn pod(context: &Context, run: &ReviewRun, reviewer: &ReviewerStatus) -> Result<Option<Arc<Pod>>, Setback> {
+    if reviewer.pod_uid.is_none() {
+        return Ok(None);
+    }
+    let (namespace, name) = (names::sandbox(run), reviewer.pod_name());
+    let mut pod = context.caches.pods.get(&ObjectRef::new(&name).within(&namespace));
+    if pod.is_none() && reviewer.report.is_none() && reviewer.failure.is_none() {
+        pod = Api::<Pod>::namespaced(context.client.clone(), &namespace).get_opt(&name).await?.map(Arc::new);
+    }
+    Ok(pod.filter(|pod| pod.metadata.uid == reviewer.pod_uid))
+}
+
+async fn report(context: &Context, run: &ReviewRun, name: &str) -> Result<Option<Arc<ReviewReportSpec>>, Setback> {
+    if let Some(known) = context.memory.with(run, |remembered| remembered.reports.get(name).cloned()) {
+        return Ok(Some(known));
+    }
+    let report = context.beside::<ReviewReport>(run).get_opt(name).await?.map(|report| Arc::new(report.spec));
+    context
+        .memory
+        .with(run, |remembered| remembered.reports.extend(report.clone().map(|report| (name.to_owned(), report))));
+    Ok(report)
+}
+
+/// Points each reviewer at the newest complete report with its inputs, if the namespace has one.
+pub async fn reuse(
+    context: &Context,
+    run: &ReviewRun,
+    policy: &Policy,
+    reviewers: &mut [ReviewerStatus],
+) -> Result<(), Setback> {
+    let repeats_failures = run.spec.retry.as_ref().is_some_and(|retry| retry.failed);
+    let inputs = |report: &PartialObjectMeta<ReviewReport>| report.labels().get(names::INPUTS).cloned();
+    let candidates = context.caches.reports.state_filter(|report| {
+        let wanted = |inputs: &String| reviewers.iter().any(|reviewer| reviewer.inputs == *inputs);
+        report.metadata.namespace == run.metadata.namespace && report.labels().get(names::INPUTS).is_some_and(wanted)
+    });
+    for (reviewer, config) in reviewers.iter_mut().zip(&policy.reviewers) {
+        let matching = candidates.iter().filter(|report| inputs(report).as_ref() == Some(&reviewer.inputs));
+        let Some(newest) = matching.max_by_key(|report| report.annotations().get(names::STORED_AT)) else { continue };
+        let failed = |report: &ReviewReportSpec, config: &Reviewer| {
+            let mut severities = report.outcome.findings.iter().map(|finding| finding.severity);
+            config.runs_code() && severities.any(|severity| policy.gate.blocks(severity))
+        };
+        let found = report(context, run, &newest.name_any()).await?;
+        if found.is_some_and(|report| !(repeats_failures && failed(&report, config))) {
+            (reviewer.report, reviewer.row.reused) = (Some(newest.name_any()), true);
+        }
+    }
+    Ok(())
+}

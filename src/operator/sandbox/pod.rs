@@ -1,0 +1,172 @@
+//! One reviewer's pod. Pure.
+
+use std::net::{IpAddr, SocketAddr};
+
+use k8s_openapi::api::core::v1::{Namespace, Pod};
+use kube::ResourceExt;
+use serde_json::{Value, json};
+
+use super::namespace::{FENCE, typed};
+use crate::api::names;
+use crate::api::settings::Settings;
+use crate::protocol::{AUDIENCE, SANDBOX_PORT, SHIM_FOLDER, SHIM_SOCKET, TOKEN_FILE, WORKSPACE_FOLDER};
+use crate::review::policy::{Resources, Reviewer, Service};
+
+const USER: u32 = 65532;
+const RUNNER_MEMORY: &str = "2Gi";
+const WORKLOAD_MEMORY: &str = "4Gi";
+const SERVICE_MEMORY: &str = "1Gi";
+const STORAGE: &str = "10Gi";
+
+pub fn pod(name: &str, reviewer: &Reviewer, namespace: &Namespace, gateway: IpAddr, settings: &Settings) -> Pod {
+    let run = namespace.annotations().get(names::RUN);
+    let (token_folder, token_name) = TOKEN_FILE.rsplit_once('/').unwrap_or_default();
+    let mut parts = Parts::default();
+    parts.containers.push(container(json!({
+        "name": "runner",
+        "image": settings.image,
+        "imagePullPolicy": settings.image_pull_policy,
+        "args": ["runner", "--gateway", SocketAddr::new(gateway, SANDBOX_PORT), "--run", run],
+        "resources": {"requests": {"cpu": "10m", "memory": "32Mi"}, "limits": {"memory": RUNNER_MEMORY}},
+        "volumeMounts": [{"name": "token", "mountPath": token_folder, "readOnly": true}],
+    })));
+    let token = json!({"serviceAccountToken": {"audience": AUDIENCE, "expirationSeconds": 3600, "path": token_name}});
+    parts.volumes.push(json!({"name": "token", "projected": {"sources": [token]}}));
+    if reviewer.runs_code() {
+        parts.add_workload(reviewer, settings);
+        services_of(reviewer).iter().for_each(|service| parts.add_service(service));
+    }
+    typed(json!({
+        "metadata": {
+            "name": name,
+            "labels": {names::RUN_UID: namespace.labels().get(names::RUN_UID), names::REVIEWER: reviewer.name},
+            "annotations": {names::RUN: run, "cluster-autoscaler.kubernetes.io/safe-to-evict": "false"},
+            // Some network plugins apply no policy to a pod without an owner.
+            "ownerReferences": [{"apiVersion": "v1", "kind": "Namespace", "name": namespace.name_any(), "uid": namespace.uid()}],
+        },
+        "spec": {
+            "restartPolicy": "Never",
+            "serviceAccountName": FENCE,
+            "automountServiceAccountToken": false,
+            "enableServiceLinks": false,
+            // With 0 the object would go before its processes do.
+            "terminationGracePeriodSeconds": 1,
+            // No name server can be reached. A lookup then fails at once instead of timing out.
+            "dnsPolicy": "None",
+            "dnsConfig": {"nameservers": ["127.0.0.1"]},
+            "securityContext": {
+                "runAsNonRoot": true,
+                "runAsUser": USER,
+                "runAsGroup": USER,
+                "seccompProfile": {"type": "RuntimeDefault"},
+            },
+            "initContainers": parts.init_containers,
+            "containers": parts.containers,
+            "volumes": parts.volumes,
+        },
+    }))
+}
+
+#[derive(Default)]
+struct Parts {
+    init_containers: Vec<Value>,
+    containers: Vec<Value>,
+    volumes: Vec<Value>,
+}
+
+impl Parts {
+    fn add_workload(&mut self, reviewer: &Reviewer, settings: &Settings) {
+        let shim = format!("{SHIM_FOLDER}/shim");
+        let given = resources_of(reviewer);
+        self.volumes.push(json!({"name": "shim", "emptyDir": {}}));
+        self.init_containers.push(container(json!({
+            "name": "shim",
+            "image": settings.image,
+            "imagePullPolicy": settings.image_pull_policy,
+            "command": ["/usr/local/bin/reviewrun-shim", "--install", shim],
+            "resources": {"requests": {"cpu": "10m", "memory": "16Mi"}, "limits": {"memory": "128Mi"}},
+            "volumeMounts": [{"name": "shim", "mountPath": SHIM_FOLDER}],
+        })));
+        let mut mounts = self.scratch("workload", [WORKSPACE_FOLDER, "/tmp"], given);
+        mounts.push(json!({"name": "shim", "mountPath": SHIM_FOLDER, "readOnly": true}));
+        // First, since containers start in order: the runner's clock then does not run while this image is pulled.
+        self.containers.insert(
+            0,
+            container(json!({
+                "name": "workload",
+                "image": reviewer.image(),
+                "command": [shim, "--connect", SHIM_SOCKET, "--root", WORKSPACE_FOLDER],
+                "workingDir": WORKSPACE_FOLDER,
+                "resources": resources(given, WORKLOAD_MEMORY),
+                "volumeMounts": mounts,
+            })),
+        );
+    }
+
+    fn add_service(&mut self, service: &Service) {
+        let name = format!("service-{}", service.name);
+        let needs = service.needs();
+        // The kubelet would expand `$(NAME)` and `$$`.
+        let literal = |text: &String| text.replace('$', "$$");
+        let mounts = self.scratch(&name, needs.writable.iter().map(String::as_str), service.resources.as_ref());
+        self.containers.insert(0, container(json!({
+            "name": name,
+            "image": service.image,
+            "args": service.args.iter().map(literal).collect::<Vec<_>>(),
+            "env": needs.env.iter().map(|(name, value)| json!({"name": name, "value": literal(value)})).collect::<Vec<_>>(),
+            "resources": resources(service.resources.as_ref(), SERVICE_MEMORY),
+            "volumeMounts": mounts,
+        })));
+    }
+
+    /// Adds an empty volume for each folder, and returns the mounts.
+    fn scratch<'a>(
+        &mut self,
+        owner: &str,
+        folders: impl IntoIterator<Item = &'a str>,
+        given: Option<&Resources>,
+    ) -> Vec<Value> {
+        let size = given.and_then(|given| given.storage.as_deref()).unwrap_or(STORAGE);
+        let mount = |(index, folder)| {
+            let name = format!("{owner}-{index}");
+            self.volumes.push(json!({"name": name, "emptyDir": {"sizeLimit": size}}));
+            json!({"name": name, "mountPath": folder})
+        };
+        folders.into_iter().enumerate().map(mount).collect()
+    }
+}
+
+fn container(mut container: Value) -> Value {
+    container["terminationMessagePolicy"] = json!("FallbackToLogsOnError");
+    container["securityContext"] =
+        json!({"allowPrivilegeEscalation": false, "readOnlyRootFilesystem": true, "capabilities": {"drop": ["ALL"]}});
+    container
+}
+
+/// What the policy asks for is reserved. The defaults reserve little, and only cap.
+fn resources(given: Option<&Resources>, default_memory: &str) -> Value {
+    let Resources { cpu, memory, .. } = given.cloned().unwrap_or_default();
+    json!({
+        "requests": {"cpu": cpu.as_deref().unwrap_or("50m"), "memory": memory.as_deref().unwrap_or("128Mi")},
+        "limits": {"cpu": cpu.as_deref().unwrap_or("2"), "memory": memory.as_deref().unwrap_or(default_memory)},
+    })
+}
+
+fn resources_of(reviewer: &Reviewer) -> Option<&Resources> {
+    reviewer.workspace.as_ref()?.resources.as_ref()
+}
+
+fn services_of(reviewer: &Reviewer) -> &[Service] {
+    reviewer.workspace.as_ref().map_or(&[], |workspace| &workspace.services)
+}
+
+/// The sum of the pod's memory limits, in bytes.
+pub fn memory_limit(reviewer: &Reviewer) -> u64 {
+    let bytes = |given: Option<&Resources>, default: &str| {
+        let size = given.and_then(|given| given.memory.as_deref()).unwrap_or(default);
+        parse_size::parse_size(size).unwrap_or_default()
+    };
+    let workload = if reviewer.runs_code() { bytes(resources_of(reviewer), WORKLOAD_MEMORY) } else { 0 };
+    let services = services_of(reviewer).iter().map(|service| bytes(service.resources.as_ref(), SERVICE_MEMORY));
+    bytes(None, RUNNER_MEMORY) + workload + services.sum::<u64>()
+}

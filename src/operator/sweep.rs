@@ -1,0 +1,47 @@
+//! Removes sandboxes that no run will: its finalizer was taken off by hand, or a slow create landed late.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+use std::time::Duration;
+
+use k8s_openapi::api::core::v1::Namespace;
+use kube::{Api, ResourceExt};
+
+use super::context::Context;
+use super::sandbox;
+use super::setback::Setback;
+use crate::api::{ReviewRun, conditions, names};
+
+const INTERVAL: Duration = Duration::from_secs(5);
+
+pub async fn forever(context: Arc<Context>) {
+    loop {
+        tokio::time::sleep(INTERVAL).await;
+        let unsettled = context.caches.runs.state_filter(|run| !super::reconcile::is_settled(run));
+        let unsettled: HashSet<_> = unsettled.iter().filter_map(|run| run.uid()).collect();
+        context.memory.retain(|uid| unsettled.contains(uid));
+        for namespace in context.caches.sandboxes.state() {
+            let Some(uid) = namespace.labels().get(names::RUN_UID).filter(|uid| !unsettled.contains(*uid)) else {
+                continue;
+            };
+            if let Err(setback) = remove_if_orphan(&context, &namespace, uid).await {
+                tracing::warn!(sandbox = namespace.name_any(), %setback, "cannot sweep");
+            }
+        }
+    }
+}
+
+async fn remove_if_orphan(context: &Context, namespace: &Namespace, uid: &str) -> Result<(), Setback> {
+    let is_sandbox = namespace.name_any().strip_prefix(names::SANDBOX_PREFIX) == Some(uid);
+    let Some(owner) = super::run_of(namespace).filter(|_| is_sandbox) else { return Ok(()) };
+    let runs = Api::<ReviewRun>::namespaced(context.client.clone(), &owner.namespace.unwrap_or_default());
+    let will_clean_up = runs.get_opt(&owner.name).await?.is_some_and(|run| {
+        let is_done = run.status.as_ref().is_some_and(|status| status.is_true(conditions::CLEANED_UP));
+        run.uid().as_deref() == Some(uid) && !is_done
+    });
+    if !will_clean_up {
+        tracing::info!(sandbox = namespace.name_any(), "sweeping an orphan");
+        sandbox::remove(context, &namespace.name_any(), uid).await?;
+    }
+    Ok(())
+}

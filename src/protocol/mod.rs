@@ -1,0 +1,80 @@
+//! What the gateway and its callers say to each other. Bodies are JSON; a refusal's body is a `Cause`.
+
+mod client;
+
+use std::collections::BTreeSet;
+
+use serde::{Deserialize, Serialize};
+
+pub use self::client::{CallError, GatewayClient};
+use crate::review::change::{Commits, Manifest};
+use crate::review::outcome::Outcome;
+use crate::review::policy::Policy;
+
+/// The one port that a sandbox may reach.
+pub const SANDBOX_PORT: u16 = 8080;
+/// Open to all, so that only a sandbox's own NetworkPolicy can be what blocks it.
+pub const CANARY_PORT: u16 = 8081;
+pub const CONTROLLER_PORT: u16 = 8082;
+
+/// The audience of the tokens that the gateway accepts. The API server refuses them.
+pub const AUDIENCE: &str = "reviewrun.dev/gateway";
+pub const TOKEN_FILE: &str = "/var/run/reviewrun/token";
+/// The run that a runner claims to belong to, as `namespace/name`. Its token must bear that out.
+pub const RUN_HEADER: &str = "reviewrun-run";
+
+pub const TASK: &str = "/v1/task";
+pub const CHECKOUT: &str = "/v1/checkout";
+pub const CANARY: &str = "/v1/canary";
+pub const REPORT: &str = "/v1/report";
+pub const RESOLVE: &str = "/v1/resolve";
+pub const MANIFEST: &str = "/v1/manifest";
+
+/// Where the workload container finds the shim, works, and calls its runner.
+pub const SHIM_FOLDER: &str = "/reviewrun";
+pub const WORKSPACE_FOLDER: &str = "/workspace";
+pub const SHIM_SOCKET: &str = "reviewrun-shim";
+
+/// A repository, and the namespace whose credentials may be used for it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Repository {
+    pub namespace: String,
+    pub url: String,
+}
+
+impl Repository {
+    pub fn of(run: &crate::api::ReviewRun) -> Self {
+        Self { namespace: run.metadata.namespace.clone().unwrap_or_default(), url: run.spec.source.url.clone() }
+    }
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct ResolveRequest {
+    pub repository: Repository,
+    pub base: String,
+    pub head: String,
+    /// With `None`, the policy is read at the base.
+    pub policy: Option<Policy>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Resolved {
+    pub manifest: Manifest,
+    pub policy: Policy,
+    pub policy_source: String,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct ManifestRequest {
+    pub repository: Repository,
+    pub commits: Commits,
+    /// Digests of the lines to find for `Manifest::located`.
+    pub locate: BTreeSet<String>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Report {
+    pub outcome: Outcome,
+    /// What the canary showed, if the reviewer runs code.
+    pub isolated: Option<bool>,
+}

@@ -1,0 +1,70 @@
+//! Observes that the pod's NetworkPolicy is enforced.
+//!
+//! A failed connection alone proves nothing. So the gateway's open port must answer, and the gateway must itself
+//! reach the canary port, both before and after this pod repeatedly fails to.
+
+use std::net::SocketAddr;
+use std::time::{Duration, Instant};
+
+use tokio::net::TcpStream;
+
+use super::link::Link;
+use crate::protocol::{self, CANARY_PORT, CallError};
+use crate::review::outcome::Cause;
+
+/// A network plugin may take a moment to reach a new pod.
+const ENFORCEMENT_PATIENCE: Duration = Duration::from_secs(15);
+const GATEWAY_PATIENCE: Duration = Duration::from_secs(60);
+/// Several tries over half a second, since a SYN can be lost and a busy node can take 150 ms to connect.
+const TRIES: u32 = 6;
+const BETWEEN_TRIES: Duration = Duration::from_millis(50);
+const WINDOW: Duration = Duration::from_millis(500);
+
+/// Whether the canary is blocked. An error means that the test itself could not be made.
+pub fn is_isolated(link: &Link) -> Result<bool, Cause> {
+    let canary = SocketAddr::new(link.gateway.ip(), CANARY_PORT);
+    let started = Instant::now();
+    while started.elapsed() < ENFORCEMENT_PATIENCE {
+        // One call, so that a gateway which was away in the middle spoils the whole trial.
+        let blocked = link.insist_for(GATEWAY_PATIENCE, async |client| {
+            client.get(link.gateway, protocol::CANARY).await?;
+            let blocked = !answers(canary).await;
+            client.get(link.gateway, protocol::CANARY).await?;
+            Ok::<_, CallError>(blocked)
+        })?;
+        if blocked {
+            return Ok(true);
+        }
+        std::thread::sleep(Duration::from_millis(100));
+    }
+    Ok(false)
+}
+
+async fn answers(address: SocketAddr) -> bool {
+    let attempt = |number| {
+        Box::pin(async move {
+            tokio::time::sleep(BETWEEN_TRIES * number).await;
+            // Each gets its own wait, from when it really starts: a starved process must not pass for a blocked one.
+            tokio::time::timeout(WINDOW - BETWEEN_TRIES * number, TcpStream::connect(address)).await?
+        })
+    };
+    futures::future::select_ok((0..TRIES).map(attempt)).await.is_ok()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn a_port_that_opens_after_the_first_try_counts_as_reached() {
+        let socket = tokio::net::TcpSocket::new_v4().unwrap();
+        socket.bind(([127, 0, 0, 1], 0).into()).unwrap();
+        let address = socket.local_addr().unwrap();
+        assert!(!answers(address).await);
+        let open_late = async {
+            tokio::time::sleep(BETWEEN_TRIES / 2).await;
+            socket.listen(8).unwrap()
+        };
+        assert!(tokio::join!(open_late, answers(address)).1);
+    }
+}

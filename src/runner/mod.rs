@@ -1,0 +1,37 @@
+//! Our container in a reviewer's pod. It alone holds a token: it fetches the task, reviews, and reports.
+
+mod canary;
+mod link;
+mod pod;
+
+use std::net::SocketAddr;
+use std::time::Duration;
+
+use self::link::Link;
+use self::pod::PodSandbox;
+use crate::api::ReviewReportSpec;
+use crate::protocol::{self, Report};
+use crate::review::outcome::Outcome;
+use crate::reviewers::{self, Task};
+
+/// The kubelet reports a container's end about a second late.
+const KUBELET_LAG: Duration = Duration::from_secs(3);
+
+/// `run` is `namespace/name`. An error means that no report was stored, and the controller reads it from the pod.
+pub fn run(gateway: SocketAddr, run: &str) -> anyhow::Result<()> {
+    let link = Link::new(gateway, run)?;
+    let sandbox = PodSandbox::new(&link)?;
+    let outcome = match link.insist(async |client| client.get_json::<Task>(gateway, protocol::TASK).await) {
+        Ok(task) => reviewers::review(&task, &sandbox),
+        Err(cause) => Outcome::failed(cause).sealed(""),
+    };
+    // Only the pod's status can tell whether it was memory, a crash or an eviction. Our own end must not come first.
+    if let Some(cause) = outcome.cause.as_ref().filter(|cause| cause.reason == "WorkloadLost") {
+        std::thread::sleep(KUBELET_LAG);
+        anyhow::bail!("{cause}");
+    }
+    let report = Report { outcome: outcome.capped(ReviewReportSpec::FINDINGS_BYTES), isolated: sandbox.isolated() };
+    link.insist(async |client| client.post::<()>(gateway, protocol::REPORT, &report).await)?;
+    println!("reported: {:?}, {} findings", report.outcome.completion, report.outcome.findings.len());
+    Ok(())
+}

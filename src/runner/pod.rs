@@ -1,0 +1,74 @@
+//! The pod as a sandbox: the workload container beside us, and the gateway for all else.
+
+use std::io::{self, Write};
+use std::net::TcpStream;
+use std::os::linux::net::SocketAddrExt;
+use std::os::unix::net::{SocketAddr, UnixListener};
+use std::sync::OnceLock;
+use std::time::{Duration, Instant};
+
+use super::canary;
+use super::link::Link;
+use crate::protocol::{self, CallError, SHIM_SOCKET};
+use crate::review::outcome::Cause;
+use crate::review::policy::Reviewer;
+use crate::workspace::{DialError, Sandbox, Workspace, dial};
+
+pub struct PodSandbox<'a> {
+    link: &'a Link,
+    /// An abstract socket: no path that the workload could replace.
+    listener: UnixListener,
+    isolated: OnceLock<bool>,
+}
+
+impl<'a> PodSandbox<'a> {
+    pub fn new(link: &'a Link) -> io::Result<Self> {
+        let listener = UnixListener::bind_addr(&SocketAddr::from_abstract_name(SHIM_SOCKET)?)?;
+        listener.set_nonblocking(true)?;
+        Ok(Self { link, listener, isolated: OnceLock::new() })
+    }
+
+    pub fn isolated(&self) -> Option<bool> {
+        self.isolated.get().copied()
+    }
+}
+
+impl Sandbox for PodSandbox<'_> {
+    fn start(&self, _: &Reviewer, deadline: Instant) -> Result<Workspace, Cause> {
+        let isolated = canary::is_isolated(self.link)?;
+        _ = self.isolated.set(isolated);
+        if !isolated {
+            let message = "The cluster does not enforce NetworkPolicy, so the change's code was not run. \
+                           Install a network plugin that does, such as Calico or Cilium.";
+            return Err(Cause::new("NetworkPolicyNotEnforced", message));
+        }
+        while Instant::now() < deadline {
+            match self.listener.accept() {
+                Ok((stream, _)) => return Workspace::attach(stream, deadline),
+                Err(_) => std::thread::sleep(Duration::from_millis(5)),
+            }
+        }
+        Err(Cause::new("TimedOut", "The workload container did not start within the timeout. Check its image."))
+    }
+
+    fn checkout(&self, out: &mut dyn Write) -> Result<(), Cause> {
+        let mut response = self.link.insist(async |client| client.get(self.link.gateway, protocol::CHECKOUT).await)?;
+        let cut_short = |error| Cause::new("CheckoutLost", CallError::unavailable(error).to_string());
+        while let Some(chunk) = self.link.runtime.block_on(response.chunk()).map_err(cut_short)? {
+            out.write_all(&chunk).map_err(|error| Cause::new("WorkloadLost", error.to_string()))?;
+        }
+        Ok(())
+    }
+
+    fn dial(&self, host: &str, port: u16) -> Result<TcpStream, DialError> {
+        let unreachable =
+            |error: &dyn std::fmt::Display| DialError::Unreachable(format!("through the gateway: {error}"));
+        let headers = self.link.client.headers().map_err(|error| unreachable(&error))?;
+        match dial::through(self.link.gateway, host, port, &headers).map_err(|error| unreachable(&error))? {
+            (200, stream) => Ok(stream),
+            (403, _) => Err(DialError::Refused("the chart's sandbox.setupHosts does not allow it".to_owned())),
+            (422, _) => Err(DialError::Unreachable("its name is unknown, or is loopback or link-local".to_owned())),
+            (status, _) => Err(unreachable(&format!("no connection ({status})"))),
+        }
+    }
+}
