@@ -10,7 +10,7 @@ use crate::review::verdict::Verdict;
 
 /// One change's ledger. It is in `spec` so that a backup restores it.
 #[derive(CustomResource, Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
-#[kube(group = "reviewrun.dev", version = "v1alpha1", kind = "ReviewRecord", namespaced, category = "reviewrun")]
+#[kube(group = "reviewrun.dev", version = "v1alpha1", kind = "ReviewRecord", namespaced, category = "reviews")]
 #[kube(doc = "One change's rounds and findings. Only the controller writes it, and it outlives the runs.")]
 #[kube(printcolumn(name = "Change", type_ = "string", json_path = ".spec.change"))]
 #[kube(printcolumn(name = "Verdict", type_ = "string", json_path = ".spec.current.verdict"))]

@@ -8,7 +8,7 @@ use crate::review::outcome::Outcome;
 
 /// One reviewer's outcome. It cannot be changed.
 #[derive(CustomResource, Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
-#[kube(group = "reviewrun.dev", version = "v1alpha1", kind = "ReviewReport", namespaced, category = "reviewrun")]
+#[kube(group = "reviewrun.dev", version = "v1alpha1", kind = "ReviewReport", namespaced, category = "reviews")]
 #[kube(doc = "One reviewer's outcome, findings and last output. Only the gateway creates it; its run owns it.")]
 #[kube(printcolumn(name = "Run", type_ = "string", json_path = ".spec.run"))]
 #[kube(printcolumn(name = "Reviewer", type_ = "string", json_path = ".spec.reviewer"))]

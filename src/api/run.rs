@@ -13,7 +13,7 @@ use crate::review::verdict::Verdict;
 /// What to review, and by which policy. Only `cancel` can be changed.
 #[derive(CustomResource, Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[kube(group = "reviewrun.dev", version = "v1alpha1", kind = "ReviewRun", namespaced, status = "ReviewRunStatus")]
-#[kube(shortname = "rr", category = "reviewrun", doc = "One round of review on one head of a change.")]
+#[kube(shortname = "rr", category = "reviews", doc = "One round of review on one head of a change.")]
 #[kube(printcolumn(name = "Verdict", type_ = "string", json_path = ".status.verdict"))]
 #[kube(printcolumn(name = "Blocking", type_ = "integer", json_path = ".status.blocking"))]
 #[kube(printcolumn(name = "Reviewers", type_ = "string", json_path = ".status.progress"))]

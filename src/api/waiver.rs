@@ -8,7 +8,7 @@ use crate::review::waiver::Waiver;
 
 /// The decision: set `finding` aside, excuse `reviewer` on `head`, or approve `head`. It cannot be changed.
 #[derive(CustomResource, Clone, Debug, Serialize, Deserialize, JsonSchema)]
-#[kube(group = "reviewrun.dev", version = "v1alpha1", kind = "ReviewWaiver", namespaced, category = "reviewrun")]
+#[kube(group = "reviewrun.dev", version = "v1alpha1", kind = "ReviewWaiver", namespaced, category = "reviews")]
 #[kube(doc = "A person's decision on one change. Its arrival, expiry or deletion starts a further round.")]
 #[kube(printcolumn(name = "Record", type_ = "string", json_path = ".spec.recordRef"))]
 #[kube(printcolumn(name = "Finding", type_ = "string", json_path = ".spec.finding"))]

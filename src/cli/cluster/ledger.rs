@@ -32,7 +32,7 @@ impl Cluster {
         };
         let record = self.api().get_opt(record).await?.with_context(|| {
             format!(
-                "the namespace {} has no ReviewRun or ReviewRecord {record}; see `kubectl get reviewrun`",
+                "the namespace {} has no ReviewRun or ReviewRecord {record}; see `kubectl get reviews`",
                 self.namespace
             )
         })?;

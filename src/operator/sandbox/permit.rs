@@ -163,7 +163,7 @@ mod tests {
         }
     }
 
-    #[tokio::test(start_paused = true)]
+    #[tokio::test]
     async fn a_server_that_never_answers_gives_no_permit() {
         let silent = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
         let config = kube::Config::new(format!("http://{}", silent.local_addr().unwrap()).parse().unwrap());
