@@ -7,7 +7,7 @@ spec:
   group: reviewrun.dev
   names:
     categories:
-    - reviewrun
+    - reviews
     kind: ReviewPolicy
     plural: reviewpolicies
     singular: reviewpolicy
