@@ -132,3 +132,12 @@ fn color_is_for_terminals_and_a_closed_pipe_keeps_the_exit_code() {
         assert_eq!(run(reviewrun(repo.path(), arguments).stdout(closed)).expect(code, &[]).err, "");
     }
 }
+
+#[test]
+fn a_command_trusts_the_users_certificates_and_sees_no_key() {
+    let script = r#"grep -q CERTIFICATE "$PIP_CERT" && test -z "$SSL_CERT_FILE""#;
+    let repo = Repo::with_policy(&format!("reviewers: [{{name: a, command: {{run: '{script}'}}}}]"));
+    repo.write("../ca.pem", "BEGIN CERTIFICATE").write("../both.pem", "BEGIN CERTIFICATE, PRIVATE KEY").write("a", "a");
+    let variables = [("PIP_CERT", "../ca.pem"), ("SSL_CERT_FILE", "../both.pem")];
+    run(reviewrun(repo.path(), "review --sandbox bubblewrap").envs(variables)).expect(0, &["Complete"]);
+}

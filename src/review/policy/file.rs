@@ -2,6 +2,7 @@
 
 use serde::Deserialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
+use serde_saphyr::granit_parser::Parser;
 use serde_saphyr::{Error as YamlError, MessageFormatter, UserMessageFormatter};
 
 use super::{Policy, PolicyError};
@@ -50,12 +51,22 @@ pub(super) fn read<Spec: DeserializeOwned + Default>(bytes: &[u8], file_name: &s
     if text.contains('\0') {
         return refuse("it is not UTF-8 text; save it as UTF-8".to_owned());
     }
+    if let Some(line) = first_tag(&text) {
+        let problem = "YAML takes a leading `!` for a tag and drops it; put the value in quotes";
+        return Err(PolicyError::new(format!("{file_name}, line {line}"), problem));
+    }
     let spec = match document::<Header>(&text, file_name)?.and_then(|header| header.kind).as_deref() {
         None => document(&text, file_name)?,
         Some("ReviewPolicy") => document::<Manifest<Spec>>(&text, file_name)?.and_then(|manifest| manifest.spec),
         Some(kind) => return refuse(format!("its kind is `{kind}`; give a policy or a ReviewPolicy manifest")),
     };
     Ok(spec.unwrap_or_default())
+}
+
+/// The line of the first tag. Unquoted, `run: ! grep TODO` would run with its meaning reversed.
+fn first_tag(text: &str) -> Option<usize> {
+    let mut events = Parser::new_from_str(text).map_while(Result::ok);
+    events.find(|(event, _)| event.tag().is_some()).map(|(_, span)| span.start.line())
 }
 
 fn document<T: DeserializeOwned>(text: &str, file_name: &str) -> Result<Option<T>, PolicyError> {
@@ -90,6 +101,12 @@ fn explain(error: &YamlError, file_name: &str) -> PolicyError {
         YamlError::Budget { .. } => format!(
             "it nests deeper than {MAX_DEPTH} levels, or its values and aliases come to more than a policy needs; simplify it"
         ),
+        YamlError::Unexpected { expected: "sequence start", .. } => "a list belongs here, as in `[a, b]`".to_owned(),
+        YamlError::Unexpected { expected: "mapping start", .. } => {
+            "keys with values belong here, as in `command: {run: npm test}`".to_owned()
+        }
+        YamlError::NullIntoString { .. } => "a value is missing here; for empty text write \"\"".to_owned(),
+        YamlError::UnknownAnchor { .. } => "YAML takes a leading `*` for an alias; put the value in quotes".to_owned(),
         other => UserMessageFormatter.format_message(other).into_owned(),
     };
     match error.location() {
@@ -152,6 +169,13 @@ mod tests {
             (format!("{CLEAN}    timout: 5m\n"), "p.yaml, line 7: unknown key `timout`; did you mean `timeout`?"),
             ("gate:\n  blockOn: [critcal]\n".to_owned(), "line 2: unknown value `critcal`; did you mean `critical`?"),
             ("kind: ReviewPolicy\nspecs: {}\n".to_owned(), "did you mean `spec`?"),
+            (
+                "reviewers:\n- name: a\n  command:\n    run: ! grep TODO a\n".to_owned(),
+                "line 4: YAML takes a leading `!`",
+            ),
+            ("include: [*.yaml]".to_owned(), "put the value in quotes"),
+            ("include: a.yaml".to_owned(), "a list belongs here"),
+            ("reviewers: [{name: a, command: npm test}]".to_owned(), "keys with values belong here"),
             ("kind: ReviewRun\n".to_owned(), "its kind is `ReviewRun`"),
             ("gate: {}\ngate: {}\n".to_owned(), "line 2: duplicate"),
             (format!("{CLEAN}---\n{CLEAN}"), "several documents"),

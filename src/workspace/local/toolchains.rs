@@ -33,6 +33,9 @@ const WHOLE_IF_PRESENT: [&str; 2] = ["pkg/tool", "lib/jrt-fs.jar"];
 const CREDENTIALS: [&str; 6] = ["credentials", "credentials.toml", "etc/npmrc", "pip.conf", ".condarc", ".npmrc"];
 /// These choose a toolchain, and nothing else.
 const SELECTORS: [&str; 4] = ["JAVA_HOME", "PYENV_VERSION", "RBENV_VERSION", "RUSTUP_TOOLCHAIN"];
+/// These name files of trusted certificates. Behind a company's proxy, `setup` reaches nothing without them.
+const TRUST: [&str; 6] =
+    ["SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS", "PIP_CERT", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "CARGO_HTTP_CAINFO"];
 const LOOSE_PROGRAMS: usize = 200;
 const LINK_HOPS: usize = 16;
 
@@ -65,6 +68,15 @@ impl Toolchains {
         if rustup.is_absolute() && rustup.is_dir() {
             found.add_parts(&rustup, &["toolchains", "settings.toml", "update-hashes"]);
             found.variables.insert("RUSTUP_HOME", rustup.into());
+        }
+        for (name, file) in
+            TRUST.into_iter().filter_map(|name| Some((name, fs::canonicalize(env::var_os(name)?).ok()?)))
+        {
+            let holds = |text: &[u8], what: &str| memchr::memmem::find(text, what.as_bytes()).is_some();
+            if fs::read(&file).is_ok_and(|text| holds(&text, "BEGIN CERTIFICATE") && !holds(&text, "PRIVATE KEY")) {
+                found.variables.insert(name, file.clone().into());
+                found.needed.insert(file);
+            }
         }
         found
     }
