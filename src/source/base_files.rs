@@ -65,7 +65,12 @@ pub fn on_disk(root: &Path, patterns: &[String]) -> Result<Files> {
     let wanted = Wanted::new(patterns)?;
     let filter = wanted.clone();
     let (mut files, mut count, mut bytes) = (Files::new(), limits::BASE_FILES, limits::BASE_BYTES);
-    for (path, found) in disk::walk(root, move |path| filter.may_hold(path), limits::TREE_ENTRIES)? {
+    let mut listed = BTreeMap::from_iter(disk::walk(root, move |path| filter.may_hold(path), limits::TREE_ENTRIES)?);
+    // A file that is named outright counts even if it is ignored.
+    for place in &wanted.places {
+        listed.extend(disk::look(root, place)?.map(|found| (place.clone(), found)));
+    }
+    for (path, found) in listed {
         if let Some(name) = wanted.takes(&path, found.is_symlink())? {
             count.spend(1)?;
             files.extend(disk::read(root, &path, &mut bytes)?.map(|content| (name, content)));

@@ -70,13 +70,18 @@ pub fn discover(paths: &[PathBuf]) -> Result<Vec<Target>> {
 
 /// The repository around `path`, unless it ignores `path`: then its change would hold nothing of what was asked for.
 fn repository_of(folder: &Path, path: &Path) -> Result<Option<Repository>> {
-    if !folder.ancestors().any(is_checkout) {
+    let is_bare = folder.join("HEAD").is_file() && folder.join("objects").is_dir();
+    let expected = is_bare || is_checkout(folder);
+    if !expected && !folder.ancestors().any(is_checkout) {
         return Ok(None);
     }
     let repository = match Repository::around(folder) {
-        Err(Error::NotARepository(_)) if !folder.iter().any(|part| part == ".git") => return Ok(None),
+        Err(Error::NotARepository(_)) if !expected => return Ok(None),
         found => found?,
     };
+    if expected && repository.root != folder {
+        return Err(Error::NotARepository(folder.into()));
+    }
     let inside = path != repository.root;
     let ignored = inside && repository.git().args(["check-ignore", "--quiet"]).arg(path).ask()?.is_some();
     Ok((!ignored).then_some(repository))

@@ -16,7 +16,7 @@ pub enum Error {
     Git(String),
     #[error("cannot {action}: {problem}")]
     Io { action: String, problem: String },
-    #[error("{0} is not in a git work tree; name a checkout, or a plain folder")]
+    #[error("git finds no work tree at {0}, as in a bare or damaged repository; name a checkout, or a plain folder")]
     NotARepository(PathBuf),
     #[error(
         "git refuses {0} for its ownership: it is owned by another user; run as that user or, if you trust it, \

@@ -42,7 +42,7 @@ pub fn sealed(git_dir: &Path) -> Command {
 /// Only for commands that read refs and settings, never the content of files.
 pub fn in_checkout(folder: &Path) -> Command {
     let mut command = git();
-    command.inherit(&["HOME", "XDG_CONFIG_HOME", "SUDO_UID"]).arg("-C").arg(folder);
+    command.inherit(&["HOME", "XDG_CONFIG_HOME", "GIT_CONFIG_GLOBAL", "SUDO_UID"]).arg("-C").arg(folder);
     command
 }
 

@@ -85,3 +85,27 @@ pub fn is_lfs_pointer(bytes: &[u8]) -> bool {
     });
     bytes.strip_prefix(LFS_VERSION.as_bytes()).is_some_and(|rest| POINTER.is_match(rest))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn text_is_told_by_name_then_by_bytes() {
+        let zeros = [0; 100];
+        let cases: [(&str, &[u8], bool); 9] = [
+            ("APP.JS", &zeros, true),
+            ("ci/Dockerfile", &zeros, true),
+            ("deploy", &[b"#!/bin/sh\n#", &zeros[..]].concat(), true),
+            ("notes", b"password = hunter2\0\n", true),
+            ("notes", b"\xff\xfeh\0i\0\n\0", true),
+            ("notes", b"", true),
+            ("data", &zeros, false),
+            ("a.png", b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0\0\x01", false),
+            ("a.pdf", b"%PDF-1.7\n1 0 obj\n", false),
+        ];
+        for (name, bytes, expected) in cases {
+            assert_eq!(is_text(name, bytes), expected, "{name} {bytes:?}");
+        }
+    }
+}

@@ -57,3 +57,17 @@ pub fn quote(name: &[u8]) -> String {
     };
     format!("\"{}\"", name.iter().map(escape).collect::<String>())
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_name_comes_back_from_its_text() {
+        let pieces: [&[u8]; 7] = [b"", b"\\", b"x", b"e9", b"\xe9", "é".as_bytes(), b"5c"];
+        for number in 0..pieces.len().pow(5) {
+            let name = (0..5).map(|place| pieces[number / pieces.len().pow(place) % pieces.len()]).collect::<Vec<_>>();
+            assert_eq!(to_bytes(&to_text(&name.concat())), name.concat());
+        }
+    }
+}

@@ -1,5 +1,12 @@
 //! What a change holds, whichever way it is read.
 
+mod checkout;
+mod commits;
+mod folder;
+mod mirror;
+mod patch;
+mod work_tree;
+
 use std::path::Path;
 
 use reviewrun::review::change::{Commits, Content};
@@ -26,6 +33,37 @@ fn added_lines(source: &Source) -> Vec<(String, u32, String)> {
         lines.extend(text.added_lines().map(|(number, line)| (file.path.clone(), number, line.to_owned())));
     }
     lines
+}
+
+/// Each added line as `file:number`.
+fn added(source: &Source) -> Vec<String> {
+    added_lines(source).into_iter().map(|(file, number, _)| format!("{file}:{number}")).collect()
+}
+
+fn paths(source: &Source) -> Vec<&str> {
+    source.manifest().files.iter().map(|file| file.path.as_str()).collect()
+}
+
+fn contents(source: &Source) -> Vec<Content> {
+    source.read(&source.manifest().files).unwrap().files.into_iter().map(|file| file.content).collect()
+}
+
+/// The reason and the message of the error that `result` must be.
+#[track_caller]
+fn failure<T>(result: Result<T>) -> String {
+    let cause = result.err().expect("an error").cause();
+    format!("{}: {}", cause.reason, cause.message)
+}
+
+#[track_caller]
+fn assert_fails<T>(result: Result<T>, words: &str) {
+    let failure = failure(result);
+    assert!(failure.contains(words), "{failure}");
+}
+
+/// Enough distinct lines for git to pair a renamed file.
+fn numbered(count: u32) -> String {
+    (1..=count).map(|number| format!("line {number}\n")).collect()
 }
 
 fn debug_lines(source: Source) -> Vec<(String, u32)> {

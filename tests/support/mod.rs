@@ -1,6 +1,8 @@
 //! Helpers that the tests share.
+#![allow(dead_code, reason = "each binary that includes this module uses a part of it")]
 
 pub mod cases;
+pub mod git_server;
 pub mod http;
 pub mod program;
 pub mod repo;

@@ -11,6 +11,8 @@ pub type Names = [Option<String>; 2];
 pub struct Extended {
     pub mode: Option<Mode>,
     pub is_copy: bool,
+    /// The first digits of the content's id, before and after.
+    pub ids: Option<[String; 2]>,
     moved: [Option<Vec<u8>>; 2],
     absent: [bool; 2],
     changes_mode: bool,
@@ -34,9 +36,10 @@ impl Extended {
             self.absent[1] = true;
         } else if let Some(rest) = after("index ") {
             let (ids, octal) = rest.split_once(' ').unwrap_or((rest, ""));
+            self.ids = ids.split_once("..").map(|(old, new)| [old, new].map(|id| id.chars().take(7).collect()));
             // The ids of no file and of the empty file.
-            let is_empty = |id: &str| ["0000000", "e69de29", "473a0f4"].iter().any(|empty| id.starts_with(empty));
-            self.changes_content = !ids.split_once("..").is_some_and(|(old, new)| is_empty(old) && is_empty(new));
+            let is_empty = |id: &String| ["0000000", "e69de29", "473a0f4"].contains(&id.as_str());
+            self.changes_content = !self.ids.as_ref().is_some_and(|ids| ids.iter().all(is_empty));
             self.mode = self.mode.or(mode(octal));
         } else if let Some(share) = after("similarity index ") {
             self.changes_content = share.trim() != "100%";
@@ -48,7 +51,8 @@ impl Extended {
 
     /// Whether the header is all that there is to say. If not, and no hunk follows, the diff was cut short.
     pub fn is_whole_without_hunks(&self) -> bool {
-        !self.changes_content && (self.changes_mode || self.moved[1].is_some() || self.absent.contains(&true))
+        let is_empty_file = self.absent.contains(&true) && self.ids.is_some();
+        !self.changes_content && (self.changes_mode || self.moved[1].is_some() || is_empty_file)
     }
 }
 

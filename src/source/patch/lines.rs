@@ -28,6 +28,10 @@ impl<'a> Lines<'a> {
         Self { known: known.collect(), are_whole: true }
     }
 
+    pub fn count(&self) -> usize {
+        self.known.len()
+    }
+
     pub fn are_whole(&self) -> bool {
         self.are_whole
     }
@@ -47,8 +51,8 @@ impl<'a> Lines<'a> {
             // A line that is removed and comes back with another ending is not new.
             let mut removed = HashMap::<&str, Vec<bool>>::new();
             for &(sign, text) in &hunk.lines {
-                let text =
-                    if if sign == b'+' { to } else { from } == 0 { text.trim_start_matches('\u{feff}') } else { text };
+                let index = if sign == b'+' { to } else { from };
+                let text = if index == 0 { text.trim_start_matches('\u{feff}') } else { text };
                 let is_added = if sign == b'+' {
                     removed.get_mut(text).and_then(Vec::pop).unwrap_or(true)
                 } else {

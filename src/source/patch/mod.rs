@@ -40,9 +40,9 @@ impl Source {
         let root = root.canonicalize().reading(root)?;
         let text = decode(bytes);
         let (mut files, mut changed, mut budget) = (BTreeMap::new(), Vec::new(), limits::TEXT_BYTES);
-        for (path, steps) in follow(parse::sections(&text)?) {
+        for (path, steps) in follow(parse::sections(&text)?)? {
             let file = File::new(&root, &path, &steps, &mut budget)?;
-            let origin = steps[0].names[0].clone().filter(|_| !steps[0].is_copy);
+            let origin = steps[0].names[0].clone().filter(|_| !steps[0].header.is_copy);
             let name = |side: &str| format!("patch:{}", digest(&(side, &file.diff), 40));
             changed.push(ChangedPath {
                 before: origin.as_ref().map(|_| name("before")),
@@ -57,17 +57,22 @@ impl Source {
 }
 
 /// Groups a series' sections by the name that their file ends up with.
-fn follow(sections: Vec<Section<'_>>) -> BTreeMap<String, Steps<'_>> {
+fn follow(sections: Vec<Section<'_>>) -> Result<BTreeMap<String, Steps<'_>>> {
     let mut files = BTreeMap::<String, Steps>::new();
     for section in sections {
         let [old, new] = &section.names;
         let Some(path) = new.clone().or_else(|| old.clone()) else { continue };
-        let earlier = old.as_ref().filter(|_| !section.is_copy).unwrap_or(&path);
+        let earlier = old.as_ref().filter(|_| !section.header.is_copy).unwrap_or(&path);
         let mut steps = files.remove(earlier).unwrap_or_default();
+        let overwrites = files.get(&path).is_some_and(|other| other[other.len() - 1].names[1].is_some());
+        if overwrites || steps.last().is_some_and(|earlier| !section.follows(earlier)) {
+            let problem = format!("the diffs of {path} are not in order, oldest first");
+            return Err(Error::InvalidPatch { line: section.line, problem });
+        }
         steps.push(section);
-        files.entry(path).or_default().extend(steps);
+        files.insert(path, steps);
     }
-    files
+    Ok(files)
 }
 
 impl Patch {
@@ -97,7 +102,7 @@ impl File {
             steps.iter().flat_map(|step| [step.text, if step.text.ends_with('\n') { "" } else { "\n" }]).collect();
         let exists = disk::look(root, &names::to_bytes(path)).map_or(true, |found| found.is_some());
         let last = &steps[steps.len() - 1];
-        let listed = match steps.iter().rev().find_map(|step| step.mode) {
+        let listed = match steps.iter().rev().find_map(|step| step.header.mode) {
             _ if last.names[1].is_none() => Content::Deleted,
             Some(Mode::Link) => Content::Link,
             Some(Mode::Submodule) => Content::Submodule,
@@ -111,7 +116,8 @@ impl File {
     fn text(root: &Path, path: &str, steps: &[Section], diff: String, budget: &mut Limit) -> Result<Self> {
         let mut shown = Lines::unknown();
         for step in steps {
-            budget.spend(step.hunks.last().map_or(0, |hunk| hunk.skipped))?;
+            // A line number is a cost too: each line before it becomes an empty one.
+            budget.spend(shown.count() + step.hunks.last().map_or(0, |hunk| hunk.skipped))?;
             let problem = "its hunks overlap, or disagree with an earlier diff of the same file".to_owned();
             shown = shown.apply(step).ok_or(Error::InvalidPatch { line: step.line, problem })?;
         }
@@ -123,16 +129,18 @@ impl File {
             }
         };
         let current = on_disk(path)?.map(|bytes| decode(&bytes).into_owned());
-        let original = steps[0].names[0].as_deref().map(on_disk).transpose()?.flatten();
-        let original = original.as_deref().map(decode);
-
-        let is_applied = current.as_ref().is_some_and(|current| shown.agree_with(current));
-        let patched = original.as_ref().and_then(|text| steps.iter().try_fold(Lines::of(text), Lines::apply));
-        let (text, is_whole) = match (current.filter(|_| is_applied), patched) {
-            (Some(current), _) => (current, true),
-            (None, Some(patched)) => (patched.text(), true),
-            (None, None) => (shown.text(), shown.are_whole()),
-        };
+        let current = current.filter(|current| shown.agree_with(current));
+        let is_applied = current.is_some();
+        let mut whole = current;
+        if let Some(original) = steps[0].names[0].as_deref().filter(|_| !is_applied).map(on_disk).transpose()?.flatten()
+        {
+            let original = decode(&original);
+            let original = Lines::of(&original);
+            budget.spend(original.count() * (steps.len() - 1))?;
+            whole = steps.iter().try_fold(original, Lines::apply).map(|patched| patched.text());
+        }
+        let is_whole = whole.is_some() || shown.are_whole();
+        let text = whole.unwrap_or_else(|| shown.text());
         let content = match text {
             text if text.len() as u64 > FILE_BYTES => content::oversize(),
             text if kind::is_lfs_pointer(text.as_bytes()) => Content::LfsPointer,

@@ -3,20 +3,26 @@
 use std::iter::Peekable;
 
 use super::header::{self, Names};
-use crate::source::tree::Mode;
 use crate::source::{Error, Result, limits};
 
 /// What one diff does to one file.
 #[derive(Default)]
 pub struct Section<'a> {
     pub names: Names,
-    pub is_copy: bool,
+    pub header: header::Extended,
     pub is_binary: bool,
-    pub mode: Option<Mode>,
     pub hunks: Vec<Hunk<'a>>,
     /// The section as it was written.
     pub text: &'a str,
     pub line: usize,
+}
+
+impl Section<'_> {
+    /// Whether this can be the next step after `earlier`. In the output of `git log`, it is the step before.
+    pub fn follows(&self, earlier: &Self) -> bool {
+        let ids = earlier.header.ids.as_ref().zip(self.header.ids.as_ref());
+        ids.is_none_or(|(earlier, ours)| earlier[1] == ours[0]) && self.names[0].is_some() == earlier.names[1].is_some()
+    }
 }
 
 pub struct Hunk<'a> {
@@ -65,7 +71,7 @@ impl<'a> Lines<'a> {
 pub fn sections(text: &str) -> Result<Vec<Section<'_>>> {
     let mut lines = Lines { text, rest: text.split_inclusive('\n').peekable(), number: 0, offset: 0 };
     let (mut sections, mut count) = (Vec::new(), limits::CHANGED_FILES);
-    let mut follows_section = false;
+    let (is_plain, mut follows_section) = (!text.contains("diff --git "), false);
     while let Some(line) = lines.peek() {
         if line.starts_with("diff --git ") || lines.are_next(&["--- ", "+++ "]) {
             count.spend(1)?;
@@ -79,7 +85,9 @@ pub fn sections(text: &str) -> Result<Vec<Section<'_>>> {
             return Err(lines.error("it is the combined diff of a merge"));
         } else if starts(&["@@ -"]) {
             return Err(lines.error("a hunk has no file header above it"));
-        } else if line.starts_with("Only in ") && line.contains(": ") {
+        } else if starts(&["Content-Transfer-Encoding: quoted-printable", "Content-Transfer-Encoding: base64"]) {
+            return Err(lines.error("the mail is encoded, which `git mailinfo` undoes"));
+        } else if is_plain && starts(&["Only in "]) {
             return Err(lines.error("it names a file without its content, as `diff -r` does without -N"));
         } else if let Some(names) = header::of_binary_notice(line) {
             sections.push(Section { names, is_binary: true, text: line, line: lines.number, ..Section::default() });
@@ -110,7 +118,6 @@ fn section<'a>(lines: &mut Lines<'a>) -> Result<Section<'a>> {
     };
     section.names =
         header::names(git_line, &extended, marked).ok_or_else(|| lines.error("a file's name is unclear"))?;
-    (section.mode, section.is_copy) = (extended.mode, extended.is_copy);
     section.is_binary = lines.next_after("Binary files ").is_some();
     if lines.next_after("GIT binary patch").is_some() {
         section.is_binary = true;
@@ -124,8 +131,7 @@ fn section<'a>(lines: &mut Lines<'a>) -> Result<Section<'a>> {
     if section.hunks.is_empty() && !section.is_binary && (marked.is_some() || !extended.is_whole_without_hunks()) {
         return Err(lines.error("a file's header has no hunk after it"));
     }
-    section.text = &lines.text[start..lines.offset];
-    Ok(section)
+    Ok(Section { header: extended, text: &lines.text[start..lines.offset], ..section })
 }
 
 fn hunk<'a>(lines: &mut Lines<'a>, range: &str) -> Result<Hunk<'a>> {
