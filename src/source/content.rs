@@ -9,6 +9,9 @@ use super::{Result, kind};
 use crate::review::change::{ChangedPath, Content, Text};
 use crate::review::text::decode;
 
+/// How much of any file is read. Leaving a smaller one half read would cost more, as git must then be restarted.
+const SKIM: u64 = 256 * 1024;
+
 /// A file before or after the change.
 pub struct Side {
     pub entry: Entry,
@@ -33,12 +36,13 @@ impl Side {
 /// Loads files until their text together passes the limit.
 pub struct Loader<'a> {
     objects: Objects<'a>,
-    budget: Limit,
+    text: Limit,
+    skimmed: Limit,
 }
 
 impl<'a> Loader<'a> {
     pub fn new(store: &'a Store) -> Self {
-        Self { objects: store.objects(), budget: limits::TEXT_BYTES }
+        Self { objects: store.objects(), text: limits::TEXT_BYTES, skimmed: limits::SKIMMED_BYTES }
     }
 
     pub fn sides(&mut self, file: &ChangedPath) -> Result<[Option<Side>; 2]> {
@@ -52,13 +56,17 @@ impl<'a> Loader<'a> {
             return Ok(Side { body: Body::Text(format!("Subproject commit {}\n", entry.id).into_bytes()), entry });
         }
         let body = self.objects.stream(&entry.id, |size, content| {
-            let oversize = size > FILE_BYTES;
-            let bytes = read_up_to(if oversize { kind::SAMPLE_BYTES } else { size }, content)?;
-            Ok(match kind::is_text(path, &bytes) {
-                false => Body::Binary,
-                true if oversize => Body::Oversize,
-                true => self.budget.spend(size).map(|()| Body::Text(bytes))?,
-            })
+            let mut bytes = read_up_to(size.min(SKIM), content)?;
+            self.skimmed.spend(bytes.len())?;
+            if !kind::is_text(path, &bytes) {
+                return Ok(Body::Binary);
+            }
+            if size > FILE_BYTES {
+                return Ok(Body::Oversize);
+            }
+            self.text.spend(size)?;
+            bytes.extend(read_up_to(size - bytes.len() as u64, content)?);
+            Ok(Body::Text(bytes))
         })?;
         Ok(Side { entry, body })
     }

@@ -1,6 +1,7 @@
 //! What a change holds, whichever way it is read.
 
 mod checkout;
+mod command_line;
 mod commits;
 mod folder;
 mod mirror;

@@ -37,6 +37,31 @@ fn git_applies_the_diff_of_every_case_and_gets_the_head() {
 }
 
 #[test]
+fn any_pattern_of_edits_survives_being_written_as_a_diff() {
+    // Four bits say whether a line is dropped, changed or added to. Most lines are kept, so that hunks meet and part.
+    let edited = |seed: u64| {
+        let bits = seed.wrapping_mul(0x9e37_79b9_7f4a_7c15);
+        let edit = |(line, number): (&str, u32)| match (bits.rotate_right(number * 4) & 15, number) {
+            (0, _) => String::new(),
+            (1, _) => format!("changed {line}\n"),
+            (2, _) => format!("{line}\n\nadded\n"),
+            (3, 23) => line.to_owned(),
+            _ => format!("{line}\n"),
+        };
+        numbered(24).lines().zip(0..).map(edit).collect::<String>()
+    };
+    let repo = Repo::new();
+    (0..200).fold(&repo, |repo, seed| repo.write(format!("{seed}"), edited(seed + 1000))).branch_off("change");
+    (0..200).fold(&repo, |repo, seed| repo.write(format!("{seed}"), edited(seed))).commit();
+    let source = by_commits(&repo).unwrap();
+    let diff = source.diff(&source.manifest().files).unwrap();
+    assert_eq!(added(&Source::patch(diff.as_bytes(), repo.path()).unwrap()), added(&source));
+    repo.git(&["read-tree", "main"]);
+    repo.git_with_input(&["apply", "--cached"], &diff);
+    assert_eq!(repo.git(&["write-tree"]), repo.id("HEAD^{tree}"));
+}
+
+#[test]
 fn a_file_handed_over_without_its_past_is_all_new() {
     let repo = Repo::new();
     repo.write("a.js", "one\n").branch_off("change").write("a.js", "one\ntwo\n").commit();
