@@ -160,6 +160,6 @@ fn caption(finding: &Finding) -> String {
 /// A commit's first digits, and whether edits lay on top of it.
 pub fn short_head(head: &str) -> String {
     let commit: String = head.chars().take_while(char::is_ascii_hexdigit).collect();
-    let short = &commit[..commit.len().min(7)];
+    let short = if commit.is_empty() { "an empty history" } else { &commit[..commit.len().min(7)] };
     if commit.len() < head.len() { format!("{short} with uncommitted edits") } else { short.to_owned() }
 }
