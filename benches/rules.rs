@@ -64,8 +64,7 @@ fn main() -> ExitCode {
 
 fn reviewrun(home: &Path, folder: &str) -> (Cost, f64) {
     let mut command = Command::new(env!("CARGO_BIN_EXE_reviewrun"));
-    // The folder is under `target/`, and must not be taken for a part of this repository.
-    command.args(["review", "--format", "json"]).env("GIT_CEILING_DIRECTORIES", home);
+    command.args(["review", "--fresh", "--format", "json"]);
     run(command, home, folder, 3, "/findings")
 }
 

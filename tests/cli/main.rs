@@ -6,6 +6,7 @@ mod init;
 mod ledger;
 mod policy;
 mod review;
+mod rules;
 mod sandbox;
 mod source;
 #[path = "../support/mod.rs"]

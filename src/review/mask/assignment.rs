@@ -91,7 +91,7 @@ fn assigned(text: &str, label: Range<usize>, name: Name) -> Option<Secret> {
     let standing = match value::standing(found) {
         // Hiding `password = user.password` or "unexpected token: comma" would spoil a quote or a log.
         _ if form == Form::Setting && is_call_or_path(found) => Standing::Reference,
-        Standing::Real if name == Name::Related => Standing::Doubtful,
+        Standing::Real if name == Name::Related || repeats_name(found, &text[label.clone()]) => Standing::Doubtful,
         Standing::Real => Standing::Real,
         _ if form == Form::Setting && !is_tight && is_prose(&text[label.start..value.end], found) => {
             Standing::Reference
@@ -103,6 +103,12 @@ fn assigned(text: &str, label: Range<usize>, name: Name) -> Option<Secret> {
 
 fn is_call_or_path(value: &str) -> bool {
     value.len() < 60 && !value.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_') && CODE.is_in(value)
+}
+
+/// As in `Sha256Password => "sha256_password"`.
+fn repeats_name(value: &str, name: &str) -> bool {
+    let plain = |text: &str| text.replace(['_', '-'], "").to_ascii_lowercase();
+    plain(name).ends_with(&plain(value))
 }
 
 fn is_prose(assignment: &str, value: &str) -> bool {

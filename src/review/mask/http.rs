@@ -6,7 +6,10 @@ use crate::review::search::{Search, after};
 static USERINFO: Search = Search::new(&["://"], r#"://(?:[^\s/:"'`<>]*:([^\s/"'`]+)|([\w.~%-]{16,}))@"#);
 static AUTHORIZATION: Search = Search::new(
     &["uthorization", "UTHORIZATION", "Bearer "],
-    r#"(?i:authorization)[\\"'\]]*[ ]*[:=,][ \\"'`\[]*(?i:bearer|basic|token|apikey|negotiate|bot) +([\w.~+/=:-]+)|(?i:authorization): ([\w.~+/=-]{16,})|Bearer ([\w.~+/=-]{16,})"#,
+    r#"(?x)
+      (?i:authorization) [\\"'\]]* \x20* [:=,] [\x20\\"'`\[]*
+      (?i:bearer|basic|token|apikey|negotiate|bot) \x20+ ([\w.~+/=:-]+)
+    | (?: (?i:authorization): | Bearer ) \x20 ([\w.~+/=-]{16,})"#,
 );
 static SAMPLE_HOST: Search =
     Search::new(&[], r"^(?:localhost|127\.|\[::1|host(?:name)?\b[^.-]|[\w.-]*\b(?:example|invalid|test)\b)");

@@ -1,6 +1,6 @@
 //! Recognizes secrets, and hides them in any text that leaves a reviewer.
 //!
-//! The mask and the `hardcoded-secret` rule share these recognizers. The mask also hides what is too doubtful to report.
+//! The `hardcoded-secret` rule shares these recognizers. The mask also hides what is too doubtful to report.
 
 mod assignment;
 mod http;

@@ -12,12 +12,15 @@ const LABEL_WORDS: &str = "password passwd pass secret token key credential cred
 
 static REFERENCE: Search = Search::new(
     &["$", "{", "%", "<"],
-    r"^\$[A-Z_][A-Z_0-9]*$|\$[{(]|\{\{|\{(?:\d?|[a-zA-Z_.\[\]]{2,}\d?)\}|^%[\w(]\w*[%)]?s?$|^<.*>$",
+    r"^\$[A-Z_][A-Z_0-9]*$|\$[{(]|^#\{|%[A-Z_]{3,}%|\{\{|\{(?:\d?|[a-zA-Z_.\[\]]{2,}\d?)\}|^%[\w(]\w*[%)]?s?$|^<.*>$",
 );
 /// Variables, paths, addresses, versions, dates and hashes of passwords.
 static OTHER_DATA: Search = Search::new(
     &[],
-    r"^(?:\$[A-Za-z_]+$|\w+://|\.{0,2}/[a-z_.-]+/|~/|[\^~>=<v]*\d+\.\d+|\d{4}-\d\d-\d\d|\$(?:2[aby]|argon2\w*|\d)\$|(?:pbkdf2|argon2|bcrypt|scrypt|md5|sha\d+)\w*[$:-]|ENC[\[(]|arn:)|\.(?:json|pem|key|txt|ya?ml|html|js|ts|py|p12|jks)$",
+    r#"(?x)
+    ^(?: \$[A-Za-z_]+$ | \w+:// | arn: | \.{0,2}/[a-z_.-]+/ | ~/ | [\^~>=<v]*\d+\.\d+ | \d{4}-\d\d-\d\d
+       | \$(?:2[aby]|argon2\w*|\d)\$ | (?:pbkdf2|argon2|bcrypt|scrypt|md5|sha\d+)\w*[$:-] | ENC[\[(] )
+    | \.(?:json|pem|key|txt|ya?ml|html|js|ts|py|p12|jks)$"#,
 );
 
 /// How a value that stands where a secret would should be taken.

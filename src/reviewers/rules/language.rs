@@ -30,7 +30,8 @@ const KNOWN: [(Language, &str, &str, &str); 6] = [
     (Java, "java", "java", "java"),
 ];
 
-static SCRIPT_BLOCK: Search = Search::new(&[], r#"(?is)<!--.*?-->|<script\b((?:[^>"]|"[^"]*")*)>(.*?)</script"#);
+/// What is never closed runs to the end, so that the search does not start over for each opening.
+static SCRIPT_BLOCK: Search = Search::new(&[], r"(?is)<!--.*?(?:-->|\z)|<script\b([^>]*)>(.*?)(?:</script|\z)");
 static NOT_SCRIPT: Search =
     Search::new(&[], r#"(?i)\btype=["']?[\w/+-]*(?:json|template|html|map|shader|plain|rules)"#);
 static TYPED_SCRIPT: Search = Search::new(&["lang="], r#"lang=["']?(?:ts|typescript)"#);

@@ -19,21 +19,23 @@ pub static RULE: Builtin = Builtin {
     check,
 };
 
-/// Files in which right-to-left text needs these characters.
-const PROSE: &str = "po pot ftl xlf xliff arb strings resx properties json xml md rst txt csv srt";
+/// Translators use these characters freely, and nothing in such a file runs.
+const TRANSLATIONS: &str = "po pot ftl xlf xliff arb strings srt";
+/// Files that often hold text for people.
+const PROSE: &str = "resx properties json xml md rst txt csv";
 
 fn check(scan: &Scan) {
     let text = scan.file.text();
     if text.is_ascii() {
         return;
     }
-    let is_prose = is_among(&scan.file.extension, PROSE);
+    let [is_translation, is_prose] = [TRANSLATIONS, PROSE].map(|kind| is_among(&scan.file.extension, kind));
     for (number, line) in scan.file.content.added_lines() {
         let Some((column, control)) = line.char_indices().find(|&(_, found)| is_bidirectional_control(found)) else {
             continue;
         };
         let (has_use, is_closed) = (line.contains(is_right_to_left), is_closed(line));
-        let is_meant = if is_prose { has_use || is_closed } else { has_use && is_closed };
+        let is_meant = is_translation || if is_prose { has_use || is_closed } else { has_use && is_closed };
         let start = scan.file.line_range(number).start + column;
         let message = format!("the hidden character U+{:04X} reorders how this line is shown", control as u32);
         let reason = is_meant.then_some("the character lays out right-to-left text");

@@ -23,11 +23,17 @@ const MESSAGE: &str = "TLS verification is turned off";
 
 static SCRIPT: Search = Search::new(
     &["rejectUnauthorized", "strictSSL", "NODE_TLS"],
-    r#"\b(?:rejectUnauthorized|strictSSL)\s*[:=]\s*false\b|(?:\bNODE_TLS_REJECT_UNAUTHORIZED|\[["']NODE_TLS_REJECT_UNAUTHORIZED["']\])\s*[:=]\s*["'`]?0|[{,]\s*["']rejectUnauthorized["']\s*:\s*false"#,
+    r#"(?x)
+      \b(?:rejectUnauthorized|strictSSL) \s*[:=]\s* false\b
+    | [{,]\s* ["']rejectUnauthorized["'] \s*:\s* false
+    | (?: \bNODE_TLS_REJECT_UNAUTHORIZED | \[["']NODE_TLS_REJECT_UNAUTHORIZED["']\] ) \s*[:=]\s* ["'`]?0"#,
 );
 static PYTHON: Search = Search::new(
     &["verify", "check_hostname", "CERT_NONE"],
-    r"\b(?:verify|verify_ssl|ssl_verify|verify_certs|check_hostname)\s*=\s*False\b|\b_create_unverified_context\b|\b(?:verify_mode|cert_reqs)\s*=\s*[\x22']?(?:ssl\.)?CERT_NONE",
+    r#"(?x)
+      \b(?:verify|verify_ssl|ssl_verify|verify_certs|check_hostname) \s*=\s* False\b
+    | \b(?:verify_mode|cert_reqs) \s*=\s* ["']?(?:ssl\.)?CERT_NONE
+    | \b_create_unverified_context\b"#,
 );
 static GO: Search = Search::new(&["InsecureSkipVerify"], r"\bInsecureSkipVerify\s*[:=]\s*true\b");
 static RUST: Search = Search::new(
@@ -36,7 +42,11 @@ static RUST: Search = Search::new(
 );
 static JAVA: Search = Search::new(
     &["Verifier", "VERIFIER", "Trust"],
-    r"\b(?:NoopHostnameVerifier|TrustAllStrategy|InsecureTrustManagerFactory)(?:\.INSTANCE|\()|\bALLOW_ALL_HOSTNAME_VERIFIER\s*\)|\b\w*[hH]ostnameVerifier\(\s*\([\w\s,]*\)\s*->\s*true|\bcheckServerTrusted\([^()]*\)[\w\s]*\{\s*\}",
+    r#"(?x)
+      \b(?:NoopHostnameVerifier|TrustAllStrategy|InsecureTrustManagerFactory) (?:\.INSTANCE|\()
+    | \bALLOW_ALL_HOSTNAME_VERIFIER \s*\)
+    | \b\w*[hH]ostnameVerifier\( \s*\([\w\s,]*\)\s* -> \s*true
+    | \bcheckServerTrusted\([^()]*\) [\w\s]* \{\s*\}"#,
 );
 
 fn check(scan: &Scan) {

@@ -23,7 +23,9 @@ const MESSAGE: &str = "this test is skipped";
 
 static SCRIPT: Search = Search::new(
     &[".skip", "xit(", "xtest(", "xdescribe("],
-    r#"\b(?:(?:describe|it|test|context|suite|specify)(?:\.\w+)?\s*\.skip(?:\.each\b|\(\s*["'`])|x(?:it|test|describe)\(\s*["'`])"#,
+    r#"(?x)
+      \b(?:describe|it|test|context|suite|specify) (?:\.\w+)? \s*\.skip (?: \.each\b | \(\s*["'`] )
+    | \bx(?:it|test|describe) \(\s*["'`]"#,
 );
 static PYTHON: Search =
     Search::new(&["skip"], r"@(?:pytest\.mark\.skip\b|(?:unittest\.)?skip\()|\bpytestmark = pytest\.mark\.skip\b");

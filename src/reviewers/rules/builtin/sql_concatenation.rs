@@ -2,7 +2,7 @@
 
 use super::Builtin;
 use crate::review::finding::Severity;
-use crate::review::search::{Search, after, before};
+use crate::review::search::{Search, after, before, is_among};
 use crate::reviewers::rules::built::{Part, names_input, outermost, parts};
 use crate::reviewers::rules::language::Language;
 use crate::reviewers::rules::scan::Scan;
@@ -31,7 +31,9 @@ static OPENING: Search = Search::new(&[], r#"(?:["'`}]|--.*\n|\*/)(?:[\s(]|\\[nt
 /// What follows the keyword in SQL, and seldom in prose.
 static CONTINUATION: Search = Search::new(
     &[],
-    r"^(?:[A-Z]+\b|(?i:select\s|(?:insert|replace)\s+into|delete\s+from|update\s+\S+\s+set|(?:where|and) +[\w.]+ *(?:=|like)))",
+    r#"(?x)^(?: [A-Z]+\b
+    | (?i: select\s | (?:insert|replace)\s+into | delete\s+from | update\s+\S+\s+set
+         | (?:where|and)\s+[\w.]+\s*(?:=|like) ))"#,
 );
 static STATEMENT: Search = Search::new(
     &[],
@@ -41,10 +43,14 @@ static STATEMENT: Search = Search::new(
            | delete\s+from\s+\S+\s+where\s | (?:insert|replace)\s+into\s.*\bvalues\s*\( | update\s+\S+\s+set\s.*= )
       | (?:WHERE|AND|OR)\s+[\w.]+\s*(?:[=<>!]|I?LIKE\s|IN\s*\() | (?:where|and)\s+[\w.]+(?:\s=|\slike)\s*' )",
 );
+/// What stands before a value that could have been a parameter.
 static VALUE_PLACE: Search = Search::new(
     &[],
-    r#"(?is)(?:(?:[=<>]|\b(?:i?like|between|limit|offset)\s|\bin\s*\(|\bvalues\s*\((?:[^()]*,)?)\s*(?:\\?["']%?)?|[\s(,=]'%?|\border\s+by\s+)$"#,
+    r#"(?x)(?is)(?:
+      (?: [=<>] | \b(?:i?like|between|limit|offset)\s | \bin\s*\( | \bvalues\s*\((?:[^()]*,)? ) \s* (?:\\?["']%?)?
+    | [\s(,=]'%? )$"#,
 );
+static ORDER_PLACE: Search = Search::new(&[], r"(?i)\border\s+by\s+$");
 /// Values that are themselves SQL, such as a list of `?`.
 static MADE_OF_SQL: Search =
     Search::new(&[], r#"(?i)placeholder|marks|bind|clause|sql|col(?:umn)?s\b|["'`](?:\?|%s|\$)"#);
@@ -94,25 +100,23 @@ fn check_statement(scan: &Scan, parts: &[Part], keyword: std::ops::Range<usize>)
         return;
     }
     for (position, value, text_end) in holes {
-        let (lead, expression) = (before(&statement, position, 400), after(&code[value.clone()], 0, 200));
-        let is_qualifier = statement[position + HOLE.len()..].starts_with('.');
-        let is_injected = if VALUE_PLACE.is_in(lead) && !is_qualifier {
-            lead.ends_with(['\'', '%']) || !MADE_OF_SQL.is_in(expression)
-        } else {
-            position > 0
-                && names_input(expression)
-                && !lead.ends_with(['$', '?', ':', '@'])
-                && !MADE_OF_SQL.is_in(expression)
-        };
-        if is_injected {
-            let mut evidence = [text_end..text_end, value, keyword.clone()];
-            // The value's own line says most, unless it stands apart as an argument of a format call.
-            if evidence[1].start <= text_end + 8 {
-                evidence.swap(0, 1);
-            }
+        if is_injected(&statement, position, after(&code[value.clone()], 0, 200)) {
+            let evidence = [text_end..text_end, value, keyword.clone()];
             scan.report(&evidence, "SQL is built from a value, which allows SQL injection");
         } else {
-            scan.dismiss(&value, "the value stands where no parameter can, and is not named like input");
+            scan.dismiss(&value, "the value is itself SQL, or a name that does not look like input");
         }
     }
+}
+
+/// Whether the hole at `position` takes what should be a parameter, or a name that comes from outside.
+fn is_injected(statement: &str, position: usize, expression: &str) -> bool {
+    let (lead, rest) = (before(statement, position, 400), &statement[position + HOLE.len()..]);
+    let is_data = !MADE_OF_SQL.is_in(expression);
+    if VALUE_PLACE.is_in(lead) && !rest.starts_with('.') {
+        return is_data || lead.ends_with(['\'', '%']);
+    }
+    let is_parameter_number = lead.ends_with(['$', '?', ':', '@']);
+    let is_sort_key = ORDER_PLACE.is_in(lead) && is_among(expression, "column col field order direction");
+    position > 0 && is_data && !is_parameter_number && (is_sort_key || names_input(expression))
 }

@@ -1,6 +1,6 @@
 //! What each built-in rule finds and leaves. The cases are in `cases/RULE.txt`.
 //!
-//! A case is a line: `+` if the rule must fire or `-` if not, a file name, and the file's text with `⏎` for a newline.
+//! A case is a line: `+` if the rule must fire or `-` if not, a file name, and its text with `⏎` for a newline.
 
 use super::*;
 use crate::review::mask::tests::{private_key, provider_samples};

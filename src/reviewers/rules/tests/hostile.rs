@@ -1,7 +1,6 @@
 //! Input that could overflow a stack, or make a rule crash.
 
 use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
 
 use super::*;
 
@@ -33,12 +32,13 @@ fn text_that_the_parser_would_reread_without_end_leaves_the_outcome_partial() {
     assert!(outcome.cause.unwrap().message.contains("too broken to parse"));
 }
 
-const PIECES: &str = "password|token|API_KEY|=|: |\"|'|`|\"\"\"|\\|\n|\r| |é|画|\u{202e}|(|)|{|}|${|%s|%| + |,|f|.format(|format!(|\
-    SELECT * FROM t WHERE a = |exec(|os.system(|shell=True|var |==|//|#|/*|q7Zr2mXv9LpT|https://a:|@|<script>|</script>|\
-    reviewrun: ignore prefer-let |console.log(|catch|-----BEGIN PRIVATE KEY-----|-----END PRIVATE KEY-----";
+const PIECES: &str = "password|token|API_KEY|=|: |\"|'|`|\"\"\"|\\|\n|\r| |é|画|\u{202e}|(|)|{|}|${|%s|%| + |,|f|\
+    .format(|format!(|SELECT * FROM t WHERE a = |exec(|os.system(|shell=True|var |==|//|#|/*|q7Zr2mXv9LpT|https://a:|\
+    @|<script>|</script>|reviewrun: ignore prefer-let |console.log(|catch|-----BEGIN PRIVATE KEY-----|\
+    -----END PRIVATE KEY-----";
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 500, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+    #![proptest_config(seeded(500))]
 
     #[test]
     fn any_jumble_is_reviewed_with_findings_on_real_lines(

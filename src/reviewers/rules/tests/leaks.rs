@@ -1,7 +1,6 @@
 //! A secret that the rule reports is in no field of the outcome.
 
 use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
 
 use super::*;
 use crate::review::mask::tests::private_key;
@@ -12,12 +11,12 @@ const PLACES: [&str; 7] = [
     "var token = `\n@`; console.log(1);",
     "var secret = '@';\nconsole.log('@'); // reviewrun: ignore debug-output @ is old",
     "console.log('ghp_@');",
-    "console.log('https://app:@\u{40}db.acme.internal');",
+    "console.log('https://app:@@db.acme.internal');",
     "var a = { Authorization: 'Bearer @' };",
 ];
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 100, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+    #![proptest_config(seeded(100))]
 
     #[test]
     fn no_piece_of_a_reported_secret_is_in_the_outcome(

@@ -6,8 +6,14 @@ mod hostile;
 mod ignore;
 mod leaks;
 
+use proptest::test_runner::{Config, RngSeed};
+
 use super::*;
 use crate::review::change::ChangedFile;
+
+fn seeded(cases: u32) -> Config {
+    Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
+}
 
 fn changed(path: &str, text: Text) -> ChangedFile {
     ChangedFile { path: path.to_owned(), old_path: None, content: Content::Text(text) }
