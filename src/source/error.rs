@@ -10,8 +10,10 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 /// Messages quote names and git's own words: print them through [`Error::cause`], which makes them inert.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Error {
-    #[error("cannot run git ({0}); install git 2.31 or later and put it on PATH")]
+    #[error("cannot run git ({0}); install it and put it on PATH")]
     GitMissing(String),
+    #[error("{found} is too old; install git {}.{} or later", least[0], least[1])]
+    GitTooOld { found: String, least: [u32; 2] },
     #[error("git failed: {0}; check the repository with `git status` and `git fsck`")]
     Git(String),
     #[error("cannot {action}: {problem}")]
@@ -68,7 +70,7 @@ pub enum Error {
 impl Error {
     pub fn cause(&self) -> Cause {
         let reason = match self {
-            Self::GitMissing(_) => "GitMissing",
+            Self::GitMissing(_) | Self::GitTooOld { .. } => "GitMissing",
             Self::Git(_) => "GitFailed",
             Self::Io { .. } => "SourceUnreadable",
             Self::NotARepository(_) => "NotARepository",

@@ -4,6 +4,7 @@ use std::ffi::OsStr;
 use std::io::{Seek, Write};
 use std::path::Path;
 use std::process::{Command, Output, Stdio};
+use std::sync::OnceLock;
 
 use super::error::Doing;
 use super::{Error, Result};
@@ -44,6 +45,17 @@ pub fn in_checkout(folder: &Path) -> Command {
     let mut command = git();
     command.inherit(&["HOME", "XDG_CONFIG_HOME", "GIT_CONFIG_GLOBAL", "SUDO_UID"]).arg("-C").arg(folder);
     command
+}
+
+/// An older git passes over a setting or variable that it does not know, and some of ours are there for safety.
+pub fn require_version(least: [u32; 2]) -> Result<()> {
+    static VERSION: OnceLock<String> = OnceLock::new();
+    let version = match VERSION.get() {
+        Some(version) => version,
+        None => git().arg("version").run().map(|output| VERSION.get_or_init(|| line(&output)))?,
+    };
+    let numbers = version.split([' ', '.']).filter_map(|number| number.parse::<u32>().ok());
+    if numbers.ge(least) { Ok(()) } else { Err(Error::GitTooOld { found: version.clone(), least }) }
 }
 
 pub trait Git {

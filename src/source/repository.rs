@@ -30,6 +30,8 @@ impl Repository {
 
     /// The checkout that holds `folder`.
     pub fn around(folder: &Path) -> Result<Self> {
+        // The first to know GIT_CONFIG_GLOBAL, which keeps the user's filters away from the work tree.
+        git::require_version([2, 32])?;
         let places = ["rev-parse", "--path-format=absolute", "--show-toplevel", "--git-dir", "--git-common-dir"];
         let output = git::in_checkout(folder).args(places).run().map_err(|error| match error {
             Error::Git(said) if said.contains("safe.directory") => {

@@ -71,6 +71,10 @@ impl Remote {
         if self.authorization.as_ref().is_some_and(|value| value.contains(char::is_control)) {
             return Err(Error::InvalidRemote("its credential holds a line break or control character; remove that"));
         }
+        if self.pinned.is_some() {
+            // The first to know http.curloptResolve.
+            git::require_version([2, 37])?;
+        }
         Ok(url)
     }
 

@@ -63,7 +63,7 @@ pub fn names(git_line: Option<&str>, extended: &Extended, marked: Option<[&str; 
         ([Some(old), Some(new)], ..) => [old.clone(), new.clone()],
         (_, Some(name), _) => [name.clone(), name],
         (_, None, Some(marked)) => {
-            let [old, new] = marked.map(|line| unquote(line.split('\t').next().unwrap_or_default().trim_end()));
+            let [old, new] = marked.map(|line| unquote(line.split('\t').next().unwrap_or_default()));
             let name = one_name(&old?, &new?);
             [name.clone(), name]
         }
@@ -120,6 +120,7 @@ fn tidy(name: &[u8]) -> String {
 
 /// Undoes git's quoting, which is that of C.
 fn unquote(name: &str) -> Option<Vec<u8>> {
+    let name = name.trim_end();
     let Some(quoted) = name.strip_prefix('"') else { return Some(name.into()) };
     let (mut bytes, mut name) = (quoted.strip_suffix('"')?.bytes(), Vec::new());
     while let Some(byte) = bytes.next() {

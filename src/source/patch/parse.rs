@@ -70,6 +70,11 @@ impl<'a> Lines<'a> {
 /// Text between sections, such as a mail's, is passed over, unless it looks like part of a diff that we would miss.
 pub fn sections(text: &str) -> Result<Vec<Section<'_>>> {
     let mut lines = Lines { text, rest: text.split_inclusive('\n').peekable(), number: 0, offset: 0 };
+    if text.starts_with('\x1b') {
+        return Err(lines.error("it holds color codes, which --no-color leaves out"));
+    } else if text.contains('\r') && !text.contains('\n') {
+        return Err(lines.error("its lines end in CR alone"));
+    }
     let (mut sections, mut count) = (Vec::new(), limits::CHANGED_FILES);
     let (is_plain, mut follows_section) = (!text.contains("diff --git "), false);
     while let Some(line) = lines.peek() {
@@ -91,7 +96,7 @@ pub fn sections(text: &str) -> Result<Vec<Section<'_>>> {
             return Err(lines.error("it names a file without its content, as `diff -r` does without -N"));
         } else if let Some(names) = header::of_binary_notice(line) {
             sections.push(Section { names, is_binary: true, text: line, line: lines.number, ..Section::default() });
-        } else if follows_section && starts(&["+", "-"]) && !matches!(line, "-- " | "--") {
+        } else if follows_section && starts(&["+", "-"]) && line.trim_end() != "--" {
             return Err(lines.error("a changed line stands outside any hunk, so a hunk's counts are wrong"));
         } else if follows_section && lines.peek().is_none() && !line.is_empty() && "diff --git ".starts_with(line) {
             return Err(lines.error("it is cut short"));

@@ -22,6 +22,14 @@ fn debug_findings(ran: &Ran) -> Result<Vec<(String, u32)>, String> {
     Ok(found)
 }
 
+/// A folder with a `git` that runs a line of shell and then the real one.
+fn with_git_after(line: &str) -> Repo {
+    let (folder, git) = (Repo::new(), which::which("git").unwrap());
+    folder.write("git", format!("#!/bin/sh\n{line}\nexec '{}' \"$@\"\n", git.display()));
+    fs::set_permissions(folder.path().join("git"), fs::Permissions::from_mode(0o755)).unwrap();
+    folder
+}
+
 #[test]
 fn every_case_is_right() {
     for case in cases::all() {
@@ -50,15 +58,20 @@ fn the_variables_of_a_hook_and_the_users_settings_change_nothing() {
 
 #[test]
 fn a_checkout_of_another_user_is_refused_until_it_is_trusted() {
-    let (repo, home) = (Repo::new(), Repo::new());
+    let repo = Repo::new();
     repo.branch_off("change").write("src/a.js", ADVICE);
     // Only root can give a folder away, so git's own switch for its tests stands in.
-    let git = which::which("git").unwrap();
-    home.write("git", format!("#!/bin/sh\nGIT_TEST_ASSUME_DIFFERENT_OWNER=1 exec '{}' \"$@\"\n", git.display()));
-    fs::set_permissions(home.path().join("git"), fs::Permissions::from_mode(0o755)).unwrap();
+    let home = with_git_after("export GIT_TEST_ASSUME_DIFFERENT_OWNER=1");
     let mut command = reviewrun(repo.path(), "review src");
     command.env("PATH", home.path()).env("HOME", home.path());
     run(&mut command).expect(2, &["ownership", &format!("safe.directory {}`", repo.path().display())]);
     home.write(".gitconfig", format!("[safe]\ndirectory = {}\n", repo.path().display()));
     run(&mut command).expect(0, &["debug-output"]);
+}
+
+#[test]
+fn a_git_that_is_too_old_or_missing_is_named() {
+    let (repo, old) = (Repo::new(), with_git_after("case $* in *version) echo git version 2.9.5; exit; esac"));
+    run(reviewrun(repo.path(), "review").env("PATH", old.path())).expect(2, &["2.9.5 is too old; install git 2.32"]);
+    run(reviewrun(repo.path(), "review").env("PATH", repo.path())).expect(2, &["cannot run git"]);
 }

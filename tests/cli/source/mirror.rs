@@ -40,7 +40,8 @@ fn fetches(server: &GitServer) -> usize {
 fn every_case_is_right_through_a_mirror() {
     for case in cases::all().into_iter().filter(|case| !case.is_local_only) {
         let (repo, (_dir, mirror)) = (case.build(), mirror());
-        // A server that obeyed it would send another history than it stores.
+        // A server that obeyed these would send other objects than it stores.
+        repo.config("core.useReplaceRefs", "false");
         let _ = std::fs::remove_file(repo.path().join(".git/info/grafts"));
         let branch = repo.git(&["branch", "--show-current"]);
         let commits = mirror.resolve(&remote(&GitServer::start(repo.path())), "main", &branch);

@@ -69,6 +69,10 @@ fn every_form_of_one_change_gives_the_same_lines() {
         assert_eq!(source.manifest().files[1].old_path.as_deref(), Some("a.js"));
     }
     assert_fails(alone(git("log --patch main..")), "oldest first");
+    assert_fails(alone(git("diff --color main")), "color codes");
+    assert_fails(alone(diff.replace('\n', "\r")), "CR alone");
+    let padded = git("-c core.quotePath=false format-patch --stdout main").replace('\n', "  \n");
+    assert_eq!(added(&alone(padded).unwrap()), added(&alone(diff).unwrap()));
 }
 
 #[test]
