@@ -1,5 +1,6 @@
 //! What a review is and how it is decided. Pure: no files, network or clock.
 
+pub mod base;
 pub mod change;
 pub mod conclusion;
 pub mod digest;

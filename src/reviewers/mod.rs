@@ -9,6 +9,7 @@ use std::time::Instant;
 
 use serde::{Deserialize, Serialize};
 
+use crate::review::base::Base;
 use crate::review::change::{Change, ChangedPath, Commits};
 use crate::review::finding::Finding;
 use crate::review::outcome::{Cause, Outcome};
@@ -32,6 +33,8 @@ pub struct Task {
     pub open_findings: Vec<Finding>,
     /// The diff from the head that it last reviewed, if it has open findings and that head can still be had.
     pub patch_since: Option<String>,
+    /// For a reviewer that runs the base's code too, unless the source is a patch.
+    pub base: Option<Base>,
 }
 
 impl Task {
@@ -61,6 +64,9 @@ impl Task {
             if let Some(round) = record.last_look(&reviewer.name).filter(|_| !task.open_findings.is_empty()) {
                 task.patch_since = source.diff_since(&round.head, &files)?;
             }
+        }
+        if reviewer.runs_code() && reviewer.command.is_none() {
+            task.base = source.base()?;
         }
         Ok(task)
     }

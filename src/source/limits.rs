@@ -8,6 +8,8 @@ const MIB: u64 = 1024 * 1024;
 pub const FILE_BYTES: u64 = 16 * MIB;
 /// A new file past this size is named by its size and time, so that nothing has to read it.
 pub const HASHED_BYTES: u64 = 64 * MIB;
+/// The base's side of the changed files, for a workspace. Files past it stay as the head has them.
+pub const WAY_BACK_BYTES: u64 = 32 * MIB;
 
 const SMALLER: &str = "split the change, or leave generated files out of it";
 const FEWER: &str = "name fewer or smaller files in the policy";

@@ -21,6 +21,7 @@ mod scratch;
 mod snapshot;
 mod tree;
 mod unified;
+mod way_back;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::Write;

@@ -110,7 +110,7 @@ impl Workspace {
 
     /// Unpacks the tar stream that `pack` writes.
     pub fn unpack(&mut self, dir: &str, pack: impl FnOnce(&mut dyn Write) -> Result<(), Cause>) -> Result<(), Cause> {
-        self.upload(&Request::Unpack { dir: dir.to_owned() }, "unpack the checkout", pack)
+        self.upload(&Request::Unpack { dir: dir.to_owned(), keep_times: false }, "unpack the checkout", pack)
     }
 
     pub fn write(&mut self, path: &str, bytes: &[u8]) -> Result<(), Cause> {
@@ -185,7 +185,7 @@ impl Workspace {
         self.channel.reply(output)
     }
 
-    fn upload(
+    pub(super) fn upload(
         &mut self,
         request: &Request,
         action: &str,

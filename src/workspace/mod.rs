@@ -11,6 +11,7 @@ mod prepare;
 mod proxy;
 mod relay;
 pub mod shim;
+mod sides;
 mod wire;
 
 use std::io::Write;
@@ -26,6 +27,8 @@ use crate::review::policy::Reviewer;
 pub const SOURCE: &str = "src";
 pub const HOME: &str = "home";
 pub const CHANGE: &str = "change";
+/// Where [`Workspace::lay_base_beside`] puts the base.
+pub const BASE: &str = "base";
 
 /// A place where the change's code may run.
 pub trait Sandbox: Send + Sync {

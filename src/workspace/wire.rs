@@ -36,6 +36,7 @@ pub enum Request {
     /// Followed by an upload.
     Unpack {
         dir: String,
+        keep_times: bool,
     },
     /// Followed by an upload.
     Write {
@@ -52,6 +53,14 @@ pub enum Request {
     Remove {
         path: String,
         recursive: bool,
+    },
+    Save {
+        folders: Vec<String>,
+    },
+    /// Makes `to` what the folder `from` was when it was saved.
+    Restore {
+        from: String,
+        to: String,
     },
     Run(Run),
     KillOthers,

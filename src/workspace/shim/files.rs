@@ -7,10 +7,10 @@ use std::path::Path;
 
 use rustix::fs::{Mode, OFlags};
 
-pub fn unpack(tar: impl Read, dir: &Path) -> io::Result<()> {
+pub fn unpack(tar: impl Read, dir: &Path, keep_times: bool) -> io::Result<()> {
     let mut archive = tar::Archive::new(tar);
-    // As in a fresh clone. Some packers refuse a file from before 1980.
-    archive.set_preserve_mtime(false);
+    // A checkout keeps none, as in a fresh clone. Some packers refuse a file from before 1980.
+    archive.set_preserve_mtime(keep_times);
     archive.unpack(dir)
 }
 
@@ -39,7 +39,7 @@ pub fn read(path: &Path, limit: u64, out: &mut impl Write) -> io::Result<bool> {
 
 pub fn remove(path: &Path, recursive: bool) -> io::Result<()> {
     match path.symlink_metadata() {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
+        Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => Ok(()),
         Ok(metadata) if recursive && metadata.is_dir() => unlock(path).and_then(|()| fs::remove_dir_all(path)),
         _ => fs::remove_file(path),
     }

@@ -5,6 +5,7 @@
 
 mod files;
 mod processes;
+mod snapshot;
 
 use std::fs::{self, File};
 use std::io::{self, Write};
@@ -24,6 +25,7 @@ use serde::Serialize;
 use socket2::Socket;
 
 use self::processes::Processes;
+use self::snapshot::Snapshot;
 use super::relay::relay;
 use super::wire::{self, DataWriter, Hello, Reply, Request, Upload};
 
@@ -80,7 +82,8 @@ fn serve(args: &Args) -> io::Result<()> {
         None => (io::stdin().as_fd().try_clone_to_owned()?, io::stdout().as_fd().try_clone_to_owned()?),
     };
     let root = args.root.canonicalize()?;
-    let mut shim = Shim { input: input.into(), output: output.into(), root, processes: Processes::adopt()? };
+    let mut shim =
+        Shim { input: input.into(), output: output.into(), root, processes: Processes::adopt()?, saved: None };
     let Err(end) = shim.answer_all();
     shim.processes.kill_all()?;
     match end.kind() {
@@ -104,6 +107,7 @@ struct Shim {
     output: File,
     root: PathBuf,
     processes: Processes,
+    saved: Option<Snapshot>,
 }
 
 impl Shim {
@@ -120,9 +124,11 @@ impl Shim {
     }
 
     fn answer(&mut self, request: Request) -> io::Result<()> {
-        let Self { input, output, root, processes } = self;
+        let Self { input, output, root, processes, saved } = self;
         match request {
-            Request::Unpack { dir } => reply(output, take_upload(input, |tar| files::unpack(tar, &root.join(dir)))),
+            Request::Unpack { dir, keep_times } => {
+                reply(output, take_upload(input, |tar| files::unpack(tar, &root.join(dir), keep_times)))
+            }
             Request::Write { path } => reply(output, take_upload(input, |bytes| files::write(bytes, &root.join(path)))),
             Request::Read { path, limit } => {
                 let found = files::read(&root.join(path), limit, &mut DataWriter(&mut *output));
@@ -130,6 +136,13 @@ impl Shim {
             }
             Request::Exists { path } => reply(output, Ok(root.join(path).exists())),
             Request::Remove { path, recursive } => reply(output, files::remove(&root.join(path), recursive)),
+            Request::Save { folders } => {
+                reply(output, Snapshot::take(root, &folders).map(|taken| *saved = Some(taken)))
+            }
+            Request::Restore { from, to } => {
+                let saved = saved.as_mut().ok_or_else(|| io::Error::other("none were saved"));
+                reply(output, saved.and_then(|saved| saved.restore(&root.join(from), &root.join(to))))
+            }
             Request::Run(run) => {
                 let ending = processes.run(&run, &root.join(&run.dir), input, output);
                 reply(output, ending)

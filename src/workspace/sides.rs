@@ -1,0 +1,71 @@
+//! Puts a workspace's files back as `setup` left them, on the head's side or the base's.
+
+use std::io::{self, Write};
+
+use tar::{Builder, EntryType, Header};
+
+use super::wire::Request;
+use super::{BASE, HOME, SOURCE, Workspace};
+use crate::review::base::{Base, FileKind};
+use crate::review::outcome::Cause;
+
+impl Workspace {
+    /// Keeps the checkout and the home folder as they are now, out of the workload's reach.
+    ///
+    /// Call it once, after [`super::prepare`] and before anything else runs. The methods below need it.
+    pub fn save(&mut self) -> Result<(), Cause> {
+        self.call(&Request::Save { folders: vec![SOURCE.to_owned(), HOME.to_owned()] }, "keep a copy of the files")
+    }
+
+    /// Kills every process, and puts the checkout and the home folder back as they were saved.
+    pub fn restore_head(&mut self) -> Result<(), Cause> {
+        self.kill_others()?;
+        self.restore(HOME, HOME)?;
+        self.restore(SOURCE, SOURCE)
+    }
+
+    /// As [`Self::restore_head`], then turns the checkout into the base, in place. What `setup` installed stays.
+    pub fn restore_base(&mut self, base: &Base) -> Result<(), Cause> {
+        self.restore_head()?;
+        self.revert(SOURCE, base)
+    }
+
+    /// Makes [`BASE`] a copy of the saved checkout, turned into the base, so that both sides can run at once.
+    pub fn lay_base_beside(&mut self, base: &Base) -> Result<(), Cause> {
+        self.restore(SOURCE, BASE)?;
+        self.revert(BASE, base)
+    }
+
+    fn restore(&mut self, from: &str, to: &str) -> Result<(), Cause> {
+        self.call(&Request::Restore { from: from.to_owned(), to: to.to_owned() }, "put the files back")
+    }
+
+    fn revert(&mut self, dir: &str, base: &Base) -> Result<(), Cause> {
+        // What the head added goes first: it may be a file where the base has a folder.
+        for path in base.added.iter().chain(base.files.iter().map(|file| &file.path)) {
+            self.remove_all(&format!("{dir}/{path}"))?;
+        }
+        let pack = |out: &mut dyn Write| pack(base, out).map_err(|error| Cause::new("WorkloadLost", error.to_string()));
+        self.upload(&Request::Unpack { dir: dir.to_owned(), keep_times: true }, "unpack the base's files", pack)
+    }
+}
+
+fn pack(base: &Base, out: &mut dyn Write) -> io::Result<()> {
+    let mut tar = Builder::new(out);
+    // Python's caches tell two files of one size apart only by their second.
+    let later = jiff::Timestamp::now().as_second().unsigned_abs() + 1;
+    for file in &base.files {
+        let mut header = Header::new_gnu();
+        header.set_mode(if file.kind == FileKind::Plain { 0o644 } else { 0o755 });
+        header.set_mtime(later);
+        header.set_size(0);
+        if file.kind == FileKind::Link {
+            header.set_entry_type(EntryType::Symlink);
+            tar.append_link(&mut header, &file.path, &*String::from_utf8_lossy(&file.bytes))?;
+        } else {
+            header.set_size(file.bytes.len() as u64);
+            tar.append_data(&mut header, &file.path, &file.bytes[..])?;
+        }
+    }
+    tar.finish()
+}
