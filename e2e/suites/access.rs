@@ -80,7 +80,7 @@ fn not_even_an_administrator_can_write_a_result() {
         "only reviewrun's controller",
     );
     assert_says(
-        &patch(&["rr", "run", "--subresource=status", AS_CONTROLLER], r#"{"status": {"verdict": "Pass"}}"#),
+        &patch(&["rr", "run", "--subresource=status"], r#"{"status": {"verdict": "Pass"}}"#),
         "never changes",
     );
 }

@@ -85,7 +85,7 @@ fn where_no_policy_is_enforced_no_code_runs_but_rules_still_do() {
     assert_eq!(with_code.status().condition("Isolated").unwrap().status, "False");
 
     let calls = || {
-        kubectl(&["-n", "fixtures", "exec", "server", "--", "cat", "/var/log/access.log"])
+        access_log()
             .matches(&format!("/home {}", team.namespace))
             .count()
     };

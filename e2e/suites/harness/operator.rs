@@ -97,3 +97,8 @@ pub fn created(resource: &str, namespace: &str) -> Vec<String> {
     names.sort();
     names
 }
+
+/// The fixture server's log.
+pub fn access_log() -> String {
+    kubectl(&["-n", "fixtures", "exec", "server", "--", "cat", "/var/log/access.log"])
+}

@@ -1,0 +1,26 @@
+//! A folder imports only from those on lines above its own in docs/architecture.md.
+
+use std::path::Path;
+
+use regex::Regex;
+
+#[test]
+fn each_folder_imports_only_from_above() {
+    let root = Path::new(env!("CARGO_MANIFEST_DIR"));
+    let (folder, import) = (Regex::new(r"src/(\w+)/").unwrap(), Regex::new(r"\bcrate::(\{|\w+)").unwrap());
+    let manual = std::fs::read_to_string(root.join("docs/architecture.md")).unwrap();
+    let layers = manual.lines().filter(|line| line.starts_with("src/"));
+    let layers: Vec<Vec<_>> = layers.map(|line| folder.captures_iter(line).map(|found| found.extract::<1>().1[0]).collect()).collect();
+    let depth = |name: &str| layers.iter().position(|layer| layer.contains(&name)).unwrap_or_else(|| panic!("{name} has no line"));
+
+    let mut imports = 0;
+    for file in ignore::Walk::new(root.join("src")).map(|entry| entry.unwrap().into_path()) {
+        let inner = file.strip_prefix(root).unwrap().to_str().unwrap();
+        let Some(own) = folder.captures(inner).filter(|_| inner.ends_with(".rs")) else { continue };
+        for found in import.captures_iter(&std::fs::read_to_string(&file).unwrap()) {
+            assert!(found[1] == own[1] || depth(&found[1]) < depth(&own[1]), "{inner} imports {}", &found[1]);
+            imports += 1;
+        }
+    }
+    assert!(imports > 100);
+}
