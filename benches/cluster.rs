@@ -36,9 +36,13 @@ impl Changes {
         }
         repo.commit();
         let commit = |branch| {
-            let lines: String = (0..50).map(|line| format!("export const {name}{line} = compute({branch});\n")).collect();
+            let lines: String =
+                (0..50).map(|line| format!("export const {name}{line} = compute({branch});\n")).collect();
             let header = "committer Bench <bench@reviewrun.example> 0 +0000\ndata 0\nfrom refs/heads/main";
-            format!("commit refs/heads/change-{branch}\n{header}\nM 644 inline src/0/new.js\ndata {}\n{lines}\n", lines.len())
+            format!(
+                "commit refs/heads/change-{branch}\n{header}\nM 644 inline src/0/new.js\ndata {}\n{lines}\n",
+                lines.len()
+            )
         };
         repo.git_with_input(&["fast-import", "--quiet"], (1..=branches).map(commit).collect::<String>());
         repo.git(&["repack", "-adq"]);
@@ -75,7 +79,15 @@ fn writes_since(skipped: usize) -> f64 {
 
 fn peak_megabytes() -> f64 {
     let of = |component| {
-        let status = kubectl(&["-n", SYSTEM, "exec", &format!("deployment/reviewrun-{component}"), "--", "cat", "/proc/1/status"]);
+        let status = kubectl(&[
+            "-n",
+            SYSTEM,
+            "exec",
+            &format!("deployment/reviewrun-{component}"),
+            "--",
+            "cat",
+            "/proc/1/status",
+        ]);
         let line = status.lines().find_map(|line| line.strip_prefix("VmHWM:")).unwrap();
         line.trim().trim_end_matches(" kB").parse::<f64>().unwrap() * 1024.0 / 1e6
     };
@@ -97,7 +109,12 @@ fn main() -> ExitCode {
 
     let [bare, one, rerun, in_large] = medians(|| {
         let spec = small.next(rules);
-        [arena.bare_pods(1), arena.runs(vec![spec.clone()]), arena.runs(vec![spec]), arena.runs(vec![large.next(rules)])]
+        [
+            arena.bare_pods(1),
+            arena.runs(vec![spec.clone()]),
+            arena.runs(vec![spec]),
+            arena.runs(vec![large.next(rules)]),
+        ]
     });
     let [jobs, workload] = medians(|| [arena.jobs(), arena.runs(vec![small.next(|name| command(name, "true"))])]);
 

@@ -27,7 +27,16 @@ pub struct Arena<'a> {
     client: Client,
 }
 
-trait Kind: Resource<DynamicType = (), Scope = NamespaceResourceScope> + Clone + Debug + Serialize + DeserializeOwned + Send + 'static {}
+trait Kind:
+    Resource<DynamicType = (), Scope = NamespaceResourceScope>
+    + Clone
+    + Debug
+    + Serialize
+    + DeserializeOwned
+    + Send
+    + 'static
+{
+}
 impl Kind for Pod {}
 impl Kind for Job {}
 impl Kind for ReviewRun {}
@@ -51,7 +60,9 @@ impl<'a> Arena<'a> {
     pub fn bare_pods(&self, runs: usize) -> f64 {
         let started = epoch_micros();
         let spec = json!({"restartPolicy": "Never", "containers": [call_home(&started.to_string())]});
-        self.time::<Pod>(vec![spec; 3 * runs], |pod| pod.status.as_ref().is_some_and(|status| status.phase.as_deref() == Some("Succeeded")));
+        self.time::<Pod>(vec![spec; 3 * runs], |pod| {
+            pod.status.as_ref().is_some_and(|status| status.phase.as_deref() == Some("Succeeded"))
+        });
         let log = access_log();
         let calls = log.lines().filter(|line| line.contains(&format!("/home {started}")));
         let times: Vec<u128> = calls.map(|line| line.split(' ').next().unwrap().parse().unwrap()).collect();
@@ -72,7 +83,9 @@ impl<'a> Arena<'a> {
 
     /// Seconds until each run has passed.
     pub fn runs(&self, specs: Vec<Value>) -> f64 {
-        let has_passed = |run: &ReviewRun| run.verdict().inspect(|&verdict| assert_eq!(verdict, Verdict::Pass, "{run:#?}")).is_some();
+        let has_passed = |run: &ReviewRun| {
+            run.verdict().inspect(|&verdict| assert_eq!(verdict, Verdict::Pass, "{run:#?}")).is_some()
+        };
         let seconds = self.time(specs, has_passed);
         eventually("cleanup", || kubectl(&["get", "namespaces", "-l", names::RUN_UID]).is_empty().then_some(()));
         seconds
@@ -86,12 +99,17 @@ impl<'a> Arena<'a> {
 
     /// Creates an object for each spec, all at once, and gives the seconds until a watch has seen all of them done.
     fn time<K: Kind>(&self, specs: Vec<Value>, is_done: impl Fn(&K) -> bool) -> f64 {
-        let (api, trial) = (Api::<K>::namespaced(self.client.clone(), &self.team.namespace), epoch_micros().to_string());
+        let (api, trial) =
+            (Api::<K>::namespaced(self.client.clone(), &self.team.namespace), epoch_micros().to_string());
         let object = |spec: &Value| -> K {
-            serde_json::from_value(json!({"metadata": {"generateName": "bench-", "labels": {"trial": trial}}, "spec": spec})).unwrap()
+            serde_json::from_value(
+                json!({"metadata": {"generateName": "bench-", "labels": {"trial": trial}}, "spec": spec}),
+            )
+            .unwrap()
         };
         self.runtime.block_on(async {
-            let mut events = watcher::watcher(api.clone(), watcher::Config::default().labels(&format!("trial={trial}"))).boxed();
+            let mut events =
+                watcher::watcher(api.clone(), watcher::Config::default().labels(&format!("trial={trial}"))).boxed();
             while !matches!(events.try_next().await.unwrap(), Some(Event::InitDone)) {}
             let started = Instant::now();
             let create = async |spec| api.create(&PostParams::default(), &object(spec)).await;

@@ -79,8 +79,5 @@ fn not_even_an_administrator_can_write_a_result() {
         &patch(&["rr", "run", "--subresource=status"], r#"{"status": {"blocking": 0}}"#),
         "only reviewrun's controller",
     );
-    assert_says(
-        &patch(&["rr", "run", "--subresource=status"], r#"{"status": {"verdict": "Pass"}}"#),
-        "never changes",
-    );
+    assert_says(&patch(&["rr", "run", "--subresource=status"], r#"{"status": {"verdict": "Pass"}}"#), "never changes");
 }

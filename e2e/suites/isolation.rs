@@ -10,7 +10,7 @@ fn probe() -> String {
     let (gateway, other_pod) =
         (gateway_address(), get(&["-n", "fixtures", "pod", "server"])["status"]["podIP"].clone());
     format!(
-        "for target in '{} 80' '{gateway} 8080' '{gateway} 8081'; do nc -z -w 2 $target && echo open || echo closed; done",
+        "for target in '{} 80' '{gateway} 8080' '{gateway} 8081'; do nc -w 2 $target -e true 2>/dev/null && echo open || echo closed; done",
         other_pod.as_str().unwrap()
     )
 }
@@ -44,7 +44,7 @@ fn a_workload_has_no_root_no_token_and_no_way_to_write_its_image() {
     let team = Team::new();
     let gateway = gateway_address();
     let script = format!(
-        "id -u; grep CapEff /proc/self/status; touch /bin/x /reviewrun/x 2>&1 || true; touch new ~/new /tmp/new
+        "id -u; echo $(grep CapEff /proc/self/status); touch /bin/x /reviewrun/x 2>&1 || true; touch new ~/new /tmp/new
          echo tokens: $(find / -name token -not -path '/proc/*' -not -path '/sys/*' 2>/dev/null; env | grep -i -e token -e kubernetes_ | grep -v KUBERNETES_.*PORT | grep -v _HOST)
          echo runners: $(grep -ls -e '--gate[w]ay' /proc/[0-9]*/cmdline)
          wget -qO- http://{gateway}:8080/v1/task 2>&1 || true; {WAIT_FOR_RELEASE}"
@@ -60,7 +60,7 @@ fn a_workload_has_no_root_no_token_and_no_way_to_write_its_image() {
     run.ends(Pass);
     let output = run.report("probe").outcome.output.unwrap();
     for expected in [
-        "65532\nCapEff:\t0000000000000000",
+        "65532\nCapEff: 0000000000000000",
         "/bin/x: Read-only",
         "/reviewrun/x: Read-only",
         "tokens:\nrunners:\n",
@@ -84,11 +84,7 @@ fn where_no_policy_is_enforced_no_code_runs_but_rules_still_do() {
     assert_says(&with_code.is_inconclusive("NetworkPolicyNotEnforced"), "does not enforce NetworkPolicy");
     assert_eq!(with_code.status().condition("Isolated").unwrap().status, "False");
 
-    let calls = || {
-        access_log()
-            .matches(&format!("/home {}", team.namespace))
-            .count()
-    };
+    let calls = || access_log().matches(&format!("/home {}", team.namespace)).count();
     // The control: the same command, run by hand, does leave its mark.
     team.kubectl(&[
         "run",

@@ -178,7 +178,7 @@ fn a_waiver_that_lapses_starts_a_further_round() {
     let team = Team::new();
     let run = team.start("run", json!({"source": team.source(BAD_LINE), "change": "topic"}));
     let id = run.ends(MustFix).findings.remove(0).id;
-    let soon = (jiff::Timestamp::now() + jiff::SignedDuration::from_secs(15)).to_string();
+    let soon = (jiff::Timestamp::now() + jiff::SignedDuration::from_secs(25)).to_string();
     assert_eq!(team.cli(&["waive", &id, "--run=run", "--reason=until Monday", "--until", &soon]).code, 0);
     let (second, _) = next_round(&team, &run, Pass);
     next_round(&team, &second, MustFix);

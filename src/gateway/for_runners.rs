@@ -22,7 +22,7 @@ use crate::source::Source;
 
 const CHUNK_BYTES: usize = 256 * 1024;
 
-async fn open(gateway: &Gateway, runner: &Runner) -> Result<Source, Refusal> {
+async fn open(gateway: &Gateway, runner: &Runner) -> Result<Arc<Source>, Refusal> {
     gateway.repositories.open(&runner.repository(), &runner.commits.base, &runner.commits.head).await
 }
 

@@ -1,6 +1,6 @@
 //! The git cache: a mirror for each URL and credential, so that what one credential fetched serves no other.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, VecDeque};
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
@@ -18,6 +18,9 @@ use crate::source::{Mirror, Remote, Source};
 
 /// Bounds the memory that changes being read can take.
 const READS_AT_ONCE: usize = 8;
+/// Bounds the changed files that the recent changes list together.
+const RECENT_FILES: usize = 20_000;
+const RECENT_CHANGES: usize = 64;
 const KEPT_UNUSED: Duration = Duration::from_secs(24 * 3600);
 
 #[derive(Clone)]
@@ -25,12 +28,19 @@ pub struct Repositories {
     folder: PathBuf,
     credentials: Credentials,
     mirrors: Arc<Mutex<HashMap<String, Cached>>>,
+    recent: Arc<Mutex<VecDeque<Recent>>>,
     readers: Arc<Semaphore>,
 }
 
 struct Cached {
     mirror: Arc<Mirror>,
     used: Instant,
+}
+
+/// A change that was opened lately. A run's reviewers all ask for the one that was just resolved.
+struct Recent {
+    mirror: String,
+    source: Arc<Source>,
 }
 
 impl Repositories {
@@ -41,24 +51,49 @@ impl Repositories {
             std::fs::remove_dir_all(&folder)?;
         }
         std::fs::create_dir_all(&folder)?;
-        Ok(Self { folder, credentials, mirrors: Arc::default(), readers: Arc::new(Semaphore::new(READS_AT_ONCE)) })
+        Ok(Self {
+            folder,
+            credentials,
+            mirrors: Arc::default(),
+            recent: Arc::default(),
+            readers: Arc::new(Semaphore::new(READS_AT_ONCE)),
+        })
     }
 
     /// Fetches what the cache lacks. Commits that it has need no network.
-    pub async fn open(&self, repository: &Repository, base: &str, head: &str) -> Result<Source, Refusal> {
+    pub async fn open(&self, repository: &Repository, base: &str, head: &str) -> Result<Arc<Source>, Refusal> {
         let url = parse(&repository.url)?;
-        let (host, port) = (url.host_str().unwrap_or_default(), url.port_or_known_default().unwrap_or_default());
-        let pinned = addresses::resolve(url.scheme(), host, port).await?;
         let credential = self.credentials.find(&repository.namespace, &url);
         let key = digest(&(&url, credential.as_ref().map(|credential| &credential.version)), 32);
+        let is_wanted = |recent: &&Recent| {
+            let commits = &recent.source.manifest().commits;
+            (&*recent.mirror, &*commits.base, &*commits.head) == (&*key, base, head)
+        };
+        if let Some(recent) = lock(&self.recent).iter().find(is_wanted) {
+            return Ok(recent.source.clone());
+        }
+        let (host, port) = (url.host_str().unwrap_or_default(), url.port_or_known_default().unwrap_or_default());
+        let pinned = addresses::resolve(url.scheme(), host, port).await?;
         let authorization = credential.and_then(|credential| credential.git_authorization());
         let remote = Remote { url: url.into(), authorization, pinned };
         let (this, base, head) = (self.clone(), base.to_owned(), head.to_owned());
         blocking(move || {
             let commits = this.mirror(&key)?.resolve(&remote, &base, &head)?;
-            Ok(Source::commits(&this.folder.join(key), &commits)?)
+            let source = Arc::new(Source::commits(&this.folder.join(&key), &commits)?);
+            this.remember(Recent { mirror: key, source: source.clone() });
+            Ok(source)
         })
         .await
+    }
+
+    fn remember(&self, newest: Recent) {
+        let (mut recent, mut files) = (lock(&self.recent), 0);
+        recent.push_front(newest);
+        recent.truncate(RECENT_CHANGES);
+        recent.retain(|each| {
+            files += each.source.manifest().files.len();
+            files <= RECENT_FILES
+        });
     }
 
     /// Runs work that holds a change's content in memory.
@@ -74,12 +109,8 @@ impl Repositories {
         .await
     }
 
-    fn mirrors(&self) -> MutexGuard<'_, HashMap<String, Cached>> {
-        self.mirrors.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
     fn mirror(&self, key: &str) -> Result<Arc<Mirror>, Refusal> {
-        let mut mirrors = self.mirrors();
+        let mut mirrors = lock(&self.mirrors);
         let mirror = match mirrors.get(key) {
             Some(cached) => cached.mirror.clone(),
             None => Arc::new(Mirror::open(&self.folder.join(key))?),
@@ -91,12 +122,17 @@ impl Repositories {
     pub async fn prune_forever(self) {
         loop {
             tokio::time::sleep(KEPT_UNUSED / 24).await;
+            lock(&self.recent).clear();
             let is_gone = |key: &String| std::fs::remove_dir_all(self.folder.join(key)).is_ok();
             tokio::task::block_in_place(|| {
-                self.mirrors().retain(|key, cached| cached.used.elapsed() < KEPT_UNUSED || !is_gone(key));
+                lock(&self.mirrors).retain(|key, cached| cached.used.elapsed() < KEPT_UNUSED || !is_gone(key));
             });
         }
     }
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 async fn blocking<R: Send + 'static>(work: impl FnOnce() -> Result<R, Refusal> + Send + 'static) -> Result<R, Refusal> {

@@ -10,8 +10,11 @@ fn each_folder_imports_only_from_above() {
     let (folder, import) = (Regex::new(r"src/(\w+)/").unwrap(), Regex::new(r"\bcrate::(\{|\w+)").unwrap());
     let manual = std::fs::read_to_string(root.join("docs/architecture.md")).unwrap();
     let layers = manual.lines().filter(|line| line.starts_with("src/"));
-    let layers: Vec<Vec<_>> = layers.map(|line| folder.captures_iter(line).map(|found| found.extract::<1>().1[0]).collect()).collect();
-    let depth = |name: &str| layers.iter().position(|layer| layer.contains(&name)).unwrap_or_else(|| panic!("{name} has no line"));
+    let layers: Vec<Vec<_>> =
+        layers.map(|line| folder.captures_iter(line).map(|found| found.extract::<1>().1[0]).collect()).collect();
+    let depth = |name: &str| {
+        layers.iter().position(|layer| layer.contains(&name)).unwrap_or_else(|| panic!("{name} has no line"))
+    };
 
     let mut imports = 0;
     for file in ignore::Walk::new(root.join("src")).map(|entry| entry.unwrap().into_path()) {

@@ -3,6 +3,7 @@
 mod command;
 mod hook;
 mod init;
+mod layout;
 mod ledger;
 mod policy;
 mod review;

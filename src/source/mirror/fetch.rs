@@ -7,7 +7,7 @@ use std::net::{IpAddr, SocketAddr};
 use std::os::unix::process::CommandExt;
 use std::process::{Command, Stdio};
 use std::sync::mpsc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use rustix::process::{Pid, Signal, kill_process_group};
 use url::Url;
@@ -20,11 +20,13 @@ use crate::source::{Error, Result};
 
 pub const WAIT_FOR_REFS: &str = "core.filesRefLockTimeout=10000";
 
-const SETTINGS: [&str; 9] = [
+const SETTINGS: [&str; 10] = [
     // Git can follow every redirect or none, and a redirect would carry the credential past the caller's checks.
     "http.followRedirects=false",
     "http.lowSpeedLimit=1",
     "http.lowSpeedTime=120",
+    // Under load, some versions of curl break off a fetch over HTTP/2, which gains nothing here.
+    "http.version=HTTP/1.1",
     "protocol.version=2",
     "credential.helper=",
     "gc.autoDetach=false",
@@ -105,12 +107,17 @@ pub fn fetch(repository: &Repository, remote: &Remote, refspecs: &BTreeSet<Strin
             Some(said) => Err(explain(&said, remote)),
         }
     };
-    let mut url = remote.check()?;
+    let (mut url, started) = (remote.check()?, Instant::now());
     match attempt(&url) {
         // GitLab redirects the address that a browser shows to this one.
         Err(redirected @ Error::Redirected(_)) if !url.path().ends_with(".git") => {
             url.set_path(&format!("{}.git", url.path().trim_end_matches('/')));
             attempt(&url).map_err(|error| if let Error::RepositoryNotFound(_) = error { redirected } else { error })
+        }
+        // One dropped connection must not cost a run its verdict.
+        Err(Error::RepositoryUnreachable { .. }) if started.elapsed() < limit / 4 => {
+            std::thread::sleep(Duration::from_millis(300));
+            attempt(&url)
         }
         result => result,
     }
