@@ -3,7 +3,7 @@ SHELL := bash
 .PHONY: demo test lint unit e2e bench generate tools
 
 TOOL := e2e/cluster tool
-MANIFESTS := $(TOOL) helm template reviewrun charts/reviewrun -n reviewrun-system --kube-version 1.30.0
+MANIFESTS := $(TOOL) helm template reviewrun charts/reviewrun -n reviewrun-system --kube-version 1.30.0 --no-hooks
 SCRIPTS = $(shell git grep -lE '^(.!.*bash|. shellcheck shell=)' -- ':!*.md' ':!*.rs')
 CLUSTER_SUITES := IMAGES="busybox node python rust postgres" e2e/with-operator
 

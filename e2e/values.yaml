@@ -3,7 +3,7 @@ image: {repository: reviewrun.test/reviewrun, tag: dev, pullPolicy: Never}
 sandbox:
   setupHosts: [packages.example]
   scheduleTimeout: 8s
-gateway:
+outbound:
   caConfigMap: fixtures-ca
   hostAliases:
     - {ip: 10.96.0.50, hostnames: [git.example, packages.example, other.example]}

@@ -8,26 +8,60 @@ image:
 # With false, a run that carries spec.policy is Inconclusive.
 allowInlinePolicies: true
 
+# How many reviewers may work at once. The others queue, fairly between namespaces.
+maxLivePods: 100
+
+retention:
+  # From its verdict, for a run that the operator or the command line made.
+  runs: 168h
+
 sandbox:
   # The hosts that a policy may open to `setup`: name (ports 80 and 443), name:port or *.domain.
   setupHosts: []
+  # The images that a policy may name, as it names them. `*` matches any text.
+  allowedImages: ["*"]
+  # The most that a policy may ask for one container: cpu, memory and storage.
+  maxResources: {}
   # How long a reviewer's pod may wait for a node. Without an autoscaler a few seconds will do.
   scheduleTimeout: 5m
+  # Secrets in this namespace. They are copied into each sandbox, and pull our own image too.
+  imagePullSecrets: []
+  nodeSelector: {}
+  tolerations: []
+  # Such as gvisor or kata.
+  runtimeClassName: ""
+  priorityClassName: ""
+  # For sandboxes and their pods.
+  labels: {}
+  annotations: {}
+
+# The way to git servers, GitHub, models and setup hosts.
+outbound:
+  # Such as http://proxy.example:3128.
+  proxy: ""
+  noProxy: []
+  # A ConfigMap whose ca.crt is trusted besides the public authorities.
+  caConfigMap: ""
+  hostAliases: []
 
 # error, warn, info or debug.
 logLevel: info
 
 controller:
+  # One works at a time. Another takes over within about 15 seconds.
+  replicas: 1
   resources:
     requests: {cpu: 50m, memory: 64Mi}
     limits: {memory: 512Mi}
+  nodeSelector: {}
+  tolerations: []
 
 gateway:
+  replicas: 1
   resources:
     requests: {cpu: 100m, memory: 128Mi}
     limits: {memory: 2Gi}
-  # The git cache. It is rebuilt on demand.
+  nodeSelector: {}
+  tolerations: []
+  # Each replica's git cache. It is rebuilt on demand.
   cacheSize: 20Gi
-  # A ConfigMap whose ca.crt holds every CA that git servers' certificates may come from.
-  caConfigMap: ""
-  hostAliases: []

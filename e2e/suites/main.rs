@@ -8,6 +8,7 @@ mod git;
 mod harness;
 mod isolation;
 mod ledger;
+mod operate;
 mod review;
 #[path = "../../tests/support/mod.rs"]
 mod support;

@@ -41,8 +41,7 @@ fn pip_install_and_pytest_with_a_junit_report() {
     let team = Team::new();
     let repo = project("python", ("test_more.py", "def test_sum():\n    assert 1 + 1 == 3\n"));
     let command = json!({"run": "pytest --junitxml=report.xml", "report": {"format": "junit", "path": "report.xml"}});
-    let status = test_suite(&team, &repo, "python", "pip install --cert fixtures-ca.crt -r requirements.txt", command)
-        .ends(MustFix);
+    let status = test_suite(&team, &repo, "python", "pip install -r requirements.txt", command).ends(MustFix);
     assert_eq!(status.findings.len(), 1);
     assert_says(&status.findings[0].message, "test_sum");
 }
@@ -78,13 +77,13 @@ fn setup_reaches_only_what_both_the_policy_and_the_chart_allow_and_only_during_s
     let fetch =
         |host: &str| format!("wget -qO- http://{host}/home >/dev/null 2>&1 && echo {host} open || echo {host} closed");
     let setup = format!(
-        "{{ {}; {}; {}; }} >~/seen; echo \"$http_proxy\" >~/proxy; sleep 612 &",
+        "{{ {}; {}; {}; }} >~/seen; echo \"$http_proxy\" >~/proxy; sleep 600 & echo $! >~/daemon; kill -0 $!",
         fetch("packages.example"),
         fetch("other.example"),
         fetch("git.example")
     );
     let script = format!(
-        "cat ~/seen; export http_proxy=$(cat ~/proxy); {}; pgrep -f 'sleep 61[2]' || echo no daemon",
+        "cat ~/seen; export http_proxy=$(cat ~/proxy); {}; kill -0 $(cat ~/daemon) 2>/dev/null || echo no daemon",
         fetch("packages.example")
     );
     let workspace = json!({"workspace": {"setup": setup, "setupHosts": ["packages.example", "other.example"]}});

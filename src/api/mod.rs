@@ -3,6 +3,7 @@
 pub mod client;
 pub mod conditions;
 pub mod crds;
+pub mod installed;
 pub mod names;
 mod policy;
 mod record;

@@ -59,6 +59,9 @@ pub struct ReviewRunSpec {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(length(min = 2, max = 16), regex(pattern = "^([0-9]{1,3}h)?([0-9]{1,4}m)?([0-9]{1,6}s)?$"))]
     pub timeout: Option<String>,
+    /// Deletes the run this long after its verdict. Without it, only runs that reviewrun itself made expire.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub ttl_seconds_after_finished: Option<u32>,
     /// Marks this run as a further round on an earlier run's head.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub retry: Option<Retry>,

@@ -1,10 +1,20 @@
 //! What the installer decides. The chart writes it to one file that the controller and the gateway read.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use anyhow::Context;
+use globset::{Glob, GlobSet};
 use jiff::SignedDuration;
+use k8s_openapi::api::core::v1::Toleration;
 use serde::Deserialize;
+
+use crate::review::policy::Resources;
+
+/// The ConfigMap that holds the settings, and its key.
+pub const CONFIG_MAP: (&str, &str) = ("reviewrun-settings", "settings.json");
+/// Where the chart mounts the installer's own certificate authorities, if there are any.
+pub const PRIVATE_CA_FILE: &str = "/etc/reviewrun-ca/ca.crt";
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
@@ -19,7 +29,17 @@ pub struct Settings {
     pub image: String,
     pub image_pull_policy: String,
     pub allow_inline_policies: bool,
+    /// How many reviewers may work at once, in the whole cluster.
+    pub max_live_pods: usize,
+    pub retention: Retention,
     pub sandbox: SandboxSettings,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct Retention {
+    /// From its verdict, for a run that the operator or the command line made.
+    pub runs: SignedDuration,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -29,15 +49,43 @@ pub struct SandboxSettings {
     pub setup_hosts: Vec<String>,
     /// How long a pod may wait for a node. An autoscaler needs minutes.
     pub schedule_timeout: SignedDuration,
+    /// Patterns for the images that a policy may name.
+    pub allowed_images: Vec<String>,
+    /// The most that one container may have.
+    pub max_resources: Resources,
+    /// Secrets in the operator's namespace, which are copied into each sandbox.
+    pub image_pull_secrets: Vec<String>,
+    pub node_selector: BTreeMap<String, String>,
+    pub tolerations: Vec<Toleration>,
+    pub runtime_class_name: String,
+    pub priority_class_name: String,
+    /// For sandboxes and their pods.
+    pub labels: BTreeMap<String, String>,
+    pub annotations: BTreeMap<String, String>,
 }
 
 impl Settings {
     pub fn load(path: &Path) -> anyhow::Result<Self> {
-        let read = || anyhow::Ok(serde_json::from_slice::<Self>(&std::fs::read(path)?)?);
-        let settings = read().with_context(|| format!("cannot read the settings in {}", path.display()))?;
+        let read = || Self::parse(&std::fs::read(path)?);
+        read().with_context(|| format!("cannot use the settings in {}", path.display()))
+    }
+
+    pub fn parse(json: &[u8]) -> anyhow::Result<Self> {
+        let settings: Self = serde_json::from_slice(json)?;
         for host in &settings.sandbox.setup_hosts {
             crate::review::hosts::check(host).map_err(anyhow::Error::msg).context("sandbox.setupHosts")?;
         }
+        settings.sandbox.image_patterns().context("sandbox.allowedImages")?;
         Ok(settings)
+    }
+}
+
+impl SandboxSettings {
+    fn image_patterns(&self) -> Result<GlobSet, globset::Error> {
+        GlobSet::new(self.allowed_images.iter().map(|pattern| Glob::new(pattern)).collect::<Result<Vec<_>, _>>()?)
+    }
+
+    pub fn allows_image(&self, image: &str) -> bool {
+        self.image_patterns().is_ok_and(|patterns| patterns.is_match(image))
     }
 }

@@ -13,6 +13,14 @@ pub enum Command {
     #[command(hide = true)]
     Gateway(Service),
     #[command(hide = true)]
+    Drain(Service),
+    #[command(hide = true)]
+    Probe {
+        gateway: std::net::IpAddr,
+        #[arg(long)]
+        awaits_policy: bool,
+    },
+    #[command(hide = true)]
     Runner {
         #[arg(long)]
         gateway: SocketAddr,
@@ -34,6 +42,10 @@ pub fn run(command: Command) -> anyhow::Result<ExitCode> {
         Command::Controller(service) => service.start(crate::operator::run),
         Command::Gateway(service) => {
             service.start(async |settings| crate::gateway::run(settings, std::env::temp_dir()).await)
+        }
+        Command::Drain(service) => service.start(async |_| crate::operator::drain::drain().await),
+        Command::Probe { gateway, awaits_policy } => {
+            Ok(super::output::print_line(&crate::operator::doctor::probe(gateway, awaits_policy))?)
         }
         Command::Runner { gateway, run } => crate::runner::run(gateway, &run),
     }?;

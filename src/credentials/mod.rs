@@ -66,10 +66,21 @@ fn covered_length(prefix: &str, url: &Url) -> Option<usize> {
 }
 
 impl Credential {
-    fn of(secret: &Secret) -> Self {
+    pub fn of(secret: &Secret) -> Self {
         let values = secret.data.iter().flatten().map(|(key, value)| (key.clone(), decode(&value.0).trim().to_owned()));
         let version = format!("{}/{}", secret.uid().unwrap_or_default(), secret.resource_version().unwrap_or_default());
         Self { name: secret.name_any(), version, values: values.collect() }
+    }
+
+    /// Why it can never be chosen, if it cannot.
+    pub fn fault(&self) -> Option<String> {
+        let bad_url = self.list("urls").find(|url| !Url::parse(url).is_ok_and(|url| url.has_host()));
+        let fault = match ["urls", "namespaces"].into_iter().find(|key| self.get(key).is_none()) {
+            Some(key) => format!("has no {key}; add that key"),
+            None if self.values.len() == 2 => "holds no secret; add one, such as password".to_owned(),
+            None => format!("lists {}, which is no URL; write it as https://HOST/PATH", bad_url?),
+        };
+        Some(format!("the credential {} {fault}", self.name))
     }
 
     pub fn get(&self, key: &str) -> Option<&str> {

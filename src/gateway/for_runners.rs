@@ -14,6 +14,7 @@ use tokio_util::io::{ReaderStream, SyncIoBridge};
 use super::Gateway;
 use super::callers::Runner;
 use super::refusal::Refusal;
+use crate::api::settings::PRIVATE_CA_FILE;
 use crate::api::{ReviewRecord, ReviewReport, ReviewReportSpec, names};
 use crate::protocol::Report;
 use crate::review::record::Record;
@@ -51,6 +52,13 @@ pub async fn checkout(State(gateway): State<Arc<Gateway>>, runner: Runner) -> Re
     // A failure breaks the response off, so that a part of the files is never taken for all of them.
     let ending = futures::stream::once(async { writing.await? }).map_ok(|()| bytes::Bytes::new());
     Ok(Body::from_stream(ReaderStream::with_capacity(reader, CHUNK_BYTES).chain(ending)))
+}
+
+/// The public certificate authorities and the installer's own, if it has any, for `setup` to trust.
+pub async fn roots(_: Runner) -> Json<Option<String>> {
+    let read = async |path| tokio::fs::read_to_string(path).await.ok();
+    let Some(private) = read(PRIVATE_CA_FILE).await else { return Json(None) };
+    Json(Some(format!("{private}\n{}", read("/etc/ssl/certs/ca-certificates.crt").await.unwrap_or_default())))
 }
 
 /// The report is stored before it is acknowledged. The first one of an attempt stands.

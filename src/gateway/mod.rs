@@ -9,25 +9,22 @@ mod refusal;
 mod repositories;
 mod tunnel;
 
-use std::net::Ipv6Addr;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use anyhow::Context;
 use axum::Router;
 use axum::extract::DefaultBodyLimit;
 use axum::routing::{get, post};
 use axum::serve::ListenerExt;
 use kube::core::NamespaceResourceScope;
 use kube::{Api, Client, Resource};
-use tokio::net::TcpListener;
 use tokio::signal::unix::{SignalKind, signal};
 
 use self::repositories::Repositories;
 use crate::api::client::{Clients, GatewayService};
 use crate::api::settings::Settings;
 use crate::credentials::Credentials;
-use crate::protocol;
+use crate::protocol::{self, listen};
 
 /// Well above a capped report, and above the largest policy that etcd can hold.
 const BODY_BYTES: usize = 4 << 20;
@@ -57,6 +54,7 @@ pub async fn run(settings: Settings, cache: PathBuf) -> anyhow::Result<()> {
         .route(protocol::TASK, get(for_runners::task))
         .route(protocol::CHECKOUT, get(for_runners::checkout))
         .route(protocol::CANARY, get(canary::check))
+        .route(protocol::ROOTS, get(for_runners::roots))
         .route(protocol::REPORT, post(for_runners::report))
         .fallback(tunnel::open);
     let for_controller = Router::new()
@@ -73,11 +71,6 @@ pub async fn run(settings: Settings, cache: PathBuf) -> anyhow::Result<()> {
         serve(protocol::CONTROLLER_PORT, for_controller.with_state(gateway)),
     )?;
     Ok(())
-}
-
-async fn listen(port: u16) -> anyhow::Result<TcpListener> {
-    let everywhere: [std::net::SocketAddr; 2] = [(Ipv6Addr::UNSPECIFIED, port).into(), ([0; 4], port).into()];
-    TcpListener::bind(&everywhere[..]).await.with_context(|| format!("cannot listen on port {port}"))
 }
 
 async fn serve(port: u16, router: Router) -> anyhow::Result<()> {

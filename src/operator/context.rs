@@ -11,8 +11,10 @@ use kube::runtime::reflector::Store;
 use kube::{Api, Client, Resource, ResourceExt};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+use tokio::sync::OnceCell;
 
 use super::memory::Memory;
+use super::queue::Queue;
 use super::setback::Setback;
 use crate::api::client::{Clients, GatewayService};
 use crate::api::settings::Settings;
@@ -28,9 +30,11 @@ pub struct Context {
     pub settings: Settings,
     pub caches: Caches,
     pub memory: Memory,
+    pub queue: Queue,
     pub recorder: Recorder,
     pub gateway_service: GatewayService,
     gateway: GatewayClient,
+    ready: OnceCell<()>,
 }
 
 /// These lag the API server. Nothing is taken to be absent on their word alone.
@@ -43,19 +47,8 @@ pub struct Caches {
     pub waivers: Store<ReviewWaiver>,
 }
 
-impl Caches {
-    pub async fn filled(&self) {
-        // An error means that the watches have ended, as they do at shutdown.
-        _ = tokio::join!(
-            self.reports.wait_until_ready(),
-            self.waivers.wait_until_ready(),
-            self.pods.wait_until_ready()
-        );
-    }
-}
-
 impl Context {
-    pub async fn new(clients: &Clients, settings: Settings, caches: Caches) -> anyhow::Result<Self> {
+    pub async fn new(clients: &Clients, settings: Settings, caches: Caches, queue: Queue) -> anyhow::Result<Self> {
         Ok(Self {
             client: clients.calls.clone(),
             recorder: Recorder::new(clients.calls.clone(), "reviewrun".into()),
@@ -64,7 +57,27 @@ impl Context {
             memory: Memory::default(),
             settings,
             caches,
+            queue,
+            ready: OnceCell::new(),
         })
+    }
+
+    /// Returns once the caches are filled, and the queue knows the pods that are already there.
+    pub async fn ready(&self) {
+        let Caches { runs, pods, reports, waivers, .. } = &self.caches;
+        let fill = async || {
+            // An error means that the watches have ended, as they do at shutdown.
+            _ = tokio::join!(
+                runs.wait_until_ready(),
+                pods.wait_until_ready(),
+                reports.wait_until_ready(),
+                waivers.wait_until_ready()
+            );
+            for run in runs.state_filter(ReviewRun::is_live) {
+                run.status.iter().for_each(|status| self.queue.step_back(&run, &status.reviewers));
+            }
+        };
+        self.ready.get_or_init(fill).await;
     }
 
     /// The API for a kind in the run's namespace.

@@ -13,6 +13,9 @@ const ROUTINE: [&str; 6] = ["Reviewing", "InProgress", "CleaningUp", "NoWorkload
 
 pub fn announce(context: &Context, run: &ReviewRun, before: Option<&ReviewRunStatus>) {
     let Some(status) = &run.status else { return };
+    if before.is_none_or(|before| before.verdict.is_none()) {
+        super::metrics::METRICS.count_verdict(run);
+    }
     let turns = status.conditions.iter().filter(|condition| {
         let earlier = before.and_then(|before| before.condition(&condition.type_));
         let is_news =

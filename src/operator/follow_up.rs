@@ -24,6 +24,14 @@ pub fn waivers_digest(waivers: &[Waiver], now: Timestamp) -> String {
     digest(&waivers.iter().filter(|waiver| waiver.holds_at(now)).collect::<Vec<_>>(), 16)
 }
 
+/// Whether a further round will start from this run when a waiver lapses.
+pub fn is_awaited(context: &Context, run: &ReviewRun, now: Timestamp) -> bool {
+    let record =
+        run.status.as_ref().filter(|status| status.followed_by.is_none()).and_then(|status| status.record.as_ref());
+    let will_lapse = |waiver: &Waiver| waiver.until.is_some() && waiver.holds_at(now);
+    record.is_some_and(|record| waivers(context, run, record).iter().any(will_lapse))
+}
+
 /// For a finished run, of which the cache's trimmed copy will do.
 pub async fn when_waivers_change(context: &Context, run: &ReviewRun) -> Result<Action, Setback> {
     let Some(ReviewRunStatus { record: Some(record), waivers: Some(then), followed_by: None, .. }) = &run.status else {

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use kube::ResourceExt;
 
 use super::context::Context;
-use super::records;
 use super::setback::Setback;
+use super::{limits, records};
 use crate::api::{ReviewPolicy, ReviewRun, ReviewRunStatus, ReviewerStatus, names};
 use crate::protocol::{self, Repository, ResolveRequest, Resolved};
 use crate::review::conclusion::ReviewerRow;
@@ -27,7 +27,7 @@ pub async fn freeze(context: &Context, run: &ReviewRun, status: &mut ReviewRunSt
         policy,
     };
     let Resolved { manifest, policy, policy_source } = context.ask_gateway(protocol::RESOLVE, &request).await?;
-    check_images(&policy)?;
+    limits::check(&policy, &context.settings.sandbox).map_err(Setback::Final)?;
 
     let record = names::record(&source.url, &run.change());
     records::claim(context, run, &record, &manifest.commits.head).await?;
@@ -70,17 +70,4 @@ async fn given_policy(context: &Context, run: &ReviewRun) -> Result<Option<(Poli
         return Err(if is_new { Setback::Passing(cause) } else { Setback::Final(cause) });
     };
     Ok(Some((policy.spec.0, format!("ReviewPolicy {name}"))))
-}
-
-/// A policy file may leave images out, since a laptop needs none.
-fn check_images(policy: &Policy) -> Result<(), Setback> {
-    match policy.reviewers.iter().find(|reviewer| reviewer.runs_code() && reviewer.image().is_none()) {
-        None => Ok(()),
-        Some(Reviewer { name, .. }) => {
-            let message = format!(
-                "The reviewer {name} runs code, and in a cluster that takes an image. Set its workspace.image."
-            );
-            Err(Setback::Final(Cause::new("InvalidPolicy", message)))
-        }
-    }
 }

@@ -1,12 +1,19 @@
 //! The controller. It holds no state that the API server lacks: kill it at any point and the next goes on.
 
 mod context;
+pub mod doctor;
+pub mod drain;
 mod events;
+mod expiry;
 mod follow_up;
 mod freeze;
+mod leadership;
+mod limits;
 mod memory;
+mod metrics;
 mod observe;
 mod plan;
+mod queue;
 mod reconcile;
 mod records;
 mod sandbox;
@@ -27,6 +34,7 @@ use kube::{Api, ResourceExt};
 
 use self::context::{Caches, Context};
 use crate::api::client::{Clients, watch};
+use crate::api::installed::check_definitions;
 use crate::api::settings::Settings;
 use crate::api::{ReviewRecord, ReviewReport, ReviewRun, ReviewWaiver, names};
 
@@ -34,6 +42,15 @@ const RUNS_AT_ONCE: u16 = 32;
 
 pub async fn run(settings: Settings) -> anyhow::Result<()> {
     let clients = Clients::infer().await?;
+    check_definitions(&clients.calls).await?;
+    let namespace = settings.namespace.clone();
+    tokio::select! {
+        failed = metrics::serve() => failed,
+        ended = leadership::while_leading(clients.calls.clone(), &namespace, control(&clients, settings)) => ended,
+    }
+}
+
+async fn control(clients: &Clients, settings: Settings) -> anyhow::Result<()> {
     let client = || clients.watches.clone();
     let (all, ours) = (watcher::Config::default, || watcher::Config::default().labels(names::RUN_UID));
 
@@ -49,7 +66,8 @@ pub async fn run(settings: Settings) -> anyhow::Result<()> {
     let (waivers, waiver_changes) = watch(Api::<ReviewWaiver>::all(client()), all(), |_| ());
 
     let caches = Caches { runs: runs.clone(), pods, sandboxes, reports, records, waivers };
-    let context = Arc::new(Context::new(&clients, settings, caches).await?);
+    let (queue, turns) = queue::Queue::new(settings.max_live_pods);
+    let context = Arc::new(Context::new(clients, settings, caches, queue).await?);
     tokio::spawn(sweep::forever(context.clone()));
 
     let (for_records, for_waivers) = (runs.clone(), runs.clone());
@@ -65,6 +83,7 @@ pub async fn run(settings: Settings) -> anyhow::Result<()> {
         .watches_stream(waiver_changes, move |waiver| {
             runs_on(&for_waivers, waiver.namespace(), &waiver.spec.record_ref, true)
         })
+        .reconcile_on(turns)
         .shutdown_on_signal()
         .run(reconcile::reconcile, retry_later, context)
         .for_each(async |result| {

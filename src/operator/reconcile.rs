@@ -11,6 +11,7 @@ use serde_json::json;
 
 use super::context::Context;
 use super::plan::{self, Plan};
+use super::queue::live_pods;
 use super::sandbox::{self, Cleanup};
 use super::setback::Setback;
 use super::{events, follow_up, freeze, observe, records, status};
@@ -41,7 +42,7 @@ fn has_finalizer(run: &ReviewRun) -> bool {
 
 #[tracing::instrument(skip_all, fields(run = %cached.name_any(), namespace = cached.namespace()))]
 pub async fn reconcile(cached: Arc<ReviewRun>, context: Arc<Context>) -> Result<Action, Setback> {
-    context.caches.filled().await;
+    context.ready().await;
     if is_settled(&cached) {
         context.memory.forget(&cached);
         return follow_up::when_waivers_change(&context, &cached).await;
@@ -54,6 +55,7 @@ pub async fn reconcile(cached: Arc<ReviewRun>, context: Arc<Context>) -> Result<
         let result = pass.review().await;
         if let Err(setback) = &result {
             status::show_setback(&mut pass.status, setback, Timestamp::now());
+            context.queue.step_back(&pass.run, &pass.status.reviewers);
         }
         pass.write_status().await?;
         if pass.status.verdict.is_none() {
@@ -93,7 +95,8 @@ impl Pass<'_> {
             freeze::freeze(self.context, &self.run, &mut self.status).await?;
         }
         let observed = observe::observe(self.context, &self.run, &self.status).await?;
-        let plan = plan::plan(&self.run, &self.status, &observed, &self.context.settings);
+        let mut plan = plan::plan(&self.run, &self.status, &observed, &self.context.settings);
+        plan.queue_all_but(self.context.queue.admit(&self.run, live_pods(&plan.reviewers), plan.start.len()));
         status::show_plan(&mut self.status, &plan, &observed, Timestamp::now());
         if plan.is_finished() {
             records::conclude(self.context, &self.run, &observed.record, &plan).await?;

@@ -2,7 +2,7 @@
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::plan::{Observed, Plan};
+use super::plan::{Observed, Plan, QUEUED};
 use super::sandbox::Cleanup;
 use super::setback::Setback;
 use crate::api::conditions::{self, AUTHORIZED, CLEANED_UP, COMPLETE, ISOLATED, READY, RECONCILING, STALLED};
@@ -54,7 +54,13 @@ pub fn show_plan(status: &mut ReviewRunStatus, plan: &Plan, observed: &Observed,
 
     let unsettled = plan.reviewers.iter().filter(|reviewer| !reviewer.row.outcome.is_settled());
     let unsettled: Vec<_> = unsettled.map(|reviewer| &reviewer.row.name).collect();
-    show_under_way(status, "Reviewing", &format!("Waiting for {}.", some_of(&unsettled)), now);
+    let is_queued = plan.reviewers.iter().any(|reviewer| reviewer.row.reason == QUEUED);
+    show_under_way(
+        status,
+        if is_queued { QUEUED } else { "Reviewing" },
+        &format!("Waiting for {}.", some_of(&unsettled)),
+        now,
+    );
 }
 
 fn show_reviewers(status: &mut ReviewRunStatus, now: Timestamp) {

@@ -1,4 +1,5 @@
-//! Removes sandboxes that no run will: its finalizer was taken off by hand, or a slow create landed late.
+//! What no event starts: expiry, taking stock, and removing the sandboxes that no run will, as when its finalizer
+//! was taken off by hand or a slow create landed late.
 
 use std::collections::HashSet;
 use std::sync::Arc;
@@ -8,16 +9,23 @@ use k8s_openapi::api::core::v1::Namespace;
 use kube::{Api, ResourceExt};
 
 use super::context::Context;
-use super::sandbox;
+use super::metrics::METRICS;
 use super::setback::Setback;
+use super::{expiry, sandbox};
 use crate::api::{ReviewRun, conditions, names};
 
 const INTERVAL: Duration = Duration::from_secs(5);
 
 pub async fn forever(context: Arc<Context>) {
+    context.ready().await;
     loop {
         tokio::time::sleep(INTERVAL).await;
         let unsettled = context.caches.runs.state_filter(|run| !super::reconcile::is_settled(run));
+        context.queue.retain(|run| context.caches.runs.get(run).is_some_and(|run| run.verdict().is_none()));
+        METRICS.take_stock(&unsettled, context.queue.totals());
+        if let Err(setback) = expiry::expire(&context, jiff::Timestamp::now()).await {
+            tracing::warn!(%setback, "cannot delete what has expired");
+        }
         let unsettled: HashSet<_> = unsettled.iter().filter_map(|run| run.uid()).collect();
         context.memory.retain(|uid| unsettled.contains(uid));
         for namespace in context.caches.sandboxes.state() {

@@ -3,8 +3,11 @@
 mod client;
 
 use std::collections::BTreeSet;
+use std::net::SocketAddr;
 
+use anyhow::Context;
 use serde::{Deserialize, Serialize};
+use tokio::net::TcpListener;
 
 pub use self::client::{CallError, GatewayClient};
 use crate::review::change::{Commits, Manifest};
@@ -26,6 +29,7 @@ pub const RUN_HEADER: &str = "reviewrun-run";
 pub const TASK: &str = "/v1/task";
 pub const CHECKOUT: &str = "/v1/checkout";
 pub const CANARY: &str = "/v1/canary";
+pub const ROOTS: &str = "/v1/roots";
 pub const REPORT: &str = "/v1/report";
 pub const RESOLVE: &str = "/v1/resolve";
 pub const MANIFEST: &str = "/v1/manifest";
@@ -77,4 +81,10 @@ pub struct Report {
     pub outcome: Outcome,
     /// What the canary showed, if the reviewer runs code.
     pub isolated: Option<bool>,
+}
+
+/// On every address, of both families where the pod has both.
+pub async fn listen(port: u16) -> anyhow::Result<TcpListener> {
+    let everywhere: [SocketAddr; 2] = [([0u16; 8], port).into(), ([0u8; 4], port).into()];
+    TcpListener::bind(&everywhere[..]).await.with_context(|| format!("cannot listen on port {port}"))
 }

@@ -60,6 +60,10 @@ impl Sandbox for PodSandbox<'_> {
         Ok(())
     }
 
+    fn trusted_roots(&self) -> Result<Option<String>, Cause> {
+        self.link.insist(async |client| client.get_json(self.link.gateway, protocol::ROOTS).await)
+    }
+
     fn dial(&self, host: &str, port: u16) -> Result<TcpStream, DialError> {
         let unreachable =
             |error: &dyn std::fmt::Display| DialError::Unreachable(format!("through the gateway: {error}"));

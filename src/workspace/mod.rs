@@ -38,6 +38,11 @@ pub trait Sandbox: Send + Sync {
     /// Writes the head's files as a tar stream, with paths from the repository's root.
     fn checkout(&self, out: &mut dyn Write) -> Result<(), Cause>;
 
+    /// The certificate authorities that `setup` is to trust, in PEM, where they are not its image's own.
+    fn trusted_roots(&self) -> Result<Option<String>, Cause> {
+        Ok(None)
+    }
+
     /// Connects to a host that the reviewer's `setupHosts` allow. The end of setup waits for it, so it must time out.
     fn dial(&self, host: &str, port: u16) -> Result<TcpStream, DialError>;
 }

@@ -13,6 +13,15 @@ use crate::review::outcome::Cause;
 use crate::review::policy::{Reviewer, Service};
 use crate::review::text;
 
+const TRUST_VARIABLES: [&str; 7] = [
+    "SSL_CERT_FILE",
+    "CURL_CA_BUNDLE",
+    "GIT_SSL_CAINFO",
+    "NODE_EXTRA_CA_CERTS",
+    "PIP_CERT",
+    "REQUESTS_CA_BUNDLE",
+    "CARGO_HTTP_CAINFO",
+];
 const SERVICE_PAUSE: Duration = Duration::from_millis(50);
 
 /// What an outcome should tell, however it ends.
@@ -80,7 +89,12 @@ fn set_up(
     transcript: &mut Transcript,
 ) -> Result<(), Cause> {
     let (listener, port) = listen(workspace)?;
-    let variables = environment::proxied(port, hosts, &workspace.variables);
+    let mut variables = environment::proxied(port, hosts, &workspace.variables);
+    if let Some(roots) = sandbox.trusted_roots()? {
+        let file = format!("{HOME}/.ca-bundle.pem");
+        workspace.write(&file, roots.as_bytes())?;
+        variables.extend(TRUST_VARIABLES.map(|name| (name.to_owned(), format!("{}/{file}", workspace.root()))));
+    }
     let (ran, denials) = proxy::during(listener, hosts, &|host, port| sandbox.dial(host, port), || {
         workspace.run(Script { text: script, variables, ..Script::default() })
     });

@@ -21,34 +21,84 @@ system:serviceaccount:{{ .root.Release.Namespace }}:reviewrun-{{ .component }}
   "image" (include "reviewrun.image" .)
   "imagePullPolicy" .Values.image.pullPolicy
   "allowInlinePolicies" .Values.allowInlinePolicies
+  "maxLivePods" .Values.maxLivePods
+  "retention" .Values.retention
   "sandbox" .Values.sandbox
   | toPrettyJson }}
 {{- end }}
 
-{{/* What the two Deployments' pods share, down to the start of their one container. */}}
+{{/* What our own pods share. It ends inside their one container's volumeMounts. */}}
 {{- define "reviewrun.pod" -}}
+{{- $values := .root.Values }}
+{{- $account := .account | default .component }}
+{{- $own := get $values $account -}}
 metadata:
   labels:
     {{- include "reviewrun.selector" .component | nindent 4 }}
   annotations:
     reviewrun.dev/settings: {{ include "reviewrun.settings" .root | sha256sum | trunc 16 | quote }}
 spec:
-  serviceAccountName: reviewrun-{{ .component }}
+  serviceAccountName: reviewrun-{{ $account }}
   enableServiceLinks: false
+  {{- with .restartPolicy }}
+  restartPolicy: {{ . }}
+  {{- end }}
   securityContext:
     runAsNonRoot: true
     runAsUser: 65532
     runAsGroup: 65532
+    fsGroup: 65532
     seccompProfile: {type: RuntimeDefault}
+  imagePullSecrets: [{{ range $values.sandbox.imagePullSecrets }}{name: {{ . | quote }}}, {{ end }}]
+  nodeSelector: {{ toJson $own.nodeSelector }}
+  tolerations: {{ toJson $own.tolerations }}
+  hostAliases: {{ toJson $values.outbound.hostAliases }}
+  topologySpreadConstraints:
+    - maxSkew: 1
+      topologyKey: kubernetes.io/hostname
+      whenUnsatisfiable: ScheduleAnyway
+      labelSelector:
+        matchLabels:
+          {{- include "reviewrun.selector" .component | nindent 10 }}
   containers:
     - name: {{ .component }}
       image: {{ include "reviewrun.image" .root | quote }}
-      imagePullPolicy: {{ .root.Values.image.pullPolicy }}
-      args: [{{ .component }}, --settings, /etc/reviewrun/settings.json, --log-level, {{ .root.Values.logLevel }}]
-      resources:
-        {{- toYaml (get .root.Values .component).resources | nindent 8 }}
+      imagePullPolicy: {{ $values.image.pullPolicy }}
+      args: [{{ .component }}, --settings, /etc/reviewrun/settings.json, --log-level, {{ $values.logLevel }}]
+      terminationMessagePolicy: FallbackToLogsOnError
+      resources: {{ toJson $own.resources }}
       securityContext:
         allowPrivilegeEscalation: false
         readOnlyRootFilesystem: true
         capabilities: {drop: [ALL]}
+      env:
+        - {name: TMPDIR, value: /var/cache/reviewrun}
+        {{- with $values.outbound.proxy }}
+        - {name: HTTPS_PROXY, value: {{ . | quote }}}
+        - {name: http_proxy, value: {{ . | quote }}}
+        - {name: NO_PROXY, value: {{ join "," $values.outbound.noProxy | quote }}}
+        {{- end }}
+        {{- if $values.outbound.caConfigMap }}
+        - {name: GIT_SSL_CAPATH, value: /etc/reviewrun-ca}
+        - {name: SSL_CERT_DIR, value: "/etc/ssl/certs:/etc/reviewrun-ca"}
+        {{- end }}
+      volumeMounts:
+        - {name: settings, mountPath: /etc/reviewrun, readOnly: true}
+        {{- if $values.outbound.caConfigMap }}
+        - {name: ca, mountPath: /etc/reviewrun-ca, readOnly: true}
+        {{- end }}
+{{- end }}
+
+{{- define "reviewrun.volumes" -}}
+- name: settings
+  configMap: {name: reviewrun-settings}
+{{- with .Values.outbound.caConfigMap }}
+- name: ca
+  configMap: {name: {{ . }}}
+{{- end }}
+{{- end }}
+
+{{- define "reviewrun.probes" -}}
+readinessProbe: {httpGet: {path: /healthz, port: {{ . }}}, periodSeconds: 2, timeoutSeconds: 5}
+livenessProbe: {httpGet: {path: /healthz, port: {{ . }}}, periodSeconds: 20, timeoutSeconds: 10, failureThreshold: 6}
 {{- end }}

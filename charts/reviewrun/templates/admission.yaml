@@ -11,7 +11,7 @@ spec:
       - apiGroups: ["", networking.k8s.io]
         apiVersions: ["*"]
         operations: ["*"]
-        resources: [namespaces/*, pods/*, serviceaccounts/*, resourcequotas/*, networkpolicies/*]
+        resources: [namespaces/*, pods/*, serviceaccounts/*, resourcequotas/*, networkpolicies/*, secrets/*]
   matchConditions:
     - name: controller
       expression: request.userInfo.username == '{{ $controller }}'

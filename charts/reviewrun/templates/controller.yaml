@@ -4,19 +4,18 @@ metadata:
   name: reviewrun-controller
   namespace: {{ .Release.Namespace }}
 spec:
-  replicas: 1
-  strategy: {type: Recreate}
+  replicas: {{ .Values.controller.replicas }}
   selector:
     matchLabels:
       {{- include "reviewrun.selector" "controller" | nindent 6 }}
   template:
     {{- include "reviewrun.pod" (dict "root" . "component" "controller") | nindent 4 }}
-          volumeMounts:
-            - {name: settings, mountPath: /etc/reviewrun, readOnly: true}
             - {name: gateway-token, mountPath: /var/run/reviewrun, readOnly: true}
+          ports:
+            - {name: metrics, containerPort: 8080}
+          {{- include "reviewrun.probes" "metrics" | nindent 10 }}
       volumes:
-        - name: settings
-          configMap: {name: reviewrun-settings}
+        {{- include "reviewrun.volumes" . | nindent 8 }}
         - name: gateway-token
           projected:
             sources:

@@ -4,44 +4,22 @@ metadata:
   name: reviewrun-gateway
   namespace: {{ .Release.Namespace }}
 spec:
-  replicas: 1
+  replicas: {{ .Values.gateway.replicas }}
   selector:
     matchLabels:
       {{- include "reviewrun.selector" "gateway" | nindent 6 }}
   template:
     {{- include "reviewrun.pod" (dict "root" . "component" "gateway") | nindent 4 }}
-          env:
-            - {name: TMPDIR, value: /var/cache/reviewrun}
-            {{- if .Values.gateway.caConfigMap }}
-            - {name: GIT_SSL_CAINFO, value: /etc/reviewrun-ca/ca.crt}
-            {{- end }}
+            - {name: cache, mountPath: /var/cache/reviewrun}
           ports:
             - {name: sandbox, containerPort: 8080}
             - {name: canary, containerPort: 8081}
             - {name: controller, containerPort: 8082}
-          readinessProbe:
-            httpGet: {path: /healthz, port: controller}
-            periodSeconds: 2
-            timeoutSeconds: 5
-          volumeMounts:
-            - {name: settings, mountPath: /etc/reviewrun, readOnly: true}
-            - {name: cache, mountPath: /var/cache/reviewrun}
-            {{- if .Values.gateway.caConfigMap }}
-            - {name: ca, mountPath: /etc/reviewrun-ca, readOnly: true}
-            {{- end }}
-      {{- with .Values.gateway.hostAliases }}
-      hostAliases:
-        {{- toYaml . | nindent 8 }}
-      {{- end }}
+          {{- include "reviewrun.probes" "controller" | nindent 10 }}
       volumes:
-        - name: settings
-          configMap: {name: reviewrun-settings}
+        {{- include "reviewrun.volumes" . | nindent 8 }}
         - name: cache
           emptyDir: {sizeLimit: {{ .Values.gateway.cacheSize }}}
-        {{- with .Values.gateway.caConfigMap }}
-        - name: ca
-          configMap: {name: {{ . }}}
-        {{- end }}
 ---
 apiVersion: v1
 kind: Service

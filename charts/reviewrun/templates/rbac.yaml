@@ -3,7 +3,7 @@ kind: ClusterRole
 metadata:
   name: reviewrun-controller
 rules:
-  - {apiGroups: [reviewrun.dev], resources: [reviewruns], verbs: [get, list, watch, create, patch]}
+  - {apiGroups: [reviewrun.dev], resources: [reviewruns], verbs: [get, list, watch, create, patch, delete]}
   - {apiGroups: [reviewrun.dev], resources: [reviewruns/status], verbs: [update, patch]}
   - {apiGroups: [reviewrun.dev], resources: [reviewpolicies], verbs: [get]}
   - {apiGroups: [reviewrun.dev], resources: [reviewreports], verbs: [get, list, watch]}
@@ -11,11 +11,18 @@ rules:
   - {apiGroups: [reviewrun.dev], resources: [reviewrecords], verbs: [get, list, watch, create, update]}
   - {apiGroups: [events.k8s.io], resources: [events], verbs: [create, patch]}
   - {apiGroups: [authorization.k8s.io], resources: [selfsubjectaccessreviews], verbs: [create]}
+  - apiGroups: [apiextensions.k8s.io]
+    resources: [customresourcedefinitions]
+    resourceNames: [{{ range $path, $_ := .Files.Glob "crds/*" }}{{ base $path | trimSuffix ".yaml" }}.reviewrun.dev, {{ end }}]
+    verbs: [get]
   # RBAC cannot name a prefix. The admission policy confines these writes to sandboxes.
   - {apiGroups: [""], resources: [namespaces], verbs: [get, list, watch, create, delete]}
   - {apiGroups: [""], resources: [pods], verbs: [get, list, watch, create, delete]}
   - {apiGroups: [""], resources: [resourcequotas, serviceaccounts], verbs: [get, create]}
   - {apiGroups: [networking.k8s.io], resources: [networkpolicies], verbs: [get, create]}
+  {{- if .Values.sandbox.imagePullSecrets }}
+  - {apiGroups: [""], resources: [secrets], verbs: [create]}
+  {{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
@@ -24,6 +31,11 @@ metadata:
   namespace: {{ .Release.Namespace }}
 rules:
   - {apiGroups: [""], resources: [services], resourceNames: [reviewrun-gateway], verbs: [list, watch]}
+  - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create]}
+  - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [reviewrun-controller], verbs: [get, patch]}
+  {{- with .Values.sandbox.imagePullSecrets }}
+  - {apiGroups: [""], resources: [secrets], resourceNames: {{ toJson . }}, verbs: [get]}
+  {{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole

@@ -22,3 +22,11 @@ metadata:
 rules:
   - {apiGroups: [reviewrun.dev], resources: [{{ $kinds }}], verbs: [get, list, watch]}
   - {apiGroups: [reviewrun.dev], resources: [reviewwaivers], verbs: [create, delete]}
+---
+# Policies decide what passes, so only this role writes them.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: reviewrun-admin
+rules:
+  - {apiGroups: [reviewrun.dev], resources: ["*"], verbs: [get, list, watch, create, update, patch, delete, deletecollection]}

@@ -102,3 +102,42 @@ pub fn created(resource: &str, namespace: &str) -> Vec<String> {
 pub fn access_log() -> String {
     kubectl(&["-n", "fixtures", "exec", "server", "--", "cat", "/var/log/access.log"])
 }
+
+pub fn helm(arguments: &[&str]) -> super::Said {
+    super::said(
+        Command::new("helm")
+            .current_dir(env!("CARGO_MANIFEST_DIR"))
+            .args(["-n", SYSTEM])
+            .args(arguments)
+            .output()
+            .unwrap(),
+    )
+}
+
+/// Installs or upgrades the chart with the tests' values and these, and waits until no pod of the last version is left.
+pub fn install(values: &Value) {
+    let upgrade = ["upgrade", "--install", "reviewrun", "charts/reviewrun", "--skip-crds", "-f", "e2e/values.yaml"];
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, values.to_string()).unwrap();
+    let said = helm(&[&upgrade[..], &["-f", file.path().to_str().unwrap()]].concat());
+    assert_eq!(said.code, 0, "{said:?}");
+    kubectl(&["-n", SYSTEM, "rollout", "status", "deployment", "--timeout=180s"]);
+    let is_going = |pod: &Value| pod["metadata"]["deletionTimestamp"].is_string();
+    eventually("the old pods to go", || {
+        (!get(&["-n", SYSTEM, "pods"])["items"].as_array()?.iter().any(is_going)).then_some(())
+    });
+}
+
+pub fn install_for_now(values: &Value) -> Undo {
+    let undo = Undo(Box::new(|| install(&json!({}))));
+    install(values);
+    undo
+}
+
+pub fn leader() -> String {
+    kubectl(&["-n", SYSTEM, "get", "lease", "reviewrun-controller", "-o", "jsonpath={.spec.holderIdentity}"])
+}
+
+pub fn metrics() -> String {
+    kubectl(&["get", "--raw", &format!("/api/v1/namespaces/{SYSTEM}/pods/{}:8080/proxy/metrics", leader())])
+}

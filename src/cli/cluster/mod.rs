@@ -1,5 +1,6 @@
 //! The commands that talk to a cluster, as the user and with the user's kubeconfig.
 
+pub mod doctor;
 mod follow;
 mod ledger;
 pub mod logs;

@@ -25,6 +25,8 @@ use crate::review::waiver::Waiver;
 /// What a run gets, beyond its reviewers' own limits, for fetching, scheduling and pulling images.
 const OVERHEAD: Duration = Duration::from_secs(30 * 60);
 
+pub const QUEUED: &str = "Queued";
+
 pub struct Observed {
     /// When the reading began. Pods are judged as of then, since reports were sought as of then.
     pub at: Timestamp,
@@ -52,6 +54,17 @@ pub struct Plan {
 }
 
 impl Plan {
+    /// Starts only the first few of the reviewers that could start.
+    pub fn queue_all_but(&mut self, granted: usize) {
+        let queued = self.start.split_off(granted.min(self.start.len()));
+        for ReviewerStatus { row, .. } in
+            self.reviewers.iter_mut().filter(|reviewer| queued.contains(&reviewer.row.name))
+        {
+            let message = "It waits for a place: the cluster is at the chart's maxLivePods.";
+            (row.outcome, row.reason, row.message) = (Standing::Waiting, QUEUED.to_owned(), message.to_owned());
+        }
+    }
+
     pub fn is_finished(&self) -> bool {
         self.reviewers.iter().all(|reviewer| reviewer.row.outcome.is_settled())
     }

@@ -55,7 +55,7 @@ pub async fn stop<P>(context: &Context, permit: &Permit<P>, pods: &[Arc<Pod>]) -
 }
 
 /// Deletes this very object, never a later one of its name.
-fn only(object: &impl ResourceExt) -> DeleteParams {
+pub fn only(object: &impl ResourceExt) -> DeleteParams {
     DeleteParams::default().preconditions(Preconditions { uid: object.uid(), resource_version: None })
 }
 

@@ -30,7 +30,12 @@ pub async fn prepare(
 ) -> Result<Fenced, Setback> {
     let gateway_labels = context.gateway_service.pod_labels().ok_or_else(|| context.no_gateway())?;
     let exists = context.caches.sandboxes.get(&ObjectRef::new(permit.namespace())).is_some();
-    let made = ensure(Api::all(context.client.clone()), namespace::namespace(permit.namespace(), run), exists).await?;
+    let made = ensure(
+        Api::all(context.client.clone()),
+        namespace::namespace(permit.namespace(), run, &context.settings),
+        exists,
+    )
+    .await?;
     if !belongs_to(&made, &run.uid().unwrap_or_default()) {
         let message = format!(
             "A namespace {} exists and is not this run's. It is left alone: create another run.",
@@ -54,8 +59,20 @@ pub async fn prepare(
         ),
         ensure(inside(context, permit), namespace::service_account(), exists),
         quota,
+        copy_pull_secrets(context, permit),
     )?;
     Ok(Fenced(made))
+}
+
+/// Not by [`ensure`], since we may read no Secret outside our own namespace.
+async fn copy_pull_secrets(context: &Context, permit: &Permit<Make>) -> kube::Result<()> {
+    for secret in namespace::pull_secrets(&context.client, &context.settings).await? {
+        match inside(context, permit).create(&PostParams::default(), &secret).await {
+            Err(kube::Error::Api(status)) if status.is_already_exists() => {}
+            created => drop(created?),
+        }
+    }
+    Ok(())
 }
 
 /// Creates the present attempt's pod, and notes in `reviewer` its UID or why there will be none.

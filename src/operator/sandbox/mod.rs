@@ -2,16 +2,16 @@
 
 mod cleanup;
 mod create;
-mod namespace;
+pub mod namespace;
 mod permit;
-mod pod;
+pub mod pod;
 
 use k8s_openapi::api::core::v1::Namespace;
 use kube::ResourceExt;
 
-pub use self::cleanup::{Cleanup, remove, stop};
+pub use self::cleanup::{Cleanup, only, remove, stop};
 pub use self::create::{prepare, start};
-pub use self::permit::authorize;
+pub use self::permit::{authorize, needed_rights};
 use crate::api::names;
 
 fn belongs_to(namespace: &Namespace, run_uid: &str) -> bool {

@@ -9,6 +9,7 @@ use k8s_openapi::api::authorization::v1::{
 use kube::Api;
 use kube::api::PostParams;
 
+use crate::api::settings::Settings;
 use crate::api::{ReviewRun, names};
 use crate::operator::context::Context;
 use crate::operator::setback::Setback;
@@ -27,6 +28,7 @@ pub trait Purpose {
 /// Making a sandbox, which is allowed only to one who could also remove it.
 pub struct Make;
 pub struct Remove;
+struct CopyPullSecrets;
 
 impl Purpose for Make {
     const WRITES: &[Write] = &[
@@ -44,6 +46,10 @@ impl Purpose for Remove {
     const WRITES: &[Write] = &[("delete", "", "pods"), ("delete", "", "namespaces")];
 }
 
+impl Purpose for CopyPullSecrets {
+    const WRITES: &[Write] = &[("create", "", "secrets")];
+}
+
 /// Proof that access reviews have just allowed these writes in one namespace. Only [`decide`] makes one.
 pub struct Permit<P> {
     namespace: String,
@@ -57,7 +63,34 @@ impl<P> Permit<P> {
 }
 
 pub async fn authorize(context: &Context, run: &ReviewRun) -> Result<Permit<Make>, Setback> {
-    ask(&context.client, &names::sandbox(run)).await.map_err(Setback::Denied)
+    let namespace = names::sandbox(run);
+    if !context.settings.sandbox.image_pull_secrets.is_empty() {
+        ask::<CopyPullSecrets>(&context.client, &namespace).await.map_err(Setback::Denied)?;
+    }
+    ask(&context.client, &namespace).await.map_err(Setback::Denied)
+}
+
+/// The rights without which no run ends, each with the ServiceAccount that needs it.
+pub fn needed_rights(settings: &Settings) -> Vec<(&str, ResourceAttributes)> {
+    const OURS: &str = "reviewrun.dev";
+    const CONTROLLER: &[Write] = &[
+        ("watch", OURS, "reviewruns"),
+        ("patch", OURS, "reviewruns"),
+        ("watch", OURS, "reviewreports"),
+        ("watch", OURS, "reviewwaivers"),
+        ("update", OURS, "reviewrecords"),
+        ("watch", "", "pods"),
+        ("watch", "", "namespaces"),
+    ];
+    const GATEWAY: &[Write] = &[
+        ("create", "authentication.k8s.io", "tokenreviews"),
+        ("get", OURS, "reviewruns"),
+        ("create", OURS, "reviewreports"),
+    ];
+    let copies = CopyPullSecrets::WRITES.iter().filter(|_| !settings.sandbox.image_pull_secrets.is_empty());
+    let of_controller = Make::WRITES.iter().chain(CONTROLLER).chain(copies).map(|write| (&*settings.controller, write));
+    let all = of_controller.chain(GATEWAY.iter().map(|write| (&*settings.gateway, write)));
+    all.map(|(account, write)| (account, attributes(write, &format!("{}any", names::SANDBOX_PREFIX)))).collect()
 }
 
 pub(super) async fn ask<P: Purpose>(client: &kube::Client, namespace: &str) -> Result<Permit<P>, Cause> {

@@ -6,9 +6,10 @@ use k8s_openapi::api::core::v1::{Namespace, Pod};
 use kube::ResourceExt;
 use serde_json::{Value, json};
 
-use super::namespace::{FENCE, typed};
+use super::namespace::{FENCE, decorated, typed};
 use crate::api::names;
 use crate::api::settings::Settings;
+use crate::operator::limits::{amount, granted};
 use crate::protocol::{AUDIENCE, SANDBOX_PORT, SHIM_FOLDER, SHIM_SOCKET, TOKEN_FILE, WORKSPACE_FOLDER};
 use crate::review::policy::{Resources, Reviewer, Service};
 
@@ -21,7 +22,7 @@ const STORAGE: &str = "10Gi";
 pub fn pod(name: &str, reviewer: &Reviewer, namespace: &Namespace, gateway: IpAddr, settings: &Settings) -> Pod {
     let run = namespace.annotations().get(names::RUN);
     let (token_folder, token_name) = TOKEN_FILE.rsplit_once('/').unwrap_or_default();
-    let mut parts = Parts::default();
+    let mut parts = Parts { settings, init_containers: vec![], containers: vec![], volumes: vec![] };
     parts.containers.push(container(json!({
         "name": "runner",
         "image": settings.image,
@@ -33,10 +34,12 @@ pub fn pod(name: &str, reviewer: &Reviewer, namespace: &Namespace, gateway: IpAd
     let token = json!({"serviceAccountToken": {"audience": AUDIENCE, "expirationSeconds": 3600, "path": token_name}});
     parts.volumes.push(json!({"name": "token", "projected": {"sources": [token]}}));
     if reviewer.runs_code() {
-        parts.add_workload(reviewer, settings);
+        parts.add_workload(reviewer);
         services_of(reviewer).iter().for_each(|service| parts.add_service(service));
     }
-    typed(json!({
+    let sandbox = &settings.sandbox;
+    let if_set = |name: &String| Some(name.clone()).filter(|name| !name.is_empty());
+    let pod = typed(json!({
         "metadata": {
             "name": name,
             "labels": {names::RUN_UID: namespace.labels().get(names::RUN_UID), names::REVIEWER: reviewer.name},
@@ -60,22 +63,29 @@ pub fn pod(name: &str, reviewer: &Reviewer, namespace: &Namespace, gateway: IpAd
                 "runAsGroup": USER,
                 "seccompProfile": {"type": "RuntimeDefault"},
             },
+            "nodeSelector": sandbox.node_selector,
+            "tolerations": sandbox.tolerations,
+            "runtimeClassName": if_set(&sandbox.runtime_class_name),
+            "priorityClassName": if_set(&sandbox.priority_class_name),
+            "imagePullSecrets": sandbox.image_pull_secrets.iter().map(|name| json!({"name": name})).collect::<Vec<_>>(),
             "initContainers": parts.init_containers,
             "containers": parts.containers,
             "volumes": parts.volumes,
         },
-    }))
+    }));
+    decorated(pod, settings)
 }
 
-#[derive(Default)]
-struct Parts {
+struct Parts<'a> {
+    settings: &'a Settings,
     init_containers: Vec<Value>,
     containers: Vec<Value>,
     volumes: Vec<Value>,
 }
 
-impl Parts {
-    fn add_workload(&mut self, reviewer: &Reviewer, settings: &Settings) {
+impl Parts<'_> {
+    fn add_workload(&mut self, reviewer: &Reviewer) {
+        let settings = self.settings;
         let shim = format!("{SHIM_FOLDER}/shim");
         let given = resources_of(reviewer);
         self.volumes.push(json!({"name": "shim", "emptyDir": {}}));
@@ -97,7 +107,7 @@ impl Parts {
                 "image": reviewer.image(),
                 "command": [shim, "--connect", SHIM_SOCKET, "--root", WORKSPACE_FOLDER],
                 "workingDir": WORKSPACE_FOLDER,
-                "resources": resources(given, WORKLOAD_MEMORY),
+                "resources": resources(given, WORKLOAD_MEMORY, settings),
                 "volumeMounts": mounts,
             })),
         );
@@ -114,7 +124,7 @@ impl Parts {
             "image": service.image,
             "args": service.args.iter().map(literal).collect::<Vec<_>>(),
             "env": needs.env.iter().map(|(name, value)| json!({"name": name, "value": literal(value)})).collect::<Vec<_>>(),
-            "resources": resources(service.resources.as_ref(), SERVICE_MEMORY),
+            "resources": resources(service.resources.as_ref(), SERVICE_MEMORY, self.settings),
             "volumeMounts": mounts,
         })));
     }
@@ -126,7 +136,8 @@ impl Parts {
         folders: impl IntoIterator<Item = &'a str>,
         given: Option<&Resources>,
     ) -> Vec<Value> {
-        let size = given.and_then(|given| given.storage.as_deref()).unwrap_or(STORAGE);
+        let most = self.settings.sandbox.max_resources.storage.as_deref();
+        let size = granted(given.and_then(|given| given.storage.as_deref()), STORAGE, most);
         let mount = |(index, folder)| {
             let name = format!("{owner}-{index}");
             self.volumes.push(json!({"name": name, "emptyDir": {"sizeLimit": size}}));
@@ -144,12 +155,15 @@ fn container(mut container: Value) -> Value {
 }
 
 /// What the policy asks for is reserved. The defaults reserve little, and only cap.
-fn resources(given: Option<&Resources>, default_memory: &str) -> Value {
-    let Resources { cpu, memory, .. } = given.cloned().unwrap_or_default();
-    json!({
-        "requests": {"cpu": cpu.as_deref().unwrap_or("50m"), "memory": memory.as_deref().unwrap_or("128Mi")},
-        "limits": {"cpu": cpu.as_deref().unwrap_or("2"), "memory": memory.as_deref().unwrap_or(default_memory)},
-    })
+fn resources(given: Option<&Resources>, default_memory: &str, settings: &Settings) -> Value {
+    let (Resources { cpu, memory, .. }, most) = (given.cloned().unwrap_or_default(), &settings.sandbox.max_resources);
+    let both = |default_cpu, default_memory| {
+        json!({
+            "cpu": granted(cpu.as_deref(), default_cpu, most.cpu.as_deref()),
+            "memory": granted(memory.as_deref(), default_memory, most.memory.as_deref()),
+        })
+    };
+    json!({"requests": both("50m", "128Mi"), "limits": both("2", default_memory)})
 }
 
 fn resources_of(reviewer: &Reviewer) -> Option<&Resources> {
@@ -160,11 +174,11 @@ fn services_of(reviewer: &Reviewer) -> &[Service] {
     reviewer.workspace.as_ref().map_or(&[], |workspace| &workspace.services)
 }
 
-/// The sum of the pod's memory limits, in bytes.
+/// No less than the sum of the pod's memory limits, in bytes.
 pub fn memory_limit(reviewer: &Reviewer) -> u64 {
     let bytes = |given: Option<&Resources>, default: &str| {
         let size = given.and_then(|given| given.memory.as_deref()).unwrap_or(default);
-        parse_size::parse_size(size).unwrap_or_default()
+        amount(size) as u64
     };
     let workload = if reviewer.runs_code() { bytes(resources_of(reviewer), WORKLOAD_MEMORY) } else { 0 };
     let services = services_of(reviewer).iter().map(|service| bytes(service.resources.as_ref(), SERVICE_MEMORY));

@@ -1,0 +1,124 @@
+//! Checks an installation from outside, with the user's own rights. Each failure comes with its remedy.
+
+mod sandbox;
+
+use anyhow::{Context, ensure};
+use k8s_openapi::api::admissionregistration::v1::ValidatingAdmissionPolicyBinding;
+use k8s_openapi::api::apps::v1::Deployment;
+use k8s_openapi::api::authorization::v1::{SubjectAccessReview, SubjectAccessReviewSpec};
+use k8s_openapi::api::core::v1::{ConfigMap, Secret};
+use kube::api::{ListParams, PostParams};
+use kube::{Api, Client};
+
+pub use self::sandbox::probe;
+use super::sandbox::needed_rights;
+use crate::api::installed::check_definitions;
+use crate::api::settings::{CONFIG_MAP, Settings};
+use crate::credentials::{self, Credential};
+use crate::review::text::count;
+
+pub enum Finding {
+    Fine(String),
+    /// It works, with a limit that the installer should know of.
+    Warning(String),
+    Broken(String),
+}
+
+impl From<anyhow::Result<String>> for Finding {
+    fn from(result: anyhow::Result<String>) -> Self {
+        result.map_or_else(|error| Self::Broken(format!("{error:#}")), Self::Fine)
+    }
+}
+
+/// Tells each check's name and finding as soon as it is known.
+pub async fn examine(client: &Client, namespace: &str, mut tell: impl FnMut(&str, Finding)) {
+    tell("Kubernetes", version(client).await.into());
+    tell("CRDs", check_definitions(client).await.map(|()| "current".to_owned()).into());
+    let settings = match settings(client, namespace).await {
+        Ok(settings) => settings,
+        Err(error) => return tell("Installation", Err(error).into()),
+    };
+    tell("Installation", deployments(client, &settings).await.into());
+    tell("Rights", rights(client, &settings).await.into());
+    tell("Admission", admission(client).await.into());
+    tell("Credentials", credentials(client, &settings).await.into());
+    if let Err(error) = sandbox::examine(client, &settings, &mut tell).await {
+        tell(
+            "Sandbox",
+            Err(error.context("cannot try a sandbox; this check takes the right to create namespaces")).into(),
+        );
+    }
+}
+
+async fn version(client: &Client) -> anyhow::Result<String> {
+    let version = client.apiserver_version().await?;
+    let minor: u32 = version.minor.trim_end_matches('+').parse()?;
+    ensure!(minor >= 30, "{} has no ValidatingAdmissionPolicy; upgrade to 1.30 or later", version.git_version);
+    Ok(version.git_version)
+}
+
+async fn settings(client: &Client, namespace: &str) -> anyhow::Result<Settings> {
+    let (name, key) = CONFIG_MAP;
+    let found = Api::<ConfigMap>::namespaced(client.clone(), namespace).get_opt(name).await?;
+    let json = found.and_then(|found| found.data?.remove(key));
+    let json =
+        json.with_context(|| format!("{namespace} holds no installation; install the chart, or give its --namespace"))?;
+    Settings::parse(json.as_bytes())
+        .context("the chart is of another version than this command; use one version for both")
+}
+
+async fn deployments(client: &Client, settings: &Settings) -> anyhow::Result<String> {
+    let namespace = &settings.namespace;
+    for name in [&settings.controller, &settings.gateway] {
+        let found = Api::<Deployment>::namespaced(client.clone(), namespace).get_opt(name).await?;
+        let available = found.and_then(|deployment| deployment.status?.available_replicas).unwrap_or(0);
+        ensure!(available > 0, "{name} has no ready pod; see `kubectl -n {namespace} logs deployment/{name}`");
+    }
+    Ok(format!("{} is running; this command is {}", settings.image, env!("CARGO_PKG_VERSION")))
+}
+
+async fn rights(client: &Client, settings: &Settings) -> anyhow::Result<String> {
+    let needed = needed_rights(settings);
+    let mut missing = Vec::new();
+    for (account, attributes) in &needed {
+        let spec = SubjectAccessReviewSpec {
+            user: Some(format!("system:serviceaccount:{}:{account}", settings.namespace)),
+            resource_attributes: Some(attributes.clone()),
+            ..Default::default()
+        };
+        let question = SubjectAccessReview { spec, ..Default::default() };
+        let answer = Api::all(client.clone()).create(&PostParams::default(), &question).await?.status;
+        if !answer.is_some_and(|answer| answer.allowed) {
+            let [verb, resource] =
+                [&attributes.verb, &attributes.resource].map(|word| word.clone().unwrap_or_default());
+            missing.push(format!("{account} may not {verb} {resource}"));
+        }
+    }
+    ensure!(missing.is_empty(), "{}; restore the chart's roles with `helm upgrade`", missing.join(", "));
+    Ok(format!("{} granted", count(needed.len(), "right")))
+}
+
+async fn admission(client: &Client) -> anyhow::Result<String> {
+    for name in ["reviewrun-sandboxes", "reviewrun-authorship"] {
+        let binding = Api::<ValidatingAdmissionPolicyBinding>::all(client.clone()).get_opt(name).await?;
+        let actions = binding.and_then(|binding| binding.spec?.validation_actions).unwrap_or_default();
+        ensure!(
+            actions.iter().any(|action| action == "Deny"),
+            "the policy {name} is not bound with Deny; run `helm upgrade`"
+        );
+    }
+    Ok("the operator is confined, and results cannot be forged".to_owned())
+}
+
+async fn credentials(client: &Client, settings: &Settings) -> anyhow::Result<String> {
+    let api = Api::<Secret>::namespaced(client.clone(), &settings.namespace);
+    let secrets = api.list(&ListParams::default().labels(credentials::LABEL)).await?.items;
+    let mut faults: Vec<_> = secrets.iter().filter_map(|secret| Credential::of(secret).fault()).collect();
+    for name in &settings.sandbox.image_pull_secrets {
+        faults.extend(
+            api.get_opt(name).await?.is_none().then(|| format!("the pull secret {name} does not exist; create it")),
+        );
+    }
+    ensure!(faults.is_empty(), "{}", faults.join("; "));
+    Ok(format!("{} well formed", count(secrets.len(), "Secret")))
+}

@@ -1,0 +1,96 @@
+//! What the installer lets a policy ask of the cluster. Pure.
+
+use crate::api::settings::SandboxSettings;
+use crate::review::outcome::Cause;
+use crate::review::policy::{Policy, Resources, Reviewer};
+
+/// Cores or bytes, from a quantity as a policy may write it.
+pub fn amount(quantity: &str) -> f64 {
+    match quantity.strip_suffix('m') {
+        Some(millis) => millis.parse().unwrap_or(f64::MAX) / 1000.0,
+        None => {
+            quantity.parse().or_else(|_| parse_size::parse_size(quantity).map(|bytes| bytes as f64)).unwrap_or(f64::MAX)
+        }
+    }
+}
+
+/// What was asked for, or else the default as far as the ceiling allows.
+pub fn granted<'a>(asked: Option<&'a str>, default: &'a str, ceiling: Option<&'a str>) -> &'a str {
+    asked.or(ceiling.filter(|ceiling| amount(ceiling) < amount(default))).unwrap_or(default)
+}
+
+pub fn check(policy: &Policy, settings: &SandboxSettings) -> Result<(), Cause> {
+    policy.reviewers.iter().filter(|reviewer| reviewer.runs_code()).try_for_each(|reviewer| {
+        let in_reviewer =
+            |cause: Cause| Cause { message: format!("The reviewer {} {}", reviewer.name, cause.message), ..cause };
+        check_reviewer(reviewer, settings).map_err(in_reviewer)
+    })
+}
+
+fn check_reviewer(reviewer: &Reviewer, settings: &SandboxSettings) -> Result<(), Cause> {
+    // A policy file may leave images out, since a laptop needs none.
+    let (Some(workspace), Some(image)) = (&reviewer.workspace, reviewer.image()) else {
+        return Err(Cause::new(
+            "InvalidPolicy",
+            "runs code, and in a cluster that takes an image. Set its workspace.image.",
+        ));
+    };
+    let services = workspace.services.iter().map(|service| (service.image.as_str(), &service.resources));
+    for (image, resources) in services.chain([(image, &workspace.resources)]) {
+        if !settings.allows_image(image) {
+            let message =
+                format!("names the image {image}. Pick another, or add it to the chart's sandbox.allowedImages.");
+            return Err(Cause::new("ImageNotAllowed", message));
+        }
+        resources.iter().try_for_each(|asked| check_resources(asked, &settings.max_resources))?;
+    }
+    Ok(())
+}
+
+fn check_resources(asked: &Resources, most: &Resources) -> Result<(), Cause> {
+    let pairs = [
+        ("cpu", &asked.cpu, &most.cpu),
+        ("memory", &asked.memory, &most.memory),
+        ("storage", &asked.storage, &most.storage),
+    ];
+    for (name, asked, most) in pairs {
+        if let (Some(asked), Some(most)) = (asked, most)
+            && amount(asked) > amount(most)
+        {
+            let message = format!(
+                "asks for {name} {asked}, and sandbox.maxResources allows {most}. Ask for less, or raise that."
+            );
+            return Err(Cause::new("ResourcesNotAllowed", message));
+        }
+    }
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn images_and_resources_are_held_to_the_installers_limits() {
+        let max_resources = serde_json::from_value(json!({"cpu": "1500m", "memory": "1Gi"})).unwrap();
+        let settings =
+            SandboxSettings { allowed_images: vec!["registry.example/*".into()], max_resources, ..Default::default() };
+        let image = "registry.example/tools/node:22";
+        let cases = [
+            (json!({"image": image, "resources": {"cpu": "1.5", "memory": "1G", "storage": "99Gi"}}), None),
+            (json!({}), Some("InvalidPolicy")),
+            (json!({"image": "registry.example.other.example/node"}), Some("ImageNotAllowed")),
+            (json!({"image": image, "services": [{"name": "db", "image": "postgres"}]}), Some("ImageNotAllowed")),
+            (json!({"image": image, "resources": {"cpu": "2"}}), Some("ResourcesNotAllowed")),
+            (json!({"image": image, "resources": {"memory": "1025Mi"}}), Some("ResourcesNotAllowed")),
+        ];
+        for (workspace, reason) in cases {
+            let policy = json!({"reviewers": [{"name": "a", "command": {"run": "true"}, "workspace": workspace}]});
+            let checked = check(&serde_json::from_value(policy).unwrap(), &settings);
+            assert_eq!(checked.err().map(|cause| cause.reason).as_deref(), reason, "{workspace}");
+        }
+        assert_eq!([granted(None, "4Gi", Some("1Gi")), granted(None, "2", Some("8"))], ["1Gi", "2"]);
+    }
+}

@@ -1,0 +1,90 @@
+//! The controller's Prometheus metrics and its health, over HTTP.
+
+use std::sync::atomic::AtomicI64;
+use std::sync::{Arc, LazyLock};
+
+use axum::Router;
+use axum::routing::get;
+use prometheus_client::metrics::counter::Counter;
+use prometheus_client::metrics::family::Family;
+use prometheus_client::metrics::gauge::Gauge;
+use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
+use prometheus_client::registry::Registry;
+
+use crate::api::ReviewRun;
+
+const PORT: u16 = 8080;
+
+type Labels = Vec<(&'static str, String)>;
+
+pub static METRICS: LazyLock<Metrics> = LazyLock::new(Metrics::new);
+
+pub struct Metrics {
+    registry: Registry,
+    verdicts: Family<Labels, Counter>,
+    seconds: Histogram,
+    unfinished: Family<Labels, Counter>,
+    troubled: Family<Labels, Gauge<i64, AtomicI64>>,
+    pods: Family<Labels, Gauge<i64, AtomicI64>>,
+}
+
+impl Metrics {
+    fn new() -> Self {
+        let mut metrics = Self {
+            registry: Registry::with_prefix("reviewrun"),
+            verdicts: Family::default(),
+            seconds: Histogram::new(exponential_buckets(0.5, 2.0, 14)),
+            unfinished: Family::default(),
+            troubled: Family::default(),
+            pods: Family::default(),
+        };
+        let registry = &mut metrics.registry;
+        registry.register("verdicts", "Verdicts given", metrics.verdicts.clone());
+        registry.register("verdict_seconds", "Time from a run's creation to its verdict", metrics.seconds.clone());
+        registry.register("inconclusive", "Inconclusive verdicts, by their first cause", metrics.unfinished.clone());
+        registry.register("troubled_runs", "Stored runs on which a condition is false", metrics.troubled.clone());
+        registry.register("pods", "Reviewers at work, and waiting for a place", metrics.pods.clone());
+        // An alert on a rise needs the series to exist before the first one.
+        _ = metrics.unfinished.get_or_create(&vec![("reason", "NetworkPolicyNotEnforced".to_owned())]);
+        metrics
+    }
+
+    pub fn count_verdict(&self, run: &ReviewRun) {
+        let (Some(status), Some(verdict)) = (&run.status, run.verdict()) else { return };
+        let namespace = run.metadata.namespace.clone().unwrap_or_default();
+        self.verdicts.get_or_create(&vec![("run_namespace", namespace), ("verdict", verdict.to_string())]).inc();
+        if let (Some(created), Some(completed)) = (&run.metadata.creation_timestamp, status.completed_at) {
+            self.seconds.observe(completed.duration_since(created.0).as_secs_f64());
+        }
+        if let Some(cause) = status.causes.first().filter(|_| verdict == crate::review::verdict::Verdict::Inconclusive)
+        {
+            self.unfinished.get_or_create(&vec![("reason", cause.reason.clone())]).inc();
+        }
+    }
+
+    /// `runs` are those with work left.
+    pub fn take_stock(&self, runs: &[Arc<ReviewRun>], (live, queued): (usize, usize)) {
+        self.troubled.clear();
+        let conditions = runs.iter().flat_map(|run| &run.status).flat_map(|status| &status.conditions);
+        for condition in conditions.filter(|condition| condition.status == "False") {
+            if ["Authorized", "Isolated", "CleanedUp", "Published"].contains(&condition.type_.as_str()) {
+                self.troubled
+                    .get_or_create(&vec![("condition", condition.type_.clone()), ("reason", condition.reason.clone())])
+                    .inc();
+            }
+        }
+        for (state, number) in [("live", live), ("queued", queued)] {
+            self.pods.get_or_create(&vec![("state", state.to_owned())]).set(number.try_into().unwrap_or(i64::MAX));
+        }
+    }
+}
+
+pub async fn serve() -> anyhow::Result<()> {
+    let scrape = async || {
+        let mut text = String::new();
+        _ = prometheus_client::encoding::text::encode(&mut text, &METRICS.registry);
+        ([("content-type", "application/openmetrics-text; version=1.0.0; charset=utf-8")], text)
+    };
+    let router = Router::new().route("/metrics", get(scrape)).route("/healthz", get(async || "ok"));
+    Ok(axum::serve(crate::protocol::listen(PORT).await?, router).await?)
+}
