@@ -1,6 +1,6 @@
 //! A namespace for each test, and short ways to say what users do in it.
 
-#![allow(dead_code, reason = "the benchmarks use a part of it")]
+#![allow(dead_code, unused_imports, reason = "the benchmarks use a part of it")]
 
 mod kubectl;
 mod operator;
