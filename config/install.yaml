@@ -53,10 +53,25 @@ data:
       "gateway": "reviewrun-gateway",
       "image": "registry.example/reviewrun:0.1.0",
       "imagePullPolicy": "IfNotPresent",
+      "maxLivePods": 100,
       "namespace": "reviewrun-system",
+      "retention": {
+        "runs": "168h"
+      },
       "sandbox": {
+        "allowedImages": [
+          "*"
+        ],
+        "annotations": {},
+        "imagePullSecrets": [],
+        "labels": {},
+        "maxResources": {},
+        "nodeSelector": {},
+        "priorityClassName": "",
+        "runtimeClassName": "",
         "scheduleTimeout": "5m",
-        "setupHosts": []
+        "setupHosts": [],
+        "tolerations": []
       }
     }
 
@@ -67,7 +82,7 @@ kind: ClusterRole
 metadata:
   name: reviewrun-controller
 rules:
-  - {apiGroups: [reviewrun.dev], resources: [reviewruns], verbs: [get, list, watch, create, patch]}
+  - {apiGroups: [reviewrun.dev], resources: [reviewruns], verbs: [get, list, watch, create, patch, delete]}
   - {apiGroups: [reviewrun.dev], resources: [reviewruns/status], verbs: [update, patch]}
   - {apiGroups: [reviewrun.dev], resources: [reviewpolicies], verbs: [get]}
   - {apiGroups: [reviewrun.dev], resources: [reviewreports], verbs: [get, list, watch]}
@@ -75,6 +90,10 @@ rules:
   - {apiGroups: [reviewrun.dev], resources: [reviewrecords], verbs: [get, list, watch, create, update]}
   - {apiGroups: [events.k8s.io], resources: [events], verbs: [create, patch]}
   - {apiGroups: [authorization.k8s.io], resources: [selfsubjectaccessreviews], verbs: [create]}
+  - apiGroups: [apiextensions.k8s.io]
+    resources: [customresourcedefinitions]
+    resourceNames: [reviewpolicies.reviewrun.dev, reviewrecords.reviewrun.dev, reviewreports.reviewrun.dev, reviewruns.reviewrun.dev, reviewwaivers.reviewrun.dev, ]
+    verbs: [get]
   # RBAC cannot name a prefix. The admission policy confines these writes to sandboxes.
   - {apiGroups: [""], resources: [namespaces], verbs: [get, list, watch, create, delete]}
   - {apiGroups: [""], resources: [pods], verbs: [get, list, watch, create, delete]}
@@ -117,6 +136,15 @@ metadata:
 rules:
   - {apiGroups: [reviewrun.dev], resources: [reviewruns, reviewpolicies, reviewreports, reviewrecords, reviewwaivers], verbs: [get, list, watch]}
   - {apiGroups: [reviewrun.dev], resources: [reviewwaivers], verbs: [create, delete]}
+---
+# Source: reviewrun/templates/user-roles.yaml
+# Policies decide what passes, so only this role writes them.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: reviewrun-admin
+rules:
+  - {apiGroups: [reviewrun.dev], resources: ["*"], verbs: [get, list, watch, create, update, patch, delete, deletecollection]}
 
 ---
 # Source: reviewrun/templates/rbac.yaml
@@ -145,6 +173,8 @@ metadata:
   namespace: reviewrun-system
 rules:
   - {apiGroups: [""], resources: [services], resourceNames: [reviewrun-gateway], verbs: [list, watch]}
+  - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create]}
+  - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [reviewrun-controller], verbs: [get, patch]}
 ---
 # Source: reviewrun/templates/rbac.yaml
 apiVersion: rbac.authorization.k8s.io/v1
@@ -200,7 +230,6 @@ metadata:
   namespace: reviewrun-system
 spec:
   replicas: 1
-  strategy: {type: Recreate}
   selector:
     matchLabels:
       app.kubernetes.io/name: reviewrun
@@ -211,7 +240,7 @@ spec:
         app.kubernetes.io/name: reviewrun
         app.kubernetes.io/component: controller
       annotations:
-        reviewrun.dev/settings: "31294e04cbb81566"
+        reviewrun.dev/settings: "92b88b338f948757"
     spec:
       serviceAccountName: reviewrun-controller
       enableServiceLinks: false
@@ -219,25 +248,40 @@ spec:
         runAsNonRoot: true
         runAsUser: 65532
         runAsGroup: 65532
+        fsGroup: 65532
         seccompProfile: {type: RuntimeDefault}
+      imagePullSecrets: []
+      nodeSelector: {}
+      tolerations: []
+      hostAliases: []
+      topologySpreadConstraints:
+        - maxSkew: 1
+          topologyKey: kubernetes.io/hostname
+          whenUnsatisfiable: ScheduleAnyway
+          labelSelector:
+            matchLabels:
+              app.kubernetes.io/name: reviewrun
+              app.kubernetes.io/component: controller
       containers:
         - name: controller
           image: "registry.example/reviewrun:0.1.0"
           imagePullPolicy: IfNotPresent
           args: [controller, --settings, /etc/reviewrun/settings.json, --log-level, info]
-          resources:
-            limits:
-              memory: 512Mi
-            requests:
-              cpu: 50m
-              memory: 64Mi
+          terminationMessagePolicy: FallbackToLogsOnError
+          resources: {"limits":{"memory":"512Mi"},"requests":{"cpu":"50m","memory":"64Mi"}}
           securityContext:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true
             capabilities: {drop: [ALL]}
+          env:
+            - {name: TMPDIR, value: /var/cache/reviewrun}
           volumeMounts:
             - {name: settings, mountPath: /etc/reviewrun, readOnly: true}
             - {name: gateway-token, mountPath: /var/run/reviewrun, readOnly: true}
+          ports:
+            - {name: metrics, containerPort: 8080}
+          readinessProbe: {httpGet: {path: /healthz, port: metrics}, periodSeconds: 2, timeoutSeconds: 5}
+          livenessProbe: {httpGet: {path: /healthz, port: metrics}, periodSeconds: 20, timeoutSeconds: 10, failureThreshold: 6}
       volumes:
         - name: settings
           configMap: {name: reviewrun-settings}
@@ -265,7 +309,7 @@ spec:
         app.kubernetes.io/name: reviewrun
         app.kubernetes.io/component: gateway
       annotations:
-        reviewrun.dev/settings: "31294e04cbb81566"
+        reviewrun.dev/settings: "92b88b338f948757"
     spec:
       serviceAccountName: reviewrun-gateway
       enableServiceLinks: false
@@ -273,35 +317,42 @@ spec:
         runAsNonRoot: true
         runAsUser: 65532
         runAsGroup: 65532
+        fsGroup: 65532
         seccompProfile: {type: RuntimeDefault}
+      imagePullSecrets: []
+      nodeSelector: {}
+      tolerations: []
+      hostAliases: []
+      topologySpreadConstraints:
+        - maxSkew: 1
+          topologyKey: kubernetes.io/hostname
+          whenUnsatisfiable: ScheduleAnyway
+          labelSelector:
+            matchLabels:
+              app.kubernetes.io/name: reviewrun
+              app.kubernetes.io/component: gateway
       containers:
         - name: gateway
           image: "registry.example/reviewrun:0.1.0"
           imagePullPolicy: IfNotPresent
           args: [gateway, --settings, /etc/reviewrun/settings.json, --log-level, info]
-          resources:
-            limits:
-              memory: 2Gi
-            requests:
-              cpu: 100m
-              memory: 128Mi
+          terminationMessagePolicy: FallbackToLogsOnError
+          resources: {"limits":{"memory":"2Gi"},"requests":{"cpu":"100m","memory":"128Mi"}}
           securityContext:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true
             capabilities: {drop: [ALL]}
           env:
             - {name: TMPDIR, value: /var/cache/reviewrun}
+          volumeMounts:
+            - {name: settings, mountPath: /etc/reviewrun, readOnly: true}
+            - {name: cache, mountPath: /var/cache/reviewrun}
           ports:
             - {name: sandbox, containerPort: 8080}
             - {name: canary, containerPort: 8081}
             - {name: controller, containerPort: 8082}
-          readinessProbe:
-            httpGet: {path: /healthz, port: controller}
-            periodSeconds: 2
-            timeoutSeconds: 5
-          volumeMounts:
-            - {name: settings, mountPath: /etc/reviewrun, readOnly: true}
-            - {name: cache, mountPath: /var/cache/reviewrun}
+          readinessProbe: {httpGet: {path: /healthz, port: controller}, periodSeconds: 2, timeoutSeconds: 5}
+          livenessProbe: {httpGet: {path: /healthz, port: controller}, periodSeconds: 20, timeoutSeconds: 10, failureThreshold: 6}
       volumes:
         - name: settings
           configMap: {name: reviewrun-settings}
@@ -320,7 +371,7 @@ spec:
       - apiGroups: ["", networking.k8s.io]
         apiVersions: ["*"]
         operations: ["*"]
-        resources: [namespaces/*, pods/*, serviceaccounts/*, resourcequotas/*, networkpolicies/*]
+        resources: [namespaces/*, pods/*, serviceaccounts/*, resourcequotas/*, networkpolicies/*, secrets/*]
   matchConditions:
     - name: controller
       expression: request.userInfo.username == 'system:serviceaccount:reviewrun-system:reviewrun-controller'

@@ -535,6 +535,15 @@ spec:
                 maxLength: 1024
                 nullable: true
                 type: string
+              ttlSecondsAfterFinished:
+                description: >-
+                  Deletes the run this long after its verdict. Without it, only runs that
+                  reviewrun itself made expire.
+                format: int64
+                maximum: 4294967295
+                minimum: 0.0
+                nullable: true
+                type: integer
             required:
             - source
             type: object
@@ -563,6 +572,9 @@ spec:
             - fieldPath: .title
               message: "cannot be changed: create another ReviewRun"
               rule: "has(self.title) ? has(oldSelf.title) && self.title == oldSelf.title : !has(oldSelf.title)"
+            - fieldPath: .ttlSecondsAfterFinished
+              message: "cannot be changed: create another ReviewRun"
+              rule: "has(self.ttlSecondsAfterFinished) ? has(oldSelf.ttlSecondsAfterFinished) && self.ttlSecondsAfterFinished == oldSelf.ttlSecondsAfterFinished : !has(oldSelf.ttlSecondsAfterFinished)"
             - fieldPath: .cancel
               message: cannot be taken back
               rule: "!oldSelf.?cancel.orValue(false) || self.?cancel.orValue(false)"
