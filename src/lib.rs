@@ -7,6 +7,7 @@ pub mod cli;
 pub mod credentials;
 pub mod gateway;
 pub mod local;
+pub mod model;
 pub mod operator;
 pub mod protocol;
 pub mod render;

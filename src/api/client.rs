@@ -11,6 +11,7 @@ use kube::{Api, Client, Config, Resource};
 use serde::de::DeserializeOwned;
 
 use super::settings::Settings;
+pub use crate::model::http::install_crypto;
 
 /// Watches idle for minutes, while any other call that takes seconds has failed. So each has its client.
 #[derive(Clone)]
@@ -33,13 +34,6 @@ impl Clients {
     pub async fn infer() -> anyhow::Result<Self> {
         Ok(Self::new(Config::infer().await?)?)
     }
-}
-
-/// rustls needs this before its first use.
-#[expect(deprecated, reason = "ring is what kube builds by default, and it needs no C++ toolchain")]
-pub fn install_crypto() {
-    // An error only says that it is done already.
-    _ = rustls::crypto::ring::default_provider().install_default();
 }
 
 /// A cache of the watched objects, and the stream of their changes, which must be polled to fill it.

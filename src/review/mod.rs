@@ -3,6 +3,7 @@
 pub mod base;
 pub mod change;
 pub mod conclusion;
+pub mod cost;
 pub mod digest;
 pub mod finding;
 pub mod hosts;

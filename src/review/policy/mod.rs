@@ -4,6 +4,7 @@ mod check;
 mod command;
 mod file;
 mod include;
+mod model;
 mod rules;
 mod schema;
 mod services;
@@ -16,6 +17,7 @@ use serde::{Deserialize, Deserializer, Serialize};
 
 pub use self::command::{CommandConfig, ReportConfig, ReportFilter, ReportFormat};
 pub use self::file::MAX_FILE_BYTES;
+pub use self::model::{ModelApi, ModelConfig};
 pub use self::rules::{CustomRule, RuleLevel, RulesConfig};
 pub use self::workspace::{Resources, Service, WorkspaceConfig};
 use super::finding::Severity;

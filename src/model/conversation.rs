@@ -1,0 +1,122 @@
+//! The agent loop: a model uses tools until it gives an answer that our code accepts.
+
+use serde::de::DeserializeOwned;
+
+use super::wire::{self, Stop, ToolCall};
+use super::{Model, Tool, ToolError, find_json, usage};
+use crate::review::outcome::Cause;
+use crate::review::text;
+
+/// How many unusable answers end a conversation.
+const BAD_ANSWERS: u32 = 3;
+const RESULT_BYTES: usize = 32 * 1024;
+const CALLS_A_TURN: usize = 16;
+const NO_MORE_TOOLS: &str = "there is no room for more tool calls; give your answer now";
+
+/// What a model is asked. The prompt must say what JSON object to answer with.
+#[derive(Clone, Copy)]
+pub struct Ask<'a> {
+    pub system: &'a str,
+    /// The user's message, in blocks. Put first the block that other conversations share: it is cached.
+    pub prompt: &'a [&'a str],
+    pub tools: &'a [Tool<'a>],
+    /// How many turns may use tools. Then the model is told to answer.
+    pub turns: u32,
+}
+
+impl Model<'_> {
+    /// The model's answer, read as `T` and passed through `accept`.
+    ///
+    /// An answer that is cut off, is no such JSON, or that `accept` calls a mistake is asked for again, twice at most.
+    /// No tool call of a reply that was cut off is run.
+    pub fn converse<T: DeserializeOwned, R>(
+        &self,
+        ask: Ask,
+        mut accept: impl FnMut(T) -> Result<R, ToolError>,
+    ) -> Result<R, Cause> {
+        let (api, name) = (self.config.api, &self.config.name);
+        let mut messages = vec![wire::message(api, "user", ask.prompt)];
+        let mut bad_answers = 0;
+        for turn in 0..ask.turns + BAD_ANSWERS + 1 {
+            let request = wire::request(self.config, ask.system, ask.tools, &messages);
+            let room = self.room_after(request.to_string().len())?;
+            let reply = wire::reply(api, &self.call(&request)?);
+            let mistake = match &reply.stop {
+                Stop::Other(why) => {
+                    let why = text::head(why, 200);
+                    return Err(Cause::new(
+                        "ModelStopped",
+                        format!("{name} stopped early ({why}); retry, or use another model"),
+                    ));
+                }
+                Stop::TooLong => "it was cut off at the length limit".to_owned(),
+                Stop::Done | Stop::Paused if !reply.calls.is_empty() => {
+                    let room = if turn < ask.turns { room.saturating_sub(reply.message.to_string().len()) } else { 0 };
+                    messages.push(reply.message);
+                    messages.extend(wire::results(api, run_tools(ask.tools, reply.calls, room)?));
+                    continue;
+                }
+                Stop::Paused => {
+                    messages.push(reply.message);
+                    continue;
+                }
+                Stop::Done => match find_json(&reply.text).map_err(ToolError::from).and_then(&mut accept) {
+                    Ok(answer) => return Ok(answer),
+                    Err(ToolError::Fatal(cause)) => return Err(cause),
+                    Err(ToolError::Mistake(mistake)) => mistake,
+                },
+            };
+            bad_answers += 1;
+            if bad_answers == BAD_ANSWERS {
+                let message = format!(
+                    "{name} gave no usable answer in {BAD_ANSWERS} tries: {mistake}; retry, or use a stronger model"
+                );
+                return Err(Cause::new("ModelAnswerUnusable", message));
+            }
+            // Servers refuse an empty message, and one with half a tool call.
+            let is_whole = reply.stop == Stop::Done && !reply.text.trim().is_empty();
+            messages.push(if is_whole { reply.message } else { wire::message(api, "assistant", &["(no answer)"]) });
+            let again = format!("That answer cannot be used: {mistake}. Answer again, with one whole JSON object.");
+            messages.push(wire::message(api, "user", &[&again]));
+        }
+        Err(Cause::new("ModelAnswerUnusable", format!("{name} kept calling tools and never answered; retry it")))
+    }
+
+    /// The bytes that tool results may still take. Some servers would cut an oversized prompt without a word.
+    fn room_after(&self, request_bytes: usize) -> Result<usize, Cause> {
+        let needed = usage::estimate(request_bytes).saturating_add(self.config.reply_tokens());
+        let free = self.config.context_tokens().checked_sub(needed).ok_or_else(|| {
+            let message =
+                format!("about {needed} tokens do not fit the window of {}; raise `contextTokens`", self.config.name);
+            Cause::new("ContextFull", message)
+        })?;
+        // Half, since JSON's escapes and the turns to come need room too.
+        Ok(free as usize * 3 / 2)
+    }
+}
+
+type Results = Vec<(serde_json::Value, Result<String, String>)>;
+
+fn run_tools(tools: &[Tool], calls: Vec<ToolCall>, mut room: usize) -> Result<Results, Cause> {
+    let mut results = Vec::new();
+    for (index, ToolCall { id, name, arguments }) in calls.into_iter().enumerate() {
+        let result = match tools.iter().find(|tool| tool.name == name) {
+            _ if room < 1024 => Err(NO_MORE_TOOLS.to_owned().into()),
+            _ if index >= CALLS_A_TURN => Err("too many calls in one turn; ask again".to_owned().into()),
+            None => Err(format!("there is no tool named {name}").into()),
+            Some(tool) => arguments.map_err(ToolError::from).and_then(&tool.run),
+        };
+        let mut bounded = |output: &str| {
+            let output =
+                text::head(if output.is_empty() { "(nothing)" } else { output }, room.clamp(256, RESULT_BYTES));
+            room = room.saturating_sub(output.len());
+            output
+        };
+        results.push(match result {
+            Ok(output) => (id, Ok(bounded(&output))),
+            Err(ToolError::Mistake(mistake)) => (id, Err(bounded(&mistake))),
+            Err(ToolError::Fatal(cause)) => return Err(cause),
+        });
+    }
+    Ok(results)
+}

@@ -1,0 +1,84 @@
+//! Which model to call, and where.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+const DEFAULT_CONTEXT_TOKENS: u32 = 128_000;
+const DEFAULT_REPLY_TOKENS: u32 = 16_000;
+
+/// A model. A policy never holds its key.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct ModelConfig {
+    /// The wire format: anthropic (Messages) or openai (Chat Completions, which self-hosted servers speak too).
+    pub api: ModelApi,
+    /// The model's name on that server.
+    #[schemars(length(min = 1, max = 256), regex(pattern = r"^\S+$"))]
+    pub name: String,
+    /// The server's http or https base URL, with no user or query. For openai it ends in /v1. Default: the provider's.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(length(max = 512), regex(pattern = r"^https?://[^\s/@?#]+(/[^\s?#]*)?$"))]
+    pub url: Option<String>,
+    /// The size of its context window, which decides how a large change is split. Default: 128000.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(range(min = 4096, max = 10_000_000))]
+    pub context_tokens: Option<u32>,
+    /// The longest reply, reasoning included. Default: 16000, or a quarter of a smaller window.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(range(min = 16, max = 1_000_000))]
+    pub reply_tokens: Option<u32>,
+    /// Sends `max_tokens` in place of `max_completion_tokens`, for an openai server that knows only the former.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub legacy_max_tokens: bool,
+}
+
+/// A wire format.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum ModelApi {
+    #[default]
+    #[serde(alias = "Anthropic", alias = "ANTHROPIC")]
+    Anthropic,
+    #[serde(alias = "OpenAI", alias = "Openai", alias = "OPENAI")]
+    Openai,
+}
+
+impl ModelApi {
+    pub fn provider_url(self) -> &'static str {
+        match self {
+            Self::Anthropic => "https://api.anthropic.com",
+            Self::Openai => "https://api.openai.com/v1",
+        }
+    }
+
+    /// How the names of the provider's usual variables start.
+    pub fn variable_prefix(self) -> &'static str {
+        match self {
+            Self::Anthropic => "ANTHROPIC",
+            Self::Openai => "OPENAI",
+        }
+    }
+}
+
+impl ModelConfig {
+    pub fn context_tokens(&self) -> u32 {
+        self.context_tokens.unwrap_or(DEFAULT_CONTEXT_TOKENS)
+    }
+
+    pub fn reply_tokens(&self) -> u32 {
+        self.reply_tokens.unwrap_or(DEFAULT_REPLY_TOKENS.min(self.context_tokens() / 4))
+    }
+}
+
+/// Reads `anthropic:NAME` or `openai:NAME`, as on the command line.
+impl std::str::FromStr for ModelConfig {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let parts = text.split_once(':').filter(|(_, name)| !name.is_empty());
+        let model = parts.and_then(|(api, name)| {
+            Some(Self { api: clap::ValueEnum::from_str(api, true).ok()?, name: name.to_owned(), ..Self::default() })
+        });
+        model.ok_or("write anthropic:NAME or openai:NAME")
+    }
+}
