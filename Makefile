@@ -44,4 +44,5 @@ bench: tools
 
 generate: tools
 	GENERATE=1 cargo test --locked --lib current
+	cargo run --locked --quiet -- schema >schema/policy.json
 	$(MANIFESTS) >config/install.yaml
