@@ -20,6 +20,7 @@ tools:
 
 lint: tools
 	cargo fmt --check
+	tests/lint-drivers target/tmp/linters
 	cargo clippy --locked --all-targets --test e2e -- -D warnings
 	$(TOOL) shellcheck -x $(SCRIPTS)
 	$(TOOL) helm lint --quiet --strict --kube-version 1.30.0 charts/reviewrun

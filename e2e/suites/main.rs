@@ -2,6 +2,7 @@
 
 mod access;
 mod api;
+mod behavior;
 mod cleanup;
 mod failures;
 mod git;

@@ -107,7 +107,8 @@ fn policy(policy: &mut Value) {
     require(policy, known, "reviewers", "each name in after must be a reviewer's");
 
     let reviewer = field(policy, "reviewers.[]");
-    require(reviewer, "has(self.rules) != has(self.command)", "", "needs exactly one of rules and command");
+    let one_kind = "[has(self.rules), has(self.command), has(self.behavior)].exists_one(given, given)";
+    require(reviewer, one_kind, "", "needs exactly one of rules, command and behavior");
     require(reviewer, "!has(self.after) || !(self.name in self.after)", "after", "cannot name the reviewer itself");
     require(
         reviewer,
@@ -115,8 +116,8 @@ fn policy(policy: &mut Value) {
         "workspace",
         "rules runs no code and takes no workspace",
     );
-    let has_image = "!has(self.command) || has(self.workspace) && has(self.workspace.image)";
-    require(reviewer, has_image, "workspace", "a command needs workspace.image to run in");
+    let has_image = "!has(self.command) && !has(self.behavior) || has(self.workspace) && has(self.workspace.image)";
+    require(reviewer, has_image, "workspace", "a reviewer that runs code needs workspace.image to run in");
     let in_range = "duration(self) > duration('0s') && duration(self) <= duration('24h')";
     require(field(reviewer, "timeout"), in_range, "", "must be above 0 and at most 24h");
     require(

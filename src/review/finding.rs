@@ -9,6 +9,10 @@ use super::digest::{digest, line_digest};
 use super::mask::mask;
 use super::text;
 
+/// The rules of a proven crash and hang, which come first among findings of one severity.
+pub const NEW_CRASH: &str = "new-crash";
+pub const NEW_HANG: &str = "new-hang";
+
 /// How much a finding matters. The worst sorts first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
@@ -194,7 +198,8 @@ impl Finding {
     pub fn worst_first(&self, other: &Self) -> std::cmp::Ordering {
         fn rank(finding: &Finding) -> impl Ord {
             let set_aside = finding.state != State::Open || finding.ignored.is_some();
-            (!finding.blocking, set_aside, finding.severity, &finding.file, finding.line, &finding.rule)
+            let is_milder = !matches!(finding.rule.as_str(), NEW_CRASH | NEW_HANG);
+            (!finding.blocking, set_aside, finding.severity, is_milder, &finding.file, finding.line, &finding.rule)
         }
         rank(self).cmp(&rank(other))
     }

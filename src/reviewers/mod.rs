@@ -1,5 +1,6 @@
 //! The reviewers. None knows whether it runs in a pod or on a laptop.
 
+pub mod behavior;
 pub mod command;
 pub mod policy;
 pub mod rules;
@@ -79,7 +80,8 @@ pub fn review(task: &Task, sandbox: &dyn Sandbox) -> Outcome {
     let work = || match task.reviewer.kind() {
         Some(Kind::Rules(config)) => rules::review(&task.reviewer, config, &task.change),
         Some(Kind::Command(config)) => command::review(task, config, sandbox, deadline),
-        None => Outcome::failed(Cause::new("InvalidPolicy", "a reviewer needs exactly one of `rules` and `command`")),
+        Some(Kind::Behavior(config)) => behavior::review(task, config, sandbox, deadline),
+        None => Outcome::failed(Cause::new("InvalidPolicy", "a reviewer needs exactly one kind")),
     };
     let mut outcome = catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|panic| {
         let why = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());

@@ -147,7 +147,7 @@ impl Workspace {
 
     /// Fails only if the script could not start. What it leaves in the background goes on.
     pub fn run(&mut self, script: Script) -> Result<Ran, Cause> {
-        let left = self.channel.deadline.saturating_duration_since(Instant::now());
+        let left = self.time_left();
         let request = Request::Run(Run {
             script: script.text.replace("\r\n", "\n"),
             dir: format!("{SOURCE}/{}", self.dir),
@@ -168,8 +168,13 @@ impl Workspace {
         Ok(Ran { ending, output: self.portable(&plain(tail.make_contiguous())), stdout })
     }
 
-    pub(super) fn is_past_deadline(&self) -> bool {
-        Instant::now() >= self.channel.deadline
+    pub fn time_left(&self) -> Duration {
+        self.channel.deadline.saturating_duration_since(Instant::now())
+    }
+
+    /// Whether what runs here is kept from the user's own files.
+    pub fn is_confined(&self) -> bool {
+        self.tenancy.as_ref().is_none_or(|tenancy| !tenancy.is_bare)
     }
 
     pub(super) fn call<T: DeserializeOwned>(&mut self, request: &Request, action: &str) -> Result<T, Cause> {

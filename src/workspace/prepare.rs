@@ -68,7 +68,7 @@ fn await_service(workspace: &mut Workspace, service: &Service) -> Result<(), Cau
     let Some(port) = service.port else { return Ok(()) };
     while !workspace.call::<bool>(&Request::Listening { port }, "reach a service")? {
         let last_words = workspace.tenancy.as_mut().and_then(|tenancy| tenancy.failure_of(&service.name));
-        if last_words.is_some() || workspace.is_past_deadline() {
+        if last_words.is_some() || workspace.time_left().is_zero() {
             let message = format!(
                 "service {} never answered on port {port}; check its image, `port`, `env` and `writable`. {}",
                 service.name,

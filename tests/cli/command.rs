@@ -383,3 +383,28 @@ fn the_command_waits_for_its_services() {
         "service db",
     );
 }
+
+#[test]
+fn a_saved_workspace_goes_back_to_either_side_whatever_was_done_to_it() {
+    use reviewrun::review::base::{Base, BaseFile, FileKind};
+    let (pod, deadline) = (Pod::new(&FILES), Instant::now() + Duration::from_secs(60));
+    let mut workspace = prepare(&pod, &Reviewer::default(), deadline, &mut Transcript::default()).unwrap();
+    let say = |workspace: &mut Workspace, text| workspace.run(Script { text, ..Script::default() }).unwrap().output;
+    say(&mut workspace, "echo tool >~/tool; mkdir deps; echo dep >deps/dep; ln -s deps link");
+    workspace.save().unwrap();
+    let file = |path: &str| BaseFile { path: path.into(), kind: FileKind::Plain, bytes: b"base\n".to_vec() };
+    let base =
+        Base { added: vec!["my dir/app.js".into()], files: vec![file("a.js"), file("gone/c.js")], too_large: vec![] };
+    let spoil = "echo fake >~/tool; echo bad >deps/dep; rm -r web; ln -s deps web; touch extra; (sleep 600 &)";
+    let look = "echo $(cat a.js web/a.js link/dep ~/tool) $(ls -d extra gone my*/* 2>/dev/null)";
+    say(&mut workspace, spoil);
+    workspace.restore_base(&base).unwrap();
+    assert_eq!(say(&mut workspace, look), "base old dep tool gone\n");
+    say(&mut workspace, spoil);
+    workspace.restore_head().unwrap();
+    workspace.lay_base_beside(&base).unwrap();
+    assert_eq!(say(&mut workspace, look), "old new old dep tool my dir/app.js\n");
+    assert_eq!(say(&mut workspace, "cd ../base; cat a.js link/dep; ls my*"), "base\ndep\n");
+    drop(workspace);
+    pod.await_shim();
+}

@@ -85,7 +85,7 @@ spec:
                   The reviewers. Without this key there is one, named rules, with the built-in
                   rules.
                 items:
-                  description: One reviewer. It has exactly one of `rules` and `command`.
+                  description: One reviewer. It has exactly one of `rules`, `command` and `behavior`.
                   properties:
                     after:
                       description: Starts only once these reviewers have finished with nothing blocking.
@@ -95,6 +95,45 @@ spec:
                         type: string
                       maxItems: 16
                       type: array
+                    behavior:
+                      description: >-
+                        Calls the changed functions on the base and on the head, in a workspace, and
+                        shows where they differ.
+                      nullable: true
+                      properties:
+                        block:
+                          description: "Which differences are critical: nothing (the default), crashes (and hangs), or all. The others are warnings."
+                          enum:
+                          - nothing
+                          - crashes
+                          - all
+                          - null
+                          nullable: true
+                          type: string
+                        budget:
+                          description: "How long to search after the tests have run, such as 20s or 2m. Default: 20s."
+                          maxLength: 16
+                          minLength: 2
+                          nullable: true
+                          pattern: ^([0-9]+h)?([0-9]+m)?([0-9]+s)?$
+                          type: string
+                        seed:
+                          description: "Chooses the inputs. Default: 0."
+                          format: int64
+                          maximum: 4294967295
+                          minimum: 0.0
+                          nullable: true
+                          type: integer
+                        test:
+                          description: >-
+                            The script that runs the project's tests, for `sh -e`. Their arguments are the
+                            first to be tried.
+                          maxLength: 16384
+                          minLength: 1
+                          type: string
+                      required:
+                      - test
+                      type: object
                     command:
                       description: Runs a linter, a test suite or any other program in a workspace.
                       nullable: true
@@ -259,7 +298,7 @@ spec:
                       - message: must be above 0 and at most 24h
                         rule: duration(self) > duration('0s') && duration(self) <= duration('24h')
                     workspace:
-                      description: Where `command` runs.
+                      description: Where its code runs.
                       nullable: true
                       properties:
                         dir:
@@ -401,8 +440,8 @@ spec:
                   - name
                   type: object
                   x-kubernetes-validations:
-                  - message: needs exactly one of rules and command
-                    rule: has(self.rules) != has(self.command)
+                  - message: needs exactly one of rules, command and behavior
+                    rule: "[has(self.rules), has(self.command), has(self.behavior)].exists_one(given, given)"
                   - fieldPath: .after
                     message: cannot name the reviewer itself
                     rule: "!has(self.after) || !(self.name in self.after)"
@@ -410,8 +449,8 @@ spec:
                     message: rules runs no code and takes no workspace
                     rule: "!(has(self.rules) && has(self.workspace))"
                   - fieldPath: .workspace
-                    message: a command needs workspace.image to run in
-                    rule: "!has(self.command) || has(self.workspace) && has(self.workspace.image)"
+                    message: a reviewer that runs code needs workspace.image to run in
+                    rule: "!has(self.command) && !has(self.behavior) || has(self.workspace) && has(self.workspace.image)"
                 maxItems: 64
                 minItems: 1
                 type: array

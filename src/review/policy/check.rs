@@ -26,7 +26,9 @@ impl Policy {
     }
 
     fn check_reviewer(&self, reviewer: &Reviewer) -> Checked {
-        require(reviewer.kind().is_some(), "", || "give it exactly one of `rules` and `command`".to_owned())?;
+        require(reviewer.kind().is_some(), "", || {
+            "give it exactly one of `rules`, `command` and `behavior`".to_owned()
+        })?;
         patterns("paths", &reviewer.paths)?;
         for name in &reviewer.after {
             require(self.reviewer(name).is_some(), "after", || {
@@ -46,6 +48,7 @@ impl Policy {
         if let Some(command) = &reviewer.command {
             require(!command.run.trim().is_empty(), "command.run", || "it is blank; give the script".to_owned())?;
         }
+        reviewer.behavior.iter().try_for_each(|behavior| behavior.check(reviewer.time_limit()))?;
         reviewer.rules.iter().try_for_each(check_rules)
     }
 

@@ -1,5 +1,6 @@
 //! The policy: who reviews, and what holds a change. One document for files and for `ReviewPolicy`.
 
+mod behavior;
 mod check;
 mod command;
 mod file;
@@ -15,6 +16,7 @@ use std::time::Duration;
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize};
 
+pub use self::behavior::{BehaviorConfig, Block};
 pub use self::command::{CommandConfig, ReportConfig, ReportFilter, ReportFormat};
 pub use self::file::MAX_FILE_BYTES;
 pub use self::model::{ModelApi, ModelConfig};
@@ -44,7 +46,7 @@ pub struct Policy {
     pub include: Vec<String>,
 }
 
-/// One reviewer. It has exactly one of `rules` and `command`.
+/// One reviewer. It has exactly one of `rules`, `command` and `behavior`.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct Reviewer {
@@ -57,7 +59,10 @@ pub struct Reviewer {
     /// Runs a linter, a test suite or any other program in a workspace.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub command: Option<CommandConfig>,
-    /// Where `command` runs.
+    /// Calls the changed functions on the base and on the head, in a workspace, and shows where they differ.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub behavior: Option<BehaviorConfig>,
+    /// Where its code runs.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub workspace: Option<WorkspaceConfig>,
     /// Starts only once these reviewers have finished with nothing blocking.
@@ -102,6 +107,7 @@ pub struct Gate {
 pub enum Kind<'a> {
     Rules(&'a RulesConfig),
     Command(&'a CommandConfig),
+    Behavior(&'a BehaviorConfig),
 }
 
 /// Why a policy cannot be used: the place, the fault and the remedy.
@@ -157,16 +163,18 @@ impl Gate {
 impl Reviewer {
     /// `None` unless it has exactly one kind, which a checked policy guarantees.
     pub fn kind(&self) -> Option<Kind<'_>> {
-        match (&self.rules, &self.command) {
-            (Some(rules), None) => Some(Kind::Rules(rules)),
-            (None, Some(command)) => Some(Kind::Command(command)),
-            _ => None,
-        }
+        let kinds = [
+            self.rules.as_ref().map(Kind::Rules),
+            self.command.as_ref().map(Kind::Command),
+            self.behavior.as_ref().map(Kind::Behavior),
+        ];
+        let mut given = kinds.into_iter().flatten();
+        given.next().filter(|_| given.next().is_none())
     }
 
     /// Whether it runs the change's code, and so needs a sandbox.
     pub fn runs_code(&self) -> bool {
-        self.command.is_some()
+        self.command.is_some() || self.behavior.is_some()
     }
 
     pub fn is_required(&self) -> bool {

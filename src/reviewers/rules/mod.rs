@@ -10,7 +10,7 @@ mod language;
 mod quote;
 mod scan;
 mod set;
-mod syntax;
+pub(super) mod syntax;
 #[cfg(test)]
 mod tests;
 

@@ -110,6 +110,7 @@ impl<F: Fn(&mut dyn Write) -> Result<(), Cause> + Send + Sync> Sandbox for Local
 
 fn bare_command(tenancy: &mut Tenancy) -> io::Result<Command> {
     tenancy.door = tenancy.path("door");
+    tenancy.is_bare = true;
     let mut command = Command::new(std::env::current_exe()?);
     command.args(["shim", "--root"]).arg(tenancy.path("root"));
     let toolchains = toolchains::Toolchains::of_user();

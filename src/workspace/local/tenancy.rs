@@ -41,6 +41,8 @@ pub struct Tenancy {
     processes: Vec<(String, Child)>,
     /// Where the workload sees the folder of the proxy's socket.
     pub door: PathBuf,
+    /// The workload has all the user's rights.
+    pub is_bare: bool,
 }
 
 impl Tenancy {
@@ -52,7 +54,7 @@ impl Tenancy {
         janitor.args(["-c", JANITOR, "reviewrun-janitor"]).arg(&folder).process_group(0);
         let janitor = janitor.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;
         let _ = scratch.keep();
-        let tenancy = Self { folder, janitor, processes: Vec::new(), door: DOOR.into() };
+        let tenancy = Self { folder, janitor, processes: Vec::new(), door: DOOR.into(), is_bare: false };
         for name in ["root", "tmp", "door"] {
             // A container's user may not be ours. The folder above keeps the machine's other users out.
             fs::create_dir(tenancy.path(name))?;
