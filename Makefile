@@ -23,6 +23,7 @@ lint: tools
 	tests/lint-drivers target/tmp/linters
 	cargo clippy --locked --all-targets --test e2e -- -D warnings
 	$(TOOL) shellcheck -x $(SCRIPTS)
+	$(TOOL) tests/samples/check
 	$(TOOL) helm lint --quiet --strict --kube-version 1.30.0 charts/reviewrun
 	@$(MANIFESTS) | diff -q - config/install.yaml || { echo "config/install.yaml is stale: run make generate" >&2; exit 1; }
 

@@ -5,6 +5,7 @@ mod api;
 mod behavior;
 mod cleanup;
 mod failures;
+mod faults;
 mod git;
 mod harness;
 mod isolation;

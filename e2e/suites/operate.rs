@@ -165,3 +165,20 @@ fn a_mistyped_value_is_refused() {
     assert_ne!(said.code, 0);
     assert_says(&said.stderr, "nodeSelectors");
 }
+
+#[test]
+fn the_sample_job_gets_a_verdict_with_only_the_submit_role() {
+    let team = Team::new();
+    let samples = concat!(env!("CARGO_MANIFEST_DIR"), "/config");
+    let url = team.publish("app", &change(&[("app.js", BAD_LINE)]));
+    let job = std::fs::read_to_string(format!("{samples}/ci/job.yaml")).unwrap();
+    let job = job
+        .replace("registry.example/reviewrun:0.1.0", &image("reviewrun"))
+        .replace("https://git.example/acme/shop", &url);
+    team.kubectl(&["apply", "-f", &format!("{samples}/ci/account.yaml")]);
+    apply(&with(serde_saphyr::from_str(&job).unwrap(), json!({"metadata": {"namespace": team.namespace}})));
+    team.kubectl(&["wait", "job/review", "--for=condition=Failed", "--timeout=180s"]);
+    assert_says(&team.kubectl(&["logs", "job/review"]), "sql-concatenation");
+    assert_eq!(team.list("pods")[0]["status"]["containerStatuses"][0]["state"]["terminated"]["exitCode"], 1);
+    team.kubectl(&["apply", "--dry-run=server", "-f", &format!("{samples}/gitops/argocd.yaml")]);
+}

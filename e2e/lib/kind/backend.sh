@@ -34,3 +34,5 @@ backend_import() {
 backend_enforcer_on() { :; }
 
 backend_enforcer_off() { die "kind always enforces NetworkPolicy: use E2E_BACKEND=one-node to switch it off."; }
+
+backend_restart_api() { die "Only the one-node cluster can restart its API server."; }

@@ -62,6 +62,11 @@ backend_exec() { exec nsenter --target "$(<"$STATE/pid")" --net -- "$@"; }
 
 on_node() { nsenter --target "$(<"$STATE/pid")" --net --mount --pid -- "$@"; }
 
+backend_restart_api() {
+  on_node sh -c "kill -KILL $(<"$STATE/kube-apiserver.pid")"
+  wait_for in_cluster kubectl get --raw /readyz
+}
+
 backend_import() {
   local digest
   # Leaves out the blobs that the node has, so that a reload costs only the changed layer.

@@ -116,7 +116,16 @@ pub fn helm(arguments: &[&str]) -> super::Said {
 
 /// Installs or upgrades the chart with the tests' values and these, and waits until no pod of the last version is left.
 pub fn install(values: &Value) {
-    let upgrade = ["upgrade", "--install", "reviewrun", "charts/reviewrun", "--skip-crds", "--force-conflicts", "-f", "e2e/values.yaml"];
+    let upgrade = [
+        "upgrade",
+        "--install",
+        "reviewrun",
+        "charts/reviewrun",
+        "--skip-crds",
+        "--force-conflicts",
+        "-f",
+        "e2e/values.yaml",
+    ];
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, values.to_string()).unwrap();
     let said = helm(&[&upgrade[..], &["-f", file.path().to_str().unwrap()]].concat());

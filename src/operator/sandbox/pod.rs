@@ -21,6 +21,7 @@ const STORAGE: &str = "10Gi";
 
 pub fn pod(name: &str, reviewer: &Reviewer, namespace: &Namespace, gateway: IpAddr, settings: &Settings) -> Pod {
     let run = namespace.annotations().get(names::RUN);
+    let run_uid = namespace.labels().get(names::RUN_UID).cloned().unwrap_or_default();
     let (token_folder, token_name) = TOKEN_FILE.rsplit_once('/').unwrap_or_default();
     let mut parts = Parts { settings, init_containers: vec![], containers: vec![], volumes: vec![] };
     parts.containers.push(container(json!({
@@ -42,7 +43,7 @@ pub fn pod(name: &str, reviewer: &Reviewer, namespace: &Namespace, gateway: IpAd
     let pod = typed(json!({
         "metadata": {
             "name": name,
-            "labels": {names::RUN_UID: namespace.labels().get(names::RUN_UID), names::REVIEWER: reviewer.name},
+            "labels": {names::RUN_UID: run_uid, names::REVIEWER: reviewer.name},
             "annotations": {names::RUN: run, "cluster-autoscaler.kubernetes.io/safe-to-evict": "false"},
             // Some network plugins apply no policy to a pod without an owner.
             "ownerReferences": [{"apiVersion": "v1", "kind": "Namespace", "name": namespace.name_any(), "uid": namespace.uid()}],
