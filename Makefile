@@ -32,6 +32,7 @@ unit: tools
 
 # ONLY names a suite in e2e/suites, or one test as suite::name.
 e2e: tools
+	@command -v chromium >/dev/null || { apt-get update -qq && apt-get install -y -qq --no-install-recommends chromium fonts-dejavu-core >/dev/null; }
 	cargo test --locked --test e2e --no-run
 	$(CLUSTER_SUITES) cargo test --offline --test e2e -- --test-threads=4 $(if $(findstring ::,$(ONLY)),$(ONLY),$(ONLY:%=%::))
 

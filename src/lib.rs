@@ -15,4 +15,5 @@ pub mod review;
 pub mod reviewers;
 pub mod runner;
 pub mod source;
+pub mod ui;
 pub mod workspace;

@@ -14,4 +14,5 @@ mod operate;
 mod review;
 #[path = "../../tests/support/mod.rs"]
 mod support;
+mod ui;
 mod workspaces;

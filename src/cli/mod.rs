@@ -47,6 +47,8 @@ enum Command {
     Approve(decide::ApproveArgs),
     /// Show how each rule's findings ended
     Stats(history::StatsArgs),
+    /// Show a namespace's reviews in the browser
+    Ui(cluster::ui::Args),
     /// Check an installation, and say how to mend it
     Doctor(cluster::ClusterArgs),
     /// Write a policy for this project
@@ -85,6 +87,7 @@ fn run(command: Command) -> anyhow::Result<ExitCode> {
         Command::Logs(args) => cluster::logs::run(&args),
         Command::Retry(args) => cluster::retry::run(&args),
         Command::Doctor(args) => cluster::doctor::run(args),
+        Command::Ui(args) => cluster::ui::run(&args),
         Command::Serve(command) => serve::run(command),
         Command::Status(args) => history::status(args),
         Command::Explain(args) => history::explain(args),

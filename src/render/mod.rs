@@ -120,7 +120,7 @@ impl Report {
 }
 
 /// How a finding ended, or that it has not. The text is not yet inert.
-fn ending(finding: &Finding) -> String {
+pub fn ending(finding: &Finding) -> String {
     let Some(closure) = &finding.closure else {
         let open = if finding.blocking { "open, must be fixed" } else { "open, advice" };
         return reopening(finding).map_or(open.to_owned(), |reopening| format!("{open}; {reopening}"));
@@ -140,7 +140,7 @@ fn reopening(finding: &Finding) -> Option<String> {
 }
 
 /// An open finding's short texts, each with its label.
-fn details(finding: &Finding) -> impl Iterator<Item = (&'static str, String)> {
+pub fn details(finding: &Finding) -> impl Iterator<Item = (&'static str, String)> {
     let ignore = finding.ignored.as_ref().map(|ignore| format!("a comment asks to ignore it: {}", ignore.reason));
     let labelled = [
         ("trigger", finding.trigger.clone()),

@@ -6,6 +6,7 @@ mod ledger;
 pub mod logs;
 pub mod retry;
 pub mod submit;
+pub mod ui;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
