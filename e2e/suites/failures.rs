@@ -56,8 +56,19 @@ fn a_run_that_passes_its_deadline() {
     let team = Team::new();
     let policy = json!({"reviewers": [command("slow", WAIT_FOR_RELEASE)]});
     let run = team.start("run", json!({"source": team.source(GOOD_LINE), "policy": policy, "timeout": "8s"}));
-    run.is_inconclusive("DeadlineExceeded");
+    assert_says(&run.is_inconclusive("DeadlineExceeded"), "spec.timeout");
     run.cleaned_up();
+}
+
+#[test]
+fn a_blocker_found_before_the_deadline_is_kept() {
+    let team = Team::new();
+    let source = team.source(BAD_LINE);
+    // So that `rules` is reused below, however slow the cluster is.
+    team.start("earlier", json!({"source": source})).ends(MustFix);
+    let policy = json!({"reviewers": [rules("rules"), command("slow", WAIT_FOR_RELEASE)]});
+    team.start("run", json!({"source": source, "policy": policy, "timeout": "15s", "change": "topic"})).ends(MustFix);
+    assert_eq!(team.cli(&["status", "run"]).code, 1);
 }
 
 #[test]

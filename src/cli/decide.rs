@@ -9,6 +9,7 @@ use jiff::tz::TimeZone;
 
 use super::cluster::ClusterArgs;
 use super::output::{print_line, remark};
+use crate::api::ReviewRun;
 use crate::local::decide::Branch;
 use crate::render::explain::decision;
 use crate::review::waiver::{Disposition, Waiver};
@@ -63,8 +64,12 @@ pub fn approve(args: ApproveArgs) -> anyhow::Result<ExitCode> {
 fn decide(cluster: &ClusterArgs, name: Option<String>, waiver: Waiver) -> anyhow::Result<ExitCode> {
     let Some(name) = cluster.target(name)? else { return decide_locally(waiver) };
     cluster.run(async |cluster| {
-        print_line(&decision(&cluster.decide(&cluster.ledger(&name).await?, waiver).await?))?;
-        print_line(&format!("The operator starts a further round. See `reviewrun status {name}`."))?;
+        let ledger = cluster.ledger(&name).await?;
+        print_line(&decision(&cluster.decide(&ledger, waiver).await?))?;
+        print_line(&match cluster.api::<ReviewRun>().get_opt(&ledger.record.spec.current.name).await? {
+            Some(_) => format!("The operator starts a further round. See `reviewrun status {name}`."),
+            None => "The change's last run is gone, so this takes effect with its next one.".to_owned(),
+        })?;
         Ok(ExitCode::SUCCESS)
     })
 }

@@ -1,4 +1,4 @@
-//! The gateway's "no". Callers ask again after a 5xx, and never after a 4xx.
+//! The gateway's "no". Callers ask again after a 5xx or a 401, and after nothing else.
 
 use axum::Json;
 use axum::http::StatusCode;

@@ -90,7 +90,19 @@ impl Pass<'_> {
                 format!("{how}. Create another run to review this head."),
             )));
         }
-        let time_left = plan::time_left(&self.run, &self.status, Timestamp::now())?;
+        match plan::time_left(&self.run, &self.status, Timestamp::now()) {
+            Ok(time_left) => self.advance().await.map(|()| LOOK_AGAIN.min(time_left)),
+            Err(overdue) if self.status.commits.is_none() => Err(Setback::Final(overdue)),
+            // The round is concluded if it can be, so that what was found in time still counts.
+            Err(overdue) => {
+                let unsettled = self.status.reviewers.iter_mut().filter(|reviewer| !reviewer.row.outcome.is_settled());
+                unsettled.for_each(|reviewer| reviewer.failure = Some(overdue.clone()));
+                self.advance().await.map(|()| Duration::ZERO).map_err(|_| Setback::Final(overdue))
+            }
+        }
+    }
+
+    async fn advance(&mut self) -> Result<(), Setback> {
         if self.status.commits.is_none() {
             freeze::freeze(self.context, &self.run, &mut self.status).await?;
         }
@@ -104,7 +116,7 @@ impl Pass<'_> {
         } else {
             self.act(&plan).await?;
         }
-        Ok(LOOK_AGAIN.min(time_left))
+        Ok(())
     }
 
     async fn act(&mut self, plan: &Plan) -> Result<(), Setback> {

@@ -3,7 +3,7 @@
 use std::net::SocketAddr;
 use std::time::Duration;
 
-use reqwest::{Method, RequestBuilder, Response};
+use reqwest::{Method, RequestBuilder, Response, StatusCode};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -84,6 +84,11 @@ impl GatewayClient {
         }
         let cause =
             response.json().await.unwrap_or_else(|_| Cause::new("GatewayError", format!("The gateway said {status}.")));
-        Err(if status.is_server_error() { CallError::Unavailable(cause) } else { CallError::Refused(cause) })
+        // A controller that is being replaced loses its token first. That must not end the run that it was at.
+        Err(if status.is_server_error() || status == StatusCode::UNAUTHORIZED {
+            CallError::Unavailable(cause)
+        } else {
+            CallError::Refused(cause)
+        })
     }
 }

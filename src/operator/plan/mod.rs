@@ -13,7 +13,6 @@ use k8s_openapi::api::core::v1::Pod;
 use kube::ResourceExt;
 
 pub use self::pod_health::{has_ended, trouble};
-use super::setback::Setback;
 use crate::api::settings::Settings;
 use crate::api::{ReviewRecord, ReviewReportSpec, ReviewRun, ReviewRunStatus, ReviewerStatus, conditions, names};
 use crate::review::change::Manifest;
@@ -159,7 +158,7 @@ fn is_retried(reviewer: &ReviewerStatus, cause: &Cause) -> bool {
 }
 
 /// How long the run may go on.
-pub fn time_left(run: &ReviewRun, status: &ReviewRunStatus, now: Timestamp) -> Result<Duration, Setback> {
+pub fn time_left(run: &ReviewRun, status: &ReviewRunStatus, now: Timestamp) -> Result<Duration, Cause> {
     let reviewers = status.policy.iter().flat_map(|policy| &policy.reviewers);
     let given = run.spec.timeout.as_deref().and_then(|timeout| humantime::parse_duration(timeout).ok());
     let limit = given.unwrap_or_else(|| OVERHEAD + reviewers.map(Reviewer::time_limit).sum());
@@ -169,6 +168,6 @@ pub fn time_left(run: &ReviewRun, status: &ReviewRunStatus, now: Timestamp) -> R
         let limit = humantime::format_duration(limit);
         let message =
             format!("The run did not finish in {limit}. Retry it, or raise spec.timeout.{}", last.unwrap_or_default());
-        Setback::Final(Cause::new("DeadlineExceeded", message))
+        Cause::new("DeadlineExceeded", message)
     })
 }
