@@ -5,7 +5,7 @@ SHELL := bash
 TOOL := e2e/cluster tool
 MANIFESTS := $(TOOL) helm template reviewrun charts/reviewrun -n reviewrun-system --kube-version 1.30.0 --no-hooks
 SCRIPTS = $(shell git grep -lE '^(.!.*bash|. shellcheck shell=)' -- ':!*.md' ':!*.rs')
-CLUSTER_SUITES := IMAGES="busybox node python rust postgres" e2e/with-operator
+CLUSTER_SUITES := IMAGES="busybox node python rust postgres claude" e2e/with-operator
 
 demo: tools
 	@e2e/with-operator e2e/demo

@@ -54,6 +54,7 @@ data:
       "image": "registry.example/reviewrun:0.1.0",
       "imagePullPolicy": "IfNotPresent",
       "maxLivePods": 100,
+      "modelUrls": [],
       "namespace": "reviewrun-system",
       "retention": {
         "runs": "168h"
@@ -88,11 +89,12 @@ rules:
   - {apiGroups: [reviewrun.dev], resources: [reviewreports], verbs: [get, list, watch]}
   - {apiGroups: [reviewrun.dev], resources: [reviewwaivers], verbs: [list, watch]}
   - {apiGroups: [reviewrun.dev], resources: [reviewrecords], verbs: [get, list, watch, create, update]}
+  - {apiGroups: [reviewrun.dev], resources: [reviewdisputes], verbs: [list, watch, create]}
   - {apiGroups: [events.k8s.io], resources: [events], verbs: [create, patch]}
   - {apiGroups: [authorization.k8s.io], resources: [selfsubjectaccessreviews], verbs: [create]}
   - apiGroups: [apiextensions.k8s.io]
     resources: [customresourcedefinitions]
-    resourceNames: [reviewpolicies.reviewrun.dev, reviewrecords.reviewrun.dev, reviewreports.reviewrun.dev, reviewruns.reviewrun.dev, reviewwaivers.reviewrun.dev, ]
+    resourceNames: [reviewdisputes.reviewrun.dev, reviewpolicies.reviewrun.dev, reviewrecords.reviewrun.dev, reviewreports.reviewrun.dev, reviewruns.reviewrun.dev, reviewwaivers.reviewrun.dev, ]
     verbs: [get]
   # RBAC cannot name a prefix. The admission policy confines these writes to sandboxes.
   - {apiGroups: [""], resources: [namespaces], verbs: [get, list, watch, create, delete]}
@@ -109,6 +111,7 @@ rules:
   - {apiGroups: [authentication.k8s.io], resources: [tokenreviews], verbs: [create]}
   - {apiGroups: [reviewrun.dev], resources: [reviewruns, reviewrecords], verbs: [get]}
   - {apiGroups: [reviewrun.dev], resources: [reviewreports], verbs: [create]}
+  - {apiGroups: [reviewrun.dev], resources: [reviewdisputes], verbs: [list]}
 ---
 # Source: reviewrun/templates/user-roles.yaml
 # Bind these in each team's namespace. None is part of Kubernetes' own view, edit or admin role.
@@ -117,7 +120,7 @@ kind: ClusterRole
 metadata:
   name: reviewrun-view
 rules:
-  - {apiGroups: [reviewrun.dev], resources: [reviewruns, reviewpolicies, reviewreports, reviewrecords, reviewwaivers], verbs: [get, list, watch]}
+  - {apiGroups: [reviewrun.dev], resources: [reviewruns, reviewpolicies, reviewreports, reviewrecords, reviewwaivers, reviewdisputes], verbs: [get, list, watch]}
 ---
 # Source: reviewrun/templates/user-roles.yaml
 apiVersion: rbac.authorization.k8s.io/v1
@@ -125,8 +128,9 @@ kind: ClusterRole
 metadata:
   name: reviewrun-submit
 rules:
-  - {apiGroups: [reviewrun.dev], resources: [reviewruns, reviewpolicies, reviewreports, reviewrecords, reviewwaivers], verbs: [get, list, watch]}
+  - {apiGroups: [reviewrun.dev], resources: [reviewruns, reviewpolicies, reviewreports, reviewrecords, reviewwaivers, reviewdisputes], verbs: [get, list, watch]}
   - {apiGroups: [reviewrun.dev], resources: [reviewruns], verbs: [create, update, patch, delete]}
+  - {apiGroups: [reviewrun.dev], resources: [reviewdisputes], verbs: [create]}
 ---
 # Source: reviewrun/templates/user-roles.yaml
 apiVersion: rbac.authorization.k8s.io/v1
@@ -134,7 +138,7 @@ kind: ClusterRole
 metadata:
   name: reviewrun-waive
 rules:
-  - {apiGroups: [reviewrun.dev], resources: [reviewruns, reviewpolicies, reviewreports, reviewrecords, reviewwaivers], verbs: [get, list, watch]}
+  - {apiGroups: [reviewrun.dev], resources: [reviewruns, reviewpolicies, reviewreports, reviewrecords, reviewwaivers, reviewdisputes], verbs: [get, list, watch]}
   - {apiGroups: [reviewrun.dev], resources: [reviewwaivers], verbs: [create, delete]}
 ---
 # Source: reviewrun/templates/user-roles.yaml
@@ -240,7 +244,7 @@ spec:
         app.kubernetes.io/name: reviewrun
         app.kubernetes.io/component: controller
       annotations:
-        reviewrun.dev/settings: "92b88b338f948757"
+        reviewrun.dev/settings: "47275ec1725fb0bf"
     spec:
       serviceAccountName: reviewrun-controller
       enableServiceLinks: false
@@ -309,7 +313,7 @@ spec:
         app.kubernetes.io/name: reviewrun
         app.kubernetes.io/component: gateway
       annotations:
-        reviewrun.dev/settings: "92b88b338f948757"
+        reviewrun.dev/settings: "47275ec1725fb0bf"
     spec:
       serviceAccountName: reviewrun-gateway
       enableServiceLinks: false
@@ -399,7 +403,7 @@ spec:
       - apiGroups: [reviewrun.dev]
         apiVersions: ["*"]
         operations: [CREATE, UPDATE]
-        resources: [reviewreports, reviewrecords, reviewwaivers, reviewruns/status]
+        resources: [reviewreports, reviewrecords, reviewwaivers, reviewdisputes, reviewruns/status]
   variables:
     - {name: kind, expression: request.resource.resource}
     - {name: user, expression: request.userInfo.username}
@@ -420,7 +424,8 @@ spec:
     - message: only reviewrun's controller writes a ReviewRun's status
       expression: variables.kind != 'reviewruns' || variables.user == 'system:serviceaccount:reviewrun-system:reviewrun-controller'
     - messageExpression: "'spec.by must be your own name in this cluster: ' + variables.user"
-      expression: variables.kind != 'reviewwaivers' || variables.untouched || dyn(object).spec.by == variables.user
+      expression: >-
+        !(variables.kind in ['reviewwaivers', 'reviewdisputes']) || variables.untouched || dyn(object).spec.by == variables.user
 ---
 # Source: reviewrun/templates/admission.yaml
 apiVersion: admissionregistration.k8s.io/v1
@@ -439,3 +444,64 @@ metadata:
 spec:
   policyName: reviewrun-authorship
   validationActions: [Deny]
+---
+# Source: reviewrun/templates/drain.yaml
+# Runs while the controller is still there, so that an uninstall leaves no sandbox and no finalizer.
+apiVersion: batch/v1
+kind: Job
+metadata:
+  name: reviewrun-drain
+  namespace: reviewrun-system
+  annotations:
+    helm.sh/hook: pre-delete
+    helm.sh/hook-delete-policy: before-hook-creation,hook-succeeded
+spec:
+  activeDeadlineSeconds: 280
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/name: reviewrun
+        app.kubernetes.io/component: drain
+      annotations:
+        reviewrun.dev/settings: "47275ec1725fb0bf"
+    spec:
+      serviceAccountName: reviewrun-controller
+      enableServiceLinks: false
+      restartPolicy: OnFailure
+      securityContext:
+        runAsNonRoot: true
+        runAsUser: 65532
+        runAsGroup: 65532
+        fsGroup: 65532
+        seccompProfile: {type: RuntimeDefault}
+      imagePullSecrets: []
+      nodeSelector: {}
+      tolerations: []
+      hostAliases: []
+      topologySpreadConstraints:
+        - maxSkew: 1
+          topologyKey: kubernetes.io/hostname
+          whenUnsatisfiable: ScheduleAnyway
+          labelSelector:
+            matchLabels:
+              app.kubernetes.io/name: reviewrun
+              app.kubernetes.io/component: drain
+      containers:
+        - name: drain
+          image: "registry.example/reviewrun:0.1.0"
+          imagePullPolicy: IfNotPresent
+          args: [drain, --settings, /etc/reviewrun/settings.json, --log-level, info]
+          terminationMessagePolicy: FallbackToLogsOnError
+          resources: {"limits":{"memory":"512Mi"},"requests":{"cpu":"50m","memory":"64Mi"}}
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities: {drop: [ALL]}
+          env:
+            - {name: TMPDIR, value: /var/cache/reviewrun}
+          volumeMounts:
+            - {name: settings, mountPath: /etc/reviewrun, readOnly: true}
+      volumes:
+        - name: settings
+          configMap: {name: reviewrun-settings}
+

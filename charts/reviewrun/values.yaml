@@ -15,6 +15,9 @@ retention:
   # From its verdict, for a run that the operator or the command line made.
   runs: 168h
 
+# The base URLs of model servers that need no key, for every namespace. A credential lists those that need one.
+modelUrls: []
+
 sandbox:
   # The hosts that a policy may open to `setup`: name (ports 80 and 443), name:port or *.domain.
   setupHosts: []

@@ -1,6 +1,7 @@
 //! Tests on a real cluster, through kubectl and the command line, as users work. `make e2e` runs them.
 
 mod access;
+mod agent;
 mod api;
 mod behavior;
 mod cleanup;

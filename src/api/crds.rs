@@ -3,7 +3,7 @@
 use kube::CustomResourceExt;
 use serde_json::{Value, json};
 
-use super::{ReviewPolicy, ReviewRecord, ReviewReport, ReviewRun, ReviewWaiver};
+use super::{ReviewDispute, ReviewPolicy, ReviewRecord, ReviewReport, ReviewRun, ReviewWaiver};
 
 /// Each definition, by its plural name.
 pub fn all() -> Vec<(String, Value)> {
@@ -13,6 +13,7 @@ pub fn all() -> Vec<(String, Value)> {
         define::<ReviewReport>(|root| immutable(field(root, "spec"))),
         define::<ReviewRecord>(|root| opaque(field(root, "spec.policies.[].policy"))),
         define::<ReviewWaiver>(waiver),
+        define::<ReviewDispute>(|root| immutable(field(root, "spec"))),
     ]
 }
 
@@ -107,8 +108,8 @@ fn policy(policy: &mut Value) {
     require(policy, known, "reviewers", "each name in after must be a reviewer's");
 
     let reviewer = field(policy, "reviewers.[]");
-    let one_kind = "[has(self.rules), has(self.command), has(self.behavior)].exists_one(given, given)";
-    require(reviewer, one_kind, "", "needs exactly one of rules, command and behavior");
+    let one_kind = "[has(self.rules), has(self.command), has(self.behavior), has(self.agent)].exists_one(given, given)";
+    require(reviewer, one_kind, "", "needs exactly one of rules, command, behavior and agent");
     require(reviewer, "!has(self.after) || !(self.name in self.after)", "after", "cannot name the reviewer itself");
     require(
         reviewer,
@@ -118,6 +119,8 @@ fn policy(policy: &mut Value) {
     );
     let has_image = "!has(self.command) && !has(self.behavior) || has(self.workspace) && has(self.workspace.image)";
     require(reviewer, has_image, "workspace", "a reviewer that runs code needs workspace.image to run in");
+    let names_image = "!has(self.agent) || !has(self.workspace) || has(self.workspace.image)";
+    require(reviewer, names_image, "workspace", "an agent's workspace needs an image");
     let in_range = "duration(self) > duration('0s') && duration(self) <= duration('24h')";
     require(field(reviewer, "timeout"), in_range, "", "must be above 0 and at most 24h");
     require(

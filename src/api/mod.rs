@@ -3,6 +3,7 @@
 pub mod client;
 pub mod conditions;
 pub mod crds;
+mod dispute;
 pub mod installed;
 pub mod names;
 mod policy;
@@ -13,6 +14,7 @@ pub mod settings;
 mod status;
 mod waiver;
 
+pub use self::dispute::{ReviewDispute, ReviewDisputeSpec};
 pub use self::policy::{ReviewPolicy, ReviewPolicySpec};
 pub use self::record::{CurrentRun, ReviewRecord, ReviewRecordSpec};
 pub use self::report::{ReviewReport, ReviewReportSpec};

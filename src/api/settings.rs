@@ -32,6 +32,8 @@ pub struct Settings {
     /// How many reviewers may work at once, in the whole cluster.
     pub max_live_pods: usize,
     pub retention: Retention,
+    /// The base URLs of model servers that need no key. A credential lists those that do.
+    pub model_urls: Vec<String>,
     pub sandbox: SandboxSettings,
 }
 

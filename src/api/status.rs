@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::review::change::Commits;
 use crate::review::conclusion::ReviewerRow;
+use crate::review::cost::Cost;
 use crate::review::finding::{Counts, Finding};
 use crate::review::outcome::Cause;
 use crate::review::policy::Policy;
@@ -56,6 +57,9 @@ pub struct ReviewRunStatus {
     /// How many of them block.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub blocking: Option<u32>,
+    /// The model calls of this run, and their tokens.
+    #[serde(default, skip_serializing_if = "Cost::is_empty")]
+    pub cost: Cost,
     /// The worst findings. The reports list more.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub findings: Vec<Finding>,

@@ -2,6 +2,8 @@
 
 mod cluster;
 mod decide;
+mod dispute;
+mod eval;
 mod history;
 mod hook;
 mod output;
@@ -43,6 +45,12 @@ enum Command {
     Explain(history::ExplainArgs),
     /// Set a finding aside, or excuse a reviewer that cannot finish
     Waive(decide::WaiveArgs),
+    /// Give a model's reviewer evidence against its finding, and have it judge again
+    Dispute(dispute::Args),
+    /// Print the test that proves a finding, as a patch
+    Proof(dispute::FindingArgs),
+    /// Measure a model's precision, recall and cost on known bugs
+    Eval(eval::Args),
     /// Approve this head, where a person must
     Approve(decide::ApproveArgs),
     /// Show how each rule's findings ended
@@ -92,6 +100,9 @@ fn run(command: Command) -> anyhow::Result<ExitCode> {
         Command::Status(args) => history::status(args),
         Command::Explain(args) => history::explain(args),
         Command::Waive(args) => decide::waive(args),
+        Command::Dispute(args) => dispute::dispute(args),
+        Command::Proof(args) => dispute::proof(args),
+        Command::Eval(args) => eval::run(args),
         Command::Approve(args) => decide::approve(args),
         Command::Stats(args) => history::stats(args),
         Command::Init => policy::init(),

@@ -13,6 +13,7 @@ use super::output::{print, print_line, remark};
 use crate::local::{self, Options, Progress, Subject};
 use crate::render::{self, Format, Report};
 use crate::review::conclusion::{ReviewerRow, Standing};
+use crate::review::policy::{AgentConfig, ModelConfig, Policy, Reviewer};
 use crate::review::scope::Scope;
 use crate::review::text::{nearest, some_of};
 use crate::reviewers::rules;
@@ -37,8 +38,10 @@ pub struct Args {
     #[arg(long, value_name = "FILE", conflicts_with_all = ["base", "head"])]
     diff: Option<PathBuf>,
     /// Use this policy instead of .reviewrun.yaml
-    #[arg(long, value_name = "FILE")]
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["role", "model"])]
     policy: Option<PathBuf>,
+    #[command(flatten)]
+    role: RoleArgs,
     /// Run only this reviewer; repeat it for more
     #[arg(long, value_name = "REVIEWER", value_delimiter = ',')]
     only: Vec<String>,
@@ -53,6 +56,28 @@ pub struct Args {
     explain: Option<String>,
     #[command(flatten)]
     sandbox: SandboxArgs,
+}
+
+#[derive(clap::Args)]
+pub struct RoleArgs {
+    /// Have a model review in this role, such as general or security, with no policy
+    #[arg(long)]
+    role: Option<String>,
+    /// The model for that role: anthropic:NAME or openai:NAME [default: $REVIEWRUN_MODEL]
+    #[arg(long, value_name = "API:NAME")]
+    model: Option<ModelConfig>,
+}
+
+impl RoleArgs {
+    /// A policy of that one reviewer, and its name.
+    pub fn policy(&self) -> anyhow::Result<(Policy, String)> {
+        let model = self.model.clone().or_else(|| std::env::var("REVIEWRUN_MODEL").ok()?.parse().ok());
+        let model = model.context("give --model, or set REVIEWRUN_MODEL, as anthropic:NAME or openai:NAME")?;
+        let agent = AgentConfig { role: self.role.as_deref().map(str::to_lowercase), model, ..AgentConfig::default() };
+        let name = agent.role().to_owned();
+        let reviewer = Reviewer { name: name.clone(), agent: Some(agent), ..Reviewer::default() };
+        Ok((Policy { reviewers: vec![reviewer], ..Policy::default() }, format!("--role {name}")))
+    }
 }
 
 #[derive(clap::Args)]
@@ -121,7 +146,8 @@ fn subjects(args: &Args) -> anyhow::Result<Vec<Subject>> {
         .policy
         .as_deref()
         .map(|path| super::policy::read(path).map(|policy| (policy, format!("--policy {}", path.display()))));
-    let given = given.transpose()?;
+    let has_role = args.role.role.is_some() || args.role.model.is_some();
+    let given = given.or_else(|| has_role.then(|| args.role.policy())).transpose()?;
     if let Some(diff) = &args.diff {
         ensure!(args.paths.len() <= 1, "--diff takes one PATH at most: the folder that its paths start from");
         let root = args.paths.first().cloned().unwrap_or_else(|| local::root_around(Path::new(".")));

@@ -7,7 +7,7 @@ use axum::Json;
 use axum::body::Body;
 use axum::extract::State;
 use futures::{StreamExt, TryStreamExt};
-use kube::api::PostParams;
+use kube::api::{ListParams, PostParams};
 use kube::{Resource, ResourceExt};
 use tokio_util::io::{ReaderStream, SyncIoBridge};
 
@@ -15,23 +15,40 @@ use super::Gateway;
 use super::callers::Runner;
 use super::refusal::Refusal;
 use crate::api::settings::PRIVATE_CA_FILE;
-use crate::api::{ReviewRecord, ReviewReport, ReviewReportSpec, names};
+use crate::api::{ReviewDispute, ReviewRecord, ReviewReport, ReviewReportSpec, names};
 use crate::protocol::Report;
+use crate::review::judgement::Dispute;
 use crate::review::record::Record;
 use crate::reviewers::Task;
 use crate::source::Source;
 
 const CHUNK_BYTES: usize = 256 * 1024;
 
-async fn open(gateway: &Gateway, runner: &Runner) -> Result<Arc<Source>, Refusal> {
+pub async fn open(gateway: &Gateway, runner: &Runner) -> Result<Arc<Source>, Refusal> {
     gateway.repositories.open(&runner.repository(), &runner.commits.base, &runner.commits.head).await
 }
 
 /// Only what this reviewer reads: the cost follows the change, not the repository.
 pub async fn task(State(gateway): State<Arc<Gateway>>, runner: Runner) -> Result<Json<Task>, Refusal> {
     let (source, record) = tokio::try_join!(open(&gateway, &runner), record(&gateway, &runner))?;
-    let prepare = move || Ok(Json(Task::prepare(&runner.reviewer, &runner.gate, &source, &record)?));
+    let disputes = disputes(&gateway, &runner).await?;
+    let prepare = move || {
+        let mut task = Task::prepare(&runner.reviewer, &runner.gate, &source, &record, &disputes)?;
+        let said: Vec<_> =
+            [&runner.run.spec.title, &runner.run.spec.description].into_iter().flatten().cloned().collect();
+        if let Some(briefing) = task.briefing.as_mut().filter(|_| !said.is_empty()) {
+            briefing.description = said.join("\n\n");
+        }
+        Ok(Json(task))
+    };
     gateway.repositories.read(prepare).await
+}
+
+async fn disputes(gateway: &Gateway, runner: &Runner) -> Result<Vec<Dispute>, Refusal> {
+    let record = runner.run.status.as_ref().and_then(|status| status.record.as_ref());
+    let Some(record) = record.filter(|_| runner.reviewer.uses_model()) else { return Ok(Vec::new()) };
+    let all = gateway.api::<ReviewDispute>(&runner.repository().namespace).list(&ListParams::default()).await?;
+    Ok(ReviewDispute::on(record, all.iter()))
 }
 
 async fn record(gateway: &Gateway, runner: &Runner) -> Result<Record, Refusal> {

@@ -5,6 +5,7 @@ mod callers;
 mod canary;
 mod for_controller;
 mod for_runners;
+mod models;
 mod refusal;
 mod repositories;
 mod tunnel;
@@ -34,6 +35,7 @@ struct Gateway {
     settings: Settings,
     service: GatewayService,
     repositories: Repositories,
+    credentials: Credentials,
 }
 
 impl Gateway {
@@ -44,9 +46,11 @@ impl Gateway {
 
 pub async fn run(settings: Settings, cache: PathBuf) -> anyhow::Result<()> {
     let clients = Clients::infer().await?;
+    let credentials = Credentials::watch(&clients, &settings.namespace).await?;
     let gateway = Arc::new(Gateway {
         service: GatewayService::watch(&clients, &settings).await?,
-        repositories: Repositories::new(cache, Credentials::watch(&clients, &settings.namespace).await?)?,
+        repositories: Repositories::new(cache, credentials.clone())?,
+        credentials,
         client: clients.calls,
         settings,
     });
@@ -56,6 +60,8 @@ pub async fn run(settings: Settings, cache: PathBuf) -> anyhow::Result<()> {
         .route(protocol::CANARY, get(canary::check))
         .route(protocol::ROOTS, get(for_runners::roots))
         .route(protocol::REPORT, post(for_runners::report))
+        .route(protocol::MODEL, post(models::call))
+        .route(protocol::LOOK, post(models::look))
         .fallback(tunnel::open);
     let for_controller = Router::new()
         .route(protocol::RESOLVE, post(for_controller::resolve))

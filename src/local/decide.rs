@@ -7,6 +7,7 @@ use jiff::Timestamp;
 
 use super::git;
 use super::ledger::{Basis, Ledger, Store};
+use crate::review::judgement::Dispute;
 use crate::review::waiver::Waiver;
 use crate::source::Source;
 
@@ -66,6 +67,16 @@ impl Branch {
         self.ledger.waivers.push(waiver.clone());
         self.store.save(&self.ledger)?;
         Ok(waiver)
+    }
+
+    /// Adds a dispute in the name of git's user, and returns it in full.
+    pub fn dispute(mut self, dispute: Dispute) -> anyhow::Result<Dispute> {
+        let dispute = Dispute { by: git::user(&self.folder)?, ..dispute };
+        let dispute = dispute.aimed_at(&self.ledger.record).map_err(anyhow::Error::msg)?;
+        self.ledger.disputes.retain(|earlier| *earlier != dispute);
+        self.ledger.disputes.push(dispute.clone());
+        self.store.save(&self.ledger)?;
+        Ok(dispute)
     }
 
     fn work_tree(&self) -> anyhow::Result<Source> {

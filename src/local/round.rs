@@ -38,6 +38,9 @@ pub fn review(subject: &Subject, options: &Options, progress: &dyn Progress) -> 
     let mut store = open_store(subject, progress)?;
     let mut ledger = store.as_mut().map(Store::load).transpose()?.unwrap_or_default();
     ledger.turn_to(source.base_name(), &source.manifest().commits.merge_base);
+    if options.fresh {
+        ledger.record.read.clear();
+    }
     let manifest = manifest(subject, &ledger.record)?;
     let start = Round {
         policy: &subject.policy,
@@ -51,7 +54,7 @@ pub fn review(subject: &Subject, options: &Options, progress: &dyn Progress) -> 
         run: "local",
         now: Timestamp::now(),
     };
-    let results = schedule::run(start, source, options.sandbox, (!options.fresh).then_some(&ledger), progress)?;
+    let results = schedule::run(start, source, options, &ledger, progress)?;
 
     let now = Timestamp::now();
     let (mut conclusion, mut record) =
@@ -95,7 +98,9 @@ fn report(
     mut outcomes: BTreeMap<String, Outcome>,
 ) -> Report {
     for (reviewer, row) in subject.policy.reviewers.iter().zip(&conclusion.reviewers) {
-        if let Some(outcome) = outcomes.get_mut(&row.name).filter(|_| reviewer.runs_code() && row.reused && !row.passed)
+        if let Some(outcome) = outcomes
+            .get_mut(&row.name)
+            .filter(|_| reviewer.runs_code() && !reviewer.uses_model() && row.reused && !row.passed)
         {
             outcome.notes.push("this is its earlier result on the same code; --fresh runs it again".to_owned());
         }

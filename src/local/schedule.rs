@@ -8,15 +8,16 @@ use std::{env, fs, thread};
 
 use anyhow::Context;
 
-use super::Progress;
 use super::ledger::Ledger;
+use super::{Options, Progress};
+use crate::model::Direct;
 use crate::review::conclusion::Standing;
 use crate::review::outcome::Outcome;
 use crate::review::policy::Reviewer;
 use crate::review::round::{Round, inputs};
-use crate::reviewers::{self, Task};
-use crate::source::Source;
-use crate::workspace::local::{LocalSandbox, Mode};
+use crate::reviewers::{self, Means, Task};
+use crate::source::{Lookup, Source};
+use crate::workspace::local::LocalSandbox;
 
 /// Commands often wait, so even a small machine runs this many at once.
 const LEAST_AT_ONCE: usize = 4;
@@ -35,26 +36,35 @@ impl Results {
     }
 }
 
-/// `start` has no outcomes yet. Those that `reusable` holds for the same inputs are taken from it.
+/// `start` has no outcomes yet. Those that the ledger holds for the same inputs are taken from it.
 pub fn run(
     start: Round,
     source: &Source,
-    mode: Mode,
-    reusable: Option<&Ledger>,
+    options: &Options,
+    ledger: &Ledger,
     progress: &dyn Progress,
 ) -> anyhow::Result<Results> {
     let gate = &start.policy.gate;
-    let sandbox =
-        LocalSandbox::new(mode, |out: &mut dyn Write| source.write_checkout(out).map_err(|error| error.cause()));
+    let sandbox = LocalSandbox::new(options.sandbox, |out: &mut dyn Write| {
+        source.write_checkout(out).map_err(|error| error.cause())
+    });
     let inputs_of = |reviewer: &Reviewer| {
         let tools = reviewer.runs_code().then(|| (sandbox.describe(), env::var_os("PATH")));
-        inputs(reviewer, gate, start.manifest, &format!("{} {tools:?}", build()))
+        let describes = reviewer.agent.as_ref().is_some_and(|agent| agent.reads_description());
+        let description = describes.then(|| source.look(&Lookup::Messages));
+        inputs(reviewer, gate, start.manifest, &format!("{} {tools:?} {description:?}", build()))
     };
-    let review =
-        |reviewer: &Reviewer| match Task::prepare_among(&start.manifest.files, reviewer, gate, source, start.record) {
-            Ok(task) => reviewers::review(&task, &sandbox),
-            Err(error) => Outcome::failed(error.cause()).sealed(&reviewer.name),
-        };
+    let review = |reviewer: &Reviewer| match Task::prepare_among(
+        &start.manifest.files,
+        reviewer,
+        gate,
+        source,
+        start.record,
+        &ledger.disputes,
+    ) {
+        Ok(task) => reviewers::review(&task, Means { sandbox: &sandbox, models: &Direct, repository: source }),
+        Err(error) => Outcome::failed(error.cause()).sealed(&reviewer.name),
+    };
     let at_once = thread::available_parallelism().map_or(0, usize::from).max(LEAST_AT_ONCE);
     let (sender, finished) = mpsc::channel();
     let mut results = Results::default();
@@ -70,7 +80,9 @@ pub fn run(
                     continue;
                 }
                 let (inputs, sender) = (inputs_of(reviewer), sender.clone());
-                let kept = reusable.and_then(|ledger| ledger.outcome(&inputs));
+                let kept = ledger
+                    .outcome(&inputs)
+                    .filter(|kept| !options.fresh && start.record.is_answered_by(reviewer, kept, &ledger.disputes));
                 results.reused.extend(kept.map(|_| row.name.clone()));
                 results.inputs.insert(row.name.clone(), inputs);
                 // A panic must reach this loop, which would otherwise wait for ever.

@@ -18,7 +18,7 @@ use super::queue::Queue;
 use super::setback::Setback;
 use crate::api::client::{Clients, GatewayService};
 use crate::api::settings::Settings;
-use crate::api::{ReviewRecord, ReviewReport, ReviewRun, ReviewWaiver};
+use crate::api::{ReviewDispute, ReviewRecord, ReviewReport, ReviewRun, ReviewWaiver};
 use crate::protocol::{CONTROLLER_PORT, GatewayClient};
 use crate::review::outcome::Cause;
 
@@ -45,6 +45,7 @@ pub struct Caches {
     pub reports: Store<PartialObjectMeta<ReviewReport>>,
     pub records: Store<PartialObjectMeta<ReviewRecord>>,
     pub waivers: Store<ReviewWaiver>,
+    pub disputes: Store<ReviewDispute>,
 }
 
 impl Context {
@@ -64,13 +65,14 @@ impl Context {
 
     /// Returns once the caches are filled, and the queue knows the pods that are already there.
     pub async fn ready(&self) {
-        let Caches { runs, pods, reports, waivers, .. } = &self.caches;
+        let Caches { runs, pods, reports, waivers, disputes, .. } = &self.caches;
         let fill = async || {
             // An error means that the watches have ended, as they do at shutdown.
             _ = tokio::join!(
                 runs.wait_until_ready(),
                 pods.wait_until_ready(),
                 reports.wait_until_ready(),
+                disputes.wait_until_ready(),
                 waivers.wait_until_ready()
             );
             for run in runs.state_filter(ReviewRun::is_live) {

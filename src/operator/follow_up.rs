@@ -1,8 +1,9 @@
-//! A verdict never changes, so a waiver that arrives, lapses or is withdrawn starts a further round.
+//! A verdict never changes, so a waiver that arrives, lapses or is withdrawn starts a further round. So does a dispute.
 
 use std::time::Duration;
 
 use jiff::Timestamp;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use kube::ResourceExt;
 use kube::api::{Patch, PatchParams, PostParams};
 use kube::runtime::controller::Action;
@@ -10,14 +11,33 @@ use serde_json::json;
 
 use super::context::Context;
 use super::setback::Setback;
-use crate::api::{ReviewRecord, ReviewRun, ReviewRunStatus, ReviewWaiver};
+use crate::api::{ReviewDispute, ReviewRecord, ReviewRun, ReviewRunStatus, ReviewWaiver};
 use crate::review::digest::digest;
+use crate::review::judgement::Dispute;
 use crate::review::waiver::Waiver;
 
 /// The waivers on a run's change, oldest first.
 pub fn waivers(context: &Context, run: &ReviewRun, record: &str) -> Vec<Waiver> {
     let beside = context.caches.waivers.state_filter(|waiver| waiver.metadata.namespace == run.metadata.namespace);
     ReviewWaiver::on(record, beside.iter().map(|waiver| &**waiver))
+}
+
+/// The disputes on a run's change that were filed at `since` or later.
+pub fn disputes(context: &Context, run: &ReviewRun, record: &str, since: Option<Time>) -> Vec<Dispute> {
+    let beside = context.caches.disputes.state_filter(|dispute| {
+        dispute.metadata.namespace == run.metadata.namespace && dispute.creation_timestamp() >= since
+    });
+    ReviewDispute::on(record, beside.iter().map(|dispute| &**dispute))
+}
+
+/// One that is older than the run had its chance in it. Were it counted, a model that is down would loop for ever.
+async fn has_unheard_dispute(context: &Context, run: &ReviewRun, record: &str) -> Result<bool, Setback> {
+    let disputes = disputes(context, run, record, run.creation_timestamp());
+    if disputes.is_empty() {
+        return Ok(false);
+    }
+    let record = context.beside::<ReviewRecord>(run).get_opt(record).await?;
+    Ok(record.is_some_and(|record| disputes.iter().any(|dispute| dispute.is_pending_in(&record.spec.ledger))))
 }
 
 pub fn waivers_digest(waivers: &[Waiver], now: Timestamp) -> String {
@@ -38,7 +58,8 @@ pub async fn when_waivers_change(context: &Context, run: &ReviewRun) -> Result<A
         return Ok(Action::await_change());
     };
     let (waivers, now) = (waivers(context, run, record), Timestamp::now());
-    if waivers_digest(&waivers, now) != *then && run.metadata.deletion_timestamp.is_none() {
+    let is_outdated = waivers_digest(&waivers, now) != *then || has_unheard_dispute(context, run, record).await?;
+    if is_outdated && run.metadata.deletion_timestamp.is_none() {
         start_next_round(context, run, record).await?;
         return Ok(Action::await_change());
     }

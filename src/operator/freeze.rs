@@ -34,13 +34,17 @@ pub async fn freeze(context: &Context, run: &ReviewRun, status: &mut ReviewRunSt
 
     // Reports are found only in the run's own namespace, so nothing is reused across namespaces.
     let environment = format!("{} {} source", context.settings.image, names::repository(&source.url));
+    let described = format!("{environment} {:?}", (&run.spec.title, &run.spec.description, &manifest.commits.head));
+    let environment = |reviewer: &Reviewer| {
+        if reviewer.agent.as_ref().is_some_and(|agent| agent.reads_description()) { &described } else { &environment }
+    };
     let reviewer_status = |reviewer: &Reviewer| ReviewerStatus {
         row: ReviewerRow { name: reviewer.name.clone(), ..ReviewerRow::default() },
-        inputs: inputs(reviewer, &policy.gate, &manifest, &environment),
+        inputs: inputs(reviewer, &policy.gate, &manifest, environment(reviewer)),
         ..ReviewerStatus::default()
     };
     let mut reviewers: Vec<_> = policy.reviewers.iter().map(reviewer_status).collect();
-    super::observe::reuse(context, run, &policy, &mut reviewers).await?;
+    super::observe::reuse(context, run, (&policy, &record), &mut reviewers).await?;
 
     status.reviewers = reviewers;
     status.commits = Some(manifest.commits.clone());

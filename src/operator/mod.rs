@@ -36,7 +36,7 @@ use self::context::{Caches, Context};
 use crate::api::client::{Clients, watch};
 use crate::api::installed::check_definitions;
 use crate::api::settings::Settings;
-use crate::api::{ReviewRecord, ReviewReport, ReviewRun, ReviewWaiver, names};
+use crate::api::{ReviewDispute, ReviewRecord, ReviewReport, ReviewRun, ReviewWaiver, names};
 
 const RUNS_AT_ONCE: u16 = 32;
 
@@ -64,13 +64,15 @@ async fn control(clients: &Clients, settings: Settings) -> anyhow::Result<()> {
         (record.metadata.owner_references, record.metadata.labels) = (None, None);
     });
     let (waivers, waiver_changes) = watch(Api::<ReviewWaiver>::all(client()), all(), |_| ());
+    let (disputes, dispute_changes) = watch(Api::<ReviewDispute>::all(client()), all(), |_| ());
 
-    let caches = Caches { runs: runs.clone(), pods, sandboxes, reports, records, waivers };
+    let caches = Caches { disputes, runs: runs.clone(), pods, sandboxes, reports, records, waivers };
     let (queue, turns) = queue::Queue::new(settings.max_live_pods);
     let context = Arc::new(Context::new(clients, settings, caches, queue).await?);
     tokio::spawn(sweep::forever(context.clone()));
 
     let (for_records, for_waivers) = (runs.clone(), runs.clone());
+    let for_disputes = runs.clone();
     tracing::info!("watching ReviewRuns");
     Controller::for_stream(run_changes, runs)
         .with_config(Config::default().concurrency(RUNS_AT_ONCE))
@@ -79,6 +81,9 @@ async fn control(clients: &Clients, settings: Settings) -> anyhow::Result<()> {
         .watches_stream(report_changes, |report| run_of(&report))
         .watches_stream(record_changes, move |record| {
             runs_on(&for_records, record.namespace(), &record.name_any(), false)
+        })
+        .watches_stream(dispute_changes, move |dispute| {
+            runs_on(&for_disputes, dispute.namespace(), &dispute.spec.record_ref, true)
         })
         .watches_stream(waiver_changes, move |waiver| {
             runs_on(&for_waivers, waiver.namespace(), &waiver.spec.record_ref, true)

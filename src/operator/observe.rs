@@ -105,7 +105,7 @@ async fn report(context: &Context, run: &ReviewRun, name: &str) -> Result<Option
 pub async fn reuse(
     context: &Context,
     run: &ReviewRun,
-    policy: &Policy,
+    (policy, record): (&Policy, &str),
     reviewers: &mut [ReviewerStatus],
 ) -> Result<(), Setback> {
     let repeats_failures = run.spec.retry.as_ref().is_some_and(|retry| retry.failed);
@@ -122,7 +122,11 @@ pub async fn reuse(
             config.runs_code() && severities.any(|severity| policy.gate.blocks(severity))
         };
         let found = report(context, run, &newest.name_any()).await?;
-        if found.is_some_and(|report| !(repeats_failures && failed(&report, config))) {
+        let Some(found) = found.filter(|report| !(repeats_failures && failed(report, config))) else { continue };
+        let disputes = follow_up::disputes(context, run, record, None);
+        if !config.uses_model()
+            || records::read(context, run, record).await?.spec.ledger.is_answered_by(config, &found.outcome, &disputes)
+        {
             (reviewer.report, reviewer.row.reused) = (Some(newest.name_any()), true);
         }
     }

@@ -50,6 +50,7 @@ pub fn show_plan(status: &mut ReviewRunStatus, plan: &Plan, observed: &Observed,
         Some(conclusion.counts.total().saturating_sub(listed_open)).filter(|&omitted| omitted > 0);
     (status.counts, status.blocking, status.round) =
         (Some(conclusion.counts), Some(conclusion.blocking), Some(conclusion.round));
+    status.cost = conclusion.reviewers.iter().map(|row| row.cost).sum();
     status.uncovered = conclusion.uncovered.iter().take(LISTED).cloned().collect();
 
     let unsettled = plan.reviewers.iter().filter(|reviewer| !reviewer.row.outcome.is_settled());

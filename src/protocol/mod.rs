@@ -31,6 +31,8 @@ pub const CHECKOUT: &str = "/v1/checkout";
 pub const CANARY: &str = "/v1/canary";
 pub const ROOTS: &str = "/v1/roots";
 pub const REPORT: &str = "/v1/report";
+pub const MODEL: &str = "/v1/model";
+pub const LOOK: &str = "/v1/look";
 pub const RESOLVE: &str = "/v1/resolve";
 pub const MANIFEST: &str = "/v1/manifest";
 

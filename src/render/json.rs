@@ -6,6 +6,7 @@ use super::Report;
 use crate::review::change::Commits;
 use crate::review::conclusion::ReviewerRow;
 use crate::review::finding::{Counts, Finding};
+use crate::review::judgement::Dropped;
 use crate::review::outcome::{Cause, RuleTally, SkippedFile};
 use crate::review::text::is_bidirectional_control;
 use crate::review::verdict::Verdict;
@@ -57,6 +58,8 @@ struct Reviewer<'a> {
     rules: &'a [RuleTally],
     skipped: &'a [SkippedFile],
     notes: &'a [String],
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    dropped: &'a [Dropped],
     #[serde(skip_serializing_if = "Option::is_none")]
     output: Option<&'a str>,
 }
@@ -107,6 +110,7 @@ fn reviewer<'a>(report: &'a Report, row: &'a ReviewerRow) -> Reviewer<'a> {
     Reviewer {
         row,
         rules: outcome.map_or(&[], |outcome| &outcome.rules),
+        dropped: outcome.map_or(&[], |outcome| &outcome.dropped),
         skipped: outcome.map_or(&[], |outcome| &outcome.skipped),
         notes: outcome.map_or(&[], |outcome| &outcome.notes),
         output: outcome.and_then(|outcome| outcome.output.as_deref()),

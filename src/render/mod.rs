@@ -145,6 +145,11 @@ pub fn details(finding: &Finding) -> impl Iterator<Item = (&'static str, String)
     let labelled = [
         ("trigger", finding.trigger.clone()),
         ("consequence", finding.consequence.clone()),
+        (
+            "checked",
+            finding.judgement.as_ref().map(|judgement| format!("{:?}: {}", judgement.ruling, judgement.reason)),
+        ),
+        ("test", finding.test().map(|test| format!("`reviewrun proof {} | git apply` adds {}", finding.id, test.path))),
         ("note", reopening(finding)),
         ("note", ignore),
     ];

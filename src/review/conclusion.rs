@@ -3,6 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::cost::Cost;
 use super::finding::{Counts, Finding};
 use super::outcome::Cause;
 use super::verdict::Verdict;
@@ -81,6 +82,9 @@ pub struct ReviewerRow {
     /// How long it worked in this round, in milliseconds.
     #[serde(default)]
     pub duration_ms: u32,
+    /// Its model calls in this round, and their tokens.
+    #[serde(default, skip_serializing_if = "Cost::is_empty")]
+    pub cost: Cost,
     /// Its workspace's image.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub image: Option<String>,

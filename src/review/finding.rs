@@ -6,6 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::digest::{digest, line_digest};
+use super::judgement::Judgement;
 use super::mask::mask;
 use super::text;
 
@@ -98,6 +99,9 @@ pub struct Finding {
     /// Evidence, such as a failed test's output.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub proof: Option<String>,
+    /// For a model's finding: what our code has established about it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub judgement: Option<Judgement>,
     /// Set when a comment in the source asks to ignore it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub ignored: Option<Ignore>,
@@ -156,6 +160,7 @@ impl Finding {
             consequence: None,
             suggestion: None,
             proof: None,
+            judgement: None,
             ignored: None,
             fingerprint: String::new(),
             context: String::new(),
@@ -224,6 +229,7 @@ impl Finding {
             (self.consequence.as_mut(), 500),
             (self.suggestion.as_mut(), 1000),
             (self.proof.as_mut(), 2000),
+            (self.judgement.as_mut().map(|judgement| &mut judgement.reason), 500),
             (self.ignored.as_mut().map(|ignore| &mut ignore.reason), 240),
         ];
         for (text, limit) in texts {

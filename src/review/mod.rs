@@ -7,6 +7,7 @@ pub mod cost;
 pub mod digest;
 pub mod finding;
 pub mod hosts;
+pub mod judgement;
 pub mod mask;
 pub mod outcome;
 pub mod policy;

@@ -3,7 +3,9 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::finding::{Counts, Finding};
+use super::cost::Cost;
+use super::finding::{Counts, Finding, Severity};
+use super::judgement::{Closing, Dropped, Ruling};
 use super::mask::mask;
 use super::text;
 
@@ -51,6 +53,15 @@ pub struct Outcome {
     /// Findings left out of the list to keep it small. The gate counts them.
     #[serde(default, skip_serializing_if = "Counts::is_empty")]
     pub omitted: Counts,
+    /// A model's earlier findings that it now calls fixed or refuted. Its silence closes none.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub closed: Vec<Closing>,
+    /// What a model raised and a later stage dropped, and why. At most 50 are listed.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub dropped: Vec<Dropped>,
+    /// Its model calls and their tokens.
+    #[serde(default, skip_serializing_if = "Cost::is_empty")]
+    pub cost: Cost,
     /// Which rules ran on how many files, and how often each fired.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub rules: Vec<RuleTally>,
@@ -118,6 +129,11 @@ impl Outcome {
             let unlisted = self.skipped.split_off(LISTED_NOTES).len();
             self.notes.push(format!("{} skipped and not listed", text::count(unlisted, "more file")));
         }
+        self.dropped.truncate(LISTED_NOTES);
+        let reasons = self.dropped.iter_mut().map(|dropped| &mut dropped.reason);
+        for reason in reasons.chain(self.closed.iter_mut().map(|closing| &mut closing.evidence)) {
+            *reason = text::head(&mask(reason), 500);
+        }
         let cause = self.cause.as_mut().map(|cause| &mut cause.message);
         for message in self.notes.iter_mut().chain(cause) {
             *message = text::head(&mask(message), 1000);
@@ -131,8 +147,9 @@ impl Outcome {
         let kept = fitting(&self.findings, budget);
         for finding in self.findings.split_off(kept) {
             // An ignore that the base already had cannot hold the change, so it must not be counted as if it could.
+            let is_advice = finding.ruling().is_some_and(|ruling| ruling != Ruling::Confirmed);
             if finding.ignored.is_none_or(|ignore| ignore.added_by_change) {
-                self.omitted.add(finding.severity, 1);
+                self.omitted.add(if is_advice { Severity::Info } else { finding.severity }, 1);
             }
         }
         self

@@ -1,6 +1,6 @@
 //! One change's ledger, as it is stored.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
 use schemars::JsonSchema;
@@ -11,6 +11,7 @@ use super::conclusion::{ReviewerRow, Standing};
 use super::finding::{Finding, FindingScope, State};
 use super::outcome::{Cause, fitting};
 use super::policy::Policy;
+use super::text::some_of;
 use super::verdict::Verdict;
 
 /// One change's ledger over all its rounds.
@@ -25,6 +26,9 @@ pub struct Record {
     pub findings: Vec<Entry>,
     /// Open blockers that no list had room for. They hold the change all the same.
     pub unlisted: Vec<Unlisted>,
+    /// By reviewer: digests of the files that a model has reviewed to the end, and need not read again.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub read: BTreeMap<String, Vec<String>>,
 }
 
 /// One finished round.
@@ -100,6 +104,24 @@ pub struct Unlisted {
 }
 
 impl Record {
+    pub fn finding(&self, id: &str) -> Option<&Finding> {
+        self.findings.iter().map(|entry| &entry.finding).find(|finding| finding.id == id)
+    }
+
+    /// The one finding whose id starts as a person typed it.
+    pub fn finding_from(&self, start: &str) -> Result<&Finding, String> {
+        let start = start.trim().to_lowercase();
+        let findings = self.findings.iter().map(|entry| &entry.finding);
+        match findings.filter(|finding| !start.is_empty() && finding.id.starts_with(&start)).collect::<Vec<_>>()[..] {
+            [] => Err(format!("no finding of this change has the id `{start}`; `reviewrun explain` lists them")),
+            [finding] => Ok(finding),
+            ref several => {
+                let ids: Vec<_> = several.iter().map(|finding| &finding.id).collect();
+                Err(format!("`{start}` could be {}; give more of the id", some_of(&ids)))
+            }
+        }
+    }
+
     /// The reviewer's findings that wait for its answer.
     pub fn open_findings<'a>(&'a self, reviewer: &'a str) -> impl Iterator<Item = &'a Finding> {
         let findings = self.findings.iter().map(|entry| &entry.finding);
@@ -134,6 +156,10 @@ impl Record {
         self.policies.retain(|policy| last_use(policy).is_some());
         self.policies.sort_by_key(|policy| std::cmp::Reverse(last_use(policy)));
         self.policies.truncate(fitting(&self.policies, budget / 4));
+
+        if fitting(&[&self.read], budget / 8) == 0 {
+            self.read.clear();
+        }
 
         let kept = fitting(&self.findings, budget / 2);
         for Entry { finding, .. } in self.findings.split_off(kept) {

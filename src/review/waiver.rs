@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::conclusion::Standing;
 use super::finding::State;
 use super::record::{PastRound, Record};
-use super::text::{nearest, some_of};
+use super::text::nearest;
 
 /// A person's decision: set a finding aside, excuse a reviewer on one head, or approve one head.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -85,19 +85,12 @@ impl Waiver {
     }
 }
 
-fn full_id(record: &Record, start: &str) -> Result<String, String> {
-    let start = start.trim().to_lowercase();
-    let findings = record.findings.iter().map(|entry| &entry.finding);
-    match findings.filter(|finding| !start.is_empty() && finding.id.starts_with(&start)).collect::<Vec<_>>()[..] {
-        [] => Err(format!("no finding of this change has the id `{start}`; `reviewrun explain` lists them")),
-        [finding] if finding.state == State::Fixed => {
+pub(super) fn full_id(record: &Record, start: &str) -> Result<String, String> {
+    match record.finding_from(start)? {
+        finding if finding.state == State::Fixed => {
             Err(format!("{} is fixed already, and needs no waiver", finding.id))
         }
-        [finding] => Ok(finding.id.clone()),
-        ref several => {
-            let ids: Vec<_> = several.iter().map(|finding| &finding.id).collect();
-            Err(format!("`{start}` could be {}; give more of the id", some_of(&ids)))
-        }
+        finding => Ok(finding.id.clone()),
     }
 }
 

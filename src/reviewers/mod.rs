@@ -1,5 +1,6 @@
 //! The reviewers. None knows whether it runs in a pod or on a laptop.
 
+pub mod agent;
 pub mod behavior;
 pub mod command;
 pub mod policy;
@@ -10,9 +11,12 @@ use std::time::Instant;
 
 use serde::{Deserialize, Serialize};
 
+use self::agent::{Briefing, Repository};
+use crate::model::Transport;
 use crate::review::base::Base;
 use crate::review::change::{Change, ChangedPath, Commits};
 use crate::review::finding::Finding;
+use crate::review::judgement::Dispute;
 use crate::review::outcome::{Cause, Outcome};
 use crate::review::policy::{Gate, Kind, Reviewer};
 use crate::review::record::Record;
@@ -36,12 +40,28 @@ pub struct Task {
     pub patch_since: Option<String>,
     /// For a reviewer that runs the base's code too, unless the source is a patch.
     pub base: Option<Base>,
+    /// For a reviewer that calls a model.
+    pub briefing: Option<Briefing>,
+}
+
+/// What a reviewer works with. A laptop and a pod each provide their own.
+#[derive(Clone, Copy)]
+pub struct Means<'a> {
+    pub sandbox: &'a dyn Sandbox,
+    pub models: &'a dyn Transport,
+    pub repository: &'a dyn Repository,
 }
 
 impl Task {
     /// Reads from the source what this reviewer needs, and no more.
-    pub fn prepare(reviewer: &Reviewer, gate: &Gate, source: &Source, record: &Record) -> source::Result<Self> {
-        Self::prepare_among(&source.manifest().files, reviewer, gate, source, record)
+    pub fn prepare(
+        reviewer: &Reviewer,
+        gate: &Gate,
+        source: &Source,
+        record: &Record,
+        disputes: &[Dispute],
+    ) -> source::Result<Self> {
+        Self::prepare_among(&source.manifest().files, reviewer, gate, source, record, disputes)
     }
 
     /// As [`Self::prepare`], for a review of only some of the source's files.
@@ -51,6 +71,7 @@ impl Task {
         gate: &Gate,
         source: &Source,
         record: &Record,
+        disputes: &[Dispute],
     ) -> source::Result<Self> {
         let files = Scope::of(reviewer, gate).select(files);
         let mut task = Self {
@@ -66,19 +87,28 @@ impl Task {
                 task.patch_since = source.diff_since(&round.head, &files)?;
             }
         }
-        if reviewer.runs_code() && reviewer.command.is_none() {
+        if reviewer.runs_code() && (reviewer.command.is_none() || reviewer.uses_model()) {
             task.base = source.base()?;
+        }
+        if reviewer.uses_model() {
+            task.briefing =
+                Some(Briefing::prepare(reviewer, gate, (&files, &task.change), source, (record, disputes))?);
         }
         Ok(task)
     }
 }
 
 /// Runs one reviewer to its end or its time limit. Whatever happens, the outcome is sealed.
-pub fn review(task: &Task, sandbox: &dyn Sandbox) -> Outcome {
+pub fn review(task: &Task, means: Means) -> Outcome {
+    let sandbox = means.sandbox;
     let started = Instant::now();
     let deadline = started + task.reviewer.time_limit();
     let work = || match task.reviewer.kind() {
         Some(Kind::Rules(config)) => rules::review(&task.reviewer, config, &task.change),
+        Some(Kind::Agent(config)) => agent::review(task, config, means, deadline),
+        Some(Kind::Command(config)) if config.model.is_some() => {
+            agent::review_by_command(task, config, means, deadline)
+        }
         Some(Kind::Command(config)) => command::review(task, config, sandbox, deadline),
         Some(Kind::Behavior(config)) => behavior::review(task, config, sandbox, deadline),
         None => Outcome::failed(Cause::new("InvalidPolicy", "a reviewer needs exactly one kind")),

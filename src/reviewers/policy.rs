@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::fmt::Display;
 
+use super::agent::roles;
 use super::rules;
 use crate::review::outcome::Cause;
 use crate::review::policy::{POLICY_FILE, Policy};
@@ -30,7 +31,10 @@ pub fn resolve(given: Option<Policy>, source: &Source) -> Result<(Policy, String
     let names: Vec<_> =
         edited.iter().map(|(path, _)| path.clone()).filter(|path| !Policy::is_root_file(path)).collect();
     files.extend::<Vec<_>>(edited);
-    let policy = policy.with_includes(files).map_err(|error| invalid(&error))?;
+    let mut policy = policy.with_includes(files).map_err(|error| invalid(&error))?;
+    roles::resolve(&mut policy, source).map_err(|error| error.cause())?;
+    let mut agents = policy.reviewers.iter().filter_map(|reviewer| reviewer.agent.as_ref());
+    agents.try_for_each(|agent| roles::Role::of(agent).map(drop)).map_err(|error| invalid(&error))?;
     check(&policy).map_err(|error| invalid(&error))?;
     if !names.is_empty() {
         origin += &format!(", with your uncommitted {}", some_of(&names));

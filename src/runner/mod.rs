@@ -2,17 +2,19 @@
 
 mod canary;
 mod link;
+mod models;
 mod pod;
 
 use std::net::SocketAddr;
 use std::time::Duration;
 
 use self::link::Link;
+use self::models::ThroughGateway;
 use self::pod::PodSandbox;
 use crate::api::ReviewReportSpec;
 use crate::protocol::{self, Report};
 use crate::review::outcome::Outcome;
-use crate::reviewers::{self, Task};
+use crate::reviewers::{self, Means, Task};
 
 /// The kubelet reports a container's end about a second late.
 const KUBELET_LAG: Duration = Duration::from_secs(3);
@@ -21,8 +23,9 @@ const KUBELET_LAG: Duration = Duration::from_secs(3);
 pub fn run(gateway: SocketAddr, run: &str) -> anyhow::Result<()> {
     let link = Link::new(gateway, run)?;
     let sandbox = PodSandbox::new(&link)?;
+    let outside = ThroughGateway::new(&link, run)?;
     let outcome = match link.insist(async |client| client.get_json::<Task>(gateway, protocol::TASK).await) {
-        Ok(task) => reviewers::review(&task, &sandbox),
+        Ok(task) => reviewers::review(&task, Means { sandbox: &sandbox, models: &outside, repository: &outside }),
         Err(cause) => Outcome::failed(cause).sealed(""),
     };
     // Only the pod's status can tell whether it was memory, a crash or an eviction. Our own end must not come first.

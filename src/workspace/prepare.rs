@@ -88,7 +88,7 @@ fn set_up(
     sandbox: &dyn Sandbox,
     transcript: &mut Transcript,
 ) -> Result<(), Cause> {
-    let (listener, port) = listen(workspace)?;
+    let (listener, port) = workspace.listen()?;
     let mut variables = environment::proxied(port, hosts, &workspace.variables);
     if let Some(roots) = sandbox.trusted_roots()? {
         let file = format!("{HOME}/.ca-bundle.pem");
@@ -110,14 +110,17 @@ fn set_up(
     Err(Cause { message: format!("{}; {hint}", cause.message), ..cause })
 }
 
-/// The proxy's listener, and the port on which the workload reaches it.
-fn listen(workspace: &mut Workspace) -> Result<(Socket, u16), Cause> {
-    let failed = |error: io::Error| Cause::new("WorkspaceFailed", format!("cannot open the proxy for setup: {error}"));
-    if let Some(tenancy) = &workspace.tenancy {
-        let (listener, socket) = tenancy.listen().map_err(failed)?;
-        return Ok((listener, workspace.call(&Request::Forward { socket }, "open the proxy for setup")?));
+impl Workspace {
+    /// A listener of ours, and the port on loopback by which the workload reaches it.
+    pub fn listen(&mut self) -> Result<(Socket, u16), Cause> {
+        let failed =
+            |error: io::Error| Cause::new("WorkspaceFailed", format!("cannot open a port for the sandbox: {error}"));
+        if let Some(tenancy) = &self.tenancy {
+            let (listener, socket) = tenancy.listen().map_err(failed)?;
+            return Ok((listener, self.call(&Request::Forward { socket }, "open a port for the sandbox")?));
+        }
+        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).map_err(failed)?;
+        let port = listener.local_addr().map_err(failed)?.port();
+        Ok((listener.into(), port))
     }
-    let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).map_err(failed)?;
-    let port = listener.local_addr().map_err(failed)?.port();
-    Ok((listener.into(), port))
 }

@@ -8,11 +8,13 @@ use std::process::{Child, Command};
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
+use reviewrun::model::Direct;
 use reviewrun::review::change::{Change, ChangedFile, Commits, Content, Text};
 use reviewrun::review::finding::FindingScope;
 use reviewrun::review::outcome::{Cause, Completion, Outcome};
 use reviewrun::review::policy::Reviewer;
-use reviewrun::reviewers::{Task, review};
+use reviewrun::reviewers::{Means, Task, review};
+use reviewrun::source::Source;
 use reviewrun::workspace::{DialError, Ending, SOURCE, Sandbox, Script, Transcript, Workspace, prepare};
 use serde_json::{Value, json};
 use tempfile::TempDir;
@@ -94,7 +96,9 @@ fn review_of(files: &[File], mut reviewer: Value) -> Outcome {
         ..Task::default()
     };
     let pod = Pod::new(files);
-    let outcome = review(&task, &pod);
+    let nothing = TempDir::new().unwrap();
+    let repository = &Source::folder(nothing.path()).unwrap();
+    let outcome = review(&task, Means { sandbox: &pod, models: &Direct, repository });
     pod.await_shim();
     let json = serde_json::to_string(&outcome).unwrap();
     assert!(!json.contains(&format!("{}/src", pod.root.path().display())), "{json}");

@@ -1,5 +1,6 @@
 //! The command-line tests, as one binary.
 
+mod agent;
 mod behavior;
 mod command;
 mod hook;

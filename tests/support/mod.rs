@@ -8,4 +8,6 @@ pub mod http;
 pub mod model;
 pub mod program;
 pub mod repo;
+#[allow(dead_code, reason = "each test binary that includes it uses a part")]
+pub mod reviewer;
 pub mod tools;

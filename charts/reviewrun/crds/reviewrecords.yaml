@@ -146,6 +146,58 @@ spec:
                       - addedByChange
                       - reason
                       type: object
+                    judgement:
+                      description: "For a model's finding: what our code has established about it."
+                      nullable: true
+                      properties:
+                        basis:
+                          default: ""
+                          description: A digest of the files in its reviewer's scope when it was last judged.
+                          type: string
+                        heard:
+                          description: Digests of the disputes that its reviewer has heard.
+                          items:
+                            type: string
+                          type: array
+                        reason:
+                          description: What confirmed it, or why it falls short.
+                          type: string
+                        ruling:
+                          description: >-
+                            Confirmed (only such a finding can block), Advice, Unverified (its checks did
+                            not finish) or Refuted.
+                          enum:
+                          - Confirmed
+                          - Advice
+                          - Unverified
+                          - Refuted
+                          type: string
+                        test:
+                          description: A test that fails on the head, replayed by our code.
+                          nullable: true
+                          properties:
+                            command:
+                              description: The script that fails while the fault stands.
+                              type: string
+                            content:
+                              description: Its content.
+                              type: string
+                            patch:
+                              default: ""
+                              description: The file as a patch for `git apply`.
+                              type: string
+                            path:
+                              description: The file's path, from the repository's root.
+                              type: string
+                          required:
+                          - command
+                          - content
+                          - path
+                          type: object
+                      required:
+                      - reason
+                      - ruling
+                      type: object
                     line:
                       description: The line at the head, counted from 1.
                       format: int64
@@ -254,6 +306,13 @@ spec:
                   - policy
                   type: object
                 type: array
+              read:
+                additionalProperties:
+                  items:
+                    type: string
+                  type: array
+                description: "By reviewer: digests of the files that a model has reviewed to the end, and need not read again."
+                type: object
               rounds:
                 default: []
                 description: The rounds, oldest first. The oldest are dropped when there is no room.
@@ -325,6 +384,43 @@ spec:
                       items:
                         description: One reviewer's part in a round.
                         properties:
+                          cost:
+                            description: Its model calls in this round, and their tokens.
+                            properties:
+                              cachedTokens:
+                                default: 0
+                                description: How many of those the provider read from its cache.
+                                format: int64
+                                maximum: 4294967295
+                                minimum: 0.0
+                                type: integer
+                              calls:
+                                default: 0
+                                description: Calls that a model answered.
+                                format: int64
+                                maximum: 4294967295
+                                minimum: 0.0
+                                type: integer
+                              estimated:
+                                description: >-
+                                  Whether a server gave no count for some call, which was then estimated from its
+                                  size.
+                                type: boolean
+                              inputTokens:
+                                default: 0
+                                description: Tokens sent, cached ones included.
+                                format: int64
+                                maximum: 4294967295
+                                minimum: 0.0
+                                type: integer
+                              outputTokens:
+                                default: 0
+                                description: Tokens received.
+                                format: int64
+                                maximum: 4294967295
+                                minimum: 0.0
+                                type: integer
+                            type: object
                           counts:
                             description: Its open findings.
                             properties:

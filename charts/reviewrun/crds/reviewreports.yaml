@@ -56,6 +56,34 @@ spec:
                 - message
                 - reason
                 type: object
+              closed:
+                description: >-
+                  A model's earlier findings that it now calls fixed or refuted. Its silence
+                  closes none.
+                items:
+                  description: A reviewer's word that one of its earlier findings no longer stands.
+                  properties:
+                    evidence:
+                      description: What the reviewer saw.
+                      type: string
+                    id:
+                      description: The finding's id.
+                      type: string
+                    state:
+                      description: Fixed or Refuted.
+                      enum:
+                      - Open
+                      - Fixed
+                      - Refuted
+                      - Deferred
+                      - Waived
+                      type: string
+                  required:
+                  - evidence
+                  - id
+                  - state
+                  type: object
+                type: array
               completion:
                 description: Complete, Partial (some files were left out) or Failed.
                 enum:
@@ -63,6 +91,63 @@ spec:
                 - Partial
                 - Failed
                 type: string
+              cost:
+                description: Its model calls and their tokens.
+                properties:
+                  cachedTokens:
+                    default: 0
+                    description: How many of those the provider read from its cache.
+                    format: int64
+                    maximum: 4294967295
+                    minimum: 0.0
+                    type: integer
+                  calls:
+                    default: 0
+                    description: Calls that a model answered.
+                    format: int64
+                    maximum: 4294967295
+                    minimum: 0.0
+                    type: integer
+                  estimated:
+                    description: >-
+                      Whether a server gave no count for some call, which was then estimated from its
+                      size.
+                    type: boolean
+                  inputTokens:
+                    default: 0
+                    description: Tokens sent, cached ones included.
+                    format: int64
+                    maximum: 4294967295
+                    minimum: 0.0
+                    type: integer
+                  outputTokens:
+                    default: 0
+                    description: Tokens received.
+                    format: int64
+                    maximum: 4294967295
+                    minimum: 0.0
+                    type: integer
+                type: object
+              dropped:
+                description: What a model raised and a later stage dropped, and why. At most 50 are listed.
+                items:
+                  description: Something that a model raised and a later stage let go.
+                  properties:
+                    finding:
+                      description: Where the model placed it, and what it said.
+                      type: string
+                    reason:
+                      description: Why it was dropped.
+                      type: string
+                    stage:
+                      description: merge, score or verify.
+                      type: string
+                  required:
+                  - finding
+                  - reason
+                  - stage
+                  type: object
+                type: array
               durationMs:
                 default: 0
                 description: How long the reviewer worked, in milliseconds.
@@ -132,6 +217,58 @@ spec:
                       required:
                       - addedByChange
                       - reason
+                      type: object
+                    judgement:
+                      description: "For a model's finding: what our code has established about it."
+                      nullable: true
+                      properties:
+                        basis:
+                          default: ""
+                          description: A digest of the files in its reviewer's scope when it was last judged.
+                          type: string
+                        heard:
+                          description: Digests of the disputes that its reviewer has heard.
+                          items:
+                            type: string
+                          type: array
+                        reason:
+                          description: What confirmed it, or why it falls short.
+                          type: string
+                        ruling:
+                          description: >-
+                            Confirmed (only such a finding can block), Advice, Unverified (its checks did
+                            not finish) or Refuted.
+                          enum:
+                          - Confirmed
+                          - Advice
+                          - Unverified
+                          - Refuted
+                          type: string
+                        test:
+                          description: A test that fails on the head, replayed by our code.
+                          nullable: true
+                          properties:
+                            command:
+                              description: The script that fails while the fault stands.
+                              type: string
+                            content:
+                              description: Its content.
+                              type: string
+                            patch:
+                              default: ""
+                              description: The file as a patch for `git apply`.
+                              type: string
+                            path:
+                              description: The file's path, from the repository's root.
+                              type: string
+                          required:
+                          - command
+                          - content
+                          - path
+                          type: object
+                      required:
+                      - reason
+                      - ruling
                       type: object
                     line:
                       description: The line at the head, counted from 1.

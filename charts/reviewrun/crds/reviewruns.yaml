@@ -129,7 +129,7 @@ spec:
                       The reviewers. Without this key there is one, named rules, with the built-in
                       rules.
                     items:
-                      description: One reviewer. It has exactly one of `rules`, `command` and `behavior`.
+                      description: One reviewer. It has exactly one of `rules`, `command`, `behavior` and `agent`.
                       properties:
                         after:
                           description: Starts only once these reviewers have finished with nothing blocking.
@@ -139,6 +139,214 @@ spec:
                             type: string
                           maxItems: 16
                           type: array
+                        agent:
+                          description: >-
+                            Has a model review in a role. With a `workspace` it can run code, and must
+                            prove the bugs that it claims.
+                          nullable: true
+                          properties:
+                            flows:
+                              description: >-
+                                Things that a user must be able to do with the built product. For the role
+                                acceptance.
+                              items:
+                                maxLength: 1000
+                                minLength: 1
+                                type: string
+                              maxItems: 64
+                              type: array
+                            maxDiffLines:
+                              description: "The lines of diff that one round may review. Default: 20000."
+                              format: int64
+                              maximum: 10000000.0
+                              minimum: 1.0
+                              nullable: true
+                              type: integer
+                            maxFiles:
+                              description: "The files that one round may review. Default: 500."
+                              format: int64
+                              maximum: 100000.0
+                              minimum: 1.0
+                              nullable: true
+                              type: integer
+                            maxPasses:
+                              description: "How often it looks at the change, for as long as each look finds something new. Default: 3."
+                              format: int64
+                              maximum: 10.0
+                              minimum: 1.0
+                              nullable: true
+                              type: integer
+                            maxTokens:
+                              description: "The tokens that one round may use, sent and received. Default: 2000000."
+                              format: int64
+                              maximum: 1000000000.0
+                              minimum: 1.0
+                              nullable: true
+                              type: integer
+                            model:
+                              description: The model that looks for faults, and that does each stage which names no other.
+                              properties:
+                                api:
+                                  description: "The wire format: anthropic (Messages) or openai (Chat Completions, which self-hosted servers speak too)."
+                                  enum:
+                                  - anthropic
+                                  - openai
+                                  type: string
+                                contextTokens:
+                                  description: "The size of its context window, which decides how a large change is split. Default: 128000."
+                                  format: int64
+                                  maximum: 10000000.0
+                                  minimum: 4096.0
+                                  nullable: true
+                                  type: integer
+                                legacyMaxTokens:
+                                  description: >-
+                                    Sends `max_tokens` in place of `max_completion_tokens`, for an openai server
+                                    that knows only the former.
+                                  type: boolean
+                                name:
+                                  description: The model's name on that server.
+                                  maxLength: 256
+                                  minLength: 1
+                                  pattern: ^\S+$
+                                  type: string
+                                replyTokens:
+                                  description: "The longest reply, reasoning included. Default: 16000, or a quarter of a smaller window."
+                                  format: int64
+                                  maximum: 1000000.0
+                                  minimum: 16.0
+                                  nullable: true
+                                  type: integer
+                                url:
+                                  description: "The server's http or https base URL, with no user or query. For openai it ends in /v1. Default: the provider's."
+                                  maxLength: 512
+                                  nullable: true
+                                  pattern: ^https?://[^\s/@?#]+(/[^\s?#]*)?$
+                                  type: string
+                              required:
+                              - api
+                              - name
+                              type: object
+                            requirements:
+                              description: Statements that must each have code and a passing test. For the role spec.
+                              items:
+                                maxLength: 1000
+                                minLength: 1
+                                type: string
+                              maxItems: 64
+                              type: array
+                            role:
+                              description: >-
+                                A built-in role such as general (the default) or security, or NAME for
+                                .reviewrun/roles/NAME.md at the base.
+                              maxLength: 56
+                              minLength: 1
+                              nullable: true
+                              pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                              type: string
+                            roleText:
+                              description: >-
+                                The role's Markdown, in place of its file. A team's role is copied here when
+                                the policy is resolved.
+                              maxLength: 16384
+                              minLength: 1
+                              nullable: true
+                              type: string
+                            scoreModel:
+                              description: The model that scores findings. A cheap one will do.
+                              nullable: true
+                              properties:
+                                api:
+                                  description: "The wire format: anthropic (Messages) or openai (Chat Completions, which self-hosted servers speak too)."
+                                  enum:
+                                  - anthropic
+                                  - openai
+                                  type: string
+                                contextTokens:
+                                  description: "The size of its context window, which decides how a large change is split. Default: 128000."
+                                  format: int64
+                                  maximum: 10000000.0
+                                  minimum: 4096.0
+                                  nullable: true
+                                  type: integer
+                                legacyMaxTokens:
+                                  description: >-
+                                    Sends `max_tokens` in place of `max_completion_tokens`, for an openai server
+                                    that knows only the former.
+                                  type: boolean
+                                name:
+                                  description: The model's name on that server.
+                                  maxLength: 256
+                                  minLength: 1
+                                  pattern: ^\S+$
+                                  type: string
+                                replyTokens:
+                                  description: "The longest reply, reasoning included. Default: 16000, or a quarter of a smaller window."
+                                  format: int64
+                                  maximum: 1000000.0
+                                  minimum: 16.0
+                                  nullable: true
+                                  type: integer
+                                url:
+                                  description: "The server's http or https base URL, with no user or query. For openai it ends in /v1. Default: the provider's."
+                                  maxLength: 512
+                                  nullable: true
+                                  pattern: ^https?://[^\s/@?#]+(/[^\s?#]*)?$
+                                  type: string
+                              required:
+                              - api
+                              - name
+                              type: object
+                            verifyModel:
+                              description: >-
+                                The model that tries to refute findings. One of another family makes other
+                                mistakes.
+                              nullable: true
+                              properties:
+                                api:
+                                  description: "The wire format: anthropic (Messages) or openai (Chat Completions, which self-hosted servers speak too)."
+                                  enum:
+                                  - anthropic
+                                  - openai
+                                  type: string
+                                contextTokens:
+                                  description: "The size of its context window, which decides how a large change is split. Default: 128000."
+                                  format: int64
+                                  maximum: 10000000.0
+                                  minimum: 4096.0
+                                  nullable: true
+                                  type: integer
+                                legacyMaxTokens:
+                                  description: >-
+                                    Sends `max_tokens` in place of `max_completion_tokens`, for an openai server
+                                    that knows only the former.
+                                  type: boolean
+                                name:
+                                  description: The model's name on that server.
+                                  maxLength: 256
+                                  minLength: 1
+                                  pattern: ^\S+$
+                                  type: string
+                                replyTokens:
+                                  description: "The longest reply, reasoning included. Default: 16000, or a quarter of a smaller window."
+                                  format: int64
+                                  maximum: 1000000.0
+                                  minimum: 16.0
+                                  nullable: true
+                                  type: integer
+                                url:
+                                  description: "The server's http or https base URL, with no user or query. For openai it ends in /v1. Default: the provider's."
+                                  maxLength: 512
+                                  nullable: true
+                                  pattern: ^https?://[^\s/@?#]+(/[^\s?#]*)?$
+                                  type: string
+                              required:
+                              - api
+                              - name
+                              type: object
+                          required:
+                          - model
+                          type: object
                         behavior:
                           description: >-
                             Calls the changed functions on the base and on the head, in a workspace, and
@@ -182,6 +390,58 @@ spec:
                           description: Runs a linter, a test suite or any other program in a workspace.
                           nullable: true
                           properties:
+                            maxTokens:
+                              description: "With `model`: the tokens that one round may use, sent and received. Default: 2000000."
+                              format: int64
+                              maximum: 1000000000.0
+                              minimum: 1.0
+                              nullable: true
+                              type: integer
+                            model:
+                              description: "Makes the program an agent: it gets this model on loopback, with no key, and its findings are checked as a model's."
+                              nullable: true
+                              properties:
+                                api:
+                                  description: "The wire format: anthropic (Messages) or openai (Chat Completions, which self-hosted servers speak too)."
+                                  enum:
+                                  - anthropic
+                                  - openai
+                                  type: string
+                                contextTokens:
+                                  description: "The size of its context window, which decides how a large change is split. Default: 128000."
+                                  format: int64
+                                  maximum: 10000000.0
+                                  minimum: 4096.0
+                                  nullable: true
+                                  type: integer
+                                legacyMaxTokens:
+                                  description: >-
+                                    Sends `max_tokens` in place of `max_completion_tokens`, for an openai server
+                                    that knows only the former.
+                                  type: boolean
+                                name:
+                                  description: The model's name on that server.
+                                  maxLength: 256
+                                  minLength: 1
+                                  pattern: ^\S+$
+                                  type: string
+                                replyTokens:
+                                  description: "The longest reply, reasoning included. Default: 16000, or a quarter of a smaller window."
+                                  format: int64
+                                  maximum: 1000000.0
+                                  minimum: 16.0
+                                  nullable: true
+                                  type: integer
+                                url:
+                                  description: "The server's http or https base URL, with no user or query. For openai it ends in /v1. Default: the provider's."
+                                  maxLength: 512
+                                  nullable: true
+                                  pattern: ^https?://[^\s/@?#]+(/[^\s?#]*)?$
+                                  type: string
+                              required:
+                              - api
+                              - name
+                              type: object
                             report:
                               description: Reads findings from the program's report instead of its exit code.
                               nullable: true
@@ -484,8 +744,8 @@ spec:
                       - name
                       type: object
                       x-kubernetes-validations:
-                      - message: needs exactly one of rules, command and behavior
-                        rule: "[has(self.rules), has(self.command), has(self.behavior)].exists_one(given, given)"
+                      - message: needs exactly one of rules, command, behavior and agent
+                        rule: "[has(self.rules), has(self.command), has(self.behavior), has(self.agent)].exists_one(given, given)"
                       - fieldPath: .after
                         message: cannot name the reviewer itself
                         rule: "!has(self.after) || !(self.name in self.after)"
@@ -495,6 +755,9 @@ spec:
                       - fieldPath: .workspace
                         message: a reviewer that runs code needs workspace.image to run in
                         rule: "!has(self.command) && !has(self.behavior) || has(self.workspace) && has(self.workspace.image)"
+                      - fieldPath: .workspace
+                        message: an agent's workspace needs an image
+                        rule: "!has(self.agent) || !has(self.workspace) || has(self.workspace.image)"
                     maxItems: 64
                     minItems: 1
                     type: array
@@ -730,6 +993,43 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              cost:
+                description: The model calls of this run, and their tokens.
+                properties:
+                  cachedTokens:
+                    default: 0
+                    description: How many of those the provider read from its cache.
+                    format: int64
+                    maximum: 4294967295
+                    minimum: 0.0
+                    type: integer
+                  calls:
+                    default: 0
+                    description: Calls that a model answered.
+                    format: int64
+                    maximum: 4294967295
+                    minimum: 0.0
+                    type: integer
+                  estimated:
+                    description: >-
+                      Whether a server gave no count for some call, which was then estimated from its
+                      size.
+                    type: boolean
+                  inputTokens:
+                    default: 0
+                    description: Tokens sent, cached ones included.
+                    format: int64
+                    maximum: 4294967295
+                    minimum: 0.0
+                    type: integer
+                  outputTokens:
+                    default: 0
+                    description: Tokens received.
+                    format: int64
+                    maximum: 4294967295
+                    minimum: 0.0
+                    type: integer
+                type: object
               counts:
                 description: All open findings, by severity.
                 nullable: true
@@ -817,6 +1117,58 @@ spec:
                       required:
                       - addedByChange
                       - reason
+                      type: object
+                    judgement:
+                      description: "For a model's finding: what our code has established about it."
+                      nullable: true
+                      properties:
+                        basis:
+                          default: ""
+                          description: A digest of the files in its reviewer's scope when it was last judged.
+                          type: string
+                        heard:
+                          description: Digests of the disputes that its reviewer has heard.
+                          items:
+                            type: string
+                          type: array
+                        reason:
+                          description: What confirmed it, or why it falls short.
+                          type: string
+                        ruling:
+                          description: >-
+                            Confirmed (only such a finding can block), Advice, Unverified (its checks did
+                            not finish) or Refuted.
+                          enum:
+                          - Confirmed
+                          - Advice
+                          - Unverified
+                          - Refuted
+                          type: string
+                        test:
+                          description: A test that fails on the head, replayed by our code.
+                          nullable: true
+                          properties:
+                            command:
+                              description: The script that fails while the fault stands.
+                              type: string
+                            content:
+                              description: Its content.
+                              type: string
+                            patch:
+                              default: ""
+                              description: The file as a patch for `git apply`.
+                              type: string
+                            path:
+                              description: The file's path, from the repository's root.
+                              type: string
+                          required:
+                          - command
+                          - content
+                          - path
+                          type: object
+                      required:
+                      - reason
+                      - ruling
                       type: object
                     line:
                       description: The line at the head, counted from 1.
@@ -926,6 +1278,43 @@ spec:
                 items:
                   description: One reviewer's part in the run.
                   properties:
+                    cost:
+                      description: Its model calls in this round, and their tokens.
+                      properties:
+                        cachedTokens:
+                          default: 0
+                          description: How many of those the provider read from its cache.
+                          format: int64
+                          maximum: 4294967295
+                          minimum: 0.0
+                          type: integer
+                        calls:
+                          default: 0
+                          description: Calls that a model answered.
+                          format: int64
+                          maximum: 4294967295
+                          minimum: 0.0
+                          type: integer
+                        estimated:
+                          description: >-
+                            Whether a server gave no count for some call, which was then estimated from its
+                            size.
+                          type: boolean
+                        inputTokens:
+                          default: 0
+                          description: Tokens sent, cached ones included.
+                          format: int64
+                          maximum: 4294967295
+                          minimum: 0.0
+                          type: integer
+                        outputTokens:
+                          default: 0
+                          description: Tokens received.
+                          format: int64
+                          maximum: 4294967295
+                          minimum: 0.0
+                          type: integer
+                      type: object
                     counts:
                       description: Its open findings.
                       properties:

@@ -23,6 +23,7 @@ system:serviceaccount:{{ .root.Release.Namespace }}:reviewrun-{{ .component }}
   "allowInlinePolicies" .Values.allowInlinePolicies
   "maxLivePods" .Values.maxLivePods
   "retention" .Values.retention
+  "modelUrls" .Values.modelUrls
   "sandbox" .Values.sandbox
   | toPrettyJson }}
 {{- end }}

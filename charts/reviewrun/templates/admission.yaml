@@ -38,7 +38,7 @@ spec:
       - apiGroups: [reviewrun.dev]
         apiVersions: ["*"]
         operations: [CREATE, UPDATE]
-        resources: [reviewreports, reviewrecords, reviewwaivers, reviewruns/status]
+        resources: [reviewreports, reviewrecords, reviewwaivers, reviewdisputes, reviewruns/status]
   variables:
     - {name: kind, expression: request.resource.resource}
     - {name: user, expression: request.userInfo.username}
@@ -59,7 +59,8 @@ spec:
     - message: only reviewrun's controller writes a ReviewRun's status
       expression: variables.kind != 'reviewruns' || variables.user == '{{ $controller }}'
     - messageExpression: "'spec.by must be your own name in this cluster: ' + variables.user"
-      expression: variables.kind != 'reviewwaivers' || variables.untouched || dyn(object).spec.by == variables.user
+      expression: >-
+        !(variables.kind in ['reviewwaivers', 'reviewdisputes']) || variables.untouched || dyn(object).spec.by == variables.user
 {{- range list "reviewrun-sandboxes" "reviewrun-authorship" }}
 ---
 apiVersion: admissionregistration.k8s.io/v1

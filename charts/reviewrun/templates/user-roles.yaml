@@ -1,4 +1,4 @@
-{{- $kinds := "reviewruns, reviewpolicies, reviewreports, reviewrecords, reviewwaivers" -}}
+{{- $kinds := "reviewruns, reviewpolicies, reviewreports, reviewrecords, reviewwaivers, reviewdisputes" -}}
 # Bind these in each team's namespace. None is part of Kubernetes' own view, edit or admin role.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -14,6 +14,7 @@ metadata:
 rules:
   - {apiGroups: [reviewrun.dev], resources: [{{ $kinds }}], verbs: [get, list, watch]}
   - {apiGroups: [reviewrun.dev], resources: [reviewruns], verbs: [create, update, patch, delete]}
+  - {apiGroups: [reviewrun.dev], resources: [reviewdisputes], verbs: [create]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole

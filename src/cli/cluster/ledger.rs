@@ -56,6 +56,13 @@ impl Cluster {
         Ok(ReviewWaiver::on(&ledger.record.name_any(), all.iter()))
     }
 
+    /// The name that the cluster knows the user by.
+    pub async fn user(&self) -> anyhow::Result<String> {
+        let who =
+            Api::all(self.clients.calls.clone()).create(&PostParams::default(), &SelfSubjectReview::default()).await?;
+        who.status.and_then(|status| status.user_info?.username).context("the cluster does not say who you are")
+    }
+
     /// Adds a decision in the name that the cluster knows the user by, and returns it in full.
     pub async fn decide(&self, ledger: &Ledger, waiver: Waiver) -> anyhow::Result<Waiver> {
         let record = &ledger.record.spec.ledger;
@@ -67,10 +74,7 @@ impl Cluster {
         let round = round.context("it has no finished round yet; wait for its verdict, or retry it")?;
         let mut waiver = waiver.aimed_at(record, round).map_err(anyhow::Error::msg)?;
 
-        let who =
-            Api::all(self.clients.calls.clone()).create(&PostParams::default(), &SelfSubjectReview::default()).await?;
-        waiver.by =
-            who.status.and_then(|status| status.user_info?.username).context("the cluster does not say who you are")?;
+        waiver.by = self.user().await?;
         let mut object = ReviewWaiver::new("", ReviewWaiverSpec { record_ref: ledger.record.name_any(), waiver });
         (object.metadata.name, object.metadata.generate_name) = (None, Some(format!("{}-", ledger.record.name_any())));
         object.metadata.owner_references = Some(kube::Resource::owner_ref(&ledger.record, &()).into_iter().collect());

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 pub use self::store::{Store, records};
 use crate::review::change::Manifest;
 use crate::review::digest::digest;
+use crate::review::judgement::Dispute;
 use crate::review::outcome::Outcome;
 use crate::review::record::Record;
 use crate::review::waiver::Waiver;
@@ -23,6 +24,8 @@ const RECORD_BYTES: usize = 256 << 20;
 pub struct Ledger {
     pub record: Record,
     pub waivers: Vec<Waiver>,
+    #[serde(default)]
+    pub disputes: Vec<Dispute>,
     /// What the last round stood on.
     pub basis: Option<Basis>,
     /// The base that `record` is against.

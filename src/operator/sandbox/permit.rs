@@ -78,6 +78,7 @@ pub fn needed_rights(settings: &Settings) -> Vec<(&str, ResourceAttributes)> {
         ("patch", OURS, "reviewruns"),
         ("watch", OURS, "reviewreports"),
         ("watch", OURS, "reviewwaivers"),
+        ("watch", OURS, "reviewdisputes"),
         ("update", OURS, "reviewrecords"),
         ("watch", "", "pods"),
         ("watch", "", "namespaces"),

@@ -122,6 +122,7 @@ pub fn finding(finding: &Finding) -> String {
     text.extend(finding.quote.iter().map(|quote| fenced("", quote) + "\n\n"));
     text.extend(details(finding).map(|(label, detail)| format!("_{label}:_ {}\n\n", prose(&detail))));
     text.extend(finding.proof.iter().map(|proof| format!("_proof:_\n\n{}\n\n", fenced("", proof))));
+    text.extend(finding.test().map(|test| fenced("diff", &test.patch) + "\n\n"));
     text.extend(finding.suggestion.iter().map(|suggestion| match suggestion.contains('\n') {
         true => format!("_help:_\n\n{}\n\n", fenced("", suggestion)),
         false => format!("_help:_ {}\n\n", prose(suggestion)),

@@ -27,7 +27,7 @@ impl Policy {
 
     fn check_reviewer(&self, reviewer: &Reviewer) -> Checked {
         require(reviewer.kind().is_some(), "", || {
-            "give it exactly one of `rules`, `command` and `behavior`".to_owned()
+            "give it exactly one of `rules`, `command`, `behavior` and `agent`".to_owned()
         })?;
         patterns("paths", &reviewer.paths)?;
         for name in &reviewer.after {
@@ -41,6 +41,7 @@ impl Policy {
             require(fits, "timeout", || format!("`{timeout}` must be above 0 and at most 24h"))?;
         }
         check_places(reviewer)?;
+        reviewer.check_models()?;
         if let Some(workspace) = &reviewer.workspace {
             require(reviewer.runs_code(), "workspace", || "this reviewer runs no code; remove it".to_owned())?;
             check_workspace(workspace)?;

@@ -13,6 +13,13 @@ pub struct CommandConfig {
     /// Reads findings from the program's report instead of its exit code.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub report: Option<ReportConfig>,
+    /// Makes the program an agent: it gets this model on loopback, with no key, and its findings are checked as a model's.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub model: Option<super::ModelConfig>,
+    /// With `model`: the tokens that one round may use, sent and received. Default: 2000000.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(range(min = 1, max = 1_000_000_000))]
+    pub max_tokens: Option<u32>,
 }
 
 /// Where a program reports, and in what format.

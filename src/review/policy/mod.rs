@@ -1,5 +1,6 @@
 //! The policy: who reviews, and what holds a change. One document for files and for `ReviewPolicy`.
 
+mod agent;
 mod behavior;
 mod check;
 mod command;
@@ -16,6 +17,7 @@ use std::time::Duration;
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize};
 
+pub use self::agent::{AgentConfig, ROLES_FOLDER};
 pub use self::behavior::{BehaviorConfig, Block};
 pub use self::command::{CommandConfig, ReportConfig, ReportFilter, ReportFormat};
 pub use self::file::MAX_FILE_BYTES;
@@ -46,7 +48,7 @@ pub struct Policy {
     pub include: Vec<String>,
 }
 
-/// One reviewer. It has exactly one of `rules`, `command` and `behavior`.
+/// One reviewer. It has exactly one of `rules`, `command`, `behavior` and `agent`.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct Reviewer {
@@ -59,6 +61,9 @@ pub struct Reviewer {
     /// Runs a linter, a test suite or any other program in a workspace.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub command: Option<CommandConfig>,
+    /// Has a model review in a role. With a `workspace` it can run code, and must prove the bugs that it claims.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub agent: Option<AgentConfig>,
     /// Calls the changed functions on the base and on the head, in a workspace, and shows where they differ.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub behavior: Option<BehaviorConfig>,
@@ -107,6 +112,7 @@ pub struct Gate {
 pub enum Kind<'a> {
     Rules(&'a RulesConfig),
     Command(&'a CommandConfig),
+    Agent(&'a AgentConfig),
     Behavior(&'a BehaviorConfig),
 }
 
@@ -146,7 +152,11 @@ impl Policy {
     /// Patterns of every file that is, or once merged would be, a part of this policy.
     pub fn file_patterns(&self) -> Vec<String> {
         let root_file = "/.[rR][eE][vV][iI][eE][wW][rR][uU][nN].[yY]{[aA][mM],[mM]}[lL]";
-        self.include.iter().cloned().chain([root_file.to_owned()]).collect()
+        self.include
+            .iter()
+            .cloned()
+            .chain([root_file.to_owned(), "/.[rR][eE][vV][iI][eE][wW][rR][uU][nN]/[rR][oO][lL][eE][sS]".to_owned()])
+            .collect()
     }
 
     pub fn reviewer(&self, name: &str) -> Option<&Reviewer> {
@@ -166,6 +176,7 @@ impl Reviewer {
         let kinds = [
             self.rules.as_ref().map(Kind::Rules),
             self.command.as_ref().map(Kind::Command),
+            self.agent.as_ref().map(Kind::Agent),
             self.behavior.as_ref().map(Kind::Behavior),
         ];
         let mut given = kinds.into_iter().flatten();
@@ -174,7 +185,7 @@ impl Reviewer {
 
     /// Whether it runs the change's code, and so needs a sandbox.
     pub fn runs_code(&self) -> bool {
-        self.command.is_some() || self.behavior.is_some()
+        self.command.is_some() || self.behavior.is_some() || self.agent.is_some() && self.workspace.is_some()
     }
 
     pub fn is_required(&self) -> bool {

@@ -163,7 +163,13 @@ impl Round<'_> {
             let spent = [a, b].map(|entry| !entry.blocker || entry.finding.state == State::Fixed);
             spent[0].cmp(&spent[1]).then_with(|| a.finding.worst_first(&b.finding))
         });
-        Record { rounds: self.record.rounds.iter().cloned().chain([round]).collect(), policies, findings, unlisted }
+        Record {
+            rounds: self.record.rounds.iter().cloned().chain([round]).collect(),
+            policies,
+            findings,
+            unlisted,
+            read: self.read_after(),
+        }
     }
 
     fn totals(&self, ledger: &Ledger) -> (Counts, u32) {

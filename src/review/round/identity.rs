@@ -76,8 +76,14 @@ impl Likeness {
 
 /// For each reported finding, the index of the earlier one that it continues.
 pub fn pair(policy: &Policy, earlier: &[Entry], reported: &[Finding]) -> Vec<Option<usize>> {
-    let mut pairs = vec![None; reported.len()];
     let mut unpaired: Vec<usize> = (0..earlier.len()).collect();
+    // A model's finding that still stands comes back with its id, even if its line was edited.
+    let by_id = |finding: &Finding| {
+        let is_same = |other: &Finding| (&other.id, &other.reviewer) == (&finding.id, &finding.reviewer);
+        finding.judgement.as_ref()?;
+        unpaired.iter().position(|&index| is_same(&earlier[index].finding)).map(|place| unpaired.remove(place))
+    };
+    let mut pairs: Vec<_> = reported.iter().map(by_id).collect();
     // Where like lines cannot be told apart, the open one survives: a waiver must not pass to another line.
     unpaired.sort_by_key(|&index| (earlier[index].finding.state != State::Open, earlier[index].finding.line));
     for likeness in LIKENESSES {

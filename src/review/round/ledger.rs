@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 use super::Round;
 use super::identity::{Files, Ids, pair};
 use crate::review::finding::{Closure, Counts, Finding, FindingScope, State};
+use crate::review::judgement::Ruling;
 use crate::review::outcome::Outcome;
 use crate::review::policy::Reviewer;
 use crate::review::record::Entry;
@@ -66,7 +67,7 @@ impl<'a> Ledger<'a> {
     /// An earlier finding that nobody reported in this round.
     fn carry(&mut self, round: &Round, files: &Files, mut entry: Entry) {
         let finding = &entry.finding;
-        if finding.state == State::Fixed {
+        if is_closed_by_its_reviewer(finding) {
             return self.entries.push(Tracked { entry, for_a_person: None });
         }
         let file = files.get(finding);
@@ -76,7 +77,19 @@ impl<'a> Ledger<'a> {
         let outcome = round.outcomes.get(&finding.reviewer).filter(|_| in_sight);
         let lists_all = |outcome: &Outcome| outcome.is_complete() && outcome.omitted.of(finding.severity) == 0;
 
-        let evidence = if outcome.is_some_and(lists_all) {
+        if let Some(closing) =
+            outcome.and_then(|outcome| outcome.closed.iter().find(|closing| closing.id == finding.id))
+        {
+            close(round, &mut entry.finding, closing.state, None, &closing.evidence);
+            if let Some(judgement) = entry.finding.judgement.as_mut().filter(|_| closing.state == State::Refuted) {
+                judgement.ruling = Ruling::Refuted;
+            }
+            return self.entries.push(Tracked { entry, for_a_person: None });
+        }
+        // A model forgets, so its silence says nothing.
+        let needs_an_answer =
+            finding.judgement.is_some() && round.policy.reviewer(&finding.reviewer).is_some_and(Reviewer::uses_model);
+        let evidence = if outcome.is_some_and(lists_all) && !needs_an_answer {
             Some("it reviewed again to the end and no longer reports this")
         } else if is_tied_to_file(&entry) && file.is_none() {
             Some("the file is deleted, or back to the base's content")
@@ -140,6 +153,10 @@ impl Tracked {
     }
 }
 
+fn is_closed_by_its_reviewer(finding: &Finding) -> bool {
+    finding.state == State::Fixed || finding.ruling() == Some(Ruling::Refuted)
+}
+
 /// Whether the finding goes when its file leaves the change. A failed test's does not.
 pub fn is_tied_to_file(entry: &Entry) -> bool {
     entry.finding.scope != FindingScope::Change && entry.content.is_some()
@@ -178,8 +195,10 @@ fn entry_for(round: &Round, files: &Files, mut finding: Finding, before: Option<
         }
     }
     let required = round.policy.reviewer(&finding.reviewer).is_none_or(Reviewer::is_required);
+    let is_a_models = round.policy.reviewer(&finding.reviewer).is_some_and(Reviewer::uses_model);
+    let may_block = !is_a_models || finding.ruling() == Some(Ruling::Confirmed);
     Entry {
-        blocker: required && round.policy.gate.blocks(finding.severity),
+        blocker: required && may_block && round.policy.gate.blocks(finding.severity),
         content: file.and_then(|file| file.after.clone()),
         finding,
         origin,
@@ -196,7 +215,7 @@ fn ignored_by_the_change(entry: &Entry) -> Option<Escalation> {
 /// Works out an unfixed finding's state afresh in each round, so that a lapsed waiver reopens it.
 fn decide(round: &Round, tracked: &mut Tracked) {
     let finding = &mut tracked.entry.finding;
-    if finding.state == State::Fixed {
+    if is_closed_by_its_reviewer(finding) {
         return;
     }
     let waiver = round.waiver(|waiver| waiver.finding.as_ref() == Some(&finding.id));

@@ -4,6 +4,7 @@
 mod conclude;
 mod identity;
 mod ledger;
+mod memory;
 mod next;
 #[cfg(test)]
 mod tests;
@@ -12,6 +13,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
 
+pub use self::memory::Memory;
 use super::change::Manifest;
 use super::digest::digest;
 use super::outcome::Outcome;

@@ -54,6 +54,7 @@ impl Round<'_> {
             counts: ledger.open_counts(name),
             reused,
             duration_ms: self.outcomes.get(name).filter(|_| !reused).map_or(0, |outcome| outcome.duration_ms),
+            cost: self.outcomes.get(name).filter(|_| !reused).map(|outcome| outcome.cost).unwrap_or_default(),
             image: reviewer.image().map(str::to_owned),
             ..ReviewerRow::default()
         }
@@ -132,6 +133,7 @@ fn summary(row: &ReviewerRow, ledger: &Ledger) -> Place {
     let blockers = ledger.of_reviewer(&row.name).filter(|tracked| tracked.must_be_fixed());
     let worst = blockers.map(|tracked| &tracked.entry.finding).min_by(|a, b| a.worst_first(b));
     let found = format!("{} in {}", row.counts, count(row.files as usize, "file"));
+    let found = if row.cost.is_empty() { found } else { format!("{found}, for {}", row.cost) };
     let found = if row.reused { format!("{found} (reused)") } else { found };
     match worst {
         Some(worst) => {

@@ -7,6 +7,7 @@ mod report;
 use std::path::Path;
 use std::time::Instant;
 
+pub(super) use self::inputs::hand_over;
 use self::placement::Placer;
 use self::report::REPORT_BYTES;
 use super::Task;
@@ -38,7 +39,7 @@ fn judge(
     transcript: &mut Transcript,
 ) -> Result<Outcome, Cause> {
     let mut workspace = workspace::prepare(sandbox, &task.reviewer, deadline, transcript)?;
-    let variables = inputs::hand_over(task, &mut workspace)?;
+    let variables = hand_over(task, &mut workspace)?;
     let script = Script { text: &config.run, variables, ..Script::default() };
     match &config.report {
         Some(report) => by_report(task, report, script, &mut workspace, transcript),

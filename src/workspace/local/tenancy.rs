@@ -116,6 +116,8 @@ impl Tenancy {
     /// The proxy's listener, and its path in the sandbox.
     pub fn listen(&self) -> io::Result<(Socket, String)> {
         let path = self.path("door/proxy");
+        // Setup, or an earlier run of an agent, may have had it.
+        _ = fs::remove_file(&path);
         let listener = UnixListener::bind(&path)?;
         fs::set_permissions(path, Permissions::from_mode(0o777))?;
         Ok((OwnedFd::from(listener).into(), self.door.join("proxy").to_string_lossy().into_owned()))

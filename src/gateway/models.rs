@@ -1,0 +1,61 @@
+//! What a model reviewer asks: calls to its own models, to which we add the key, and looks at the repository.
+
+use std::sync::Arc;
+
+use axum::Json;
+use axum::extract::State;
+use url::Url;
+
+use super::Gateway;
+use super::callers::Runner;
+use super::for_runners::open;
+use super::refusal::Refusal;
+use crate::model::http::{self, Key};
+use crate::model::{Call, Response, Route};
+use crate::review::outcome::Cause;
+use crate::source::{Looked, Lookup};
+
+pub async fn call(
+    State(gateway): State<Arc<Gateway>>,
+    runner: Runner,
+    Json(mut call): Json<Call>,
+) -> Result<Json<Response>, Refusal> {
+    let is_its_own = runner.reviewer.models().any(|model| *model == call.model)
+        && call.body["model"] == call.model.name
+        && Route::of(call.model.api).contains(&call.route);
+    if !is_its_own {
+        return Err(Refusal::forbidden("NotYourModel", "The policy does not give this reviewer that model."));
+    }
+    call.time_limit = call.time_limit.min(runner.reviewer.time_limit());
+    let base = call.model.url.clone().unwrap_or_else(|| call.model.api.provider_url().to_owned());
+    let key = key_for(&gateway, &runner.repository().namespace, &base)?;
+    let sent = tokio::task::spawn_blocking(move || http::post(&base, key.as_ref(), &call)).await;
+    Ok(Json(
+        sent.map_err(|error| Cause::new("GatewayError", format!("The gateway failed to call the model: {error}")))??,
+    ))
+}
+
+/// A credential for git has no `apiKey`, so it neither opens a URL to models nor is sent to one.
+fn key_for(gateway: &Gateway, namespace: &str, base: &str) -> Result<Option<Key>, Refusal> {
+    let credential = Url::parse(base).ok().and_then(|url| gateway.credentials.find(namespace, &url));
+    let key = credential.and_then(|credential| credential.get("apiKey").map(|key| Key::Api(key.to_owned())));
+    let is_listed =
+        gateway.settings.model_urls.iter().any(|url| url.trim_end_matches('/') == base.trim_end_matches('/'));
+    if key.is_none() && !is_listed {
+        let message = format!(
+            "the namespace {namespace} may not call {base}; add a credential with an apiKey for it, \
+             or list it in the chart's modelUrls"
+        );
+        return Err(Refusal::forbidden("ModelUrlForbidden", message));
+    }
+    Ok(key)
+}
+
+pub async fn look(
+    State(gateway): State<Arc<Gateway>>,
+    runner: Runner,
+    Json(lookup): Json<Lookup>,
+) -> Result<Json<Looked>, Refusal> {
+    let source = open(&gateway, &runner).await?;
+    gateway.repositories.read(move || Ok(Json(source.look(&lookup)?))).await
+}

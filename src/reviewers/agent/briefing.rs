@@ -1,0 +1,94 @@
+//! What a model is handed besides the changed files. It is read from the source, before the reviewer starts.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::parts;
+use crate::review::change::{Change, ChangedPath, Manifest};
+use crate::review::judgement::Dispute;
+use crate::review::policy::{Gate, Reviewer};
+use crate::review::record::Record;
+use crate::review::round::Memory;
+use crate::source::{self, Lookup, Source};
+
+const CONVENTIONS: [&str; 2] = ["AGENTS.md", "CLAUDE.md"];
+/// The files and folders from which agent CLIs take instructions, hooks and settings, at any depth.
+pub const AGENT_SETTINGS: [&str; 12] = [
+    "AGENTS.md",
+    "AGENTS.override.md",
+    "CLAUDE.md",
+    "CLAUDE.local.md",
+    ".agents",
+    ".claude",
+    ".codex",
+    ".kiro",
+    ".mcp.json",
+    ".aider.conf.yml",
+    ".aider.model.settings.yml",
+    ".aiderignore",
+];
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Briefing {
+    pub gate: Gate,
+    pub memory: Memory,
+    /// By path, for the files that it has yet to read.
+    pub diffs: BTreeMap<String, String>,
+    /// For each revised file whose earlier content can be had: the stretches of lines in or near an edit since.
+    pub edited_since: BTreeMap<String, Vec<(u32, u32)>>,
+    /// From the base: the conventions that apply to these files and, for an agent CLI, all its settings.
+    pub base_files: BTreeMap<String, String>,
+    /// What the author says of the change.
+    pub description: String,
+}
+
+impl Briefing {
+    /// `files` are the reviewer's share of the source's, and `change` their content.
+    pub fn prepare(
+        reviewer: &Reviewer,
+        gate: &Gate,
+        (files, change): (&[ChangedPath], &Change),
+        source: &Source,
+        (record, disputes): (&Record, &[Dispute]),
+    ) -> source::Result<Self> {
+        let located = change.locate(&record.lines_to_locate(source.manifest()));
+        let manifest = Manifest { located, ..source.manifest().clone() };
+        let mut memory = Memory::of(reviewer, files, &manifest, record, disputes);
+        if reviewer.agent.as_ref().is_some_and(|agent| agent.judges_the_whole()) {
+            (memory.read, memory.revised, memory.is_unchanged) = Default::default();
+        }
+        let unread: Vec<_> = files.iter().filter(|file| !memory.read.contains(&file.path)).cloned().collect();
+        let mut edited_since = BTreeMap::new();
+        for file in unread.iter().filter(|file| memory.revised.contains(&file.path)) {
+            let Some(round) = record.last_look(&reviewer.name) else { break };
+            let since = source.diff_since(&round.head, std::slice::from_ref(file))?;
+            edited_since.extend(since.map(|diff| (file.path.clone(), parts::stretches(&diff))));
+        }
+        let is_setting = |path: &str| path.split('/').any(|name| AGENT_SETTINGS.contains(&name));
+        let wanted = |path: &str| {
+            reviewer.command.is_some() && is_setting(path) || files.iter().any(|file| governs(path, &file.path))
+        };
+        Ok(Self {
+            gate: gate.clone(),
+            diffs: unread.iter().map(|file| file.path.clone()).zip(source.diffs(&unread)?).collect(),
+            edited_since,
+            base_files: source.base_texts(&wanted)?,
+            description: source.look(&Lookup::Messages)?.unwrap_or_default(),
+            memory,
+        })
+    }
+
+    /// Whether the reviewer has passed this line in an earlier round, with nothing near it edited since.
+    pub fn has_passed(&self, path: &str, line: u32) -> bool {
+        let is_untouched = |edits: &Vec<(u32, u32)>| !edits.iter().any(|&(first, last)| (first..=last).contains(&line));
+        self.memory.read.contains(path) || self.edited_since.get(path).is_some_and(is_untouched)
+    }
+}
+
+/// Whether `path` is a file of conventions whose folder holds `file`.
+pub fn governs(path: &str, file: &str) -> bool {
+    let (folder, name) = path.split_at(path.rfind('/').map_or(0, |slash| slash + 1));
+    CONVENTIONS.iter().any(|known| known.eq_ignore_ascii_case(name)) && file.starts_with(folder)
+}

@@ -1,0 +1,64 @@
+//! The policy's requirements and flows. Each is met only if a command that shows it passes when we run it.
+
+use std::sync::PoisonError;
+
+use serde::Deserialize;
+
+use super::claim::{Candidate, Claim, Claims, locate};
+use super::lab::Trial;
+use super::prompt;
+use super::session::{Session, in_parallel};
+use crate::model::ToolError;
+use crate::review::mask::mask;
+use crate::review::text::{head, tail};
+use crate::workspace::normalize;
+
+#[derive(Deserialize)]
+struct Checked {
+    met: bool,
+    file: Option<String>,
+    quote: Option<String>,
+    command: Option<String>,
+    #[serde(default)]
+    findings: Vec<Claim>,
+}
+
+pub fn check(session: &Session) -> Vec<Candidate> {
+    let requirements = session.config.requirements.iter().map(|item| ("requirement", item));
+    let items = requirements.chain(session.config.flows.iter().map(|item| ("flow", item)));
+    let found = in_parallel(items, |(kind, item)| {
+        let name = format!("the {kind} \"{}\"", head(item, 80));
+        let checked = session.ask(None, &[prompt::CHECK, &format!("The {kind}: {item}")], |checked: Checked| {
+            if checked.met {
+                let command = confirm(session, &checked)?;
+                session.outcome().notes.push(format!("{name} is met, as `{}` shows", head(command, 200)));
+                return Ok(Vec::new());
+            }
+            session.unmet.lock().unwrap_or_else(PoisonError::into_inner).push(name.clone());
+            Ok(Claims { findings: checked.findings }.place(session)?)
+        });
+        checked
+            .inspect_err(|cause| session.fall_short(&format!("{name} is not checked"), cause.clone()))
+            .unwrap_or_default()
+    });
+    found.into_iter().flatten().collect()
+}
+
+fn confirm<'a>(session: &Session, checked: &'a Checked) -> Result<&'a str, ToolError> {
+    let (Some(path), Some(quote), Some(command)) =
+        (checked.file.as_deref().and_then(normalize), &checked.quote, &checked.command)
+    else {
+        return Err("what is met needs a file, a quote and a command".to_owned().into());
+    };
+    locate(&session.text(&path)?.unwrap_or_default(), quote, None).ok_or(format!("that quote is not in {path}"))?;
+    let lab = session.lab.as_ref().expect("a checked policy gives these lists a workspace");
+    let ran = lab.run(&Trial { command, ..Trial::default() })?;
+    match ran.ending.code()? {
+        0 => Ok(command),
+        code => Err(format!(
+            "its command exited with code {code}\n{}",
+            prompt::data("Its output", &tail(&mask(&ran.output), 2000))
+        )
+        .into()),
+    }
+}

@@ -1,0 +1,108 @@
+//! A model reviewer's workspace. Every run starts from fresh files, with no process left from the last.
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+
+use crate::review::judgement::ProofTest;
+use crate::review::outcome::Cause;
+use crate::reviewers::Task;
+use crate::workspace::{self, Ran, SOURCE, Sandbox, Script, Transcript, Workspace, normalize};
+
+/// The shell could not run a program at all, which shows nothing about the code.
+const NOT_RUN: [i32; 2] = [126, 127];
+
+pub struct Lab<'a> {
+    pub task: &'a Task,
+    workspace: Mutex<Workspace>,
+}
+
+#[derive(Default)]
+pub struct Trial<'a> {
+    pub command: &'a str,
+    /// Written first: a path from the repository's root, and the content.
+    pub file: Option<(&'a str, &'a str)>,
+    pub at_base: bool,
+    pub time_limit: Option<Duration>,
+}
+
+/// Each holds the end of the test's output.
+pub enum Replay {
+    Shows(String),
+    DoesNotShow(&'static str, String),
+}
+
+impl<'a> Lab<'a> {
+    pub fn open(
+        task: &'a Task,
+        sandbox: &dyn Sandbox,
+        deadline: Instant,
+        transcript: &mut Transcript,
+    ) -> Result<Self, Cause> {
+        let mut workspace = workspace::prepare(sandbox, &task.reviewer, deadline, transcript)?;
+        workspace.save()?;
+        Ok(Self { task, workspace: workspace.into() })
+    }
+
+    /// The workspace, as `setup` left it, for this caller alone.
+    pub fn fresh(&self, at_base: bool) -> Result<MutexGuard<'_, Workspace>, Cause> {
+        let mut workspace = self.workspace.lock().unwrap_or_else(PoisonError::into_inner);
+        match self.task.base.as_ref().filter(|_| at_base) {
+            Some(base) => workspace.restore_base(base)?,
+            None => workspace.restore_head()?,
+        }
+        Ok(workspace)
+    }
+
+    pub fn has_base(&self) -> bool {
+        self.task.base.is_some()
+    }
+
+    pub fn run(&self, trial: &Trial) -> Result<Ran, Cause> {
+        let mut workspace = self.fresh(trial.at_base)?;
+        if let Some((path, content)) = trial.file {
+            workspace.write(&format!("{SOURCE}/{path}"), content.as_bytes())?;
+        }
+        workspace.run(Script { text: trial.command, time_limit: trial.time_limit, ..Script::default() })
+    }
+
+    /// The exit code and the output. A run that has no exit code is an error: it shows nothing either way.
+    pub fn test(&self, test: &ProofTest, at_base: bool) -> Result<(i32, String), Cause> {
+        let file = Some((test.path.as_str(), test.content.as_str()));
+        let ran = self.run(&Trial { command: &test.command, file, at_base, ..Trial::default() })?;
+        Ok((ran.ending.code()?, ran.output))
+    }
+
+    /// Twice over: the test must fail on the head and, if the base has the code, pass there.
+    pub fn replay(&self, test: &ProofTest, base_has_code: bool) -> Result<Replay, Cause> {
+        let mut failure = String::new();
+        for _ in 0..2 {
+            match self.test(test, false)? {
+                (0, output) => return Ok(Replay::DoesNotShow("the test passed on the head", output)),
+                (code, output) if NOT_RUN.contains(&code) => {
+                    return Ok(Replay::DoesNotShow("its command could not run", output));
+                }
+                (_, output) => failure = output,
+            }
+            if base_has_code && self.has_base() {
+                let (code, output) = self.test(test, true)?;
+                if code != 0 {
+                    return Ok(Replay::DoesNotShow("the test fails on the base too", output));
+                }
+            }
+        }
+        Ok(Replay::Shows(failure))
+    }
+}
+
+/// A path inside the checkout that a patch can name without quotes.
+pub fn check_new_file(path: &str) -> Result<String, String> {
+    let is_plain = |path: &String| {
+        (1..=200).contains(&path.len())
+            && path.chars().all(|character| character.is_ascii_alphanumeric() || "._-/".contains(character))
+            && !path.split('/').any(|name| name.eq_ignore_ascii_case(".git"))
+    };
+    let inside = normalize(path).filter(|_| !path.starts_with('/'));
+    inside
+        .filter(is_plain)
+        .ok_or_else(|| "give a path from the repository's root, in letters, digits and ._-/".to_owned())
+}

@@ -1,0 +1,76 @@
+//! Reviewers that are models: `agent`, and a `command` that is an agent CLI.
+//!
+//! A model only proposes. What blocks, and what closes, is decided by the code in `verify` and `earlier`.
+
+mod briefing;
+mod checklist;
+mod claim;
+mod cli;
+mod earlier;
+mod endpoint;
+mod find;
+mod lab;
+mod parts;
+mod prompt;
+pub mod roles;
+mod score;
+mod session;
+pub mod tools;
+mod verify;
+
+use std::time::Instant;
+
+pub use self::briefing::Briefing;
+use self::claim::Candidate;
+use self::parts::Part;
+use self::session::Session;
+use super::{Means, Task};
+use crate::review::outcome::{Cause, Outcome};
+use crate::review::policy::{AgentConfig, CommandConfig};
+use crate::source::{Looked, Lookup, Source};
+
+/// Reads the pristine repository, which nothing that the change runs can write to.
+pub trait Repository: Send + Sync {
+    fn look(&self, lookup: &Lookup) -> Result<Looked, Cause>;
+}
+
+impl Repository for Source {
+    fn look(&self, lookup: &Lookup) -> Result<Looked, Cause> {
+        Source::look(self, lookup).map_err(|error| error.cause())
+    }
+}
+
+pub fn review(task: &Task, config: &AgentConfig, means: Means, deadline: Instant) -> Outcome {
+    pipeline(task, config, means, deadline, |session, parts| {
+        let mut candidates = find::in_passes(session, parts);
+        candidates.extend(checklist::check(session));
+        candidates
+    })
+}
+
+/// The command finds, and our own calls to its model do every later stage.
+pub fn review_by_command(task: &Task, command: &CommandConfig, means: Means, deadline: Instant) -> Outcome {
+    let model = command.model.clone().unwrap_or_default();
+    let config = AgentConfig { model, max_tokens: command.max_tokens, ..AgentConfig::default() };
+    pipeline(task, &config, means, deadline, |session, parts| cli::find(session, command, parts))
+}
+
+fn pipeline(
+    task: &Task,
+    config: &AgentConfig,
+    means: Means,
+    deadline: Instant,
+    find: impl FnOnce(&Session, &[Part]) -> Vec<Candidate>,
+) -> Outcome {
+    let session = match Session::open(task, config, means, deadline) {
+        Ok(session) => session,
+        Err(outcome) => return *outcome,
+    };
+    let earlier = earlier::account_for(&session);
+    let found = find(&session, &parts::split(&session));
+    let mut candidates = score::shortlist(&session, score::merge(&session, found, &earlier.findings));
+    candidates.extend(earlier.unverified);
+    let mut findings = earlier.findings;
+    findings.extend(verify::judge(&session, candidates));
+    session.close(findings)
+}

@@ -1,0 +1,152 @@
+//! Splits the change into parts that fit a model's window, and names what a budget leaves out.
+
+use super::briefing::governs;
+use super::prompt;
+use super::session::Session;
+use crate::review::change::Content;
+use crate::review::mask::mask;
+use crate::review::outcome::{Cause, SkippedFile};
+use crate::review::text::{head, inert_line};
+
+const DEFAULT_MAX_FILES: u32 = 500;
+const DEFAULT_MAX_DIFF_LINES: u32 = 20_000;
+/// Models miss more in a long prompt, however large their window.
+const PART_BYTES: usize = 100_000;
+
+pub struct Part {
+    pub paths: Vec<String>,
+    /// What every perspective on this part is told: conventions, description and diff.
+    pub text: String,
+    pub has_conventions: bool,
+}
+
+pub fn split(session: &Session) -> Vec<Part> {
+    // A byte for each token is a third of the window. The rest is for instructions, tools and the reply.
+    let limit = (session.config.model.context_tokens() as usize).min(PART_BYTES);
+    let mut bins: Vec<(Vec<String>, String)> = Vec::new();
+    for (path, diff) in within_budget(session) {
+        for piece in pieces(path, diff, limit) {
+            match bins.last_mut().filter(|(_, text)| text.len() + piece.len() <= limit) {
+                Some((paths, text)) => {
+                    paths.push(path.to_owned());
+                    text.push_str(&piece);
+                }
+                None => bins.push((vec![path.to_owned()], piece)),
+            }
+        }
+    }
+    bins.into_iter().map(|(paths, diff)| part(session, paths, &diff, limit)).collect()
+}
+
+fn within_budget<'a>(session: &Session<'a>) -> Vec<(&'a str, &'a str)> {
+    let max_files = session.config.max_files.unwrap_or(DEFAULT_MAX_FILES) as usize;
+    let max_lines = session.config.max_diff_lines.unwrap_or(DEFAULT_MAX_DIFF_LINES) as usize;
+    let (mut taken, mut lines, mut too_many, mut too_long) = (Vec::new(), 0, Vec::new(), Vec::new());
+    for (path, diff) in &session.briefing.diffs {
+        let listed = |reason: &str| {
+            session.outcome().skipped.push(SkippedFile { file: path.clone(), reason: reason.to_owned() })
+        };
+        let own_lines = diff.lines().skip_while(|line| !line.starts_with("@@")).count();
+        match session.task.change.file(path).map(|file| &file.content) {
+            Some(Content::Unread(why)) => {
+                session.leave_out(std::slice::from_ref(path), &Cause::new("FilesUnread", why))
+            }
+            Some(Content::Binary) => listed("binary"),
+            Some(Content::LfsPointer) => listed("LFS pointer"),
+            _ if taken.len() == max_files => too_many.push(path.clone()),
+            _ if lines + own_lines > max_lines => too_long.push(path.clone()),
+            _ => {
+                lines += own_lines;
+                taken.push((path.as_str(), diff.as_str()));
+            }
+        }
+    }
+    for (paths, field, limit) in [(too_many, "maxFiles", max_files), (too_long, "maxDiffLines", max_lines)] {
+        if !paths.is_empty() {
+            let message = format!("the change is past `{field}` ({limit}); raise it, or split the change");
+            session.leave_out(&paths, &Cause::new("BudgetExhausted", message));
+        }
+    }
+    taken
+}
+
+fn part(session: &Session, mut paths: Vec<String>, diff: &str, limit: usize) -> Part {
+    paths.dedup();
+    let briefing = session.briefing;
+    let applicable = briefing.base_files.iter().filter(|(name, _)| paths.iter().any(|path| governs(name, path)));
+    let conventions: String = applicable.map(|(name, text)| format!("## {name}\n{}\n", mask(text))).collect();
+    let mut text = String::new();
+    if !conventions.is_empty() {
+        let cut = if conventions.len() > limit / 3 { "\n(Cut short. Read the rest with your tools.)" } else { "" };
+        text +=
+            &format!("# The project's conventions, from the base branch\n{}{cut}\n\n", head(&conventions, limit / 3));
+    }
+    let others = session.task.change.files.iter().filter(|file| !paths.contains(&file.path));
+    let others: String = others.map(|file| format!("{}\n", inert_line(&file.path))).collect();
+    let description = head(&mask(&briefing.description), limit / 6);
+    text += &prompt::data("What the author says of the change", &description);
+    text += &prompt::data("Other changed files, which are reviewed apart", &head(&others, limit / 16));
+    text += &prompt::data("The diff to review, with the head's line numbers", diff);
+    Part { paths, text, has_conventions: !conventions.is_empty() }
+}
+
+/// One file's diff, numbered and masked, in pieces of at most `limit` bytes. No byte of it is left out.
+pub fn pieces(path: &str, diff: &str, limit: usize) -> Vec<String> {
+    let heading = format!("=== {}\n", inert_line(path));
+    let room = limit.saturating_sub(heading.len()).max(256);
+    let (mut pieces, mut number) = (vec![String::new()], None);
+    for line in mask(diff).lines() {
+        let mut row = match (number.as_mut(), line.chars().next()) {
+            _ if line.starts_with("@@") => {
+                number = span(line).map(|(first, _)| first);
+                "...\n".to_owned()
+            }
+            (Some(next), Some('+' | ' ') | None) => {
+                *next += 1;
+                format!("{} {line}\n", *next - 1)
+            }
+            (None, _) if ["diff ", "index ", "--- ", "+++ "].iter().any(|start| line.starts_with(start)) => continue,
+            _ => format!("{line}\n"),
+        };
+        while !row.is_empty() {
+            let rest = row.split_off(row.floor_char_boundary(room));
+            match pieces.last_mut().filter(|piece| piece.len() + row.len() <= room) {
+                Some(piece) => piece.push_str(&row),
+                None => pieces.push(row),
+            }
+            row = rest;
+        }
+    }
+    pieces.into_iter().map(|piece| format!("{heading}{piece}")).collect()
+}
+
+/// The first and last line at the head of each hunk, context included.
+pub fn stretches(diff: &str) -> Vec<(u32, u32)> {
+    diff.lines().filter_map(span).collect()
+}
+
+fn span(header: &str) -> Option<(u32, u32)> {
+    let span = header.strip_prefix("@@ ")?.split(' ').nth(1)?.strip_prefix('+')?;
+    let (first, length) = span.split_once(',').unwrap_or((span, "1"));
+    let first: u32 = first.parse().ok()?;
+    Some((first, first.saturating_add(length.parse::<u32>().ok()?.saturating_sub(1))))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn lines_have_their_numbers_at_the_head() {
+        let diff = "diff --git a/a b/a\n--- a/a\n+++ b/a\n@@ -7,2 +9,2 @@\n keep\r\n--- old\n+++ new\n";
+        assert_eq!(pieces("a", diff, 4096), ["=== a\n...\n9  keep\n--- old\n10 +++ new\n"]);
+        assert_eq!(stretches(diff), [(9, 10)]);
+    }
+
+    #[test]
+    fn a_line_longer_than_a_part_is_split_and_kept_whole() {
+        let pieces = pieces("a", &format!("@@ -0,0 +1 @@\n+{}\n", "画 ".repeat(3000)), 1000);
+        assert!(pieces.iter().all(|piece| piece.len() <= 1000));
+        assert_eq!(pieces.concat().matches('画').count(), 3000);
+    }
+}

@@ -1,0 +1,173 @@
+//! One round of one model reviewer: what its stages share, and the outcome that they add up to.
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::thread;
+use std::time::Instant;
+
+use serde::de::DeserializeOwned;
+
+use super::claim::Candidate;
+use super::lab::Lab;
+use super::roles::Role;
+use super::{Briefing, prompt, tools};
+use crate::model::{Ask, Budget, Model, ToolError};
+use crate::review::change::Content;
+use crate::review::finding::{Finding, State};
+use crate::review::judgement::{Closing, Dropped, Ruling};
+use crate::review::outcome::{Cause, Completion, Outcome, SkippedFile};
+use crate::review::policy::{AgentConfig, ModelConfig};
+use crate::review::text::{count, some_of};
+use crate::reviewers::{Means, Task};
+use crate::source::Lookup;
+use crate::workspace::Transcript;
+
+const DEFAULT_MAX_TOKENS: u32 = 2_000_000;
+const CONVERSATIONS_AT_ONCE: usize = 4;
+const TOOL_TURNS: u32 = 30;
+
+pub struct Session<'a> {
+    pub task: &'a Task,
+    pub briefing: &'a Briefing,
+    pub config: &'a AgentConfig,
+    pub role: Role,
+    pub means: Means<'a>,
+    pub lab: Option<Lab<'a>>,
+    budget: Budget,
+    system: String,
+    /// All but the findings, as it grows.
+    outcome: Mutex<Outcome>,
+    /// The requirements and flows that the model found unmet.
+    pub unmet: Mutex<Vec<String>>,
+}
+
+impl<'a> Session<'a> {
+    pub fn open(
+        task: &'a Task,
+        config: &'a AgentConfig,
+        means: Means<'a>,
+        deadline: Instant,
+    ) -> Result<Self, Box<Outcome>> {
+        let invalid = |message: String| Outcome::failed(Cause::new("InvalidPolicy", message));
+        let briefing = task.briefing.as_ref().ok_or_else(|| invalid("its task has no briefing".to_owned()))?;
+        let role = Role::of(config).map_err(invalid)?;
+        let mut transcript = Transcript::default();
+        let lab = task.reviewer.runs_code().then(|| Lab::open(task, means.sandbox, deadline, &mut transcript));
+        let outcome = Outcome { notes: transcript.notes, output: transcript.output, ..Outcome::default() };
+        let lab = lab.transpose().map_err(|cause| Outcome { cause: Some(cause), ..outcome.clone() })?;
+        Ok(Self {
+            system: prompt::system(&role),
+            budget: Budget::new(config.max_tokens.unwrap_or(DEFAULT_MAX_TOKENS), deadline),
+            outcome: outcome.into(),
+            unmet: Mutex::default(),
+            task,
+            briefing,
+            config,
+            role,
+            means,
+            lab,
+        })
+    }
+
+    pub fn model<'m>(&'m self, stage: Option<&'m ModelConfig>) -> Model<'m> {
+        Model { config: stage.unwrap_or(&self.config.model), transport: self.means.models, budget: &self.budget }
+    }
+
+    /// One conversation, with every tool.
+    pub fn ask<T: DeserializeOwned, R>(
+        &self,
+        stage: Option<&ModelConfig>,
+        prompt: &[&str],
+        accept: impl FnMut(T) -> Result<R, ToolError>,
+    ) -> Result<R, Cause> {
+        let mut tools = tools::reading(self.means.repository);
+        tools.extend(self.lab.iter().flat_map(tools::running));
+        self.model(stage).converse(Ask { system: &self.system, prompt, tools: &tools, turns: TOOL_TURNS }, accept)
+    }
+
+    /// A text file at the head, from the pristine source.
+    pub fn text(&self, path: &str) -> Result<Option<String>, Cause> {
+        match self.task.change.file(path).map(|file| &file.content) {
+            Some(Content::Text(text)) => Ok(Some(text.text.clone())),
+            Some(_) => Ok(None),
+            None => Ok(self.means.repository.look(&Lookup::Read { path: path.to_owned(), at_base: false })?.ok()),
+        }
+    }
+
+    pub fn outcome(&self) -> MutexGuard<'_, Outcome> {
+        self.outcome.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Something did not finish, so the outcome cannot be complete. The first cause is its cause.
+    pub fn fall_short(&self, what: &str, cause: Cause) {
+        let cause = Cause { message: format!("{what}: {}", cause.message), ..cause };
+        let mut outcome = self.outcome();
+        match &outcome.cause {
+            None => outcome.cause = Some(cause),
+            Some(first) if first.reason != cause.reason => outcome.notes.push(cause.message),
+            Some(_) => {}
+        }
+    }
+
+    pub fn leave_out(&self, paths: &[String], cause: &Cause) {
+        self.fall_short(&format!("{} not reviewed to the end", some_of(paths)), cause.clone());
+        let skipped = &mut self.outcome().skipped;
+        for file in paths {
+            if skipped.iter().all(|known| known.file != *file) {
+                skipped.push(SkippedFile { file: file.clone(), reason: cause.reason.clone() });
+            }
+        }
+    }
+
+    pub fn drop_at(&self, stage: &str, candidate: &Candidate, reason: String) {
+        let dropped = Dropped { stage: stage.to_owned(), finding: prompt::caption(&candidate.finding), reason };
+        self.outcome().dropped.push(dropped);
+    }
+
+    pub fn close_earlier(&self, finding: &Finding, state: State, evidence: String) {
+        self.outcome().closed.push(Closing { id: finding.id.clone(), state, evidence });
+    }
+
+    pub fn close(self, mut findings: Vec<Finding>) -> Outcome {
+        for finding in &mut findings {
+            // Only so that these come first when the list is capped. The gate decides again.
+            finding.blocking =
+                finding.ruling() == Some(Ruling::Confirmed) && self.briefing.gate.blocks(finding.severity);
+        }
+        let unmet = self.unmet.lock().unwrap_or_else(PoisonError::into_inner).clone();
+        if !unmet.is_empty() && !findings.iter().any(|finding| finding.blocking) {
+            let message = "no finding could be confirmed for that; meet it, or excuse the reviewer";
+            self.fall_short(
+                &format!("not shown to be met: {}", some_of(&unmet)),
+                Cause::new("RequirementUnmet", message),
+            );
+        }
+        let mut outcome = Outcome { findings, cost: self.budget.spent(), ..self.outcome().clone() };
+        if !outcome.dropped.is_empty() {
+            let dropped = count(outcome.dropped.len(), "finding");
+            outcome
+                .notes
+                .push(format!("dropped {dropped} as duplicate, doubtful or refuted; the JSON report says why"));
+        }
+        outcome.completion = match outcome.cause {
+            None => Completion::Complete,
+            Some(_) if outcome.cost.is_empty() && outcome.findings.is_empty() => Completion::Failed,
+            Some(_) => Completion::Partial,
+        };
+        outcome
+    }
+}
+
+/// The results in the items' order, so that the same answers give the same outcome.
+pub fn in_parallel<T: Send, R: Send>(items: impl IntoIterator<Item = T>, work: impl Fn(T) -> R + Sync) -> Vec<R> {
+    let queue = Mutex::new(items.into_iter().enumerate().collect::<Vec<_>>().into_iter());
+    let next = || queue.lock().unwrap_or_else(PoisonError::into_inner).next();
+    let drain = || std::iter::from_fn(next).map(|(index, item)| (index, work(item))).collect::<Vec<_>>();
+    let mut results: Vec<_> = thread::scope(|scope| {
+        let workers: Vec<_> = (0..CONVERSATIONS_AT_ONCE).map(|_| scope.spawn(drain)).collect();
+        let finished =
+            workers.into_iter().map(|worker| worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
+        finished.flatten().collect()
+    });
+    results.sort_by_key(|&(index, _)| index);
+    results.into_iter().map(|(_, result)| result).collect()
+}

@@ -1,0 +1,124 @@
+//! The tools that a reviewing model has. Those that read see only the pristine repository.
+
+use std::time::Duration;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::json;
+
+use super::lab::{Lab, Trial, check_new_file};
+use super::{Repository, prompt};
+use crate::model::{Tool, ToolError};
+use crate::review::mask::mask;
+use crate::review::text::tail;
+use crate::reviewers::behavior::{self, Probe};
+use crate::source::Lookup;
+use crate::workspace::{Ending, normalize};
+
+const READ_LINES: usize = 300;
+const RUN_LIMIT: Duration = Duration::from_secs(180);
+const RUN_OUTPUT_BYTES: usize = 8000;
+
+#[derive(Deserialize, JsonSchema)]
+struct Read {
+    path: String,
+    /// The first line to show.
+    line: Option<u32>,
+    /// Read it as it was before the change.
+    base: Option<bool>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Search {
+    /// A regular expression. Without it, files are listed.
+    pattern: Option<String>,
+    /// A .gitignore pattern of the files to look in.
+    path: Option<String>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Log {
+    path: Option<String>,
+    /// Only commits that added or removed this text.
+    text: Option<String>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Blame {
+    path: String,
+    first: u32,
+    last: u32,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Run {
+    /// A script for sh.
+    command: String,
+    /// A file to write first, such as a test.
+    path: Option<String>,
+    content: Option<String>,
+    /// Run it on the code as it was before the change.
+    base: Option<bool>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Compare {
+    /// One function's name, or one file's path.
+    only: Option<String>,
+    /// The command of the project's tests, to take real arguments from.
+    test: Option<String>,
+}
+
+/// `read`, `search`, `log` and `blame`. Secrets are masked in what they return.
+pub fn reading(repository: &dyn Repository) -> Vec<Tool<'_>> {
+    let look = move |lookup: Lookup| -> Result<String, ToolError> { Ok(repository.look(&lookup)??) };
+    let inside = |path: &str| {
+        normalize(path).filter(|path| !path.is_empty()).ok_or("give a path from the repository's root".to_owned())
+    };
+    vec![
+        Tool::new("read", "Shows 300 lines of a file.", move |Read { path, line, base }| {
+            let text = look(Lookup::Read { path: inside(&path)?, at_base: base.unwrap_or(false) })?;
+            let shown = prompt::numbered(&text, line.unwrap_or(1) as usize, READ_LINES);
+            Ok(format!("{shown}(the file has {} lines)", text.lines().count()))
+        }),
+        Tool::new("search", "Searches the files at the head.", move |Search { pattern, path }| {
+            look(Lookup::Search { pattern, paths: path.into_iter().filter(|path| !path.is_empty()).collect() })
+        }),
+        Tool::new("log", "Shows the last commits before the change, with their diffs.", move |Log { path, text }| {
+            Ok(mask(&look(Lookup::Log { path: path.and_then(|path| inside(&path).ok()), text })?))
+        }),
+        Tool::new(
+            "blame",
+            "Shows which commit last touched these lines of the base.",
+            move |Blame { path, first, last }| Ok(mask(&look(Lookup::Blame { path: inside(&path)?, first, last })?)),
+        ),
+    ]
+}
+
+pub(super) fn running<'a>(lab: &'a Lab) -> Vec<Tool<'a>> {
+    let description = "Runs a script in a sandbox with no network. Each call starts from a fresh checkout.";
+    let run = Tool::new("run", description, |Run { command, path, content, base }| {
+        let (path, at_base) = (path.as_deref().map(check_new_file).transpose()?, base.unwrap_or(false));
+        if at_base && !lab.has_base() {
+            return Err("this change has no base to run".to_owned().into());
+        }
+        let file = path.as_deref().zip(content.as_deref());
+        let ran = lab.run(&Trial { command: &command, file, at_base, time_limit: Some(RUN_LIMIT) })?;
+        let ending = match ran.ending {
+            Ending::TimedOut => "it timed out".to_owned(),
+            ending => format!("exit code {}", ending.code()?),
+        };
+        Ok(format!("{}\n({ending})", tail(mask(&ran.output).trim_end(), RUN_OUTPUT_BYTES)))
+    });
+    let description =
+        "Calls changed Python and JavaScript functions on base and head with edge inputs, and shows differences.";
+    let probe = Tool::new("probe", description, |Compare { only, test }| {
+        let probe = Probe { only: only.as_deref(), test: test.as_deref(), ..Probe::default() };
+        let probed = behavior::probe(&mut *lab.fresh(false)?, lab.task, &probe).map_err(|cause| cause.message)?;
+        let probed = probed.sealed("probe");
+        let differences: Vec<_> =
+            probed.findings.iter().map(|finding| (prompt::described(finding), &finding.proof)).collect();
+        Ok(json!({"differences": differences, "unfinished": probed.cause, "notes": probed.notes}).to_string())
+    });
+    vec![run, probe]
+}
