@@ -38,8 +38,7 @@ fn the_page_shows_runs_findings_and_rounds_and_users_text_stays_text() {
     let team = Team::new();
     let mut server = cli().args(["ui", "-n", &team.namespace]).stdout(Stdio::piped()).spawn().unwrap();
     let address = BufReader::new(server.stdout.take().unwrap()).lines().next().unwrap().unwrap().replace("Open ", "");
-    let server = std::cell::RefCell::new(server);
-    let _stop = Undo(Box::new(move || _ = (server.borrow_mut().kill(), server.borrow_mut().wait())));
+    let _stop = Undo(Box::new(move || _ = (server.kill(), server.wait())));
 
     let markup = "<img src=x onerror=document.write(1)><script>document.write(2)</script>";
     let reviewers = json!([

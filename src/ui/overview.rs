@@ -62,6 +62,11 @@ fn plots(records: &[Record]) -> Markup {
         let seconds = f64::from(times[times.len() / 2]) / 1000.0;
         Bar::plain(day, seconds, format!("{seconds:.1} s"))
     });
+    let cost = daily(&|day, rounds| {
+        let tokens: f64 =
+            rounds.iter().flat_map(|round| &round.reviewers).map(|row| f64::from(row.cost.tokens())).sum();
+        Bar::plain(day, tokens, tokens.to_string())
+    });
     let mut rules = Stats::of(records).rules;
     rules.sort_by(|a, b| b.false_share.total_cmp(&a.false_share).then(b.findings.cmp(&a.findings)));
     let noise = rules.iter().take(DAYS).map(|row| {
@@ -74,6 +79,7 @@ fn plots(records: &[Record]) -> Markup {
     html! {
         (plots::bars("Verdicts", &verdicts))
         (plots::bars("Slowest reviewer, median", &time))
+        (plots::bars("Model tokens", &cost))
         (plots::bars("Dismissed as false", &noise.collect::<Vec<_>>()))
     }
 }

@@ -12,7 +12,7 @@ pub const AS_CONTROLLER: &str = "--as=system:serviceaccount:reviewrun-system:rev
 pub const WAIT_FOR_RELEASE: &str = "until [ -e /tmp/go ]; do sleep 0.1; done";
 
 /// Puts the cluster back when dropped, also after a failure.
-pub struct Undo(pub Box<dyn Fn()>);
+pub struct Undo(pub Box<dyn FnMut()>);
 
 impl Drop for Undo {
     fn drop(&mut self) {
