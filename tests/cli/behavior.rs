@@ -182,6 +182,13 @@ fn commonjs_and_es_modules_are_probed_down_to_what_they_do_not_export() {
 }
 
 #[test]
+fn an_option_that_no_test_sets_is_tried() {
+    let code = "exports.price = (net, options) => (options.taxed ? net * 1.2 : net);\n";
+    let repo = project(testing("node -e 'require(\"./a.js\").price(5, {})'"), &[("a.js", code, &[("1.2", "1.25")])]);
+    assert_eq!(fields(&review(&repo, "", 0)["findings"], &["trigger"]), [r#"price(1, {"taxed": true})"#]);
+}
+
+#[test]
 fn edits_that_keep_behavior_give_no_finding() {
     let python = shop(&[
         (

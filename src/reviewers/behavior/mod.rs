@@ -111,13 +111,17 @@ pub fn probe(workspace: &mut Workspace, task: &Task, probe: &Probe) -> Result<Ou
     let left = workspace.time_left();
     let mut recording =
         record::record(workspace, &modules, probe.test, left.saturating_sub(3 * probe.budget).max(left / 3))?;
+    let is_unseeded = recording.is_empty();
     let mut survey = Survey::new(probe, files.iter().map(|file| probe.edits(file).len()).sum(), unread);
     for module in &modules {
         survey.module(workspace, module, &Seeds { file: module.file, recorded: recording.take(module) })?;
     }
     workspace.restore_head()?;
     let (failure, output) = recording.failure.unzip();
-    Ok(Outcome { output, ..survey.outcome(failure) })
+    let mut outcome = Outcome { output, ..survey.outcome(failure) };
+    let unseeded = "saw no test or example call into the changed files, so its inputs were hints and guesses";
+    outcome.notes.extend(is_unseeded.then(|| unseeded.to_owned()));
+    Ok(outcome)
 }
 
 fn base_of(task: &Task) -> Result<&Base, Cause> {

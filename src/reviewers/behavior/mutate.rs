@@ -15,6 +15,8 @@ pub struct Mutator {
     pub random: Rng,
     /// Whether to keep numbers small, since large ones have made a side slow.
     pub is_tame: bool,
+    /// Keys that the code tests for truth, as in an object of options.
+    pub switches: Vec<String>,
     seeds: Vec<Case>,
     /// Scalars of the source code and of the seeds.
     numbers: Vec<f64>,
@@ -27,8 +29,9 @@ pub struct Mutator {
 
 impl Mutator {
     pub fn new(seed: u64, literals: &[Value], steps: Vec<(String, String, Arguments)>) -> Self {
-        let (seeds, numbers, texts, items) = Default::default();
-        let mut mutator = Self { random: Rng::with_seed(seed), is_tame: false, seeds, numbers, texts, items, steps };
+        let (switches, seeds, numbers, texts, items) = Default::default();
+        let mut mutator =
+            Self { random: Rng::with_seed(seed), is_tame: false, switches, seeds, numbers, texts, items, steps };
         literals.iter().for_each(|literal| mutator.learn_value(literal));
         mutator
     }
@@ -121,6 +124,13 @@ impl Mutator {
                 let mut new = self.random.choice(&*items).or(self.random.choice(&self.items)).cloned();
                 new.iter_mut().for_each(|item| self.value(item));
                 self.rearrange(items, new);
+            }
+            Value::Pairs(_, pairs) if !self.switches.is_empty() && self.random.bool() => {
+                let key = Value::text(&self.switches[self.random.usize(..self.switches.len())]);
+                match pairs.iter_mut().find(|pair| pair.0 == key) {
+                    Some((_, given)) => self.value(given),
+                    None => pairs.push((key, Value::Bool(true))),
+                }
             }
             Value::Pairs(_, pairs) => {
                 let mut new = self.random.choice(&*pairs).cloned();

@@ -8,6 +8,10 @@ use crate::review::change::{ChangedFile, Content, Text};
 use crate::review::search::is_among;
 use crate::review::text::decode;
 
+/// These two bound the work of finding callers, which grows with the square of a file's definitions.
+const MOST_UNITS: usize = 3000;
+const MOST_HELPERS: usize = 20;
+
 /// A source file that both sides have.
 pub struct File<'a> {
     pub language: Language,
@@ -55,6 +59,7 @@ impl<'a> File<'a> {
         };
         let base_text = decode(&base.file(base_path)?.bytes).into_owned();
         Some(match language.outline(&content.text).zip(language.outline(&base_text)) {
+            Some((units, _)) if units.len() > MOST_UNITS => Err("it has more than 3,000 definitions".to_owned()),
             Some((units, base_units)) => Ok(Self { language, path, base_path, content, base_text, units, base_units }),
             None => Err("it is nested too deeply to be parsed".to_owned()),
         })
@@ -103,7 +108,8 @@ impl<'a> File<'a> {
     fn callers(&self, unit: &Unit, siblings: bool) -> Vec<Target<'_>> {
         let class = unit.name.rsplit_once('.').filter(|_| siblings).map(|(class, _)| format!("{class}."));
         let (mut reached, mut seen, mut callers) = (vec![unit], BTreeSet::from([unit.name.as_str()]), vec![]);
-        while let Some(used) = reached.pop() {
+        for next in 0..MOST_HELPERS {
+            let Some(&used) = reached.get(next) else { break };
             for user in &self.units {
                 let is_sibling = class.as_ref().is_some_and(|class| user.name.starts_with(class));
                 if (unit.name.is_empty() || is_sibling || uses(user, used)) && seen.insert(&user.name) {

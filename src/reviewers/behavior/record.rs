@@ -116,6 +116,10 @@ fn read(workspace: &mut Workspace) -> Result<BTreeMap<String, Vec<Case>>, Cause>
 }
 
 impl Recording {
+    pub fn is_empty(&self) -> bool {
+        self.calls.is_empty()
+    }
+
     /// The calls of one module's functions, by name. Its own classes lose its name, which the base may not share.
     pub fn take(&mut self, module: &Module) -> BTreeMap<String, Vec<Case>> {
         let mut own = BTreeMap::new();

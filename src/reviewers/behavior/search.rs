@@ -49,7 +49,8 @@ impl<'a, 'b> Search<'a, 'b> {
         seed: u32,
         time: Duration,
     ) -> Result<Verdict, Cause> {
-        let mutator = Mutator::new(seed.into(), &seeds.literals(&target), seeds.steps());
+        let mut mutator = Mutator::new(seed.into(), &seeds.literals(&target), seeds.steps());
+        mutator.switches = seeds.switches(&target);
         let mut search =
             Self { sides, target, mutator, end: Instant::now() + time, seen: HashSet::new(), complaint: None };
         let verdict = search.explore(seeds.known(&target))?;

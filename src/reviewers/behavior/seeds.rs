@@ -8,11 +8,15 @@ use super::hints;
 use super::outline::{Function, Language, Parameter, Passing, Role, Unit};
 use super::plan::{File, Target, uses};
 use super::value::{Arguments, Case, Made, Value};
+use crate::review::search::Search;
 
 const MOST_SEEDS: usize = 400;
 const MOST_GUESSES: usize = 40;
 /// Objects made to be the arguments of objects, and so on.
 const DEEPEST: usize = 2;
+
+static TESTED_PROPERTY: Search =
+    Search::new(&[], r"(?:if \(|!|&& |\|\| )(\w+)\.(\w+)(?:\)| &&| \|\|)|(\w+)\.(\w+)\s+\?\s");
 
 pub struct Seeds<'a> {
     pub file: &'a File<'a>,
@@ -70,6 +74,16 @@ impl Seeds<'_> {
         let is_new = |literal: &&Value| own.iter().any(|unit| !unit.literals.contains(literal));
         let all = own.iter().flat_map(|unit| unit.literals.iter().take(200));
         all.clone().chain(all.filter(is_new).flat_map(|literal| [literal; 3])).chain(near).cloned().collect()
+    }
+
+    /// The properties of its parameters that a function tests for truth.
+    pub fn switches(&self, target: &Target) -> Vec<String> {
+        let source = self.file.source_of(target);
+        let tested = TESTED_PROPERTY.captures(&source).filter_map(|found| {
+            let [owner, key] = found.extract().1.map(String::from_utf8_lossy);
+            parameter(target.function, &owner).map(|_| key.into_owned())
+        });
+        tested.collect()
     }
 
     /// Calls that can bring an object into a state: its class, the method and the arguments.

@@ -13,7 +13,7 @@ MOST_ITEMS = 100
 MOST_CHARACTERS = 2000
 MOST_NODES = 2000
 DEEPEST = 8
-COLLECTIONS = {list: "list", tuple: "tuple", set: "set", frozenset: "frozenSet"}
+COLLECTIONS: dict[type, str] = {list: "list", tuple: "tuple", set: "set", frozenset: "frozenSet"}
 
 
 class Describer:
@@ -66,7 +66,7 @@ class Observer(Describer):
 
 
 def ways_into(value: Any) -> list[str]:
-    kind = type(value)
+    kind: Any = type(value)
     if kind in (str, bytes, list, tuple):
         return ["len({})", f"{{}}[:{MOST_ITEMS}]", f"{{}}[-{MOST_ITEMS}:]"]
     if kind in (set, frozenset):
