@@ -24,6 +24,7 @@ lint: tools
 	cargo clippy --locked --all-targets --test e2e -- -D warnings
 	$(TOOL) shellcheck -x $(SCRIPTS)
 	$(TOOL) tests/samples/check
+	e2e/github/stand-in lint
 	$(TOOL) helm lint --quiet --strict --kube-version 1.30.0 charts/reviewrun
 	@$(MANIFESTS) | diff -q - config/install.yaml || { echo "config/install.yaml is stale: run make generate" >&2; exit 1; }
 
@@ -34,6 +35,7 @@ unit: tools
 e2e: tools
 	@command -v chromium >/dev/null || { apt-get update -qq && apt-get install -y -qq --no-install-recommends chromium fonts-dejavu-core >/dev/null; }
 	cargo test --locked --test e2e --no-run
+	e2e/github/stand-in install
 	$(CLUSTER_SUITES) cargo test --offline --test e2e -- --test-threads=4 $(if $(findstring ::,$(ONLY)),$(ONLY),$(ONLY:%=%::))
 
 # ONLY names one file in benches.

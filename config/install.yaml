@@ -87,14 +87,16 @@ rules:
   - {apiGroups: [reviewrun.dev], resources: [reviewruns/status], verbs: [update, patch]}
   - {apiGroups: [reviewrun.dev], resources: [reviewpolicies], verbs: [get]}
   - {apiGroups: [reviewrun.dev], resources: [reviewreports], verbs: [get, list, watch]}
-  - {apiGroups: [reviewrun.dev], resources: [reviewwaivers], verbs: [list, watch]}
+  - {apiGroups: [reviewrun.dev], resources: [reviewwaivers], verbs: [list, watch, create, delete]}
+  - {apiGroups: [reviewrun.dev], resources: [reviewrepositories], verbs: [get, list, watch]}
+  - {apiGroups: [reviewrun.dev], resources: [reviewrepositories/status], verbs: [update]}
   - {apiGroups: [reviewrun.dev], resources: [reviewrecords], verbs: [get, list, watch, create, update]}
   - {apiGroups: [reviewrun.dev], resources: [reviewdisputes], verbs: [list, watch, create]}
   - {apiGroups: [events.k8s.io], resources: [events], verbs: [create, patch]}
   - {apiGroups: [authorization.k8s.io], resources: [selfsubjectaccessreviews], verbs: [create]}
   - apiGroups: [apiextensions.k8s.io]
     resources: [customresourcedefinitions]
-    resourceNames: [reviewdisputes.reviewrun.dev, reviewpolicies.reviewrun.dev, reviewrecords.reviewrun.dev, reviewreports.reviewrun.dev, reviewruns.reviewrun.dev, reviewwaivers.reviewrun.dev, ]
+    resourceNames: [reviewdisputes.reviewrun.dev, reviewpolicies.reviewrun.dev, reviewrecords.reviewrun.dev, reviewreports.reviewrun.dev, reviewrepositories.reviewrun.dev, reviewruns.reviewrun.dev, reviewwaivers.reviewrun.dev, ]
     verbs: [get]
   # RBAC cannot name a prefix. The admission policy confines these writes to sandboxes.
   - {apiGroups: [""], resources: [namespaces], verbs: [get, list, watch, create, delete]}
@@ -120,7 +122,7 @@ kind: ClusterRole
 metadata:
   name: reviewrun-view
 rules:
-  - {apiGroups: [reviewrun.dev], resources: [reviewruns, reviewpolicies, reviewreports, reviewrecords, reviewwaivers, reviewdisputes], verbs: [get, list, watch]}
+  - {apiGroups: [reviewrun.dev], resources: [reviewruns, reviewpolicies, reviewreports, reviewrecords, reviewwaivers, reviewdisputes, reviewrepositories], verbs: [get, list, watch]}
 ---
 # Source: reviewrun/templates/user-roles.yaml
 apiVersion: rbac.authorization.k8s.io/v1
@@ -128,7 +130,7 @@ kind: ClusterRole
 metadata:
   name: reviewrun-submit
 rules:
-  - {apiGroups: [reviewrun.dev], resources: [reviewruns, reviewpolicies, reviewreports, reviewrecords, reviewwaivers, reviewdisputes], verbs: [get, list, watch]}
+  - {apiGroups: [reviewrun.dev], resources: [reviewruns, reviewpolicies, reviewreports, reviewrecords, reviewwaivers, reviewdisputes, reviewrepositories], verbs: [get, list, watch]}
   - {apiGroups: [reviewrun.dev], resources: [reviewruns], verbs: [create, update, patch, delete]}
   - {apiGroups: [reviewrun.dev], resources: [reviewdisputes], verbs: [create]}
 ---
@@ -138,7 +140,7 @@ kind: ClusterRole
 metadata:
   name: reviewrun-waive
 rules:
-  - {apiGroups: [reviewrun.dev], resources: [reviewruns, reviewpolicies, reviewreports, reviewrecords, reviewwaivers, reviewdisputes], verbs: [get, list, watch]}
+  - {apiGroups: [reviewrun.dev], resources: [reviewruns, reviewpolicies, reviewreports, reviewrecords, reviewwaivers, reviewdisputes, reviewrepositories], verbs: [get, list, watch]}
   - {apiGroups: [reviewrun.dev], resources: [reviewwaivers], verbs: [create, delete]}
 ---
 # Source: reviewrun/templates/user-roles.yaml
@@ -179,6 +181,7 @@ rules:
   - {apiGroups: [""], resources: [services], resourceNames: [reviewrun-gateway], verbs: [list, watch]}
   - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create]}
   - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [reviewrun-controller], verbs: [get, patch]}
+  - {apiGroups: [""], resources: [secrets], verbs: [list, watch]}
 ---
 # Source: reviewrun/templates/rbac.yaml
 apiVersion: rbac.authorization.k8s.io/v1
@@ -209,6 +212,21 @@ metadata:
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: reviewrun-gateway}
 subjects:
   - {kind: ServiceAccount, name: reviewrun-gateway, namespace: reviewrun-system}
+
+---
+# Source: reviewrun/templates/controller.yaml
+# Point an Ingress at it to have GitHub's webhooks. Without them the controller polls.
+apiVersion: v1
+kind: Service
+metadata:
+  name: reviewrun-webhooks
+  namespace: reviewrun-system
+spec:
+  selector:
+    app.kubernetes.io/name: reviewrun
+    app.kubernetes.io/component: controller
+  ports:
+    - {name: http, port: 80, targetPort: webhooks}
 
 ---
 # Source: reviewrun/templates/gateway.yaml
@@ -284,6 +302,7 @@ spec:
             - {name: gateway-token, mountPath: /var/run/reviewrun, readOnly: true}
           ports:
             - {name: metrics, containerPort: 8080}
+            - {name: webhooks, containerPort: 8090}
           readinessProbe: {httpGet: {path: /healthz, port: metrics}, periodSeconds: 2, timeoutSeconds: 5}
           livenessProbe: {httpGet: {path: /healthz, port: metrics}, periodSeconds: 20, timeoutSeconds: 10, failureThreshold: 6}
       volumes:
@@ -293,7 +312,6 @@ spec:
           projected:
             sources:
               - serviceAccountToken: {audience: reviewrun.dev/gateway, path: token}
-
 ---
 # Source: reviewrun/templates/gateway.yaml
 apiVersion: apps/v1
@@ -403,7 +421,7 @@ spec:
       - apiGroups: [reviewrun.dev]
         apiVersions: ["*"]
         operations: [CREATE, UPDATE]
-        resources: [reviewreports, reviewrecords, reviewwaivers, reviewdisputes, reviewruns/status]
+        resources: [reviewreports, reviewrecords, reviewwaivers, reviewdisputes, reviewruns/status, reviewrepositories/status]
   variables:
     - {name: kind, expression: request.resource.resource}
     - {name: user, expression: request.userInfo.username}
@@ -421,11 +439,14 @@ spec:
     - message: only reviewrun's controller writes ReviewRecords
       expression: >-
         variables.kind != 'reviewrecords' || variables.user == 'system:serviceaccount:reviewrun-system:reviewrun-controller' || variables.untouched || variables.restores
-    - message: only reviewrun's controller writes a ReviewRun's status
-      expression: variables.kind != 'reviewruns' || variables.user == 'system:serviceaccount:reviewrun-system:reviewrun-controller'
-    - messageExpression: "'spec.by must be your own name in this cluster: ' + variables.user"
+    - message: only reviewrun's controller writes a ReviewRun's status, or a ReviewRepository's
       expression: >-
-        !(variables.kind in ['reviewwaivers', 'reviewdisputes']) || variables.untouched || dyn(object).spec.by == variables.user
+        !(variables.kind in ['reviewruns', 'reviewrepositories']) || variables.user == 'system:serviceaccount:reviewrun-system:reviewrun-controller'
+    - messageExpression: "'spec.by must be your own name in this cluster: ' + variables.user"
+      # Only the controller vouches for a GitHub user, and it vouches for no one else.
+      expression: >-
+        !(variables.kind in ['reviewwaivers', 'reviewdisputes']) || variables.untouched || dyn(object).spec.by == variables.user ||
+          variables.user == 'system:serviceaccount:reviewrun-system:reviewrun-controller' && dyn(object).spec.by.startsWith('github:')
 ---
 # Source: reviewrun/templates/admission.yaml
 apiVersion: admissionregistration.k8s.io/v1

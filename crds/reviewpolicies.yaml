@@ -48,6 +48,13 @@ spec:
                     maxItems: 3
                     minItems: 1
                     type: array
+                  checksTimeout:
+                    description: "How long to wait for them, from the run's start, such as 30m or 2h. Default: 1h."
+                    maxLength: 16
+                    minLength: 2
+                    nullable: true
+                    pattern: ^([0-9]{1,2}h)?([0-9]{1,4}m)?([0-9]{1,6}s)?$
+                    type: string
                   ignorePaths:
                     description: Files that no reviewer is given, as .gitignore patterns.
                     items:
@@ -55,6 +62,14 @@ spec:
                       minLength: 1
                       type: string
                     maxItems: 256
+                    type: array
+                  requireChecks:
+                    description: On a pull request, other CI checks that must have run and passed on the head.
+                    items:
+                      maxLength: 256
+                      minLength: 1
+                      type: string
+                    maxItems: 64
                     type: array
                   requireHuman:
                     description: >-
@@ -65,6 +80,51 @@ spec:
                       minLength: 1
                       type: string
                     maxItems: 256
+                    type: array
+                  tiers:
+                    description: >-
+                      Sorts pull requests by paths and size. A change is in the first tier that it
+                      fits.
+                    items:
+                      description: One sort of pull request. A change is in it if it keeps every limit given.
+                      properties:
+                        autoMerge:
+                          description: >-
+                            Approves and merges a Pass that rests on no waiver, if its author has write
+                            access.
+                          type: boolean
+                        maxFiles:
+                          description: The most changed files.
+                          format: int64
+                          maximum: 4294967295
+                          minimum: 0.0
+                          nullable: true
+                          type: integer
+                        maxLines:
+                          description: The most added and removed lines. A file that is not text exceeds it.
+                          format: int64
+                          maximum: 4294967295
+                          minimum: 0.0
+                          nullable: true
+                          type: integer
+                        name:
+                          description: "Its name: lower-case letters, digits and hyphens."
+                          maxLength: 56
+                          minLength: 1
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                          type: string
+                        paths:
+                          description: "Every changed file must match, under both names of a rename, as .gitignore patterns. Default: all."
+                          items:
+                            maxLength: 256
+                            minLength: 1
+                            type: string
+                          maxItems: 64
+                          type: array
+                      required:
+                      - name
+                      type: object
+                    maxItems: 16
                     type: array
                 type: object
               include:

@@ -295,6 +295,12 @@ spec:
                       minimum: 0.0
                       nullable: true
                       type: integer
+                    replacement:
+                      description: >-
+                        Code that takes the line's place. On a pull request it can be applied with a
+                        click.
+                      nullable: true
+                      type: string
                     reviewer:
                       default: ""
                       description: The reviewer that raised it.

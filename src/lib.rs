@@ -6,6 +6,7 @@ pub mod api;
 pub mod cli;
 pub mod credentials;
 pub mod gateway;
+pub mod github;
 pub mod local;
 pub mod model;
 pub mod operator;

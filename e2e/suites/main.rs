@@ -8,6 +8,7 @@ mod cleanup;
 mod failures;
 mod faults;
 mod git;
+mod github;
 mod harness;
 mod isolation;
 mod ledger;

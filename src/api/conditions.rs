@@ -10,9 +10,13 @@ pub const AUTHORIZED: &str = "Authorized";
 pub const ISOLATED: &str = "Isolated";
 pub const COMPLETE: &str = "Complete";
 pub const READY: &str = "Ready";
+pub const PUBLISHED: &str = "Published";
 pub const CLEANED_UP: &str = "CleanedUp";
 pub const RECONCILING: &str = "Reconciling";
 pub const STALLED: &str = "Stalled";
+/// Of a ReviewRepository.
+pub const REQUIRED: &str = "Required";
+pub const AUDITED: &str = "Audited";
 
 pub fn of_reviewer(name: &str) -> String {
     format!("reviewer.reviewrun.dev/{name}")

@@ -3,7 +3,7 @@
 use kube::CustomResourceExt;
 use serde_json::{Value, json};
 
-use super::{ReviewDispute, ReviewPolicy, ReviewRecord, ReviewReport, ReviewRun, ReviewWaiver};
+use super::{ReviewDispute, ReviewPolicy, ReviewRecord, ReviewReport, ReviewRepository, ReviewRun, ReviewWaiver};
 
 /// Each definition, by its plural name.
 pub fn all() -> Vec<(String, Value)> {
@@ -14,6 +14,7 @@ pub fn all() -> Vec<(String, Value)> {
         define::<ReviewRecord>(|root| opaque(field(root, "spec.policies.[].policy"))),
         define::<ReviewWaiver>(waiver),
         define::<ReviewDispute>(|root| immutable(field(root, "spec"))),
+        define::<ReviewRepository>(repository),
     ]
 }
 
@@ -79,6 +80,11 @@ fn run(root: &mut Value) {
     }
     require(spec, "!oldSelf.?cancel.orValue(false) || self.?cancel.orValue(false)", "cancel", "cannot be taken back");
     require(spec, "!(has(self.policy) && has(self.policyRef))", "policyRef", "give policy or policyRef, not both");
+    require(spec, "has(self.source) != has(self.pullRequest)", "source", "give exactly one of source and pullRequest");
+    for name in ["policy", "policyRef", "change", "title", "description"] {
+        let rule = format!("!(has(self.pullRequest) && has(self.{name}))");
+        require(spec, &rule, name, "a pullRequest run takes this from GitHub and its ReviewRepository");
+    }
     let url = field(spec, "source.url");
     require(url, r"self.matches('^(?i)https?://[^/\\s]+(/\\S*)?$')", "", "must be an http:// or https:// URL");
     require(url, "!self.matches('^(?i)https?://[^/]*@')", "", "must hold no user or password: use a credential Secret");
@@ -129,6 +135,11 @@ fn policy(policy: &mut Value) {
         "",
         "needs exactly one of pattern and regex",
     );
+}
+
+fn repository(root: &mut Value) {
+    immutable(field(root, "spec.url"));
+    field(root, "status")["default"] = json!({"observedGeneration": -1});
 }
 
 fn waiver(root: &mut Value) {

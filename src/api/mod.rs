@@ -1,5 +1,7 @@
 //! The custom resources, and the names and settings that the operator's parts share.
 
+#![expect(clippy::duplicated_attributes, reason = "clippy takes the keys of separate print columns for repeats")]
+
 pub mod client;
 pub mod conditions;
 pub mod crds;
@@ -7,17 +9,24 @@ mod dispute;
 pub mod installed;
 pub mod names;
 mod policy;
+mod pull_request;
 mod record;
 mod report;
+mod repository;
 mod run;
 pub mod settings;
+pub mod shown;
 mod status;
 mod waiver;
 
 pub use self::dispute::{ReviewDispute, ReviewDisputeSpec};
 pub use self::policy::{ReviewPolicy, ReviewPolicySpec};
+pub use self::pull_request::{Merge, PullRequestRecord, PullRequestRef, PullRequestStatus};
 pub use self::record::{CurrentRun, ReviewRecord, ReviewRecordSpec};
 pub use self::report::{ReviewReport, ReviewReportSpec};
+pub use self::repository::{
+    Audit, BranchStatus, FollowUp, Intake, Mode, ReviewRepository, ReviewRepositorySpec, ReviewRepositoryStatus,
+};
 pub use self::run::{GitSource, Retry, ReviewRun, ReviewRunSpec};
 pub use self::status::{ReviewRunStatus, ReviewerStatus};
 pub use self::waiver::{ReviewWaiver, ReviewWaiverSpec};

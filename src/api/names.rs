@@ -8,6 +8,8 @@ use crate::review::digest::digest;
 pub const OBJECT_NAME_PATTERN: &str = "^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$";
 pub const SANDBOX_PREFIX: &str = "reviewrun-sandbox-";
 pub const FINALIZER: &str = "reviewrun.dev/sandbox";
+/// On a pull request's run, while its check may be left pending.
+pub const CHECK_FINALIZER: &str = "reviewrun.dev/check";
 
 /// Label on all that belongs to one run.
 pub const RUN_UID: &str = "reviewrun.dev/run-uid";
@@ -23,6 +25,14 @@ pub const STORED_AT: &str = "reviewrun.dev/stored-at";
 /// The label on what the operator or the command line created.
 pub fn made_by_us() -> (String, String) {
     ("app.kubernetes.io/managed-by".to_owned(), "reviewrun".to_owned())
+}
+
+/// Adds or removes one finalizer, over the version that was read.
+pub fn finalizer_patch(run: &ReviewRun, name: &str, wanted: bool) -> kube::api::Patch<serde_json::Value> {
+    let others = run.finalizers().iter().map(String::as_str).filter(|other| *other != name);
+    let finalizers: Vec<_> = others.chain(wanted.then_some(name)).collect();
+    let metadata = serde_json::json!({"resourceVersion": run.resource_version(), "finalizers": finalizers});
+    kube::api::Patch::Merge(serde_json::json!({"metadata": metadata}))
 }
 
 /// The value of the [`RUN`] annotation.
@@ -50,6 +60,11 @@ pub fn record(url: &str, change: &str) -> String {
     format!("{}-{}", slug(change, 40), digest(&(repository(url), change), 16))
 }
 
+/// How the names of one pull request's records start. With its dot, no [`record`] of a `source` run can be one.
+pub fn pull_request_records(branch: &str, key: &impl serde::Serialize) -> String {
+    format!("{}.{}.", slug(branch, 30), digest(key, 16))
+}
+
 pub fn next_round(run: &ReviewRun, occasion: &str) -> String {
     let name = run.name_any();
     let first = name.rsplit_once("-r").filter(|_| run.spec.retry.is_some()).map_or(&*name, |(first, _)| first);
@@ -72,8 +87,10 @@ mod tests {
     fn long_odd_changes_get_valid_and_distinct_record_names() {
         let branch = |end| format!("Größe/{}{end}", "long-/".repeat(14));
         let names = ["a", "b"].map(|end| record("https://git.example/Some_Org/.Site", &branch(end)));
-        assert_ne!(names[0], names[1]);
-        for name in names {
+        let pulls = ["a", "b"].map(|end| format!("{}{}", pull_request_records(&branch(end), &branch(end)), u32::MAX));
+        assert!(names[0] != names[1] && pulls[0] != pulls[1]);
+        assert!(!record("https://git.example/a", &pulls[0]).contains('.'), "a source run cannot name such a record");
+        for name in names.into_iter().chain(pulls) {
             assert!(regex::Regex::new(OBJECT_NAME_PATTERN).unwrap().is_match(&name) && name.len() <= 63, "{name}");
         }
     }

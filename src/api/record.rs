@@ -24,6 +24,9 @@ pub struct ReviewRecordSpec {
     pub change: String,
     /// The one run that may update this record.
     pub current: CurrentRun,
+    /// The pull request, if the change is one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub pull_request: Option<super::PullRequestRecord>,
     #[serde(flatten)]
     pub ledger: Record,
 }

@@ -4,8 +4,8 @@ use kube::{CustomResource, ResourceExt};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::names;
 use super::status::ReviewRunStatus;
+use super::{PullRequestRef, PullRequestStatus, names};
 use crate::review::digest::digest;
 use crate::review::policy::Policy;
 use crate::review::verdict::Verdict;
@@ -33,8 +33,12 @@ use crate::review::verdict::Verdict;
 ))]
 #[serde(rename_all = "camelCase")]
 pub struct ReviewRunSpec {
-    /// The repository and the two revisions to compare.
-    pub source: GitSource,
+    /// The repository and the two revisions to compare. Give this or `pullRequest`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub source: Option<GitSource>,
+    /// A pull request. The operator finds its commits and its policy, and sends the verdict to GitHub.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub pull_request: Option<PullRequestRef>,
     /// Names the change. Runs with one url and change share a ledger, and a newer one cancels an older.
     /// Without it the run has a ledger of its own, which is deleted with it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -82,6 +86,9 @@ pub struct GitSource {
     /// The branch, tag or commit to review.
     #[schemars(length(min = 1, max = 1024))]
     pub head: String,
+    /// Reviews every file of the head as if it were new. The base then only gives the policy.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub whole: bool,
 }
 
 /// What a further round repeats.
@@ -98,6 +105,28 @@ pub struct Retry {
 impl ReviewRun {
     pub fn verdict(&self) -> Option<Verdict> {
         self.status.as_ref()?.verdict
+    }
+
+    /// Its pull request, once the operator has looked it up.
+    pub fn pull_request(&self) -> Option<&PullRequestStatus> {
+        self.status.as_ref()?.pull_request.as_ref()
+    }
+
+    /// The repository's URL and the revisions to compare. Empty for a pull request that is not looked up yet.
+    pub fn source(&self) -> GitSource {
+        let of_pull_request = |(found, named): (&PullRequestStatus, &PullRequestRef)| GitSource {
+            url: found.url.clone(),
+            base: format!("refs/heads/{}", found.base),
+            head: named.head_ref(),
+            whole: false,
+        };
+        let pull_request = self.pull_request().zip(self.spec.pull_request.as_ref());
+        pull_request.map(of_pull_request).or_else(|| self.spec.source.clone()).unwrap_or_default()
+    }
+
+    pub fn title_and_description(&self) -> [&Option<String>; 2] {
+        self.pull_request()
+            .map_or([&self.spec.title, &self.spec.description], |found| [&found.title, &found.description])
     }
 
     /// A run that names no change is a change of its own, which only its retries share.
@@ -117,12 +146,13 @@ impl ReviewRun {
     pub fn next_round(&self, occasion: &str, failed: bool) -> Self {
         let mut spec = ReviewRunSpec {
             retry: Some(Retry { of: self.name_any(), failed }),
-            change: Some(self.change()),
+            change: self.spec.source.as_ref().map(|_| self.change()),
             cancel: false,
             ..self.spec.clone()
         };
-        if let Some(commits) = self.status.as_ref().and_then(|status| status.commits.as_ref()) {
-            spec.source.head.clone_from(&commits.head);
+        let commits = self.status.as_ref().and_then(|status| status.commits.as_ref());
+        if let Some((source, commits)) = spec.source.as_mut().zip(commits) {
+            source.head.clone_from(&commits.head);
         }
         let mut next = Self::new(&names::next_round(self, occasion), spec);
         next.metadata.namespace = self.namespace();

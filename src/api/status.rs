@@ -23,13 +23,16 @@ pub struct ReviewRunStatus {
     /// Pass, MustFix, NeedsHuman, Inconclusive or Cancelled. Once set it never changes.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub verdict: Option<Verdict>,
-    /// Authorized, Isolated, one for each reviewer, Complete, Ready, CleanedUp, Reconciling and Stalled.
+    /// Authorized, Isolated, one for each reviewer, Complete, Ready, Published, CleanedUp, Reconciling and Stalled.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(extend("x-kubernetes-list-type" = "map", "x-kubernetes-list-map-keys" = ["type"]))]
     pub conditions: Vec<Condition>,
     /// Settled reviewers over all reviewers, such as 2/3.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub progress: Option<String>,
+    /// The pull request as the operator found it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub pull_request: Option<super::PullRequestStatus>,
     /// The commits under review, fixed before any pod exists.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub commits: Option<Commits>,

@@ -4,6 +4,7 @@ mod cluster;
 mod decide;
 mod dispute;
 mod eval;
+mod github;
 mod history;
 mod hook;
 mod output;
@@ -39,6 +40,9 @@ enum Command {
     Logs(cluster::logs::Args),
     /// Repeat what a run did not finish
     Retry(cluster::retry::Args),
+    /// Gate a GitHub repository
+    #[command(subcommand)]
+    Github(github::Command),
     /// Say where a change stands, and what to do next
     Status(history::StatusArgs),
     /// Tell what was reviewed, found and decided
@@ -97,6 +101,7 @@ fn run(command: Command) -> anyhow::Result<ExitCode> {
         Command::Doctor(args) => cluster::doctor::run(args),
         Command::Ui(args) => cluster::ui::run(&args),
         Command::Serve(command) => serve::run(command),
+        Command::Github(command) => github::run(command),
         Command::Status(args) => history::status(args),
         Command::Explain(args) => history::explain(args),
         Command::Waive(args) => decide::waive(args),

@@ -12,6 +12,7 @@ use kube::{Api, ResourceExt};
 use url::Url;
 
 use crate::api::client::{Clients, cache};
+use crate::github::Login;
 use crate::review::text::decode;
 
 pub const LABEL: &str = "reviewrun.dev/credential";
@@ -92,9 +93,19 @@ impl Credential {
         items.filter(|item| !item.is_empty())
     }
 
+    /// How it signs in to GitHub's API.
+    pub fn github(&self) -> Option<Login<'_>> {
+        let app = self.get("appId").zip(self.get("privateKey")).map(|(id, private_key)| Login::App { id, private_key });
+        app.or_else(|| self.get("token").map(Login::Token))
+    }
+
     /// The `Authorization` header for git over HTTP.
     pub fn git_authorization(&self) -> Option<String> {
-        let password = self.get("password").or_else(|| self.get("token"))?;
+        self.git_authorization_with(self.get("password").or_else(|| self.get("token"))?)
+    }
+
+    /// The same, with a token that was made for the occasion.
+    pub fn git_authorization_with(&self, password: &str) -> Option<String> {
         let username = self.get("username").unwrap_or("x-access-token");
         Some(format!("Basic {}", BASE64_STANDARD.encode(format!("{username}:{password}"))))
     }

@@ -34,8 +34,7 @@ pub async fn task(State(gateway): State<Arc<Gateway>>, runner: Runner) -> Result
     let disputes = disputes(&gateway, &runner).await?;
     let prepare = move || {
         let mut task = Task::prepare(&runner.reviewer, &runner.gate, &source, &record, &disputes)?;
-        let said: Vec<_> =
-            [&runner.run.spec.title, &runner.run.spec.description].into_iter().flatten().cloned().collect();
+        let said: Vec<_> = runner.run.title_and_description().into_iter().flatten().cloned().collect();
         if let Some(briefing) = task.briefing.as_mut().filter(|_| !said.is_empty()) {
             briefing.description = said.join("\n\n");
         }

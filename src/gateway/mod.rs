@@ -1,9 +1,11 @@
 //! The sandboxes' only door. It knows each caller by TokenReview, and holds no state but a git cache.
 
 mod addresses;
+mod app_tokens;
 mod callers;
 mod canary;
 mod for_controller;
+mod for_pull_requests;
 mod for_runners;
 mod models;
 mod refusal;
@@ -65,6 +67,9 @@ pub async fn run(settings: Settings, cache: PathBuf) -> anyhow::Result<()> {
         .fallback(tunnel::open);
     let for_controller = Router::new()
         .route(protocol::RESOLVE, post(for_controller::resolve))
+        .route(protocol::OUTLINE, post(for_pull_requests::outline))
+        .route(protocol::CODEOWNERS, post(for_pull_requests::codeowners))
+        .route(protocol::FIRST_PARENTS, post(for_pull_requests::first_parents))
         .route(protocol::MANIFEST, post(for_controller::manifest))
         .route("/healthz", get(async || "ok"));
 

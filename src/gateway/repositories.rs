@@ -9,6 +9,7 @@ use tokio::sync::Semaphore;
 use url::Url;
 
 use super::addresses;
+use super::app_tokens::AppTokens;
 use super::refusal::Refusal;
 use crate::credentials::Credentials;
 use crate::protocol::Repository;
@@ -27,6 +28,7 @@ const KEPT_UNUSED: Duration = Duration::from_secs(24 * 3600);
 pub struct Repositories {
     folder: PathBuf,
     credentials: Credentials,
+    app_tokens: AppTokens,
     mirrors: Arc<Mutex<HashMap<String, Cached>>>,
     recent: Arc<Mutex<VecDeque<Recent>>>,
     readers: Arc<Semaphore>,
@@ -54,6 +56,7 @@ impl Repositories {
         Ok(Self {
             folder,
             credentials,
+            app_tokens: AppTokens::default(),
             mirrors: Arc::default(),
             recent: Arc::default(),
             readers: Arc::new(Semaphore::new(READS_AT_ONCE)),
@@ -65,20 +68,25 @@ impl Repositories {
         let url = parse(&repository.url)?;
         let credential = self.credentials.find(&repository.namespace, &url);
         let key = digest(&(&url, credential.as_ref().map(|credential| &credential.version)), 32);
+        let whole = repository.whole;
         let is_wanted = |recent: &&Recent| {
             let commits = &recent.source.manifest().commits;
             (&*recent.mirror, &*commits.base, &*commits.head) == (&*key, base, head)
+                && commits.merge_base.is_empty() == whole
         };
         if let Some(recent) = lock(&self.recent).iter().find(is_wanted) {
             return Ok(recent.source.clone());
         }
         let (host, port) = (url.host_str().unwrap_or_default(), url.port_or_known_default().unwrap_or_default());
         let pinned = addresses::resolve(url.scheme(), host, port).await?;
-        let authorization = credential.and_then(|credential| credential.git_authorization());
+        let authorization = self.app_tokens.git_authorization(credential.as_ref(), &url, &key).await?;
         let remote = Remote { url: url.into(), authorization, pinned };
         let (this, base, head) = (self.clone(), base.to_owned(), head.to_owned());
         blocking(move || {
-            let commits = this.mirror(&key)?.resolve(&remote, &base, &head)?;
+            let mut commits = this.mirror(&key)?.resolve(&remote, &base, &head)?;
+            if whole {
+                commits.merge_base.clear();
+            }
             let source = Arc::new(Source::commits(&this.folder.join(&key), &commits)?);
             this.remember(Recent { mirror: key, source: source.clone() });
             Ok(source)

@@ -9,7 +9,16 @@ use crate::api::{ReviewRun, ReviewRunStatus};
 use crate::review::text;
 
 /// Reasons that only say that things are taking their course.
-const ROUTINE: [&str; 6] = ["Reviewing", "InProgress", "CleaningUp", "NoWorkload", "NoSandboxNeeded", "NothingCreated"];
+const ROUTINE: [&str; 8] = [
+    "Admitting",
+    "WaitingForChecks",
+    "Reviewing",
+    "InProgress",
+    "CleaningUp",
+    "NoWorkload",
+    "NoSandboxNeeded",
+    "NothingCreated",
+];
 
 pub fn announce(context: &Context, run: &ReviewRun, before: Option<&ReviewRunStatus>) {
     let Some(status) = &run.status else { return };

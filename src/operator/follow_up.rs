@@ -19,7 +19,8 @@ use crate::review::waiver::Waiver;
 /// The waivers on a run's change, oldest first.
 pub fn waivers(context: &Context, run: &ReviewRun, record: &str) -> Vec<Waiver> {
     let beside = context.caches.waivers.state_filter(|waiver| waiver.metadata.namespace == run.metadata.namespace);
-    ReviewWaiver::on(record, beside.iter().map(|waiver| &**waiver))
+    let carried = run.pull_request().map(|found| found.carried.clone()).unwrap_or_default();
+    [carried, ReviewWaiver::on(record, beside.iter().map(|waiver| &**waiver))].concat()
 }
 
 /// The disputes on a run's change that were filed at `since` or later.

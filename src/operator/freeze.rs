@@ -6,7 +6,7 @@ use kube::ResourceExt;
 
 use super::context::Context;
 use super::setback::Setback;
-use super::{limits, records};
+use super::{github, limits, records};
 use crate::api::{ReviewPolicy, ReviewRun, ReviewRunStatus, ReviewerStatus, names};
 use crate::protocol::{self, Repository, ResolveRequest, Resolved};
 use crate::review::conclusion::ReviewerRow;
@@ -18,23 +18,29 @@ use crate::review::round::inputs;
 const POLICY_PATIENCE: jiff::SignedDuration = jiff::SignedDuration::from_secs(10);
 
 pub async fn freeze(context: &Context, run: &ReviewRun, status: &mut ReviewRunStatus) -> Result<(), Setback> {
+    github::await_admission(context, run).await?;
     let (policy, named) = given_policy(context, run).await?.unzip();
-    let source = &run.spec.source;
+    let source = run.source();
     let request = ResolveRequest {
         repository: Repository::of(run),
         base: source.base.clone(),
         head: source.head.clone(),
         policy,
     };
-    let Resolved { manifest, policy, policy_source } = context.ask_gateway(protocol::RESOLVE, &request).await?;
+    let resolved = context.ask_gateway(protocol::RESOLVE, &request).await;
+    let Resolved { manifest, policy, policy_source } = github::at_admitted_head(run, resolved)?;
     limits::check(&policy, &context.settings.sandbox).map_err(Setback::Final)?;
 
-    let record = names::record(&source.url, &run.change());
-    records::claim(context, run, &record, &manifest.commits.head).await?;
+    // A pull request's run was given its record when it was admitted.
+    let record = status.record.clone().unwrap_or_else(|| names::record(&source.url, &run.change()));
+    if run.spec.source.is_some() {
+        records::claim(context, run, &record, &manifest.commits.head).await?;
+    }
 
     // Reports are found only in the run's own namespace, so nothing is reused across namespaces.
-    let environment = format!("{} {} source", context.settings.image, names::repository(&source.url));
-    let described = format!("{environment} {:?}", (&run.spec.title, &run.spec.description, &manifest.commits.head));
+    let kind = if run.spec.source.is_some() { "source" } else { "pullRequest" };
+    let environment = format!("{} {} {kind}", context.settings.image, names::repository(&source.url));
+    let described = format!("{environment} {:?}", (run.title_and_description(), &manifest.commits.head));
     let environment = |reviewer: &Reviewer| {
         if reviewer.agent.as_ref().is_some_and(|agent| agent.reads_description()) { &described } else { &environment }
     };
@@ -65,7 +71,8 @@ async fn given_policy(context: &Context, run: &ReviewRun) -> Result<Option<(Poli
         }
         return Ok(Some((policy.clone(), "spec.policy".to_owned())));
     }
-    let Some(name) = &run.spec.policy_ref else { return Ok(None) };
+    let of_binding = run.pull_request().and_then(|found| found.policy_ref.as_ref());
+    let Some(name) = run.spec.policy_ref.as_ref().or(of_binding) else { return Ok(None) };
     let Some(policy) = context.beside::<ReviewPolicy>(run).get_opt(name).await? else {
         let cause =
             Cause::new("PolicyNotFound", format!("This namespace has no ReviewPolicy {name}. Create it, and retry."));

@@ -11,7 +11,7 @@ use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 use prometheus_client::registry::Registry;
 
-use crate::api::ReviewRun;
+use crate::api::{ReviewRepository, ReviewRun};
 
 const PORT: u16 = 8080;
 
@@ -26,6 +26,7 @@ pub struct Metrics {
     unfinished: Family<Labels, Counter>,
     troubled: Family<Labels, Gauge<i64, AtomicI64>>,
     pods: Family<Labels, Gauge<i64, AtomicI64>>,
+    audit: Family<Labels, Gauge<i64, AtomicI64>>,
 }
 
 impl Metrics {
@@ -37,6 +38,7 @@ impl Metrics {
             unfinished: Family::default(),
             troubled: Family::default(),
             pods: Family::default(),
+            audit: Family::default(),
         };
         let registry = &mut metrics.registry;
         registry.register("verdicts", "Verdicts given", metrics.verdicts.clone());
@@ -44,6 +46,7 @@ impl Metrics {
         registry.register("inconclusive", "Inconclusive verdicts, by their first cause", metrics.unfinished.clone());
         registry.register("troubled_runs", "Stored runs on which a condition is false", metrics.troubled.clone());
         registry.register("pods", "Reviewers at work, and waiting for a place", metrics.pods.clone());
+        registry.register("audit_findings", "What the audits of gated branches have open", metrics.audit.clone());
         // An alert on a rise needs the series to exist before the first one.
         _ = metrics.unfinished.get_or_create(&vec![("reason", "NetworkPolicyNotEnforced".to_owned())]);
         metrics
@@ -59,6 +62,20 @@ impl Metrics {
         if let Some(cause) = status.causes.first().filter(|_| verdict == crate::review::verdict::Verdict::Inconclusive)
         {
             self.unfinished.get_or_create(&vec![("reason", cause.reason.clone())]).inc();
+        }
+    }
+
+    pub fn show_audits(&self, bindings: &[Arc<ReviewRepository>]) {
+        self.audit.clear();
+        for binding in bindings.iter().filter(|binding| binding.spec.audit.is_some()) {
+            let totals = binding.status.as_ref().map(|status| status.audit_totals()).unwrap_or_default();
+            let [namespace, name] =
+                [&binding.metadata.namespace, &binding.metadata.name].map(|n| n.clone().unwrap_or_default());
+            for (kind, total) in ["ungated_commit", "finding"].into_iter().zip(totals) {
+                let labels =
+                    vec![("run_namespace", namespace.clone()), ("repository", name.clone()), ("kind", kind.into())];
+                self.audit.get_or_create(&labels).set(total.try_into().unwrap_or(i64::MAX));
+            }
         }
     }
 

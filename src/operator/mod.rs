@@ -7,6 +7,7 @@ mod events;
 mod expiry;
 mod follow_up;
 mod freeze;
+mod github;
 mod leadership;
 mod limits;
 mod memory;
@@ -34,6 +35,7 @@ use kube::{Api, ResourceExt};
 
 use self::context::{Caches, Context};
 use crate::api::client::{Clients, watch};
+use crate::api::conditions::{CLEANED_UP, PUBLISHED};
 use crate::api::installed::check_definitions;
 use crate::api::settings::Settings;
 use crate::api::{ReviewDispute, ReviewRecord, ReviewReport, ReviewRun, ReviewWaiver, names};
@@ -70,6 +72,9 @@ async fn control(clients: &Clients, settings: Settings) -> anyhow::Result<()> {
     let (queue, turns) = queue::Queue::new(settings.max_live_pods);
     let context = Arc::new(Context::new(clients, settings, caches, queue).await?);
     tokio::spawn(sweep::forever(context.clone()));
+
+    let github = github::start(clients, context.clone()).await?;
+    let run_changes = run_changes.inspect(move |change| change.iter().for_each(|run| github.notice(run)));
 
     let (for_records, for_waivers) = (runs.clone(), runs.clone());
     let for_disputes = runs.clone();
@@ -134,7 +139,8 @@ fn forget_settled_details(run: &mut ReviewRun) {
     (run.spec.policy, run.spec.description) = (None, None);
     if let Some(status) = &mut run.status {
         (status.policy, status.reviewers, status.findings, status.causes) = Default::default();
-        status.conditions.retain(|condition| condition.type_ == crate::api::conditions::CLEANED_UP);
+        status.pull_request.iter_mut().for_each(|found| (found.title, found.description) = (None, None));
+        status.conditions.retain(|condition| [CLEANED_UP, PUBLISHED].contains(&condition.type_.as_str()));
         status.conditions.shrink_to_fit();
     }
 }

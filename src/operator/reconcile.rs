@@ -5,16 +5,15 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use kube::ResourceExt;
-use kube::api::{Patch, PatchParams, PostParams};
+use kube::api::{PatchParams, PostParams};
 use kube::runtime::controller::Action;
-use serde_json::json;
 
 use super::context::Context;
 use super::plan::{self, Plan};
 use super::queue::live_pods;
 use super::sandbox::{self, Cleanup};
 use super::setback::Setback;
-use super::{events, follow_up, freeze, observe, records, status};
+use super::{events, follow_up, freeze, github, observe, records, status};
 use crate::api::{ReviewRun, ReviewRunStatus, conditions, names};
 use crate::review::outcome::Cause;
 
@@ -110,7 +109,7 @@ impl Pass<'_> {
         let mut plan = plan::plan(&self.run, &self.status, &observed, &self.context.settings);
         plan.queue_all_but(self.context.queue.admit(&self.run, live_pods(&plan.reviewers), plan.start.len()));
         status::show_plan(&mut self.status, &plan, &observed, Timestamp::now());
-        if plan.is_finished() {
+        if plan.is_finished() && github::weigh_checks(&self.run, &mut self.status, &mut plan, &observed) {
             records::conclude(self.context, &self.run, &observed.record, &plan).await?;
             status::show_verdict(&mut self.status, &plan, Timestamp::now());
         } else {
@@ -172,11 +171,9 @@ impl Pass<'_> {
         if has_finalizer(&self.run) == wanted {
             return Ok(());
         }
-        let others = self.run.finalizers().iter().map(String::as_str).filter(|name| *name != names::FINALIZER);
-        let finalizers: Vec<_> = others.chain(wanted.then_some(names::FINALIZER)).collect();
-        let patch = json!({"metadata": {"resourceVersion": self.run.resource_version(), "finalizers": finalizers}});
+        let patch = names::finalizer_patch(&self.run, names::FINALIZER, wanted);
         let api = self.context.beside::<ReviewRun>(&self.run);
-        let stored = api.patch(&self.run.name_any(), &PatchParams::default(), &Patch::Merge(patch)).await;
+        let stored = api.patch(&self.run.name_any(), &PatchParams::default(), &patch).await;
         self.adopt(stored)
     }
 

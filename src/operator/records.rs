@@ -26,12 +26,8 @@ pub async fn claim(context: &Context, run: &ReviewRun, name: &str, head: &str) -
         verdict: None,
     };
     let Some(mut record) = api.get_opt(name).await? else {
-        let spec = ReviewRecordSpec {
-            url: run.spec.source.url.clone(),
-            change: run.change(),
-            current: claimant,
-            ..Default::default()
-        };
+        let spec =
+            ReviewRecordSpec { url: run.source().url, change: run.change(), current: claimant, ..Default::default() };
         let mut record = ReviewRecord::new(name, spec);
         record.labels_mut().extend([names::made_by_us()]);
         record.owner_references_mut().extend(run.owner_ref(&()).filter(|_| run.spec.change.is_none()));

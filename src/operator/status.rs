@@ -31,7 +31,7 @@ fn set(
     conditions::set(&mut status.conditions, kind, truth.into(), reason, message, now);
 }
 
-fn show_under_way(status: &mut ReviewRunStatus, reason: &str, message: &str, now: Timestamp) {
+pub fn show_under_way(status: &mut ReviewRunStatus, reason: &str, message: &str, now: Timestamp) {
     set(status, RECONCILING, true, reason, message, now);
     set(status, READY, None, reason, message, now);
     set(status, COMPLETE, false, "InProgress", "There is no verdict yet. Wait for it.", now);

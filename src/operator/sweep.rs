@@ -11,7 +11,7 @@ use kube::{Api, ResourceExt};
 use super::context::Context;
 use super::metrics::METRICS;
 use super::setback::Setback;
-use super::{expiry, sandbox};
+use super::{expiry, github, sandbox};
 use crate::api::{ReviewRun, conditions, names};
 
 const INTERVAL: Duration = Duration::from_secs(5);
@@ -22,7 +22,9 @@ pub async fn forever(context: Arc<Context>) {
         tokio::time::sleep(INTERVAL).await;
         let unsettled = context.caches.runs.state_filter(|run| !super::reconcile::is_settled(run));
         context.queue.retain(|run| context.caches.runs.get(run).is_some_and(|run| run.verdict().is_none()));
-        METRICS.take_stock(&unsettled, context.queue.totals());
+        let with_work =
+            context.caches.runs.state_filter(|run| !super::reconcile::is_settled(run) || github::is_held(run));
+        METRICS.take_stock(&with_work, context.queue.totals());
         if let Err(setback) = expiry::expire(&context, jiff::Timestamp::now()).await {
             tracing::warn!(%setback, "cannot delete what has expired");
         }

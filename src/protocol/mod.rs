@@ -35,6 +35,9 @@ pub const MODEL: &str = "/v1/model";
 pub const LOOK: &str = "/v1/look";
 pub const RESOLVE: &str = "/v1/resolve";
 pub const MANIFEST: &str = "/v1/manifest";
+pub const OUTLINE: &str = "/v1/outline";
+pub const CODEOWNERS: &str = "/v1/codeowners";
+pub const FIRST_PARENTS: &str = "/v1/first-parents";
 
 /// Where the workload container finds the shim, works, and calls its runner.
 pub const SHIM_FOLDER: &str = "/reviewrun";
@@ -46,11 +49,15 @@ pub const SHIM_SOCKET: &str = "reviewrun-shim";
 pub struct Repository {
     pub namespace: String,
     pub url: String,
+    /// Every file of the head counts as new.
+    #[serde(default)]
+    pub whole: bool,
 }
 
 impl Repository {
     pub fn of(run: &crate::api::ReviewRun) -> Self {
-        Self { namespace: run.metadata.namespace.clone().unwrap_or_default(), url: run.spec.source.url.clone() }
+        let crate::api::GitSource { url, whole, .. } = run.source();
+        Self { namespace: run.metadata.namespace.clone().unwrap_or_default(), url, whole }
     }
 }
 
@@ -76,6 +83,14 @@ pub struct ManifestRequest {
     pub commits: Commits,
     /// Digests of the lines to find for `Manifest::located`.
     pub locate: BTreeSet<String>,
+}
+
+/// Two commits of a repository, for [`OUTLINE`], [`CODEOWNERS`] and [`FIRST_PARENTS`].
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Span {
+    pub repository: Repository,
+    pub base: String,
+    pub head: String,
 }
 
 #[derive(Debug, Serialize, Deserialize)]

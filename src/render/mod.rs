@@ -157,7 +157,7 @@ pub fn details(finding: &Finding) -> impl Iterator<Item = (&'static str, String)
 }
 
 /// "0123456789ab rule at file:line".
-fn caption(finding: &Finding) -> String {
+pub fn caption(finding: &Finding) -> String {
     let location = finding.location().map(|location| format!(" at {location}")).unwrap_or_default();
     format!("{} {}{location}", finding.id, finding.rule)
 }

@@ -48,6 +48,11 @@ pub enum Standing {
 }
 
 impl Standing {
+    /// Whether it should have reviewed something, and did not.
+    pub fn is_unfinished(self) -> bool {
+        !matches!(self, Self::Complete | Self::Skipped | Self::Excused)
+    }
+
     pub fn is_settled(self) -> bool {
         !matches!(self, Self::Waiting | Self::Running)
     }

@@ -96,6 +96,9 @@ pub struct Finding {
     /// How to repair it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub suggestion: Option<String>,
+    /// Code that takes the line's place. On a pull request it can be applied with a click.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub replacement: Option<String>,
     /// Evidence, such as a failed test's output.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub proof: Option<String>,
@@ -159,6 +162,7 @@ impl Finding {
             trigger: None,
             consequence: None,
             suggestion: None,
+            replacement: None,
             proof: None,
             judgement: None,
             ignored: None,
@@ -221,6 +225,8 @@ impl Finding {
 
     /// Masks secrets, then bounds each text: a cut made first could leave half a secret unrecognized.
     pub(super) fn seal(&mut self) {
+        // Masked or cut, it would no longer be the code that was meant.
+        self.replacement.take_if(|code| code.len() > 2000 || mask(code) != **code);
         let texts = [
             (Some(&mut self.rule), 200),
             (Some(&mut self.message), 1000),

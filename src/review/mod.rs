@@ -2,6 +2,7 @@
 
 pub mod base;
 pub mod change;
+pub mod checks;
 pub mod conclusion;
 pub mod cost;
 pub mod digest;
@@ -10,6 +11,7 @@ pub mod hosts;
 pub mod judgement;
 pub mod mask;
 pub mod outcome;
+pub mod outline;
 pub mod policy;
 pub mod record;
 pub mod round;

@@ -134,6 +134,13 @@ impl Source {
         self.diff(&files.iter().map(since).filter(differs).collect::<Vec<_>>()).map(Some)
     }
 
+    /// The head's first-parent commits that the base lacks, newest first. For [`Self::commits`].
+    pub fn first_parents(&self) -> Result<Vec<String>> {
+        let range = format!("{}..{}", self.manifest.commits.base, self.manifest.commits.head);
+        let output = git::Git::run(git::sealed(&self.root).args(["rev-list", "--first-parent", &range]))?;
+        Ok(git::line(&output).lines().map(str::to_owned).collect())
+    }
+
     /// The matching files at the tip of the base, or on disk where there is no git. A link among them is an error.
     pub fn base_files(&self, patterns: &[String]) -> Result<BTreeMap<String, Vec<u8>>> {
         match &self.origin {

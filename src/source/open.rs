@@ -19,7 +19,9 @@ use crate::review::digest::digest;
 impl Source {
     /// Commits that are already resolved, in a git directory, which may be bare.
     pub fn commits(git_dir: &Path, commits: &Commits) -> Result<Self> {
-        let mut ids = [&commits.base, &commits.merge_base, &commits.head].into_iter();
+        // With no merge base, every file is new.
+        let merge_base = Some(&commits.merge_base).filter(|id| !id.is_empty());
+        let mut ids = [&commits.base, &commits.head].into_iter().chain(merge_base);
         if let Some(wrong) = ids.find(|id| !git::is_object_id(id)) {
             return Err(Error::InvalidRef(wrong.clone()));
         }

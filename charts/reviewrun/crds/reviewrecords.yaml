@@ -233,6 +233,12 @@ spec:
                       minimum: 0.0
                       nullable: true
                       type: integer
+                    replacement:
+                      description: >-
+                        Code that takes the line's place. On a pull request it can be applied with a
+                        click.
+                      nullable: true
+                      type: string
                     reviewer:
                       default: ""
                       description: The reviewer that raised it.
@@ -306,6 +312,84 @@ spec:
                   - policy
                   type: object
                 type: array
+              pullRequest:
+                description: The pull request, if the change is one.
+                nullable: true
+                properties:
+                  approvers:
+                    description: Who approved the current run's head with `/reviewrun approve`.
+                    items:
+                      type: string
+                    type: array
+                  closedAt:
+                    description: When it was seen closed, merged or moved to another base.
+                    format: date-time
+                    nullable: true
+                    type: string
+                  lastComment:
+                    default: 0
+                    description: The id of the last comment whose command has been dealt with.
+                    format: int64
+                    type: integer
+                  lastEvent:
+                    description: >-
+                      The id of the last reopening or retargeting that has had its run, or 0. Absent
+                      while a run is due.
+                    format: int64
+                    nullable: true
+                    type: integer
+                  merge:
+                    description: Its merge, which ends the ledger.
+                    nullable: true
+                    properties:
+                      at:
+                        description: When.
+                        format: date-time
+                        type: string
+                      by:
+                        description: Who merged it.
+                        type: string
+                      commit:
+                        description: The commit that it put on the base.
+                        type: string
+                      verdict:
+                        description: The verdict on its head at that moment. Absent if there was none.
+                        enum:
+                        - Pass
+                        - NeedsHuman
+                        - Inconclusive
+                        - MustFix
+                        - Cancelled
+                        - null
+                        nullable: true
+                        type: string
+                    required:
+                    - at
+                    - by
+                    - commit
+                    type: object
+                  mergeGroup:
+                    description: "Reviews this merge-queue group of the pull request instead: refs/heads/gh-readonly-queue/BASE/pr-NUMBER-COMMIT."
+                    maxLength: 1024
+                    minLength: 1
+                    nullable: true
+                    type: string
+                  number:
+                    description: The pull request's number.
+                    format: int64
+                    maximum: 4294967295
+                    minimum: 1.0
+                    type: integer
+                  repositoryRef:
+                    description: The name of a ReviewRepository in this namespace.
+                    maxLength: 253
+                    minLength: 1
+                    pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                    type: string
+                required:
+                - number
+                - repositoryRef
+                type: object
               read:
                 additionalProperties:
                   items:

@@ -92,6 +92,13 @@ spec:
                         maxItems: 3
                         minItems: 1
                         type: array
+                      checksTimeout:
+                        description: "How long to wait for them, from the run's start, such as 30m or 2h. Default: 1h."
+                        maxLength: 16
+                        minLength: 2
+                        nullable: true
+                        pattern: ^([0-9]{1,2}h)?([0-9]{1,4}m)?([0-9]{1,6}s)?$
+                        type: string
                       ignorePaths:
                         description: Files that no reviewer is given, as .gitignore patterns.
                         items:
@@ -99,6 +106,14 @@ spec:
                           minLength: 1
                           type: string
                         maxItems: 256
+                        type: array
+                      requireChecks:
+                        description: On a pull request, other CI checks that must have run and passed on the head.
+                        items:
+                          maxLength: 256
+                          minLength: 1
+                          type: string
+                        maxItems: 64
                         type: array
                       requireHuman:
                         description: >-
@@ -109,6 +124,51 @@ spec:
                           minLength: 1
                           type: string
                         maxItems: 256
+                        type: array
+                      tiers:
+                        description: >-
+                          Sorts pull requests by paths and size. A change is in the first tier that it
+                          fits.
+                        items:
+                          description: One sort of pull request. A change is in it if it keeps every limit given.
+                          properties:
+                            autoMerge:
+                              description: >-
+                                Approves and merges a Pass that rests on no waiver, if its author has write
+                                access.
+                              type: boolean
+                            maxFiles:
+                              description: The most changed files.
+                              format: int64
+                              maximum: 4294967295
+                              minimum: 0.0
+                              nullable: true
+                              type: integer
+                            maxLines:
+                              description: The most added and removed lines. A file that is not text exceeds it.
+                              format: int64
+                              maximum: 4294967295
+                              minimum: 0.0
+                              nullable: true
+                              type: integer
+                            name:
+                              description: "Its name: lower-case letters, digits and hyphens."
+                              maxLength: 56
+                              minLength: 1
+                              pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                              type: string
+                            paths:
+                              description: "Every changed file must match, under both names of a rename, as .gitignore patterns. Default: all."
+                              items:
+                                maxLength: 256
+                                minLength: 1
+                                type: string
+                              maxItems: 64
+                              type: array
+                          required:
+                          - name
+                          type: object
+                        maxItems: 16
                         type: array
                     type: object
                   include:
@@ -776,6 +836,34 @@ spec:
                 nullable: true
                 pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
                 type: string
+              pullRequest:
+                description: >-
+                  A pull request. The operator finds its commits and its policy, and sends the
+                  verdict to GitHub.
+                nullable: true
+                properties:
+                  mergeGroup:
+                    description: "Reviews this merge-queue group of the pull request instead: refs/heads/gh-readonly-queue/BASE/pr-NUMBER-COMMIT."
+                    maxLength: 1024
+                    minLength: 1
+                    nullable: true
+                    type: string
+                  number:
+                    description: The pull request's number.
+                    format: int64
+                    maximum: 4294967295
+                    minimum: 1.0
+                    type: integer
+                  repositoryRef:
+                    description: The name of a ReviewRepository in this namespace.
+                    maxLength: 253
+                    minLength: 1
+                    pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                    type: string
+                required:
+                - number
+                - repositoryRef
+                type: object
               retry:
                 description: Marks this run as a further round on an earlier run's head.
                 nullable: true
@@ -792,7 +880,8 @@ spec:
                 - of
                 type: object
               source:
-                description: The repository and the two revisions to compare.
+                description: The repository and the two revisions to compare. Give this or `pullRequest`.
+                nullable: true
                 properties:
                   base:
                     description: The branch, tag or commit that the change is to be merged into.
@@ -820,6 +909,11 @@ spec:
                       rule: self.matches('^(?i)https?://[^/\\s]+(/\\S*)?$')
                     - message: "must hold no user or password: use a credential Secret"
                       rule: "!self.matches('^(?i)https?://[^/]*@')"
+                  whole:
+                    description: >-
+                      Reviews every file of the head as if it were new. The base then only gives the
+                      policy.
+                    type: boolean
                 required:
                 - base
                 - head
@@ -846,8 +940,6 @@ spec:
                 minimum: 0.0
                 nullable: true
                 type: integer
-            required:
-            - source
             type: object
             x-kubernetes-validations:
             - fieldPath: .change
@@ -862,6 +954,9 @@ spec:
             - fieldPath: .policyRef
               message: "cannot be changed: create another ReviewRun"
               rule: "has(self.policyRef) ? has(oldSelf.policyRef) && self.policyRef == oldSelf.policyRef : !has(oldSelf.policyRef)"
+            - fieldPath: .pullRequest
+              message: "cannot be changed: create another ReviewRun"
+              rule: "has(self.pullRequest) ? has(oldSelf.pullRequest) && self.pullRequest == oldSelf.pullRequest : !has(oldSelf.pullRequest)"
             - fieldPath: .retry
               message: "cannot be changed: create another ReviewRun"
               rule: "has(self.retry) ? has(oldSelf.retry) && self.retry == oldSelf.retry : !has(oldSelf.retry)"
@@ -883,6 +978,24 @@ spec:
             - fieldPath: .policyRef
               message: give policy or policyRef, not both
               rule: "!(has(self.policy) && has(self.policyRef))"
+            - fieldPath: .source
+              message: give exactly one of source and pullRequest
+              rule: has(self.source) != has(self.pullRequest)
+            - fieldPath: .policy
+              message: a pullRequest run takes this from GitHub and its ReviewRepository
+              rule: "!(has(self.pullRequest) && has(self.policy))"
+            - fieldPath: .policyRef
+              message: a pullRequest run takes this from GitHub and its ReviewRepository
+              rule: "!(has(self.pullRequest) && has(self.policyRef))"
+            - fieldPath: .change
+              message: a pullRequest run takes this from GitHub and its ReviewRepository
+              rule: "!(has(self.pullRequest) && has(self.change))"
+            - fieldPath: .title
+              message: a pullRequest run takes this from GitHub and its ReviewRepository
+              rule: "!(has(self.pullRequest) && has(self.title))"
+            - fieldPath: .description
+              message: a pullRequest run takes this from GitHub and its ReviewRepository
+              rule: "!(has(self.pullRequest) && has(self.description))"
           status:
             default:
               observedGeneration: -1
@@ -942,8 +1055,8 @@ spec:
                 type: string
               conditions:
                 description: >-
-                  Authorized, Isolated, one for each reviewer, Complete, Ready, CleanedUp,
-                  Reconciling and Stalled.
+                  Authorized, Isolated, one for each reviewer, Complete, Ready, Published,
+                  CleanedUp, Reconciling and Stalled.
                 items:
                   description: >-
                     Condition contains details for one aspect of the current state of this API
@@ -1195,6 +1308,12 @@ spec:
                       minimum: 0.0
                       nullable: true
                       type: integer
+                    replacement:
+                      description: >-
+                        Code that takes the line's place. On a pull request it can be applied with a
+                        click.
+                      nullable: true
+                      type: string
                     reviewer:
                       default: ""
                       description: The reviewer that raised it.
@@ -1269,6 +1388,130 @@ spec:
                 description: Settled reviewers over all reviewers, such as 2/3.
                 nullable: true
                 type: string
+              pullRequest:
+                description: The pull request as the operator found it.
+                nullable: true
+                properties:
+                  autoMerge:
+                    description: Whether the tier and the verdict allow a merge with no person.
+                    type: boolean
+                  base:
+                    default: ""
+                    description: The base branch.
+                    type: string
+                  carried:
+                    description: For a merge-queue group, the decisions on the pull requests in the queue.
+                    items:
+                      description: "A person's decision: set a finding aside, excuse a reviewer on one head, or approve one head."
+                      properties:
+                        as:
+                          description: "How the finding is set aside: accepted-risk (the default), false-positive or deferred."
+                          enum:
+                          - accepted-risk
+                          - false-positive
+                          - deferred
+                          - null
+                          nullable: true
+                          type: string
+                        by:
+                          description: Who decided. In a cluster, admission refuses any name but the caller's own.
+                          maxLength: 320
+                          minLength: 1
+                          type: string
+                        finding:
+                          description: The id of the finding to set aside.
+                          maxLength: 12
+                          nullable: true
+                          pattern: ^[0-9a-f]{12}$
+                          type: string
+                        head:
+                          description: >-
+                            The full commit id on which `reviewer` is excused or, with no `reviewer`, that
+                            is approved.
+                          maxLength: 64
+                          nullable: true
+                          pattern: ^([0-9a-f]{40}|[0-9a-f]{64})$
+                          type: string
+                        reason:
+                          description: Why.
+                          maxLength: 1000
+                          minLength: 1
+                          type: string
+                        reviewer:
+                          description: The unfinished reviewer to excuse on `head`.
+                          maxLength: 56
+                          minLength: 1
+                          nullable: true
+                          type: string
+                        until:
+                          description: When the decision lapses.
+                          format: date-time
+                          nullable: true
+                          type: string
+                      required:
+                      - by
+                      - reason
+                      type: object
+                    type: array
+                  checks:
+                    description: Where each of gate.requireChecks stands on the head.
+                    items:
+                      description: Another system's check on the head.
+                      properties:
+                        name:
+                          description: Its name.
+                          type: string
+                        state:
+                          description: Absent, Pending, Passed, Failed or NotRun.
+                          enum:
+                          - Absent
+                          - Passed
+                          - NotRun
+                          - Pending
+                          - Failed
+                          type: string
+                      required:
+                      - name
+                      - state
+                      type: object
+                    type: array
+                  description:
+                    description: The start of its description.
+                    nullable: true
+                    type: string
+                  head:
+                    default: ""
+                    description: The head commit.
+                    type: string
+                  heldByChecks:
+                    description: >-
+                      Whether one of them kept the verdict from Pass. A further round starts once all
+                      have passed.
+                    type: boolean
+                  mode:
+                    default: Enforce
+                    description: "The binding's mode: Enforce or Observe."
+                    enum:
+                    - Enforce
+                    - Observe
+                    type: string
+                  policyRef:
+                    description: The binding's ReviewPolicy.
+                    nullable: true
+                    type: string
+                  tier:
+                    description: The change's tier.
+                    nullable: true
+                    type: string
+                  title:
+                    description: The pull request's title.
+                    nullable: true
+                    type: string
+                  url:
+                    default: ""
+                    description: The repository's URL.
+                    type: string
+                type: object
               record:
                 description: The change's ReviewRecord.
                 nullable: true

@@ -38,7 +38,7 @@ spec:
       - apiGroups: [reviewrun.dev]
         apiVersions: ["*"]
         operations: [CREATE, UPDATE]
-        resources: [reviewreports, reviewrecords, reviewwaivers, reviewdisputes, reviewruns/status]
+        resources: [reviewreports, reviewrecords, reviewwaivers, reviewdisputes, reviewruns/status, reviewrepositories/status]
   variables:
     - {name: kind, expression: request.resource.resource}
     - {name: user, expression: request.userInfo.username}
@@ -56,11 +56,14 @@ spec:
     - message: only reviewrun's controller writes ReviewRecords
       expression: >-
         variables.kind != 'reviewrecords' || variables.user == '{{ $controller }}' || variables.untouched || variables.restores
-    - message: only reviewrun's controller writes a ReviewRun's status
-      expression: variables.kind != 'reviewruns' || variables.user == '{{ $controller }}'
-    - messageExpression: "'spec.by must be your own name in this cluster: ' + variables.user"
+    - message: only reviewrun's controller writes a ReviewRun's status, or a ReviewRepository's
       expression: >-
-        !(variables.kind in ['reviewwaivers', 'reviewdisputes']) || variables.untouched || dyn(object).spec.by == variables.user
+        !(variables.kind in ['reviewruns', 'reviewrepositories']) || variables.user == '{{ $controller }}'
+    - messageExpression: "'spec.by must be your own name in this cluster: ' + variables.user"
+      # Only the controller vouches for a GitHub user, and it vouches for no one else.
+      expression: >-
+        !(variables.kind in ['reviewwaivers', 'reviewdisputes']) || variables.untouched || dyn(object).spec.by == variables.user ||
+          variables.user == '{{ $controller }}' && dyn(object).spec.by.startsWith('github:')
 {{- range list "reviewrun-sandboxes" "reviewrun-authorship" }}
 ---
 apiVersion: admissionregistration.k8s.io/v1

@@ -13,6 +13,7 @@ spec:
             - {name: gateway-token, mountPath: /var/run/reviewrun, readOnly: true}
           ports:
             - {name: metrics, containerPort: 8080}
+            - {name: webhooks, containerPort: 8090}
           {{- include "reviewrun.probes" "metrics" | nindent 10 }}
       volumes:
         {{- include "reviewrun.volumes" . | nindent 8 }}
@@ -20,3 +21,15 @@ spec:
           projected:
             sources:
               - serviceAccountToken: {audience: reviewrun.dev/gateway, path: token}
+---
+# Point an Ingress at it to have GitHub's webhooks. Without them the controller polls.
+apiVersion: v1
+kind: Service
+metadata:
+  name: reviewrun-webhooks
+  namespace: {{ .Release.Namespace }}
+spec:
+  selector:
+    {{- include "reviewrun.selector" "controller" | nindent 4 }}
+  ports:
+    - {name: http, port: 80, targetPort: webhooks}

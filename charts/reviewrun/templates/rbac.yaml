@@ -7,7 +7,9 @@ rules:
   - {apiGroups: [reviewrun.dev], resources: [reviewruns/status], verbs: [update, patch]}
   - {apiGroups: [reviewrun.dev], resources: [reviewpolicies], verbs: [get]}
   - {apiGroups: [reviewrun.dev], resources: [reviewreports], verbs: [get, list, watch]}
-  - {apiGroups: [reviewrun.dev], resources: [reviewwaivers], verbs: [list, watch]}
+  - {apiGroups: [reviewrun.dev], resources: [reviewwaivers], verbs: [list, watch, create, delete]}
+  - {apiGroups: [reviewrun.dev], resources: [reviewrepositories], verbs: [get, list, watch]}
+  - {apiGroups: [reviewrun.dev], resources: [reviewrepositories/status], verbs: [update]}
   - {apiGroups: [reviewrun.dev], resources: [reviewrecords], verbs: [get, list, watch, create, update]}
   - {apiGroups: [reviewrun.dev], resources: [reviewdisputes], verbs: [list, watch, create]}
   - {apiGroups: [events.k8s.io], resources: [events], verbs: [create, patch]}
@@ -37,6 +39,7 @@ rules:
   {{- with .Values.sandbox.imagePullSecrets }}
   - {apiGroups: [""], resources: [secrets], resourceNames: {{ toJson . }}, verbs: [get]}
   {{- end }}
+  - {apiGroups: [""], resources: [secrets], verbs: [list, watch]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole

@@ -12,7 +12,7 @@ use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 
-pub use self::kubectl::{apply, get, kubectl, try_apply, try_kubectl};
+pub use self::kubectl::{apply, call, get, kubectl, try_apply, try_kubectl};
 pub use self::operator::*;
 pub use self::run::Run;
 use crate::support::repo::Repo;

@@ -1,6 +1,6 @@
 //! Creates a run, shows its reviewers' progress, and prints its verdict.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 use std::process::ExitCode;
 use std::time::Duration;
 
@@ -12,11 +12,9 @@ use kube::{Api, ResourceExt};
 
 use super::Cluster;
 use crate::api::conditions::RECONCILING;
-use crate::api::{ReviewRecord, ReviewReport, ReviewRun, ReviewRunStatus};
+use crate::api::{ReviewRun, ReviewRunStatus, shown};
 use crate::cli::output::{print, remark};
-use crate::render::{Format, Report, short_head};
-use crate::review::conclusion::Conclusion;
-use crate::review::finding::Finding;
+use crate::render::Format;
 use crate::review::verdict::Verdict;
 
 const OPERATOR_PATIENCE: Duration = Duration::from_secs(120);
@@ -43,7 +41,7 @@ impl FollowArgs {
             remark("The run was deleted before it had a verdict.");
             return Ok(Verdict::Cancelled.exit_code().into());
         };
-        let report = report(cluster, &finished).await?;
+        let report = shown::report(&cluster.clients.calls, &finished).await?;
         let code = report.conclusion.verdict.exit_code();
         print(&self.format.render(&[report]))?;
         Ok(code.into())
@@ -90,50 +88,4 @@ fn progress(status: &ReviewRunStatus) -> Vec<(String, String)> {
     let rows = rows.map(|row| (row.name.clone(), format!("{}: {:?}. {}", row.name, row.outcome, row.message)));
     let holdup = status.condition(RECONCILING).filter(|condition| condition.reason != "Reviewing");
     rows.chain(holdup.map(|condition| (String::new(), condition.message.clone()))).collect()
-}
-
-/// A finished run as the renderers want it, from its status, its reports and its record.
-pub async fn report(cluster: &Cluster, run: &ReviewRun) -> anyhow::Result<Report> {
-    let status = run.status.clone().unwrap_or_default();
-    let mut outcomes = BTreeMap::new();
-    for (name, report) in status.reviewers.iter().filter_map(|each| Some((&each.row.name, each.report.as_ref()?))) {
-        let report = cluster.api::<ReviewReport>().get_opt(report).await?;
-        outcomes.extend(report.map(|report| (name.clone(), report.spec.outcome)));
-    }
-    let findings = all_findings(cluster, run, &status).await?.unwrap_or(status.findings);
-    let source = &run.spec.source;
-    let head = status.commits.as_ref().map_or(source.head.clone(), |commits| short_head(&commits.head));
-    Ok(Report {
-        repository: None,
-        subject: format!("{head} against {} of {}", source.base, source.url),
-        policy: status.policy_source.unwrap_or_else(|| "not resolved".to_owned()),
-        commits: status.commits.unwrap_or_default(),
-        conclusion: Conclusion {
-            verdict: status.verdict.unwrap_or(Verdict::Inconclusive),
-            round: status.round.unwrap_or_default(),
-            causes: status.causes,
-            caveats: status.caveats,
-            reviewers: status.reviewers.into_iter().map(|reviewer| reviewer.row).collect(),
-            findings,
-            counts: status.counts.unwrap_or_default(),
-            blocking: status.blocking.unwrap_or_default(),
-            uncovered: status.uncovered,
-        },
-        outcomes,
-    })
-}
-
-/// The record lists more findings than a status does, as long as this run's round is its last.
-async fn all_findings(
-    cluster: &Cluster,
-    run: &ReviewRun,
-    status: &ReviewRunStatus,
-) -> anyhow::Result<Option<Vec<Finding>>> {
-    let Some(name) = &status.record else { return Ok(None) };
-    let record = cluster.api::<ReviewRecord>().get_opt(name).await?.map(|record| record.spec.ledger);
-    Ok(record.and_then(|record| {
-        let round =
-            record.rounds.last().filter(|round| round.run == run.name_any() && Some(round.number) == status.round)?;
-        Some(Finding::of_round(record.findings.iter().map(|entry| &entry.finding), round.number))
-    }))
 }

@@ -58,8 +58,9 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         let bytes = std::fs::read(&path).with_context(|| format!("cannot read {}", path.display()))?;
         anyhow::Ok(Policy::parse(&bytes, &path.to_string_lossy())?)
     };
+    let start = names::slug(change.as_ref().unwrap_or(&head), 40);
     let spec = ReviewRunSpec {
-        source: GitSource { url, base: args.base.unwrap_or_else(|| "HEAD".to_owned()), head },
+        source: Some(GitSource { url, base: args.base.unwrap_or_else(|| "HEAD".to_owned()), head, whole: false }),
         policy: args.policy.map(read_policy).transpose()?,
         policy_ref: args.policy_ref,
         title: args.title,
@@ -68,8 +69,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         ..ReviewRunSpec::default()
     };
     let mut run = ReviewRun::new("", spec);
-    run.metadata.generate_name =
-        Some(format!("{}-", names::slug(run.spec.change.as_ref().unwrap_or(&run.spec.source.head), 40)));
+    run.metadata.generate_name = Some(format!("{start}-"));
     run.metadata.name = args.name;
     run.labels_mut().extend([names::made_by_us()]);
     args.cluster.run(async |cluster| args.follow.create(&cluster, &run).await)

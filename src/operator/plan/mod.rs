@@ -161,7 +161,9 @@ fn is_retried(reviewer: &ReviewerStatus, cause: &Cause) -> bool {
 pub fn time_left(run: &ReviewRun, status: &ReviewRunStatus, now: Timestamp) -> Result<Duration, Cause> {
     let reviewers = status.policy.iter().flat_map(|policy| &policy.reviewers);
     let given = run.spec.timeout.as_deref().and_then(|timeout| humantime::parse_duration(timeout).ok());
-    let limit = given.unwrap_or_else(|| OVERHEAD + reviewers.map(Reviewer::time_limit).sum());
+    let checks = status.policy.as_ref().filter(|_| run.spec.pull_request.is_some());
+    let checks = checks.map(|policy| policy.gate.checks_limit()).unwrap_or_default();
+    let limit = given.unwrap_or_else(|| OVERHEAD + checks + reviewers.map(Reviewer::time_limit).sum::<Duration>());
     let created = run.creation_timestamp().map_or(now, |created| created.0);
     Duration::try_from(now.duration_until(created + limit)).map_err(|_| {
         let last = status.condition(conditions::RECONCILING).map(|last| format!(" It was at: {}", last.message));

@@ -18,6 +18,10 @@ impl Policy {
         patterns("include", &self.include)?;
         patterns("gate.ignorePaths", &self.gate.ignore_paths)?;
         patterns("gate.requireHuman", &self.gate.require_human)?;
+        let waits_for_itself = self.gate.require_checks.iter().any(|name| name.eq_ignore_ascii_case(super::OWN_CHECK));
+        require(!waits_for_itself, "gate.requireChecks", || "the review cannot wait for itself; remove it".to_owned())?;
+        unique("gate.tiers", self.gate.tiers.iter().map(|tier| &tier.name))?;
+        self.gate.tiers.iter().try_for_each(|tier| patterns("gate.tiers.paths", &tier.paths))?;
         unique("reviewers", self.reviewers.iter().map(|reviewer| &reviewer.name))?;
         for reviewer in &self.reviewers {
             self.check_reviewer(reviewer).map_err(|error| error.within(&format!("reviewer `{}`", reviewer.name)))?;

@@ -10,6 +10,7 @@ mod model;
 mod rules;
 mod schema;
 mod services;
+mod tiers;
 mod workspace;
 
 use std::time::Duration;
@@ -23,11 +24,14 @@ pub use self::command::{CommandConfig, ReportConfig, ReportFilter, ReportFormat}
 pub use self::file::MAX_FILE_BYTES;
 pub use self::model::{ModelApi, ModelConfig};
 pub use self::rules::{CustomRule, RuleLevel, RulesConfig};
+pub use self::tiers::Tier;
 pub use self::workspace::{Resources, Service, WorkspaceConfig};
 use super::finding::Severity;
 
 /// The policy file's name, at the repository's root.
 pub const POLICY_FILE: &str = ".reviewrun.yaml";
+/// The name of our own check on a pull request.
+pub const OWN_CHECK: &str = "reviewrun";
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(600);
 const NAME_PATTERN: &str = "^[a-z0-9]([-a-z0-9]*[a-z0-9])?$";
 
@@ -106,6 +110,18 @@ pub struct Gate {
     #[serde(deserialize_with = "or_default", skip_serializing_if = "Vec::is_empty")]
     #[schemars(length(max = 256), inner(length(min = 1, max = 512)))]
     pub require_human: Vec<String>,
+    /// On a pull request, other CI checks that must have run and passed on the head.
+    #[serde(deserialize_with = "or_default", skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 64), inner(length(min = 1, max = 256)))]
+    pub require_checks: Vec<String>,
+    /// How long to wait for them, from the run's start, such as 30m or 2h. Default: 1h.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(length(min = 2, max = 16), regex(pattern = "^([0-9]{1,2}h)?([0-9]{1,4}m)?([0-9]{1,6}s)?$"))]
+    pub checks_timeout: Option<String>,
+    /// Sorts pull requests by paths and size. A change is in the first tier that it fits.
+    #[serde(deserialize_with = "or_default", skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 16))]
+    pub tiers: Vec<Tier>,
 }
 
 /// What a reviewer does.
@@ -139,7 +155,14 @@ impl Default for Policy {
 
 impl Default for Gate {
     fn default() -> Self {
-        Self { block_on: vec![Severity::Critical], ignore_paths: vec![], require_human: vec![] }
+        Self {
+            block_on: vec![Severity::Critical],
+            ignore_paths: vec![],
+            require_human: vec![],
+            require_checks: vec![],
+            checks_timeout: None,
+            tiers: vec![],
+        }
     }
 }
 
@@ -165,6 +188,12 @@ impl Policy {
 }
 
 impl Gate {
+    /// How long a run may wait for other checks.
+    pub fn checks_limit(&self) -> Duration {
+        let given = self.checks_timeout.as_deref().and_then(|text| humantime::parse_duration(text).ok());
+        if self.require_checks.is_empty() { Duration::ZERO } else { given.unwrap_or(Duration::from_secs(3600)) }
+    }
+
     pub fn blocks(&self, severity: Severity) -> bool {
         severity == Severity::Critical || self.block_on.iter().any(|&listed| severity <= listed)
     }

@@ -34,6 +34,8 @@ struct Item {
     consequence: Option<String>,
     #[serde(alias = "Suggestion")]
     suggestion: Option<String>,
+    #[serde(alias = "Replacement")]
+    replacement: Option<String>,
     #[serde(alias = "Proof")]
     proof: Option<String>,
 }
@@ -45,7 +47,10 @@ pub fn read(text: &str, report: &mut Report) -> Result<(), String> {
         let place = item.file.and_then(|file| Place::path(&file, item.line.or_zero(), item.end_line.or_zero()));
         let entry = Entry::new(item.rule.as_deref(), severity, &item.message, place);
         let Item { trigger, consequence, suggestion, proof, .. } = item;
-        report.add(Entry { finding: Finding { trigger, consequence, suggestion, proof, ..entry.finding }, ..entry })?;
+        // It would replace only the first line of a range.
+        let replacement = item.replacement.filter(|_| item.end_line.or_zero() <= item.line.or_zero());
+        let finding = Finding { trigger, consequence, suggestion, replacement, proof, ..entry.finding };
+        report.add(Entry { finding, ..entry })?;
     }
     Ok(())
 }

@@ -1,0 +1,287 @@
+# Generated from src/api by `make generate`.
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: reviewrepositories.reviewrun.dev
+spec:
+  group: reviewrun.dev
+  names:
+    categories:
+    - reviews
+    kind: ReviewRepository
+    plural: reviewrepositories
+    singular: reviewrepository
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.url
+      name: URL
+      type: string
+    - jsonPath: .spec.mode
+      name: Mode
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].status
+      name: Ready
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].reason
+      name: Reason
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Required")].status
+      name: Required
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: "Binds a GitHub repository: a run for each push to a pull request, and the verdict sent back."
+        properties:
+          spec:
+            description: >-
+              Which repository to gate, and how. A credential must name its URL and this
+              namespace.
+            properties:
+              audit:
+                description: Checks the gated branches on a schedule. `{}` takes the defaults.
+                nullable: true
+                properties:
+                  accepted:
+                    description: Such commits that someone has looked at. They are no longer reported.
+                    items:
+                      maxLength: 64
+                      pattern: ^[0-9a-f]{7,64}$
+                      type: string
+                    maxItems: 1000
+                    type: array
+                  commitsEvery:
+                    description: "How often to look for commits that came with no pull request merged with a Pass. Default: 1h."
+                    maxLength: 16
+                    minLength: 2
+                    nullable: true
+                    pattern: ^([0-9]{1,3}h)?([0-9]{1,4}m)?([0-9]{1,6}s)?$
+                    type: string
+                  policyEvery:
+                    description: "How often to run that policy. Default: 24h."
+                    maxLength: 16
+                    minLength: 2
+                    nullable: true
+                    pattern: ^([0-9]{1,3}h)?([0-9]{1,4}m)?([0-9]{1,6}s)?$
+                    type: string
+                  policyRef:
+                    description: A ReviewPolicy to run over every file of each gated branch.
+                    maxLength: 253
+                    minLength: 1
+                    nullable: true
+                    pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                    type: string
+                type: object
+              authorsMayDecide:
+                default: false
+                description: >-
+                  Lets an author with write access waive, defer and approve on their own pull
+                  request.
+                type: boolean
+              branches:
+                description: "The base branches to gate. `*` stands for a part of a name, and `**` for several. Default: the default branch."
+                items:
+                  maxLength: 256
+                  minLength: 1
+                  type: string
+                maxItems: 32
+                type: array
+              drafts:
+                default: Review
+                description: Review, or Wait until the pull request is ready for review.
+                enum:
+                - Review
+                - Wait
+                type: string
+              followUp:
+                default: Deferred
+                description: "What the issue that follows a merge lists: the Deferred findings, or All that are left."
+                enum:
+                - Deferred
+                - All
+                type: string
+              forks:
+                default: Review
+                description: Review, or Wait for `/reviewrun retry` from someone with write access.
+                enum:
+                - Review
+                - Wait
+                type: string
+              mergeMethod:
+                default: merge
+                description: "How a tier with autoMerge is merged: merge, squash or rebase."
+                enum:
+                - merge
+                - squash
+                - rebase
+                type: string
+              mode:
+                default: Enforce
+                description: >-
+                  Enforce reports as `reviewrun`. Observe reports as `reviewrun-observe`, and
+                  never approves or merges.
+                enum:
+                - Enforce
+                - Observe
+                type: string
+              policyRef:
+                description: "The name of a ReviewPolicy in this namespace. Default: .reviewrun.yaml at the base's tip, else the default."
+                maxLength: 253
+                minLength: 1
+                nullable: true
+                pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                type: string
+              pollInterval:
+                description: "How often to ask GitHub what changed. An unchanged answer costs no rate limit. Default: 30s."
+                maxLength: 16
+                minLength: 2
+                nullable: true
+                pattern: ^([0-9]{1,3}h)?([0-9]{1,4}m)?([0-9]{1,6}s)?$
+                type: string
+              url:
+                description: >-
+                  https://HOST/OWNER/NAME, on github.com or an Enterprise Server. It cannot be
+                  changed.
+                maxLength: 512
+                pattern: ^https?://[^/@\s]+/[-\w.]+/[-\w.]+/?$
+                type: string
+                x-kubernetes-validations:
+                - message: "cannot be changed: create another"
+                  rule: self == oldSelf
+            required:
+            - url
+            type: object
+          status:
+            default:
+              observedGeneration: -1
+            description: Whether the binding works, and what the audit found.
+            nullable: true
+            properties:
+              account:
+                description: The account that reports to GitHub.
+                nullable: true
+                type: string
+              auditDigest:
+                description: A digest of that issue's text.
+                nullable: true
+                type: string
+              auditIssue:
+                description: The number of the issue that lists what the audit found.
+                format: int64
+                maximum: 4294967295
+                minimum: 0.0
+                nullable: true
+                type: integer
+              branches:
+                description: The gated branches.
+                items:
+                  description: One gated branch.
+                  properties:
+                    audited:
+                      default: ""
+                      description: >-
+                        The newest commit that the audit has passed. At first, the tip when the branch
+                        was bound.
+                      type: string
+                    findingCount:
+                      default: 0
+                      description: How many open findings that run has.
+                      format: int64
+                      maximum: 4294967295
+                      minimum: 0.0
+                      type: integer
+                    findings:
+                      description: The worst of them.
+                      items:
+                        type: string
+                      type: array
+                    name:
+                      default: ""
+                      description: The branch's name.
+                      type: string
+                    run:
+                      description: The last finished ReviewRun over the whole branch.
+                      nullable: true
+                      type: string
+                    unfinished:
+                      description: Why that run did not review the whole branch.
+                      nullable: true
+                      type: string
+                    ungated:
+                      description: >-
+                        Its first-parent commits since then that belong to no pull request merged with
+                        a Pass.
+                      items:
+                        type: string
+                      type: array
+                  type: object
+                type: array
+              conditions:
+                description: Ready, Required (by branch protection), Audited and Stalled.
+                items:
+                  description: >-
+                    Condition contains details for one aspect of the current state of this API
+                    Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: >-
+                        lastTransitionTime is the last time the condition transitioned from one status
+                        to another. This should be when the underlying condition changed.  If that is not
+                        known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: >-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      type: string
+                    observedGeneration:
+                      description: >-
+                        observedGeneration represents the .metadata.generation that the condition was
+                        set based upon. For instance, if .metadata.generation is currently 12, but the
+                        .status.conditions[x].observedGeneration is 9, the condition is out of date with
+                        respect to the current state of the instance.
+                      format: int64
+                      type: integer
+                    reason:
+                      description: >-
+                        reason contains a programmatic identifier indicating the reason for the
+                        condition's last transition. Producers of specific condition types may define expected
+                        values and meanings for this field, and whether the values are considered a
+                        guaranteed API. The value should be a CamelCase string. This field may not be empty.
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              observedGeneration:
+                default: 0
+                description: The generation that the operator last saw, or -1 before it has seen the binding.
+                format: int64
+                type: integer
+            type: object
+        required:
+        - spec
+        title: ReviewRepository
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}

@@ -1,0 +1,62 @@
+//! The check always ends, and once.
+
+use serde_json::json;
+
+use super::forge::*;
+use crate::harness::*;
+
+#[test]
+fn the_verdict_arrives_once_through_an_outage_a_rate_limit_and_restarts() {
+    let team = Team::alone();
+    let reviewers = json!({"reviewers": [rules("rules"), command("slow", WAIT_FOR_RELEASE)]});
+    let forge = Forge::bound(&team, policy(reviewers), json!({}));
+    let (number, head) = forge.open("topic", json!({"app.js": BAD_LINE}));
+    forge.shows(&head, "pending");
+    let run = forge.runs().remove(0);
+    run.running_pod("slow-1");
+
+    forge.act("set", json!({"failure": "down"}));
+    run.release("slow-1");
+    let unpublished = |reason: &str| {
+        run.until(reason, |status| status.condition("Published").is_some_and(|each| each.reason == reason))
+    };
+    unpublished("GitHubUnavailable");
+    forge.act("set", json!({"failure": "limited"}));
+    kill("controller");
+    unpublished("RateLimited");
+    assert_says(&condition(&team, "Ready", "RateLimited"), "Resuming at");
+
+    // Each write now succeeds, and says that it failed.
+    forge.act("set", json!({"failure": "lossy"}));
+    forge.shows(&head, "failure");
+    kill("controller");
+    run.until("Published", |status| status.is_true("Published"));
+    let state = forge.after_polls();
+    assert_eq!(routes(&state), ["POST check-runs", "PATCH {check_run_id}", "POST reviews", "POST comments"]);
+    assert_says(&summary(&state, number), "## MustFix");
+    assert_eq!(forge.runs().len(), 1);
+}
+
+#[test]
+fn a_pending_check_ends_whatever_becomes_of_its_run() {
+    let team = Team::new();
+    let forge = Forge::bound(&team, policy(json!({"gate": {"requireChecks": ["never"]}})), json!({}));
+    let (number, first) = forge.open("topic", json!({"app.js": GOOD_LINE}));
+    forge.shows(&first, "pending");
+    let head = forge.push("topic", json!({"lib.js": GOOD_LINE}));
+    forge.shows(&first, "cancelled");
+
+    let ends_after = |event: &dyn Fn()| {
+        forge.shows(&head, "pending");
+        event();
+        forge.published(&head, "cancelled");
+    };
+    ends_after(&|| _ = team.kubectl(&["delete", "reviewruns", "--all"]));
+    assert!(forge.after_polls()["checkRuns"].get(2).is_none() && forge.runs().is_empty());
+    forge.say(number, "author", "/reviewrun retry");
+    ends_after(&|| _ = forge.act("edit", json!({"number": number, "action": "closed"})));
+    forge.act("edit", json!({"number": number, "action": "reopened"}));
+    ends_after(&|| _ = team.kubectl(&["delete", "reviewrepository", "shop"]));
+    assert!(items(&forge.state()["checkRuns"]).all(|run| run["conclusion"] == "cancelled"));
+    assert_eq!(team.list("reviewrecords").len(), 1, "reopening forgets nothing");
+}

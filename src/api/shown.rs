@@ -1,0 +1,62 @@
+//! A finished run, gathered for the renderers.
+
+use std::collections::BTreeMap;
+
+use kube::{Api, Client, ResourceExt};
+
+use super::{ReviewRecord, ReviewReport, ReviewRun, ReviewRunStatus};
+use crate::render::{Report, short_head};
+use crate::review::conclusion::Conclusion;
+use crate::review::finding::Finding;
+use crate::review::verdict::Verdict;
+
+/// A finished run as the renderers want it, from its status, its reports and its record.
+pub async fn report(client: &Client, run: &ReviewRun) -> kube::Result<Report> {
+    let status = run.status.clone().unwrap_or_default();
+    let mut outcomes = BTreeMap::new();
+    for (name, report) in status.reviewers.iter().filter_map(|each| Some((&each.row.name, each.report.as_ref()?))) {
+        let report = Api::<ReviewReport>::namespaced(client.clone(), &run.namespace().unwrap_or_default())
+            .get_opt(report)
+            .await?;
+        outcomes.extend(report.map(|report| (name.clone(), report.spec.outcome)));
+    }
+    let findings = all_findings(client, run, &status).await?.unwrap_or(status.findings);
+    let source = run.source();
+    let head = status.commits.as_ref().map_or(source.head.clone(), |commits| short_head(&commits.head));
+    Ok(Report {
+        repository: None,
+        subject: format!("{head} against {} of {}", source.base.trim_start_matches("refs/heads/"), source.url),
+        policy: status.policy_source.unwrap_or_else(|| "not resolved".to_owned()),
+        commits: status.commits.unwrap_or_default(),
+        conclusion: Conclusion {
+            verdict: status.verdict.unwrap_or(Verdict::Inconclusive),
+            round: status.round.unwrap_or_default(),
+            causes: status.causes,
+            caveats: status.caveats,
+            reviewers: status.reviewers.into_iter().map(|reviewer| reviewer.row).collect(),
+            findings,
+            counts: status.counts.unwrap_or_default(),
+            blocking: status.blocking.unwrap_or_default(),
+            uncovered: status.uncovered,
+        },
+        outcomes,
+    })
+}
+
+/// The record lists more findings than a status does, as long as this run's round is its last.
+async fn all_findings(
+    client: &Client,
+    run: &ReviewRun,
+    status: &ReviewRunStatus,
+) -> kube::Result<Option<Vec<Finding>>> {
+    let Some(name) = &status.record else { return Ok(None) };
+    let record = Api::<ReviewRecord>::namespaced(client.clone(), &run.namespace().unwrap_or_default())
+        .get_opt(name)
+        .await?
+        .map(|record| record.spec.ledger);
+    Ok(record.and_then(|record| {
+        let round =
+            record.rounds.last().filter(|round| round.run == run.name_any() && Some(round.number) == status.round)?;
+        Some(Finding::of_round(record.findings.iter().map(|entry| &entry.finding), round.number))
+    }))
+}

@@ -1,0 +1,52 @@
+//! What git sends for a GitHub App: a token that can only read the one repository.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use jiff::{SignedDuration, Timestamp};
+use url::Url;
+
+use super::refusal::Refusal;
+use crate::credentials::Credential;
+use crate::github::{Address, Error, Login, ReadToken};
+
+/// Longer than a fetch may take.
+const LEAST_LIFE: SignedDuration = SignedDuration::from_mins(15);
+
+#[derive(Clone, Default)]
+pub struct AppTokens(Arc<Mutex<HashMap<String, ReadToken>>>);
+
+impl AppTokens {
+    /// The header for any kind of credential. `key` names the URL and the credential's version.
+    pub async fn git_authorization(
+        &self,
+        credential: Option<&Credential>,
+        url: &Url,
+        key: &str,
+    ) -> Result<Option<String>, Refusal> {
+        let Some(credential) = credential else { return Ok(None) };
+        let Some(app @ Login::App { .. }) = credential.github() else { return Ok(credential.git_authorization()) };
+        let known = self.with(|tokens| {
+            tokens.retain(|_, token| token.expires_at > Timestamp::now() + LEAST_LIFE);
+            tokens.get(key).cloned()
+        });
+        let token = match known {
+            Some(token) => token,
+            None => app.read_token(&Address::parse(url.as_str())?).await.map_err(refusal)?,
+        };
+        self.with(|tokens| tokens.insert(key.to_owned(), token.clone()));
+        Ok(credential.git_authorization_with(&token.token))
+    }
+
+    fn with<R>(&self, use_them: impl FnOnce(&mut HashMap<String, ReadToken>) -> R) -> R {
+        use_them(&mut self.0.lock().unwrap_or_else(PoisonError::into_inner))
+    }
+}
+
+fn refusal(error: Error) -> Refusal {
+    let cause = error.cause();
+    match error {
+        Error::Unavailable(_) | Error::RateLimited(_) => Refusal::for_now(&cause.reason, cause.message),
+        _ => cause.into(),
+    }
+}

@@ -1,0 +1,67 @@
+//! What the controller asks in order to report on a pull request. Git has no limit of 300 files, as GitHub's diffs do.
+
+use std::sync::Arc;
+
+use axum::Json;
+use axum::extract::State;
+
+use super::Gateway;
+use super::callers::Controller;
+use super::refusal::Refusal;
+use crate::github::codeowners::{IGNORED_BYTES, PLACES};
+use crate::protocol::Span;
+use crate::review::change::{ChangedPath, Content};
+use crate::review::outline::{FileOutline, Outline};
+use crate::review::text::decode;
+use crate::source::Source;
+
+pub async fn outline(
+    State(gateway): State<Arc<Gateway>>,
+    _: Controller,
+    Json(span): Json<Span>,
+) -> Result<Json<Outline>, Refusal> {
+    let source = gateway.repositories.open(&span.repository, &span.base, &span.head).await?;
+    let draw = move || {
+        let files = source.manifest().files.iter().map(|file| file_outline(&source, file));
+        Ok(Json(Outline { files: files.collect::<Result<_, _>>()? }))
+    };
+    gateway.repositories.read(draw).await
+}
+
+fn file_outline(source: &Source, file: &ChangedPath) -> crate::source::Result<FileOutline> {
+    let one = std::slice::from_ref(file);
+    let (added, is_text) = match source.read(one)?.files.pop().map(|file| file.content) {
+        Some(Content::Text(text)) => (text.added, true),
+        other => (vec![], other == Some(Content::Deleted)),
+    };
+    let diff = if is_text { source.diff(one)? } else { String::new() };
+    let is_counted = is_text && !diff.lines().any(|line| line.starts_with("Binary files "));
+    let hunks = diff.lines().skip_while(|line| !line.starts_with("@@"));
+    let lines = u32::try_from(hunks.filter(|line| line.starts_with(['+', '-'])).count()).ok().filter(|_| is_counted);
+    Ok(FileOutline { path: file.path.clone(), old_path: file.old_path.clone(), added, lines })
+}
+
+/// The base's file, or nothing.
+pub async fn codeowners(
+    State(gateway): State<Arc<Gateway>>,
+    _: Controller,
+    Json(span): Json<Span>,
+) -> Result<Json<String>, Refusal> {
+    let source = gateway.repositories.open(&span.repository, &span.base, &span.base).await?;
+    let read = move || {
+        let files = source.base_files(&PLACES.map(|place| format!("/{place}")))?;
+        let first = PLACES.iter().find_map(|place| files.get(*place)).filter(|file| file.len() < IGNORED_BYTES);
+        Ok(Json(first.map(|file| decode(file).into_owned()).unwrap_or_default()))
+    };
+    gateway.repositories.read(read).await
+}
+
+/// Newest first.
+pub async fn first_parents(
+    State(gateway): State<Arc<Gateway>>,
+    _: Controller,
+    Json(span): Json<Span>,
+) -> Result<Json<Vec<String>>, Refusal> {
+    let source = gateway.repositories.open(&span.repository, &span.base, &span.head).await?;
+    gateway.repositories.read(move || Ok(Json(source.first_parents()?))).await
+}

@@ -1,0 +1,118 @@
+//! Keeps each bound repository in step with GitHub.
+//!
+//! One loop for each `ReviewRepository` makes all of its calls to GitHub and all claims on its records, so none race.
+//! It compares states and replays no events: a webhook only makes it look sooner.
+
+mod admission;
+mod approvals;
+mod audit;
+mod check;
+mod commands;
+mod health;
+mod merge;
+mod publish;
+mod reconcile;
+mod records;
+mod run_side;
+mod runs;
+mod subject;
+mod sync;
+mod trouble;
+mod unbound;
+mod webhook;
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use futures::StreamExt;
+use futures::channel::mpsc::{UnboundedSender, unbounded};
+use kube::runtime::controller::{Action, Config};
+use kube::runtime::reflector::{ObjectRef, Store};
+use kube::runtime::{Controller, watcher};
+use kube::{Api, ResourceExt};
+
+pub use self::records::is_open;
+pub use self::run_side::{at_admitted_head, await_admission, weigh_checks};
+pub use self::runs::is_held;
+use super::context::Context;
+use crate::api::client::{Clients, watch};
+use crate::api::{ReviewRepository, ReviewRun};
+use crate::credentials::{Credential, Credentials};
+use crate::github::{Address, Pace};
+
+const WEBHOOK_PORT: u16 = 8090;
+/// Bounds the memory that GitHub's answers take.
+const BINDINGS_AT_ONCE: u16 = 8;
+
+/// What the loops share.
+pub struct Hub {
+    context: Arc<Context>,
+    credentials: Credentials,
+    bindings: Store<ReviewRepository>,
+    wake: UnboundedSender<ObjectRef<ReviewRepository>>,
+    /// By the binding's UID.
+    memories: Mutex<HashMap<String, Arc<tokio::sync::Mutex<sync::Memory>>>>,
+    /// By the binding's UID: the commits on which Re-run was pressed, each with its delivery's digest.
+    reruns: Mutex<HashMap<String, Vec<(String, String)>>>,
+    /// By credential and owner, which is how GitHub counts.
+    paces: Mutex<HashMap<(String, String), Pace>>,
+}
+
+pub async fn start(clients: &Clients, context: Arc<Context>) -> anyhow::Result<Arc<Hub>> {
+    let api = Api::<ReviewRepository>::all(clients.watches.clone());
+    let (bindings, changes) = watch(api, watcher::Config::default(), |_| ());
+    let (wake, woken) = unbounded();
+    let hub = Arc::new(Hub {
+        credentials: Credentials::watch(clients, &context.settings.namespace).await?,
+        bindings: bindings.clone(),
+        memories: Mutex::default(),
+        reruns: Mutex::default(),
+        paces: Mutex::default(),
+        context,
+        wake,
+    });
+    let retry_later = |binding: Arc<ReviewRepository>, trouble: &trouble::Trouble, _| {
+        tracing::warn!(repository = binding.name_any(), namespace = binding.namespace(), %trouble, "will try again");
+        Action::requeue(Duration::from_secs(2))
+    };
+    let controller = Controller::for_stream(changes, bindings)
+        .with_config(Config::default().concurrency(BINDINGS_AT_ONCE))
+        .reconcile_on(woken)
+        .run(reconcile::reconcile, retry_later, hub.clone());
+    tokio::spawn(controller.for_each(async |result| {
+        if let Err(kube::runtime::controller::Error::QueueError(error)) = result {
+            tracing::warn!(%error, "watch failed; retrying");
+        }
+    }));
+    tokio::spawn(webhook::serve(hub.clone(), crate::protocol::listen(WEBHOOK_PORT).await?));
+    tokio::spawn(unbound::forever(hub.clone()));
+    Ok(hub)
+}
+
+impl Hub {
+    /// Wakes the binding of a run that changed, if the run waits for it.
+    pub fn notice(&self, run: &ReviewRun) {
+        let Some(named) = &run.spec.pull_request else { return };
+        let lacks_checks = run.pull_request().is_some_and(|found| found.checks.is_empty());
+        let is_unpublished = runs::is_held(run) && run.verdict().is_some();
+        if runs::is_unadmitted(run) || is_unpublished || lacks_checks && !runs::required_checks(run).is_empty() {
+            self.wake(ObjectRef::new(&named.repository_ref).within(&run.namespace().unwrap_or_default()));
+        }
+    }
+
+    fn wake(&self, binding: ObjectRef<ReviewRepository>) {
+        // An error means that the controller is shutting down.
+        _ = self.wake.unbounded_send(binding);
+    }
+
+    /// The credential that names both the binding's URL and its namespace.
+    fn credential(&self, binding: &ReviewRepository) -> Option<Credential> {
+        let url = Address::parse(&binding.spec.url).ok()?.url().parse().ok()?;
+        self.credentials.find(&binding.namespace()?, &url).filter(|credential| credential.github().is_some())
+    }
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

@@ -1,0 +1,61 @@
+//! Tidies up after deleted bindings. They have no finalizer, which would outlast the operator: their runs hold enough.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use jiff::{SignedDuration, Timestamp};
+use kube::ResourceExt;
+use kube::runtime::reflector::ObjectRef;
+
+use super::reconcile::sign_in;
+use super::runs::{self, Runs};
+use super::sync::{Memory, Sync};
+use super::trouble::{Result, Trouble};
+use super::{Hub, lock};
+use crate::api::{ReviewRepository, ReviewRepositorySpec, ReviewRun};
+use crate::operator::metrics::METRICS;
+use crate::review::outcome::Cause;
+
+const INTERVAL: Duration = Duration::from_secs(2);
+/// How long such a run waits for a GitHub that is down.
+const PATIENCE: SignedDuration = SignedDuration::from_mins(10);
+
+pub async fn forever(hub: Arc<Hub>) {
+    while hub.bindings.wait_until_ready().await.is_ok() {
+        tokio::time::sleep(INTERVAL).await;
+        let bindings = hub.bindings.state();
+        let is_bound = |uid: &String| bindings.iter().any(|binding| binding.metadata.uid.as_ref() == Some(uid));
+        lock(&hub.memories).retain(|uid, _| is_bound(uid));
+        lock(&hub.reruns).retain(|uid, _| is_bound(uid));
+        METRICS.show_audits(&bindings);
+        for run in hub.context.caches.runs.state_filter(runs::is_held) {
+            if let Err(trouble) = let_go(&hub, &run).await {
+                tracing::warn!(run = run.name_any(), namespace = run.namespace(), %trouble, "will try again");
+            }
+        }
+    }
+}
+
+/// If the run's binding is gone: ends the run, and the check that would stay pending.
+async fn let_go(hub: &Hub, run: &ReviewRun) -> Result<()> {
+    let name = run.spec.pull_request.as_ref().map(|named| named.repository_ref.as_str()).unwrap_or_default();
+    let is_cached = hub.bindings.get(&ObjectRef::new(name).within(&run.namespace().unwrap_or_default())).is_some();
+    if name.is_empty() || is_cached || hub.context.beside::<ReviewRepository>(run).get_opt(name).await?.is_some() {
+        return Ok(());
+    }
+    let found = run.pull_request().cloned().unwrap_or_default();
+    let mut binding =
+        ReviewRepository::new(name, ReviewRepositorySpec { url: found.url, mode: found.mode, ..Default::default() });
+    binding.metadata.namespace = run.namespace();
+    let runs = Runs::of(&hub.context, &binding);
+    let Some(ended) = run.status.as_ref().and_then(|status| status.completed_at) else { return runs.cancel(run).await };
+    let mut memory = Memory::default();
+    let concluded = match sign_in(hub, &binding, &mut memory).await {
+        Ok(repo) => Sync::new(hub, &binding, &repo, &mut memory).abandon_check(run).await,
+        Err(trouble) => Err(trouble),
+    };
+    match concluded {
+        Err(outage @ Trouble::Outage(..)) if Timestamp::now() < ended + PATIENCE => Err(outage),
+        _ => runs.release(run, Err(&Cause::new("Unbound", "Its ReviewRepository was deleted."))).await,
+    }
+}
