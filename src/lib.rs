@@ -12,6 +12,7 @@ pub mod model;
 pub mod operator;
 pub mod protocol;
 pub mod render;
+pub mod repair;
 pub mod review;
 pub mod reviewers;
 pub mod runner;

@@ -8,6 +8,8 @@ use super::{ReviewRecord, ReviewReport, ReviewRun, ReviewRunStatus};
 use crate::render::{Report, short_head};
 use crate::review::conclusion::Conclusion;
 use crate::review::finding::Finding;
+use crate::review::record::{PastRound, Record};
+use crate::review::retrospective::Retrospective;
 use crate::review::verdict::Verdict;
 
 /// A finished run as the renderers want it, from its status, its reports and its record.
@@ -20,7 +22,11 @@ pub async fn report(client: &Client, run: &ReviewRun) -> kube::Result<Report> {
             .await?;
         outcomes.extend(report.map(|report| (name.clone(), report.spec.outcome)));
     }
-    let findings = all_findings(client, run, &status).await?.unwrap_or(status.findings);
+    let record = own_record(client, run, &status).await?;
+    let listed = |record: &Record| {
+        Finding::of_round(record.findings.iter().map(|entry| &entry.finding), status.round.unwrap_or_default())
+    };
+    let findings = record.as_ref().map(listed).unwrap_or(status.findings);
     let source = run.source();
     let head = status.commits.as_ref().map_or(source.head.clone(), |commits| short_head(&commits.head));
     Ok(Report {
@@ -40,23 +46,17 @@ pub async fn report(client: &Client, run: &ReviewRun) -> kube::Result<Report> {
             uncovered: status.uncovered,
         },
         outcomes,
+        retrospective: record.as_ref().and_then(Retrospective::of),
     })
 }
 
 /// The record lists more findings than a status does, as long as this run's round is its last.
-async fn all_findings(
-    client: &Client,
-    run: &ReviewRun,
-    status: &ReviewRunStatus,
-) -> kube::Result<Option<Vec<Finding>>> {
+async fn own_record(client: &Client, run: &ReviewRun, status: &ReviewRunStatus) -> kube::Result<Option<Record>> {
     let Some(name) = &status.record else { return Ok(None) };
     let record = Api::<ReviewRecord>::namespaced(client.clone(), &run.namespace().unwrap_or_default())
         .get_opt(name)
         .await?
         .map(|record| record.spec.ledger);
-    Ok(record.and_then(|record| {
-        let round =
-            record.rounds.last().filter(|round| round.run == run.name_any() && Some(round.number) == status.round)?;
-        Some(Finding::of_round(record.findings.iter().map(|entry| &entry.finding), round.number))
-    }))
+    let is_own = |round: &PastRound| round.run == run.name_any() && Some(round.number) == status.round;
+    Ok(record.filter(|record| record.rounds.last().is_some_and(is_own)))
 }

@@ -17,6 +17,11 @@ pub struct ExplainArgs {
     /// A ReviewRun or ReviewRecord in the cluster [default: this branch, on this machine]
     #[arg(value_name = "RUN|RECORD")]
     name: Option<String>,
+    /// Explain this pull request of origin, with a summary of its code
+    #[arg(long, value_name = "N", conflicts_with = "name")]
+    pr: Option<u32>,
+    #[command(flatten)]
+    model: super::assist::ModelArgs,
     #[command(flatten)]
     cluster: ClusterArgs,
 }
@@ -46,6 +51,9 @@ pub struct StatsArgs {
 }
 
 pub fn explain(args: ExplainArgs) -> anyhow::Result<ExitCode> {
+    if let Some(number) = args.pr {
+        return super::helpers::explain_pull(number, &args.model);
+    }
     if let Some(name) = args.cluster.target(args.name)? {
         return args.cluster.run(async |cluster| {
             let ledger = cluster.ledger(&name).await?;

@@ -1,12 +1,16 @@
 //! The command line.
 
+mod assist;
 mod cluster;
 mod decide;
 mod dispute;
 mod eval;
+mod fix;
 mod github;
+mod helpers;
 mod history;
 mod hook;
+mod investigate;
 mod output;
 mod policy;
 mod review;
@@ -34,6 +38,12 @@ const EXIT_CODES: &str =
 enum Command {
     /// Review a local change, with no cluster
     Review(review::Args),
+    /// Review and repair until the change passes
+    Fix(fix::Args),
+    /// Go from a log's stack trace to a failing test and a patch
+    Investigate(investigate::Args),
+    #[command(flatten)]
+    Helpers(helpers::Command),
     /// Have a cluster review a pushed change, and wait for the verdict
     Submit(cluster::submit::Args),
     /// Show what a run's reviewers printed
@@ -95,6 +105,9 @@ pub fn main() -> ExitCode {
 fn run(command: Command) -> anyhow::Result<ExitCode> {
     match command {
         Command::Review(args) => review::main(args),
+        Command::Fix(args) => fix::main(args),
+        Command::Investigate(args) => investigate::main(args),
+        Command::Helpers(command) => helpers::run(command),
         Command::Submit(args) => cluster::submit::run(args),
         Command::Logs(args) => cluster::logs::run(&args),
         Command::Retry(args) => cluster::retry::run(&args),

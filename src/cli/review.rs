@@ -62,10 +62,10 @@ pub struct Args {
 pub struct RoleArgs {
     /// Have a model review in this role, such as general or security, with no policy
     #[arg(long)]
-    role: Option<String>,
+    pub role: Option<String>,
     /// The model for that role: anthropic:NAME or openai:NAME [default: $REVIEWRUN_MODEL]
     #[arg(long, value_name = "API:NAME")]
-    model: Option<ModelConfig>,
+    pub model: Option<ModelConfig>,
 }
 
 impl RoleArgs {
@@ -185,7 +185,7 @@ fn label(root: &Path) -> String {
     if path.as_os_str().is_empty() { ".".to_owned() } else { path.display().to_string() }
 }
 
-fn check_names(only: &[String], subjects: &[Subject]) -> anyhow::Result<()> {
+pub fn check_names(only: &[String], subjects: &[Subject]) -> anyhow::Result<()> {
     let names = || subjects.iter().flat_map(|subject| &subject.policy.reviewers).map(|reviewer| reviewer.name.as_str());
     match only.iter().find(|wanted| names().all(|name| name != *wanted)) {
         Some(wrong) => bail!(

@@ -20,7 +20,7 @@ pub async fn resolve(
     let source = gateway.repositories.open(&request.repository, &request.base, &request.head).await?;
     let resolve = move || {
         let (policy, policy_source) = reviewers::policy::resolve(request.policy, &source)?;
-        Ok(Json(Resolved { manifest: source.manifest().clone(), policy, policy_source }))
+        Ok(Json(Resolved { manifest: source.measured_manifest(), policy, policy_source }))
     };
     gateway.repositories.read(resolve).await
 }
@@ -32,7 +32,7 @@ pub async fn manifest(
 ) -> Result<Json<Manifest>, Refusal> {
     let source = gateway.repositories.open(&request.repository, &request.commits.base, &request.commits.head).await?;
     let locate = move || {
-        let mut manifest = source.manifest().clone();
+        let mut manifest = source.measured_manifest();
         if !request.locate.is_empty() {
             manifest.located = source.read(&manifest.files)?.locate(&request.locate);
         }

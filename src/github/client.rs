@@ -141,6 +141,11 @@ impl Repo {
         Ok(value)
     }
 
+    /// An answer that is not JSON, such as a job's log.
+    pub async fn bytes(&self, path: &str) -> Result<Bytes> {
+        Ok(self.channel.call(Method::GET, path, None, None).await?.into_body())
+    }
+
     pub async fn find<T: Answer>(&self, path: &str) -> Result<Option<T>> {
         match self.get(path).await {
             Err(error) if error.status() == Some(404) => Ok(None),

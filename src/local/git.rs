@@ -5,17 +5,29 @@ use std::process::{Command, Stdio};
 
 use anyhow::{Context, bail};
 
-/// What git prints, without the last newline.
 pub fn ask(folder: &Path, arguments: &[&str]) -> anyhow::Result<String> {
+    text(command(folder).args(arguments))
+}
+
+pub fn command(folder: &Path) -> Command {
     let mut git = Command::new("git");
     // A hook has these set, and they would outweigh `folder`.
     git.env_remove("GIT_DIR").env_remove("GIT_COMMON_DIR").env_remove("GIT_WORK_TREE");
-    let output = git.arg("-C").arg(folder).args(arguments).stdin(Stdio::null()).output();
-    let output = output.context("cannot run git; install it")?;
+    git.arg("-C").arg(folder).stdin(Stdio::null());
+    git
+}
+
+/// What git prints, without the last newline.
+pub fn text(git: &mut Command) -> anyhow::Result<String> {
+    Ok(String::from_utf8_lossy(&bytes(git)?).trim_end_matches('\n').to_owned())
+}
+
+pub fn bytes(git: &mut Command) -> anyhow::Result<Vec<u8>> {
+    let output = git.output().context("cannot run git; install it")?;
     if !output.status.success() {
         bail!("{}", String::from_utf8_lossy(&output.stderr).trim().trim_start_matches("fatal: "));
     }
-    Ok(String::from_utf8_lossy(&output.stdout).trim_end_matches('\n').to_owned())
+    Ok(output.stdout)
 }
 
 /// `what` is what follows `rev-parse`, such as `--git-common-dir`.

@@ -1,7 +1,7 @@
 //! A review with no cluster, and the ledger that a laptop keeps. Every decision is `review::round`'s.
 
 pub mod decide;
-mod git;
+pub mod git;
 pub mod hook;
 pub mod init;
 pub mod ledger;

@@ -13,6 +13,7 @@ use crate::review::change::Manifest;
 use crate::review::conclusion::{Conclusion, ReviewerRow};
 use crate::review::outcome::Outcome;
 use crate::review::record::Record;
+use crate::review::retrospective::Retrospective;
 use crate::review::round::Round;
 use crate::review::text::some_of;
 use crate::workspace::local::Mode;
@@ -60,6 +61,7 @@ pub fn review(subject: &Subject, options: &Options, progress: &dyn Progress) -> 
     let (mut conclusion, mut record) =
         Round { outcomes: &results.outcomes, reused: &results.reused, now, ..start }.conclude();
     add_local_facts(subject, &mut conclusion, &mut record);
+    let retrospective = Retrospective::of(&record);
     if let Some(store) = store.as_mut().filter(|store| store.is_locked()) {
         let mut basis = Basis::of(&manifest, &ledger.waivers, now);
         basis.asked_base.clone_from(&subject.asked_base);
@@ -68,7 +70,7 @@ pub fn review(subject: &Subject, options: &Options, progress: &dyn Progress) -> 
         results.outcomes.iter().for_each(|(name, outcome)| ledger.keep(name, &results.inputs[name], outcome));
         store.save(&ledger)?;
     }
-    Ok(report(subject, options, &manifest, conclusion, results.outcomes))
+    Ok(Report { retrospective, ..report(subject, options, &manifest, conclusion, results.outcomes) })
 }
 
 /// Says what the gate does not know. None of it changes the verdict.
@@ -113,6 +115,7 @@ fn report(
         commits: manifest.commits.clone(),
         conclusion,
         outcomes,
+        retrospective: None,
     }
 }
 
@@ -131,7 +134,7 @@ fn open_store(subject: &Subject, progress: &dyn Progress) -> anyhow::Result<Opti
 }
 
 fn manifest(subject: &Subject, record: &Record) -> anyhow::Result<Manifest> {
-    let mut manifest = subject.source.manifest().clone();
+    let mut manifest = subject.source.measured_manifest();
     let lost_lines = record.lines_to_locate(&manifest);
     if !lost_lines.is_empty() {
         manifest.located = subject.source.read(&manifest.files)?.locate(&lost_lines);

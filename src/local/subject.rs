@@ -46,6 +46,18 @@ impl Subject {
         Ok(Self { source, policy, policy_origin, is_policy_given: given.is_some(), target: None, asked_base: None })
     }
 
+    /// The work tree as it is now, under the same policy.
+    pub fn again(&self) -> anyhow::Result<Self> {
+        Ok(Self {
+            source: Source::work_tree(self.source.root(), self.asked_base.as_deref())?,
+            policy: self.policy.clone(),
+            policy_origin: self.policy_origin.clone(),
+            is_policy_given: self.is_policy_given,
+            target: self.target.clone(),
+            asked_base: self.asked_base.clone(),
+        })
+    }
+
     /// The target, if it is only a part of a repository.
     pub(super) fn part(&self) -> Option<&Target> {
         self.target.as_ref().filter(|target| target.is_repository && !target.paths.is_empty())

@@ -1,9 +1,10 @@
 //! A change's ledger in plain words.
 
 use super::terminal::{lines, reviewer_lines};
-use super::{caption, ending, short_head};
+use super::{caption, ending, retrospective, short_head};
 use crate::review::conclusion::Standing;
 use crate::review::record::{Entry, PastRound, Record};
+use crate::review::retrospective::Retrospective;
 use crate::review::text::{count, some_of};
 use crate::review::waiver::{Disposition, Waiver};
 
@@ -26,7 +27,8 @@ pub fn render(change: &str, record: &Record, waivers: &[Waiver]) -> String {
         section("Who decided what", waivers.iter().map(decision).collect()),
         section("What the last round left out", left_out(last)),
     ];
-    sections.join("\n\n") + "\n"
+    let looked = Retrospective::of(record).map(|looked| section("Retrospective", retrospective::lines(&looked)));
+    sections.into_iter().chain(looked).collect::<Vec<_>>().join("\n\n") + "\n"
 }
 
 fn section(title: &str, items: Vec<String>) -> String {

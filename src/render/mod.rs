@@ -5,6 +5,7 @@
 pub mod explain;
 pub mod json;
 pub mod markdown;
+pub mod retrospective;
 pub mod sarif;
 pub mod stats;
 pub mod status;
@@ -18,6 +19,7 @@ use crate::review::change::Commits;
 use crate::review::conclusion::Conclusion;
 use crate::review::finding::{Finding, FindingScope, State};
 use crate::review::outcome::Outcome;
+use crate::review::retrospective::Retrospective;
 use crate::review::text::{count, some_of};
 use crate::review::verdict::Verdict;
 
@@ -34,6 +36,8 @@ pub struct Report {
     pub conclusion: Conclusion,
     /// By reviewer. Their findings are not read: the conclusion has those.
     pub outcomes: BTreeMap<String, Outcome>,
+    /// Over the change's rounds, up to this one.
+    pub retrospective: Option<Retrospective>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]

@@ -35,6 +35,24 @@ pub struct Manifest {
     pub files: Vec<ChangedPath>,
     /// Where the lines of earlier findings now stand: see [`Change::locate`].
     pub located: BTreeMap<String, String>,
+    /// Absent unless it was measured.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub size: Option<Size>,
+}
+
+/// How large a change is, over its text files.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Size {
+    /// The lines that it adds.
+    pub added: u32,
+    /// The lines that it removes.
+    pub removed: u32,
+}
+
+impl Size {
+    pub fn lines(self) -> u32 {
+        self.added.saturating_add(self.removed)
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

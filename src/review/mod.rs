@@ -14,6 +14,7 @@ pub mod outcome;
 pub mod outline;
 pub mod policy;
 pub mod record;
+pub mod retrospective;
 pub mod round;
 pub mod scope;
 pub mod search;

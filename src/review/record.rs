@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::change::{Commits, Manifest};
+use super::change::{Commits, Manifest, Size};
 use super::conclusion::{ReviewerRow, Standing};
 use super::finding::{Finding, FindingScope, State};
 use super::outcome::{Cause, fitting};
@@ -60,6 +60,12 @@ pub struct PastRound {
     pub reviewers: Vec<ReviewerRow>,
     /// The number of changed files.
     pub files: u32,
+    /// The change's size in lines, where it could be measured.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub size: Option<Size>,
+    /// The number of blockers that were open at its end.
+    #[serde(default)]
+    pub blocking: u32,
     /// Changed files that no reviewer covered. At most 20 are listed.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub uncovered: Vec<String>,

@@ -6,7 +6,7 @@ use super::limits::{self, FILE_BYTES, Limit};
 use super::objects::{Objects, Store, read_up_to};
 use super::tree::{Entry, Mode};
 use super::{Result, kind};
-use crate::review::change::{ChangedPath, Content, Text};
+use crate::review::change::{ChangedPath, Content, Size, Text};
 use crate::review::text::decode;
 
 /// How much of any file is read. Leaving a smaller one half read would cost more, as git must then be restarted.
@@ -90,6 +90,12 @@ pub fn content(file: &ChangedPath, [before, after]: [Option<Side>; 2]) -> Conten
             None => Text::all_added(decode(bytes)),
         }),
     }
+}
+
+pub fn size(sides: &[Option<Side>; 2]) -> Size {
+    let [old, new] = sides.each_ref().map(|side| decode(side.as_ref().and_then(Side::reviewable).unwrap_or_default()));
+    let diff = diff_lines(old.lines(), new.lines());
+    Size { added: diff.count_additions(), removed: diff.count_removals() }
 }
 
 pub fn oversize() -> Content {

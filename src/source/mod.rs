@@ -41,7 +41,7 @@ pub use self::mirror::{Mirror, Remote};
 use self::objects::Store;
 use self::patch::Patch;
 use self::tree::{Listing, Mode};
-use crate::review::change::{Change, ChangedFile, ChangedPath, Manifest};
+use crate::review::change::{Change, ChangedFile, ChangedPath, Manifest, Size};
 
 /// A change, fixed at the moment it was opened. Every method blocks.
 pub struct Source {
@@ -62,6 +62,17 @@ enum Origin {
 impl Source {
     pub fn manifest(&self) -> &Manifest {
         &self.manifest
+    }
+
+    /// The manifest, with the change's size unless it is not in git or is too large to read.
+    pub fn measured_manifest(&self) -> Manifest {
+        let mut loader = Loader::new(&self.store);
+        let add = |sum: Size, file| {
+            let size = content::size(&loader.sides(file).ok()?);
+            Some(Size { added: sum.added + size.added, removed: sum.removed + size.removed })
+        };
+        let size = self.git_dir().and_then(|_| self.manifest.files.iter().try_fold(Size::default(), add));
+        Manifest { size, ..self.manifest.clone() }
     }
 
     /// The base as a person would name it, such as `origin/main`. Empty where there is none.

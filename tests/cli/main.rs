@@ -3,8 +3,11 @@
 mod agent;
 mod behavior;
 mod command;
+mod fix;
+mod helpers;
 mod hook;
 mod init;
+mod investigate;
 mod layout;
 mod ledger;
 mod policy;

@@ -111,6 +111,16 @@ impl ModelServer {
         Self::start_on("127.0.0.1:0", script)
     }
 
+    /// Says these in turn in each conversation, and then repeats the last.
+    pub fn in_turn(steps: Vec<Say>) -> Self {
+        Self::start(move |request| steps[request.turn().min(steps.len() - 1)].clone())
+    }
+
+    /// The environment that makes it the user's own model.
+    pub fn variables(&self) -> [(&str, String); 2] {
+        [("REVIEWRUN_MODEL", "openai:never-seen-1".to_owned()), ("OPENAI_BASE_URL", self.url("openai"))]
+    }
+
     pub fn start_on(address: &str, script: impl Fn(&Request) -> Say + Send + Sync + 'static) -> Self {
         let listener = TcpListener::bind(address).unwrap();
         let script: Script = Arc::new(script);

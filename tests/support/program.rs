@@ -5,6 +5,7 @@ use std::process::Command;
 
 use serde_json::Value;
 
+use super::model::ModelServer;
 use super::repo::{Repo, git_command};
 
 /// A line that the default policy blocks, and one on which it only advises.
@@ -53,6 +54,11 @@ impl Ran {
 impl Repo {
     pub fn run(&self, arguments: &str) -> Ran {
         run(&mut reviewrun(self.path(), arguments))
+    }
+
+    /// With this server as the user's own model.
+    pub fn run_with(&self, model: &ModelServer, arguments: &str) -> Ran {
+        run(reviewrun(self.path(), arguments).envs(model.variables()))
     }
 
     /// The JSON of a review that ends with this exit code.

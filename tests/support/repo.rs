@@ -61,6 +61,10 @@ impl Repo {
         self
     }
 
+    pub fn read(&self, name: &str) -> String {
+        fs::read_to_string(self.path.join(name)).unwrap()
+    }
+
     pub fn link(&self, name: &str, target: &str) -> &Self {
         std::os::unix::fs::symlink(target, self.path.join(name)).unwrap();
         self

@@ -407,6 +407,13 @@ spec:
                       description: When it ended.
                       format: date-time
                       type: string
+                    blocking:
+                      default: 0
+                      description: The number of blockers that were open at its end.
+                      format: int64
+                      maximum: 4294967295
+                      minimum: 0.0
+                      type: integer
                     causes:
                       description: Why that is not Pass.
                       items:
@@ -586,6 +593,26 @@ spec:
                     run:
                       description: The run that made it.
                       type: string
+                    size:
+                      description: The change's size in lines, where it could be measured.
+                      nullable: true
+                      properties:
+                        added:
+                          description: The lines that it adds.
+                          format: int64
+                          maximum: 4294967295
+                          minimum: 0.0
+                          type: integer
+                        removed:
+                          description: The lines that it removes.
+                          format: int64
+                          maximum: 4294967295
+                          minimum: 0.0
+                          type: integer
+                      required:
+                      - added
+                      - removed
+                      type: object
                     uncovered:
                       description: Changed files that no reviewer covered. At most 20 are listed.
                       items:

@@ -110,6 +110,12 @@ impl Store {
         Ok(())
     }
 
+    /// Replaces the branch's file, whatever has become of it.
+    pub fn overwrite(&mut self, ledger: &Ledger) -> anyhow::Result<()> {
+        self.read_from = Some(self.path());
+        self.save(ledger)
+    }
+
     fn write(&self, path: &Path, ledger: &Ledger) -> io::Result<()> {
         let stored =
             Stored { format: FORMAT, branch: self.branch.clone(), mark: self.reflog.newest().cloned(), ledger };

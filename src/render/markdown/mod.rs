@@ -3,7 +3,7 @@
 pub mod inert;
 
 use self::inert::{code, fenced, prose};
-use super::{Report, caption, details, ending};
+use super::{Report, caption, details, ending, retrospective};
 use crate::review::finding::{Finding, State};
 use crate::review::text::count;
 
@@ -96,6 +96,9 @@ fn sections(report: &Report) -> Vec<Section> {
     let coverage = reviewers.chain(report.notes().into_iter().map(|note| item("Note:", &note)));
     let outputs = report.failed_outputs().map(|(name, output)| format!("{}\n\n{}\n\n", code(name), fenced("", output)));
 
+    let growing = report.retrospective.iter().filter(|looked| looked.keeps_growing());
+    let looking_back = growing.flat_map(retrospective::lines).map(|line| format!("- {}\n", prose(&line)));
+
     let plain = |need, opening: &str, blocks, closing| Section { need, opening: opening.to_owned(), blocks, closing };
     let folded = |need, title: &str, blocks: Vec<_>, closing| {
         plain(need, &format!("<details><summary>{title} ({})</summary>\n\n", blocks.len()), blocks, closing)
@@ -106,6 +109,7 @@ fn sections(report: &Report) -> Vec<Section> {
         folded(Need::Output, "Output of failed commands", outputs.collect(), "</details>\n\n"),
         folded(Need::Advice, "Advice", advice, "</details>\n\n"),
         folded(Need::Closed, "Fixed or set aside", closed.collect(), "\n</details>\n\n"),
+        plain(Need::Output, "### Retrospective\n\n", looking_back.collect(), "\n"),
         plain(Need::Coverage, "### Reviewers\n\n", coverage.collect(), "\n"),
     ]
 }

@@ -152,6 +152,8 @@ impl Round<'_> {
             caveats: conclusion.caveats.clone(),
             reviewers: conclusion.reviewers.clone(),
             files: u32::try_from(self.manifest.files.len()).unwrap_or(u32::MAX),
+            size: self.manifest.size,
+            blocking: conclusion.blocking,
             uncovered: conclusion.uncovered.iter().take(LISTED_UNCOVERED).cloned().collect(),
         };
         let unlisted =

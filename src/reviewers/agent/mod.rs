@@ -11,7 +11,7 @@ mod endpoint;
 mod find;
 mod lab;
 mod parts;
-mod prompt;
+pub mod prompt;
 pub mod roles;
 mod score;
 mod session;

@@ -1,0 +1,117 @@
+//! `reviewrun fix`: review and repair until the change passes.
+
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+use std::time::Duration;
+
+use anyhow::{Context, ensure};
+
+use super::assist::{ChangeArgs, ModelArgs, NO_MODEL};
+use super::output::{print, print_line, remark};
+use super::review::{RoleArgs, SandboxArgs, check_names, review};
+use crate::local::{self, Options};
+use crate::render::Format;
+use crate::repair::checkpoint;
+use crate::repair::fix::{Fix, Logs, Plan};
+use crate::repair::follow::Follow;
+use crate::repair::pull::PullRequest;
+use crate::repair::repairer::Repairer;
+use crate::workspace::local::Mode;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// A repository, or folders and files in one [default: the repository that you are in]
+    #[arg(value_name = "PATH")]
+    paths: Vec<PathBuf>,
+    /// Repair with this script instead of the built-in agent. It gets the findings as JSON on standard input
+    #[arg(long, value_name = "COMMAND")]
+    with: Option<String>,
+    /// Repair at most this many times
+    #[arg(long, value_name = "N", default_value_t = 6, value_parser = clap::value_parser!(u32).range(1..=50))]
+    max_rounds: u32,
+    /// Let the repairer edit existing tests while one fails
+    #[arg(long)]
+    allow_test_edits: bool,
+    /// Follow this pull request of origin: its check, and its failed jobs' logs
+    #[arg(long, value_name = "N", conflicts_with_all = ["base", "paths", "only"])]
+    pr: Option<u32>,
+    /// Commit and push the repair, and wait for the next verdict
+    #[arg(long, requires = "pr")]
+    push: bool,
+    /// How long to wait for each of the pull request's verdicts
+    #[arg(long, value_name = "TIME", default_value = "30m", value_parser = humantime::parse_duration)]
+    wait: Duration,
+    /// Take back the last repair, instead of repairing. Repeat it for earlier ones
+    #[arg(long, exclusive = true)]
+    undo: bool,
+    #[command(flatten)]
+    change: ChangeArgs,
+    /// Have the model review in this role, with no policy
+    #[arg(long, conflicts_with = "policy")]
+    role: Option<String>,
+    /// Run only this reviewer; repeat it for more
+    #[arg(long, value_name = "REVIEWER", value_delimiter = ',')]
+    only: Vec<String>,
+    /// Reuse no outcome in the first review
+    #[arg(long)]
+    fresh: bool,
+    /// How to print the last review
+    #[arg(long, value_enum, default_value_t, ignore_case = true)]
+    format: Format,
+    #[command(flatten)]
+    model: ModelArgs,
+    #[command(flatten)]
+    sandbox: SandboxArgs,
+}
+
+pub fn main(mut args: Args) -> anyhow::Result<ExitCode> {
+    let root = local::root_around(Path::new("."));
+    if args.undo {
+        return undo(&root);
+    }
+    let follow = args.pr.map(|number| follow(&args, &root, number)).transpose()?;
+    if let Some(follow) = &follow {
+        args.change.base = Some(follow.request.base());
+    }
+    let role = args.role.map(|role| RoleArgs { role: Some(role), model: args.model.model.clone() }.policy());
+    let subject = args.change.open(&args.paths, role.transpose()?)?;
+    check_names(&args.only, std::slice::from_ref(&subject))?;
+    let account = args.model.account(&subject.policy)?;
+    let model = account.as_ref().map(|account| account.model());
+    let repairer = args.with.as_deref().map(Repairer::Program).or(model.map(Repairer::Agent));
+    let repairer = repairer.with_context(|| format!("there is no repairer: give --with COMMAND, or {NO_MODEL}"))?;
+
+    let (max_rounds, allow_test_edits) = (args.max_rounds, args.allow_test_edits);
+    let plan = Plan { repairer, conductor: model, max_rounds, allow_test_edits, review, remark };
+    let mut fix =
+        Fix::start(plan, subject, Options { only: args.only, fresh: args.fresh, sandbox: args.sandbox.mode() })?;
+    let ran = match &follow {
+        Some(follow) => follow.run(&mut fix),
+        None => fix.run(Logs::new()).map(drop),
+    };
+    if fix.has_edited() {
+        remark("`reviewrun fix --undo` takes back the last repair.");
+    }
+    ran?;
+    print(&args.format.render(std::slice::from_ref(&fix.report)))?;
+    Ok(fix.report.conclusion.verdict.exit_code().into())
+}
+
+fn follow(args: &Args, root: &Path, number: u32) -> anyhow::Result<Follow> {
+    let request = PullRequest::open(root, number)?;
+    ensure!(
+        args.with.is_none() || request.is_the_users() || args.sandbox.mode() == Mode::None,
+        "--with would run in another author's code with all your rights; pass --no-sandbox if you trust it"
+    );
+    Follow::new(root, request, args.push, args.wait)
+}
+
+fn undo(root: &Path) -> anyhow::Result<ExitCode> {
+    let [restored, replaced] = checkpoint::undo(root)?;
+    print_line("The files are as they were before the last repair.")?;
+    if restored.head != replaced.head {
+        print_line("Commits made since then stay, so this shows as uncommitted edits.")?;
+    }
+    print_line(&format!("To have back what was here: git restore --overlay --source={} :/", replaced.id))?;
+    Ok(ExitCode::SUCCESS)
+}

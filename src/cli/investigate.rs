@@ -1,0 +1,77 @@
+//! `reviewrun investigate`: from a log to a failing test and a patch.
+
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use anyhow::Context;
+use serde::Serialize;
+
+use super::assist::{NO_MODEL, read_input, show};
+use super::helpers::Common;
+use super::output::remark;
+use super::review::SandboxArgs;
+use crate::local;
+use crate::repair::bench::{Bench, test_reviewer};
+use crate::repair::checkpoint;
+use crate::repair::investigate::{Repair, repair};
+use crate::repair::trace::Failure;
+use crate::review::verdict::Verdict;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// A plain or JSON log with a stack trace; - reads standard input
+    #[arg(default_value = "-")]
+    log: PathBuf,
+    /// The script that runs all the tests [default: that of the policy's test reviewer]
+    #[arg(long, value_name = "COMMAND")]
+    suite: Option<String>,
+    #[command(flatten)]
+    common: Common,
+    #[command(flatten)]
+    sandbox: SandboxArgs,
+}
+
+#[derive(Serialize)]
+struct Findings<'a> {
+    #[serde(flatten)]
+    failure: &'a Failure,
+    #[serde(flatten)]
+    repair: Option<&'a Repair>,
+}
+
+pub fn main(args: Args) -> anyhow::Result<ExitCode> {
+    let Common { format, change, model } = args.common;
+    let root = local::root_around(Path::new("."));
+    let failure = Failure::in_log(&read_input(&args.log)?, &root)
+        .context("found no error or stack trace of Node, Python, Rust, Go or Java in the log")?;
+    let tell = |repair| show(format, &Findings { failure: &failure, repair }, &text(&failure, repair));
+    let subject = change.open_code()?;
+    let Some(account) = model.account(&subject.policy)? else {
+        tell(None)?;
+        remark(&format!("For a failing test and a patch, {NO_MODEL}."));
+        return Ok(ExitCode::SUCCESS);
+    };
+    checkpoint::branch(&root)?;
+    let of_policy = test_reviewer(&subject.policy).and_then(|reviewer| Some(reviewer.command.as_ref()?.run.clone()));
+    let suite = args.suite.or(of_policy).context("the policy runs no tests; give their command with --suite")?;
+    let repaired = repair(account.model(), &Bench::new(&subject, args.sandbox.mode())?, &failure, &suite);
+    tell(repaired.as_ref().ok())?;
+    if let Err(error) = &repaired {
+        remark(&format!("No patch was accepted: {error:#}."));
+        return Ok(Verdict::Inconclusive.exit_code().into());
+    }
+    remark("The patch is in the work tree. `reviewrun fix --undo` takes it back.");
+    Ok(ExitCode::SUCCESS)
+}
+
+fn text(failure: &Failure, repair: Option<&Repair>) -> String {
+    let place = match &failure.frame {
+        Some(frame) => format!("at {}:{}\n\n{}", frame.file, frame.line, failure.context),
+        None => "No frame of it is in this repository.\n".to_owned(),
+    };
+    let repair = repair.map(|Repair { cause, test, patch }| {
+        let seen = format!("{} failed with this error. With the patch, it and the whole suite pass.", test.path);
+        format!("\nCause, says the model: {cause}\n{seen}\n\n{}", patch.replace("\r\n", "\n"))
+    });
+    format!("{}\n{place}{}", failure.error, repair.unwrap_or_default())
+}

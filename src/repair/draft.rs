@@ -1,0 +1,116 @@
+//! A model's edits, held in memory until our code accepts them.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, ensure};
+
+use super::checkpoint;
+use crate::review::mask::mask;
+use crate::review::scope::Patterns;
+use crate::workspace::normalize;
+
+/// By path. `None` deletes the file.
+pub type Files = BTreeMap<String, Option<String>>;
+
+pub struct Draft {
+    root: PathBuf,
+    policy_files: Patterns,
+    pub files: Files,
+    /// Each file as it was on disk when the model first named it.
+    originals: Files,
+}
+
+impl Draft {
+    pub fn new(root: &Path, policy_files: Patterns) -> Self {
+        Self { root: root.to_owned(), policy_files, files: Files::new(), originals: Files::new() }
+    }
+
+    /// The path in its plain form, if a model may write there, and whether the work tree has that file.
+    pub fn admit(&mut self, path: &str) -> Result<(String, bool), String> {
+        let is_inside = |inner: &String| {
+            !inner.is_empty()
+                && !path.starts_with('/')
+                && !inner.split('/').any(|name| name.eq_ignore_ascii_case(".git"))
+        };
+        let path = normalize(path).filter(is_inside).ok_or("give a path from the repository's root")?;
+        if self.policy_files.matches(&path) {
+            return Err("the review policy is not yours to edit".to_owned());
+        }
+        if !self.originals.contains_key(&path) {
+            let original = self.on_disk(&path)?;
+            self.originals.insert(path.clone(), original);
+        }
+        let exists = self.originals[&path].is_some();
+        Ok((path, exists))
+    }
+
+    /// Refuses what a checkpoint would not hold, and so what nobody would review or could undo.
+    fn on_disk(&self, path: &str) -> Result<Option<String>, String> {
+        let whole = self.root.join(path);
+        let mut steps = whole.ancestors().take_while(|step| *step != self.root);
+        if steps.any(|step| step.is_symlink() || step.join(".git").exists()) {
+            return Err(format!("{path} is behind a link or in another repository"));
+        }
+        if checkpoint::run(&self.root, &["check-ignore", "--", &format!("./{path}")]).is_ok() {
+            return Err(format!("git ignores {path}"));
+        }
+        match fs::read_to_string(whole) {
+            Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+            read => read.map(Some).map_err(|error| format!("cannot read {path}: {error}")),
+        }
+    }
+
+    /// `path` was admitted.
+    pub fn replace(&mut self, path: &str, old: &str, new: &str) -> Result<(), String> {
+        let text = self.files.get(path).unwrap_or(&self.originals[path]).as_ref().ok_or("there is no such file")?;
+        self.files.insert(path.to_owned(), Some(replaced(text, old, new)?));
+        Ok(())
+    }
+
+    /// Writes the edits to the work tree: none of them, if somebody has edited one of those files meanwhile.
+    pub fn apply(&self) -> anyhow::Result<()> {
+        for path in self.files.keys() {
+            let is_untouched = self.on_disk(path).ok().as_ref() == self.originals.get(path);
+            ensure!(is_untouched, "{path} changed while the model worked, so nothing was written; run it again");
+        }
+        for (path, content) in &self.files {
+            let whole = self.root.join(path);
+            let written = match content {
+                Some(text) => whole.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| fs::write(&whole, text)),
+                None if self.originals[path].is_some() => fs::remove_file(&whole),
+                None => Ok(()),
+            };
+            written.with_context(|| format!("cannot write {path}"))?;
+        }
+        Ok(())
+    }
+}
+
+/// A model sees neither a file's line endings nor its secrets, and must still be able to name the place.
+fn replaced(text: &str, old: &str, new: &str) -> Result<String, String> {
+    let ending = if text.contains("\r\n") { "\r\n" } else { "\n" };
+    let [old, new] = [old, new].map(|part| part.replace("\r\n", "\n").replace('\n', ending));
+    let unmasked = || text.lines().map(str::trim).find(|line| mask(line) == old.trim());
+    let (old, new) = match text.contains(&old) {
+        true => (old.as_str(), new.as_str()),
+        false => (unmasked().ok_or("`old` is not in the file; copy it exactly")?, new.trim()),
+    };
+    match text.matches(old).count() {
+        1 => Ok(text.replacen(old, new, 1)),
+        _ => Err("`old` stands in several places; give more of it".to_owned()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_edit_keeps_the_line_endings_and_needs_one_place() {
+        assert_eq!(replaced("\u{feff}a\r\nb\r\nc\r\n", "a\nb", "x\ny").unwrap(), "\u{feff}x\r\ny\r\nc\r\n");
+        assert!(replaced("a\na\n", "a", "b").is_err() && replaced("a\n", "z", "b").is_err());
+    }
+}

@@ -1,0 +1,221 @@
+//! The loop: review, repair, review again, and look back now and then.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use anyhow::Context;
+
+use super::checkpoint::Checkpoint;
+use super::conductor;
+use super::guard::{self, Proven};
+use super::repairer::{Brief, Repairer};
+use crate::local::decide::Branch;
+use crate::local::{Options, Subject};
+use crate::model::Model;
+use crate::render::{Report, retrospective};
+use crate::review::finding::Finding;
+use crate::review::outcome::Cause;
+use crate::review::retrospective::{Advice, Retrospective};
+use crate::review::text::count;
+use crate::review::verdict::Verdict;
+
+const LOOK_BACK_EVERY: u32 = 3;
+
+/// What failed elsewhere: the end of each log, by the check's name.
+pub type Logs = BTreeMap<String, String>;
+
+pub struct Plan<'a> {
+    pub repairer: Repairer<'a>,
+    pub conductor: Option<Model<'a>>,
+    pub max_rounds: u32,
+    pub allow_test_edits: bool,
+    pub review: fn(&Subject, &Options) -> anyhow::Result<Report>,
+    pub remark: fn(&str),
+}
+
+pub struct Fix<'a> {
+    pub(super) plan: Plan<'a>,
+    /// Its policy is the one that the first round had.
+    pub(super) subject: Subject,
+    options: Options,
+    /// The last review. Where the loop gave up, its first cause says why.
+    pub report: Report,
+    first_round: u32,
+    repairs: u32,
+    /// The state before each repair, with its number of blockers.
+    states: Vec<(u32, Checkpoint)>,
+    /// For the next repair.
+    advice: Vec<String>,
+    diary: Vec<String>,
+}
+
+/// Why the loop ends before the change passes, and the verdict that this gives.
+struct Halt(Verdict, Cause);
+
+fn halt(reason: &str, message: impl Into<String>) -> Option<Halt> {
+    Some(Halt(Verdict::MustFix, Cause::new(reason, message)))
+}
+
+fn blockers(report: &Report) -> Vec<&Finding> {
+    report.conclusion.findings.iter().filter(|finding| finding.blocking).collect()
+}
+
+impl<'a> Fix<'a> {
+    /// Makes the first review.
+    pub fn start(plan: Plan<'a>, subject: Subject, options: Options) -> anyhow::Result<Self> {
+        super::checkpoint::branch(subject.source.root())?;
+        let report = (plan.review)(&subject, &options)?;
+        // An unchanged head keeps its outcomes, so that no flaky reviewer passes it at a second try.
+        let (options, first_round) = (Options { fresh: false, ..options }, report.conclusion.round);
+        Ok(Self {
+            plan,
+            subject,
+            options,
+            report,
+            first_round,
+            repairs: 0,
+            states: vec![],
+            advice: vec![],
+            diary: vec![],
+        })
+    }
+
+    /// Repairs until nothing must be fixed, and at least once if there are `logs`. Says whether it got there.
+    pub fn run(&mut self, logs: Logs) -> anyhow::Result<bool> {
+        let done = self.repairs;
+        while self.report.conclusion.verdict == Verdict::MustFix || (self.repairs == done && !logs.is_empty()) {
+            if let Some(Halt(verdict, cause)) = self.round(&logs)? {
+                self.conclude(verdict, cause);
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
+    /// Gives the result a verdict that the review alone would not. The ledger keeps the review's.
+    pub(super) fn conclude(&mut self, verdict: Verdict, cause: Cause) {
+        self.report.conclusion.verdict = verdict;
+        self.report.conclusion.causes.insert(0, cause);
+    }
+
+    pub fn has_edited(&self) -> bool {
+        !self.states.is_empty()
+    }
+
+    pub(super) fn root(&self) -> PathBuf {
+        self.subject.source.root().to_owned()
+    }
+
+    fn round(&mut self, logs: &Logs) -> anyhow::Result<Option<Halt>> {
+        if self.repairs == self.plan.max_rounds {
+            let rounds = count(self.repairs as usize, "round");
+            return Ok(halt(
+                "RoundsSpent",
+                format!("It is not repaired after {rounds}; see `reviewrun explain`, or raise --max-rounds."),
+            ));
+        }
+        self.repairs += 1;
+        let blocking = self.report.conclusion.blocking;
+        let before = Checkpoint::before_editing(&self.root())?;
+        let (number, bound) = (self.repairs, self.plan.max_rounds);
+        (self.plan.remark)(&format!("Repair {number} of at most {bound}: {}.", count(blocking as usize, "blocker")));
+        let (failure, offence) = self.repair(&before, logs)?;
+        if !before.has_its_history() {
+            let message = format!(
+                "The repairer left or rewrote {}. It was at {}, and commit {} holds your files.",
+                before.branch, before.head, before.id
+            );
+            return Ok(halt("RepairRefused", message));
+        }
+        let proven = match self.plan.allow_test_edits {
+            true => Proven::default(),
+            false => Proven { findings: blockers(&self.report), job: logs.keys().next() },
+        };
+        self.advice = guard::put_back_files(&self.root(), &before, &self.subject.policy, &proven)?;
+        self.advice.iter().for_each(|refusal| (self.plan.remark)(refusal));
+
+        let is_unchanged = before.edits_until(&Checkpoint::take(&self.root())?)?.is_empty();
+        if is_unchanged {
+            before.forget()?;
+        } else {
+            self.states.push((blocking, before));
+        }
+        if let Some(offence) = offence.or_else(|| self.advice.first().filter(|_| is_unchanged).cloned()) {
+            return Ok(halt("RepairRefused", offence));
+        }
+        if let Some(failure) = failure.filter(|_| is_unchanged) {
+            return Ok(halt("RepairerFailed", failure));
+        }
+        if let Some(halt) = self.review()? {
+            return Ok(Some(halt));
+        }
+        let is_red = self.report.conclusion.verdict == Verdict::MustFix;
+        let is_due = is_unchanged || self.repairs.is_multiple_of(LOOK_BACK_EVERY);
+        if is_red && is_due { self.look_back() } else { Ok(None) }
+    }
+
+    /// How the repairer failed, if it did, and what it did to the ledger, if anything.
+    fn repair(&mut self, before: &Checkpoint, logs: &Logs) -> anyhow::Result<(Option<String>, Option<String>)> {
+        let ledger = Branch::read(&self.root())?.ledger;
+        let (report, findings) = (&self.report, blockers(&self.report));
+        let failed = report.outcomes.iter().filter(|(name, _)| findings.iter().any(|found| found.reviewer == **name));
+        let outputs = failed.filter_map(|(name, outcome)| Some((name, outcome.output.as_ref()?)));
+        let brief = Brief {
+            verdict: Verdict::MustFix,
+            round: report.conclusion.round,
+            findings: &findings,
+            logs: outputs.chain(logs).map(|(name, log)| (name.as_str(), log.as_str())).collect(),
+            advice: &self.advice,
+        };
+        let repaired = self.plan.repairer.repair(&self.subject, &ledger.record, &brief, self.options.sandbox);
+        let offence = guard::put_back_ledger(&self.root(), &before.branch, ledger)?;
+        let failure = repaired.as_ref().err().map(|error| format!("The repairer failed: {error:#}."));
+        if let Some(said) = repaired.ok().flatten().map(|said| format!("The repairer says: {said}")).or(failure.clone())
+        {
+            (self.plan.remark)(&said);
+            self.diary.push(said);
+        }
+        Ok((failure, offence))
+    }
+
+    fn review(&mut self) -> anyhow::Result<Option<Halt>> {
+        let subject = self.subject.again()?;
+        let fork = &self.report.commits.merge_base;
+        if subject.source.manifest().commits.merge_base != *fork {
+            let message = format!("The merge base moved from {fork} during the repair, so this is another change.");
+            return Ok(halt("RepairRefused", message));
+        }
+        self.report = (self.plan.review)(&subject, &self.options)?;
+        self.subject = subject;
+        Ok(None)
+    }
+
+    fn look_back(&mut self) -> anyhow::Result<Option<Halt>> {
+        let record = Branch::read(&self.root())?.ledger.record;
+        let looked =
+            Retrospective::since(&record, self.first_round).context("the ledger lacks this repair's rounds")?;
+        (self.plan.remark)("Retrospective");
+        retrospective::lines(&looked).iter().for_each(|line| (self.plan.remark)(&format!("  {line}")));
+        let call = conductor::decide(self.plan.conductor, &looked, &blockers(&self.report), &self.diary);
+        let Some(decision) = call.decision else {
+            let (why, advice) = (&looked.reason, looked.advice.words());
+            let message = format!("{why} The recommendation is to {advice}. {} A person must decide.", call.reason);
+            return Ok(Some(Halt(Verdict::NeedsHuman, Cause::new("NotConverging", message))));
+        };
+        let said = format!("The call is to {}. {}", decision.words(), call.reason);
+        if decision == Advice::Stop {
+            return Ok(halt("Stopped", format!("{} {said}", looked.reason)));
+        }
+        (self.plan.remark)(&said);
+        self.diary.push(said.clone());
+        self.advice.push(said);
+        match self.states.iter().min_by_key(|(blocking, _)| *blocking).filter(|_| decision == Advice::Revert) {
+            Some((_, best)) => {
+                Checkpoint::before_editing(&self.root())?;
+                best.restore()?;
+                self.review()
+            }
+            None => Ok(None),
+        }
+    }
+}

@@ -1,0 +1,123 @@
+//! What a repairer may not touch: the policy, the proofs and the ledger.
+
+use std::path::Path;
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::checkpoint::{Checkpoint, Edit};
+use crate::local::git;
+use crate::local::ledger::{Ledger, Store};
+use crate::review::finding::{Finding, FindingScope};
+use crate::review::policy::Policy;
+use crate::review::scope::Patterns;
+use crate::review::text::some_of;
+
+/// A program that a reviewer's script may call, and the file that tells it what to run.
+const RUNNERS: [(&str, &str); 4] =
+    [("npm", "package.json"), ("pnpm", "package.json"), ("yarn", "package.json"), ("make", "Makefile")];
+
+/// By the usual names of tests, their data and their runners' settings.
+pub fn is_test(path: &str) -> bool {
+    static NAMES: LazyLock<Regex> = LazyLock::new(|| {
+        let folders = r"(^|/)(tests?|specs?|__tests__|__snapshots__|testdata|e2e)/";
+        let files = r"(^|[/._-])(tests?|spec|conftest|pytest|proof)[._-][^/]*$|Tests?\.\w+$|(^|/)(jest|vitest)\.config";
+        let scripts = r"(^|/)(check|verify)[^/]*\.sh$";
+        Regex::new(&[folders, files, scripts].join("|")).expect("the pattern compiles")
+    });
+    NAMES.is_match(path)
+}
+
+pub fn policy_files(policy: &Policy) -> anyhow::Result<Patterns> {
+    Ok(Patterns::new(&[policy.file_patterns(), vec!["/.reviewrun/".to_owned()]].concat())?)
+}
+
+/// Whether the edit touches what shows the finding, and so could hide it without repairing it.
+fn weakens(edit: &Edit, finding: &Finding, policy: &Policy) -> bool {
+    let path = edit.name();
+    if let Some(test) = finding.test() {
+        return test.path == path;
+    }
+    let command = policy.reviewer(&finding.reviewer).and_then(|reviewer| reviewer.command.as_ref());
+    let Some(command) = command.filter(|_| finding.scope == FindingScope::Change) else { return false };
+    let name = path.rsplit('/').next().unwrap_or_default();
+    let says = |wanted: &str| {
+        command.run.split(|c: char| c.is_whitespace() || "/;&|\"'()".contains(c)).any(|word| word == wanted)
+    };
+    is_test(&path)
+        || (edit.is_deleted && says(name))
+        || RUNNERS.iter().any(|&(runner, file)| file == name && says(runner))
+}
+
+/// What is red, and must not turn green by an edit of whatever shows it.
+#[derive(Default)]
+pub struct Proven<'a> {
+    pub findings: Vec<&'a Finding>,
+    /// A CI job that fails.
+    pub job: Option<&'a String>,
+}
+
+/// Takes back the edits of the policy and of the proofs, and says which. Other edits stay.
+pub fn put_back_files(
+    root: &Path,
+    before: &Checkpoint,
+    policy: &Policy,
+    proven: &Proven,
+) -> anyhow::Result<Vec<String>> {
+    let (present, policy_files) = (Checkpoint::take(root)?, policy_files(policy)?);
+    let (mut refused, mut reasons) = (Vec::new(), Vec::new());
+    for edit in before.edits_until(&present)? {
+        let finding = proven.findings.iter().find(|finding| weakens(&edit, finding, policy));
+        let job = proven.job.filter(|_| is_test(&edit.name()) || edit.path.starts_with(b".github/workflows/"));
+        let what = match finding.map(|finding| &finding.id).or(job).filter(|_| !edit.is_new) {
+            _ if policy_files.matches(&edit.name()) => "the review policy".to_owned(),
+            Some(name) => format!("part of the proof of {name}; if it is wrong, pass --allow-test-edits"),
+            None => continue,
+        };
+        let verb = if edit.is_deleted { "deleted" } else { "edited" };
+        reasons.push(format!("{verb} {} ({what})", edit.name()));
+        refused.push(edit);
+    }
+    if refused.is_empty() {
+        return Ok(vec![]);
+    }
+    before.put_back(&present, &refused)?;
+    Ok(vec![format!("The repairer {}. That was put back.", some_of(&reasons))])
+}
+
+/// Writes `kept` back, with any new dispute, and says what else was found there.
+///
+/// A review that the repairer ran for itself is no offence, but it is dropped: it may have had another policy.
+pub fn put_back_ledger(root: &Path, branch: &str, mut kept: Ledger) -> anyhow::Result<Option<String>> {
+    let mut store = Store::of(root, &git::common_dir(root)?, branch.to_owned());
+    store.lock(|_| ())?;
+    let found = store.load().unwrap_or_default();
+    let has_reviewed = found.record.rounds.iter().rev().skip(1).any(|round| Some(round) == kept.record.rounds.last());
+    let offence = if found.record != kept.record && !has_reviewed {
+        Some("The ledger was edited during the repair. It was put back.")
+    } else if found.waivers != kept.waivers {
+        Some("A waiver or approval was made during the repair. Only a person may waive, so it was taken back.")
+    } else {
+        kept.disputes = found.disputes;
+        None
+    };
+    store.overwrite(&kept)?;
+    Ok(offence.map(str::to_owned))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn tests_are_known_by_their_names() {
+        for path in
+            ["test.js", "a/b.test.ts", "test_a.py", "a_test.go", "tests/a.rs", "src/CartTest.java", "conftest.py"]
+        {
+            assert!(is_test(path), "{path}");
+        }
+        for path in ["latest.js", "src/contest.py", "inspect.rs", "my-test-app/main.js", "checkout.js"] {
+            assert!(!is_test(path), "{path}");
+        }
+    }
+}
