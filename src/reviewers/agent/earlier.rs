@@ -111,12 +111,13 @@ fn account(session: &Session, mut finding: Finding) -> Result<Fate, Cause> {
     if judgement.ruling == Ruling::Confirmed {
         judgement.reason = objection.map_or_else(|| format!("it still stands: {}", answer.evidence), str::to_owned);
     }
-    if let Some(line) =
-        answer.quote.filter(|_| line.is_none()).and_then(|quote| claim::locate(&text, &quote, finding.line))
-    {
-        finding = claim::on_line(finding, &path, line, &text);
-    }
-    Ok(Fate::Stands(Finding { judgement: Some(judgement), ..finding }))
+    let (ruling, was) = (judgement.ruling, finding.line);
+    finding.judgement = Some(judgement);
+    Ok(match answer.quote.filter(|_| line.is_none()).and_then(|quote| claim::locate(&text, &quote, was)) {
+        Some(line) if ruling == Ruling::Unverified => Fate::Unverified(Candidate::on_line(finding, &path, line, &text)),
+        Some(line) => Fate::Stands(claim::on_line(finding, &path, line, &text)),
+        None => Fate::Stands(finding),
+    })
 }
 
 fn line_now(finding: &Finding, text: &str) -> Option<u32> {
