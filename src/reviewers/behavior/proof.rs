@@ -84,9 +84,9 @@ pub fn told(ending: &Ending) -> String {
 }
 
 fn consequence(language: Language, program: &Program, trial: &Trial, difference: &Difference) -> String {
-    let shown = |value| text::head(&literal(language, value), SHOWN_BYTES);
-    let ended = |ending| match ending {
-        &Ending::Returned(ref value) => format!("returns {}", shown(value)),
+    let shown = |value: &_| text::head(&literal(language, value), SHOWN_BYTES);
+    let ended = |ending: &Ending| match ending {
+        Ending::Returned(value) => format!("returns {}", shown(value)),
         other => told(other),
     };
     let part = |Mismatch { way, base, head }: &'_ Mismatch, whole: &str| {
