@@ -3,13 +3,14 @@
 use crate::review::text;
 
 pub const USAGE: &str = "The commands are `/reviewrun retry`, `/reviewrun waive ID REASON`, `/reviewrun defer ID`, \
-                         `/reviewrun approve` and `/reviewrun explain`.";
+                         `/reviewrun dispute ID EVIDENCE`, `/reviewrun approve` and `/reviewrun explain`.";
 
 #[derive(Debug, PartialEq)]
 pub enum Command {
     Retry,
     Waive { id: String, reason: String },
     Defer { id: String, reason: Option<String> },
+    Dispute { id: String, evidence: String },
     Approve,
     Explain { id: Option<String> },
     Unknown,
@@ -22,11 +23,15 @@ impl Command {
         words.next().filter(|word| word.eq_ignore_ascii_case("/reviewrun"))?;
         let verb = words.next().unwrap_or_default().to_lowercase();
         let id = words.next().map(|id| id.trim_matches(['`', ':', ',']).to_lowercase());
+        // Evidence runs on past the first line.
+        let more = comment.trim_start().split_once('\n').map_or("", |(_, more)| more);
+        let evidence = format!("{}\n{more}", words.clone().collect::<Vec<_>>().join(" ")).trim().to_owned();
         let reason = Some(text::head(&words.collect::<Vec<_>>().join(" "), 1000)).filter(|reason| !reason.is_empty());
         Some(match (verb.as_str(), id, reason) {
             ("retry", ..) => Self::Retry,
             ("waive", Some(id), Some(reason)) => Self::Waive { id, reason },
             ("defer", Some(id), reason) => Self::Defer { id, reason },
+            ("dispute", Some(id), _) if !evidence.is_empty() => Self::Dispute { id, evidence },
             ("approve", ..) => Self::Approve,
             ("explain", id, _) => Self::Explain { id },
             _ => Self::Unknown,
@@ -52,6 +57,11 @@ mod tests {
             ("\r\n /ReviewRun  Waive `0A1B` a test key ", waive()),
             ("/reviewrun retry\r\nIt is flaky.", Some(Command::Retry)),
             ("/reviewrun waive 0a1b\r\nNo reason on its line.", Some(Command::Unknown)),
+            (
+                "/reviewrun dispute 0a1b No.\r\nSee a.js.",
+                Some(Command::Dispute { id: "0a1b".into(), evidence: "No.\nSee a.js.".into() }),
+            ),
+            ("/reviewrun dispute 0a1b", Some(Command::Unknown)),
             ("/reviewrun", Some(Command::Unknown)),
             ("> /reviewrun approve", None),
             ("Should I type\n/reviewrun approve", None),

@@ -8,12 +8,13 @@ use super::records::Tracked;
 use super::subject::Subject;
 use super::sync::Sync;
 use super::trouble::Result;
-use crate::api::{ReviewRecord, ReviewWaiver, ReviewWaiverSpec};
+use crate::api::{ReviewDispute, ReviewRecord, ReviewWaiver, ReviewWaiverSpec};
 use crate::github::command::{Command, USAGE};
 use crate::github::text;
 use crate::github::types::Comment;
 use crate::render::markdown::inert::prose;
 use crate::render::{explain, markdown};
+use crate::review::judgement::Dispute;
 use crate::review::verdict::Verdict;
 use crate::review::waiver::{Disposition, Waiver};
 
@@ -65,6 +66,10 @@ impl Sync<'_> {
             }
             Command::Retry => return self.start(subject, all, record, &occasion, Some(true)).await.map(|_| None),
             Command::Approve => return self.approve(order, record).await,
+            Command::Dispute { id, evidence } => {
+                let dispute = Dispute { by: format!("github:{by}"), finding: id.clone(), evidence: evidence.clone() };
+                return self.dispute(record, dispute).await;
+            }
             Command::Waive { id, reason } => (id, Disposition::AcceptedRisk, reason.clone()),
             Command::Defer { id, reason } => {
                 (id, Disposition::Deferred, reason.clone().unwrap_or("to follow the merge".into()))
@@ -88,6 +93,22 @@ impl Sync<'_> {
             self.start(subject, all, record, &occasion, Some(false)).await?;
         }
         Ok(None)
+    }
+
+    /// The current run follows a dispute up by itself.
+    async fn dispute(&self, record: &Tracked, dispute: Dispute) -> Result<Option<String>> {
+        let whole = self.api::<ReviewRecord>().get(&record.name).await?;
+        let object = match dispute.aimed_at(&whole.spec.ledger) {
+            Ok(dispute) => ReviewDispute::against(&whole, dispute),
+            Err(problem) => {
+                let problem = prose(&problem.replace("`reviewrun ", "`/reviewrun "));
+                return Ok(Some(format!("Nothing was done: {problem}")));
+            }
+        };
+        match self.api().create(&PostParams::default(), &object).await {
+            Err(kube::Error::Api(status)) if status.is_already_exists() => Ok(None),
+            created => Ok(created.map(|_| None)?),
+        }
     }
 
     pub fn may_decide(&self, subject: &Subject, login: &str) -> bool {
