@@ -22,7 +22,7 @@ pub fn lines(log: &str) -> Vec<String> {
 }
 
 fn add_text(text: &str, lines: &mut Vec<String>) {
-    for line in text.lines() {
+    for line in text.lines().flat_map(|line| line.split('\r')) {
         let line = if line.contains('\x1b') { strip_ansi_escapes::strip_str(line) } else { line.to_owned() };
         let line = PREFIX.replace(line.trim_end(), "");
         match line.starts_with('{').then(|| serde_json::from_str::<Value>(&line)) {

@@ -181,6 +181,7 @@ mod tests {
             let logs = [
                 format!("starting\n{trace}Error: a later one, with no stack\n"),
                 trace.replace('\n', "\r\n"),
+                trace.replace('\n', "\r"),
                 each(|line| format!("2031-03-01T12:00:00.1Z stderr F {line}")),
                 each(|line| json!({"log": format!("{line}\n"), "stream": "stderr"}).to_string()),
                 format!("{}\n{}\n", json!({"msg": "up"}), json!({"msg": "failed", "err": {"stack": trace}})),
