@@ -1,6 +1,5 @@
 //! What later rounds cost in model calls and prompt bytes, against a scripted model.
 
-#[allow(dead_code, reason = "it uses a part of the tests' helpers")]
 #[path = "../tests/support/mod.rs"]
 mod helpers;
 mod support;
