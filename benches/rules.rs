@@ -13,6 +13,11 @@ const HERE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/benches/rules");
 fn main() -> ExitCode {
     let home = scratch("bench-rules");
     assert!(Command::new(format!("{HERE}/set-up")).arg(&home).status().unwrap().success(), "the set-up failed");
+
+    // First, while this process is small: a child's peak memory is never reported as less than its parent's.
+    let ((once, found_once), (tenfold, found_tenfold)) = (reviewrun(&home, "once"), reviewrun(&home, "tenfold"));
+    assert_eq!(found_tenfold, 10.0 * found_once, "ten copies must give ten times the findings");
+    assert!(tenfold.peak_bytes > once.peak_bytes, "the peaks are this process's, not the review's");
     let (ours, our_findings) = reviewrun(&home, "project");
 
     let mut ast_grep = Command::new(home.join("venv/bin/ast-grep"));
@@ -31,9 +36,6 @@ fn main() -> ExitCode {
     semgrep.args(["--project-root=.", "--config", &format!("{HERE}/semgrep.yaml")]);
     semgrep.env("PATH", format!("{}/venv/bin:{}", home.display(), std::env::var("PATH").unwrap()));
     let (semgrep, semgrep_findings) = run(semgrep, &home, "project", 1, "/results");
-
-    let ((once, found_once), (tenfold, found_tenfold)) = (reviewrun(&home, "once"), reviewrun(&home, "tenfold"));
-    assert_eq!(found_tenfold, 10.0 * found_once, "ten copies must give ten times the findings");
 
     let growth =
         [tenfold.seconds / once.seconds, tenfold.cpu_seconds / once.cpu_seconds, tenfold.peak_bytes / once.peak_bytes];

@@ -15,6 +15,7 @@ use wait4::Wait4;
 pub struct Cost {
     pub seconds: f64,
     pub cpu_seconds: f64,
+    /// Never less than the benchmark's own peak so far, which a child inherits.
     pub peak_bytes: f64,
 }
 
