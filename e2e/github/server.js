@@ -95,7 +95,8 @@ function answer(request, caller, url, body) {
   return { status: 304, headers: { etag } };
 }
 
-createServer(async (request, response) => {
+// A connection closed for being idle can be reset just as a caller reuses it.
+createServer({ keepAliveTimeout: 0 }, async (request, response) => {
   const url = new URL(request.url ?? "", "http://github.example");
   /** @type {Caller | undefined} */
   let caller;

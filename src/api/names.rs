@@ -90,8 +90,9 @@ mod tests {
         let pulls = ["a", "b"].map(|end| format!("{}{}", pull_request_records(&branch(end), &branch(end)), u32::MAX));
         assert!(names[0] != names[1] && pulls[0] != pulls[1]);
         assert!(!record("https://git.example/a", &pulls[0]).contains('.'), "a source run cannot name such a record");
+        let valid = regex::Regex::new(OBJECT_NAME_PATTERN).unwrap();
         for name in names.into_iter().chain(pulls) {
-            assert!(regex::Regex::new(OBJECT_NAME_PATTERN).unwrap().is_match(&name) && name.len() <= 63, "{name}");
+            assert!(valid.is_match(&name) && name.len() <= 63, "{name}");
         }
     }
 

@@ -66,7 +66,7 @@ fn enter(workspace: &mut Workspace, dir: &str) -> Result<(), Cause> {
 
 fn await_service(workspace: &mut Workspace, service: &Service) -> Result<(), Cause> {
     let Some(port) = service.port else { return Ok(()) };
-    while !workspace.call::<bool>(&Request::Listening { port }, "reach a service")? {
+    while !workspace.call::<bool>(&Request::Listening { port, warm_up: service.needs().warm_up }, "reach a service")? {
         let last_words = workspace.tenancy.as_mut().and_then(|tenancy| tenancy.failure_of(&service.name));
         if last_words.is_some() || workspace.time_left().is_zero() {
             let message = format!(

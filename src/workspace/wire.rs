@@ -7,6 +7,8 @@ use std::io::{self, Read, Write};
 
 use serde::{Deserialize, Serialize};
 
+use crate::review::policy::WarmUp;
+
 const FRAME_BYTES: usize = 4 << 20;
 pub const CHUNK_BYTES: usize = 64 << 10;
 
@@ -66,6 +68,7 @@ pub enum Request {
     KillOthers,
     Listening {
         port: u16,
+        warm_up: Option<WarmUp>,
     },
     /// Opens a port on loopback that leads to this unix socket.
     Forward {

@@ -24,6 +24,7 @@ pub use self::command::{CommandConfig, ReportConfig, ReportFilter, ReportFormat}
 pub use self::file::MAX_FILE_BYTES;
 pub use self::model::{ModelApi, ModelConfig};
 pub use self::rules::{CustomRule, RuleLevel, RulesConfig};
+pub use self::services::WarmUp;
 pub use self::tiers::Tier;
 pub use self::workspace::{Resources, Service, WorkspaceConfig};
 use super::finding::Severity;

@@ -8,7 +8,7 @@ mod processes;
 mod snapshot;
 
 use std::fs::{self, File};
-use std::io::{self, Write};
+use std::io::{self, Read, Write};
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr, TcpListener, TcpStream};
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::linux::net::SocketAddrExt;
@@ -28,6 +28,7 @@ use self::processes::Processes;
 use self::snapshot::Snapshot;
 use super::relay::relay;
 use super::wire::{self, DataWriter, Hello, Reply, Request, Upload};
+use crate::review::policy::WarmUp;
 
 const CONNECT_PATIENCE: Duration = Duration::from_secs(600);
 const CONNECT_PAUSE: Duration = Duration::from_millis(10);
@@ -148,7 +149,7 @@ impl Shim {
                 reply(output, ending)
             }
             Request::KillOthers => reply(output, processes.kill_all()),
-            Request::Listening { port } => reply(output, Ok(is_listening(port))),
+            Request::Listening { port, warm_up } => reply(output, Ok(is_listening(port, warm_up.as_ref()))),
             Request::Forward { socket } => reply(output, forward(socket)),
         }
     }
@@ -167,9 +168,19 @@ fn take_upload(input: &File, store: impl FnOnce(&mut Upload<&File>) -> io::Resul
     stored
 }
 
-fn is_listening(port: u16) -> bool {
+fn is_listening(port: u16, warm_up: Option<&WarmUp>) -> bool {
     let addresses = [SocketAddr::from((Ipv4Addr::LOCALHOST, port)), SocketAddr::from((Ipv6Addr::LOCALHOST, port))];
-    addresses.iter().any(|address| TcpStream::connect_timeout(address, Duration::from_secs(1)).is_ok())
+    let serves = |address| {
+        let mut stream = TcpStream::connect_timeout(address, Duration::from_secs(1))?;
+        let Some(WarmUp { question, not_yet }) = warm_up else { return Ok(true) };
+        stream.set_read_timeout(Some(Duration::from_secs(2)))?;
+        stream.write_all(question.as_bytes())?;
+        let mut answer = [0; 512];
+        // Silence counts as ready: the port may speak another protocol than its image's name suggests.
+        let length = stream.read(&mut answer).unwrap_or(0);
+        io::Result::Ok(!String::from_utf8_lossy(&answer[..length]).contains(not_yet))
+    };
+    addresses.iter().any(|address| serves(address).unwrap_or(false))
 }
 
 /// Only a laptop needs this: its sandbox shares no loopback with the proxy.
@@ -184,4 +195,25 @@ fn forward(socket: String) -> io::Result<u16> {
         }
     })?;
     Ok(port)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::review::policy::Service;
+
+    #[test]
+    fn a_database_that_is_starting_up_is_not_ready() {
+        let warm_up = Service { image: "postgres:17".into(), ..Service::default() }.needs().warm_up.unwrap();
+        assert_eq!(usize::from(warm_up.question.as_bytes()[3]), warm_up.question.len());
+        let server = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).unwrap();
+        let port = server.local_addr().unwrap().port();
+        thread::spawn(move || {
+            for answer in ["ESFATAL\0C57P03\0", "R\0\0\0\x08"] {
+                let (mut client, _) = server.accept().unwrap();
+                client.read_exact(&mut [0; 23]).and_then(|()| client.write_all(answer.as_bytes())).unwrap();
+            }
+        });
+        assert_eq!([(); 2].map(|()| is_listening(port, Some(&warm_up))), [false, true]);
+    }
 }
