@@ -11,19 +11,19 @@ use crate::support::reviewer::*;
 
 const KEY: &str = "the-teams-model-key";
 
-fn server(script: impl Fn(&Request) -> Say + Send + Sync + 'static) -> ModelServer {
+pub fn server(script: impl Fn(&Request) -> Say + Send + Sync + 'static) -> ModelServer {
     let node =
         kubectl(&["get", "nodes", "-o", "jsonpath={.items[0].status.addresses[?(@.type=='InternalIP')].address}"]);
     ModelServer::start_on(&format!("{}:0", node.trim()), script)
 }
 
 /// The policy's `model`, once the team has a credential for it.
-fn credited(team: &Team, server: &ModelServer, api: &str) -> Value {
+pub fn credited(team: &Team, server: &ModelServer, api: &str) -> Value {
     let owner = get(&["namespace", &team.namespace])["metadata"]["uid"].take();
     apply(&json!({
         "apiVersion": "v1", "kind": "Secret",
         "metadata": {
-            "name": team.namespace, "namespace": SYSTEM, "labels": {"reviewrun.dev/credential": "true"},
+            "name": format!("{}-model", team.namespace), "namespace": SYSTEM, "labels": {"reviewrun.dev/credential": "true"},
             "ownerReferences": [{"apiVersion": "v1", "kind": "Namespace", "name": team.namespace, "uid": owner}],
         },
         "stringData": {"urls": server.url(api), "namespaces": team.namespace, "apiKey": KEY},

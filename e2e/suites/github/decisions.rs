@@ -3,7 +3,9 @@
 use serde_json::json;
 
 use super::forge::*;
+use crate::agent::{credited, server};
 use crate::harness::*;
+use crate::support::reviewer::{BROKEN, SOUND, answer, claim, except};
 
 #[test]
 fn a_maintainers_deferral_passes_the_queue_and_becomes_an_issue() {
@@ -90,4 +92,46 @@ fn drafts_and_forks_can_wait_and_observing_gates_nothing() {
     let state = forge.after_polls();
     assert!(items(&state["checkRuns"]).all(|run| run["name"] == "reviewrun-observe"));
     assert!(count(&state["reviews"]) == 0 && items(&state["pulls"]).all(|pull| pull["state"] == "open"));
+}
+
+#[test]
+fn by_option_an_author_decides_and_the_advice_left_at_the_merge_becomes_an_issue() {
+    let team = Team::new();
+    let forge = Forge::bound(&team, json!({}), json!({"authorsMayDecide": true, "followUp": "All"}));
+    let (number, head) = forge.open("topic", json!({"app.js": format!("{BAD_LINE}console.log(id);\n")}));
+    forge.published(&head, "failure");
+    let ids: Vec<_> = forge.runs()[0].status().findings.into_iter().map(|finding| finding.id).collect();
+    forge.say(number, "author", &format!("/reviewrun waive {} it is a constant", ids[0]));
+    forge.published(&head, "success");
+    assert_eq!(forge.merge(number), 200);
+    let issues = forge.until("the follow-up", |state| count(&state["issues"]) == 1)["issues"].to_string();
+    assert!(issues.contains(&ids[1]) && !issues.contains(&ids[0]), "{issues}");
+}
+
+#[test]
+fn an_authors_dispute_has_the_model_judge_again() {
+    let team = Team::new();
+    let server = server(except(vec![claim(json!({}))], "answer", answer("refuted")));
+    let agent = json!({"name": "bugs", "agent": {"model": credited(&team, &server, "openai")}});
+    let forge = Forge::bound(&team, with(policy(json!({"reviewers": [agent]})), json!({"total.sh": SOUND})), json!({}));
+    let (number, head) = forge.open("topic", json!({"total.sh": BROKEN}));
+    forge.published(&head, "failure");
+    let id = forge.runs()[0].status().findings.remove(0).id;
+    forge.say(number, "author", &format!("/reviewrun dispute {id} Callers pass one.\r\nAll of them."));
+    forge.published(&head, "success");
+    assert!(server.take_requests().iter().any(|request| request.says("All of them.")));
+}
+
+#[test]
+fn a_pull_request_that_keeps_growing_gets_a_retrospective() {
+    let team = Team::new();
+    let forge = Forge::bound(&team, json!({}), json!({}));
+    let (number, head) = forge.open("topic", json!({"app.js": BAD_LINE}));
+    let mut state = forge.published(&head, "failure");
+    for lines in [20, 60] {
+        assert!(!summary(&state, number).contains("Retrospective"));
+        let head = forge.push("topic", json!({"app.js": GOOD_LINE.repeat(lines) + BAD_LINE}));
+        state = forge.published(&head, "failure");
+    }
+    assert_says(&summary(&state, number), "### Retrospective");
 }
