@@ -5,9 +5,11 @@ use std::time::Duration;
 
 use futures::{Stream, StreamExt};
 use k8s_openapi::api::core::v1::Service;
+use kube::api::PostParams;
 use kube::runtime::reflector::{self, Store};
 use kube::runtime::{WatchStreamExt, watcher};
-use kube::{Api, Client, Config, Resource};
+use kube::{Api, Client, Config, Resource, ResourceExt};
+use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::settings::Settings;
@@ -78,6 +80,28 @@ where
     }));
     store.wait_until_ready().await?;
     Ok(store)
+}
+
+/// Creates the object. `None` if one of its name exists, as after a step that is repeated.
+pub async fn create_once<K>(api: &Api<K>, object: &K) -> kube::Result<Option<K>>
+where
+    K: Clone + Debug + Serialize + DeserializeOwned,
+{
+    match api.create(&PostParams::default(), object).await {
+        Err(kube::Error::Api(status)) if status.is_already_exists() => Ok(None),
+        created => created.map(Some),
+    }
+}
+
+/// The object of that name, whether it is made now or was before.
+pub async fn create_or_get<K>(api: &Api<K>, object: &K) -> kube::Result<K>
+where
+    K: Resource + Clone + Debug + Serialize + DeserializeOwned,
+{
+    match create_once(api, object).await? {
+        Some(created) => Ok(created),
+        None => api.get(&object.name_any()).await,
+    }
 }
 
 /// The gateway's Service. Sandboxes have no DNS, so everyone goes by its cluster IP.

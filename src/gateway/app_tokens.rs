@@ -1,9 +1,10 @@
 //! What git sends for a GitHub App: a token that can only read the one repository.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
 use jiff::{SignedDuration, Timestamp};
+use parking_lot::Mutex;
 use url::Url;
 
 use super::refusal::Refusal;
@@ -39,7 +40,7 @@ impl AppTokens {
     }
 
     fn with<R>(&self, use_them: impl FnOnce(&mut HashMap<String, ReadToken>) -> R) -> R {
-        use_them(&mut self.0.lock().unwrap_or_else(PoisonError::into_inner))
+        use_them(&mut self.0.lock())
     }
 }
 

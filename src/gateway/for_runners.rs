@@ -7,13 +7,14 @@ use axum::Json;
 use axum::body::Body;
 use axum::extract::State;
 use futures::{StreamExt, TryStreamExt};
-use kube::api::{ListParams, PostParams};
+use kube::api::ListParams;
 use kube::{Resource, ResourceExt};
 use tokio_util::io::{ReaderStream, SyncIoBridge};
 
 use super::Gateway;
 use super::callers::Runner;
 use super::refusal::Refusal;
+use crate::api::client::create_once;
 use crate::api::settings::PRIVATE_CA_FILE;
 use crate::api::{ReviewDispute, ReviewRecord, ReviewReport, ReviewReportSpec, names};
 use crate::protocol::Report;
@@ -101,8 +102,6 @@ pub async fn report(
         (names::RUN.to_owned(), names::reference(run)),
         (names::STORED_AT.to_owned(), format!("{:.6}", jiff::Timestamp::now())),
     ]);
-    match gateway.api(&runner.repository().namespace).create(&PostParams::default(), &report).await {
-        Err(kube::Error::Api(status)) if status.is_already_exists() => Ok(Json(())),
-        created => Ok(Json(created.map(drop)?)),
-    }
+    create_once(&gateway.api(&runner.repository().namespace), &report).await?;
+    Ok(Json(()))
 }

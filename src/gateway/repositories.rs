@@ -2,9 +2,10 @@
 
 use std::collections::{HashMap, VecDeque};
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use parking_lot::Mutex;
 use tokio::sync::Semaphore;
 use url::Url;
 
@@ -74,7 +75,7 @@ impl Repositories {
             (&*recent.mirror, &*commits.base, &*commits.head) == (&*key, base, head)
                 && commits.merge_base.is_empty() == whole
         };
-        if let Some(recent) = lock(&self.recent).iter().find(is_wanted) {
+        if let Some(recent) = self.recent.lock().iter().find(is_wanted) {
             return Ok(recent.source.clone());
         }
         let (host, port) = (url.host_str().unwrap_or_default(), url.port_or_known_default().unwrap_or_default());
@@ -95,7 +96,7 @@ impl Repositories {
     }
 
     fn remember(&self, newest: Recent) {
-        let (mut recent, mut files) = (lock(&self.recent), 0);
+        let (mut recent, mut files) = (self.recent.lock(), 0);
         recent.push_front(newest);
         recent.truncate(RECENT_CHANGES);
         recent.retain(|each| {
@@ -118,7 +119,7 @@ impl Repositories {
     }
 
     fn mirror(&self, key: &str) -> Result<Arc<Mirror>, Refusal> {
-        let mut mirrors = lock(&self.mirrors);
+        let mut mirrors = self.mirrors.lock();
         let mirror = match mirrors.get(key) {
             Some(cached) => cached.mirror.clone(),
             None => Arc::new(Mirror::open(&self.folder.join(key))?),
@@ -130,17 +131,13 @@ impl Repositories {
     pub async fn prune_forever(self) {
         loop {
             tokio::time::sleep(KEPT_UNUSED / 24).await;
-            lock(&self.recent).clear();
+            self.recent.lock().clear();
             let is_gone = |key: &String| std::fs::remove_dir_all(self.folder.join(key)).is_ok();
             tokio::task::block_in_place(|| {
-                lock(&self.mirrors).retain(|key, cached| cached.used.elapsed() < KEPT_UNUSED || !is_gone(key));
+                self.mirrors.lock().retain(|key, cached| cached.used.elapsed() < KEPT_UNUSED || !is_gone(key));
             });
         }
     }
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 async fn blocking<R: Send + 'static>(work: impl FnOnce() -> Result<R, Refusal> + Send + 'static) -> Result<R, Refusal> {

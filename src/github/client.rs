@@ -2,7 +2,7 @@
 
 use std::any::Any;
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use bytes::Bytes;
@@ -11,6 +11,7 @@ use hyper::header::{ETAG, HeaderValue, IF_NONE_MATCH};
 use hyper::{Method, Response, StatusCode};
 use jiff::Timestamp;
 use octocrab::Octocrab;
+use parking_lot::Mutex;
 use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::Value;
 
@@ -59,10 +60,6 @@ struct Cached {
 pub trait Answer: DeserializeOwned + Clone + Send + 'static {}
 impl<T: DeserializeOwned + Clone + Send + 'static> Answer for T {}
 
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
 fn parse<T: DeserializeOwned>(path: &str, body: &[u8]) -> Result<T> {
     serde_json::from_slice(body)
         .map_err(|error| Error::Unavailable(format!("its reply to {path} is not valid: {error}")))
@@ -80,7 +77,7 @@ impl Channel {
         body: Option<&Value>,
         etag: Option<HeaderValue>,
     ) -> Result<Response<Bytes>> {
-        let (resume, strikes) = *lock(&self.pace.limited);
+        let (resume, strikes) = *self.pace.limited.lock();
         if Timestamp::now() < resume {
             return Err(Error::RateLimited(resume));
         }
@@ -100,7 +97,7 @@ impl Channel {
         };
         let result = result.await;
         if let Err(Error::RateLimited(resume)) = &result {
-            *lock(&self.pace.limited) = (*resume, strikes + 1);
+            *self.pace.limited.lock() = (*resume, strikes + 1);
         }
         result
     }
@@ -122,7 +119,7 @@ impl Repo {
 
     /// Always asks GitHub. A path with no leading slash lies under the repository.
     pub async fn get<T: Answer>(&self, path: &str) -> Result<T> {
-        let known = lock(&self.cache).get_mut(path).and_then(|cached| {
+        let known = self.cache.lock().get_mut(path).and_then(|cached| {
             cached.used = Instant::now();
             Some((cached.etag.clone(), cached.value.downcast_ref::<T>()?.clone()))
         });
@@ -132,7 +129,7 @@ impl Repo {
             return Ok(known);
         }
         let value: T = parse(path, response.body())?;
-        let mut cache = lock(&self.cache);
+        let mut cache = self.cache.lock();
         cache.retain(|_, cached| cached.used.elapsed() < KEPT_UNUSED);
         // A copy, since the header shares the connection's whole buffer.
         let etag = response.headers().get(ETAG).and_then(|etag| HeaderValue::from_bytes(etag.as_bytes()).ok());
@@ -176,7 +173,7 @@ impl Repo {
         tokio::time::sleep(last.map_or(Duration::ZERO, |last| BETWEEN_WRITES.saturating_sub(last.elapsed()))).await;
         let result = self.channel.send(method, path, Some(body)).await;
         *last = Some(Instant::now());
-        result.inspect(|_| lock(&pace.limited).1 = 0)
+        result.inspect(|_| pace.limited.lock().1 = 0)
     }
 
     pub async fn post(&self, path: &str, body: &Value) -> Result<()> {

@@ -1,7 +1,8 @@
 //! The tokens and the time that one piece of work may spend, over all its threads and models.
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
+
+use parking_lot::{Mutex, MutexGuard};
 
 use crate::review::cost::Cost;
 use crate::review::outcome::Cause;
@@ -47,7 +48,7 @@ impl Budget {
     }
 
     fn account(&self) -> MutexGuard<'_, Account> {
-        self.account.lock().unwrap_or_else(PoisonError::into_inner)
+        self.account.lock()
     }
 }
 

@@ -5,12 +5,13 @@ use std::time::Duration;
 use jiff::Timestamp;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use kube::ResourceExt;
-use kube::api::{Patch, PatchParams, PostParams};
+use kube::api::{Patch, PatchParams};
 use kube::runtime::controller::Action;
 use serde_json::json;
 
 use super::context::Context;
 use super::setback::Setback;
+use crate::api::client::create_once;
 use crate::api::{ReviewDispute, ReviewRecord, ReviewRun, ReviewRunStatus, ReviewWaiver};
 use crate::review::digest::digest;
 use crate::review::judgement::Dispute;
@@ -77,10 +78,7 @@ async fn start_next_round(context: &Context, run: &ReviewRun, record: &str) -> R
     let api = context.beside::<ReviewRun>(run);
     let Some(whole) = api.get_opt(&run.name_any()).await?.filter(|live| live.uid() == run.uid()) else { return Ok(()) };
     let next = whole.next_round("waivers", false);
-    match api.create(&PostParams::default(), &next).await {
-        Err(kube::Error::Api(status)) if status.is_already_exists() => {}
-        created => drop(created?),
-    }
+    create_once(&api, &next).await?;
     let patch = Patch::Merge(json!({"status": {"followedBy": next.name_any()}}));
     Ok(api.patch_status(&run.name_any(), &PatchParams::default(), &patch).await.map(drop)?)
 }

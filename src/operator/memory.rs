@@ -1,9 +1,10 @@
 //! What a live run's reconciles would otherwise ask for again and again. Losing it costs only time.
 
 use std::collections::{BTreeMap, HashMap};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
 use kube::ResourceExt;
+use parking_lot::Mutex;
 
 use crate::api::{ReviewRecord, ReviewReportSpec, ReviewRun};
 use crate::review::change::Manifest;
@@ -25,12 +26,12 @@ pub struct Remembered {
 
 impl Memory {
     pub fn with<R>(&self, run: &ReviewRun, use_it: impl FnOnce(&mut Remembered) -> R) -> R {
-        let mut runs = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut runs = self.0.lock();
         use_it(runs.entry(run.uid().unwrap_or_default()).or_default())
     }
 
     pub fn retain(&self, keep: impl Fn(&str) -> bool) {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner).retain(|uid, _| keep(uid));
+        self.0.lock().retain(|uid, _| keep(uid));
     }
 
     pub fn forget(&self, run: &ReviewRun) {

@@ -3,12 +3,12 @@
 //! It is rebuilt from the runs' statuses, so a new controller counts the pods that the last one started.
 
 use std::collections::HashMap;
-use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use futures::channel::mpsc::{UnboundedReceiver, UnboundedSender, unbounded};
 use jiff::Timestamp;
 use kube::ResourceExt;
 use kube::runtime::reflector::ObjectRef;
+use parking_lot::{Mutex, MutexGuard};
 
 use crate::api::{ReviewRun, ReviewerStatus};
 use crate::review::conclusion::Standing;
@@ -40,7 +40,7 @@ impl Queue {
     }
 
     fn claims(&self) -> MutexGuard<'_, HashMap<Key, Claim>> {
-        self.claims.lock().unwrap_or_else(PoisonError::into_inner)
+        self.claims.lock()
     }
 
     /// Notes what the run has and wants, and says how many pods it may start now. Those count as live at once.

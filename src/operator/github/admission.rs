@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use jiff::Timestamp;
-use kube::api::PostParams;
 use kube::{Resource, ResourceExt};
 
 use super::records::Tracked;
@@ -11,6 +10,7 @@ use super::runs;
 use super::subject::Subject;
 use super::sync::{Item, Sync};
 use super::trouble::{Result, Trouble};
+use crate::api::client::create_or_get;
 use crate::api::{CurrentRun, PullRequestStatus, Retry, ReviewRun, ReviewRunSpec, ReviewRunStatus, names};
 use crate::github::types::IssueEvent;
 use crate::operator::setback::Setback;
@@ -106,12 +106,7 @@ impl Sync<'_> {
             let mut run =
                 ReviewRun::new(&format!("{start}-{}", digest(&(&record.uid, occasion, attempt), 8)), spec.clone());
             run.labels_mut().extend([names::made_by_us()]);
-            let run = match self.runs.api.create(&PostParams::default(), &run).await {
-                Err(kube::Error::Api(status)) if status.is_already_exists() => {
-                    self.runs.api.get(&run.name_any()).await?
-                }
-                created => created?,
-            };
+            let run = create_or_get(&self.runs.api, &run).await?;
             match run.pull_request() {
                 _ if run.spec.pull_request != spec.pull_request => {}
                 Some(_) => return Ok(record.clone()),

@@ -1,13 +1,13 @@
 //! Carries out `/reviewrun` commands, each once, for people whose right is looked up at that moment.
 
 use kube::Resource;
-use kube::api::PostParams;
 use serde_json::json;
 
 use super::records::Tracked;
 use super::subject::Subject;
 use super::sync::Sync;
 use super::trouble::Result;
+use crate::api::client::create_once;
 use crate::api::{ReviewDispute, ReviewRecord, ReviewWaiver, ReviewWaiverSpec};
 use crate::github::command::{Command, USAGE};
 use crate::github::text;
@@ -105,10 +105,8 @@ impl Sync<'_> {
                 return Ok(Some(format!("Nothing was done: {problem}")));
             }
         };
-        match self.api().create(&PostParams::default(), &object).await {
-            Err(kube::Error::Api(status)) if status.is_already_exists() => Ok(None),
-            created => Ok(created.map(|_| None)?),
-        }
+        create_once(&self.api(), &object).await?;
+        Ok(None)
     }
 
     pub fn may_decide(&self, subject: &Subject, login: &str) -> bool {
@@ -159,10 +157,8 @@ impl Sync<'_> {
         let record_ref = record.metadata.name.clone().unwrap_or_default();
         let mut object = ReviewWaiver::new(name, ReviewWaiverSpec { record_ref, waiver });
         object.metadata.owner_references = Some(record.owner_ref(&()).into_iter().collect());
-        match self.api().create(&PostParams::default(), &object).await {
-            Err(kube::Error::Api(status)) if status.is_already_exists() => Ok(()),
-            created => Ok(created.map(drop)?),
-        }
+        create_once(&self.api(), &object).await?;
+        Ok(())
     }
 
     async fn reply(&self, order: &Order<'_>, key: &str, text: &str) -> Result<()> {

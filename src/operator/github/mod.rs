@@ -22,7 +22,7 @@ mod unbound;
 mod webhook;
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
 
 use futures::StreamExt;
@@ -31,6 +31,7 @@ use kube::runtime::controller::{Action, Config};
 use kube::runtime::reflector::{ObjectRef, Store};
 use kube::runtime::{Controller, watcher};
 use kube::{Api, ResourceExt};
+use parking_lot::Mutex;
 
 pub use self::records::is_open;
 pub use self::run_side::{at_admitted_head, await_admission, weigh_checks};
@@ -111,8 +112,4 @@ impl Hub {
         let url = Address::parse(&binding.spec.url).ok()?.url().parse().ok()?;
         self.credentials.find(&binding.namespace()?, &url).filter(|credential| credential.github().is_some())
     }
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -11,7 +11,7 @@ use kube::{Api, ResourceExt};
 use super::runs::Runs;
 use super::sync::{Memory, Sync};
 use super::trouble::{Result, Trouble};
-use super::{Hub, health, lock};
+use super::{Hub, health};
 use crate::api::{ReviewRepository, ReviewRepositoryStatus};
 use crate::github::{Address, Repo};
 use crate::review::outcome::Cause;
@@ -22,7 +22,7 @@ const SOON: Duration = Duration::from_millis(500);
 pub async fn reconcile(binding: Arc<ReviewRepository>, hub: Arc<Hub>) -> Result<Action> {
     _ = tokio::join!(hub.context.ready(), hub.context.caches.records.wait_until_ready());
     let api = Api::<ReviewRepository>::namespaced(hub.context.client.clone(), &binding.namespace().unwrap_or_default());
-    let memory = lock(&hub.memories).entry(binding.uid().unwrap_or_default()).or_default().clone();
+    let memory = hub.memories.lock().entry(binding.uid().unwrap_or_default()).or_default().clone();
     let mut memory = memory.lock().await;
     let mut status = binding.status.clone().unwrap_or_default();
     let troubles = pass(&hub, &binding, &mut memory, &mut status).await.unwrap_or_else(|trouble| vec![trouble]);
@@ -82,7 +82,7 @@ pub async fn sign_in(hub: &Hub, binding: &ReviewRepository, memory: &mut Memory)
     if let Some((_, repo)) = memory.repo.as_ref().filter(|(version, _)| *version == credential.version) {
         return Ok(repo.clone());
     }
-    let pace = lock(&hub.paces).entry((credential.name.clone(), address.owner.to_lowercase())).or_default().clone();
+    let pace = hub.paces.lock().entry((credential.name.clone(), address.owner.to_lowercase())).or_default().clone();
     let repo = Arc::new(login.open(&address, pace).await?);
     Ok(memory.repo.insert((credential.version.clone(), repo)).1.clone())
 }

@@ -7,11 +7,11 @@ use std::time::{Duration, Instant};
 use kube::core::NamespaceResourceScope;
 use kube::{Api, Resource, ResourceExt};
 
+use super::Hub;
 use super::records::Tracked;
 use super::runs::{self, Runs};
 use super::subject::Subject;
 use super::trouble::{Result, Trouble};
-use super::{Hub, lock};
 use crate::api::{ReviewRepository, ReviewRepositoryStatus, ReviewRun};
 use crate::github::Repo;
 use crate::github::text::Markers;
@@ -80,7 +80,7 @@ impl<'a> Sync<'a> {
         self.default_branch = self.repo.get::<Repository>("").await?.default_branch;
         self.load_open_records().await?;
         let subjects = self.subjects(&waiting).await?;
-        let reruns = lock(&self.hub.reruns).get(&self.binding.uid().unwrap_or_default()).cloned().unwrap_or_default();
+        let reruns = self.hub.reruns.lock().get(&self.binding.uid().unwrap_or_default()).cloned().unwrap_or_default();
 
         for run in &waiting {
             let admitted = self.admit_or_refuse(run, &subjects).await;
@@ -95,7 +95,7 @@ impl<'a> Sync<'a> {
             }
         }
         if untracked.is_empty() {
-            let mut all = lock(&self.hub.reruns);
+            let mut all = self.hub.reruns.lock();
             all.entry(self.binding.uid().unwrap_or_default()).or_default().retain(|rerun| !reruns.contains(rerun));
         }
         self.show_checks(&items, &untracked).await?;

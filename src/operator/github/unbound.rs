@@ -7,11 +7,11 @@ use jiff::{SignedDuration, Timestamp};
 use kube::ResourceExt;
 use kube::runtime::reflector::ObjectRef;
 
+use super::Hub;
 use super::reconcile::sign_in;
 use super::runs::{self, Runs};
 use super::sync::{Memory, Sync};
 use super::trouble::{Result, Trouble};
-use super::{Hub, lock};
 use crate::api::{ReviewRepository, ReviewRepositorySpec, ReviewRun};
 use crate::operator::metrics::METRICS;
 use crate::review::outcome::Cause;
@@ -25,8 +25,8 @@ pub async fn forever(hub: Arc<Hub>) {
         tokio::time::sleep(INTERVAL).await;
         let bindings = hub.bindings.state();
         let is_bound = |uid: &String| bindings.iter().any(|binding| binding.metadata.uid.as_ref() == Some(uid));
-        lock(&hub.memories).retain(|uid, _| is_bound(uid));
-        lock(&hub.reruns).retain(|uid, _| is_bound(uid));
+        hub.memories.lock().retain(|uid, _| is_bound(uid));
+        hub.reruns.lock().retain(|uid, _| is_bound(uid));
         METRICS.show_audits(&bindings);
         for run in hub.context.caches.runs.state_filter(runs::is_held) {
             if let Err(trouble) = let_go(&hub, &run).await {

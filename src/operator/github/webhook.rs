@@ -12,7 +12,7 @@ use kube::ResourceExt;
 use kube::runtime::reflector::ObjectRef;
 use tokio::net::TcpListener;
 
-use super::{Hub, lock};
+use super::Hub;
 use crate::github::Address;
 use crate::github::webhook::{Delivery, SIGNATURE_HEADER, is_signed};
 use crate::review::digest::digest;
@@ -46,7 +46,7 @@ async fn receive(State(hub): State<Arc<Hub>>, headers: HeaderMap, body: Bytes) -
     signers.retain(|binding| Address::parse(&binding.spec.url).is_ok_and(|address| delivery.is_about(&address)));
     for binding in signers {
         if let Some(head) = delivery.rerun(&binding.spec.check_name()) {
-            let mut reruns = lock(&hub.reruns);
+            let mut reruns = hub.reruns.lock();
             let waiting = reruns.entry(binding.uid().unwrap_or_default()).or_default();
             if waiting.len() < WAITING_RERUNS {
                 waiting.push((head.to_owned(), digest(header("x-github-delivery"), 16)));

@@ -4,7 +4,6 @@ use std::fmt::Debug;
 use std::time::Duration;
 
 use k8s_openapi::api::core::v1::{Namespace, Pod, ResourceQuota};
-use kube::api::PostParams;
 use kube::core::NamespaceResourceScope;
 use kube::runtime::reflector::ObjectRef;
 use kube::{Api, Resource, ResourceExt};
@@ -13,6 +12,7 @@ use serde::de::DeserializeOwned;
 
 use super::permit::{Make, Permit};
 use super::{belongs_to, namespace, pod};
+use crate::api::client::{create_once, create_or_get};
 use crate::api::{ReviewRun, ReviewerStatus};
 use crate::operator::context::Context;
 use crate::operator::setback::Setback;
@@ -67,10 +67,7 @@ pub async fn prepare(
 /// Not by [`ensure`], since we may read no Secret outside our own namespace.
 async fn copy_pull_secrets(context: &Context, permit: &Permit<Make>) -> kube::Result<()> {
     for secret in namespace::pull_secrets(&context.client, &context.settings).await? {
-        match inside(context, permit).create(&PostParams::default(), &secret).await {
-            Err(kube::Error::Api(status)) if status.is_already_exists() => {}
-            created => drop(created?),
-        }
+        create_once(&inside(context, permit), &secret).await?;
     }
     Ok(())
 }
@@ -111,7 +108,7 @@ where
     Api::namespaced(context.client.clone(), permit.namespace())
 }
 
-/// The object of that name, whether it is made now or was before.
+/// A read is cheaper than a create that fails.
 async fn ensure<K>(api: Api<K>, wanted: K, probably_exists: bool) -> kube::Result<K>
 where
     K: Resource + Clone + Debug + Serialize + DeserializeOwned,
@@ -119,10 +116,7 @@ where
     if probably_exists && let Some(existing) = api.get_opt(&wanted.name_any()).await? {
         return Ok(existing);
     }
-    match api.create(&PostParams::default(), &wanted).await {
-        Err(kube::Error::Api(status)) if status.is_already_exists() => api.get(&wanted.name_any()).await,
-        created => created,
-    }
+    create_or_get(&api, &wanted).await
 }
 
 /// Admission ignores a quota until the quota controller has given it a status.

@@ -1,7 +1,5 @@
 //! The policy's requirements and flows. Each is met only if a command that shows it passes when we run it.
 
-use std::sync::PoisonError;
-
 use serde::Deserialize;
 
 use super::claim::{Candidate, Claim, Claims, locate};
@@ -34,7 +32,7 @@ pub fn check(session: &Session) -> Vec<Candidate> {
                 session.outcome().notes.push(format!("{name} is met, as `{}` shows", head(command, 200)));
                 return Ok(Vec::new());
             }
-            session.unmet.lock().unwrap_or_else(PoisonError::into_inner).push(name.clone());
+            session.unmet.lock().push(name.clone());
             Ok(Claims { findings: checked.findings }.place(session)?)
         });
         checked

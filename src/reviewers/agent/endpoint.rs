@@ -3,10 +3,10 @@
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::net::Shutdown;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Mutex, PoisonError};
 use std::thread;
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use serde_json::{Value, json};
 use socket2::Socket;
 
@@ -57,7 +57,7 @@ pub fn during<T>(listener: &Socket, model: Model, work: impl FnOnce() -> T) -> (
         }
         work()
     });
-    (result, calls.into_inner().unwrap_or_else(PoisonError::into_inner))
+    (result, calls.into_inner())
 }
 
 fn serve(mut client: &Socket, model: Model, calls: &Mutex<Calls>) -> io::Result<()> {
@@ -67,7 +67,7 @@ fn serve(mut client: &Socket, model: Model, calls: &Mutex<Calls>) -> io::Result<
         Err(error) => refusal(404, &error.to_string()),
         Ok((route, body, beta)) => {
             let sent = model.send(route, confined(body, model), beta);
-            let mut calls = calls.lock().unwrap_or_else(PoisonError::into_inner);
+            let mut calls = calls.lock();
             calls.answered += u32::from(sent.as_ref().is_ok_and(Response::is_success));
             // Once the budget has turned a call away, something went unread, whatever smaller calls follow.
             if calls.failure.as_ref().is_none_or(|cause| cause.reason != "BudgetExhausted") {

@@ -1,7 +1,8 @@
 //! A model reviewer's workspace. Every run starts from fresh files, with no process left from the last.
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
+
+use parking_lot::{Mutex, MutexGuard};
 
 use crate::review::judgement::ProofTest;
 use crate::review::outcome::Cause;
@@ -45,7 +46,7 @@ impl<'a> Lab<'a> {
 
     /// The workspace, as `setup` left it, for this caller alone.
     pub fn fresh(&self, at_base: bool) -> Result<MutexGuard<'_, Workspace>, Cause> {
-        let mut workspace = self.workspace.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut workspace = self.workspace.lock();
         match self.task.base.as_ref().filter(|_| at_base) {
             Some(base) => workspace.restore_base(base)?,
             None => workspace.restore_head()?,

@@ -1,9 +1,9 @@
 //! One round of one model reviewer: what its stages share, and the outcome that they add up to.
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::thread;
 use std::time::Instant;
 
+use parking_lot::{Mutex, MutexGuard};
 use serde::de::DeserializeOwned;
 
 use super::claim::Candidate;
@@ -94,7 +94,7 @@ impl<'a> Session<'a> {
     }
 
     pub fn outcome(&self) -> MutexGuard<'_, Outcome> {
-        self.outcome.lock().unwrap_or_else(PoisonError::into_inner)
+        self.outcome.lock()
     }
 
     /// Something did not finish, so the outcome cannot be complete. The first cause is its cause.
@@ -133,7 +133,7 @@ impl<'a> Session<'a> {
             finding.blocking =
                 finding.ruling() == Some(Ruling::Confirmed) && self.briefing.gate.blocks(finding.severity);
         }
-        let unmet = self.unmet.lock().unwrap_or_else(PoisonError::into_inner).clone();
+        let unmet = self.unmet.lock().clone();
         if !unmet.is_empty() && !findings.iter().any(|finding| finding.blocking) {
             let message = "no finding could be confirmed for that; meet it, or excuse the reviewer";
             self.fall_short(
@@ -160,7 +160,7 @@ impl<'a> Session<'a> {
 /// The results in the items' order, so that the same answers give the same outcome.
 pub fn in_parallel<T: Send, R: Send>(items: impl IntoIterator<Item = T>, work: impl Fn(T) -> R + Sync) -> Vec<R> {
     let queue = Mutex::new(items.into_iter().enumerate().collect::<Vec<_>>().into_iter());
-    let next = || queue.lock().unwrap_or_else(PoisonError::into_inner).next();
+    let next = || queue.lock().next();
     let drain = || std::iter::from_fn(next).map(|(index, item)| (index, work(item))).collect::<Vec<_>>();
     let mut results: Vec<_> = thread::scope(|scope| {
         let workers: Vec<_> = (0..CONVERSATIONS_AT_ONCE).map(|_| scope.spawn(drain)).collect();

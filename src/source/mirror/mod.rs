@@ -6,8 +6,10 @@ mod wish;
 use std::collections::{BTreeSet, HashMap};
 use std::fs::{self, File};
 use std::path::Path;
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
+
+use parking_lot::Mutex;
 
 pub use self::fetch::Remote;
 use self::wish::{Wish, kept};
@@ -103,22 +105,22 @@ impl Mirror {
 
     fn fetch_together(&self, remote: &Remote, wishes: &BTreeSet<Wish>) -> Result<()> {
         let round = {
-            let mut waiting = lock(&self.waiting);
+            let mut waiting = self.waiting.lock();
             let round = waiting.entry(remote.clone()).or_default();
-            lock(&round.wishes).extend(wishes.iter().cloned());
+            round.wishes.lock().extend(wishes.iter().cloned());
             Arc::clone(round)
         };
         let shared = round.result.get_or_init(|| {
             let turn = self.take_turn();
-            lock(&self.waiting).remove(remote);
-            turn.and_then(|_turn| self.fetch(remote, &lock(&round.wishes)))
+            self.waiting.lock().remove(remote);
+            turn.and_then(|_turn| self.fetch(remote, &round.wishes.lock()))
         });
         if !matches!(shared, Err(Error::UnknownRef(_))) {
             return shared.clone();
         }
         // One commit id that the remote refuses fails the whole fetch, and it may have been another caller's.
         let _turn = self.take_turn()?;
-        let is_alone = *lock(&round.wishes) == *wishes;
+        let is_alone = *round.wishes.lock() == *wishes;
         match if is_alone { shared.clone() } else { self.fetch(remote, wishes) } {
             Err(Error::UnknownRef(_)) => self.fetch_through_branches(remote, wishes),
             result => result,
@@ -143,8 +145,4 @@ impl Mirror {
         let file = File::create(self.git_dir().join("fetching"));
         file.and_then(|file| file.lock().map(|()| file)).doing("lock the git cache")
     }
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> std::sync::MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

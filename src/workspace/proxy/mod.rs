@@ -5,10 +5,11 @@ pub mod head;
 use std::collections::{BTreeSet, HashMap};
 use std::io::{self, BufReader, Write};
 use std::net::{Shutdown, TcpStream};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::thread::{self, Scope};
 use std::time::Duration;
 
+use parking_lot::{Mutex, MutexGuard};
 use socket2::Socket;
 
 use self::head::Target;
@@ -65,7 +66,7 @@ impl Drop for Closer<'_> {
 
 impl Proxy<'_> {
     fn state(&self) -> MutexGuard<'_, State> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+        self.state.lock()
     }
 
     fn accept_all<'scope>(&'scope self, scope: &'scope Scope<'scope, '_>) {
