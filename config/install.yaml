@@ -16,6 +16,9 @@ spec:
     - ports:
         - {port: 8080}
         - {port: 8081}
+    # The API server has no address that a policy could name. A request without a key gets nothing.
+    - ports:
+        - {port: 8083}
     - ports:
         - {port: 8082}
       from:
@@ -50,6 +53,7 @@ data:
     {
       "allowInlinePolicies": true,
       "controller": "reviewrun-controller",
+      "dailyTokens": {},
       "gateway": "reviewrun-gateway",
       "image": "registry.example/reviewrun:0.1.0",
       "imagePullPolicy": "IfNotPresent",
@@ -57,6 +61,8 @@ data:
       "modelUrls": [],
       "namespace": "reviewrun-system",
       "retention": {
+        "artifacts": "720h",
+        "records": "720h",
         "runs": "168h"
       },
       "sandbox": {
@@ -73,9 +79,37 @@ data:
         "scheduleTimeout": "5m",
         "setupHosts": [],
         "tolerations": []
+      },
+      "storage": {
+        "maxArtifacts": "15Gi",
+        "s3": {
+          "bucket": "",
+          "endpoint": "",
+          "region": "us-east-1",
+          "secretName": ""
+        },
+        "type": "volume",
+        "volume": {
+          "size": "20Gi",
+          "storageClassName": ""
+        }
       }
     }
 
+---
+# Source: reviewrun/templates/storage.yaml
+apiVersion: v1
+kind: PersistentVolumeClaim
+metadata:
+  name: reviewrun-gateway
+  namespace: reviewrun-system
+  # It holds the only copy of the archived records.
+  annotations:
+    helm.sh/resource-policy: keep
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false
+spec:
+  accessModes: [ReadWriteOnce]
+  resources: {requests: {storage: 20Gi}}
 ---
 # Source: reviewrun/templates/rbac.yaml
 apiVersion: rbac.authorization.k8s.io/v1
@@ -90,13 +124,13 @@ rules:
   - {apiGroups: [reviewrun.dev], resources: [reviewwaivers], verbs: [list, watch, create, delete]}
   - {apiGroups: [reviewrun.dev], resources: [reviewrepositories], verbs: [get, list, watch]}
   - {apiGroups: [reviewrun.dev], resources: [reviewrepositories/status], verbs: [update]}
-  - {apiGroups: [reviewrun.dev], resources: [reviewrecords], verbs: [get, list, watch, create, update]}
+  - {apiGroups: [reviewrun.dev], resources: [reviewrecords], verbs: [get, list, watch, create, update, delete]}
   - {apiGroups: [reviewrun.dev], resources: [reviewdisputes], verbs: [list, watch, create]}
   - {apiGroups: [events.k8s.io], resources: [events], verbs: [create, patch]}
   - {apiGroups: [authorization.k8s.io], resources: [selfsubjectaccessreviews], verbs: [create]}
   - apiGroups: [apiextensions.k8s.io]
     resources: [customresourcedefinitions]
-    resourceNames: [reviewdisputes.reviewrun.dev, reviewpolicies.reviewrun.dev, reviewrecords.reviewrun.dev, reviewreports.reviewrun.dev, reviewrepositories.reviewrun.dev, reviewruns.reviewrun.dev, reviewwaivers.reviewrun.dev, ]
+    resourceNames: [reviewarchives.reviewrun.dev, reviewdisputes.reviewrun.dev, reviewpolicies.reviewrun.dev, reviewrecords.reviewrun.dev, reviewreports.reviewrun.dev, reviewrepositories.reviewrun.dev, reviewruns.reviewrun.dev, reviewwaivers.reviewrun.dev, ]
     verbs: [get]
   # RBAC cannot name a prefix. The admission policy confines these writes to sandboxes.
   - {apiGroups: [""], resources: [namespaces], verbs: [get, list, watch, create, delete]}
@@ -113,6 +147,7 @@ rules:
   - {apiGroups: [authentication.k8s.io], resources: [tokenreviews], verbs: [create]}
   - {apiGroups: [reviewrun.dev], resources: [reviewruns, reviewrecords], verbs: [get]}
   - {apiGroups: [reviewrun.dev], resources: [reviewreports], verbs: [create]}
+  - {apiGroups: [reviewrun.dev], resources: [reviewarchives], verbs: [get, create]}
   - {apiGroups: [reviewrun.dev], resources: [reviewdisputes], verbs: [list]}
 ---
 # Source: reviewrun/templates/user-roles.yaml
@@ -122,7 +157,7 @@ kind: ClusterRole
 metadata:
   name: reviewrun-view
 rules:
-  - {apiGroups: [reviewrun.dev], resources: [reviewruns, reviewpolicies, reviewreports, reviewrecords, reviewwaivers, reviewdisputes, reviewrepositories], verbs: [get, list, watch]}
+  - {apiGroups: [reviewrun.dev], resources: [reviewruns, reviewpolicies, reviewreports, reviewrecords, reviewwaivers, reviewdisputes, reviewrepositories, reviewarchives], verbs: [get, list, watch]}
 ---
 # Source: reviewrun/templates/user-roles.yaml
 apiVersion: rbac.authorization.k8s.io/v1
@@ -130,7 +165,7 @@ kind: ClusterRole
 metadata:
   name: reviewrun-submit
 rules:
-  - {apiGroups: [reviewrun.dev], resources: [reviewruns, reviewpolicies, reviewreports, reviewrecords, reviewwaivers, reviewdisputes, reviewrepositories], verbs: [get, list, watch]}
+  - {apiGroups: [reviewrun.dev], resources: [reviewruns, reviewpolicies, reviewreports, reviewrecords, reviewwaivers, reviewdisputes, reviewrepositories, reviewarchives], verbs: [get, list, watch]}
   - {apiGroups: [reviewrun.dev], resources: [reviewruns], verbs: [create, update, patch, delete]}
   - {apiGroups: [reviewrun.dev], resources: [reviewdisputes], verbs: [create]}
 ---
@@ -140,7 +175,7 @@ kind: ClusterRole
 metadata:
   name: reviewrun-waive
 rules:
-  - {apiGroups: [reviewrun.dev], resources: [reviewruns, reviewpolicies, reviewreports, reviewrecords, reviewwaivers, reviewdisputes, reviewrepositories], verbs: [get, list, watch]}
+  - {apiGroups: [reviewrun.dev], resources: [reviewruns, reviewpolicies, reviewreports, reviewrecords, reviewwaivers, reviewdisputes, reviewrepositories, reviewarchives], verbs: [get, list, watch]}
   - {apiGroups: [reviewrun.dev], resources: [reviewwaivers], verbs: [create, delete]}
 ---
 # Source: reviewrun/templates/user-roles.yaml
@@ -193,6 +228,16 @@ rules:
   - {apiGroups: [""], resources: [services], resourceNames: [reviewrun-gateway], verbs: [list, watch]}
   - {apiGroups: [""], resources: [secrets], verbs: [list, watch]}
 ---
+# Source: reviewrun/templates/storage.yaml
+# Lets people ask the gateway for stored files. It gives only those of a namespace whose ReviewArchive they can read.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: reviewrun-readers
+  namespace: reviewrun-system
+rules:
+  - {apiGroups: [""], resources: [services/proxy], resourceNames: ["reviewrun-gateway:readers"], verbs: [get]}
+---
 # Source: reviewrun/templates/rbac.yaml
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
@@ -212,6 +257,17 @@ metadata:
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: reviewrun-gateway}
 subjects:
   - {kind: ServiceAccount, name: reviewrun-gateway, namespace: reviewrun-system}
+
+---
+# Source: reviewrun/templates/storage.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: reviewrun-readers
+  namespace: reviewrun-system
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: reviewrun-readers}
+subjects:
+  - {apiGroup: rbac.authorization.k8s.io, kind: Group, name: "system:authenticated"}
 
 ---
 # Source: reviewrun/templates/controller.yaml
@@ -243,6 +299,7 @@ spec:
     - {name: sandbox, port: 8080}
     - {name: canary, port: 8081}
     - {name: controller, port: 8082}
+    - {name: readers, port: 8083}
 ---
 # Source: reviewrun/templates/controller.yaml
 apiVersion: apps/v1
@@ -262,7 +319,7 @@ spec:
         app.kubernetes.io/name: reviewrun
         app.kubernetes.io/component: controller
       annotations:
-        reviewrun.dev/settings: "47275ec1725fb0bf"
+        reviewrun.dev/settings: "559d63db0cf19ed2"
     spec:
       serviceAccountName: reviewrun-controller
       enableServiceLinks: false
@@ -271,6 +328,7 @@ spec:
         runAsUser: 65532
         runAsGroup: 65532
         fsGroup: 65532
+        fsGroupChangePolicy: OnRootMismatch
         seccompProfile: {type: RuntimeDefault}
       imagePullSecrets: []
       nodeSelector: {}
@@ -321,6 +379,8 @@ metadata:
   namespace: reviewrun-system
 spec:
   replicas: 1
+  # The old pod must let go of the volume first.
+  strategy: {rollingUpdate: {maxSurge: 0, maxUnavailable: 1}}
   selector:
     matchLabels:
       app.kubernetes.io/name: reviewrun
@@ -331,7 +391,7 @@ spec:
         app.kubernetes.io/name: reviewrun
         app.kubernetes.io/component: gateway
       annotations:
-        reviewrun.dev/settings: "47275ec1725fb0bf"
+        reviewrun.dev/settings: "559d63db0cf19ed2"
     spec:
       serviceAccountName: reviewrun-gateway
       enableServiceLinks: false
@@ -340,6 +400,7 @@ spec:
         runAsUser: 65532
         runAsGroup: 65532
         fsGroup: 65532
+        fsGroupChangePolicy: OnRootMismatch
         seccompProfile: {type: RuntimeDefault}
       imagePullSecrets: []
       nodeSelector: {}
@@ -369,10 +430,12 @@ spec:
           volumeMounts:
             - {name: settings, mountPath: /etc/reviewrun, readOnly: true}
             - {name: cache, mountPath: /var/cache/reviewrun}
+            - {name: store, mountPath: /var/lib/reviewrun}
           ports:
             - {name: sandbox, containerPort: 8080}
             - {name: canary, containerPort: 8081}
             - {name: controller, containerPort: 8082}
+            - {name: readers, containerPort: 8083}
           readinessProbe: {httpGet: {path: /healthz, port: controller}, periodSeconds: 2, timeoutSeconds: 5}
           livenessProbe: {httpGet: {path: /healthz, port: controller}, periodSeconds: 20, timeoutSeconds: 10, failureThreshold: 6}
       volumes:
@@ -380,6 +443,8 @@ spec:
           configMap: {name: reviewrun-settings}
         - name: cache
           emptyDir: {sizeLimit: 20Gi}
+        - name: store
+          persistentVolumeClaim: {claimName: reviewrun-gateway}
 ---
 # Source: reviewrun/templates/admission.yaml
 apiVersion: admissionregistration.k8s.io/v1
@@ -443,10 +508,11 @@ spec:
       expression: >-
         !(variables.kind in ['reviewruns', 'reviewrepositories']) || variables.user == 'system:serviceaccount:reviewrun-system:reviewrun-controller'
     - messageExpression: "'spec.by must be your own name in this cluster: ' + variables.user"
-      # Only the controller vouches for a GitHub user, and it vouches for no one else.
+      # Only the controller vouches for a GitHub user, and for anyone else only as it brings an archived record back.
       expression: >-
         !(variables.kind in ['reviewwaivers', 'reviewdisputes']) || variables.untouched || dyn(object).spec.by == variables.user ||
-          variables.user == 'system:serviceaccount:reviewrun-system:reviewrun-controller' && dyn(object).spec.by.startsWith('github:')
+          variables.user == 'system:serviceaccount:reviewrun-system:reviewrun-controller' &&
+            (dyn(object).spec.by.startsWith('github:') || dyn(object).metadata.?annotations[?'reviewrun.dev/restored'].hasValue())
 ---
 # Source: reviewrun/templates/admission.yaml
 apiVersion: admissionregistration.k8s.io/v1

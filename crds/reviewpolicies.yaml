@@ -363,6 +363,16 @@ spec:
                       required:
                       - model
                       type: object
+                    artifacts:
+                      description: >-
+                        Files to keep from its workspace, such as screenshots, as .gitignore patterns
+                        from the folder that it runs in.
+                      items:
+                        maxLength: 256
+                        minLength: 1
+                        type: string
+                      maxItems: 32
+                      type: array
                     behavior:
                       description: >-
                         Calls the changed functions on the base and on the head, in a workspace, and

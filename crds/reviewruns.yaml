@@ -407,6 +407,16 @@ spec:
                           required:
                           - model
                           type: object
+                        artifacts:
+                          description: >-
+                            Files to keep from its workspace, such as screenshots, as .gitignore patterns
+                            from the folder that it runs in.
+                          items:
+                            maxLength: 256
+                            minLength: 1
+                            type: string
+                          maxItems: 32
+                          type: array
                         behavior:
                           description: >-
                             Calls the changed functions on the base and on the head, in a workspace, and
@@ -900,15 +910,17 @@ spec:
                     - message: must be a branch, tag or commit
                       rule: "!self.matches('^-|\\\\s')"
                   url:
-                    description: The repository's http or https URL, with no user or password in it.
+                    description: >-
+                      The repository's http, https or ssh URL, with no password in it. Only an ssh
+                      URL names a user.
                     maxLength: 2048
                     minLength: 1
                     type: string
                     x-kubernetes-validations:
-                    - message: must be an http:// or https:// URL
-                      rule: self.matches('^(?i)https?://[^/\\s]+(/\\S*)?$')
+                    - message: must be an http://, https:// or ssh:// URL, or USER@HOST:PATH
+                      rule: self.matches('^(?i)((https?|ssh)://[^/\\s]+(/\\S*)?|[\\w.-]+@[\\w.-]+:\\S+)$')
                     - message: "must hold no user or password: use a credential Secret"
-                      rule: "!self.matches('^(?i)https?://[^/]*@')"
+                      rule: "!self.matches('^(?i)(https?://|ssh://[^/]*:)[^/]*@')"
                   whole:
                     description: >-
                       Reviews every file of the head as if it were new. The base then only gives the

@@ -14,6 +14,31 @@ maxLivePods: 100
 retention:
   # From its verdict, for a run that the operator or the command line made.
   runs: 168h
+  # From the last that happened to a change, once it is closed and has no run left. Its record is archived first.
+  records: 720h
+  # For full logs and artifacts.
+  artifacts: 720h
+
+# The object store, for full logs, artifacts, archived records and the count of tokens.
+storage:
+  # volume (the gateway then has one replica), s3, or none.
+  type: volume
+  # When all logs and artifacts together are larger, the oldest go.
+  maxArtifacts: 15Gi
+  volume:
+    size: 20Gi
+    # Default: the cluster's default class.
+    storageClassName: ""
+  s3:
+    bucket: ""
+    region: us-east-1
+    # For any server but Amazon's, such as https://s3.example.
+    endpoint: ""
+    # A Secret in this namespace with AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY. Without it, the pod's own identity.
+    secretName: ""
+
+# The model tokens that a namespace may use from midnight UTC on, by its name. "*" stands for each of the others.
+dailyTokens: {}
 
 # The base URLs of model servers that need no key, for every namespace. A credential lists those that need one.
 modelUrls: []

@@ -3,6 +3,7 @@
 
 import { createHash, generateKeyPairSync, verify } from "node:crypto";
 import { createServer } from "node:http";
+import { setTimeout } from "node:timers/promises";
 import { actions } from "./control.js";
 import { serveGit } from "./git.js";
 import { BOT, Refusal, Repository, found } from "./repository.js";
@@ -39,12 +40,13 @@ function app(jwt) {
 }
 
 /** @param {Request} request */
-function signIn(request) {
+async function signIn(request) {
   const [scheme, value = ""] = (request.headers.authorization ?? "").split(" ");
   const token = scheme === "Basic" ? Buffer.from(value, "base64").toString().split(":")[1] : value;
   const caller = tokens.get(token) ?? app(token ?? "");
   if (!caller) throw new Refusal(401, "Bad credentials");
   if (caller.repo.failure === "down") throw new Refusal(503, "Service Unavailable");
+  if (caller.repo.failure === "slow") await setTimeout(4000);
   return caller;
 }
 
@@ -108,10 +110,10 @@ createServer({ keepAliveTimeout: 0 }, async (request, response) => {
     if (url.pathname.startsWith("/control/")) {
       reply = { status: 200, body: await control(url.pathname.slice("/control/".length), json()) };
     } else if (url.pathname.startsWith("/api/v3/")) {
-      caller = signIn(request);
+      caller = await signIn(request);
       reply = answer(request, caller, url, json());
     } else {
-      caller = signIn(request);
+      caller = await signIn(request);
       if (!url.pathname.replace(".git/", "/").startsWith(`/${caller.repo.name}/`)) throw new Refusal(404, "Not Found");
       if (caller.isApp && JSON.stringify(caller.permissions) !== '{"contents":"read"}') throw new Refusal(403, "Git needs no more than to read", true);
       return serveGit(request, response, url, bytes);

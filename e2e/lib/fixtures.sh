@@ -7,7 +7,7 @@ make_fixtures_certificate() {
   mkdir "$STATE/fixtures"
   make_ca "${FIXTURES_CA%.crt}" fixtures-ca
   make_certificate "$STATE/fixtures/server" "${FIXTURES_CA%.crt}" /CN=fixtures \
-    IP:10.96.0.50,DNS:git.example,DNS:packages.example,DNS:other.example
+    IP:10.96.0.50,DNS:git.example,DNS:packages.example,DNS:other.example,DNS:github.example,DNS:models.example
 }
 
 deploy_fixtures() {

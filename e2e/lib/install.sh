@@ -5,11 +5,12 @@ KUBERNETES_VERSION=1.34
 
 install_all() {
   have apt-get || die "apt-get is missing: the test images are built from Debian's packages."
-  install_debian bubblewrap ca-certificates git jq openssl procps
+  install_debian bubblewrap ca-certificates curl git jq openssh-client openssl procps
   # Images are built from the package lists, which a fresh machine may lack.
   apt-cache show lighttpd >/dev/null 2>&1 || update_package_lists
   backend_install
   install_conda clients "kubectl helm" "kubernetes-client=$KUBERNETES_VERSION" kubernetes-helm
+  install_conda s3 weed seaweedfs
   # This pip also downloads the wheels for the fixture server.
   install_conda linters "shellcheck ruff mypy" shellcheck ruff mypy pip
 }

@@ -12,22 +12,12 @@ use crate::support::reviewer::*;
 const KEY: &str = "the-teams-model-key";
 
 pub fn server(script: impl Fn(&Request) -> Say + Send + Sync + 'static) -> ModelServer {
-    let node =
-        kubectl(&["get", "nodes", "-o", "jsonpath={.items[0].status.addresses[?(@.type=='InternalIP')].address}"]);
-    ModelServer::start_on(&format!("{}:0", node.trim()), script)
+    ModelServer::start_on(&format!("{}:0", node_address()), script)
 }
 
 /// The policy's `model`, once the team has a credential for it.
 pub fn credited(team: &Team, server: &ModelServer, api: &str) -> Value {
-    let owner = get(&["namespace", &team.namespace])["metadata"]["uid"].take();
-    apply(&json!({
-        "apiVersion": "v1", "kind": "Secret",
-        "metadata": {
-            "name": format!("{}-model", team.namespace), "namespace": SYSTEM, "labels": {"reviewrun.dev/credential": "true"},
-            "ownerReferences": [{"apiVersion": "v1", "kind": "Namespace", "name": team.namespace, "uid": owner}],
-        },
-        "stringData": {"urls": server.url(api), "namespaces": team.namespace, "apiKey": KEY},
-    }));
+    team.credential("model", json!({"urls": server.url(api), "apiKey": KEY}));
     json!({"api": api, "name": "never-seen-1", "url": server.url(api)})
 }
 
@@ -112,4 +102,34 @@ fn the_real_claude_cli_reviews_with_the_samples_command_and_no_key() {
     assert!(requests.iter().all(|request| request.key() == Some(KEY)));
     let output = run.report("claude").outcome.output.unwrap();
     assert!(output.contains("ANTHROPIC_BASE_URL=http://127.0.0.1") && !output.contains(KEY));
+}
+
+#[test]
+fn the_audit_samples_review_every_file_and_security_tries_the_built_product() {
+    let team = Team::new();
+    let server = server(|request| match (stage(request).as_str(), request.turn()) {
+        ("find", 0) if request.body["tools"].to_string().contains("\"run\"") => {
+            Say::Tool("run", json!({"command": "node built.js"}))
+        }
+        _ => reviewer(request, &[]),
+    });
+    let repo = Repo::new();
+    let lock = json!({"lockfileVersion": 3, "packages": {"": {}}});
+    repo.write("package.json", json!({"scripts": {"build": "cp src/app.js built.js"}}).to_string());
+    repo.write("package-lock.json", lock.to_string()).write("src/app.js", "console.log('up', 6 * 7);\n").commit();
+    let source = json!({"url": team.publish("app", &repo), "base": "main", "head": "main", "whole": true});
+    let samples = [
+        include_str!("../../config/samples/agents/audit-refactor.yaml"),
+        include_str!("../../config/samples/agents/audit-security.yaml"),
+    ];
+    for (sample, has_run) in samples.into_iter().zip([false, true]) {
+        let mut policy: Value = serde_saphyr::from_str(&sample.replace("node:22", &image("node"))).unwrap();
+        policy["spec"]["reviewers"][0]["agent"]["model"] = credited(&team, &server, "anthropic");
+        try_apply(&policy, &["-n", &team.namespace]).unwrap();
+        let name = policy["metadata"]["name"].as_str().unwrap();
+        team.start(name, json!({"source": source, "policyRef": name})).ends(Pass);
+        let requests = server.take_requests();
+        assert!(requests[0].says("console.log('up', 6 * 7)"));
+        assert_eq!(requests.iter().any(|request| request.tool_results().concat().contains("up 42")), has_run);
+    }
 }

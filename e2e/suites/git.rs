@@ -54,17 +54,12 @@ fn what_one_namespaces_credential_fetched_is_not_served_to_another() {
     let stranger = team.neighbor();
     let repo = change(&[("app.js", BAD_LINE)]);
     let url = team.publish_under("private", "app", &repo);
-    apply(&json!({
-        "apiVersion": "v1", "kind": "Secret",
-        "metadata": {"name": team.namespace, "namespace": SYSTEM, "labels": {"reviewrun.dev/credential": "true"}},
-        "stringData": {"urls": url, "namespaces": team.namespace, "username": "reviewer", "password": "fixture-password\n"},
-    }));
+    team.credential("git", json!({"urls": url, "username": "reviewer", "password": "fixture-password\n"}));
     // By commit ids, which a cache could answer with no word from the server.
     let spec = json!({"source": {"url": url, "base": repo.id("main"), "head": repo.id("topic")}});
     team.start("run", spec.clone()).ends(MustFix);
     stranger.start("run", spec).is_inconclusive("AuthenticationFailed");
     assert!(!team.kubectl(&["get", "reviewrun,reviewreport", "-o", "yaml"]).contains("fixture-password"));
-    kubectl(&["-n", SYSTEM, "delete", "secret", &team.namespace]);
 }
 
 #[test]

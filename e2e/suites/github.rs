@@ -4,7 +4,7 @@ mod after_merge;
 mod comments;
 mod decisions;
 mod faults;
-mod forge;
+pub mod forge;
 mod readiness;
 
 use reviewrun::review::verdict::Verdict::{MustFix, Pass};

@@ -15,6 +15,12 @@ fn probe() -> String {
     )
 }
 
+/// Runs the script in a pod of the team's own namespace, which has no NetworkPolicy.
+fn start_control(team: &Team, script: &str) {
+    let image = format!("--image={}", image("busybox"));
+    team.kubectl(&["run", "control", "--restart=Never", &image, "--command", "--", "sh", "-c", script]);
+}
+
 #[test]
 fn a_workload_reaches_only_the_gateways_open_port() {
     let team = Team::new();
@@ -23,18 +29,7 @@ fn a_workload_reaches_only_the_gateways_open_port() {
     assert_eq!(run.report("probe").outcome.output.unwrap().trim(), "closed\nopen\nclosed");
 
     // The control: the same probe from a namespace with no policy.
-    team.kubectl(&[
-        "run",
-        "control",
-        "--restart=Never",
-        "--image",
-        &image("busybox"),
-        "--command",
-        "--",
-        "sh",
-        "-c",
-        &probe(),
-    ]);
+    start_control(&team, &probe());
     team.kubectl(&["wait", "pod/control", "--for=jsonpath={.status.phase}=Succeeded", "--timeout=120s"]);
     assert_eq!(team.kubectl(&["logs", "control"]).trim(), "open\nopen\nopen");
 }
@@ -86,17 +81,6 @@ fn where_no_policy_is_enforced_no_code_runs_but_rules_still_do() {
 
     let calls = || access_log().matches(&format!("/home {}", team.namespace)).count();
     // The control: the same command, run by hand, does leave its mark.
-    team.kubectl(&[
-        "run",
-        "control",
-        "--restart=Never",
-        "--image",
-        &image("busybox"),
-        "--command",
-        "--",
-        "sh",
-        "-c",
-        &call_home,
-    ]);
+    start_control(&team, &call_home);
     assert_eq!(eventually("the control's call", || Some(calls()).filter(|&calls| calls > 0)), 1);
 }

@@ -1,5 +1,9 @@
 //! What a platform team does: configure, check, upgrade, scale and remove the installation.
 
+mod manual;
+mod outbound;
+mod storage;
+
 use reviewrun::review::verdict::Verdict::{Cancelled, MustFix, Pass};
 use serde_json::{Value, json};
 
@@ -18,7 +22,7 @@ fn an_upgrade_to_two_replicas_and_a_strict_sandbox_finishes_the_run_in_flight() 
     ]});
     apply(&cluster_wide);
     let _undo = install_for_now(&json!({
-        "controller": {"replicas": 2}, "gateway": {"replicas": 2}, "allowInlinePolicies": false,
+        "controller": {"replicas": 2}, "gateway": {"replicas": 2}, "storage": {"type": "none"}, "allowInlinePolicies": false,
         "sandbox": {
             "nodeSelector": {"kubernetes.io/os": "linux"}, "tolerations": [{"key": "reviews", "operator": "Exists"}],
             "runtimeClassName": "plain", "priorityClassName": "reviews", "imagePullSecrets": ["pull"],

@@ -43,10 +43,19 @@ fn the_page_shows_runs_findings_and_rounds_and_users_text_stays_text() {
     let markup = "<img src=x onerror=document.write(1)><script>document.write(2)</script>";
     let reviewers = json!([
         rules("rules"),
-        command("tests", "echo 'FAIL search: expected 2 tickets, got 0'; exit 1"),
-        command("lint", &format!("echo '{markup}'"))
+        with(
+            command("tests", "echo 'FAIL search: expected 2 tickets, got 0'; exit 1"),
+            json!({"artifacts": ["*.png"]})
+        ),
+        with(command("lint", &format!("echo '{markup}' | tee page.html")), json!({"artifacts": ["*.html"]}))
     ]);
-    let source = team.source(include_str!("../fixtures/shop/ticket-search.js"));
+    browse(
+        "data:text/html,<body style='zoom:5;font-family:sans-serif'><h3>Tickets</h3><input value=printer><p>No tickets found.",
+        "shop",
+    );
+    let repo = change(&[("app.js", include_str!("../fixtures/shop/ticket-search.js"))]);
+    repo.write("search.png", std::fs::read(concat!(env!("CARGO_TARGET_TMPDIR"), "/shop.png")).unwrap()).commit();
+    let source = topic_of(&team.publish("app", &repo));
     let run = team.start(
         "ticket-search",
         json!({"source": source, "change": "ticket-search", "policy": {"reviewers": reviewers}}),
@@ -58,7 +67,13 @@ fn the_page_shows_runs_findings_and_rounds_and_users_text_stays_text() {
     ["app.js:9", "expected 2 tickets", "<rect class=\"MustFix\"", "&lt;script&gt;"]
         .iter()
         .for_each(|words| assert_says(&page, words));
-    assert!(!page.contains("<img") && !page.contains("<script"), "{page}");
+    assert!(page.matches("<img").count() == 1 && !page.contains("<script"), "{page}");
+    let artifact = |reviewer: &str, name: &str| {
+        let report = run.status().reviewers.into_iter().find(|each| each.row.name == reviewer).unwrap().report.unwrap();
+        browse(&format!("{address}/artifacts/{report}/{reviewer}%2F{name}"), "artifact")
+    };
+    assert_says(&artifact("tests", "search.png"), "(1100×");
+    assert_says(&artifact("lint", "page.html"), "&lt;script&gt;");
     assert_says(&browse(&format!("{address}/changes/{record}"), "change"), "open, must be fixed");
     assert!(!browse(address.rsplit_once('/').unwrap().0, "no-secret").contains("ticket-search"));
 }

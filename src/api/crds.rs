@@ -3,7 +3,9 @@
 use kube::CustomResourceExt;
 use serde_json::{Value, json};
 
-use super::{ReviewDispute, ReviewPolicy, ReviewRecord, ReviewReport, ReviewRepository, ReviewRun, ReviewWaiver};
+use super::{
+    ReviewArchive, ReviewDispute, ReviewPolicy, ReviewRecord, ReviewReport, ReviewRepository, ReviewRun, ReviewWaiver,
+};
 
 /// Each definition, by its plural name.
 pub fn all() -> Vec<(String, Value)> {
@@ -15,6 +17,7 @@ pub fn all() -> Vec<(String, Value)> {
         define::<ReviewWaiver>(waiver),
         define::<ReviewDispute>(|root| immutable(field(root, "spec"))),
         define::<ReviewRepository>(repository),
+        define::<ReviewArchive>(|_| ()),
     ]
 }
 
@@ -86,8 +89,14 @@ fn run(root: &mut Value) {
         require(spec, &rule, name, "a pullRequest run takes this from GitHub and its ReviewRepository");
     }
     let url = field(spec, "source.url");
-    require(url, r"self.matches('^(?i)https?://[^/\\s]+(/\\S*)?$')", "", "must be an http:// or https:// URL");
-    require(url, "!self.matches('^(?i)https?://[^/]*@')", "", "must hold no user or password: use a credential Secret");
+    let is_remote = r"self.matches('^(?i)((https?|ssh)://[^/\\s]+(/\\S*)?|[\\w.-]+@[\\w.-]+:\\S+)$')";
+    require(url, is_remote, "", "must be an http://, https:// or ssh:// URL, or USER@HOST:PATH");
+    require(
+        url,
+        "!self.matches('^(?i)(https?://|ssh://[^/]*:)[^/]*@')",
+        "",
+        "must hold no user or password: use a credential Secret",
+    );
     for name in ["source.base", "source.head"] {
         require(field(spec, name), r"!self.matches('^-|\\s')", "", "must be a branch, tag or commit");
     }

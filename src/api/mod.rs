@@ -2,6 +2,7 @@
 
 #![expect(clippy::duplicated_attributes, reason = "clippy takes the keys of separate print columns for repeats")]
 
+mod archive;
 pub mod client;
 pub mod conditions;
 pub mod crds;
@@ -19,6 +20,7 @@ pub mod shown;
 mod status;
 mod waiver;
 
+pub use self::archive::{Archived, ReviewArchive, ReviewArchiveSpec};
 pub use self::dispute::{ReviewDispute, ReviewDisputeSpec};
 pub use self::policy::{ReviewPolicy, ReviewPolicySpec};
 pub use self::pull_request::{Merge, PullRequestRecord, PullRequestRef, PullRequestStatus};

@@ -21,6 +21,14 @@ pub const REVIEWER: &str = "reviewrun.dev/reviewer";
 pub const INPUTS: &str = "reviewrun.dev/inputs";
 /// Annotation on a report. The creation time has whole seconds only.
 pub const STORED_AT: &str = "reviewrun.dev/stored-at";
+/// Annotation on a waiver or dispute that the controller brought back from the archive.
+pub const RESTORED: &str = "reviewrun.dev/restored";
+
+/// Whether it can stand for an object's name in a path.
+pub fn is_name(name: &str) -> bool {
+    name.starts_with(|first: char| first.is_ascii_alphanumeric())
+        && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-.".contains(&byte))
+}
 
 /// The label on what the operator or the command line created.
 pub fn made_by_us() -> (String, String) {
@@ -51,7 +59,10 @@ pub fn report(run: &ReviewRun, reviewer: &ReviewerStatus) -> String {
 
 /// One repository has one spelling, with or without `.git`.
 pub fn repository(url: &str) -> String {
-    let url = url::Url::parse(url).map_or_else(|_| url.to_owned(), String::from);
+    let url = url::Url::parse(url)
+        .ok()
+        .or_else(|| crate::source::address::fetchable(url).ok())
+        .map_or_else(|| url.to_owned(), String::from);
     let url = url.trim_end_matches('/');
     url.strip_suffix(".git").unwrap_or(url).to_owned()
 }
@@ -63,6 +74,11 @@ pub fn record(url: &str, change: &str) -> String {
 /// How the names of one pull request's records start. With its dot, no [`record`] of a `source` run can be one.
 pub fn pull_request_records(branch: &str, key: &impl serde::Serialize) -> String {
     format!("{}.{}.", slug(branch, 30), digest(key, 16))
+}
+
+/// A pull request's address. GitHub ignores letter case in it.
+pub fn pull_request(url: &str, number: u32) -> String {
+    format!("{url}/pull/{number}").to_lowercase()
 }
 
 pub fn next_round(run: &ReviewRun, occasion: &str) -> String {

@@ -34,6 +34,23 @@ pub struct ReviewRecordSpec {
 impl ReviewRecordSpec {
     /// How many bytes the ledger may take: half of what etcd stores in one object.
     pub const LEDGER_BYTES: usize = 750 * 1024;
+
+    /// When its last run began, its last round ended or its pull request closed, whichever is latest.
+    pub fn last_activity(&self) -> Timestamp {
+        let closed = self.pull_request.as_ref().and_then(|pull| pull.closed_at);
+        self.ledger.rounds.last().map(|round| round.at).into_iter().chain(closed).fold(self.current.since, Ord::max)
+    }
+}
+
+impl ReviewRecord {
+    /// What people may know it by: its own name, its change's, its pull request's address, and its runs' names.
+    pub fn names(&self) -> impl Iterator<Item = String> {
+        let ReviewRecordSpec { url, change, pull_request, ledger, .. } = &self.spec;
+        let pull = pull_request.iter().map(|pull| &pull.reference).filter(|pull| pull.merge_group.is_none());
+        let address = pull.map(move |pull| super::names::pull_request(url, pull.number));
+        let runs = ledger.rounds.iter().map(|round| round.run.clone());
+        self.metadata.name.iter().chain([change]).cloned().chain(address).chain(runs)
+    }
 }
 
 /// The change's newest run.

@@ -77,7 +77,7 @@ pub struct ReviewRunSpec {
 /// A repository and two revisions of it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct GitSource {
-    /// The repository's http or https URL, with no user or password in it.
+    /// The repository's http, https or ssh URL, with no password in it. Only an ssh URL names a user.
     #[schemars(length(min = 1, max = 2048))]
     pub url: String,
     /// The branch, tag or commit that the change is to be merged into.
@@ -105,6 +105,11 @@ pub struct Retry {
 impl ReviewRun {
     pub fn verdict(&self) -> Option<Verdict> {
         self.status.as_ref()?.verdict
+    }
+
+    /// Its change's record, once it has one.
+    pub fn record_name(&self) -> Option<&str> {
+        self.status.as_ref()?.record.as_deref()
     }
 
     /// Its pull request, once the operator has looked it up.

@@ -15,6 +15,8 @@ use crate::review::policy::Resources;
 pub const CONFIG_MAP: (&str, &str) = ("reviewrun-settings", "settings.json");
 /// Where the chart mounts the installer's own certificate authorities, if there are any.
 pub const PRIVATE_CA_FILE: &str = "/etc/reviewrun-ca/ca.crt";
+/// Where it mounts the storage volume.
+pub const VOLUME_FOLDER: &str = "/var/lib/reviewrun";
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
@@ -32,6 +34,9 @@ pub struct Settings {
     /// How many reviewers may work at once, in the whole cluster.
     pub max_live_pods: usize,
     pub retention: Retention,
+    pub storage: Storage,
+    /// The tokens that a namespace may use in a day, by its name or else under `*`.
+    pub daily_tokens: BTreeMap<String, u64>,
     /// The base URLs of model servers that need no key. A credential lists those that do.
     pub model_urls: Vec<String>,
     pub sandbox: SandboxSettings,
@@ -42,6 +47,38 @@ pub struct Settings {
 pub struct Retention {
     /// From its verdict, for a run that the operator or the command line made.
     pub runs: SignedDuration,
+    /// From the last that happened to a change, once it is closed and has no run left.
+    pub records: SignedDuration,
+    /// From when they were stored.
+    pub artifacts: SignedDuration,
+}
+
+/// The object store. The chart alone reads its other keys.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Storage {
+    #[serde(rename = "type")]
+    pub kind: StorageType,
+    /// How large all logs and artifacts may be together.
+    pub max_artifacts: String,
+    pub s3: Bucket,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum StorageType {
+    #[default]
+    Volume,
+    S3,
+    None,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+pub struct Bucket {
+    pub bucket: String,
+    pub region: String,
+    /// Empty for Amazon's own.
+    pub endpoint: String,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]

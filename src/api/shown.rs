@@ -15,13 +15,7 @@ use crate::review::verdict::Verdict;
 /// A finished run as the renderers want it, from its status, its reports and its record.
 pub async fn report(client: &Client, run: &ReviewRun) -> kube::Result<Report> {
     let status = run.status.clone().unwrap_or_default();
-    let mut outcomes = BTreeMap::new();
-    for (name, report) in status.reviewers.iter().filter_map(|each| Some((&each.row.name, each.report.as_ref()?))) {
-        let report = Api::<ReviewReport>::namespaced(client.clone(), &run.namespace().unwrap_or_default())
-            .get_opt(report)
-            .await?;
-        outcomes.extend(report.map(|report| (name.clone(), report.spec.outcome)));
-    }
+    let outcomes = reports(client, run).await?.into_iter().map(|(name, report)| (name, report.spec.outcome)).collect();
     let record = own_record(client, run, &status).await?;
     let listed = |record: &Record| {
         Finding::of_round(record.findings.iter().map(|entry| &entry.finding), status.round.unwrap_or_default())
@@ -46,8 +40,25 @@ pub async fn report(client: &Client, run: &ReviewRun) -> kube::Result<Report> {
             uncovered: status.uncovered,
         },
         outcomes,
+        artifacts: Some(format!(
+            "run `reviewrun artifacts {} -n {}`",
+            run.name_any(),
+            run.namespace().unwrap_or_default()
+        )),
         retrospective: record.as_ref().and_then(Retrospective::of),
     })
+}
+
+/// By reviewer. A reused one is gone once the run that made it is.
+pub async fn reports(client: &Client, run: &ReviewRun) -> kube::Result<BTreeMap<String, ReviewReport>> {
+    let api = Api::<ReviewReport>::namespaced(client.clone(), &run.namespace().unwrap_or_default());
+    let mut reports = BTreeMap::new();
+    for reviewer in run.status.iter().flat_map(|status| &status.reviewers) {
+        if let Some(name) = &reviewer.report {
+            reports.extend(api.get_opt(name).await?.map(|report| (reviewer.row.name.clone(), report)));
+        }
+    }
+    Ok(reports)
 }
 
 /// The record lists more findings than a status does, as long as this run's round is its last.

@@ -31,11 +31,15 @@ pub struct ChangeArgs {
 }
 
 impl ChangeArgs {
+    /// With its name.
+    pub fn given_policy(&self) -> anyhow::Result<Option<(Policy, String)>> {
+        let read = |path: &Path| Ok((super::policy::read(path)?, format!("--policy {}", path.display())));
+        self.policy.as_deref().map(read).transpose()
+    }
+
     /// The work tree. `given` is a policy that the caller made.
     pub fn open(&self, paths: &[PathBuf], given: Option<(Policy, String)>) -> anyhow::Result<Subject> {
-        let read =
-            |path: &Path| super::policy::read(path).map(|policy| (policy, format!("--policy {}", path.display())));
-        let given = self.policy.as_deref().map(read).transpose()?.or(given);
+        let given = self.given_policy()?.or(given);
         let here = [local::root_around(Path::new("."))];
         let Ok([target]) = <[_; 1]>::try_from(discover(if paths.is_empty() { &here } else { paths })?) else {
             bail!("this works on one repository at a time; name one, or run it there");

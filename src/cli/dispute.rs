@@ -57,7 +57,7 @@ pub fn dispute(Args { target: FindingArgs { id, run, cluster }, evidence }: Args
 pub fn proof(FindingArgs { id, run, cluster }: FindingArgs) -> anyhow::Result<ExitCode> {
     match cluster.target(run)? {
         None => print_proof(&Branch::read(Path::new("."))?.ledger.record, &id),
-        Some(name) => cluster.run(async |cluster| print_proof(&cluster.ledger(&name).await?.record.spec.ledger, &id)),
+        Some(name) => cluster.run(async |cluster| print_proof(&cluster.history(&name).await?.record.spec.ledger, &id)),
     }
 }
 

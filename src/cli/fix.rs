@@ -8,12 +8,12 @@ use anyhow::{Context, ensure};
 
 use super::assist::{ChangeArgs, ModelArgs, NO_MODEL};
 use super::output::{print, print_line, remark};
-use super::review::{RoleArgs, SandboxArgs, check_names, review};
-use crate::local::{self, Options};
-use crate::render::Format;
+use super::review::{RoleArgs, RoundArgs, explain, review};
+use crate::local::{self, git};
 use crate::repair::checkpoint;
 use crate::repair::fix::{Fix, Logs, Plan};
 use crate::repair::follow::Follow;
+use crate::repair::program::Program;
 use crate::repair::pull::PullRequest;
 use crate::repair::repairer::Repairer;
 use crate::workspace::local::Mode;
@@ -26,6 +26,9 @@ pub struct Args {
     /// Repair with this script instead of the built-in agent. It gets the findings as JSON on standard input
     #[arg(long, value_name = "COMMAND")]
     with: Option<String>,
+    /// How long that script may take in one round
+    #[arg(long, value_name = "TIME", default_value = "1h", value_parser = humantime::parse_duration)]
+    with_timeout: Duration,
     /// Repair at most this many times
     #[arg(long, value_name = "N", default_value_t = 6, value_parser = clap::value_parser!(u32).range(1..=50))]
     max_rounds: u32,
@@ -49,19 +52,15 @@ pub struct Args {
     /// Have the model review in this role, with no policy
     #[arg(long, conflicts_with = "policy")]
     role: Option<String>,
-    /// Run only this reviewer; repeat it for more
-    #[arg(long, value_name = "REVIEWER", value_delimiter = ',')]
-    only: Vec<String>,
-    /// Reuse no outcome in the first review
-    #[arg(long)]
-    fresh: bool,
-    /// How to print the last review
-    #[arg(long, value_enum, default_value_t, ignore_case = true)]
-    format: Format,
+    /// The commit or branch to repair. It must be the one that is checked out
+    #[arg(long, value_name = "REV")]
+    head: Option<String>,
+    #[arg(long, hide = true)]
+    diff: Option<PathBuf>,
     #[command(flatten)]
     model: ModelArgs,
     #[command(flatten)]
-    sandbox: SandboxArgs,
+    round: RoundArgs,
 }
 
 pub fn main(mut args: Args) -> anyhow::Result<ExitCode> {
@@ -69,22 +68,39 @@ pub fn main(mut args: Args) -> anyhow::Result<ExitCode> {
     if args.undo {
         return undo(&root);
     }
+    ensure!(
+        args.diff.is_none(),
+        "after one repair a diff would no longer describe the files; apply it on a branch, and run this there"
+    );
     let follow = args.pr.map(|number| follow(&args, &root, number)).transpose()?;
     if let Some(follow) = &follow {
         args.change.base = Some(follow.request.base());
     }
     let role = args.role.map(|role| RoleArgs { role: Some(role), model: args.model.model.clone() }.policy());
     let subject = args.change.open(&args.paths, role.transpose()?)?;
-    check_names(&args.only, std::slice::from_ref(&subject))?;
+    if let Some(head) = &args.head {
+        let commit = |name: &str| {
+            git::ask(
+                subject.source.root(),
+                &["rev-parse", "--verify", "--end-of-options", &format!("{name}^{{commit}}")],
+            )
+        };
+        let is_here = commit(head).with_context(|| format!("--head: {head} names no commit"))? == commit("HEAD")?;
+        ensure!(is_here, "a repair edits the work tree, where {head} is not checked out; switch to it");
+    }
+    let options = args.round.options(std::slice::from_ref(&subject))?;
+    if let Some(place) = &args.round.explain {
+        return explain(place, &[subject]);
+    }
+    let program = args.with.as_deref().map(|script| Program::new(script, args.with_timeout)).transpose()?;
     let account = args.model.account(&subject.policy)?;
     let model = account.as_ref().map(|account| account.model());
-    let repairer = args.with.as_deref().map(Repairer::Program).or(model.map(Repairer::Agent));
+    let repairer = program.as_ref().map(Repairer::Program).or(model.map(Repairer::Agent));
     let repairer = repairer.with_context(|| format!("there is no repairer: give --with COMMAND, or {NO_MODEL}"))?;
 
     let (max_rounds, allow_test_edits) = (args.max_rounds, args.allow_test_edits);
     let plan = Plan { repairer, conductor: model, max_rounds, allow_test_edits, review, remark };
-    let mut fix =
-        Fix::start(plan, subject, Options { only: args.only, fresh: args.fresh, sandbox: args.sandbox.mode() })?;
+    let mut fix = Fix::start(plan, subject, options)?;
     let ran = match &follow {
         Some(follow) => follow.run(&mut fix),
         None => fix.run(Logs::new()).map(drop),
@@ -93,14 +109,14 @@ pub fn main(mut args: Args) -> anyhow::Result<ExitCode> {
         remark("`reviewrun fix --undo` takes back the last repair.");
     }
     ran?;
-    print(&args.format.render(std::slice::from_ref(&fix.report)))?;
+    print(&args.round.format.render(std::slice::from_ref(&fix.report)))?;
     Ok(fix.report.conclusion.verdict.exit_code().into())
 }
 
 fn follow(args: &Args, root: &Path, number: u32) -> anyhow::Result<Follow> {
     let request = PullRequest::open(root, number)?;
     ensure!(
-        args.with.is_none() || request.is_the_users() || args.sandbox.mode() == Mode::None,
+        args.with.is_none() || request.is_the_users() || args.round.sandbox.mode() == Mode::None,
         "--with would run in another author's code with all your rights; pass --no-sandbox if you trust it"
     );
     Follow::new(root, request, args.push, args.wait)

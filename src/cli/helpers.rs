@@ -6,6 +6,7 @@ use std::process::ExitCode;
 use anyhow::ensure;
 
 use super::assist::{ChangeArgs, ModelArgs, NO_MODEL, read_input, show};
+use super::cluster::ClusterArgs;
 use super::output::{Plain, print, remark};
 use super::review::SandboxArgs;
 use crate::local::decide::Branch;
@@ -108,14 +109,17 @@ fn triage(request: &Path, args: Common) -> anyhow::Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-/// The gate's word on the pull request, this machine's ledger if it is checked out, and a model's summary.
-pub fn explain_pull(number: u32, model: &ModelArgs) -> anyhow::Result<ExitCode> {
+/// The gate's word on the pull request, its ledgers in the cluster and on this machine, and a model's summary.
+pub fn explain_pull(number: u32, model: &ModelArgs, cluster: &ClusterArgs) -> anyhow::Result<ExitCode> {
     let root = local::root_around(Path::new("."));
     let request = PullRequest::open(&root, number)?;
     let head = &request.pull.head;
     let said = request.readiness(&head.sha)?.map_or("No verdict yet.".to_owned(), |readiness| readiness.text);
     let mut record =
         format!("Pull request {number} is at {}. Its check says:\n{}\n", short_head(&head.sha), inert(&said));
+    if cluster.are_given() {
+        record += &format!("\n{}", cluster.run(async |cluster| cluster.explain(&request.address()).await)?);
+    }
     if let Some(branch) = Branch::read(&root).ok().filter(|branch| branch.name() == head.branch) {
         let name = format!("On this machine, {}", branch.name());
         record += &format!("\n{}", explain::render(&name, &branch.ledger.record, &branch.ledger.waivers));

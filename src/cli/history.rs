@@ -4,7 +4,7 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use super::cluster::ClusterArgs;
-use super::output::{Plain, print, print_line};
+use super::output::{Plain, print};
 use crate::local::decide::Branch;
 use crate::local::ledger;
 use crate::render::stats::Stats;
@@ -14,10 +14,10 @@ use crate::review::record::Record;
 
 #[derive(clap::Args)]
 pub struct ExplainArgs {
-    /// A ReviewRun or ReviewRecord in the cluster [default: this branch, on this machine]
-    #[arg(value_name = "RUN|RECORD")]
+    /// A run, record or change in the cluster or its archive [default: this branch, on this machine]
+    #[arg(value_name = "NAME")]
     name: Option<String>,
-    /// Explain this pull request of origin, with a summary of its code
+    /// Explain this pull request of origin, with a summary of its code and, given --namespace, its record
     #[arg(long, value_name = "N", conflicts_with = "name")]
     pr: Option<u32>,
     #[command(flatten)]
@@ -31,8 +31,8 @@ pub struct StatusArgs {
     /// How to print it
     #[arg(long, value_enum, default_value_t, ignore_case = true)]
     format: Plain,
-    /// A ReviewRun or ReviewRecord in the cluster [default: this branch, on this machine]
-    #[arg(value_name = "RUN|RECORD")]
+    /// A run, record or change in the cluster or its archive [default: this branch, on this machine]
+    #[arg(value_name = "NAME")]
     name: Option<String>,
     #[command(flatten)]
     cluster: ClusterArgs,
@@ -52,15 +52,11 @@ pub struct StatsArgs {
 
 pub fn explain(args: ExplainArgs) -> anyhow::Result<ExitCode> {
     if let Some(number) = args.pr {
-        return super::helpers::explain_pull(number, &args.model);
+        return super::helpers::explain_pull(number, &args.model, &args.cluster);
     }
     if let Some(name) = args.cluster.target(args.name)? {
         return args.cluster.run(async |cluster| {
-            let ledger = cluster.ledger(&name).await?;
-            let spec = &ledger.record.spec;
-            let change = format!("Change {} of {}", spec.change, spec.url);
-            print(&render::explain::render(&change, &spec.ledger, &cluster.waivers(&ledger).await?))?;
-            ledger.staleness().iter().try_for_each(|note| print_line(&format!("Note: {note}.")))?;
+            print(&cluster.explain(&name).await?)?;
             Ok(ExitCode::SUCCESS)
         });
     }
@@ -80,7 +76,7 @@ pub fn status(args: StatusArgs) -> anyhow::Result<ExitCode> {
     };
     if let Some(name) = args.cluster.target(args.name)? {
         return args.cluster.run(async |cluster| {
-            let ledger = cluster.ledger(&name).await?;
+            let ledger = cluster.history(&name).await?;
             show(Status::of(&ledger.record.spec.ledger, ledger.staleness().as_deref(), "reviewrun submit"))
         });
     }
@@ -97,7 +93,9 @@ pub fn stats(args: StatsArgs) -> anyhow::Result<ExitCode> {
         Ok(ExitCode::SUCCESS)
     };
     if args.in_cluster || args.cluster.are_given() {
-        return args.cluster.run(async |cluster| show(cluster.records().await?));
+        return args.cluster.run(async |cluster| {
+            show(cluster.records().await?.into_iter().map(|record| record.spec.ledger).collect())
+        });
     }
     show(ledger::records(Path::new("."))?)
 }

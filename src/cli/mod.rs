@@ -48,6 +48,8 @@ enum Command {
     Submit(cluster::submit::Args),
     /// Show what a run's reviewers printed
     Logs(cluster::logs::Args),
+    /// Fetch a run's full logs and artifacts
+    Artifacts(cluster::artifacts::Args),
     /// Repeat what a run did not finish
     Retry(cluster::retry::Args),
     /// Gate a GitHub repository
@@ -110,6 +112,7 @@ fn run(command: Command) -> anyhow::Result<ExitCode> {
         Command::Helpers(command) => helpers::run(command),
         Command::Submit(args) => cluster::submit::run(args),
         Command::Logs(args) => cluster::logs::run(&args),
+        Command::Artifacts(args) => cluster::artifacts::run(&args),
         Command::Retry(args) => cluster::retry::run(&args),
         Command::Doctor(args) => cluster::doctor::run(args),
         Command::Ui(args) => cluster::ui::run(&args),

@@ -31,12 +31,15 @@ pub fn validate(file: Option<PathBuf>) -> anyhow::Result<ExitCode> {
     let mut policy = read(&file)?;
     let folder = file.parent().filter(|folder| folder.is_dir()).unwrap_or(Path::new("."));
     let root = local::root_around(folder);
-    let checked = if !policy.include.is_empty() {
+    if policy.include.is_empty() {
+        policy = as_included(&file, &root)?.unwrap_or(policy);
+    }
+    let names_files = !policy.include.is_empty() || policy.reviewers.iter().any(|reviewer| reviewer.agent.is_some());
+    let checked = if names_files {
         // Against HEAD, the base's files with the uncommitted edits are the work tree's.
-        let source = Source::work_tree(&root, Some("HEAD")).or_else(|_| Source::folder(&root))?;
+        let source = Source::work_tree(&root, Some("HEAD")).unwrap_or_else(|_| Source::of_no_files(&root));
         reviewers::policy::resolve(Some(policy), &source).map(|(policy, _)| policy).map_err(|cause| cause.message)
     } else {
-        policy = as_included(&file, &root)?.unwrap_or(policy);
         reviewers::policy::check(&policy).map(|()| policy)
     };
     let policy = checked.map_err(|fault| anyhow!("{}: {fault}", file.display()))?;

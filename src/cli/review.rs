@@ -9,7 +9,9 @@ use std::time::Duration;
 use anyhow::{Context, bail, ensure};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
+use super::assist::ChangeArgs;
 use super::output::{print, print_line, remark};
+use crate::local::artifacts::Folder;
 use crate::local::{self, Options, Progress, Subject};
 use crate::render::{self, Format, Report};
 use crate::review::conclusion::{ReviewerRow, Standing};
@@ -20,28 +22,31 @@ use crate::reviewers::rules;
 use crate::source::{Source, discover};
 use crate::workspace::local::Mode;
 
-/// More than `source` takes, so that it is the one to refuse.
-const MAX_DIFF_BYTES: u64 = 1 << 30;
+/// Just more than `source` takes, so that it is the one to refuse.
+const MAX_DIFF_BYTES: u64 = (256 << 20) + 1;
 
 #[derive(clap::Args)]
 pub struct Args {
     /// Repositories, folders or files [default: the repository that you are in]
     #[arg(value_name = "PATH")]
     paths: Vec<PathBuf>,
-    /// The branch or commit to compare with [default: the default branch]
-    #[arg(long, value_name = "REF")]
-    base: Option<String>,
+    #[command(flatten)]
+    change: ChangeArgs,
     /// Review this commit instead of the work tree
     #[arg(long, value_name = "REV")]
     head: Option<String>,
     /// Review a unified diff of the files under PATH; - reads standard input
     #[arg(long, value_name = "FILE", conflicts_with_all = ["base", "head"])]
     diff: Option<PathBuf>,
-    /// Use this policy instead of .reviewrun.yaml
-    #[arg(long, value_name = "FILE", conflicts_with_all = ["role", "model"])]
-    policy: Option<PathBuf>,
     #[command(flatten)]
     role: RoleArgs,
+    #[command(flatten)]
+    round: RoundArgs,
+}
+
+/// What `review` and `fix` both take.
+#[derive(clap::Args)]
+pub struct RoundArgs {
     /// Run only this reviewer; repeat it for more
     #[arg(long, value_name = "REVIEWER", value_delimiter = ',')]
     only: Vec<String>,
@@ -50,21 +55,32 @@ pub struct Args {
     fresh: bool,
     /// How to print the result
     #[arg(long, value_enum, default_value_t, ignore_case = true)]
-    format: Format,
+    pub format: Format,
     /// Say why each rule did or did not fire on one line, instead of reviewing
     #[arg(long, value_name = "FILE:LINE", conflicts_with = "format")]
-    explain: Option<String>,
+    pub explain: Option<String>,
+    /// Write the reviewers' full logs and their artifacts to this folder
+    #[arg(long, value_name = "DIR")]
+    artifacts: Option<PathBuf>,
     #[command(flatten)]
-    sandbox: SandboxArgs,
+    pub sandbox: SandboxArgs,
+}
+
+impl RoundArgs {
+    pub fn options(&self, subjects: &[Subject]) -> anyhow::Result<Options> {
+        check_names(&self.only, subjects)?;
+        let artifacts = self.artifacts.as_deref().map(Folder::open).transpose()?;
+        Ok(Options { only: self.only.clone(), fresh: self.fresh, sandbox: self.sandbox.mode(), artifacts })
+    }
 }
 
 #[derive(clap::Args)]
 pub struct RoleArgs {
     /// Have a model review in this role, such as general or security, with no policy
-    #[arg(long)]
+    #[arg(long, conflicts_with = "policy")]
     pub role: Option<String>,
     /// The model for that role: anthropic:NAME or openai:NAME [default: $REVIEWRUN_MODEL]
-    #[arg(long, value_name = "API:NAME")]
+    #[arg(long, value_name = "API:NAME", conflicts_with = "policy")]
     pub model: Option<ModelConfig>,
 }
 
@@ -98,8 +114,8 @@ impl SandboxArgs {
 
 pub fn main(args: Args) -> anyhow::Result<ExitCode> {
     let mut subjects = subjects(&args)?;
-    check_names(&args.only, &subjects)?;
-    if let Some(place) = &args.explain {
+    let options = args.round.options(&subjects)?;
+    if let Some(place) = &args.round.explain {
         return explain(place, &subjects);
     }
     let several = subjects.len() > 1;
@@ -109,13 +125,16 @@ pub fn main(args: Args) -> anyhow::Result<ExitCode> {
             remark(&format!("{} has nothing to review.", label(subject.source.root())));
         }
     }
-    let options = Options { only: args.only, fresh: args.fresh, sandbox: args.sandbox.mode() };
     let report = |subject: &Subject| {
+        let mut options = options.clone();
+        if let Some(name) = subject.source.root().file_name().filter(|_| several) {
+            options.artifacts = options.artifacts.map(|folder| folder.within(name));
+        }
         let repository = several.then(|| label(subject.source.root()));
         Ok(Report { repository, ..review(subject, &options)? })
     };
     let reports = subjects.iter().map(report).collect::<anyhow::Result<Vec<_>>>()?;
-    print(&args.format.render(&reports))?;
+    print(&args.round.format.render(&reports))?;
     Ok(render::verdict(&reports).exit_code().into())
 }
 
@@ -142,12 +161,8 @@ impl Progress for ProgressBar {
 }
 
 fn subjects(args: &Args) -> anyhow::Result<Vec<Subject>> {
-    let given = args
-        .policy
-        .as_deref()
-        .map(|path| super::policy::read(path).map(|policy| (policy, format!("--policy {}", path.display()))));
     let has_role = args.role.role.is_some() || args.role.model.is_some();
-    let given = given.or_else(|| has_role.then(|| args.role.policy())).transpose()?;
+    let given = args.change.given_policy()?.or(has_role.then(|| args.role.policy()).transpose()?);
     if let Some(diff) = &args.diff {
         ensure!(args.paths.len() <= 1, "--diff takes one PATH at most: the folder that its paths start from");
         let root = args.paths.first().cloned().unwrap_or_else(|| local::root_around(Path::new(".")));
@@ -155,12 +170,12 @@ fn subjects(args: &Args) -> anyhow::Result<Vec<Subject>> {
     }
     let here = [local::root_around(Path::new("."))];
     let targets = discover(if args.paths.is_empty() { &here } else { &args.paths })?;
-    let names_a_repository = args.base.is_none() || targets.iter().any(|target| target.is_repository);
+    let names_a_repository = args.change.base.is_none() || targets.iter().any(|target| target.is_repository);
     ensure!(names_a_repository, "--base needs a git repository; leave it out to review every line of a plain folder");
     let several = targets.len() > 1;
     let open = |target: crate::source::Target| {
         let name = label(&target.root);
-        let subject = Subject::open(target, args.base.as_deref(), args.head.as_deref(), given.as_ref());
+        let subject = Subject::open(target, args.change.base.as_deref(), args.head.as_deref(), given.as_ref());
         if several { subject.context(name) } else { subject }
     };
     targets.into_iter().map(open).collect()
@@ -185,7 +200,7 @@ fn label(root: &Path) -> String {
     if path.as_os_str().is_empty() { ".".to_owned() } else { path.display().to_string() }
 }
 
-pub fn check_names(only: &[String], subjects: &[Subject]) -> anyhow::Result<()> {
+fn check_names(only: &[String], subjects: &[Subject]) -> anyhow::Result<()> {
     let names = || subjects.iter().flat_map(|subject| &subject.policy.reviewers).map(|reviewer| reviewer.name.as_str());
     match only.iter().find(|wanted| names().all(|name| name != *wanted)) {
         Some(wrong) => bail!(
@@ -196,7 +211,7 @@ pub fn check_names(only: &[String], subjects: &[Subject]) -> anyhow::Result<()> 
     }
 }
 
-fn explain(place: &str, subjects: &[Subject]) -> anyhow::Result<ExitCode> {
+pub fn explain(place: &str, subjects: &[Subject]) -> anyhow::Result<ExitCode> {
     let parsed = place.rsplit_once(':').and_then(|(file, line)| Some((file, line.parse::<u32>().ok()?)));
     let (name, line) = parsed.context("--explain takes FILE:LINE, such as src/app.js:12")?;
     let on_disk = Path::new(name).canonicalize().ok();

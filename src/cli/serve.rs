@@ -20,6 +20,9 @@ pub enum Command {
         #[arg(long)]
         awaits_policy: bool,
     },
+    /// ssh's way through the outbound proxy.
+    #[command(hide = true)]
+    Tunnel { host: String, port: u16 },
     #[command(hide = true)]
     Runner {
         #[arg(long)]
@@ -47,6 +50,7 @@ pub fn run(command: Command) -> anyhow::Result<ExitCode> {
         Command::Probe { gateway, awaits_policy } => {
             Ok(super::output::print_line(&crate::operator::doctor::probe(gateway, awaits_policy))?)
         }
+        Command::Tunnel { host, port } => crate::workspace::dial::join_standard_streams(&host, port),
         Command::Runner { gateway, run } => crate::runner::run(gateway, &run),
     }?;
     Ok(ExitCode::SUCCESS)

@@ -14,6 +14,7 @@ use url::Url;
 use crate::api::client::{Clients, cache};
 use crate::github::Login;
 use crate::review::text::decode;
+use crate::source::{SshLogin, address};
 
 pub const LABEL: &str = "reviewrun.dev/credential";
 
@@ -62,7 +63,7 @@ fn covered_length(prefix: &str, url: &Url) -> Option<usize> {
     let inside = path.strip_prefix(&folder).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'));
     // Some servers decode an escaped slash, or drop a `;`, and so find a `..` where we saw none.
     let climbs = percent_encoding::percent_decode_str(&path).decode_utf8_lossy().contains("..");
-    let server = |url: &Url| (url.scheme().to_owned(), url.host_str().map(str::to_owned), url.port_or_known_default());
+    let server = |url: &Url| (url.scheme().to_owned(), url.host_str().map(str::to_lowercase), address::port(url));
     (server(&prefix) == server(url) && inside && !climbs).then_some(folder.len())
 }
 
@@ -78,8 +79,11 @@ impl Credential {
         let bad_url = self.list("urls").find(|url| !Url::parse(url).is_ok_and(|url| url.has_host()));
         let fault = match ["urls", "namespaces"].into_iter().find(|key| self.get(key).is_none()) {
             Some(key) => format!("has no {key}; add that key"),
+            None if self.get("sshPrivateKey").is_some() && self.ssh().is_none() => {
+                "has no knownHosts; add the server's lines from a known_hosts file".to_owned()
+            }
             None if self.values.len() == 2 => "holds no secret; add one, such as password".to_owned(),
-            None => format!("lists {}, which is no URL; write it as https://HOST/PATH", bad_url?),
+            None => format!("lists {}, which is no URL; write it as https://HOST/PATH or ssh://HOST/PATH", bad_url?),
         };
         Some(format!("the credential {} {fault}", self.name))
     }
@@ -97,6 +101,10 @@ impl Credential {
     pub fn github(&self) -> Option<Login<'_>> {
         let app = self.get("appId").zip(self.get("privateKey")).map(|(id, private_key)| Login::App { id, private_key });
         app.or_else(|| self.get("token").map(Login::Token))
+    }
+
+    pub fn ssh(&self) -> Option<SshLogin> {
+        Some(SshLogin { private_key: self.get("sshPrivateKey")?.into(), known_hosts: self.get("knownHosts")?.into() })
     }
 
     /// The `Authorization` header for git over HTTP.
@@ -130,12 +138,15 @@ mod tests {
         let secrets = [
             secret("org", "\u{feff}https://git.example/acme/\r\n\r\nhttps://two.example", "shop, web"),
             secret("repo", "https://git.example/acme/site.git", "*"),
+            secret("key", "ssh://Git.Example/acme", "shop"),
             secret("nobody", "https://git.example", ""),
         ];
         let cases = [
             ("shop", "https://git.example/acme/shop.git", Some("org")),
             ("web", "https://TWO.example:443/any", Some("org")),
             ("shop", "https://git.example/acme/site", Some("repo")),
+            ("shop", "ssh://git@git.example:22/acme/shop", Some("key")),
+            ("shop", "ssh://git@git.example:2222/acme/shop", None),
             ("other", "https://git.example/acme/shop", None),
             ("shop", "http://git.example/acme/shop", None),
             ("shop", "https://git.example/acme-corp/shop", None),

@@ -25,7 +25,7 @@ impl AppTokens {
         url: &Url,
         key: &str,
     ) -> Result<Option<String>, Refusal> {
-        let Some(credential) = credential else { return Ok(None) };
+        let Some(credential) = credential.filter(|_| url.scheme() != "ssh") else { return Ok(None) };
         let Some(app @ Login::App { .. }) = credential.github() else { return Ok(credential.git_authorization()) };
         let known = self.with(|tokens| {
             tokens.retain(|_, token| token.expires_at > Timestamp::now() + LEAST_LIFE);

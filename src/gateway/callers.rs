@@ -42,12 +42,10 @@ impl FromRequestParts<Arc<Gateway>> for Runner {
 
     async fn from_request_parts(request: &mut Parts, gateway: &Arc<Gateway>) -> Result<Self, Refusal> {
         let user = authenticate(request, gateway).await?;
-        let is_name = |name: &str| {
-            !name.is_empty() && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-.".contains(&byte))
-        };
         let claim = header(request, RUN_HEADER).and_then(|run| run.split_once('/'));
-        let (namespace, name) =
-            claim.filter(|(namespace, name)| is_name(namespace) && is_name(name)).ok_or_else(not_yours)?;
+        let (namespace, name) = claim
+            .filter(|(namespace, name)| names::is_name(namespace) && names::is_name(name))
+            .ok_or_else(not_yours)?;
         // Read live: a token outlasts its pod by up to a minute.
         let run = gateway.api::<ReviewRun>(namespace).get_opt(name).await?;
         Self::recognize(run.ok_or_else(not_yours)?, &user)
@@ -93,7 +91,7 @@ fn not_yours() -> Refusal {
     Refusal::forbidden("NotYourRun", "This pod is no present reviewer of the run that it names.")
 }
 
-fn header<'a>(request: &'a Parts, name: &str) -> Option<&'a str> {
+pub fn header<'a>(request: &'a Parts, name: &str) -> Option<&'a str> {
     request.headers.get(name)?.to_str().ok()
 }
 

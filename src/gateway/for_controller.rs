@@ -8,7 +8,7 @@ use axum::extract::State;
 use super::Gateway;
 use super::callers::Controller;
 use super::refusal::Refusal;
-use crate::protocol::{ManifestRequest, ResolveRequest, Resolved};
+use crate::protocol::{ManifestRequest, ResolveRequest, Resolved, Span};
 use crate::review::change::Manifest;
 use crate::reviewers;
 
@@ -39,4 +39,13 @@ pub async fn manifest(
         Ok(Json(manifest))
     };
     gateway.repositories.read(locate).await
+}
+
+/// Whether the head is in the base already.
+pub async fn is_ancestor(
+    State(gateway): State<Arc<Gateway>>,
+    _: Controller,
+    Json(span): Json<Span>,
+) -> Result<Json<bool>, Refusal> {
+    Ok(Json(gateway.repositories.open(&span.repository, &span.base, &span.head).await?.manifest().already_merged))
 }

@@ -45,15 +45,13 @@ pub async fn task(State(gateway): State<Arc<Gateway>>, runner: Runner) -> Result
 }
 
 async fn disputes(gateway: &Gateway, runner: &Runner) -> Result<Vec<Dispute>, Refusal> {
-    let record = runner.run.status.as_ref().and_then(|status| status.record.as_ref());
-    let Some(record) = record.filter(|_| runner.reviewer.uses_model()) else { return Ok(Vec::new()) };
+    let Some(record) = runner.run.record_name().filter(|_| runner.reviewer.uses_model()) else { return Ok(Vec::new()) };
     let all = gateway.api::<ReviewDispute>(&runner.repository().namespace).list(&ListParams::default()).await?;
     Ok(ReviewDispute::on(record, all.iter()))
 }
 
 async fn record(gateway: &Gateway, runner: &Runner) -> Result<Record, Refusal> {
-    let name = runner.run.status.as_ref().and_then(|status| status.record.as_ref());
-    let Some(name) = name else { return Ok(Record::default()) };
+    let Some(name) = runner.run.record_name() else { return Ok(Record::default()) };
     let record = gateway.api::<ReviewRecord>(&runner.repository().namespace).get_opt(name).await?;
     Ok(record.map(|record| record.spec.ledger).unwrap_or_default())
 }

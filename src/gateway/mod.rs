@@ -1,15 +1,20 @@
-//! The sandboxes' only door. It knows each caller by TokenReview, and holds no state but a git cache.
+//! The sandboxes' only door. It knows each caller by TokenReview, and it alone reaches git, models and the store.
 
 mod addresses;
+mod allowance;
 mod app_tokens;
+mod archives;
+mod artifacts;
 mod callers;
 mod canary;
 mod for_controller;
 mod for_pull_requests;
+mod for_readers;
 mod for_runners;
 mod models;
 mod refusal;
 mod repositories;
+mod store;
 mod tunnel;
 
 use std::path::PathBuf;
@@ -23,11 +28,15 @@ use kube::core::NamespaceResourceScope;
 use kube::{Api, Client, Resource};
 use tokio::signal::unix::{SignalKind, signal};
 
+use self::allowance::Allowance;
+use self::refusal::Refusal;
 use self::repositories::Repositories;
+use self::store::Store;
 use crate::api::client::{Clients, GatewayService};
 use crate::api::settings::Settings;
 use crate::credentials::Credentials;
-use crate::protocol::{self, listen};
+use crate::protocol::{self, listen, stored};
+use crate::reviewers::NO_STORE;
 
 /// Well above a capped report, and above the largest policy that etcd can hold.
 const BODY_BYTES: usize = 4 << 20;
@@ -38,18 +47,35 @@ struct Gateway {
     service: GatewayService,
     repositories: Repositories,
     credentials: Credentials,
+    store: Option<Store>,
+    allowance: Option<Allowance>,
 }
 
 impl Gateway {
     fn api<K: Resource<DynamicType = (), Scope = NamespaceResourceScope>>(&self, namespace: &str) -> Api<K> {
         Api::namespaced(self.client.clone(), namespace)
     }
+
+    fn store(&self) -> Result<&Store, Refusal> {
+        self.store.as_ref().ok_or_else(no_store)
+    }
+}
+
+fn no_store() -> Refusal {
+    Refusal::forbidden(NO_STORE, "this installation has no store; set the chart's storage.type")
 }
 
 pub async fn run(settings: Settings, cache: PathBuf) -> anyhow::Result<()> {
     let clients = Clients::infer().await?;
     let credentials = Credentials::watch(&clients, &settings.namespace).await?;
+    let store = Store::open(&settings)?;
+    if let Some(store) = store.clone() {
+        let most_bytes = parse_size::parse_size(&settings.storage.max_artifacts)?;
+        tokio::spawn(store.prune_forever(settings.retention.artifacts, most_bytes));
+    }
     let gateway = Arc::new(Gateway {
+        allowance: store.clone().map(Allowance::new),
+        store,
         service: GatewayService::watch(&clients, &settings).await?,
         repositories: Repositories::new(cache, credentials.clone())?,
         credentials,
@@ -62,6 +88,7 @@ pub async fn run(settings: Settings, cache: PathBuf) -> anyhow::Result<()> {
         .route(protocol::CANARY, get(canary::check))
         .route(protocol::ROOTS, get(for_runners::roots))
         .route(protocol::REPORT, post(for_runners::report))
+        .route(protocol::ARTIFACTS, post(artifacts::keep))
         .route(protocol::MODEL, post(models::call))
         .route(protocol::LOOK, post(models::look))
         .fallback(tunnel::open);
@@ -71,7 +98,15 @@ pub async fn run(settings: Settings, cache: PathBuf) -> anyhow::Result<()> {
         .route(protocol::CODEOWNERS, post(for_pull_requests::codeowners))
         .route(protocol::FIRST_PARENTS, post(for_pull_requests::first_parents))
         .route(protocol::MANIFEST, post(for_controller::manifest))
+        .route(protocol::IS_ANCESTOR, post(for_controller::is_ancestor))
+        .route(protocol::ARCHIVE, post(archives::keep))
+        .route(protocol::ARCHIVED, post(archives::find))
+        .route(protocol::UNARCHIVE, post(archives::forget))
         .route("/healthz", get(async || "ok"));
+    let for_readers = Router::new()
+        .route(stored::LIST, get(for_readers::list))
+        .route(stored::FILE, get(for_readers::file))
+        .route(stored::HEALTH, get(for_readers::health));
 
     // The canary listens first: an open port that answers must never come without it.
     tokio::spawn(canary::answer(listen(protocol::CANARY_PORT).await?));
@@ -79,6 +114,7 @@ pub async fn run(settings: Settings, cache: PathBuf) -> anyhow::Result<()> {
     tracing::info!("serving");
     tokio::try_join!(
         serve(protocol::SANDBOX_PORT, for_runners.with_state(gateway.clone())),
+        serve(protocol::READERS_PORT, for_readers.with_state(gateway.clone())),
         serve(protocol::CONTROLLER_PORT, for_controller.with_state(gateway)),
     )?;
     Ok(())

@@ -11,7 +11,7 @@ use super::callers::Runner;
 use super::for_runners::open;
 use super::refusal::Refusal;
 use crate::model::http::{self, Key};
-use crate::model::{Call, Response, Route};
+use crate::model::{Call, Response, Route, usage};
 use crate::review::outcome::Cause;
 use crate::source::{Looked, Lookup};
 
@@ -28,11 +28,30 @@ pub async fn call(
     }
     call.time_limit = call.time_limit.min(runner.reviewer.time_limit());
     let base = call.model.url.clone().unwrap_or_else(|| call.model.api.provider_url().to_owned());
-    let key = key_for(&gateway, &runner.repository().namespace, &base)?;
-    let sent = tokio::task::spawn_blocking(move || http::post(&base, key.as_ref(), &call)).await;
+    let namespace = runner.repository().namespace;
+    let key = key_for(&gateway, &namespace, &base)?;
+    let (daily, prompt) = (&gateway.settings.daily_tokens, usage::estimate(call.body.to_string().len()));
+    let limit = daily.get(&namespace).or(daily.get("*")).copied();
+    if let Some(limit) = limit {
+        gateway.allowance.as_ref().ok_or_else(super::no_store)?.check(&namespace, today(), prompt, limit).await?;
+    }
+    // Apart from the request, so that a run which is cancelled meanwhile is charged all the same.
+    let sent = tokio::task::spawn_blocking(move || {
+        let response = http::post(&base, key.as_ref(), &call)?;
+        if let Some(allowance) = gateway.allowance.as_ref().filter(|_| limit.is_some() && response.is_success()) {
+            let tokens = usage::of(call.route, &response.body, prompt).tokens();
+            tokio::runtime::Handle::current().block_on(allowance.charge(&namespace, today(), tokens));
+        }
+        Ok::<_, Cause>(response)
+    });
+    let sent = sent.await;
     Ok(Json(
         sent.map_err(|error| Cause::new("GatewayError", format!("The gateway failed to call the model: {error}")))??,
     ))
+}
+
+fn today() -> jiff::civil::Date {
+    jiff::tz::Offset::UTC.to_datetime(jiff::Timestamp::now()).date()
 }
 
 /// A credential for git has no `apiKey`, so it neither opens a URL to models nor is sent to one.

@@ -1,4 +1,4 @@
-//! The gateway's "no". Callers ask again after a 5xx or a 401, and after nothing else.
+//! The gateway's "no". Callers ask again after a 5xx, a 401 or a 404, and after nothing else.
 
 use axum::Json;
 use axum::http::StatusCode;
@@ -39,6 +39,13 @@ impl From<Cause> for Refusal {
 impl From<crate::source::Error> for Refusal {
     fn from(error: crate::source::Error) -> Self {
         error.cause().into()
+    }
+}
+
+impl From<object_store::Error> for Refusal {
+    fn from(error: object_store::Error) -> Self {
+        let error = crate::review::text::head(&error.to_string(), 600);
+        Self::for_now("StoreUnavailable", format!("The object store failed ({error}). Check the chart's storage."))
     }
 }
 

@@ -7,7 +7,6 @@ use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use tokio::sync::Semaphore;
-use url::Url;
 
 use super::addresses;
 use super::app_tokens::AppTokens;
@@ -16,7 +15,7 @@ use crate::credentials::Credentials;
 use crate::protocol::Repository;
 use crate::review::digest::digest;
 use crate::review::outcome::Cause;
-use crate::source::{Mirror, Remote, Source};
+use crate::source::{Mirror, Remote, Source, address};
 
 /// Bounds the memory that changes being read can take.
 const READS_AT_ONCE: usize = 8;
@@ -66,7 +65,8 @@ impl Repositories {
 
     /// Fetches what the cache lacks. Commits that it has need no network.
     pub async fn open(&self, repository: &Repository, base: &str, head: &str) -> Result<Arc<Source>, Refusal> {
-        let url = parse(&repository.url)?;
+        let url = address::fetchable(&repository.url)
+            .map_err(|error| Cause { reason: "UrlForbidden".to_owned(), ..error.cause() })?;
         let credential = self.credentials.find(&repository.namespace, &url);
         let key = digest(&(&url, credential.as_ref().map(|credential| &credential.version)), 32);
         let whole = repository.whole;
@@ -78,10 +78,11 @@ impl Repositories {
         if let Some(recent) = self.recent.lock().iter().find(is_wanted) {
             return Ok(recent.source.clone());
         }
-        let (host, port) = (url.host_str().unwrap_or_default(), url.port_or_known_default().unwrap_or_default());
-        let pinned = addresses::resolve(url.scheme(), host, port).await?;
+        // SSH takes the proxy that HTTPS does.
+        let scheme = if url.scheme() == "http" { "http" } else { "https" };
+        let pinned = addresses::resolve(scheme, url.host_str().unwrap_or_default(), address::port(&url)).await?;
         let authorization = self.app_tokens.git_authorization(credential.as_ref(), &url, &key).await?;
-        let remote = Remote { url: url.into(), authorization, pinned };
+        let remote = Remote { url: url.into(), authorization, ssh: credential.and_then(|found| found.ssh()), pinned };
         let (this, base, head) = (self.clone(), base.to_owned(), head.to_owned());
         blocking(move || {
             let mut commits = this.mirror(&key)?.resolve(&remote, &base, &head)?;
@@ -143,31 +144,4 @@ impl Repositories {
 async fn blocking<R: Send + 'static>(work: impl FnOnce() -> Result<R, Refusal> + Send + 'static) -> Result<R, Refusal> {
     let crashed = |error| Cause::new("GatewayError", format!("The gateway failed to read the change: {error}"));
     tokio::task::spawn_blocking(work).await.map_err(crashed)?
-}
-
-fn parse(text: &str) -> Result<Url, Cause> {
-    let is_plain = |url: &Url| url.username().is_empty() && url.password().is_none() && url.query().is_none();
-    let url = Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https") && is_plain(url));
-    url.ok_or_else(|| {
-        Cause::new("UrlForbidden", "source.url must be an http or https URL with no user, password or query.")
-    })
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn only_plain_http_urls_are_fetched() {
-        for url in
-            ["file:///srv/git", "ext::sh -c id", "/srv/git", "git://git.example/a", "https://me:pw@git.example/a"]
-        {
-            assert_eq!(parse(url).unwrap_err().reason, "UrlForbidden", "{url}");
-        }
-        assert_eq!(
-            parse("HTTP://0x7f.1/a").unwrap().host_str(),
-            Some("127.0.0.1"),
-            "one spelling for the address check"
-        );
-    }
 }

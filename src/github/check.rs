@@ -3,7 +3,8 @@
 use serde::Deserialize;
 use serde_json::json;
 
-use super::types::{Commit, Id};
+use super::client::Answer;
+use super::types::Commit;
 use super::{Repo, Result, escaped};
 use crate::review::checks::{CheckState, OtherCheck};
 use crate::review::verdict::Verdict;
@@ -28,17 +29,29 @@ pub struct Shown {
 }
 
 #[derive(Clone, Deserialize)]
-struct CheckRuns {
-    check_runs: Vec<CheckRun>,
+struct CheckRuns<O> {
+    check_runs: Vec<CheckRun<O>>,
 }
 
 #[derive(Clone, Deserialize)]
-struct CheckRun {
-    id: i64,
-    name: String,
-    conclusion: Option<String>,
+pub struct CheckRun<O = Unread> {
+    pub id: i64,
+    pub name: String,
+    pub conclusion: Option<String>,
     external_id: Option<String>,
-    app: Option<Id>,
+    pub app: Option<Reporter>,
+    /// Its texts can be large, so only a caller that wants them names a type for them.
+    pub output: Option<O>,
+}
+
+#[derive(Clone, Deserialize)]
+pub struct Unread {}
+
+/// The App behind a check run.
+#[derive(Clone, Deserialize)]
+pub struct Reporter {
+    pub id: i64,
+    pub slug: Option<String>,
 }
 
 #[derive(Clone, Deserialize)]
@@ -47,10 +60,10 @@ struct Statuses {
 }
 
 #[derive(Clone, Deserialize)]
-struct Status {
-    context: String,
-    state: String,
-    description: Option<String>,
+pub struct Status {
+    pub context: String,
+    pub state: String,
+    pub description: Option<String>,
 }
 
 /// Never `neutral` or `skipped`: branch protection takes both for a pass.
@@ -84,11 +97,11 @@ impl Shown {
 }
 
 impl Repo {
-    async fn check_runs(&self, head: &str) -> Result<Vec<CheckRun>> {
-        self.list_in(&format!("commits/{head}/check-runs"), |page: CheckRuns| page.check_runs).await
+    pub async fn check_runs<O: Answer>(&self, head: &str) -> Result<Vec<CheckRun<O>>> {
+        self.list_in(&format!("commits/{head}/check-runs"), |page: CheckRuns<O>| page.check_runs).await
     }
 
-    async fn statuses(&self, head: &str) -> Result<Vec<Status>> {
+    pub async fn statuses(&self, head: &str) -> Result<Vec<Status>> {
         self.list_in(&format!("commits/{head}/status"), |page: Statuses| page.statuses).await
     }
 
@@ -101,8 +114,10 @@ impl Repo {
                 label: ours.description.unwrap_or_default(),
             }));
         };
-        let runs = self.check_runs(head).await?.into_iter();
-        let ours = runs.filter(|run| run.name == name && run.app == Some(Id { id: app.id })).max_by_key(|run| run.id);
+        let runs = self.check_runs::<Unread>(head).await?.into_iter();
+        let ours = runs
+            .filter(|run| run.name == name && run.app.as_ref().is_some_and(|by| by.id == app.id))
+            .max_by_key(|run| run.id);
         Ok(ours.map(|ours| Shown {
             id: ours.id,
             state: ours.conclusion.unwrap_or_else(|| "pending".to_owned()),
@@ -143,7 +158,7 @@ impl Repo {
             Some("neutral" | "skipped" | "cancelled" | "stale") => CheckState::NotRun,
             Some(_) => CheckState::Failed,
         };
-        let (runs, statuses) = (self.check_runs(head).await?, self.statuses(head).await?);
+        let (runs, statuses) = (self.check_runs::<Unread>(head).await?, self.statuses(head).await?);
         let check = |name: &String| {
             let runs = runs.iter().filter(|run| run.name == *name).map(|run| read(run.conclusion.as_deref()));
             let statuses = statuses.iter().filter(|status| status.context.eq_ignore_ascii_case(name));

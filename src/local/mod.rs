@@ -1,5 +1,6 @@
 //! A review with no cluster, and the ledger that a laptop keeps. Every decision is `review::round`'s.
 
+pub mod artifacts;
 pub mod decide;
 pub mod git;
 pub mod hook;

@@ -6,6 +6,7 @@ use std::io::ErrorKind;
 use anyhow::Context;
 use jiff::Timestamp;
 
+use super::artifacts::Folder;
 use super::ledger::{Basis, Store};
 use super::{Subject, narrow, schedule};
 use crate::render::Report;
@@ -25,6 +26,8 @@ pub struct Options {
     /// Reuse no outcome.
     pub fresh: bool,
     pub sandbox: Mode,
+    /// Where to write logs and artifacts. An outcome that would have some is then not reused.
+    pub artifacts: Option<Folder>,
 }
 
 /// Hears how a round is going.
@@ -115,6 +118,7 @@ fn report(
         commits: manifest.commits.clone(),
         conclusion,
         outcomes,
+        artifacts: options.artifacts.as_ref().map(|folder| format!("look in {}", folder.path().display())),
         retrospective: None,
     }
 }

@@ -15,7 +15,7 @@ use crate::review::conclusion::Standing;
 use crate::review::outcome::Outcome;
 use crate::review::policy::Reviewer;
 use crate::review::round::{Round, inputs};
-use crate::reviewers::{self, Means, Task};
+use crate::reviewers::{self, Keeper, Means, Task};
 use crate::source::{Lookup, Source};
 use crate::workspace::local::LocalSandbox;
 
@@ -54,6 +54,7 @@ pub fn run(
         let description = describes.then(|| source.look(&Lookup::Messages));
         inputs(reviewer, gate, start.manifest, &format!("{} {tools:?} {description:?}", build()))
     };
+    let keeper = options.artifacts.as_ref().map(|folder| folder as &dyn Keeper);
     let review = |reviewer: &Reviewer| match Task::prepare_among(
         &start.manifest.files,
         reviewer,
@@ -62,7 +63,7 @@ pub fn run(
         start.record,
         &ledger.disputes,
     ) {
-        Ok(task) => reviewers::review(&task, Means { sandbox: &sandbox, models: &Direct, repository: source }),
+        Ok(task) => reviewers::review(&task, Means { sandbox: &sandbox, models: &Direct, repository: source, keeper }),
         Err(error) => Outcome::failed(error.cause()).sealed(&reviewer.name),
     };
     let at_once = thread::available_parallelism().map_or(0, usize::from).max(LEAST_AT_ONCE);
@@ -80,9 +81,10 @@ pub fn run(
                     continue;
                 }
                 let (inputs, sender) = (inputs_of(reviewer), sender.clone());
+                let must_run = options.fresh || keeper.is_some() && reviewer.runs_code();
                 let kept = ledger
                     .outcome(&inputs)
-                    .filter(|kept| !options.fresh && start.record.is_answered_by(reviewer, kept, &ledger.disputes));
+                    .filter(|kept| !must_run && start.record.is_answered_by(reviewer, kept, &ledger.disputes));
                 results.reused.extend(kept.map(|_| row.name.clone()));
                 results.inputs.insert(row.name.clone(), inputs);
                 // A panic must reach this loop, which would otherwise wait for ever.

@@ -8,7 +8,7 @@ mod conversation;
 mod direct;
 pub mod http;
 mod tool;
-mod usage;
+pub mod usage;
 mod wire;
 
 use std::hash::{BuildHasher, RandomState};

@@ -65,13 +65,14 @@ impl Context {
 
     /// Returns once the caches are filled, and the queue knows the pods that are already there.
     pub async fn ready(&self) {
-        let Caches { runs, pods, reports, waivers, disputes, .. } = &self.caches;
+        let Caches { runs, pods, reports, records, waivers, disputes, .. } = &self.caches;
         let fill = async || {
             // An error means that the watches have ended, as they do at shutdown.
             _ = tokio::join!(
                 runs.wait_until_ready(),
                 pods.wait_until_ready(),
                 reports.wait_until_ready(),
+                records.wait_until_ready(),
                 disputes.wait_until_ready(),
                 waivers.wait_until_ready()
             );
@@ -82,9 +83,12 @@ impl Context {
         self.ready.get_or_init(fill).await;
     }
 
-    /// The API for a kind in the run's namespace.
-    pub fn beside<K: Resource<DynamicType = (), Scope = NamespaceResourceScope>>(&self, run: &ReviewRun) -> Api<K> {
-        Api::namespaced(self.client.clone(), &run.namespace().unwrap_or_default())
+    /// The API for a kind in the object's namespace.
+    pub fn beside<K>(&self, object: &impl Resource) -> Api<K>
+    where
+        K: Resource<DynamicType = (), Scope = NamespaceResourceScope>,
+    {
+        Api::namespaced(self.client.clone(), &object.namespace().unwrap_or_default())
     }
 
     pub async fn ask_gateway<R: DeserializeOwned>(&self, path: &str, request: &impl Serialize) -> Result<R, Setback> {

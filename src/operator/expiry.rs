@@ -13,7 +13,7 @@ pub async fn expire(context: &Context, now: Timestamp) -> Result<(), Setback> {
     let is_due = |run: &ReviewRun| expires_at(run, &context.settings.retention).is_some_and(|time| time <= now);
     for run in context.caches.runs.state_filter(|run| is_due(run) && run.metadata.deletion_timestamp.is_none()) {
         if !follow_up::is_awaited(context, &run, now) && !github::is_open(context, &run) {
-            context.beside::<ReviewRun>(&run).delete_opt(&run.name_any(), &sandbox::only(&*run)).await?;
+            context.beside::<ReviewRun>(&*run).delete_opt(&run.name_any(), &sandbox::only(&*run)).await?;
         }
     }
     Ok(())

@@ -1,5 +1,6 @@
 //! The controller. It holds no state that the API server lacks: kill it at any point and the next goes on.
 
+mod archive;
 mod context;
 pub mod doctor;
 pub mod drain;
@@ -123,7 +124,7 @@ fn runs_on(
     finished_too: bool,
 ) -> Vec<ObjectRef<ReviewRun>> {
     let on_record = |run: &ReviewRun| {
-        run.status.as_ref().is_some_and(|status| status.record.as_deref() == Some(record))
+        run.record_name() == Some(record)
             && run.metadata.namespace == namespace
             && (finished_too || run.verdict().is_none())
     };

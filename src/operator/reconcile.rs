@@ -75,7 +75,7 @@ async fn freshest(context: &Context, cached: Arc<ReviewRun>) -> Result<Option<Re
     {
         return Ok(Some(Arc::unwrap_or_clone(cached)));
     }
-    let live = context.beside::<ReviewRun>(&cached).get_opt(&cached.name_any()).await?;
+    let live = context.beside::<ReviewRun>(&*cached).get_opt(&cached.name_any()).await?;
     Ok(live.inspect(|run| context.memory.with(run, |remembered| remembered.version = run.resource_version())))
 }
 

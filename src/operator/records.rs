@@ -7,13 +7,13 @@ use kube::api::PostParams;
 use kube::runtime::reflector::ObjectRef;
 use kube::{Resource, ResourceExt};
 
+use super::archive;
 use super::context::Context;
 use super::plan::Plan;
 use super::setback::Setback;
 use crate::api::{CurrentRun, ReviewRecord, ReviewRecordSpec, ReviewRun, names};
-use crate::protocol::{self, Repository, ResolveRequest, Resolved};
+use crate::protocol::{self, Repository, Span};
 use crate::review::outcome::Cause;
-use crate::review::policy::Policy;
 
 /// Makes the run its change's current one, unless a newer run is. The run that it displaces cancels itself.
 pub async fn claim(context: &Context, run: &ReviewRun, name: &str, head: &str) -> Result<(), Setback> {
@@ -25,7 +25,11 @@ pub async fn claim(context: &Context, run: &ReviewRun, name: &str, head: &str) -
         since: run.creation_timestamp().map_or_else(Timestamp::now, |created| created.0),
         verdict: None,
     };
-    let Some(mut record) = api.get_opt(name).await? else {
+    let mut found = api.get_opt(name).await?;
+    if found.is_none() && run.spec.change.is_some() {
+        found = archive::restore(context, run.namespace().unwrap_or_default(), name).await?;
+    }
+    let Some(mut record) = found else {
         let spec =
             ReviewRecordSpec { url: run.source().url, change: run.change(), current: claimant, ..Default::default() };
         let mut record = ReviewRecord::new(name, spec);
@@ -52,6 +56,7 @@ pub async fn claim(context: &Context, run: &ReviewRun, name: &str, head: &str) -
         claimant.since = current.since;
     }
     record.spec.current = claimant;
+    archive::complete(context, &mut record).await?;
     // A record that goes with its run stays while a retry of that run does.
     if !record.owner_references().is_empty() {
         record.owner_references_mut().extend(run.owner_ref(&()));
@@ -65,14 +70,10 @@ fn remember(context: &Context, run: &ReviewRun, record: ReviewRecord) -> Arc<Rev
 }
 
 async fn is_ancestor(context: &Context, run: &ReviewRun, commit: &str, of: &str) -> Result<bool, Setback> {
-    let (base, head, policy) = (of.to_owned(), commit.to_owned(), Some(Policy::default()));
-    match context
-        .ask_gateway(protocol::RESOLVE, &ResolveRequest { repository: Repository::of(run), base, head, policy })
-        .await
-    {
-        Ok(Resolved { manifest, .. }) => Ok(manifest.already_merged),
+    let span = Span { repository: Repository::of(run), base: of.to_owned(), head: commit.to_owned() };
+    match context.ask_gateway(protocol::IS_ANCESTOR, &span).await {
         Err(Setback::Final(_)) => Ok(false),
-        Err(setback) => Err(setback),
+        answer => answer,
     }
 }
 

@@ -11,13 +11,14 @@ use kube::{Api, ResourceExt};
 use super::context::Context;
 use super::metrics::METRICS;
 use super::setback::Setback;
-use super::{expiry, github, sandbox};
+use super::{archive, expiry, github, sandbox};
 use crate::api::{ReviewRun, conditions, names};
 
 const INTERVAL: Duration = Duration::from_secs(5);
 
 pub async fn forever(context: Arc<Context>) {
     context.ready().await;
+    let mut archivist = archive::Archivist::default();
     loop {
         tokio::time::sleep(INTERVAL).await;
         let unsettled = context.caches.runs.state_filter(|run| !super::reconcile::is_settled(run));
@@ -25,9 +26,6 @@ pub async fn forever(context: Arc<Context>) {
         let with_work =
             context.caches.runs.state_filter(|run| !super::reconcile::is_settled(run) || github::is_held(run));
         METRICS.take_stock(&with_work, context.queue.totals());
-        if let Err(setback) = expiry::expire(&context, jiff::Timestamp::now()).await {
-            tracing::warn!(%setback, "cannot delete what has expired");
-        }
         let unsettled: HashSet<_> = unsettled.iter().filter_map(|run| run.uid()).collect();
         context.memory.retain(|uid| unsettled.contains(uid));
         for namespace in context.caches.sandboxes.state() {
@@ -37,6 +35,10 @@ pub async fn forever(context: Arc<Context>) {
             if let Err(setback) = remove_if_orphan(&context, &namespace, uid).await {
                 tracing::warn!(sandbox = namespace.name_any(), %setback, "cannot sweep");
             }
+        }
+        let now = jiff::Timestamp::now();
+        if let Err(setback) = expiry::expire(&context, now).await.and(archivist.expire(&context, now).await) {
+            tracing::warn!(%setback, "cannot delete what has expired");
         }
     }
 }

@@ -75,6 +75,10 @@ impl GatewayClient {
         response.json().await.map_err(CallError::unavailable)
     }
 
+    pub async fn upload(&self, gateway: SocketAddr, path: &str, body: bytes::Bytes) -> Result<(), CallError> {
+        self.send(self.http.post(format!("http://{gateway}{path}")).body(body)).await.map(drop)
+    }
+
     async fn send(&self, request: RequestBuilder) -> Result<Response, CallError> {
         let request = self.headers()?.into_iter().fold(request, |request, (name, value)| request.header(name, value));
         let response = request.send().await.map_err(CallError::unavailable)?;
@@ -84,8 +88,8 @@ impl GatewayClient {
         }
         let cause =
             response.json().await.unwrap_or_else(|_| Cause::new("GatewayError", format!("The gateway said {status}.")));
-        // A controller that is being replaced loses its token first. That must not end the run that it was at.
-        Err(if status.is_server_error() || status == StatusCode::UNAUTHORIZED {
+        // In an upgrade, the old controller loses its token first, and the old gateway lacks the new one's paths.
+        Err(if status.is_server_error() || matches!(status, StatusCode::UNAUTHORIZED | StatusCode::NOT_FOUND) {
             CallError::Unavailable(cause)
         } else {
             CallError::Refused(cause)

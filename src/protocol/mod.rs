@@ -1,6 +1,7 @@
 //! What the gateway and its callers say to each other. Bodies are JSON; a refusal's body is a `Cause`.
 
 mod client;
+pub mod stored;
 
 use std::collections::BTreeSet;
 use std::net::SocketAddr;
@@ -19,6 +20,8 @@ pub const SANDBOX_PORT: u16 = 8080;
 /// Open to all, so that only a sandbox's own NetworkPolicy can be what blocks it.
 pub const CANARY_PORT: u16 = 8081;
 pub const CONTROLLER_PORT: u16 = 8082;
+/// For people, who come through the API server.
+pub const READERS_PORT: u16 = 8083;
 
 /// The audience of the tokens that the gateway accepts. The API server refuses them.
 pub const AUDIENCE: &str = "reviewrun.dev/gateway";
@@ -31,6 +34,7 @@ pub const CHECKOUT: &str = "/v1/checkout";
 pub const CANARY: &str = "/v1/canary";
 pub const ROOTS: &str = "/v1/roots";
 pub const REPORT: &str = "/v1/report";
+pub const ARTIFACTS: &str = "/v1/artifacts";
 pub const MODEL: &str = "/v1/model";
 pub const LOOK: &str = "/v1/look";
 pub const RESOLVE: &str = "/v1/resolve";
@@ -38,6 +42,10 @@ pub const MANIFEST: &str = "/v1/manifest";
 pub const OUTLINE: &str = "/v1/outline";
 pub const CODEOWNERS: &str = "/v1/codeowners";
 pub const FIRST_PARENTS: &str = "/v1/first-parents";
+pub const IS_ANCESTOR: &str = "/v1/is-ancestor";
+pub const ARCHIVE: &str = "/v1/archive";
+pub const ARCHIVED: &str = "/v1/archived";
+pub const UNARCHIVE: &str = "/v1/unarchive";
 
 /// Where the workload container finds the shim, works, and calls its runner.
 pub const SHIM_FOLDER: &str = "/reviewrun";
@@ -85,12 +93,18 @@ pub struct ManifestRequest {
     pub locate: BTreeSet<String>,
 }
 
-/// Two commits of a repository, for [`OUTLINE`], [`CODEOWNERS`] and [`FIRST_PARENTS`].
+/// Two commits of a repository, for [`OUTLINE`], [`CODEOWNERS`], [`FIRST_PARENTS`] and [`IS_ANCESTOR`].
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Span {
     pub repository: Repository,
     pub base: String,
     pub head: String,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct RecordName {
+    pub namespace: String,
+    pub name: String,
 }
 
 #[derive(Debug, Serialize, Deserialize)]

@@ -60,6 +60,8 @@ struct Reviewer<'a> {
     notes: &'a [String],
     #[serde(skip_serializing_if = "<[_]>::is_empty")]
     dropped: &'a [Dropped],
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    artifacts: &'a [String],
     #[serde(skip_serializing_if = "Option::is_none")]
     output: Option<&'a str>,
 }
@@ -113,6 +115,7 @@ fn reviewer<'a>(report: &'a Report, row: &'a ReviewerRow) -> Reviewer<'a> {
         dropped: outcome.map_or(&[], |outcome| &outcome.dropped),
         skipped: outcome.map_or(&[], |outcome| &outcome.skipped),
         notes: outcome.map_or(&[], |outcome| &outcome.notes),
+        artifacts: report.kept(&row.name),
         output: outcome.and_then(|outcome| outcome.output.as_deref()),
     }
 }

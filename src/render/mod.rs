@@ -36,6 +36,8 @@ pub struct Report {
     pub conclusion: Conclusion,
     /// By reviewer. Their findings are not read: the conclusion has those.
     pub outcomes: BTreeMap<String, Outcome>,
+    /// How to get at the reviewers' logs and artifacts, in words, where they were kept.
+    pub artifacts: Option<String>,
     /// Over the change's rounds, up to this one.
     pub retrospective: Option<Retrospective>,
 }
@@ -108,6 +110,15 @@ impl Report {
             ));
         }
         notes
+    }
+
+    /// The names of the logs and artifacts that can be had.
+    fn kept(&self, reviewer: &str) -> &[String] {
+        self.outcomes.get(reviewer).filter(|_| self.artifacts.is_some()).map_or(&[], |outcome| &outcome.artifacts)
+    }
+
+    fn all_kept(&self) -> Vec<&String> {
+        self.outcomes.keys().flat_map(|reviewer| self.kept(reviewer)).collect()
     }
 
     /// The output of each command whose failure no finding's own proof explains.

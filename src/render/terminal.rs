@@ -6,7 +6,7 @@ use anstyle::{AnsiColor, Style};
 use super::{Report, caption, details, ending};
 use crate::review::conclusion::ReviewerRow;
 use crate::review::finding::{Finding, Severity, State};
-use crate::review::text::{count, inert, inert_line};
+use crate::review::text::{count, inert, inert_line, some_of};
 use crate::review::verdict::Verdict;
 
 const SHOWN_OPEN: usize = 50;
@@ -80,7 +80,10 @@ fn quoted_output(reviewer: &str, output: &str) -> String {
 fn summary(report: &Report) -> String {
     let opening = [format!("Reviewed: {}", report.subject), format!("Policy: {}", report.policy)];
     let notes = report.notes().into_iter().map(|note| format!("note: {note}"));
-    lines(opening.into_iter().chain(reviewer_lines(&report.conclusion.reviewers)).chain(notes))
+    let kept = report.all_kept();
+    let kept =
+        report.artifacts.iter().filter(|_| !kept.is_empty()).map(|how| format!("Kept: {}; {how}", some_of(&kept)));
+    lines(opening.into_iter().chain(reviewer_lines(&report.conclusion.reviewers)).chain(notes).chain(kept))
 }
 
 /// A line for each reviewer, in columns. The text is not yet inert.

@@ -56,7 +56,19 @@ fn round(record: &Record, waivers: &[Waiver], findings: Vec<Finding>) -> (Report
     };
     let (conclusion, record) = round.conclude();
     let (subject, policy) = ("search against main".to_owned(), ".reviewrun.yaml at main".to_owned());
-    (Report { repository: None, subject, policy, commits, conclusion, outcomes, retrospective: None }, record)
+    (
+        Report {
+            repository: None,
+            subject,
+            policy,
+            commits,
+            conclusion,
+            outcomes,
+            artifacts: None,
+            retrospective: None,
+        },
+        record,
+    )
 }
 
 fn report(findings: Vec<Finding>) -> Report {

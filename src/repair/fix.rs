@@ -52,8 +52,8 @@ pub struct Fix<'a> {
 /// Why the loop ends before the change passes, and the verdict that this gives.
 struct Halt(Verdict, Cause);
 
-fn halt(reason: &str, message: impl Into<String>) -> Option<Halt> {
-    Some(Halt(Verdict::MustFix, Cause::new(reason, message)))
+fn halt(reason: &str, message: impl Into<String>) -> Halt {
+    Halt(Verdict::MustFix, Cause::new(reason, message))
 }
 
 fn blockers(report: &Report) -> Vec<&Finding> {
@@ -109,12 +109,30 @@ impl<'a> Fix<'a> {
     fn round(&mut self, logs: &Logs) -> anyhow::Result<Option<Halt>> {
         if self.repairs == self.plan.max_rounds {
             let rounds = count(self.repairs as usize, "round");
-            return Ok(halt(
+            return Ok(Some(halt(
                 "RoundsSpent",
                 format!("It is not repaired after {rounds}; see `reviewrun explain`, or raise --max-rounds."),
-            ));
+            )));
         }
         self.repairs += 1;
+        let guarded = self.guarded_repair(logs);
+        if let Repairer::Program(program) = self.plan.repairer {
+            program.obey_signals()?;
+        }
+        let is_unchanged = match guarded? {
+            Ok(is_unchanged) => is_unchanged,
+            Err(halt) => return Ok(Some(halt)),
+        };
+        if let Some(halt) = self.review()? {
+            return Ok(Some(halt));
+        }
+        let is_red = self.report.conclusion.verdict == Verdict::MustFix;
+        let is_due = is_unchanged || self.repairs.is_multiple_of(LOOK_BACK_EVERY);
+        if is_red && is_due { self.look_back() } else { Ok(None) }
+    }
+
+    /// One repair, less what it may not touch. Says whether it left the files as they were.
+    fn guarded_repair(&mut self, logs: &Logs) -> anyhow::Result<Result<bool, Halt>> {
         let blocking = self.report.conclusion.blocking;
         let before = Checkpoint::before_editing(&self.root())?;
         let (number, bound) = (self.repairs, self.plan.max_rounds);
@@ -125,7 +143,7 @@ impl<'a> Fix<'a> {
                 "The repairer left or rewrote {}. It was at {}, and commit {} holds your files.",
                 before.branch, before.head, before.id
             );
-            return Ok(halt("RepairRefused", message));
+            return Ok(Err(halt("RepairRefused", message)));
         }
         let proven = match self.plan.allow_test_edits {
             true => Proven::default(),
@@ -141,17 +159,12 @@ impl<'a> Fix<'a> {
             self.states.push((blocking, before));
         }
         if let Some(offence) = offence.or_else(|| self.advice.first().filter(|_| is_unchanged).cloned()) {
-            return Ok(halt("RepairRefused", offence));
+            return Ok(Err(halt("RepairRefused", offence)));
         }
         if let Some(failure) = failure.filter(|_| is_unchanged) {
-            return Ok(halt("RepairerFailed", failure));
+            return Ok(Err(halt("RepairerFailed", failure)));
         }
-        if let Some(halt) = self.review()? {
-            return Ok(Some(halt));
-        }
-        let is_red = self.report.conclusion.verdict == Verdict::MustFix;
-        let is_due = is_unchanged || self.repairs.is_multiple_of(LOOK_BACK_EVERY);
-        if is_red && is_due { self.look_back() } else { Ok(None) }
+        Ok(Ok(is_unchanged))
     }
 
     /// How the repairer failed, if it did, and what it did to the ledger, if anything.
@@ -183,7 +196,7 @@ impl<'a> Fix<'a> {
         let fork = &self.report.commits.merge_base;
         if subject.source.manifest().commits.merge_base != *fork {
             let message = format!("The merge base moved from {fork} during the repair, so this is another change.");
-            return Ok(halt("RepairRefused", message));
+            return Ok(Some(halt("RepairRefused", message)));
         }
         self.report = (self.plan.review)(&subject, &self.options)?;
         self.subject = subject;
@@ -204,7 +217,7 @@ impl<'a> Fix<'a> {
         };
         let said = format!("The call is to {}. {}", decision.words(), call.reason);
         if decision == Advice::Stop {
-            return Ok(halt("Stopped", format!("{} {said}", looked.reason)));
+            return Ok(Some(halt("Stopped", format!("{} {said}", looked.reason))));
         }
         (self.plan.remark)(&said);
         self.diary.push(said.clone());

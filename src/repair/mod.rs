@@ -11,6 +11,7 @@ pub mod fix;
 pub mod follow;
 mod guard;
 pub mod investigate;
+pub mod program;
 pub mod pull;
 pub mod repairer;
 pub mod test_gen;

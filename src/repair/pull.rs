@@ -15,6 +15,7 @@ use crate::review::mask::mask;
 use crate::review::policy::OWN_CHECK;
 use crate::review::text::{decode, tail};
 use crate::review::verdict::Verdict;
+use crate::source::address::on_the_web;
 
 pub const REMOTE: &str = "origin";
 const MARKS: [&str; 2] = ["<!-- reviewrun description -->", "<!-- end of reviewrun description -->"];
@@ -35,42 +36,12 @@ pub struct Readiness {
     pub text: String,
 }
 
-#[derive(Clone, Deserialize)]
-struct CheckRuns {
-    check_runs: Vec<CheckRun>,
-}
-
-#[derive(Clone, Deserialize)]
-struct CheckRun {
-    id: i64,
-    name: String,
-    conclusion: Option<String>,
-    #[serde(default)]
-    output: Output,
-    app: Option<App>,
-}
+type CheckRun = github::check::CheckRun<Output>;
 
 #[derive(Clone, Default, Deserialize)]
 struct Output {
     title: Option<String>,
     summary: Option<String>,
-}
-
-#[derive(Clone, Deserialize)]
-struct App {
-    slug: Option<String>,
-}
-
-#[derive(Clone, Deserialize)]
-struct Statuses {
-    statuses: Vec<Status>,
-}
-
-#[derive(Clone, Deserialize)]
-struct Status {
-    context: String,
-    state: String,
-    description: Option<String>,
 }
 
 #[derive(Clone, Deserialize)]
@@ -89,7 +60,7 @@ impl PullRequest {
     pub fn open(root: &Path, number: u32) -> anyhow::Result<Self> {
         let url =
             run(root, &["config", &format!("remote.{REMOTE}.url")]).ok().context("--pr needs a remote named origin")?;
-        let address = Address::parse(&web_url(&url)).context("origin is not a repository on GitHub")?;
+        let address = Address::parse(&on_the_web(&url)).context("origin is not a repository on GitHub")?;
         let names = token_names(&address);
         let token = names.iter().find_map(|name| std::env::var(name).ok().filter(|token| !token.trim().is_empty()));
         let token = token.with_context(|| format!("set {} to a token for {}", names[0], address.site))?;
@@ -100,6 +71,11 @@ impl PullRequest {
         let opened = Self { runtime, repo, root: root.to_owned(), pull };
         opened.fetch(&format!("+refs/heads/{}:refs/remotes/{}", opened.pull.base.branch, opened.base()))?;
         Ok(opened)
+    }
+
+    /// Its address, by which a cluster knows its record.
+    pub fn address(&self) -> String {
+        crate::api::names::pull_request(&self.repo.address().url(), self.pull.number)
     }
 
     pub fn base(&self) -> String {
@@ -119,8 +95,7 @@ impl PullRequest {
     }
 
     fn check_runs(&self, head: &str) -> anyhow::Result<Vec<CheckRun>> {
-        let path = format!("commits/{head}/check-runs");
-        call(&self.runtime, self.repo.list_in(&path, |page: CheckRuns| page.check_runs))
+        call(&self.runtime, self.repo.check_runs(head))
     }
 
     /// `None` while the check is absent or pending. An App reports it as a check run, and a token as a status.
@@ -128,10 +103,9 @@ impl PullRequest {
         if let Some(run) =
             self.check_runs(head)?.into_iter().filter(|run| run.name == OWN_CHECK).max_by_key(|run| run.id)
         {
-            return Ok(run.conclusion.and_then(|state| readiness(&state, run.output.text())));
+            return Ok(run.conclusion.and_then(|state| readiness(&state, run.output.unwrap_or_default().text())));
         }
-        let path = format!("commits/{head}/status");
-        let statuses = call(&self.runtime, self.repo.list_in(&path, |page: Statuses| page.statuses))?;
+        let statuses = call(&self.runtime, self.repo.statuses(head))?;
         let ours = statuses.into_iter().find(|status| status.context.eq_ignore_ascii_case(OWN_CHECK));
         Ok(ours.and_then(|ours| readiness(&ours.state, ours.description.unwrap_or_default())))
     }
@@ -145,7 +119,7 @@ impl PullRequest {
             let is_job = run.app.and_then(|app| app.slug).is_some_and(|slug| slug == "github-actions");
             let path = format!("actions/jobs/{}/logs", run.id);
             let log = is_job.then(|| call(&self.runtime, self.repo.bytes(&path)).ok()).flatten();
-            let text = log.map_or_else(|| run.output.text(), |log| decode(&log).into_owned());
+            let text = log.map_or_else(|| run.output.unwrap_or_default().text(), |log| decode(&log).into_owned());
             // After its last error, a job's log is only cleaning up.
             let end = text.rfind("##[error]").and_then(|at| Some(at + text[at..].find('\n')?)).unwrap_or(text.len());
             let plain = strip_ansi_escapes::strip_str(tail(&text[..end], 8 * LOG_BYTES));
@@ -210,17 +184,6 @@ fn token_names(address: &Address) -> [&'static str; 2] {
     }
 }
 
-/// An SSH remote as its https URL.
-fn web_url(remote: &str) -> String {
-    match (url::Url::parse(remote), remote.split_once('@')) {
-        (Ok(url), _) if url.scheme() == "ssh" => {
-            format!("https://{}{}", url.host_str().unwrap_or_default(), url.path())
-        }
-        (Err(_), Some((_, place))) => format!("https://{}", place.replacen(':', "/", 1)),
-        _ => remote.to_owned(),
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -230,7 +193,7 @@ mod tests {
         for remote in
             ["git@git.example:acme/shop.git", "ssh://git@git.example:22/acme/shop", "https://git.example/acme/shop"]
         {
-            let address = Address::parse(&web_url(remote)).unwrap();
+            let address = Address::parse(&on_the_web(remote)).unwrap();
             assert_eq!(
                 (address.url().as_str(), token_names(&address)[0]),
                 ("https://git.example/acme/shop", "GH_ENTERPRISE_TOKEN")

@@ -1,17 +1,15 @@
 //! Hands the open blockers to the built-in agent, or to any program.
 
 use std::collections::BTreeMap;
-use std::io::{self, Seek};
-use std::path::Path;
-use std::process::Command;
 
-use anyhow::ensure;
 use serde::{Deserialize, Serialize};
 
 use super::bench::Bench;
+use super::program::Program;
 use crate::local::Subject;
 use crate::local::decide::Branch;
 use crate::model::Model;
+use crate::render::json;
 use crate::review::finding::Finding;
 use crate::review::judgement::Dispute;
 use crate::review::record::Record;
@@ -21,8 +19,7 @@ use crate::workspace::local::Mode;
 
 #[derive(Clone, Copy)]
 pub enum Repairer<'a> {
-    /// A script for `sh -c`, with all the user's rights.
-    Program(&'a str),
+    Program(&'a Program<'a>),
     Agent(Model<'a>),
 }
 
@@ -62,22 +59,10 @@ impl Repairer<'_> {
         mode: Mode,
     ) -> anyhow::Result<Option<String>> {
         match self {
-            Self::Program(script) => run_program(script, subject.source.root(), brief).map(|()| None),
+            Self::Program(program) => program.run(subject.source.root(), &json::text(brief)).map(|()| None),
             Self::Agent(model) => run_agent(model, &Bench::new(subject, mode)?, record, brief).map(Some),
         }
     }
-}
-
-fn run_program(script: &str, root: &Path, brief: &Brief) -> anyhow::Result<()> {
-    // Unlike a pipe, a file need not be read.
-    let mut input = tempfile::tempfile()?;
-    io::Write::write_all(&mut input, crate::render::json::text(brief).as_bytes())?;
-    input.rewind()?;
-    // Standard output is kept for the result.
-    let status =
-        Command::new("sh").args(["-c", script]).current_dir(root).stdin(input).stdout(io::stderr()).status()?;
-    ensure!(status.success(), "it ended with {status}");
-    Ok(())
 }
 
 fn run_agent(model: Model, bench: &Bench, record: &Record, brief: &Brief) -> anyhow::Result<String> {

@@ -6,6 +6,7 @@ pub mod checks;
 pub mod conclusion;
 pub mod cost;
 pub mod digest;
+pub mod evidence;
 pub mod finding;
 pub mod hosts;
 pub mod judgement;

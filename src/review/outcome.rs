@@ -74,6 +74,9 @@ pub struct Outcome {
     /// The end of the command's output, with secrets masked.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub output: Option<String>,
+    /// The names of its full log and its artifacts in the store. At most 50 are listed.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub artifacts: Vec<String>,
     /// How long the reviewer worked, in milliseconds.
     #[serde(default)]
     pub duration_ms: u32,
@@ -128,6 +131,10 @@ impl Outcome {
         if self.skipped.len() > LISTED_NOTES {
             let unlisted = self.skipped.split_off(LISTED_NOTES).len();
             self.notes.push(format!("{} skipped and not listed", text::count(unlisted, "more file")));
+        }
+        if self.artifacts.len() > LISTED_NOTES {
+            let unlisted = self.artifacts.split_off(LISTED_NOTES).len();
+            self.notes.push(format!("{} kept and not listed", text::count(unlisted, "more artifact")));
         }
         self.dropped.truncate(LISTED_NOTES);
         let reasons = self.dropped.iter_mut().map(|dropped| &mut dropped.reason);

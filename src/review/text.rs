@@ -7,6 +7,16 @@ pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
     encoding_rs::UTF_8.decode(bytes).0
 }
 
+/// A program's output without terminal codes, which could also split a secret so that it is not masked.
+pub fn plain(output: &[u8]) -> String {
+    let output = String::from_utf8_lossy(output).replace("\r\n", "\n").replace('\t', "    ");
+    let lines = output.split(['\n', '\r']).map(|line| match line.contains(char::is_control) {
+        true => Cow::Owned(strip_ansi_escapes::strip_str(line)),
+        false => Cow::Borrowed(line),
+    });
+    lines.collect::<Vec<_>>().join("\n")
+}
+
 /// The start of `text` in at most `limit` bytes, with an ellipsis where it was cut.
 pub fn head(text: &str, limit: usize) -> String {
     if text.len() <= limit {

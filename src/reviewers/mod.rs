@@ -4,6 +4,7 @@ pub mod agent;
 pub mod behavior;
 pub mod command;
 pub mod policy;
+mod recording;
 pub mod rules;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -12,6 +13,8 @@ use std::time::Instant;
 use serde::{Deserialize, Serialize};
 
 use self::agent::{Briefing, Repository};
+use self::recording::Recording;
+pub use self::recording::{Keeper, NO_STORE};
 use crate::model::Transport;
 use crate::review::base::Base;
 use crate::review::change::{Change, ChangedPath, Commits};
@@ -50,6 +53,8 @@ pub struct Means<'a> {
     pub sandbox: &'a dyn Sandbox,
     pub models: &'a dyn Transport,
     pub repository: &'a dyn Repository,
+    /// Without one, no log or artifact is gathered.
+    pub keeper: Option<&'a dyn Keeper>,
 }
 
 impl Task {
@@ -100,7 +105,9 @@ impl Task {
 
 /// Runs one reviewer to its end or its time limit. Whatever happens, the outcome is sealed.
 pub fn review(task: &Task, means: Means) -> Outcome {
-    let sandbox = means.sandbox;
+    let recording = means.keeper.map(|keeper| Recording::new(means.sandbox, keeper));
+    let sandbox = recording.as_ref().map_or(means.sandbox, |recording| recording);
+    let means = Means { sandbox, ..means };
     let started = Instant::now();
     let deadline = started + task.reviewer.time_limit();
     let work = || match task.reviewer.kind() {
@@ -119,5 +126,8 @@ pub fn review(task: &Task, means: Means) -> Outcome {
         Outcome::failed(Cause::new("Crashed", message))
     });
     outcome.duration_ms = u32::try_from(started.elapsed().as_millis()).unwrap_or(u32::MAX);
+    if let Some(recording) = recording {
+        recording.finish(&task.reviewer.name, &mut outcome);
+    }
     outcome.sealed(&task.reviewer.name)
 }

@@ -33,8 +33,6 @@ pub fn resolve(given: Option<Policy>, source: &Source) -> Result<(Policy, String
     files.extend::<Vec<_>>(edited);
     let mut policy = policy.with_includes(files).map_err(|error| invalid(&error))?;
     roles::resolve(&mut policy, source).map_err(|error| error.cause())?;
-    let mut agents = policy.reviewers.iter().filter_map(|reviewer| reviewer.agent.as_ref());
-    agents.try_for_each(|agent| roles::Role::of(agent).map(drop)).map_err(|error| invalid(&error))?;
     check(&policy).map_err(|error| invalid(&error))?;
     if !names.is_empty() {
         origin += &format!(", with your uncommitted {}", some_of(&names));
@@ -42,15 +40,13 @@ pub fn resolve(given: Option<Policy>, source: &Source) -> Result<(Policy, String
     Ok((policy, origin))
 }
 
-/// Everything that can be known of a policy without running it.
+/// Everything that can be known of a policy without running it, once the team's own roles are in it.
 pub fn check(policy: &Policy) -> Result<(), String> {
     policy.check().map_err(|error| error.to_string())?;
     policy.reviewers.iter().try_for_each(|reviewer| {
-        reviewer
-            .rules
-            .iter()
-            .try_for_each(rules::check)
-            .map_err(|fault| format!("reviewer `{}`: {fault}", reviewer.name))
+        let role = || reviewer.agent.iter().try_for_each(|agent| roles::Role::of(agent).map(drop));
+        let checked = reviewer.rules.iter().try_for_each(rules::check).and_then(|()| role());
+        checked.map_err(|fault| format!("reviewer `{}`: {fault}", reviewer.name))
     })
 }
 

@@ -3,13 +3,18 @@
 use std::net::SocketAddr;
 use std::time::{Duration, Instant};
 
+use bytes::Bytes;
 use tokio::runtime::Runtime;
 
-use crate::protocol::{CallError, GatewayClient};
+use crate::protocol::{self, CallError, GatewayClient};
+use crate::review::evidence::Files;
 use crate::review::outcome::Cause;
+use crate::reviewers::Keeper;
 
 /// How long the gateway may be away, or silent while it fetches.
 const PATIENCE: Duration = Duration::from_secs(300);
+/// Short, since the report waits for it.
+const UPLOAD_PATIENCE: Duration = Duration::from_secs(20);
 
 pub struct Link {
     pub gateway: SocketAddr,
@@ -43,4 +48,24 @@ impl Link {
             pause = (pause * 2).min(Duration::from_secs(2));
         }
     }
+}
+
+impl Keeper for Link {
+    fn keep(&self, files: &Files) -> Result<(), Cause> {
+        let archive = Bytes::from(pack(files).map_err(|error| Cause::new("UploadFailed", error.to_string()))?);
+        self.insist_for(UPLOAD_PATIENCE, async |client| {
+            let upload = client.upload(self.gateway, protocol::ARTIFACTS, archive.clone());
+            tokio::time::timeout(UPLOAD_PATIENCE, upload).await.map_err(CallError::unavailable)?
+        })
+    }
+}
+
+fn pack(files: &Files) -> std::io::Result<Vec<u8>> {
+    let mut archive = tar::Builder::new(Vec::new());
+    for (name, bytes) in files {
+        let mut header = tar::Header::new_gnu();
+        header.set_size(bytes.len() as u64);
+        archive.append_data(&mut header, name, &bytes[..])?;
+    }
+    archive.into_inner()
 }

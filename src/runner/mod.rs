@@ -25,7 +25,10 @@ pub fn run(gateway: SocketAddr, run: &str) -> anyhow::Result<()> {
     let sandbox = PodSandbox::new(&link)?;
     let outside = ThroughGateway::new(&link, run)?;
     let outcome = match link.insist(async |client| client.get_json::<Task>(gateway, protocol::TASK).await) {
-        Ok(task) => reviewers::review(&task, Means { sandbox: &sandbox, models: &outside, repository: &outside }),
+        Ok(task) => reviewers::review(
+            &task,
+            Means { sandbox: &sandbox, models: &outside, repository: &outside, keeper: Some(&link) },
+        ),
         Err(cause) => Outcome::failed(cause).sealed(""),
     };
     // Only the pod's status can tell whether it was memory, a crash or an eviction. Our own end must not come first.

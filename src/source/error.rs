@@ -63,6 +63,10 @@ pub enum Error {
     RepositoryNotFound(String),
     #[error("{0} refused access; check the address, and that a valid credential with read access covers it")]
     AuthenticationFailed(String),
+    #[error(
+        "{0} shows a host key that the credential's knownHosts does not list; add it there if it is the server's own"
+    )]
+    UnknownHostKey(String),
     #[error("{0} answers with a redirect, and redirects are not followed; use the address that it redirects to")]
     Redirected(String),
 }
@@ -90,6 +94,7 @@ impl Error {
             Self::RepositoryUnreachable { .. } => "RepositoryUnreachable",
             Self::RepositoryNotFound(_) => "RepositoryNotFound",
             Self::AuthenticationFailed(_) => "AuthenticationFailed",
+            Self::UnknownHostKey(_) => "UnknownHostKey",
             Self::Redirected(_) => "RepositoryRedirected",
         };
         Cause::new(reason, inert_line(&self.to_string()))

@@ -1,5 +1,6 @@
 //! Git repositories, folders and patches, read as a change. `docs/scope.md` says what counts.
 
+pub mod address;
 mod base;
 mod base_files;
 mod checkout;
@@ -37,7 +38,7 @@ use self::error::Doing;
 pub use self::error::{Error, Result};
 use self::history::Trees;
 pub use self::lookup::{Looked, Lookup};
-pub use self::mirror::{Mirror, Remote};
+pub use self::mirror::{Mirror, Remote, SshLogin};
 use self::objects::Store;
 use self::patch::Patch;
 use self::tree::{Listing, Mode};
@@ -60,6 +61,11 @@ enum Origin {
 }
 
 impl Source {
+    /// No change at all, in a plain folder from which a policy's files are to be read.
+    pub fn of_no_files(root: &Path) -> Self {
+        Self::outside_git(root, vec![], Origin::Folder)
+    }
+
     pub fn manifest(&self) -> &Manifest {
         &self.manifest
     }

@@ -2,13 +2,13 @@
 //!
 //! It has no script, and its policy forbids any, so text from a change or a tool can only ever be text.
 
+mod artifacts;
 mod change;
 mod layout;
 mod overview;
 mod plots;
 mod run;
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use axum::Router;
@@ -22,10 +22,14 @@ use kube::runtime::watcher;
 use tokio::net::TcpListener;
 
 use crate::api::client::{Clients, cache};
-use crate::api::{ReviewRecord, ReviewReport, ReviewRun};
+use crate::api::{ReviewRecord, ReviewReport, ReviewRun, shown};
 
-const HEADERS: [(&str, &str); 3] = [
-    ("content-security-policy", "default-src 'none'; style-src 'self'; base-uri 'none'; frame-ancestors 'none'"),
+const HEADERS: [(&str, &str); 4] = [
+    (
+        "content-security-policy",
+        "default-src 'none'; style-src 'self'; img-src 'self'; media-src 'self'; base-uri 'none'; frame-ancestors 'none'",
+    ),
+    ("x-content-type-options", "nosniff"),
     ("referrer-policy", "no-referrer"),
     ("cache-control", "no-store"),
 ];
@@ -37,6 +41,7 @@ struct Site {
     runs: Store<ReviewRun>,
     records: Store<ReviewRecord>,
     reports: Api<ReviewReport>,
+    client: kube::Client,
 }
 
 /// Calls `listening` with the page's address, and serves until the process ends.
@@ -52,12 +57,14 @@ pub async fn serve(clients: &Clients, namespace: &str, port: u16, listening: imp
         namespace: namespace.to_owned(),
         runs: cache(Api::namespaced(clients.watches.clone(), namespace), watcher::Config::default()).await?,
         records: cache(Api::namespaced(clients.watches.clone(), namespace), watcher::Config::default()).await?,
+        client: clients.calls.clone(),
         reports: Api::namespaced(clients.calls.clone(), namespace),
     });
     let pages = Router::new()
         .route("/", get(async |State(site): State<Arc<Site>>| respond(Some(overview::page(&site)))))
         .route("/runs/{name}", get(run))
         .route("/changes/{name}", get(change))
+        .route("/artifacts/{report}/{name}", get(artifacts::file))
         .route("/style.css", get(async || ([("content-type", "text/css")], include_str!("style.css"))));
     let listener = TcpListener::bind(("127.0.0.1", port)).await?;
     listening(&format!("http://{}{}", listener.local_addr()?, site.root));
@@ -66,14 +73,7 @@ pub async fn serve(clients: &Clients, namespace: &str, port: u16, listening: imp
 
 async fn run(State(site): State<Arc<Site>>, Path(name): Path<String>) -> Response {
     let Some(run) = site.runs.get(&ObjectRef::new(&name).within(&site.namespace)) else { return respond(None) };
-    let mut reports = BTreeMap::new();
-    for reviewer in run.status.iter().flat_map(|status| &status.reviewers) {
-        if let Some(name) = &reviewer.report
-            && let Ok(report) = site.reports.get(name).await
-        {
-            reports.insert(reviewer.row.name.clone(), report);
-        }
-    }
+    let reports = shown::reports(&site.client, &run).await.unwrap_or_default();
     respond(Some(run::page(&site, &run, &reports)))
 }
 

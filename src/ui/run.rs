@@ -7,7 +7,7 @@ use kube::ResourceExt;
 use maud::{Markup, html};
 
 use super::plots::{self, Bar};
-use super::{Site, layout};
+use super::{Site, artifacts, layout};
 use crate::api::conditions::READY;
 use crate::api::{ReviewReport, ReviewRun, ReviewerStatus, names};
 use crate::render::short_head;
@@ -34,7 +34,9 @@ pub fn page(site: &Site, run: &ReviewRun, reports: &BTreeMap<String, ReviewRepor
         h2 { "Reviewers" }
         @for reviewer in &status.reviewers {
             p { b { (reviewer.row.name) } " " (inert(&reviewer.row.message)) }
-            @if let Some(outcome) = reports.get(&reviewer.row.name).map(|report| &report.spec.outcome) {
+            @if let Some(report) = reports.get(&reviewer.row.name) {
+                @let outcome = &report.spec.outcome;
+                (artifacts::gallery(site, report))
                 @for note in &outcome.notes { p.muted { (inert(note)) } }
                 @if let Some(output) = outcome.output.as_ref().filter(|output| !output.trim().is_empty()) {
                     details { summary { "Output" } pre { (inert(output)) } }

@@ -1,7 +1,9 @@
 //! Connects to a host: directly, or through a proxy that speaks `CONNECT`.
 
+use std::fs::File;
 use std::io::{self, BufReader, Write};
-use std::net::{TcpStream, ToSocketAddrs};
+use std::net::{Shutdown, TcpStream, ToSocketAddrs};
+use std::os::fd::AsFd;
 use std::time::Duration;
 
 use hyper::Uri;
@@ -26,6 +28,16 @@ pub fn dial(host: &str, port: u16) -> Result<TcpStream, DialError> {
         Ok((status, _)) => Err(DialError::Refused(format!("your HTTPS_PROXY answered {status}"))),
         Err(error) => Err(DialError::Unreachable(format!("through your HTTPS_PROXY: {error}"))),
     }
+}
+
+/// Carries standard input to the host and its answer to standard output, until the host ends.
+pub fn join_standard_streams(host: &str, port: u16) -> anyhow::Result<()> {
+    let mut stream = dial(host, port)?;
+    let mut sending = stream.try_clone()?;
+    std::thread::spawn(move || io::copy(&mut io::stdin(), &mut sending).and(sending.shutdown(Shutdown::Write)));
+    // Not through `Stdout`, which would hold bytes back until a line ends.
+    io::copy(&mut stream, &mut File::from(io::stdout().as_fd().try_clone_to_owned()?))?;
+    Ok(())
 }
 
 pub fn connect(authority: impl ToSocketAddrs) -> io::Result<TcpStream> {

@@ -3,8 +3,10 @@
 use std::collections::VecDeque;
 use std::io::{self, BufWriter, Write};
 use std::os::unix::net::UnixStream;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use parking_lot::Mutex;
 use regex::{Captures, Regex};
 use serde::de::DeserializeOwned;
 
@@ -13,8 +15,9 @@ use super::local::Tenancy;
 pub use super::wire::Ending;
 use super::wire::{self, CHUNK_BYTES, DataWriter, Hello, Kind, Reply, Request, Run, Variables};
 use super::{HOME, SOURCE, environment};
+use crate::review::evidence::Evidence;
 use crate::review::outcome::{Cause, OUTPUT_BYTES};
-use crate::review::text;
+use crate::review::text::{self, plain};
 
 /// More than an outcome keeps, so that a secret cut here is cut away later.
 const TAIL_BYTES: usize = 8 * OUTPUT_BYTES;
@@ -30,6 +33,7 @@ pub struct Workspace {
     pub(super) variables: Variables,
     /// Where scripts run, from the repository's root: empty, or with a closing slash.
     pub(super) dir: String,
+    pub(super) evidence: Option<Arc<Mutex<Evidence>>>,
     /// After `channel`, whose closing it waits for.
     pub(super) tenancy: Option<Tenancy>,
 }
@@ -43,6 +47,8 @@ pub struct Script<'a> {
     pub stdout_limit: Option<usize>,
     /// Stops it before the workspace's deadline.
     pub time_limit: Option<Duration>,
+    /// Keeps it out of the log, for a script that only our own code reads.
+    pub is_quiet: bool,
 }
 
 pub struct Ran {
@@ -81,7 +87,7 @@ impl Workspace {
         let own_paths = Regex::new(&pattern);
         let own_paths = own_paths.map_err(|error| broken(io::Error::other(error)))?;
         let variables = environment::standard(&root, &variables);
-        Ok(Self { channel, root, own_paths, variables, dir: String::new(), tenancy: None })
+        Ok(Self { channel, root, own_paths, variables, dir: String::new(), evidence: None, tenancy: None })
     }
 
     /// The root's absolute path in the sandbox.
@@ -156,7 +162,12 @@ impl Workspace {
             limit: script.time_limit.map_or(left, |limit| limit.min(left)),
         });
         let (mut tail, mut stdout) = (VecDeque::new(), Vec::new());
+        let evidence = self.evidence.clone().filter(|_| !script.is_quiet);
+        let mut heading = format!("\n$ {}\n", script.text.trim());
         let reply = self.exchange(&request, |kind, chunk| {
+            if let Some(evidence) = evidence.as_ref().filter(|_| !chunk.is_empty()) {
+                evidence.lock().log(&[std::mem::take(&mut heading).as_bytes(), chunk].concat());
+            }
             tail.extend(chunk);
             tail.drain(..tail.len().saturating_sub(TAIL_BYTES));
             if kind == Kind::Data {
@@ -218,10 +229,4 @@ fn broken(error: io::Error) -> Cause {
 
 fn keep_start(kept: &mut Vec<u8>, chunk: &[u8], limit: usize) {
     kept.extend_from_slice(&chunk[..chunk.len().min(limit - kept.len())]);
-}
-
-/// Without terminal codes, which could also split a secret so that it is not masked.
-fn plain(output: &[u8]) -> String {
-    let output = String::from_utf8_lossy(output).replace("\r\n", "\n").replace('\t', "    ");
-    output.split(['\n', '\r']).map(strip_ansi_escapes::strip_str).collect::<Vec<_>>().join("\n")
 }

@@ -2,6 +2,7 @@
 //!
 //! A [`Sandbox`] starts the [`shim`] in isolation. Everything after that is the same in a pod and on a laptop.
 
+mod artifacts;
 mod channel;
 pub mod dial;
 mod environment;

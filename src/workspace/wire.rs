@@ -49,6 +49,12 @@ pub enum Request {
         path: String,
         limit: u64,
     },
+    /// Up to `limit` regular files that match, each with its path from `dir` and its size.
+    List {
+        dir: String,
+        patterns: Vec<String>,
+        limit: usize,
+    },
     Exists {
         path: String,
     },

@@ -270,6 +270,38 @@ fn a_requirement_is_met_only_if_its_command_passes_for_us() {
 }
 
 #[test]
+fn acceptance_drives_the_built_product_through_each_flow_and_keeps_its_screenshots() {
+    let server = ModelServer::start(|request| {
+        let command =
+            if request.says("The flow: Add two") { "./total 1 2 | tee sum.png | grep 3" } else { "./total | grep 0" };
+        match (stage(request).as_str(), request.turn()) {
+            ("check", 0) => Say::Tool("run", json!({"command": command})),
+            ("check", _) if request.tool_results()[0].contains('3') => {
+                Say::json(json!({"met": true, "file": "total.sh", "quote": "echo \"$sum\"", "command": command}))
+            }
+            ("check", _) => Say::json(json!({"met": false, "findings": [claim(json!({}))]})),
+            _ => reviewer(request, &[]),
+        }
+    });
+    let built = "workspace: {setup: install total.sh total}, artifacts: ['*.png']";
+    let repo = project(&server, "anthropic", "role: acceptance, flows: [Add two numbers, Add nothing]", built);
+    let texts = ["the flow \"Add two numbers\" is met", "The total of nothing", "bugs/sum.png"];
+    repo.run("review --artifacts ../kept").expect(1, &texts);
+    assert_eq!(repo.read("../kept/bugs/sum.png"), "3\n");
+}
+
+#[test]
+fn validate_knows_the_built_in_roles_and_the_teams_own() {
+    let policy =
+        |role: &str| format!("reviewers: [{{name: a, agent: {{role: {role}, model: {{api: openai, name: m}}}}}}]");
+    let repo = Repo::with_policy(&policy("secrity"));
+    repo.run("validate").expect(2, &["did you mean `security`"]);
+    repo.write(".reviewrun.yaml", policy("money")).run("validate").expect(2, &[".reviewrun/roles/money.md"]);
+    repo.write(".reviewrun/roles/money.md", "Watch the money.\n").run("validate").expect(0, &[]);
+    repo.write("../elsewhere.yaml", policy("money")).run("validate ../elsewhere.yaml").expect(2, &["no role"]);
+}
+
+#[test]
 fn eval_counts_hits_misses_and_false_alarms() {
     let guess = claim(json!({"file": "retry.js", "line": 3, "quote": "const retries ="}));
     let server = ModelServer::start(move |request| reviewer(request, std::slice::from_ref(&guess)));

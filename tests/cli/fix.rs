@@ -96,6 +96,59 @@ fn a_failing_test_cannot_be_deleted_or_weakened() {
 }
 
 #[test]
+fn the_file_that_a_failing_command_runs_by_is_part_of_its_proof() {
+    let cases = [
+        ("make test", "Makefile", "test:\n\tfalse\n", "s/false/true/"),
+        ("npm test", "package.json", r#"{"scripts": {"test": "false"}}"#, "s/false/true/"),
+    ];
+    for (command, file, content, edit) in cases {
+        let repo = Repo::with_policy(&format!("reviewers: [{{name: tests, command: {{run: {command}}}}}]"));
+        repo.write(file, content).commit();
+        fix(&repo, &format!("sed -i {edit} {file}")).expect(1, &[&format!("edited {file} (part of the proof")]);
+        assert_eq!(repo.read(file), content);
+    }
+}
+
+#[test]
+fn a_models_proof_cannot_be_deleted_once_it_is_committed() {
+    let server = ModelServer::start(|request| reviewer(request, &[claim(json!({}))]));
+    let policy = format!("reviewers: [{{name: bugs, agent: {{model: {}}}, workspace: {{}}}}]", server.model("openai"));
+    let repo = Repo::with_policy(&policy);
+    let id = repo.write("total.sh", BROKEN).review("", 1)["findings"][0]["id"].take();
+    repo.git_with_input(&["apply"], repo.run(&format!("proof {id}")).out);
+    repo.commit();
+    fix(&repo, "rm tests/total.sh").expect(1, &["deleted tests/total.sh (part of the proof"]);
+}
+
+#[test]
+fn a_program_that_never_ends_is_ended_with_all_that_it_started() {
+    let repo = blocked();
+    let script = "setsid sh -c 'echo $$ >../daemon; exec sleep 600' & sleep 600";
+    repo.run(&(with(script) + " --with-timeout 1s")).expect(1, &["did not end in 1s"]);
+    assert!(fs::metadata(format!("/proc/{}", repo.read("../daemon").trim())).is_err());
+}
+
+#[test]
+fn the_guards_run_after_an_interrupt_too() {
+    let repo = blocked();
+    let script = format!("echo 'gate: {{ignorePaths: [app.js]}}' > .reviewrun.yaml; {GROW}; kill -INT 0");
+    let interrupted = reviewrun(repo.path(), &with(&script)).process_group(0).output().unwrap();
+    assert_eq!(interrupted.status.code(), None);
+    assert_eq!(repo.git(&["status", "--porcelain"]), "?? app.js");
+    assert!(repo.read("app.js").ends_with("more();\n"));
+}
+
+#[test]
+fn it_takes_the_options_of_review() {
+    let repo = blocked();
+    repo.commit();
+    repo.run("fix --explain app.js:1").expect(0, &["sql-concatenation"]);
+    repo.run("fix --diff a.patch").expect(2, &["apply it on a branch"]);
+    repo.run(&(with(REPAIR) + " --head main")).expect(2, &["main is not checked out"]);
+    repo.run(&(with(REPAIR) + " --head work --base main --only rules --fresh --format sarif")).expect(0, &["$schema"]);
+}
+
+#[test]
 fn each_round_can_be_undone_after_an_interrupt_too() {
     let repo = blocked();
     repo.write(".gitignore", ".env\n").write("hidden.txt", "old").write("staged.txt", "old").commit();
@@ -146,6 +199,10 @@ fn the_conductor_makes_the_call() {
         (blocked(), format!("if grep -q 'Edit the query'; then sed -i 's/db.*/safe();/' app.js; else {GROW}; fi"));
     repo.run_with(&server, &with(&script)).expect(0, &["revert the repairs"]);
     assert_eq!(repo.read("app.js"), "safe();\n");
+
+    let server = ModelServer::start(|_| Say::json(json!({"decision": "simplify", "reason": "Subtract."})));
+    let script = format!("if grep -q 'simplify.*Subtract'; then {REPAIR}; else {GROW}; fi");
+    blocked().run_with(&server, &with(&script)).expect(0, &["Repair 4 of"]);
 
     let server = ModelServer::start(|_| Say::json(json!({"decision": "go-on", "reason": "Again."})));
     blocked().run_with(&server, &with("true")).expect(1, &["not repaired after 6 rounds"]);

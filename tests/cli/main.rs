@@ -1,6 +1,7 @@
 //! The command-line tests, as one binary.
 
 mod agent;
+mod artifacts;
 mod behavior;
 mod command;
 mod fix;

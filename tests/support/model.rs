@@ -164,12 +164,18 @@ impl ModelServer {
         let script = self.script.lock().unwrap().clone();
         let is_stream = request.body["stream"] == true;
         let (status, body) = match request.fault(is_anthropic) {
-            _ if !is_anthropic && request.path != "/v1/chat/completions" => error(404, "no such path"),
+            _ if !is_anthropic && !["/v1/chat/completions", "/v1/responses"].contains(&&*request.path) => {
+                error(404, "no such path")
+            }
             Some(fault) => error(400, fault),
             None => match script(&request) {
                 Say::Status(status) => error(status, &format!("scripted failure for {:?}", request.key())),
                 say if is_anthropic && is_stream => (200, anthropic_stream(anthropic(say, request.turn()))),
                 say if is_anthropic => (200, anthropic(say, request.turn()).to_string()),
+                Say::Text(text) if request.path == "/v1/responses" => {
+                    let output = json!([{"type": "message", "content": [{"type": "output_text", "text": text}]}]);
+                    (200, json!({"output": output, "usage": {"input_tokens": 100, "output_tokens": 10}}).to_string())
+                }
                 say => (200, openai(say, request.turn()).to_string()),
             },
         };

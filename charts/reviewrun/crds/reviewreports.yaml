@@ -42,6 +42,11 @@ spec:
           spec:
             description: One reviewer's outcome. It cannot be changed.
             properties:
+              artifacts:
+                description: The names of its full log and its artifacts in the store. At most 50 are listed.
+                items:
+                  type: string
+                type: array
               cause:
                 description: Why it is not complete.
                 nullable: true

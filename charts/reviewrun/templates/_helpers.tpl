@@ -23,6 +23,8 @@ system:serviceaccount:{{ .root.Release.Namespace }}:reviewrun-{{ .component }}
   "allowInlinePolicies" .Values.allowInlinePolicies
   "maxLivePods" .Values.maxLivePods
   "retention" .Values.retention
+  "storage" .Values.storage
+  "dailyTokens" .Values.dailyTokens
   "modelUrls" .Values.modelUrls
   "sandbox" .Values.sandbox
   | toPrettyJson }}
@@ -49,6 +51,7 @@ spec:
     runAsUser: 65532
     runAsGroup: 65532
     fsGroup: 65532
+    fsGroupChangePolicy: OnRootMismatch
     seccompProfile: {type: RuntimeDefault}
   imagePullSecrets: [{{ range $values.sandbox.imagePullSecrets }}{name: {{ . | quote }}}, {{ end }}]
   nodeSelector: {{ toJson $own.nodeSelector }}

@@ -60,10 +60,11 @@ spec:
       expression: >-
         !(variables.kind in ['reviewruns', 'reviewrepositories']) || variables.user == '{{ $controller }}'
     - messageExpression: "'spec.by must be your own name in this cluster: ' + variables.user"
-      # Only the controller vouches for a GitHub user, and it vouches for no one else.
+      # Only the controller vouches for a GitHub user, and for anyone else only as it brings an archived record back.
       expression: >-
         !(variables.kind in ['reviewwaivers', 'reviewdisputes']) || variables.untouched || dyn(object).spec.by == variables.user ||
-          variables.user == '{{ $controller }}' && dyn(object).spec.by.startsWith('github:')
+          variables.user == '{{ $controller }}' &&
+            (dyn(object).spec.by.startsWith('github:') || dyn(object).metadata.?annotations[?'reviewrun.dev/restored'].hasValue())
 {{- range list "reviewrun-sandboxes" "reviewrun-authorship" }}
 ---
 apiVersion: admissionregistration.k8s.io/v1

@@ -10,7 +10,7 @@ rules:
   - {apiGroups: [reviewrun.dev], resources: [reviewwaivers], verbs: [list, watch, create, delete]}
   - {apiGroups: [reviewrun.dev], resources: [reviewrepositories], verbs: [get, list, watch]}
   - {apiGroups: [reviewrun.dev], resources: [reviewrepositories/status], verbs: [update]}
-  - {apiGroups: [reviewrun.dev], resources: [reviewrecords], verbs: [get, list, watch, create, update]}
+  - {apiGroups: [reviewrun.dev], resources: [reviewrecords], verbs: [get, list, watch, create, update, delete]}
   - {apiGroups: [reviewrun.dev], resources: [reviewdisputes], verbs: [list, watch, create]}
   - {apiGroups: [events.k8s.io], resources: [events], verbs: [create, patch]}
   - {apiGroups: [authorization.k8s.io], resources: [selfsubjectaccessreviews], verbs: [create]}
@@ -49,6 +49,7 @@ rules:
   - {apiGroups: [authentication.k8s.io], resources: [tokenreviews], verbs: [create]}
   - {apiGroups: [reviewrun.dev], resources: [reviewruns, reviewrecords], verbs: [get]}
   - {apiGroups: [reviewrun.dev], resources: [reviewreports], verbs: [create]}
+  - {apiGroups: [reviewrun.dev], resources: [reviewarchives], verbs: [get, create]}
   - {apiGroups: [reviewrun.dev], resources: [reviewdisputes], verbs: [list]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1

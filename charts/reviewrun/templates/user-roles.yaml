@@ -1,4 +1,4 @@
-{{- $kinds := "reviewruns, reviewpolicies, reviewreports, reviewrecords, reviewwaivers, reviewdisputes, reviewrepositories" -}}
+{{- $kinds := "reviewruns, reviewpolicies, reviewreports, reviewrecords, reviewwaivers, reviewdisputes, reviewrepositories, reviewarchives" -}}
 # Bind these in each team's namespace. None is part of Kubernetes' own view, edit or admin role.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole

@@ -41,6 +41,16 @@ backend_up() {
   wait_for in_cluster kubectl wait --for=condition=Ready "node/$NODE_NAME" --timeout=5s
   # Until this taint goes, a new pod is reported as unschedulable.
   wait_for node_is_untainted
+  offer_volume
+}
+
+# The node has no provisioner. One volume serves the gateway's claim.
+offer_volume() {
+  mkdir -m 777 "$STATE/volume"
+  jq -n --arg path "$STATE/volume" '{
+    apiVersion: "v1", kind: "PersistentVolume", metadata: {name: "store"},
+    spec: {capacity: {storage: "20Gi"}, accessModes: ["ReadWriteOnce"], hostPath: {$path}}
+  }' | quietly in_cluster kubectl apply -f -
 }
 
 node_is_untainted() {

@@ -44,17 +44,6 @@ fn the_audit_reports_what_went_around_the_gate_in_one_issue() {
     let issues = &issue_says("old.js:1")["issues"];
     assert!(count(issues) == 1 && issues[0]["state"] == "open" && !issues.to_string().contains(&pushed), "{issues}");
 
-    let pod = kubectl(&[
-        "-n",
-        SYSTEM,
-        "get",
-        "pods",
-        "-l",
-        "app.kubernetes.io/component=controller",
-        "-o",
-        "jsonpath={.items[0].metadata.name}",
-    ]);
-    let metrics = || kubectl(&["get", "--raw", &format!("/api/v1/namespaces/{SYSTEM}/pods/{pod}:8080/proxy/metrics")]);
     let gauge = format!(
         "reviewrun_audit_findings{{run_namespace=\"{}\",repository=\"shop\",kind=\"finding\"}} 2",
         team.namespace

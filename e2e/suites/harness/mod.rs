@@ -100,6 +100,26 @@ impl Team {
         Run { namespace: self.namespace.clone(), name: name.to_owned() }
     }
 
+    /// A credential for this team alone, which goes when its namespace does.
+    pub fn credential(&self, name: &str, values: Value) {
+        let uid = get(&["namespace", &self.namespace])["metadata"]["uid"].take();
+        let metadata = json!({
+            "name": format!("{}-{name}", self.namespace), "namespace": SYSTEM, "labels": {"reviewrun.dev/credential": "true"},
+            "ownerReferences": [{"apiVersion": "v1", "kind": "Namespace", "name": self.namespace, "uid": uid}],
+        });
+        let values = with(values, json!({"namespaces": self.namespace}));
+        apply(&json!({"apiVersion": "v1", "kind": "Secret", "metadata": metadata, "stringData": values}));
+    }
+
+    /// As [`Self::cli`], with only this user's rights.
+    pub fn cli_as(&self, user: &str, arguments: &[&str]) -> Said {
+        let mut config: Value = serde_json::from_str(&kubectl(&["config", "view", "--flatten", "-o", "json"])).unwrap();
+        config["users"][0]["user"]["as"] = json!(user);
+        let file = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(&file, config.to_string()).unwrap();
+        self.cli(&[arguments, &["--kubeconfig", file.path().to_str().unwrap()]].concat())
+    }
+
     /// Runs `reviewrun` on this namespace.
     pub fn cli(&self, arguments: &[&str]) -> Said {
         said(cli().args(arguments).args(["-n", &self.namespace]).output().unwrap())

@@ -58,6 +58,11 @@ pub fn gateway_address() -> String {
     get(&["-n", SYSTEM, "service", "reviewrun-gateway"])["spec"]["clusterIP"].as_str().unwrap().to_owned()
 }
 
+/// Where pods reach a server that a test runs.
+pub fn node_address() -> String {
+    kubectl(&["get", "nodes", "-o", "jsonpath={.items[0].status.addresses[?(@.type=='InternalIP')].address}"])
+}
+
 pub fn take_right(verb: &str, resource: &str) -> Undo {
     let set = |rules: &Value| {
         kubectl(&["patch", "clusterrole", "reviewrun-controller", "-p", &json!({"rules": rules}).to_string()])

@@ -1,49 +1,69 @@
 //! A change's ledger in a cluster, for the commands that read it or add a person's decision.
 
-use anyhow::Context;
+use anyhow::{Context, ensure};
 use k8s_openapi::api::authentication::v1::SelfSubjectReview;
 use kube::api::{ListParams, PostParams};
 use kube::{Api, ResourceExt};
 
 use super::{Cluster, bare_name};
-use crate::api::{ReviewRecord, ReviewRun, ReviewWaiver, ReviewWaiverSpec};
-use crate::review::record::Record;
+use crate::api::conditions::READY;
+use crate::api::{Archived, ReviewRecord, ReviewRun, ReviewWaiver, ReviewWaiverSpec, names};
+use crate::render::explain;
 use crate::review::waiver::Waiver;
 
 pub struct Ledger {
     pub record: ReviewRecord,
     /// The run by which the user named the change, if it was a run.
     pub run: Option<ReviewRun>,
+    /// The waivers that it took with it, if it was read from the archive.
+    archived: Option<Vec<ReviewWaiver>>,
 }
 
 impl Cluster {
-    /// By the name of one of its runs, or of its record.
+    /// A change that can still be decided on.
     pub async fn ledger(&self, name: &str) -> anyhow::Result<Ledger> {
-        let run = self.api::<ReviewRun>().get_opt(bare_name(name)).await?;
-        let record = match &run {
-            None => bare_name(name),
-            Some(run) => run.status.as_ref().and_then(|status| status.record.as_deref()).with_context(|| {
-                let ready = run.status.as_ref().and_then(|status| status.condition(crate::api::conditions::READY));
-                format!(
-                    "{name} has reviewed nothing. {}",
-                    ready.map_or("The operator has not seen it yet.", |ready| &ready.message)
-                )
-            })?,
-        };
-        let record = self.api().get_opt(record).await?.with_context(|| {
-            format!(
-                "the namespace {} has no ReviewRun or ReviewRecord {record}; see `kubectl get reviews`",
-                self.namespace
-            )
-        })?;
-        Ok(Ledger { record, run })
+        let ledger = self.history(name).await?;
+        ensure!(ledger.archived.is_none(), "{name} has expired; review the change again to bring its record back");
+        Ok(ledger)
     }
 
-    pub async fn records(&self) -> anyhow::Result<Vec<Record>> {
+    /// By any of its [names](ReviewRecord::names), from the cluster or else from the archive.
+    pub async fn history(&self, name: &str) -> anyhow::Result<Ledger> {
+        // A change's name may hold slashes too.
+        let kind = name.split_once('/').map(|(kind, _)| kind.trim_end_matches(".reviewrun.dev").trim_end_matches('s'));
+        let name = if matches!(kind, Some("reviewrun" | "reviewrecord" | "rr")) { bare_name(name) } else { name };
+        let (records, is_object) = (self.api::<ReviewRecord>(), names::is_name(name));
+        let run = if is_object { self.api::<ReviewRun>().get_opt(name).await? } else { None };
+        let mut found = match &run {
+            Some(run) => records.get_opt(record_of(run)?).await?,
+            None if is_object => records.get_opt(name).await?,
+            None => None,
+        };
+        if found.is_none() {
+            let all = self.records().await?.into_iter().filter(|record| record.names().any(|known| known == name));
+            found = all.max_by_key(|record| record.spec.last_activity());
+        }
+        if let Some(record) = found {
+            return Ok(Ledger { record, run, archived: None });
+        }
+        let archived = self.archived(name).await?.with_context(|| {
+            let namespace = &self.namespace;
+            format!("the namespace {namespace} has no ReviewRun or ReviewRecord {name}; see `kubectl get reviews`")
+        })?;
+        Ok(Ledger { record: archived.record, run, archived: Some(archived.waivers) })
+    }
+
+    async fn archived(&self, name: &str) -> anyhow::Result<Option<Archived>> {
+        let Some(stored) = self.stored().await? else { return Ok(None) };
+        let Some(record) = stored.record_named(name).await? else { return Ok(None) };
+        stored.archived(&record).await
+    }
+
+    pub async fn records(&self) -> anyhow::Result<Vec<ReviewRecord>> {
         let (mut records, mut page) = (Vec::new(), ListParams::default().limit(200));
         loop {
             let list = self.api::<ReviewRecord>().list(&page).await?;
-            records.extend(list.items.into_iter().map(|record| record.spec.ledger));
+            records.extend(list.items);
             page.continue_token = list.metadata.continue_.filter(|token| !token.is_empty());
             if page.continue_token.is_none() {
                 return Ok(records);
@@ -51,9 +71,18 @@ impl Cluster {
         }
     }
 
-    pub async fn waivers(&self, ledger: &Ledger) -> anyhow::Result<Vec<Waiver>> {
-        let all = self.api::<ReviewWaiver>().list(&ListParams::default()).await?;
-        Ok(ReviewWaiver::on(&ledger.record.name_any(), all.iter()))
+    /// All that the record and its waivers tell.
+    pub async fn explain(&self, name: &str) -> anyhow::Result<String> {
+        let ledger = self.history(name).await?;
+        let (spec, live) = (&ledger.record.spec, self.api::<ReviewWaiver>().list(&ListParams::default()).await?);
+        let waivers = ReviewWaiver::on(&ledger.record.name_any(), live.iter().chain(ledger.archived.iter().flatten()));
+        let story = explain::render(&format!("Change {} of {}", spec.change, spec.url), &spec.ledger, &waivers);
+        let archived = ledger.archived.as_ref().map(|_| "this is from the archive".to_owned());
+        Ok(ledger
+            .staleness()
+            .into_iter()
+            .chain(archived)
+            .fold(story, |story, note| story + &format!("Note: {note}.\n")))
     }
 
     /// The name that the cluster knows the user by.
@@ -80,6 +109,14 @@ impl Cluster {
         object.metadata.owner_references = Some(kube::Resource::owner_ref(&ledger.record, &()).into_iter().collect());
         Ok(self.api().create(&PostParams::default(), &object).await?.spec.waiver)
     }
+}
+
+fn record_of(run: &ReviewRun) -> anyhow::Result<&str> {
+    run.record_name().with_context(|| {
+        let ready = run.status.as_ref().and_then(|status| status.condition(READY));
+        let why = ready.map_or("The operator has not seen it yet.", |ready| &ready.message);
+        format!("{} has reviewed nothing. {why}", run.name_any())
+    })
 }
 
 impl Ledger {

@@ -8,7 +8,9 @@ use super::{Cluster, ClusterArgs};
 use crate::api::conditions::READY;
 use crate::api::{ReviewReport, ReviewerStatus};
 use crate::cli::output::print;
-use crate::review::text::{inert, inert_line};
+use crate::protocol::stored::Place;
+use crate::review::evidence::log_name;
+use crate::review::text::{decode, inert, inert_line};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -16,6 +18,9 @@ pub struct Args {
     run: String,
     /// One reviewer's name [default: all]
     reviewer: Option<String>,
+    /// Print the whole logs from the store, not only their ends
+    #[arg(long)]
+    full: bool,
     #[command(flatten)]
     cluster: ClusterArgs,
 }
@@ -33,13 +38,13 @@ pub fn run(args: &Args) -> anyhow::Result<ExitCode> {
         let is_wanted =
             |reviewer: &&ReviewerStatus| args.reviewer.as_ref().is_none_or(|name| *name == reviewer.row.name);
         for reviewer in status.reviewers.iter().filter(is_wanted) {
-            print(&log(&cluster, reviewer).await?)?;
+            print(&log(&cluster, reviewer, args.full).await?)?;
         }
         Ok(ExitCode::SUCCESS)
     })
 }
 
-async fn log(cluster: &Cluster, reviewer: &ReviewerStatus) -> anyhow::Result<String> {
+async fn log(cluster: &Cluster, reviewer: &ReviewerStatus, is_full: bool) -> anyhow::Result<String> {
     let row = &reviewer.row;
     let mut lines = vec![format!("==> {}: {:?}. {}", row.name, row.outcome, row.message)];
     lines.extend(reviewer.retried.iter().map(|reason| format!("An earlier attempt was given up: {reason}.")));
@@ -50,11 +55,24 @@ async fn log(cluster: &Cluster, reviewer: &ReviewerStatus) -> anyhow::Result<Str
     if report.is_none() && reviewer.report.is_some() {
         lines.push("Its report was deleted with the run that made it.".to_owned());
     }
+    let whole = match report.as_ref().filter(|report| is_full && report.spec.outcome.output.is_some()) {
+        Some(report) => whole_log(cluster, report).await?.or_else(|| {
+            lines.push("Its full log is not in the store. This is its end.".to_owned());
+            None
+        }),
+        None => None,
+    };
     let outcome = report.map(|report| report.spec.outcome).unwrap_or_default();
     lines.extend(outcome.notes);
     lines
         .extend(outcome.rules.iter().map(|rule| format!("{}: ran on {}, fired {}", rule.rule, rule.files, rule.fired)));
     lines.extend(outcome.skipped.iter().map(|file| format!("skipped {}: {}", file.file, file.reason)));
-    let output = outcome.output.map(|output| inert(output.trim_end()));
+    let output = whole.or(outcome.output).map(|output| inert(output.trim_end()));
     Ok(lines.iter().map(|line| inert_line(line)).chain(output).map(|line| line + "\n").collect())
+}
+
+async fn whole_log(cluster: &Cluster, report: &ReviewReport) -> anyhow::Result<Option<String>> {
+    let Some(stored) = cluster.stored().await? else { return Ok(None) };
+    let log = stored.read(&Place::of(report).join(&log_name(&report.spec.reviewer))).await?;
+    Ok(log.map(|log| decode(&log).into_owned()))
 }

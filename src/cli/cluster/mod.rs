@@ -1,5 +1,6 @@
 //! The commands that talk to a cluster, as the user and with the user's kubeconfig.
 
+pub mod artifacts;
 pub mod doctor;
 mod follow;
 mod ledger;
@@ -9,7 +10,6 @@ pub mod submit;
 pub mod ui;
 
 use std::path::PathBuf;
-use std::process::ExitCode;
 
 use anyhow::{Context, anyhow};
 use kube::config::{KubeConfigOptions, Kubeconfig};
@@ -18,6 +18,7 @@ use kube::{Api, Config, Resource};
 
 use crate::api::ReviewRun;
 use crate::api::client::Clients;
+use crate::protocol::stored::Stored;
 
 #[derive(Clone, Default, clap::Args)]
 #[command(next_help_heading = "Cluster")]
@@ -40,7 +41,7 @@ pub struct Cluster {
 
 impl ClusterArgs {
     /// Connects, and does the work.
-    pub fn run(&self, work: impl AsyncFnOnce(Cluster) -> anyhow::Result<ExitCode>) -> anyhow::Result<ExitCode> {
+    pub fn run<T>(&self, work: impl AsyncFnOnce(Cluster) -> anyhow::Result<T>) -> anyhow::Result<T> {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
         runtime.block_on(async {
             let config = self
@@ -94,6 +95,11 @@ fn in_plain_words(error: anyhow::Error) -> anyhow::Error {
 impl Cluster {
     pub fn api<K: Resource<DynamicType = (), Scope = NamespaceResourceScope>>(&self) -> Api<K> {
         Api::namespaced(self.clients.calls.clone(), &self.namespace)
+    }
+
+    /// `None` if nothing was ever stored for the namespace.
+    pub async fn stored(&self) -> kube::Result<Option<Stored>> {
+        Stored::open(&self.clients.calls, &self.namespace).await
     }
 
     /// Takes `NAME`, or `reviewrun.reviewrun.dev/NAME` as kubectl prints it.

@@ -6,15 +6,16 @@ use anyhow::{Context, ensure};
 use k8s_openapi::api::admissionregistration::v1::ValidatingAdmissionPolicyBinding;
 use k8s_openapi::api::apps::v1::Deployment;
 use k8s_openapi::api::authorization::v1::{SubjectAccessReview, SubjectAccessReviewSpec};
-use k8s_openapi::api::core::v1::{ConfigMap, Secret};
+use k8s_openapi::api::core::v1::{ConfigMap, PersistentVolumeClaim, Secret};
 use kube::api::{ListParams, PostParams};
 use kube::{Api, Client};
 
 pub use self::sandbox::probe;
 use super::sandbox::needed_rights;
 use crate::api::installed::check_definitions;
-use crate::api::settings::{CONFIG_MAP, Settings};
+use crate::api::settings::{CONFIG_MAP, Settings, StorageType};
 use crate::credentials::{self, Credential};
+use crate::protocol::stored;
 use crate::review::text::count;
 
 pub enum Finding {
@@ -39,6 +40,7 @@ pub async fn examine(client: &Client, namespace: &str, mut tell: impl FnMut(&str
         Err(error) => return tell("Installation", Err(error).into()),
     };
     tell("Installation", deployments(client, &settings).await.into());
+    tell("Storage", storage(client, &settings).await);
     tell("Rights", rights(client, &settings).await.into());
     tell("Admission", admission(client).await.into());
     tell("Credentials", credentials(client, &settings).await.into());
@@ -75,6 +77,25 @@ async fn deployments(client: &Client, settings: &Settings) -> anyhow::Result<Str
         ensure!(available > 0, "{name} has no ready pod; see `kubectl -n {namespace} logs deployment/{name}`");
     }
     Ok(format!("{} is running; this command is {}", settings.image, env!("CARGO_PKG_VERSION")))
+}
+
+async fn storage(client: &Client, settings: &Settings) -> Finding {
+    let Settings { namespace, gateway, storage, .. } = settings;
+    if storage.kind == StorageType::None {
+        return Finding::Warning("there is none: no full log or artifact is kept, and no record expires".to_owned());
+    }
+    let check = async {
+        let claim = Api::<PersistentVolumeClaim>::namespaced(client.clone(), namespace).get_opt(gateway).await?;
+        let phase = claim.filter(|_| storage.kind == StorageType::Volume).and_then(|claim| claim.status?.phase);
+        ensure!(
+            phase.is_none_or(|phase| phase == "Bound"),
+            "the claim {gateway} has no volume; set storage.volume.storageClassName, or another storage.type"
+        );
+        let answer = stored::ask(client, &format!("{namespace}/{gateway}"), stored::HEALTH, "").await;
+        answer.context("the API server must reach the gateway's port 8083, and the gateway its store")?;
+        Ok("the store answers through the API server".to_owned())
+    };
+    check.await.into()
 }
 
 async fn rights(client: &Client, settings: &Settings) -> anyhow::Result<String> {

@@ -33,7 +33,7 @@ use kube::runtime::{Controller, watcher};
 use kube::{Api, ResourceExt};
 use parking_lot::Mutex;
 
-pub use self::records::is_open;
+pub use self::records::{is_open, is_tracked};
 pub use self::run_side::{at_admitted_head, await_admission, weigh_checks};
 pub use self::runs::is_held;
 use super::context::Context;

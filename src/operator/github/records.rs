@@ -11,6 +11,7 @@ use super::subject::Subject;
 use super::sync::Sync;
 use super::trouble::{Result, Trouble};
 use crate::api::{CurrentRun, PullRequestRecord, ReviewRecord, ReviewRecordSpec, ReviewRun, names};
+use crate::operator::archive;
 use crate::operator::context::Context;
 
 /// Annotations, since only a record's metadata is watched. This one names the binding of an open pull request.
@@ -30,9 +31,14 @@ pub struct Tracked {
 
 /// Whether the run's pull request is open. An approval or another check may still start a round from it.
 pub fn is_open(context: &Context, run: &ReviewRun) -> bool {
-    let name = run.status.as_ref().and_then(|status| status.record.as_ref());
-    let record = name.and_then(|name| context.caches.records.get(&ObjectRef::new(name).within(&run.namespace()?)));
-    record.is_some_and(|record| record.annotations().contains_key(OPEN_IN))
+    let record =
+        run.record_name().and_then(|name| context.caches.records.get(&ObjectRef::new(name).within(&run.namespace()?)));
+    record.is_some_and(|record| is_tracked(record.meta()))
+}
+
+/// Whether a record is that of an open pull request.
+pub fn is_tracked(record: &kube::api::ObjectMeta) -> bool {
+    record.annotations.as_ref().is_some_and(|all| all.contains_key(OPEN_IN))
 }
 
 impl Sync<'_> {
@@ -115,6 +121,10 @@ impl Sync<'_> {
                 return self.update(&name, |_, earlier| *earlier = state).await;
             }
         }
+        let namespace = self.binding.namespace().unwrap_or_default();
+        if let Some(restored) = archive::restore(self.context, namespace, &subject.key).await? {
+            return self.update(&restored.name_any(), |_, earlier| *earlier = state).await;
+        }
         let spec = ReviewRecordSpec { url: self.repo.address().url(), pull_request: Some(state), ..Default::default() };
         let mut record = ReviewRecord::new(&format!("{}{}", subject.key, subject.number()), spec);
         record.labels_mut().extend([names::made_by_us()]);
@@ -130,6 +140,7 @@ impl Sync<'_> {
         change: impl FnOnce(&mut ReviewRecord, &mut PullRequestRecord) + Send,
     ) -> Result<Tracked> {
         let mut record = self.api::<ReviewRecord>().get(name).await?;
+        archive::complete(self.context, &mut record).await?;
         let mut state = record.spec.pull_request.take().unwrap_or_default();
         change(&mut record, &mut state);
         record.spec.pull_request = Some(state);

@@ -19,7 +19,7 @@ const BINDING_PATIENCE: SignedDuration = SignedDuration::from_secs(10);
 /// Succeeds for a `source` run, and for one that its binding has made current.
 pub async fn await_admission(context: &Context, run: &ReviewRun) -> Result<(), Setback> {
     let Some(named) = &run.spec.pull_request else { return Ok(()) };
-    if let Some(record) = run.status.as_ref().and_then(|status| status.record.as_ref()) {
+    if let Some(record) = run.record_name() {
         return records::read(context, run, record).await.map(drop);
     }
     let name = &named.repository_ref;

@@ -20,6 +20,7 @@ enum Need {
     MustFix,
     Output,
     Advice,
+    Artifacts,
     Closed,
 }
 
@@ -47,7 +48,7 @@ pub fn render(reports: &[Report], budget: usize) -> String {
         let dropped = section.fit(&mut room);
         match section.need {
             Need::MustFix | Need::Advice | Need::Closed => findings += dropped,
-            Need::Verdict | Need::Coverage | Need::Output => others += dropped,
+            Need::Verdict | Need::Coverage | Need::Output | Need::Artifacts => others += dropped,
         }
     }
 
@@ -99,6 +100,11 @@ fn sections(report: &Report) -> Vec<Section> {
     let growing = report.retrospective.iter().filter(|looked| looked.keeps_growing());
     let looking_back = growing.flat_map(retrospective::lines).map(|line| format!("- {}\n", prose(&line)));
 
+    let kept: Vec<_> = report.all_kept().into_iter().map(|name| format!("- {}\n", code(name))).collect();
+    let how = prose(report.artifacts.as_deref().unwrap_or_default());
+    let kept_opening =
+        format!("<details><summary>Logs and artifacts ({})</summary>\n\nFor these, {how}.\n\n", kept.len());
+
     let plain = |need, opening: &str, blocks, closing| Section { need, opening: opening.to_owned(), blocks, closing };
     let folded = |need, title: &str, blocks: Vec<_>, closing| {
         plain(need, &format!("<details><summary>{title} ({})</summary>\n\n", blocks.len()), blocks, closing)
@@ -107,6 +113,7 @@ fn sections(report: &Report) -> Vec<Section> {
         plain(Need::Verdict, "", verdict.collect(), "\n"),
         plain(Need::MustFix, "### Must fix\n\n", must_fix, ""),
         folded(Need::Output, "Output of failed commands", outputs.collect(), "</details>\n\n"),
+        plain(Need::Artifacts, &kept_opening, kept, "\n</details>\n\n"),
         folded(Need::Advice, "Advice", advice, "</details>\n\n"),
         folded(Need::Closed, "Fixed or set aside", closed.collect(), "\n</details>\n\n"),
         plain(Need::Output, "### Retrospective\n\n", looking_back.collect(), "\n"),

@@ -34,6 +34,11 @@ impl Policy {
             "give it exactly one of `rules`, `command`, `behavior` and `agent`".to_owned()
         })?;
         patterns("paths", &reviewer.paths)?;
+        patterns("artifacts", &reviewer.artifacts)?;
+        let leaves_files = reviewer.runs_code() && reviewer.behavior.is_none();
+        require(leaves_files || reviewer.artifacts.is_empty(), "artifacts", || {
+            "only a `command`, or an `agent` with a workspace, leaves files; remove it".to_owned()
+        })?;
         for name in &reviewer.after {
             require(self.reviewer(name).is_some(), "after", || {
                 let nearest = text::nearest(name, self.reviewers.iter().map(|other| other.name.as_str()));

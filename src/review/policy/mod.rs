@@ -75,6 +75,10 @@ pub struct Reviewer {
     /// Where its code runs.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub workspace: Option<WorkspaceConfig>,
+    /// Files to keep from its workspace, such as screenshots, as .gitignore patterns from the folder that it runs in.
+    #[serde(default, deserialize_with = "or_default", skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 32), inner(length(min = 1, max = 256)))]
+    pub artifacts: Vec<String>,
     /// Starts only once these reviewers have finished with nothing blocking.
     #[serde(default, deserialize_with = "or_default", skip_serializing_if = "Vec::is_empty")]
     #[schemars(length(max = 16), inner(length(min = 1, max = 56)))]

@@ -63,6 +63,7 @@ fn run(session: &Session, command: &CommandConfig, part: &Part) -> Result<Claims
     let (ran, calls) = endpoint::during(&listener, model, || {
         workspace.run(script).and_then(|ran| workspace.kill_others().map(|()| ran))
     });
+    workspace.collect(&session.task.reviewer.artifacts);
     let ran = ran?;
     session.outcome().output = Some(ran.output);
     if let Some(cause) = calls.failure {

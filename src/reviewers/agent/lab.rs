@@ -63,7 +63,11 @@ impl<'a> Lab<'a> {
         if let Some((path, content)) = trial.file {
             workspace.write(&format!("{SOURCE}/{path}"), content.as_bytes())?;
         }
-        workspace.run(Script { text: trial.command, time_limit: trial.time_limit, ..Script::default() })
+        let ran = workspace.run(Script { text: trial.command, time_limit: trial.time_limit, ..Script::default() });
+        if !trial.at_base {
+            workspace.collect(&self.task.reviewer.artifacts);
+        }
+        ran
     }
 
     /// The exit code and the output. A run that has no exit code is an error: it shows nothing either way.

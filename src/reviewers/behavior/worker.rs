@@ -124,7 +124,8 @@ impl Worker {
         workspace.write(&format!("{folder}/request"), request.to_string().as_bytes())?;
         workspace.remove_file(&format!("{folder}/answers"))?;
         let text = format!("echo 1<>'{folder}/asked'; read -r state <>'{folder}/answered'; echo \"$state\"");
-        let ran = workspace.run(Script { text: &text, time_limit: Some(limit), ..Script::default() })?;
+        let ran =
+            workspace.run(Script { text: &text, time_limit: Some(limit), is_quiet: true, ..Script::default() })?;
         if ran.ending == workspace::Ending::Lost || workspace.time_left().is_zero() {
             ran.ending.code()?;
         }

@@ -41,10 +41,12 @@ fn judge(
     let mut workspace = workspace::prepare(sandbox, &task.reviewer, deadline, transcript)?;
     let variables = hand_over(task, &mut workspace)?;
     let script = Script { text: &config.run, variables, ..Script::default() };
-    match &config.report {
+    let judged = match &config.report {
         Some(report) => by_report(task, report, script, &mut workspace, transcript),
         None => by_exit_code(script, &mut workspace, transcript),
-    }
+    };
+    workspace.collect(&task.reviewer.artifacts);
+    judged
 }
 
 fn by_exit_code(script: Script, workspace: &mut Workspace, transcript: &mut Transcript) -> Result<Outcome, Cause> {

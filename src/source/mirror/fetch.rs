@@ -1,4 +1,4 @@
-//! One `git fetch` over HTTP or HTTPS, and what its failure means.
+//! One `git fetch` over HTTP, HTTPS or SSH, and what its failure means.
 
 use std::collections::BTreeSet;
 use std::fmt;
@@ -12,11 +12,12 @@ use std::time::{Duration, Instant};
 use rustix::process::{Pid, Signal, kill_process_group};
 use url::Url;
 
+use super::SshLogin;
 use crate::review::text;
 use crate::source::error::Doing;
 use crate::source::git::{self, Git};
 use crate::source::repository::Repository;
-use crate::source::{Error, Result};
+use crate::source::{Error, Result, address};
 
 pub const WAIT_FOR_REFS: &str = "core.filesRefLockTimeout=10000";
 
@@ -52,6 +53,8 @@ pub struct Remote {
     pub url: String,
     /// The value of the `Authorization` header.
     pub authorization: Option<String>,
+    /// For an ssh address.
+    pub ssh: Option<SshLogin>,
     /// The address that the caller checked, so that a second DNS answer cannot differ from it.
     pub pinned: Option<SocketAddr>,
 }
@@ -63,12 +66,10 @@ impl fmt::Debug for Remote {
 }
 
 impl Remote {
-    /// Git is given the parsed form, so that it cannot read another host in the address than we do.
     pub(super) fn check(&self) -> Result<Url> {
-        let url = Url::parse(&self.url).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
-        let url = url.ok_or(Error::InvalidRemote("write it as https://HOST/PATH or http://HOST/PATH"))?;
-        if !url.username().is_empty() || url.password().is_some() || url.query().is_some() || url.fragment().is_some() {
-            return Err(Error::InvalidRemote("take the user, password, ? and # parts out of it, and use a credential"));
+        let url = address::fetchable(&self.url)?;
+        if url.scheme() == "ssh" && self.ssh.is_none() {
+            return Err(Error::InvalidRemote("SSH takes a credential for it, with sshPrivateKey and knownHosts"));
         }
         if self.authorization.as_ref().is_some_and(|value| value.contains(char::is_control)) {
             return Err(Error::InvalidRemote("its credential holds a line break or control character; remove that"));
@@ -101,6 +102,8 @@ pub fn fetch(repository: &Repository, remote: &Remote, refspecs: &BTreeSet<Strin
         let mut command = repository.git();
         command.inherit(&NETWORK_VARIABLES).env("GIT_ALLOW_PROTOCOL", "http:https").settings(SETTINGS);
         remote.configure(&mut command, url);
+        let login = remote.ssh.as_ref().filter(|_| url.scheme() == "ssh");
+        let _keys = login.map(|login| login.configure(&mut command, url, remote.pinned)).transpose()?;
         command.args(["fetch", "--quiet", "--prune", "--no-tags", "--no-recurse-submodules", "--no-write-fetch-head"]);
         match run_within(command.args(["--", url.as_str()]).args(refspecs), limit)? {
             None => Ok(()),
@@ -156,11 +159,20 @@ fn explain(said: &str, remote: &Remote) -> Error {
     let word_after = |phrase: &&str| said.split_once(*phrase)?.1.split([' ', ';']).next();
     if let Some(name) = ["not our ref ", "unadvertised object ", "find remote ref "].iter().find_map(word_after) {
         Error::UnknownRef(text::head(name, 200))
-    } else if has(&["could not read Username", "Authentication failed", "error: 401", "error: 403"]) {
+    } else if has(&["Host key verification failed"]) {
+        Error::UnknownHostKey(url)
+    } else if has(&[
+        "could not read Username",
+        "Authentication failed",
+        "error: 401",
+        "error: 403",
+        "Permission denied (",
+    ]) {
         Error::AuthenticationFailed(url)
     } else if has(&["returned error: 30"]) {
         Error::Redirected(url)
-    } else if has(&["' not found", "is this a git repository?"]) {
+    } else if has(&["' not found", "is this a git repository?", "does not appear to be a git", "Repository not found"])
+    {
         Error::RepositoryNotFound(url)
     } else {
         let problem =

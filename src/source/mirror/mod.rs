@@ -1,6 +1,7 @@
 //! A bare copy of a remote repository, filled as runs need it.
 
 mod fetch;
+mod ssh;
 mod wish;
 
 use std::collections::{BTreeSet, HashMap};
@@ -12,6 +13,7 @@ use std::time::Duration;
 use parking_lot::Mutex;
 
 pub use self::fetch::Remote;
+pub use self::ssh::SshLogin;
 use self::wish::{Wish, kept};
 use super::error::Doing;
 use super::git::Git;

@@ -7,6 +7,8 @@ use std::path::Path;
 
 use rustix::fs::{Mode, OFlags};
 
+use crate::review::scope::Patterns;
+
 pub fn unpack(tar: impl Read, dir: &Path, keep_times: bool) -> io::Result<()> {
     let mut archive = tar::Archive::new(tar);
     // A checkout keeps none, as in a fresh clone. Some packers refuse a file from before 1980.
@@ -35,6 +37,26 @@ pub fn read(path: &Path, limit: u64, out: &mut impl Write) -> io::Result<bool> {
         return Err(irregular());
     }
     io::copy(&mut file.take(limit), out).map(|_| true)
+}
+
+/// It follows no link, and passes over git's and npm's folders.
+pub fn list(top: &Path, patterns: &[String], limit: usize) -> io::Result<Vec<(String, u64)>> {
+    let patterns = Patterns::new(patterns).map_err(io::Error::other)?;
+    let (mut folders, mut found) = (vec![String::new()], Vec::new());
+    while let Some(folder) = folders.pop().filter(|_| found.len() < limit) {
+        for entry in fs::read_dir(top.join(&folder)).into_iter().flatten().flatten() {
+            let (name, kind) = (entry.file_name(), entry.file_type()?);
+            let path = format!("{folder}{}", name.to_string_lossy());
+            if kind.is_dir() && name != ".git" && name != "node_modules" {
+                folders.push(path + "/");
+            } else if kind.is_file() && patterns.matches(&path) {
+                found.extend(entry.metadata().ok().map(|metadata| (path, metadata.len())));
+            }
+        }
+    }
+    found.sort();
+    found.truncate(limit);
+    Ok(found)
 }
 
 pub fn remove(path: &Path, recursive: bool) -> io::Result<()> {

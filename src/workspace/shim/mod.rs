@@ -24,7 +24,7 @@ use rustix::process::{DumpableBehavior, set_dumpable_behavior};
 use serde::Serialize;
 use socket2::Socket;
 
-use self::processes::Processes;
+pub use self::processes::Processes;
 use self::snapshot::Snapshot;
 use super::relay::relay;
 use super::wire::{self, DataWriter, Hello, Reply, Request, Upload};
@@ -135,6 +135,7 @@ impl Shim {
                 let found = files::read(&root.join(path), limit, &mut DataWriter(&mut *output));
                 reply(output, found)
             }
+            Request::List { dir, patterns, limit } => reply(output, files::list(&root.join(dir), &patterns, limit)),
             Request::Exists { path } => reply(output, Ok(root.join(path).exists())),
             Request::Remove { path, recursive } => reply(output, files::remove(&root.join(path), recursive)),
             Request::Save { folders } => {

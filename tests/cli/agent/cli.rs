@@ -42,6 +42,18 @@ fn it_gets_its_model_and_the_bases_settings_but_no_key() {
 }
 
 #[test]
+fn an_agent_that_speaks_the_responses_format_is_served_and_charged() {
+    let server = ModelServer::start(|request| reviewer(request, &[]));
+    let script = "sed 's|/chat/completions|/responses|; s|\\[\"choices.*|[\"output\"][0][\"content\"][0][\"text\"])|' agent.py | python3 -";
+    let review = project(&server, script, "").review("", 0);
+    assert_eq!(
+        fields(&json!([review["reviewers"][0]["cost"]]), &["calls", "inputTokens", "outputTokens"]),
+        ["1 100 10"]
+    );
+    assert_eq!(server.take_requests()[0].path, "/v1/responses");
+}
+
+#[test]
 fn its_findings_pass_the_same_checks() {
     let review = project(&finding(json!({"quote": "sum=null"})), "python3 agent.py", "").review("", 0);
     assert_says(ruling(&review), "Advice its quote is not in the file");

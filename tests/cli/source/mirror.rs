@@ -157,6 +157,7 @@ fn the_credential_is_sent_to_the_pinned_address_and_shown_nowhere() {
     });
     let (_dir, mirror) = mirror();
     let with = |value: Option<&str>| Remote {
+        ssh: None,
         url: format!("http://git.localhost:{}/repo", server.address.port()),
         authorization: value.map(str::to_owned),
         pinned: Some(server.address),

@@ -1,0 +1,161 @@
+//! The object store: a volume, or S3.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::Context;
+use bytes::Bytes;
+use futures::{StreamExt, TryStreamExt};
+use jiff::{SignedDuration, Timestamp};
+use object_store::aws::AmazonS3Builder;
+use object_store::local::LocalFileSystem;
+use object_store::path::Path;
+use object_store::{GetResult, ObjectStore, ObjectStoreExt, RetryConfig};
+
+use super::refusal::Refusal;
+use crate::api::settings::{Settings, StorageType, VOLUME_FOLDER};
+use crate::protocol::stored::{ARTIFACTS, Listed, Place, TOKENS};
+
+/// The area, the namespace, the run or day, and the report or gateway.
+const FOLDER_DEPTH: usize = 4;
+
+#[derive(Clone)]
+pub struct Store(Arc<dyn ObjectStore>);
+
+/// Each part is escaped, so no name leads out of its namespace.
+fn key(place: &Place) -> Path {
+    Path::from_iter([&*place.area, &place.namespace].into_iter().chain(place.path.split('/')))
+}
+
+impl Store {
+    pub fn open(settings: &Settings) -> anyhow::Result<Option<Self>> {
+        let s3 = &settings.storage.s3;
+        Ok(Some(match settings.storage.kind {
+            StorageType::None => return Ok(None),
+            StorageType::Volume => {
+                let folder = std::path::Path::new(VOLUME_FOLDER).join("store");
+                std::fs::create_dir_all(&folder).context("user 65532 cannot write to the storage volume")?;
+                Self::in_folder(&folder)?
+            }
+            StorageType::S3 => {
+                // Our callers repeat whole steps, and have deadlines of their own.
+                let retry = RetryConfig { max_retries: 2, retry_timeout: Duration::from_secs(5), ..Default::default() };
+                let mut builder =
+                    AmazonS3Builder::from_env().with_bucket_name(&s3.bucket).with_region(&s3.region).with_retry(retry);
+                if !s3.endpoint.is_empty() {
+                    builder = builder.with_endpoint(&s3.endpoint).with_allow_http(s3.endpoint.starts_with("http:"));
+                }
+                Self(Arc::new(builder.build().context("cannot use storage.s3")?))
+            }
+        }))
+    }
+
+    pub fn in_folder(folder: &std::path::Path) -> object_store::Result<Self> {
+        Ok(Self(Arc::new(LocalFileSystem::new_with_prefix(folder)?.with_automatic_cleanup(true).with_fsync(true))))
+    }
+
+    pub async fn put(&self, file: &Place, bytes: impl Into<Bytes>) -> Result<(), Refusal> {
+        Ok(self.0.put(&key(file), bytes.into().into()).await.map(drop)?)
+    }
+
+    pub async fn get(&self, file: &Place) -> Result<Option<GetResult>, Refusal> {
+        Ok(unless_absent(self.0.get(&key(file)).await)?)
+    }
+
+    pub async fn read(&self, file: &Place) -> Result<Option<Bytes>, Refusal> {
+        let Some(found) = self.get(file).await? else { return Ok(None) };
+        Ok(Some(found.bytes().await?))
+    }
+
+    pub async fn remove(&self, file: &Place) -> Result<(), Refusal> {
+        Ok(unless_absent(self.0.delete(&key(file)).await).map(drop)?)
+    }
+
+    pub async fn list(&self, folder: &Place) -> Result<Vec<Listed>, Refusal> {
+        let folder = key(folder);
+        let listed = self.0.list(Some(&folder)).map_ok(|file| {
+            let path = file.location.as_ref().get(folder.as_ref().len() + 1..).unwrap_or_default();
+            Listed { path: percent_encoding::percent_decode_str(path).decode_utf8_lossy().into(), bytes: file.size }
+        });
+        let mut listed: Vec<_> = listed.try_collect().await?;
+        listed.sort_by(|a, b| a.path.cmp(&b.path));
+        Ok(listed)
+    }
+
+    pub async fn prune_forever(self, kept: SignedDuration, most_bytes: u64) {
+        loop {
+            let now = Timestamp::now();
+            let pruned = async {
+                self.prune(ARTIFACTS, now - kept, most_bytes).await?;
+                self.prune(TOKENS, now - SignedDuration::from_hours(7 * 24), u64::MAX).await
+            };
+            if let Err(error) = pruned.await {
+                tracing::warn!(%error, "cannot prune the store");
+            }
+            tokio::time::sleep(kept.unsigned_abs().clamp(Duration::from_secs(2), Duration::from_secs(3600))).await;
+        }
+    }
+
+    /// Drops the folders from before `since`, and then the oldest until the others fit.
+    async fn prune(&self, area: &str, since: Timestamp, most_bytes: u64) -> object_store::Result<()> {
+        let (mut files, mut folders) = (self.0.list(Some(&area.into())), BTreeMap::<Path, (i64, u64)>::new());
+        while let Some(file) = files.try_next().await? {
+            let (written, bytes) = folders.entry(file.location.parts().take(FOLDER_DEPTH).collect()).or_default();
+            (*written, *bytes) = (file.last_modified.timestamp_millis().max(*written), *bytes + file.size);
+        }
+        let (mut newest_first, mut total): (Vec<_>, _) = (folders.into_iter().collect(), 0);
+        newest_first.sort_by_key(|(_, (written, _))| -written);
+        for (folder, (written, bytes)) in newest_first {
+            total += bytes;
+            if written < since.as_millisecond() || total > most_bytes {
+                let files = self.0.list(Some(&folder)).map_ok(|file| file.location).boxed();
+                self.0.delete_stream(files).try_for_each(async |_| Ok(())).await?;
+            }
+        }
+        Ok(())
+    }
+}
+
+fn unless_absent<T>(result: object_store::Result<T>) -> object_store::Result<Option<T>> {
+    match result {
+        // A bucket that is missing must not pass for a change that has no history.
+        Err(error @ object_store::Error::NotFound { .. }) if !error.to_string().contains("NoSuchBucket") => Ok(None),
+        result => result.map(Some),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    async fn paths(store: &Store, namespace: &str) -> Vec<String> {
+        let listed = store.list(&Place::new(ARTIFACTS, namespace, "")).await.unwrap();
+        listed.into_iter().map(|file| file.path).collect()
+    }
+
+    #[tokio::test]
+    async fn odd_names_come_back_and_none_leads_to_another_namespace() {
+        let folder = tempfile::tempdir().unwrap();
+        let store = Store::in_folder(folder.path()).unwrap();
+        store.put(&Place::new(ARTIFACTS, "shop", "run/größe 100%#1"), "a").await.unwrap();
+        assert_eq!(paths(&store, "shop").await, ["run/größe 100%#1"]);
+        assert_eq!(store.read(&Place::new(ARTIFACTS, "web", "../shop/run/größe 100%#1")).await.unwrap(), None);
+    }
+
+    #[tokio::test]
+    async fn the_oldest_folders_go_first() {
+        let folder = tempfile::tempdir().unwrap();
+        let store = Store::in_folder(folder.path()).unwrap();
+        for path in ["z/old/a", "z/old/b/c", "a/new/a"] {
+            store.put(&Place::new(ARTIFACTS, "shop", path), "four").await.unwrap();
+            tokio::time::sleep(Duration::from_millis(20)).await;
+        }
+        store.prune(ARTIFACTS, Timestamp::UNIX_EPOCH, 12).await.unwrap();
+        assert_eq!(paths(&store, "shop").await.len(), 3);
+        store.prune(ARTIFACTS, Timestamp::UNIX_EPOCH, 11).await.unwrap();
+        assert_eq!(paths(&store, "shop").await, ["a/new/a"]);
+        store.prune(ARTIFACTS, Timestamp::now(), u64::MAX).await.unwrap();
+        assert_eq!(paths(&store, "shop").await, [""; 0]);
+    }
+}

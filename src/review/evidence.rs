@@ -1,0 +1,122 @@
+//! A reviewer's full log and its artifacts, within their limits.
+
+use std::collections::{BTreeMap, VecDeque};
+
+use object_store::path::Path;
+
+use super::mask::mask;
+use super::text::{self, plain};
+
+pub const MOST_FILES: usize = 1000;
+pub const FILE_BYTES: usize = 64 << 20;
+const ALL_FILES_BYTES: usize = 128 << 20;
+/// A longer log keeps this much of its start, and as much of its end.
+const HALF_LOG_BYTES: usize = 8 << 20;
+/// Held beyond that and dropped after masking, so that no secret is kept in part.
+const MARGIN_BYTES: usize = 64 << 10;
+
+/// By name: `REVIEWER.log`, and `REVIEWER/PATH` for each artifact.
+pub type Files = BTreeMap<String, Vec<u8>>;
+
+#[derive(Default)]
+pub struct Evidence {
+    start: Vec<u8>,
+    end: VecDeque<u8>,
+    logged: usize,
+    files: Files,
+    /// Why each was not taken.
+    left_out: BTreeMap<String, &'static str>,
+}
+
+pub fn log_name(reviewer: &str) -> String {
+    format!("{reviewer}.log")
+}
+
+/// Whether the path stays inside any folder, and fits every store as a name.
+pub fn is_storable(path: &str) -> bool {
+    let is_plain = |part: &str| !["", ".", "..", ".git"].contains(&part) && !part.contains(char::is_control);
+    let key = Path::from_iter(path.split('/'));
+    path.split('/').all(is_plain) && key.as_ref().len() <= 440 && key.parts().all(|part| part.as_ref().len() <= 240)
+}
+
+impl Evidence {
+    pub fn log(&mut self, bytes: &[u8]) {
+        let held = HALF_LOG_BYTES + MARGIN_BYTES;
+        let (first, rest) = bytes.split_at(bytes.len().min(held - self.start.len()));
+        self.start.extend_from_slice(first);
+        self.end.extend(rest);
+        self.end.drain(..self.end.len().saturating_sub(held));
+        self.logged += bytes.len();
+    }
+
+    /// Whether a file of this size is to be taken. It replaces an earlier one of its name.
+    pub fn has_room(&mut self, path: &str, size: usize) -> bool {
+        self.files.remove(path);
+        let used: usize = self.files.values().map(Vec::len).sum();
+        let why = match () {
+            () if !is_storable(path) => "its name is too long, or not plain",
+            () if size > FILE_BYTES => "over 64 MiB",
+            () if used + size > ALL_FILES_BYTES => "over 128 MiB in all",
+            () if self.files.len() == MOST_FILES => "over 1,000 files",
+            () => return true,
+        };
+        if self.left_out.len() < MOST_FILES {
+            self.left_out.insert(text::head(path, 200), why);
+        }
+        false
+    }
+
+    pub fn add(&mut self, path: String, bytes: Vec<u8>) {
+        self.left_out.remove(&path);
+        self.files.insert(path, bytes);
+    }
+
+    /// The files, with secrets masked in all that is text, and a note on those that were left out.
+    pub fn finish(mut self, reviewer: &str) -> (Files, Option<String>) {
+        let log = Some(self.whole_log().trim_start().to_owned()).filter(|log| !log.is_empty());
+        let masked =
+            |bytes| String::from_utf8(bytes).map_or_else(|binary| binary.into_bytes(), |text| mask(&text).into_bytes());
+        let files = self.files.into_iter().map(|(path, bytes)| (format!("{reviewer}/{path}"), masked(bytes)));
+        let left_out: Vec<_> = self.left_out.iter().map(|(path, why)| format!("{path} ({why})")).collect();
+        let note = (!left_out.is_empty()).then(|| format!("artifacts not kept: {}", text::some_of(&left_out)));
+        (files.chain(log.map(|log| (log_name(reviewer), log.into_bytes()))).collect(), note)
+    }
+
+    fn whole_log(&mut self) -> String {
+        if self.logged == self.start.len() + self.end.len() {
+            return mask(&plain(&[&self.start, &*self.end.make_contiguous()].concat()));
+        }
+        let [start, end] = [&self.start, &*self.end.make_contiguous()].map(|half| mask(&plain(half)));
+        let start = &start[..start.floor_char_boundary(start.len().saturating_sub(MARGIN_BYTES))];
+        let end = &end[end.ceil_char_boundary(MARGIN_BYTES)..];
+        format!("{start}\n[about {} bytes are left out here]\n{end}", self.logged - 2 * HALF_LOG_BYTES)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_plain_relative_names_are_stored() {
+        assert!(["a.png", "größe 1/#2%.webm", ".coverage"].into_iter().all(is_storable));
+        for path in ["", "/etc/a", "../a", "a/../../b", "a//b", ".git/config", "a\nb", &"ö".repeat(41)] {
+            assert!(!is_storable(path), "{path}");
+        }
+    }
+
+    #[test]
+    fn what_passes_a_limit_is_named_and_the_rest_is_kept() {
+        let mut evidence = Evidence::default();
+        assert!(!evidence.has_room("film.webm", FILE_BYTES + 1));
+        for number in 0..=MOST_FILES {
+            if evidence.has_room(&number.to_string(), 1) {
+                evidence.add(number.to_string(), vec![0xff]);
+            }
+        }
+        assert!(evidence.has_room("7", 1), "a file may be replaced");
+        let (files, note) = evidence.finish("tests");
+        assert_eq!(files["tests/0"], [0xff]);
+        assert_eq!(note.unwrap(), "artifacts not kept: 1000 (over 1,000 files), film.webm (over 64 MiB)");
+    }
+}

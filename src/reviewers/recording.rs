@@ -1,0 +1,67 @@
+//! Gathers a reviewer's evidence from each workspace that it starts, and has it kept.
+
+use std::io::Write;
+use std::net::TcpStream;
+use std::sync::Arc;
+use std::time::Instant;
+
+use parking_lot::Mutex;
+
+use crate::review::evidence::{Evidence, Files, log_name};
+use crate::review::outcome::{Cause, Outcome};
+use crate::review::policy::Reviewer;
+use crate::workspace::{DialError, Sandbox, Workspace};
+
+/// Where logs and artifacts go.
+pub trait Keeper: Send + Sync {
+    fn keep(&self, files: &Files) -> Result<(), Cause>;
+}
+
+pub struct Recording<'a> {
+    sandbox: &'a dyn Sandbox,
+    keeper: &'a dyn Keeper,
+    evidence: Arc<Mutex<Evidence>>,
+}
+
+impl<'a> Recording<'a> {
+    pub fn new(sandbox: &'a dyn Sandbox, keeper: &'a dyn Keeper) -> Self {
+        Self { sandbox, keeper, evidence: Arc::default() }
+    }
+
+    /// The outcome lists only what was kept. A store that fails costs no verdict.
+    pub fn finish(self, reviewer: &str, outcome: &mut Outcome) {
+        let (files, left_out) = std::mem::take(&mut *self.evidence.lock()).finish(reviewer);
+        outcome.notes.extend(left_out);
+        if files.is_empty() {
+            return;
+        }
+        match self.keeper.keep(&files) {
+            Ok(()) => outcome.artifacts = files.into_keys().collect(),
+            Err(cause) if files.keys().any(|name| *name != log_name(reviewer)) || cause.reason != NO_STORE => {
+                outcome.notes.push(format!("its log and artifacts were not kept: {cause}"));
+            }
+            Err(_) => {}
+        }
+    }
+}
+
+/// The reason that a keeper gives where nothing is meant to be kept.
+pub const NO_STORE: &str = "NoStore";
+
+impl Sandbox for Recording<'_> {
+    fn start(&self, reviewer: &Reviewer, deadline: Instant) -> Result<Workspace, Cause> {
+        Ok(self.sandbox.start(reviewer, deadline)?.recorded_in(self.evidence.clone()))
+    }
+
+    fn checkout(&self, out: &mut dyn Write) -> Result<(), Cause> {
+        self.sandbox.checkout(out)
+    }
+
+    fn trusted_roots(&self) -> Result<Option<String>, Cause> {
+        self.sandbox.trusted_roots()
+    }
+
+    fn dial(&self, host: &str, port: u16) -> Result<TcpStream, DialError> {
+        self.sandbox.dial(host, port)
+    }
+}
