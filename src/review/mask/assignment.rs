@@ -98,7 +98,18 @@ fn assigned(text: &str, label: Range<usize>, name: Name) -> Option<Secret> {
         }
         standing => standing,
     };
-    Some(Secret { value, label, form, standing })
+    Some(Secret { value: value.start..value.start + data_length(found), label, form, standing })
+}
+
+/// A value's first line, and those after it that could be more of a key.
+///
+/// A stray quote in a comment opens a literal too, and must not hide the code below it from a reviewer.
+fn data_length(value: &str) -> usize {
+    let is_data =
+        |line: &&str| line.trim().bytes().all(|byte| byte.is_ascii_alphanumeric() || b"+/=_-.".contains(&byte));
+    let mut lines = value.split_inclusive('\n');
+    let first = lines.next().map_or(0, str::len);
+    value[..first + lines.take_while(is_data).map(str::len).sum::<usize>()].trim_end().len()
 }
 
 fn is_call_or_path(value: &str) -> bool {

@@ -69,6 +69,35 @@ pub fn mask(text: &str) -> String {
     cover(text, hidden(&secrets(text)))
 }
 
+/// Each line as a quote. The text is masked whole, since what marks a secret may stand on another line.
+pub fn quotes(text: &str) -> Vec<String> {
+    mask(text).lines().map(|line| line.trim_end().to_owned()).collect()
+}
+
+/// As [`mask`], for a unified diff. Each side is read without its signs, and every line keeps its sign.
+pub fn diff(text: &str) -> String {
+    let rows: Vec<_> =
+        text.split('\n').map(|row| row.split_at(usize::from(row.starts_with(['+', '-', ' '])))).collect();
+    let without = |other: &str| {
+        let side: Vec<_> = rows.iter().filter(|(sign, _)| *sign != other).map(|(_, line)| *line).collect();
+        mask(&side.join("\n"))
+    };
+    let (old, new) = (without("+"), without("-"));
+    let (mut old, mut new) = (old.split('\n'), new.split('\n'));
+    let masked = rows.iter().map(|&(sign, line)| {
+        let before = if sign == "+" { None } else { old.next() };
+        let after = if sign == "-" { None } else { new.next() };
+        // Both sides have a line of context, and either may know it for a secret.
+        let shown = after.into_iter().chain(before).find(|side| *side != line).unwrap_or(line);
+        // A hunk's header must keep its numbers. What follows them is a line from elsewhere, out of its context.
+        match line.match_indices("@@").nth(1) {
+            Some((end, _)) if sign.is_empty() && line.starts_with("@@ -") => line[..end + 2].to_owned(),
+            _ => format!("{sign}{shown}"),
+        }
+    });
+    masked.collect::<Vec<_>>().join("\n")
+}
+
 /// The text with these stretches hidden. They are sorted by their start, and may overlap.
 pub fn cover(text: &str, stretches: impl IntoIterator<Item = Range<usize>>) -> String {
     let (mut covered, mut done) = (String::with_capacity(text.len()), 0);

@@ -139,3 +139,25 @@ fn code_and_prose_about_secrets_stay_readable() {
         assert_eq!(mask(text), text);
     }
 }
+
+#[test]
+fn a_literal_over_several_lines_hides_a_key_and_no_code() {
+    assert_eq!(mask(&format!("token = `\n{VALUE}\n{VALUE}==\n`")), "token = `\n********\n********\n`");
+    let code = "\nwipe(disk);\nconst a = `x`;\n";
+    assert_eq!(mask(&format!("// It ends in `token=`.{code}")), format!("// It ends in `token=`********{code}"));
+}
+
+#[test]
+fn a_diff_is_masked_side_by_side_and_keeps_its_signs() {
+    let cases = [
+        "+const password =\n+  '%';\n",
+        " - name: DB_PASSWORD\n-  value: %\n+  value: %\n",
+        "-const password =\n+const label =\n   '%';\n",
+    ];
+    for case in cases {
+        assert_eq!(diff(&case.replace('%', VALUE)), case.replace('%', MASK));
+    }
+    assert_eq!(diff(&format!("@@ -1 +1 @@ {VALUE}\n")), "@@ -1 +1 @@\n");
+    let key = diff(&format!("+{}", private_key("\n+")));
+    assert_eq!(key.lines().skip(1).take(3).collect::<Vec<_>>(), ["+********"; 3]);
+}

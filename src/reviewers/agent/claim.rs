@@ -6,7 +6,7 @@ use serde_json::Value;
 use super::prompt;
 use super::session::Session;
 use crate::review::finding::{Finding, Severity};
-use crate::review::mask::mask;
+use crate::review::mask::{mask, quotes};
 use crate::review::outcome::Cause;
 use crate::workspace::normalize;
 
@@ -93,9 +93,9 @@ impl Candidate {
     }
 }
 
-/// The quote comes from the whole file masked: one line of a private key is not recognized alone.
+/// Places the finding, with a masked quote.
 pub fn on_line(finding: Finding, path: &str, line: u32, text: &str) -> Finding {
-    let quote = mask(text).lines().nth(line as usize - 1).map(|quote| quote.trim_end().to_owned());
+    let quote = quotes(text).into_iter().nth(line as usize - 1);
     Finding { quote, ..finding.on_line(path, line, &text.lines().collect::<Vec<_>>()) }
 }
 

@@ -4,7 +4,7 @@ use super::briefing::governs;
 use super::prompt;
 use super::session::Session;
 use crate::review::change::Content;
-use crate::review::mask::mask;
+use crate::review::mask::{self, mask};
 use crate::review::outcome::{Cause, SkippedFile};
 use crate::review::text::{head, inert_line};
 
@@ -94,11 +94,11 @@ fn part(session: &Session, mut paths: Vec<String>, diff: &str, limit: usize) -> 
 pub fn pieces(path: &str, diff: &str, limit: usize) -> Vec<String> {
     let heading = format!("=== {}\n", inert_line(path));
     let room = limit.saturating_sub(heading.len()).max(256);
-    let (mut pieces, mut number) = (vec![String::new()], None);
-    for line in mask(diff).lines() {
+    let (mut pieces, mut number) = (vec![String::new()], None::<u64>);
+    for line in mask::diff(diff).lines() {
         let mut row = match (number.as_mut(), line.chars().next()) {
             _ if line.starts_with("@@") => {
-                number = span(line).map(|(first, _)| first);
+                number = span(line).map(|(first, _)| u64::from(first));
                 "...\n".to_owned()
             }
             (Some(next), Some('+' | ' ') | None) => {
@@ -141,6 +141,12 @@ mod tests {
         let diff = "diff --git a/a b/a\n--- a/a\n+++ b/a\n@@ -7,2 +9,2 @@\n keep\r\n--- old\n+++ new\n";
         assert_eq!(pieces("a", diff, 4096), ["=== a\n...\n9  keep\n--- old\n10 +++ new\n"]);
         assert_eq!(stretches(diff), [(9, 10)]);
+    }
+
+    #[test]
+    fn a_masked_key_does_not_shift_the_numbers_after_it() {
+        let diff = format!("@@ -0,0 +1,6 @@\n+{}\n+last();\n", mask::tests::private_key("\n+"));
+        assert!(pieces("a", &diff, 4096)[0].ends_with("\n6 +last();\n"));
     }
 
     #[test]

@@ -9,7 +9,7 @@ use serde_json::json;
 use super::lab::{Lab, Trial, check_new_file};
 use super::{Repository, prompt};
 use crate::model::{Tool, ToolError};
-use crate::review::mask::mask;
+use crate::review::mask::{self, mask};
 use crate::review::text::tail;
 use crate::reviewers::behavior::{self, Probe};
 use crate::source::Lookup;
@@ -85,7 +85,9 @@ pub fn reading(repository: &dyn Repository) -> Vec<Tool<'_>> {
             look(Lookup::Search { pattern, paths: path.into_iter().filter(|path| !path.is_empty()).collect() })
         }),
         Tool::new("log", "Shows the last commits before the change, with their diffs.", move |Log { path, text }| {
-            Ok(mask(&look(Lookup::Log { path: path.and_then(|path| inside(&path).ok()), text })?))
+            let log = look(Lookup::Log { path: path.and_then(|path| inside(&path).ok()), text })?;
+            // Commit messages stand between the diffs, and their lines have no sign.
+            Ok(mask(&mask::diff(&log)))
         }),
         Tool::new(
             "blame",
