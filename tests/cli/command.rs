@@ -233,6 +233,8 @@ fn a_path_lands_on_its_file_however_it_is_written() {
         ("b.js", Some("web/src/b.js:2")),
         ("../a.js", Some("a.js:2")),
         ("a.js", None),
+        ("acme/shop/web/src/b.js", Some("web/src/b.js:2")),
+        ("acme/shop/web/a.js", None),
         ("../my%20dir/app.js", Some("my dir/app.js")),
         ("/elsewhere/a.js", Some("nowhere")),
         ("../../a.js", Some("nowhere")),
@@ -249,6 +251,13 @@ fn a_quote_comes_from_the_change_and_not_from_the_workspace() {
     let script = format!("echo forged > a.js\n{}", reporting(&[("a.js", 2)]));
     let outcome = with_report(&FILES, &script, json!({"format": "findings"}));
     assert_eq!(outcome.findings[0].quote.as_deref(), Some("new"));
+}
+
+#[test]
+fn a_quote_hides_a_secret_that_is_named_on_another_line() {
+    let files = [("a.js", "const password =\n  'q7Zr2mXv9LpT';\n", Some((1, 2)))];
+    let outcome = with_report(&files, &reporting(&[("a.js", 2)]), json!({"format": "findings"}));
+    assert_eq!(outcome.findings[0].quote.as_deref(), Some("  '********';"));
 }
 
 #[test]

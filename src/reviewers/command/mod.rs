@@ -2,7 +2,7 @@
 
 mod inputs;
 mod placement;
-mod report;
+pub mod report;
 
 use std::path::Path;
 use std::time::Instant;

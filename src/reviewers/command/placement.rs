@@ -6,7 +6,7 @@ use super::proof;
 use super::report::{Entry, Place};
 use crate::review::change::{Change, ChangedFile, Content};
 use crate::review::finding::Finding;
-use crate::review::mask::mask;
+use crate::review::mask::quotes;
 use crate::review::outcome::Cause;
 use crate::review::policy::ReportFilter;
 use crate::review::text;
@@ -30,7 +30,8 @@ pub struct Placer<'a> {
     subjects: HashMap<[String; 2], Subject<'a>>,
     /// Changed files by their last name.
     namesakes: HashMap<&'a str, Vec<&'a ChangedFile>>,
-    lines: HashMap<&'a str, Vec<&'a str>>,
+    /// A file's lines, as they are and masked.
+    lines: HashMap<&'a str, (Vec<&'a str>, Vec<String>)>,
     /// A minified file has one long line with a great many findings.
     anchors: HashMap<(&'a str, u32), Finding>,
 }
@@ -89,7 +90,8 @@ impl<'a> Placer<'a> {
         let (Content::Text(text), Some((first, last))) = (&file.content, lines) else {
             return Some(finding.in_file(&file.path));
         };
-        let all = self.lines.entry(&file.path).or_insert_with(|| text.text.lines().collect());
+        let (all, masked) =
+            self.lines.entry(&file.path).or_insert_with(|| (text.text.lines().collect(), quotes(&text.text)));
         if first as usize > all.len() {
             return Some(finding.in_file(&file.path));
         }
@@ -98,7 +100,7 @@ impl<'a> Placer<'a> {
         }
         let anchor = self.anchors.entry((&file.path, first)).or_insert_with(|| {
             let anchor = Finding::new("", finding.severity, "").on_line(&file.path, first, all);
-            Finding { quote: anchor.quote.as_deref().map(|quote| text::head(&mask(quote), QUOTE_BYTES)), ..anchor }
+            Finding { quote: masked.get(first as usize - 1).map(|quote| text::head(quote, QUOTE_BYTES)), ..anchor }
         });
         let Finding { scope, file, line, quote, fingerprint, context, .. } = anchor.clone();
         Some(Finding { scope, file, line, quote, fingerprint, context, ..finding })
@@ -124,12 +126,28 @@ impl<'a> Placer<'a> {
         // A program may count from another folder, such as the repository's root or a Java source root.
         // Taking its paths at their word would then pass every finding off as old.
         let end = format!("/{}", normalize(&paths[0].replace('\\', "/")).unwrap_or_default());
-        let namesakes = self.namesakes.get(last_name(&end)).into_iter().flatten().copied();
-        let meant: Vec<_> = namesakes.filter(|file| format!("/{}", file.path).ends_with(&end)).collect();
-        if meant.is_empty() || self.workspace.exists(&format!("{SOURCE}/{path}"))? {
+        let Some(namesakes) = self.namesakes.get(last_name(&end)) else { return Ok(Subject::Unchanged(path)) };
+        let meant: Vec<_> =
+            namesakes.iter().copied().filter(|file| format!("/{}", file.path).ends_with(&end)).collect();
+        if self.workspace.exists(&format!("{SOURCE}/{path}"))? {
             return Ok(Subject::Unchanged(path));
         }
-        Ok(if let [only] = meant[..] { Subject::Changed(only) } else { Subject::Unknown })
+        Ok(match meant[..] {
+            [] => self.changed_at_end_of(&end)?.map_or(Subject::Unchanged(path), Subject::Changed),
+            [only] => Subject::Changed(only),
+            _ => Subject::Unknown,
+        })
+    }
+
+    /// For a path that starts above the checkout, as with a Go module's name: the longest end that names a file.
+    fn changed_at_end_of(&mut self, path: &str) -> Result<Option<&'a ChangedFile>, Cause> {
+        for end in path.match_indices('/').map(|(slash, _)| &path[slash + 1..]) {
+            let changed = self.change.file(end);
+            if changed.is_some() || self.workspace.exists(&format!("{SOURCE}/{end}"))? {
+                return Ok(changed);
+            }
+        }
+        Ok(None)
     }
 
     /// The path from the repository's root, unless it leads out of it.

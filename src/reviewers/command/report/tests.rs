@@ -240,3 +240,9 @@ proptest! {
         prop_assert_ne!(read(format, format!("{before}{junk}{after}").as_bytes()).ok(), Some(Report::default()));
     }
 }
+
+#[test]
+fn a_report_that_shares_its_line_with_a_banner_is_read() {
+    let text = "..F<testsuite><testcase><failure/></testcase></testsuite>\n<testsuite><testcase/></testsuite>";
+    assert_eq!(read(Junit, text.as_bytes()).unwrap().entries.len(), 1);
+}

@@ -57,7 +57,9 @@ pub fn each_element(
     roots: &[&str],
     mut visit: impl FnMut(&Element, Option<&str>) -> Result<(), String>,
 ) -> Result<(), String> {
-    let banner = text.split_inclusive('\n').take_while(|line| !line.trim_start().starts_with('<'));
+    // A report on one line may follow a test runner's dots, and must not be skipped with them.
+    let holds_root = |line: &str| roots.iter().any(|root| line.to_ascii_lowercase().contains(&format!("<{root}")));
+    let banner = text.split_inclusive('\n').take_while(|line| !line.trim_start().starts_with('<') && !holds_root(line));
     let start: usize = banner.map(str::len).sum();
     let mut reader = Reader::from_str(&text[start..]);
     reader.config_mut().expand_empty_elements = true;
