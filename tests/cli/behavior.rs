@@ -258,3 +258,10 @@ fn a_change_of_comments_alone_runs_nothing() {
         [("a.py", "def one():\n    return 1\n", &[("    return 1", "    'One.'\n    return 1  # one")])];
     assert!(review(&project(testing("false"), &files), "", 0).to_string().contains("found no changed"));
 }
+
+#[test]
+fn a_syntax_error_is_not_taken_for_a_change_of_nothing() {
+    let files: [File; 1] = [("a.py", "def next_to(number: int):\n    return number + 1\n", &[("int):", "int)")])];
+    let report = review(&project(testing("true"), &files), "", 3).to_string();
+    assert!(report.contains("does not load on the head: SyntaxError"), "{report}");
+}

@@ -8,7 +8,7 @@ mod hints;
 mod hooks;
 mod module;
 mod mutate;
-mod outline;
+pub mod outline;
 mod plan;
 mod proof;
 mod record;

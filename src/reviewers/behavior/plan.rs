@@ -58,11 +58,19 @@ impl<'a> File<'a> {
             _ => return None,
         };
         let base_text = decode(&base.file(base_path)?.bytes).into_owned();
-        Some(match language.outline(&content.text).zip(language.outline(&base_text)) {
-            Some((units, _)) if units.len() > MOST_UNITS => Err("it has more than 3,000 definitions".to_owned()),
-            Some((units, base_units)) => Ok(Self { language, path, base_path, content, base_text, units, base_units }),
-            None => Err("it is nested too deeply to be parsed".to_owned()),
-        })
+        let Some((mut head, mut base)) = language.outline(&content.text).zip(language.outline(&base_text)) else {
+            return Some(Err("it is nested too deeply to be parsed".to_owned()));
+        };
+        if head.units.len() > MOST_UNITS {
+            return Some(Err("it has more than 3,000 definitions".to_owned()));
+        }
+        if !head.is_sound {
+            // The edit may be in no unit, and only the interpreter knows whether the file still loads.
+            // Of the units that share a name, `edit` takes the head's last and the base's first.
+            head.units.push(Unit::whole(&content.text));
+            base.units.insert(0, Unit::whole(&base_text));
+        }
+        Some(Ok(Self { language, path, base_path, content, base_text, units: head.units, base_units: base.units }))
     }
 
     pub fn edits(&self) -> Vec<Edit<'_>> {

@@ -13,6 +13,7 @@ use super::seeds::Seeds;
 use super::sides::Sides;
 use super::worker::unless_fatal;
 use crate::review::finding::{Finding, NEW_CRASH, NEW_HANG, Severity};
+use crate::review::mask::quotes;
 use crate::review::outcome::{Cause, Outcome};
 use crate::review::policy::Block;
 use crate::review::text::{count, some_of};
@@ -169,6 +170,7 @@ fn finding(proof: &Proof, file: &File, edit: &Edit, target: &Target, block: Bloc
     let finding = Finding::new(rule, severity, format!("`{name}` {what}{through}"));
     let lines: Vec<_> = file.content.text.lines().collect();
     Finding {
+        quote: edit.line.and_then(|line| quotes(&file.content.text).into_iter().nth(line as usize - 1)),
         trigger: Some(proof.trigger.clone()),
         consequence: Some(proof.consequence.clone()),
         proof: Some(proof.test.clone()),

@@ -1,5 +1,7 @@
 //! The definitions in a JavaScript file, CommonJS or ES module.
 
+use std::collections::HashSet;
+
 use super::{Entry, Function, Parameter, Passing, Role, Unit, text_of};
 use crate::reviewers::rules::syntax::Node;
 
@@ -9,15 +11,15 @@ const DEFAULT: &str = "loaded.default";
 pub fn units(program: Node) -> Vec<Unit> {
     let mut units: Vec<_> = program.operands().flat_map(statement_units).collect();
     let exporting = |statement: &Node| statement.kind() == "export_statement" || is_commonjs_export(statement.text());
-    let exports: Vec<_> = program.operands().filter(exporting).flat_map(exported_names).collect();
+    let exports: HashSet<_> = program.operands().filter(exporting).flat_map(exported_names).collect();
     let has_exports = program.operands().any(|statement| exporting(&statement));
-    let classes: Vec<_> = units.iter().filter_map(|unit| unit.function.clone()).collect();
+    let methods = units.iter().filter_map(|unit| unit.function.as_ref()).filter(|it| it.role.has_receiver());
+    let classes: HashSet<_> = methods.map(|method| method.access.clone()).collect();
     for unit in &mut units {
         let root = unit.name.split('.').next().unwrap_or_default();
         let Some(function) = &mut unit.function else { continue };
-        unit.is_private |= has_exports && !function.access.starts_with(DEFAULT) && !exports.contains(&root);
-        let is_class = classes.iter().any(|method| method.role.has_receiver() && method.access == function.access);
-        if function.role == Role::Plain && is_class {
+        unit.is_private |= has_exports && !function.access.starts_with(DEFAULT) && !exports.contains(root);
+        if function.role == Role::Plain && classes.contains(&function.access) {
             function.role = Role::Constructor;
         }
     }
@@ -175,13 +177,15 @@ fn entry(code: Node) -> Option<Entry> {
     let after = body.operands().filter(|it| it.text().starts_with("super(")).chain(first).next();
     let offset =
         after.filter(|it| it.kind() == "expression_statement").map_or(body.range().start + 1, |it| it.range().end);
-    let is_early = body.source()[offset..body.range().end].contains("super(");
+    let is_early = body.source().get(offset..body.range().end)?.contains("super(");
     (!is_early).then(|| Entry::Statement { offset, receiver: "this".to_owned(), end: ";".to_owned() })
 }
 
 /// Takes the comments before `node`, and the types that JSDoc gives there.
 fn document(unit: &mut Unit, node: Node) {
-    let siblings = node.earlier().filter(|it| it.parent().map(|it| it.index) == node.parent().map(|it| it.index));
+    let parent = node.parent().map(|it| it.index);
+    let inside = node.earlier().take_while(|it| Some(it.index) != parent);
+    let siblings = inside.filter(|it| it.parent().map(|it| it.index) == parent);
     let comments: Vec<_> = siblings.take_while(|it| it.kind() == "comment").map(Node::text).collect();
     let comments: String = comments.into_iter().rev().flat_map(|comment| [comment, "\n"]).collect();
     for tag in comments.split("@param").skip(1) {

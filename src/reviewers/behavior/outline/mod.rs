@@ -20,6 +20,12 @@ pub enum Language {
     JavaScript,
 }
 
+pub struct Outline {
+    pub units: Vec<Unit>,
+    /// Whether the parser met no error. If it did, some code may be in no unit.
+    pub is_sound: bool,
+}
+
 /// A function, a class without its methods, a variable, or any other statement at the top of a file.
 #[derive(Clone, Debug, Default)]
 pub struct Unit {
@@ -97,11 +103,15 @@ impl Language {
     }
 
     /// `None` if the text defeats the parser.
-    pub fn outline(self, text: &str) -> Option<Vec<Unit>> {
+    pub fn outline(self, text: &str) -> Option<Outline> {
+        // Both languages end a line at a lone CR, and Python's grammar does not. No offset moves.
+        let lines: Vec<_> = text.split("\r\n").map(|line| line.replace('\r', "\n")).collect();
+        let text = &lines.join("\r\n");
         let grammar = if self == Self::Python { SupportLang::Python } else { SupportLang::JavaScript };
         let tree = Tree::parse(text, grammar).filter(|tree| tree.depth <= DEEPEST)?;
         let root = tree.at(text, 0).lineage().last()?;
-        Some(if self == Self::Python { python::units(root) } else { javascript::units(root) })
+        let units = if self == Self::Python { python::units(root) } else { javascript::units(root) };
+        Some(Outline { units, is_sound: !tree.parsed.root_node().has_error() })
     }
 }
 
@@ -112,7 +122,12 @@ impl Role {
 }
 
 impl Unit {
-    /// `apart` are nodes inside it that are units of their own.
+    /// All of a file as top-level code, which any edit changes.
+    pub fn whole(text: &str) -> Self {
+        Self { bytes: 0..text.len(), tokens: vec![text.to_owned()], holds_code: true, ..Self::default() }
+    }
+
+    /// `apart` are nodes inside it that are units of their own, in order.
     fn new(name: &str, word: &str, node: Node, apart: &[Node]) -> Self {
         let words = vec![word.to_owned()];
         let is_private = word.starts_with(['_', '#']) && !word.ends_with("__");
@@ -124,8 +139,10 @@ impl Unit {
     fn read(&mut self, node: Node, apart: &[Node]) {
         let (kind, text) = (node.kind(), node.text());
         let is_prose = kind == "expression_statement" && node.operands().all(Node::is_string);
-        if is_prose || matches!(kind, "comment" | "type" | "->" | ";") || apart.iter().any(|it| it.index == node.index)
-        {
+        // Python's grammar takes `type(self).count = 1` for a type alias.
+        let is_hint = kind == "type" && node.lineage().all(|it| it.kind() != "type_alias_statement");
+        let is_apart = apart.binary_search_by_key(&node.index, |it| it.index).is_ok();
+        if is_prose || is_hint || is_apart || matches!(kind, "comment" | "->" | ";") {
             return;
         }
         self.holds_code |= matches!(kind, "function_definition" | "method_definition") || javascript::is_function(node);
@@ -148,11 +165,40 @@ impl Unit {
             return;
         }
         node.children().for_each(|child| self.read(child, apart));
-        // In Python nothing else shows where a block ends.
-        self.tokens.extend((kind == "block").then(|| "}".to_owned()));
+        // Layout can decide where these end, as with a line break after `return`.
+        let is_closed = kind == "block" || kind.ends_with("_statement") || kind.ends_with("_declaration");
+        self.tokens.extend(is_closed.then(|| ";".to_owned()));
     }
 }
 
 fn text_of(node: Node, field: &str) -> Option<String> {
     node.field(field).map(|found| found.text().to_owned())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Language::{self, JavaScript, Python};
+
+    fn code(language: Language, text: &str) -> Vec<String> {
+        language.outline(text).unwrap().units.into_iter().flat_map(|unit| unit.tokens).collect()
+    }
+
+    #[test]
+    fn layout_counts_only_where_it_changes_the_meaning() {
+        let cases = [
+            (JavaScript, "function f(n) { return n; }", "n; }", "n\n}", false),
+            (JavaScript, "function f(n) { return n; }", "return ", "return\n", true),
+            (JavaScript, "function f(n) { if (n) g(); }", ") g", "); g", true),
+            (Python, "def f(n):\n    g(n)\n", "g(n)", "g (\n        n)  # Calls.", false),
+            (Python, "def f(n):\n    g(n)\n", "g(n)", "g\n    (n)", true),
+            (Python, "def f(n: int):\n    g(n)\n", "int", "float", false),
+            (Python, "def f(n):\n    type(n).count = 1\n", "1", "2", true),
+            (Python, "# One.\rdef f():\r    return 1\r", "1", "2", true),
+            (Python, "if DEBUG:\n    LIMIT = 1\n", "DEBUG", "not DEBUG", true),
+        ];
+        for (language, text, old, new, differs) in cases {
+            let edited = text.replace(old, new);
+            assert_eq!(code(language, text) != code(language, &edited), differs, "{edited}");
+        }
+    }
 }

@@ -15,7 +15,8 @@ fn statement_units(statement: Node, owner: &str) -> Vec<Unit> {
         "if_statement" if text_of(statement, "condition").is_some_and(|test| test.contains("__name__")) => vec![],
         "if_statement" | "try_statement" | "block" | "elif_clause" | "else_clause" | "except_clause" => {
             let inner = statement.operands().filter(|it| statement.kind() == "block" || holds_block(*it));
-            inner.flat_map(|inner| statement_units(inner, owner)).collect()
+            let condition = statement.field("condition").map(|condition| Unit::new("", "", condition, &[]));
+            condition.into_iter().chain(inner.flat_map(|inner| statement_units(inner, owner))).collect()
         }
         "import_statement" | "import_from_statement" | "future_import_statement" => {
             let mut unit = Unit::new(statement.text(), "", statement, &[]);
