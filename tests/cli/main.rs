@@ -4,6 +4,7 @@ mod agent;
 mod behavior;
 mod command;
 mod fix;
+mod fuzz;
 mod helpers;
 mod hook;
 mod init;
