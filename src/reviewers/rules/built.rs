@@ -14,6 +14,8 @@ static HARMLESS: Search = Search::new(
     | ^(?:int|float|len|Number|parseInt|parseFloat|Integer\.\w+|Long\.\w+|strconv\.(?:Itoa|FormatInt))\(
     | ^[\w.:&]*(?i:quote|escape|sanitize)\w*\( | \.(?:length|len\(\)|size\(\))$",
 );
+/// These sound like escaping, and do the opposite.
+static UNESCAPED: Search = Search::new(&[], r"^[\w.:&]*(?i:un(?:quote|escape))\w*\(");
 const MOST_NESTED_FORMATS: usize = 8;
 
 /// A piece of a built string, as bytes of the file.
@@ -85,7 +87,12 @@ fn value(source: &str, range: Range<usize>) -> Part {
     let text = &source[range.clone()];
     let is_literal =
         text.len() > 1 && ['"', '\''].iter().any(|&quote| text.starts_with(quote) && text.ends_with(quote));
-    if is_literal || HARMLESS.is_in(after(text, 0, 200)) { Part::Harmless(range) } else { Part::Value(range) }
+    let start = after(text, 0, 200);
+    if is_literal || (HARMLESS.is_in(start) && !UNESCAPED.is_in(start)) {
+        Part::Harmless(range)
+    } else {
+        Part::Value(range)
+    }
 }
 
 fn is_choice_of_literals(node: Node) -> bool {
