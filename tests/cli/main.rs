@@ -5,6 +5,7 @@ mod artifacts;
 mod behavior;
 mod command;
 mod fix;
+mod fuzz;
 mod helpers;
 mod hook;
 mod init;
