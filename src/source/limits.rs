@@ -1,4 +1,4 @@
-//! How much a source reads. `docs/scope.md` states these numbers.
+//! How much a source reads. `docs/limits.md` states these numbers.
 
 use super::{Error, Result};
 
@@ -13,6 +13,7 @@ pub const WAY_BACK_BYTES: u64 = 32 * MIB;
 
 const SMALLER: &str = "split the change, or leave generated files out of it";
 const FEWER: &str = "name fewer or smaller files in the policy";
+const SMALLER_TREE: &str = "remove generated files from the repository";
 const NO_CHECKOUT: &str = "use reviewers that need no workspace";
 
 pub const CHANGED_FILES: Limit = Limit::new(100_000, "the change has more than 100,000 files", SMALLER);
@@ -20,7 +21,10 @@ pub const TEXT_BYTES: Limit = Limit::new(256 * MIB, "the change has more than 25
 pub const SKIMMED_BYTES: Limit = Limit::new(4096 * MIB, "the change has more than 4 GiB of binaries", SMALLER);
 pub const NEW_BYTES: Limit =
     Limit::new(4096 * MIB, "the new files hold more than 4 GiB", "add those that are not source to .gitignore");
-pub const TREE_ENTRIES: Limit = Limit::new(2_000_000, "the tree has more than 2,000,000 entries", SMALLER);
+pub const TREE_ENTRIES: Limit = Limit::new(2_000_000, "the tree has more than 2,000,000 entries", SMALLER_TREE);
+pub const TREE_FOLDERS: Limit = Limit::new(250_000, "the tree has more than 250,000 folders", SMALLER_TREE);
+pub const TREE_BYTES: Limit = Limit::new(256 * MIB, "the tree's names come to more than 256 MiB", SMALLER_TREE);
+pub const FOLDER_BYTES: Limit = Limit::new(32 * MIB, "one folder's names come to more than 32 MiB", SMALLER_TREE);
 pub const PATH_BYTES: Limit = Limit::new(4096, "a path is longer than 4,096 bytes", "shorten it");
 pub const BASE_FILES: Limit = Limit::new(1000, "more than 1,000 files are asked of the base", FEWER);
 pub const BASE_BYTES: Limit = Limit::new(FILE_BYTES, "the files asked of the base hold more than 16 MiB", FEWER);

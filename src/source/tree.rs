@@ -99,15 +99,17 @@ fn walk(
     wanted: &dyn Fn(&[u8]) -> bool,
     mut files: Limit,
 ) -> Result<[Listing; 2]> {
-    let (mut entries, mut path_bytes) = (limits::TREE_ENTRIES, limits::TEXT_BYTES);
+    let (mut entries, mut opened) = (limits::TREE_ENTRIES, limits::TREE_FOLDERS);
+    let (mut tree_bytes, mut path_bytes) = (limits::TREE_BYTES, limits::TREE_BYTES);
     let mut found = [Listing::new(), Listing::new()];
     let mut pending = vec![(Vec::new(), roots.map(|id| id.map(str::to_owned)))];
     while let Some((prefix, ids)) = pending.pop() {
         let mut read = |id: &Option<String>| match id {
-            Some(id) => objects.read(id, |size| limits::TEXT_BYTES.check(size)),
+            Some(id) => objects.read(id, |size| limits::FOLDER_BYTES.check(size)),
             None => Ok(Vec::new()),
         };
         let trees = [read(&ids[0])?, read(&ids[1])?];
+        tree_bytes.spend(trees[0].len().max(trees[1].len()))?;
         let id_bytes = ids.iter().flatten().next().map_or(0, |id| id.len() / 2);
         for (name, pair) in pair_up(&trees, id_bytes, &prefix)? {
             entries.spend(1)?;
@@ -137,6 +139,7 @@ fn walk(
             }
             files.spend(u64::from(is_file))?;
             if folders.iter().any(Option::is_some) {
+                opened.spend(1)?;
                 pending.push(([&path[..], b"/"].concat(), folders));
             }
         }
