@@ -18,6 +18,7 @@ const NO_CHECKOUT: &str = "use reviewers that need no workspace";
 
 pub const CHANGED_FILES: Limit = Limit::new(100_000, "the change has more than 100,000 files", SMALLER);
 pub const TEXT_BYTES: Limit = Limit::new(256 * MIB, "the change has more than 256 MiB of text", SMALLER);
+pub const DIFF_LINES: Limit = Limit::new(4_000_000, "the diff has more than 4,000,000 lines", SMALLER);
 pub const SKIMMED_BYTES: Limit = Limit::new(4096 * MIB, "the change has more than 4 GiB of binaries", SMALLER);
 pub const NEW_BYTES: Limit =
     Limit::new(4096 * MIB, "the new files hold more than 4 GiB", "add those that are not source to .gitignore");

@@ -85,6 +85,12 @@ impl<'a> Lines<'a> {
         self.known.iter().all(is_there) && (!self.are_whole || lines.len() == self.known.len())
     }
 
+    /// The length of [`Self::text`], which a high line number can make far larger than the diff.
+    pub fn text_bytes(&self) -> usize {
+        let endings = self.known.last().map_or(0, |line| line.index + 1);
+        endings + self.known.iter().map(|line| line.text.len()).sum::<usize>()
+    }
+
     /// Lines that are not known are empty.
     pub fn text(&self) -> String {
         let (mut text, mut next) = (String::new(), 0);

@@ -37,6 +37,8 @@ impl Source {
     /// A unified diff. Files under `root` supply the lines around its hunks, where they agree with it.
     pub fn patch(bytes: &[u8], root: &Path) -> Result<Self> {
         limits::TEXT_BYTES.check(bytes.len())?;
+        // A line takes some 60 bytes of memory, however short it is.
+        limits::DIFF_LINES.check(memchr::memchr_iter(b'\n', bytes).count())?;
         let root = root.canonicalize().reading(root)?;
         let text = decode(bytes);
         let (mut files, mut changed, mut budget) = (BTreeMap::new(), Vec::new(), limits::TEXT_BYTES);
@@ -140,11 +142,11 @@ impl File {
             whole = steps.iter().try_fold(original, Lines::apply).map(|patched| patched.text());
         }
         let is_whole = whole.is_some() || shown.are_whole();
-        let text = whole.unwrap_or_else(|| shown.text());
-        let content = match text {
-            text if text.len() as u64 > FILE_BYTES => content::oversize(),
-            text if kind::is_lfs_pointer(text.as_bytes()) => Content::LfsPointer,
-            text => Content::Text(Text { text, added: shown.added() }),
+        let size = whole.as_ref().map_or_else(|| shown.text_bytes(), String::len);
+        let content = match (size as u64 <= FILE_BYTES).then(|| whole.unwrap_or_else(|| shown.text())) {
+            None => content::oversize(),
+            Some(text) if kind::is_lfs_pointer(text.as_bytes()) => Content::LfsPointer,
+            Some(text) => Content::Text(Text { text, added: shown.added() }),
         };
         Ok(Self { content, is_whole, is_applied, diff })
     }

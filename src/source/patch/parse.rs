@@ -95,6 +95,7 @@ pub fn sections(text: &str) -> Result<Vec<Section<'_>>> {
         } else if is_plain && starts(&["Only in "]) {
             return Err(lines.error("it names a file without its content, as `diff -r` does without -N"));
         } else if let Some(names) = header::of_binary_notice(line) {
+            count.spend(1)?;
             sections.push(Section { names, is_binary: true, text: line, line: lines.number, ..Section::default() });
         } else if follows_section && starts(&["+", "-"]) && line.trim_end() != "--" {
             return Err(lines.error("a changed line stands outside any hunk, so a hunk's counts are wrong"));
