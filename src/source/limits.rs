@@ -12,7 +12,7 @@ pub const HASHED_BYTES: u64 = 64 * MIB;
 pub const WAY_BACK_BYTES: u64 = 32 * MIB;
 
 const SMALLER: &str = "split the change, or leave generated files out of it";
-const FEWER: &str = "name fewer or smaller files in the policy";
+const FEWER: &str = "use fewer or smaller files";
 const SMALLER_TREE: &str = "remove generated files from the repository";
 const NO_CHECKOUT: &str = "use reviewers that need no workspace";
 
@@ -20,15 +20,19 @@ pub const CHANGED_FILES: Limit = Limit::new(100_000, "the change has more than 1
 pub const TEXT_BYTES: Limit = Limit::new(256 * MIB, "the change has more than 256 MiB of text", SMALLER);
 pub const DIFF_LINES: Limit = Limit::new(4_000_000, "the diff has more than 4,000,000 lines", SMALLER);
 pub const SKIMMED_BYTES: Limit = Limit::new(4096 * MIB, "the change has more than 4 GiB of binaries", SMALLER);
-pub const NEW_BYTES: Limit =
-    Limit::new(4096 * MIB, "the new files hold more than 4 GiB", "add those that are not source to .gitignore");
+pub const NEW_BYTES: Limit = Limit::new(
+    4096 * MIB,
+    "the new and edited files hold more than 4 GiB",
+    "add those that are not source to .gitignore, or commit them",
+);
 pub const TREE_ENTRIES: Limit = Limit::new(2_000_000, "the tree has more than 2,000,000 entries", SMALLER_TREE);
 pub const TREE_FOLDERS: Limit = Limit::new(250_000, "the tree has more than 250,000 folders", SMALLER_TREE);
 pub const TREE_BYTES: Limit = Limit::new(256 * MIB, "the tree's names come to more than 256 MiB", SMALLER_TREE);
 pub const FOLDER_BYTES: Limit = Limit::new(32 * MIB, "one folder's names come to more than 32 MiB", SMALLER_TREE);
 pub const PATH_BYTES: Limit = Limit::new(4096, "a path is longer than 4,096 bytes", "shorten it");
-pub const BASE_FILES: Limit = Limit::new(1000, "more than 1,000 files are asked of the base", FEWER);
-pub const BASE_BYTES: Limit = Limit::new(FILE_BYTES, "the files asked of the base hold more than 16 MiB", FEWER);
+pub const BASE_FILES: Limit = Limit::new(1000, "the policy names more than 1,000 files", FEWER);
+pub const BASE_BYTES: Limit =
+    Limit::new(FILE_BYTES, "the policy or the files that it names hold more than 16 MiB", FEWER);
 pub const CHECKOUT_BYTES: Limit = Limit::new(8192 * MIB, "the checkout holds more than 8 GiB", NO_CHECKOUT);
 
 /// A limit, with how much of it is left.

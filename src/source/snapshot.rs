@@ -98,8 +98,11 @@ impl<'a> WorkTree<'a> {
         command
     }
 
+    fn on_disk(&self, path: &[u8]) -> Option<fs::Metadata> {
+        fs::symlink_metadata(self.repository.root.join(names::as_path(path))).ok()
+    }
+
     fn edits<'b>(&self, listed: &'b [u8], differing: &'b [u8]) -> Result<Edits<'b>> {
-        let on_disk = |path: &[u8]| fs::symlink_metadata(self.repository.root.join(names::as_path(path))).ok();
         let differing: Vec<_> = git::fields(differing).collect();
         let statuses: BTreeMap<_, _> = differing.chunks_exact(2).map(|pair| (pair[1], pair[0])).collect();
         let mut edits = Edits { replaced: statuses.keys().copied().collect(), ..Edits::default() };
@@ -117,7 +120,7 @@ impl<'a> WorkTree<'a> {
             let status = statuses.get(path).copied();
             // Git does not look at a file marked skip-worktree (S) or assume-unchanged (lower case).
             let is_sparse = matches!(tag, b'S' | b's');
-            let present = !is_sparse || on_disk(path).is_some();
+            let present = !is_sparse || self.on_disk(path).is_some();
             let unseen = (is_sparse || tag.is_ascii_lowercase()) && present;
             if status == Some(b"D") || (status.is_none() && !unseen) {
                 continue;
@@ -131,18 +134,14 @@ impl<'a> WorkTree<'a> {
             }
         }
         limits::CHANGED_FILES.check(new.len())?;
-        let mut budget = limits::NEW_BYTES;
         for path in new {
             edits.replaced.insert(path);
-            match on_disk(path) {
+            match self.on_disk(path) {
                 Some(found) if found.len() > HASHED_BYTES => {
                     edits.staged.remove(path);
                     edits.unstored.push((path.to_vec(), found));
                 }
-                found => {
-                    budget.spend(found.map_or(0, |found| found.len()))?;
-                    edits.to_hash.insert(path);
-                }
+                _ => drop(edits.to_hash.insert(path)),
             }
         }
         Ok(edits)
@@ -151,13 +150,16 @@ impl<'a> WorkTree<'a> {
     /// Stores the edited files, and gives the commands of `git fast-import` that put them in a tree.
     fn hash(&self, edits: &Edits) -> Result<String> {
         let pointers = self.lfs_pointers(&edits.to_hash)?;
+        let copied = || edits.to_hash.iter().copied().filter(|path| !pointers.contains_key(*path));
+        let mut budget = limits::NEW_BYTES;
+        copied().filter_map(|path| self.on_disk(path)).try_for_each(|found| budget.spend(found.len()))?;
         let staged = edits.staged.iter().flat_map(|(path, entry)| [*entry, b"\t", path, b"\0"]);
         self.git().args(["update-index", "-z", "--index-info"]).input(&staged.collect::<Vec<_>>().concat())?.run()?;
         // The threshold makes git write one pack instead of a file for each blob.
         let mut update = self.git();
         update.settings(["core.bigFileThreshold=1", "core.safecrlf=false"]);
         update.args(["update-index", "--add", "--remove", "--replace", "-z", "--stdin"]);
-        update.input(&nul_ended(edits.to_hash.iter().copied().filter(|path| !pointers.contains_key(*path))))?.run()?;
+        update.input(&nul_ended(copied()))?.run()?;
 
         let mut commands = String::new();
         let listed = self.git().args(["ls-files", "-z", "--stage"]).run()?;
@@ -187,7 +189,7 @@ impl<'a> WorkTree<'a> {
         let fields: Vec<_> = output.split(|&byte| byte == 0).collect();
         for name in fields.chunks_exact(3).filter(|answer| answer[2] == b"lfs").map(|answer| answer[0]) {
             let path = self.repository.root.join(names::as_path(name));
-            let Some(found) = fs::symlink_metadata(&path).ok().filter(|found| found.is_file()) else { continue };
+            let Some(found) = self.on_disk(name).filter(|found| found.is_file()) else { continue };
             let start = read_up_to(kind::SAMPLE_BYTES, &mut disk::open(&path)?.1)?;
             if !start.is_empty() && !kind::is_lfs_pointer(&start) {
                 let pointer =
