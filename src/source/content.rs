@@ -1,5 +1,7 @@
 //! Loads both sides of a changed file, and finds the lines that it adds.
 
+use std::collections::HashSet;
+
 use imara_diff::{Algorithm, Diff, IndentHeuristic, IndentLevel, InternedInput};
 
 use super::limits::{self, FILE_BYTES, Limit};
@@ -11,6 +13,9 @@ use crate::review::text::decode;
 
 /// How much of any file is read. Leaving a smaller one half read would cost more, as git must then be restarted.
 const SKIM: u64 = 256 * 1024;
+/// A file is rewritten when more than this many of its blocks of lines stand nowhere in its old version.
+const NEW_BLOCKS: usize = 4000;
+const BLOCK_LINES: usize = 32;
 
 /// A file before or after the change.
 pub struct Side {
@@ -94,6 +99,9 @@ pub fn content(file: &ChangedPath, [before, after]: [Option<Side>; 2]) -> Conten
 
 pub fn size(sides: &[Option<Side>; 2]) -> Size {
     let [old, new] = sides.each_ref().map(|side| decode(side.as_ref().and_then(Side::reviewable).unwrap_or_default()));
+    if old.is_empty() || new.is_empty() {
+        return Size { added: new.lines().count() as u32, removed: old.lines().count() as u32 };
+    }
     let diff = diff_lines(old.lines(), new.lines());
     Size { added: diff.count_additions(), removed: diff.count_removals() }
 }
@@ -114,8 +122,45 @@ pub fn diff_lines<'a>(old: impl Iterator<Item = &'a str>, new: impl Iterator<Ite
     let mut input = InternedInput::default();
     input.update_before(old);
     input.update_after(new);
+    give_up_on_a_rewrite(&mut input);
     let mut diff = Diff::compute(Algorithm::Myers, &input);
     let indent = |token| IndentLevel::for_ascii_line(input.interner[token].bytes(), 8);
     diff.postprocess_with_heuristic(&input, IndentHeuristic::new(indent));
     diff
+}
+
+/// Lining up a huge file that was sorted or generated anew takes minutes. All between its first and its last edit then
+/// counts as replaced, so more is reviewed.
+fn give_up_on_a_rewrite(input: &mut InternedInput<&str>) {
+    let start = input.before.iter().zip(&input.after).take_while(|(old, new)| old == new).count();
+    let (before, after) = (&input.before[start..], &input.after[start..]);
+    let shared_end = before.iter().rev().zip(after.iter().rev()).take_while(|(old, new)| old == new).count();
+    let (before, after) = (&before[..before.len() - shared_end], &after[..after.len() - shared_end]);
+    if before.len().min(after.len()) <= NEW_BLOCKS * BLOCK_LINES {
+        return;
+    }
+    let mut new_blocks: HashSet<_> = after.chunks(BLOCK_LINES).collect();
+    for block in before.windows(BLOCK_LINES) {
+        new_blocks.remove(block);
+    }
+    if new_blocks.len() > NEW_BLOCKS {
+        let edited = start..start + after.len();
+        let like_no_line = input.interner.intern("\n\n");
+        input.after[edited].fill(like_no_line);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_huge_file_is_compared_line_by_line_unless_it_is_rewritten() {
+        let text = |line: fn(u32) -> u32| (0..130_000).map(|number| format!("{}\n", line(number))).collect::<String>();
+        let old = text(|number| number);
+        let two_edits = text(|number| if matches!(number, 2 | 129_997) { number + 500_000 } else { number });
+        assert_eq!(compare(&old, two_edits).added, [(3, 3), (129_998, 129_998)]);
+        let pairs_swapped = text(|number| if (2..129_998).contains(&number) { number ^ 1 } else { number });
+        assert_eq!(compare(&old, pairs_swapped).added, [(3, 129_998)]);
+    }
 }
