@@ -10,6 +10,7 @@ mod init;
 mod investigate;
 mod layout;
 mod ledger;
+mod limits;
 mod policy;
 mod review;
 mod rules;

@@ -50,6 +50,8 @@ impl<'a> Ledger<'a> {
         let pairs = pair(round.policy, &earlier, &reported);
         let mut ids = Ids::after(&earlier);
         let mut earlier: Vec<_> = earlier.into_iter().map(Some).collect();
+        // Entries are large, and growing by doubling would hold room for twice as many.
+        ledger.entries.reserve_exact(earlier.len() + pairs.iter().filter(|pair| pair.is_none()).count());
 
         for (finding, pair) in reported.into_iter().zip(pairs) {
             let before = pair.and_then(|index| earlier[index].take());

@@ -1,4 +1,4 @@
-//! Commits: diffs, the base's files, limits and hostile trees.
+//! Commits: diffs, the base's files, large files and hostile trees.
 
 use reviewrun::review::change::{ChangedPath, Commits, Content, Text};
 use reviewrun::source::{Result, Source};
@@ -141,20 +141,6 @@ fn text_past_the_limit_is_unread_unless_it_only_moved() {
     assert_eq!(contents[..2], [Content::Text(Text::default()), Content::Binary]);
     assert!(matches!(&contents[2], Content::Unread(reason) if reason.contains("16 MiB")));
     assert_eq!(contents[3], Content::Text(Text::all_added("small\n")));
-}
-
-#[test]
-fn too_many_files_or_too_much_text_is_refused() {
-    let repo = Repo::new();
-    repo.commit();
-    let blob = repo.git_with_input(&["hash-object", "-w", "--stdin"], "x".repeat(15 * 1024 * 1024));
-    let names: Vec<_> = (1000..2000).map(|number| number.to_string()).collect();
-    let many =
-        |count, mode, id: &str| tree(&repo, &names[..count].iter().map(|n| (mode, &**n, id)).collect::<Vec<_>>());
-    let billion = many(1000, "40000", &many(1000, "40000", &many(1000, "100644", &blob)));
-    assert_fails(change_to(&repo, &billion), "TooLarge: the change has more than 100,000 files");
-    let source = change_to(&repo, &many(1000, "100644", &blob)).unwrap();
-    assert_fails(source.read(&source.manifest().files), "TooLarge: the change has more than 256 MiB");
 }
 
 #[test]

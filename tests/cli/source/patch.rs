@@ -144,7 +144,6 @@ fn a_malformed_diff_is_an_error_with_its_line() {
         ("@@ -5 +5 @@\n-a\n+b\n@@ -1 +1 @@\n-a\n+b\n", "overlap"),
         ("@@ -1 +1 @@\n-a\n+b\nprose\n@@ -5 +5 @@\n-a\n+b\n", "line 7: a hunk has no file header"),
         ("@@ -1 +1 @@\n-a\n+b\ndiff --cc b.js\n", "combined diff"),
-        ("@@ -4000000000 +4000000000 @@\n-a\n+b\n", "TooLarge"),
     ];
     for (hunks, words) in cases {
         assert_fails(alone(format!("--- a/a.js\n+++ b/a.js\n{hunks}")), words);
