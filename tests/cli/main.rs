@@ -16,5 +16,6 @@ mod review;
 mod rules;
 mod sandbox;
 mod source;
+mod stored;
 #[path = "../support/mod.rs"]
 mod support;
