@@ -12,6 +12,9 @@ use crate::source::{Error, Target};
 
 const MARK: &str = "# Written by `reviewrun hook install`.";
 const EARLIER: &str = "pre-push.before-reviewrun";
+/// How a script in shell, Python, Ruby or Node asks for its own name.
+const OWN_NAME: [&str; 8] =
+    ["$0", "${0", "BASH_SOURCE", "argv[0]", "__file__", "__FILE__", "PROGRAM_NAME", "__filename"];
 
 /// One ref on its way to a remote.
 pub struct Push {
@@ -72,7 +75,8 @@ pub fn install(folder: &Path) -> anyhow::Result<(PathBuf, Option<PathBuf>)> {
             return Ok((hook, earlier.exists().then_some(earlier)));
         }
         // A hook manager's script finds its work by its own name, and would stop working under another.
-        let can_move = !hook.is_symlink() && !text.contains("$0") && earlier.symlink_metadata().is_err();
+        let needs_its_name = OWN_NAME.iter().any(|word| text.contains(word));
+        let can_move = !hook.is_symlink() && !needs_its_name && earlier.symlink_metadata().is_err();
         let remedy = "have it, or the tool that manages it, run `reviewrun hook pre-push \"$@\"` with git's input";
         ensure!(can_move, "{} exists and cannot be moved safely; {remedy}", hook.display());
         fs::rename(&hook, &earlier).with_context(cannot)?;

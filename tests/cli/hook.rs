@@ -81,10 +81,12 @@ fn an_existing_hook_still_runs_and_still_decides() {
 
 #[test]
 fn a_hook_managers_script_is_left_alone() {
-    let repo = Repo::new();
-    write_hook(&repo, ".git/hooks/pre-push", "exec manager \"$(basename \"$0\")\"");
-    repo.run("hook install").expect(2, &["reviewrun hook pre-push"]);
-    assert!(fs::read_to_string(repo.path().join(".git/hooks/pre-push")).unwrap().contains("exec manager"));
+    for script in ["exec manager \"$(basename \"$0\")\"", ". \"${0%/*}/manager\"", "manager \"$BASH_SOURCE\""] {
+        let repo = Repo::new();
+        write_hook(&repo, ".git/hooks/pre-push", script);
+        repo.run("hook install").expect(2, &["reviewrun hook pre-push"]);
+        assert!(fs::read_to_string(repo.path().join(".git/hooks/pre-push")).unwrap().contains(script));
+    }
 }
 
 #[test]
