@@ -1,5 +1,7 @@
 //! A change's shape without its content, and what follows from it: its tier, and where a person should look.
 
+use std::collections::{HashMap, HashSet};
+
 use serde::{Deserialize, Serialize};
 
 use super::conclusion::Conclusion;
@@ -65,16 +67,19 @@ impl Outline {
 
     /// The files that a person should read first, each with the reason.
     pub fn guide(&self, policy: &Policy, conclusion: &Conclusion) -> Vec<(String, String)> {
-        let protected: std::collections::HashSet<_> = self.protected(policy).into_iter().collect();
-        let uncovered: std::collections::HashSet<_> = conclusion.uncovered.iter().collect();
+        let protected: HashSet<_> = self.protected(policy).into_iter().collect();
+        let uncovered: HashSet<_> = conclusion.uncovered.iter().collect();
+        let mut open_and_set_aside = HashMap::<_, [usize; 2]>::new();
+        for finding in conclusion.findings.iter().filter(|finding| finding.state != State::Fixed) {
+            let Some(file) = &finding.file else { continue };
+            open_and_set_aside.entry(file.as_str()).or_default()[usize::from(finding.state != State::Open)] += 1;
+        }
         let assess = |file: &FileOutline| {
-            let here = conclusion.findings.iter().filter(|finding| finding.file.as_ref() == Some(&file.path));
-            let (open, set_aside): (Vec<_>, Vec<_>) =
-                here.filter(|finding| finding.state != State::Fixed).partition(|finding| finding.state == State::Open);
+            let [open, set_aside] = open_and_set_aside.get(file.path.as_str()).copied().unwrap_or_default();
             let reasons = [
                 file.names().any(|name| protected.contains(name)).then(|| "the policy asks for a person".to_owned()),
-                (!set_aside.is_empty()).then(|| format!("{} set aside", count(set_aside.len(), "finding"))),
-                (!open.is_empty()).then(|| count(open.len(), "open finding")),
+                (set_aside > 0).then(|| format!("{} set aside", count(set_aside, "finding"))),
+                (open > 0).then(|| count(open, "open finding")),
                 uncovered.contains(&file.path).then(|| "no reviewer covers it".to_owned()),
                 Some(file.lines.map_or("it is not text".to_owned(), |lines| count(lines as usize, "changed line"))),
             ];
