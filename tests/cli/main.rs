@@ -12,10 +12,12 @@ mod init;
 mod investigate;
 mod layout;
 mod ledger;
+mod limits;
 mod policy;
 mod review;
 mod rules;
 mod sandbox;
 mod source;
+mod stored;
 #[path = "../support/mod.rs"]
 mod support;
