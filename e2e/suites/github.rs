@@ -127,6 +127,7 @@ fn signed_webhooks_give_each_occasion_one_run() {
         forged["secret"] = secret;
         assert_eq!(forge.act("deliver", forged), 401);
     }
+    assert_eq!(forge.act("deliver", with(rerun.clone(), json!({"facts": {"padding": "x".repeat(1 << 20)}}))), 413);
     let once = with(rerun, json!({"id": "one-delivery"}));
     assert_eq!(forge.act("deliver", once.clone()), 202);
     rounds(2);

@@ -19,7 +19,7 @@ impl Address {
         let address = parsed.and_then(|url| {
             let (owner, name) = url.path().trim_matches('/').split_once('/')?;
             let name = name.strip_suffix(".git").unwrap_or(name);
-            let is_name = |part: &str| !part.is_empty() && escaped(part) == part && !part.contains('/');
+            let is_name = |part: &str| !["", ".", ".."].contains(&part) && escaped(part) == part && !part.contains('/');
             let site = url.origin().ascii_serialization().replace("://www.github.com", "://github.com");
             (is_name(owner) && is_name(name)).then(|| Self { site, owner: owner.to_owned(), name: name.to_owned() })
         });
@@ -73,7 +73,12 @@ mod tests {
             let address = Address::parse(url).unwrap();
             assert_eq!((address.api(), address.route("pulls")), (api.into(), "/repos/Some_Org/.Site/pulls".into()));
         }
-        for url in ["https://github.com/acme", "https://github.com/acme/shop/pull/4", "git@github.com:acme/shop"] {
+        for url in [
+            "https://github.com/acme",
+            "https://github.com/acme/shop/pull/4",
+            "git@github.com:acme/shop",
+            "https://github.com/acme/...git",
+        ] {
             assert!(Address::parse(url).is_err(), "{url}");
         }
     }

@@ -270,6 +270,21 @@ fn a_requirement_is_met_only_if_its_command_passes_for_us() {
 }
 
 #[test]
+fn blame_shows_no_secret_that_only_its_context_marks() {
+    let server = ModelServer::start(|request| match request.turn() {
+        0 => Say::Tool("blame", json!({"path": "keys.js", "first": 2, "last": 3})),
+        _ => reviewer(request, &[]),
+    });
+    let repo = Repo::new();
+    repo.write("keys.js", "const password =\n  'Zq8vN2xL0pW7kR5t';\nstart();\n")
+        .branch_off("work")
+        .write("a.js", "a();\n");
+    repo.run_with(&server, "review --role description").expect(0, &[]);
+    let shown = server.take_requests().pop().unwrap().tool_results().remove(0);
+    assert!(shown.contains("2)   '********';") && shown.contains("3) start();"), "{shown}");
+}
+
+#[test]
 fn acceptance_drives_the_built_product_through_each_flow_and_keeps_its_screenshots() {
     let server = ModelServer::start(|request| {
         let command =

@@ -175,3 +175,18 @@ fn a_report_that_is_too_large_fails_its_reviewer() {
         review_with(&copy, format).expect(INCONCLUSIVE, &[message]);
     }
 }
+
+#[test]
+fn code_too_large_to_parse_is_unread() {
+    let repo = Repo::with_policy("reviewers: [{name: rules, rules: {}}]");
+    repo.write("bundle.js", format!("console.log(1);\n{}", "a(b(1),[2]);".repeat(400_000)));
+    review(&repo, "").expect(INCONCLUSIVE, &["bundle.js (a rule must parse it, and it is over 4 MiB)"]);
+}
+
+#[test]
+fn findings_without_end_are_cut_off() {
+    let rule = "{id: any, regex: x, severity: info, message: Found.}";
+    let repo = Repo::with_policy(&format!("reviewers: [{{name: rules, rules: {{custom: [{rule}]}}}}]"));
+    repo.write("a.txt", "x\n".repeat(200_001));
+    review(&repo, "").expect(INCONCLUSIVE, &["over 200,000 findings"]);
+}

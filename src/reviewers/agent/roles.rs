@@ -64,7 +64,12 @@ impl Role {
 
     fn parse(markdown: &str) -> Self {
         let (mut role, mut in_code) = (Self { brief: String::new(), perspectives: Vec::new() }, false);
-        for line in markdown.trim_start_matches('\u{feff}').lines().map(str::trim_end) {
+        for line in markdown
+            .trim_start_matches('\u{feff}')
+            .replace("\r\n", "\n")
+            .split_terminator(['\n', '\r'])
+            .map(str::trim_end)
+        {
             in_code ^= line.trim_start().starts_with("```");
             match line.trim_start().strip_prefix("## ").filter(|_| !in_code) {
                 Some(name) => role.perspectives.push(Perspective { name: name.trim().to_owned(), text: String::new() }),
@@ -119,6 +124,7 @@ mod tests {
             names(&Role::parse("\u{feff}## Money \r\nSums.\r\n```\r\n## not one\r\n```\r\n## Time\r\n")),
             ["Money", "Time"]
         );
+        assert_eq!(names(&Role::parse("Brief.\r## Money\rSums.\r")), ["Money"]);
         assert_eq!(names(&Role::parse("Only a brief.")), ["your role"]);
         assert_eq!(names(&Role::parse("## Conventions\n")), ["Conventions", "your role"]);
     }

@@ -92,7 +92,17 @@ pub fn reading(repository: &dyn Repository) -> Vec<Tool<'_>> {
         Tool::new(
             "blame",
             "Shows which commit last touched these lines of the base.",
-            move |Blame { path, first, last }| Ok(mask(&look(Lookup::Blame { path: inside(&path)?, first, last })?)),
+            move |Blame { path, first, last }| {
+                let path = inside(&path)?;
+                // The code comes from the whole file: out of context, a secret would not be recognized.
+                let code = mask(&look(Lookup::Read { path: path.clone(), at_base: true })?);
+                let blame = look(Lookup::Blame { path, first: first.min(last), last: first.max(last) })?;
+                let code = (1..).zip(code.lines()).skip_while(|&(number, _)| number < first.min(last));
+                let lines = code.zip(blame.lines()).filter_map(|((number, code), line)| {
+                    Some(format!("{} {number}) {code}\n", line.split_once(&format!(" {number}) "))?.0))
+                });
+                Ok(lines.collect())
+            },
         ),
     ]
 }

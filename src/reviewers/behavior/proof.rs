@@ -60,8 +60,7 @@ pub fn prove(sides: &mut Sides, target: &Target, trial: &Trial) -> Result<Option
         Python => python_test(sides, side, target, &program, &body),
         JavaScript => javascript_test(sides, side, target, &program, &body),
     });
-    let holds = test.len() <= TEST_BYTES
-        && passes(sides, Side::Base, &on_base, 1)?
+    let holds = passes(sides, Side::Base, &on_base, 1)?
         && !passes(sides, Side::Head, &test, 1)?
         // With another order in Python's sets.
         && (language != Python || passes(sides, Side::Base, &on_base, 2)?);
@@ -69,6 +68,8 @@ pub fn prove(sides: &mut Sides, target: &Target, trial: &Trial) -> Result<Option
     let trigger = trigger.join(if language == Python { "; " } else { " " }).replace("loaded.default.", "");
     let trigger = trigger.replace("loaded.default", &target.unit.name);
     let consequence = consequence(language, &program, trial, &difference);
+    // Half a test would not run.
+    let test = if test.len() <= TEST_BYTES { test } else { format!("(its test ran, but is over {TEST_BYTES} bytes)") };
     Ok(holds.then_some(Proof { difference, trigger, consequence, test }))
 }
 

@@ -4,7 +4,7 @@ use super::file::File;
 use super::ignore::Ignores;
 use super::quote::{KnownSecrets, Quoter};
 use super::set::{self, Rule};
-use super::{UNPARSED, text_of};
+use super::text_of;
 use crate::review::change::{ChangedFile, Text};
 use crate::review::policy::{Reviewer, RulesConfig};
 use crate::review::text::count;
@@ -43,7 +43,7 @@ fn reason(rule: &Rule, file: &File, if_added: &File, line: u32) -> String {
             Err(fault) => format!("{fired}; the ignore on line {} does not count, as it {fault}", request.line),
         };
     }
-    if let Some(obstacle) = scanned.obstacle.as_deref().or(file.defeated_the_parser().then_some(UNPARSED)) {
+    if let Some(obstacle) = scanned.obstacle.as_deref().or(file.unparsed()) {
         return format!("could not run on this file: {obstacle}");
     }
     let alone = rule.scan(if_added);

@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::OnceLock;
 
 use super::language::{Code, Language};
-use super::syntax::{Node, Tree};
+use super::syntax::{MOST_BYTES, Node, Tree};
 use crate::review::change::Text;
 use crate::review::mask::{Form, Secret, secrets};
 use crate::review::search::is_among;
@@ -57,9 +57,12 @@ impl<'a> File<'a> {
         self.tree.get_or_init(|| Tree::parse(&code.text, code.grammar)).as_ref()
     }
 
-    /// Whether a rule needed the tree and could not have it.
-    pub fn defeated_the_parser(&self) -> bool {
-        self.tree.get().is_some_and(Option::is_none)
+    /// Why a rule that needed the tree could not have it.
+    pub fn unparsed(&self) -> Option<&'static str> {
+        self.tree.get().filter(|tree| tree.is_none()).map(|_| match self.text().len() > MOST_BYTES {
+            true => "a rule must parse it, and it is over 4 MiB",
+            false => "its syntax is too broken to parse in reasonable time",
+        })
     }
 
     /// Frees the tree, which is many times the size of the text.

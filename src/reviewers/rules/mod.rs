@@ -14,6 +14,10 @@ pub(super) mod syntax;
 #[cfg(test)]
 mod tests;
 
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
+
+use parking_lot::Mutex;
 use rayon::prelude::*;
 
 pub use self::builtin::{BUILTIN, Builtin, builtin};
@@ -29,7 +33,10 @@ use crate::review::outcome::{Cause, Outcome, RuleTally, SkippedFile};
 use crate::review::policy::{Reviewer, RulesConfig};
 use crate::review::text::{count, some_of};
 
-const UNPARSED: &str = "its syntax is too broken to parse in reasonable time";
+/// Files are left unread once there are this many findings.
+const MOST_FINDINGS: usize = 200_000;
+/// Files past this size are taken one at a time, so that their trees are not in memory together.
+const LARGE_BYTES: usize = 512 << 10;
 
 /// Whether the settings can be run. The error names the rule, the fault and the remedy.
 pub fn check(config: &RulesConfig) -> Result<(), String> {
@@ -49,8 +56,15 @@ pub fn review(reviewer: &Reviewer, config: &RulesConfig, change: &Change) -> Out
             _ => None,
         })
         .collect();
-    let reviewed: Vec<_> =
-        texts.par_iter().with_max_len(8).map(|(path, text)| Reviewed::new(path, text, &rules)).collect();
+    let (found, turn) = (AtomicUsize::new(0), Mutex::new(()));
+    let reviewed: Vec<_> = texts
+        .par_iter()
+        .with_max_len(8)
+        .map(|(path, text)| {
+            let _turn = (text.text.len() > LARGE_BYTES).then(|| turn.lock());
+            Reviewed::new(path, text, &rules, &found)
+        })
+        .collect();
     let known = KnownSecrets::of(reviewed.iter().map(|reviewed| &reviewed.file));
     let findings: Vec<_> = reviewed.par_iter().flat_map_iter(|reviewed| reviewed.findings(&known)).collect();
 
@@ -75,17 +89,20 @@ struct Reviewed<'a> {
 }
 
 impl<'a> Reviewed<'a> {
-    fn new(path: &'a str, text: &'a Text, rules: &'a [Rule<'a>]) -> Self {
+    fn new(path: &'a str, text: &'a Text, rules: &'a [Rule<'a>], found: &AtomicUsize) -> Self {
         let (mut file, mut hits, mut obstacle) = (File::new(path, text), Vec::new(), None);
         for rule in rules {
-            if rule.exemption(&file).is_none() {
+            if found.load(Relaxed) > MOST_FINDINGS {
+                obstacle = Some("the change has over 200,000 findings".to_owned());
+            } else if rule.exemption(&file).is_none() {
                 let scanned = rule.scan(&file);
+                found.fetch_add(scanned.hits.len(), Relaxed);
                 hits.extend(scanned.hits.into_iter().map(|(line, hit)| (rule, line, hit)));
                 obstacle = obstacle.or(scanned.obstacle);
             }
         }
         let ignores = (!hits.is_empty()).then(|| Ignores::of(&file));
-        let obstacle = obstacle.or(file.defeated_the_parser().then(|| UNPARSED.to_owned()));
+        let obstacle = obstacle.or(file.unparsed().map(str::to_owned));
         file.forget_tree();
         Self { file, hits, ignores, obstacle }
     }

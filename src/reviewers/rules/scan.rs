@@ -69,6 +69,9 @@ impl<'a> Scan<'a> {
     pub fn report(&self, evidence: &[Range<usize>], message: &str) {
         let added = evidence.iter().find_map(|bytes| Some((self.file.first_added(bytes)?, bytes.start)));
         let Some((line, start)) = added else { return };
+        if self.result.borrow().hits.len() == super::MOST_FINDINGS {
+            return self.give_up("it has over 200,000 findings".to_owned());
+        }
         self.result.borrow_mut().hits.entry(line).or_insert_with(|| Hit {
             offset: start.max(self.file.line_range(line).start),
             first_line: evidence.iter().map(|bytes| self.file.line_of(bytes.start)).min().unwrap_or(line),

@@ -9,6 +9,8 @@ use ast_grep_language::{LanguageExt, SupportLang};
 const CHUNK: usize = 256;
 /// Some broken input makes a grammar reread the rest of the file at each token. Real code needs under 10 passes.
 const MOST_PASSES: usize = 100;
+/// A tree can take 200 times the memory of its text.
+pub const MOST_BYTES: usize = 4 << 20;
 
 pub struct Tree {
     pub parsed: tree_sitter::Tree,
@@ -43,8 +45,11 @@ pub enum Region {
 }
 
 impl Tree {
-    /// Syntax errors stay local. `None` if parsing would take time out of all proportion to the text.
+    /// Syntax errors stay local. `None` if the text is too large, or parsing would take time out of all proportion to it.
     pub fn parse(text: &str, grammar: SupportLang) -> Option<Self> {
+        if text.len() > MOST_BYTES {
+            return None;
+        }
         let grammar = grammar.get_ts_language();
         let mut parser = tree_sitter::Parser::new();
         parser.set_language(&grammar).expect("the grammars match the library");

@@ -9,7 +9,7 @@ use std::process::{Command, Stdio};
 use std::sync::mpsc;
 use std::time::{Duration, Instant};
 
-use rustix::process::{Pid, Signal, kill_process_group};
+use rustix::process::{Pid, Resource, Rlimit, Signal, kill_process_group, prlimit};
 use url::Url;
 
 use super::SshLogin;
@@ -20,6 +20,9 @@ use crate::source::repository::Repository;
 use crate::source::{Error, Result, address};
 
 pub const WAIT_FOR_REFS: &str = "core.filesRefLockTimeout=10000";
+
+const TOO_LARGE: Error =
+    Error::TooLarge { excess: "the repository's history is over 5 GiB", remedy: "move its large files to Git LFS" };
 
 const SETTINGS: [&str; 10] = [
     // Git can follow every redirect or none, and a redirect would carry the credential past the caller's checks.
@@ -97,7 +100,15 @@ impl Remote {
     }
 }
 
-pub fn fetch(repository: &Repository, remote: &Remote, refspecs: &BTreeSet<String>, limit: Duration) -> Result<()> {
+/// What one fetch may take.
+#[derive(Clone, Copy)]
+pub struct Allowed {
+    pub time: Duration,
+    /// For its pack.
+    pub bytes: u64,
+}
+
+pub fn fetch(repository: &Repository, remote: &Remote, refspecs: &BTreeSet<String>, limit: Allowed) -> Result<()> {
     let attempt = |url: &Url| {
         let mut command = repository.git();
         command.inherit(&NETWORK_VARIABLES).env("GIT_ALLOW_PROTOCOL", "http:https").settings(SETTINGS);
@@ -107,6 +118,7 @@ pub fn fetch(repository: &Repository, remote: &Remote, refspecs: &BTreeSet<Strin
         command.args(["fetch", "--quiet", "--prune", "--no-tags", "--no-recurse-submodules", "--no-write-fetch-head"]);
         match run_within(command.args(["--", url.as_str()]).args(refspecs), limit)? {
             None => Ok(()),
+            Some(_) if drop_unfinished_packs(repository) >= limit.bytes => Err(TOO_LARGE),
             Some(said) => Err(explain(&said, remote)),
         }
     };
@@ -118,7 +130,7 @@ pub fn fetch(repository: &Repository, remote: &Remote, refspecs: &BTreeSet<Strin
             attempt(&url).map_err(|error| if let Error::RepositoryNotFound(_) = error { redirected } else { error })
         }
         // One dropped connection must not cost a run its verdict.
-        Err(Error::RepositoryUnreachable { .. }) if started.elapsed() < limit / 4 => {
+        Err(Error::RepositoryUnreachable { .. }) if started.elapsed() < limit.time / 4 => {
             std::thread::sleep(Duration::from_millis(300));
             attempt(&url)
         }
@@ -126,11 +138,23 @@ pub fn fetch(repository: &Repository, remote: &Remote, refspecs: &BTreeSet<Strin
     }
 }
 
+/// Git would leave them for two weeks. Returns the size of the largest.
+fn drop_unfinished_packs(repository: &Repository) -> u64 {
+    let packs = std::fs::read_dir(repository.git_dir.join("objects/pack")).into_iter().flatten().flatten();
+    let unfinished = packs.filter(|pack| pack.file_name().to_string_lossy().starts_with("tmp_"));
+    let sizes = unfinished.filter_map(|pack| {
+        pack.metadata().and_then(|size| std::fs::remove_file(pack.path()).map(|()| size.len())).ok()
+    });
+    sizes.max().unwrap_or(0)
+}
+
 /// What went wrong, if anything did.
-fn run_within(command: &mut Command, limit: Duration) -> Result<Option<String>> {
+fn run_within(command: &mut Command, Allowed { time: limit, bytes }: Allowed) -> Result<Option<String>> {
     let mut child =
         command.process_group(0).stdout(Stdio::null()).stderr(Stdio::piped()).spawn().map_err(git::not_started)?;
     let (mut stderr, group) = (child.stderr.take().expect("it is piped"), Pid::from_child(&child));
+    // Git has no such setting. It starts the process that writes the pack only once the server has answered.
+    _ = prlimit(Some(group), Resource::Fsize, Rlimit { current: Some(bytes), maximum: Some(bytes) });
     let (done, finished) = mpsc::channel::<()>();
     // Asked to end, git removes its lock files.
     let watchdog = std::thread::spawn(move || {

@@ -12,6 +12,7 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 
+use self::fetch::Allowed;
 pub use self::fetch::Remote;
 pub use self::ssh::SshLogin;
 use self::wish::{Wish, kept};
@@ -21,13 +22,15 @@ use super::repository::{Named, Repository};
 use super::{Error, Result};
 use crate::review::change::Commits;
 
+const ALLOWED: Allowed = Allowed { time: Duration::from_secs(600), bytes: 5 << 30 };
+
 /// Callers that share one value share its fetches.
 ///
 /// Commits that are already here are served without asking the remote, so callers with different rights to it must
 /// not share a directory.
 pub struct Mirror {
     repository: Repository,
-    time_limit: Duration,
+    allowed: Allowed,
     /// For each remote, the fetch that has not started yet.
     waiting: Mutex<HashMap<Remote, Arc<Round>>>,
 }
@@ -43,8 +46,7 @@ impl Mirror {
     /// Makes the directory and the repository if they are missing.
     pub fn open(dir: &Path) -> Result<Self> {
         fs::create_dir_all(dir).doing(&format!("create {}", dir.display()))?;
-        let mirror =
-            Self { repository: Repository::at(dir), time_limit: Duration::from_secs(600), waiting: Mutex::default() };
+        let mirror = Self { repository: Repository::at(dir), allowed: ALLOWED, waiting: Mutex::default() };
         if !dir.join("objects/info").exists() {
             let _turn = mirror.take_turn()?;
             mirror.repository.git().args(["init", "--quiet", "--bare", "--template="]).run()?;
@@ -53,8 +55,13 @@ impl Mirror {
     }
 
     /// Sets how long one fetch may take. The default is ten minutes.
-    pub fn with_time_limit(self, time_limit: Duration) -> Self {
-        Self { time_limit, ..self }
+    pub fn with_time_limit(self, time: Duration) -> Self {
+        Self { allowed: Allowed { time, ..self.allowed }, ..self }
+    }
+
+    /// Sets how large one fetch may be. The default is 5 GiB.
+    pub fn with_size_limit(self, bytes: u64) -> Self {
+        Self { allowed: Allowed { bytes, ..self.allowed }, ..self }
     }
 
     /// For [`super::Source::commits`].
@@ -139,7 +146,7 @@ impl Mirror {
 
     fn fetch(&self, remote: &Remote, wishes: &BTreeSet<Wish>) -> Result<()> {
         let refspecs: BTreeSet<_> = wishes.iter().flat_map(Wish::refspecs).collect();
-        fetch::fetch(&self.repository, remote, &refspecs, self.time_limit)
+        fetch::fetch(&self.repository, remote, &refspecs, self.allowed)
     }
 
     /// Waits until no other thread or process is fetching here. Dropping the file ends the turn.

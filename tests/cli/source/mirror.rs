@@ -206,6 +206,20 @@ fn bad_addresses_and_names_are_refused_with_their_cause() {
 }
 
 #[test]
+fn a_history_past_the_size_limit_is_refused_and_leaves_nothing() {
+    let (repo, _) = origin();
+    for file in 0..120 {
+        repo.write(format!("{file}.bin"), std::iter::repeat_with(|| fastrand::u8(..)).take(9000).collect::<Vec<_>>());
+    }
+    repo.commit();
+    let (server, (_dir, mirror)) = (GitServer::start(repo.path()), mirror());
+    let mirror = mirror.with_size_limit(500_000);
+    assert_fails(mirror.resolve(&remote(&server), "main", "change"), "TooLarge");
+    assert_eq!(std::fs::read_dir(mirror.git_dir().join("objects/pack")).unwrap().count(), 0);
+    mirror.with_size_limit(2_000_000).resolve(&remote(&server), "main", "change").unwrap();
+}
+
+#[test]
 fn a_silent_server_meets_the_time_limit() {
     let (repo, _) = origin();
     let (server, (_dir, mirror)) = (GitServer::start(repo.path()), mirror());

@@ -1,15 +1,17 @@
 //! Finds the JSON in a program's output.
 
-use serde::de::DeserializeOwned;
+use std::fmt;
+
+use serde::de::{DeserializeOwned, Error, Visitor};
 use serde::{Deserialize, Deserializer};
-use serde_json::Value;
 
 /// Every object after any banner, such as npm's. A program that `xargs` ran twice has written two.
 pub fn documents<T: DeserializeOwned>(text: &str) -> Result<Vec<T>, String> {
     let is_banner = |line: &&str| !line.trim_start().starts_with('{') && !line.contains("\":");
-    let banner: Vec<_> = text.split_inclusive('\n').take_while(is_banner).collect();
+    let banner = text.split_inclusive('\n').take_while(is_banner);
+    let (lines, bytes) = banner.fold((0, 0), |(lines, bytes), line| (lines + 1, bytes + line.len()));
     // Blank lines in its place keep the line numbers in errors true.
-    let json = "\n".repeat(banner.len()) + &text[banner.iter().map(|line| line.len()).sum()..];
+    let json = "\n".repeat(lines) + &text[bytes..];
     if !json.trim_start().starts_with('{') {
         return Err("does not start with a JSON object".to_owned());
     }
@@ -33,13 +35,36 @@ impl Number {
 
 impl<'de> Deserialize<'de> for Number {
     fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
-        let number = match Value::deserialize(input)? {
-            Value::Null => Some(-1),
-            Value::String(digits) => digits.trim().parse().ok(),
-            other => other.as_f64().filter(|number| number.fract() == 0.0).map(|number| number as i64),
-        };
-        let number = number.ok_or_else(|| serde::de::Error::custom("expected a whole number"))?;
+        input.deserialize_any(Self::default())
+    }
+}
+
+/// A visitor, so that a list in its place is refused before it is read.
+impl Visitor<'_> for Number {
+    type Value = Self;
+
+    fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str("a whole number")
+    }
+
+    fn visit_unit<E: Error>(self) -> Result<Self, E> {
+        Ok(Self(None))
+    }
+
+    fn visit_i64<E: Error>(self, number: i64) -> Result<Self, E> {
         Ok(Self(u32::try_from(number).ok()))
+    }
+
+    fn visit_u64<E: Error>(self, number: u64) -> Result<Self, E> {
+        Ok(Self(u32::try_from(number).ok()))
+    }
+
+    fn visit_f64<E: Error>(self, number: f64) -> Result<Self, E> {
+        if number.fract() == 0.0 { self.visit_i64(number as i64) } else { Err(E::custom("expected a whole number")) }
+    }
+
+    fn visit_str<E: Error>(self, digits: &str) -> Result<Self, E> {
+        self.visit_i64(digits.trim().parse().map_err(|_| E::custom("expected a whole number"))?)
     }
 }
 
