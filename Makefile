@@ -1,6 +1,6 @@
 SHELL := bash
 .SHELLFLAGS := -eu -o pipefail -c
-.PHONY: demo test lint unit e2e bench generate tools
+.PHONY: demo test lint unit shipping e2e bench generate tools
 
 TOOL := e2e/cluster tool
 MANIFESTS := $(TOOL) helm template reviewrun charts/reviewrun -n reviewrun-system --kube-version 1.30.0 --no-hooks
@@ -11,7 +11,7 @@ demo: tools
 	@e2e/with-operator e2e/demo
 
 # Without a cluster the rest still counts on a laptop, but not in CI.
-test: lint unit
+test: lint unit shipping
 	@if e2e/cluster check; then $(MAKE) e2e; else echo "The end-to-end tests did NOT run."; [[ -z $${CI:-} ]]; fi
 
 tools:
@@ -30,6 +30,9 @@ lint: tools
 
 unit: tools
 	$(TOOL) cargo test --locked --no-fail-fast
+
+shipping: tools
+	tests/install-check
 
 # ONLY names a suite in e2e/suites, or one test as suite::name.
 e2e: tools

@@ -55,7 +55,7 @@ data:
       "controller": "reviewrun-controller",
       "dailyTokens": {},
       "gateway": "reviewrun-gateway",
-      "image": "registry.example/reviewrun:0.1.0",
+      "image": "registry.example/reviewrun:0.2.0",
       "imagePullPolicy": "IfNotPresent",
       "maxLivePods": 100,
       "modelUrls": [],
@@ -319,7 +319,7 @@ spec:
         app.kubernetes.io/name: reviewrun
         app.kubernetes.io/component: controller
       annotations:
-        reviewrun.dev/settings: "559d63db0cf19ed2"
+        reviewrun.dev/settings: "8af0220f4da3430d"
     spec:
       serviceAccountName: reviewrun-controller
       enableServiceLinks: false
@@ -344,7 +344,7 @@ spec:
               app.kubernetes.io/component: controller
       containers:
         - name: controller
-          image: "registry.example/reviewrun:0.1.0"
+          image: "registry.example/reviewrun:0.2.0"
           imagePullPolicy: IfNotPresent
           args: [controller, --settings, /etc/reviewrun/settings.json, --log-level, info]
           terminationMessagePolicy: FallbackToLogsOnError
@@ -391,7 +391,7 @@ spec:
         app.kubernetes.io/name: reviewrun
         app.kubernetes.io/component: gateway
       annotations:
-        reviewrun.dev/settings: "559d63db0cf19ed2"
+        reviewrun.dev/settings: "8af0220f4da3430d"
     spec:
       serviceAccountName: reviewrun-gateway
       enableServiceLinks: false
@@ -416,7 +416,7 @@ spec:
               app.kubernetes.io/component: gateway
       containers:
         - name: gateway
-          image: "registry.example/reviewrun:0.1.0"
+          image: "registry.example/reviewrun:0.2.0"
           imagePullPolicy: IfNotPresent
           args: [gateway, --settings, /etc/reviewrun/settings.json, --log-level, info]
           terminationMessagePolicy: FallbackToLogsOnError

@@ -57,6 +57,13 @@ fn an_upgrade_to_two_replicas_and_a_strict_sandbox_finishes_the_run_in_flight() 
     );
     assert_eq!(get(&["-n", &run.sandbox(), "secret", "pull"])["type"], "kubernetes.io/dockerconfigjson");
 
+    // Either replica answers a delivery as the leader does.
+    for pod in get(&["-n", SYSTEM, "pods", "-l", "app.kubernetes.io/component=controller"])["items"].as_array().unwrap()
+    {
+        let url = format!("http://{}:8090/github", pod["status"]["podIP"].as_str().unwrap());
+        assert_says(&curl(&["-d", "{}", &url]).stdout, "The signature matches no");
+    }
+
     let first = leader();
     kubectl(&["-n", SYSTEM, "delete", "pod", &first, "--wait=false"]);
     run.release("tests-1");
@@ -177,7 +184,7 @@ fn the_sample_job_gets_a_verdict_with_only_the_submit_role() {
     let url = team.publish("app", &change(&[("app.js", BAD_LINE)]));
     let job = std::fs::read_to_string(format!("{samples}/ci/job.yaml")).unwrap();
     let job = job
-        .replace("registry.example/reviewrun:0.1.0", &image("reviewrun"))
+        .replace("registry.example/reviewrun:0.2.0", &image("reviewrun"))
         .replace("https://git.example/acme/shop", &url);
     team.kubectl(&["apply", "-f", &format!("{samples}/ci/account.yaml")]);
     apply(&with(serde_saphyr::from_str(&job).unwrap(), json!({"metadata": {"namespace": team.namespace}})));

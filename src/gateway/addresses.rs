@@ -1,6 +1,7 @@
 //! Where the gateway will not go for a run: to itself, or to its node's metadata service.
 
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
+use std::time::Duration;
 
 use hyper_util::client::proxy::matcher::Matcher;
 
@@ -29,7 +30,10 @@ pub async fn resolve(scheme: &str, host: &str, port: u16) -> Result<Option<Socke
     let bare = host.trim_matches(['[', ']']);
     let uri = format!("{scheme}://{host}:{port}").parse();
     let proxied = uri.is_ok_and(|uri| Matcher::from_env().intercept(&uri).is_some());
-    let addresses: Vec<_> = tokio::net::lookup_host((bare, port)).await.into_iter().flatten().collect();
+    // Behind a proxy there may be no DNS for the outside at all.
+    let patience = if proxied { Duration::from_millis(500) } else { Duration::MAX };
+    let found = tokio::time::timeout(patience, tokio::net::lookup_host((bare, port))).await;
+    let addresses: Vec<_> = found.into_iter().flatten().flatten().collect();
     if addresses.iter().any(|address| is_forbidden(address.ip())) {
         let message =
             format!("{host} is a loopback or link-local address, which no run may reach. Name a real server.");

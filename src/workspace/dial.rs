@@ -1,7 +1,7 @@
 //! Connects to a host: directly, or through a proxy that speaks `CONNECT`.
 
 use std::fs::File;
-use std::io::{self, BufReader, Write};
+use std::io::{self, BufReader, Read, Write};
 use std::net::{Shutdown, TcpStream, ToSocketAddrs};
 use std::os::fd::AsFd;
 use std::time::Duration;
@@ -34,10 +34,15 @@ pub fn dial(host: &str, port: u16) -> Result<TcpStream, DialError> {
 pub fn join_standard_streams(host: &str, port: u16) -> anyhow::Result<()> {
     let mut stream = dial(host, port)?;
     let mut sending = stream.try_clone()?;
-    std::thread::spawn(move || io::copy(&mut io::stdin(), &mut sending).and(sending.shutdown(Shutdown::Write)));
+    std::thread::spawn(move || pump(&mut io::stdin(), &mut sending).and(sending.shutdown(Shutdown::Write)));
     // Not through `Stdout`, which would hold bytes back until a line ends.
-    io::copy(&mut stream, &mut File::from(io::stdout().as_fd().try_clone_to_owned()?))?;
+    pump(&mut stream, &mut File::from(io::stdout().as_fd().try_clone_to_owned()?))?;
     Ok(())
+}
+
+/// Behind `dyn`, so that it is no splice: one that waits on a socket keeps the pipe's reader waiting too.
+fn pump(from: &mut dyn Read, to: &mut dyn Write) -> io::Result<u64> {
+    io::copy(from, to)
 }
 
 pub fn connect(authority: impl ToSocketAddrs) -> io::Result<TcpStream> {

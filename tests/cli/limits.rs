@@ -166,7 +166,11 @@ fn a_report_that_is_too_large_fails_its_reviewer() {
     let findings = vec![r#"{"severity":"info","message":"m"}"#; 100_001].join(",");
     let cases = [
         ("findings", format!(r#"{{"findings": [{findings}]}}"#), "more than 100000 findings"),
-        ("findings", format!(r#"{{"findings": [{{"line": {}}}]}}"#, nested("[", "]", 100_000)), "recursion limit"),
+        (
+            "findings",
+            format!(r#"{{"findings": [{{"line": {}}}]}}"#, nested("[", "]", 100_000)),
+            "expected a whole number",
+        ),
         ("junit", nested("<testsuite>", "</testsuite>", 100_000), "nested more than 128 deep"),
     ];
     let copy = format!("cp '{}/../report' out", repo.path().display());

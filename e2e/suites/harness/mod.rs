@@ -154,6 +154,11 @@ pub fn cli() -> Command {
     Command::new(env!("CARGO_BIN_EXE_reviewrun"))
 }
 
+/// To an address inside the cluster.
+pub fn curl(arguments: &[&str]) -> Said {
+    said(Command::new("curl").args(["--silent", "--noproxy", "*"]).args(arguments).output().unwrap())
+}
+
 pub fn said(output: Output) -> Said {
     let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
     Said { code: output.status.code().unwrap(), stdout: text(&output.stdout), stderr: text(&output.stderr) }

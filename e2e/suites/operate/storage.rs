@@ -53,13 +53,7 @@ fn a_viewer_fetches_the_namespaces_logs_and_artifacts_and_no_other_namespaces() 
     let list = |namespace: &str, path: &str| {
         let query = format!("area=artifacts&namespace={namespace}&path={path}");
         let url = format!("http://{}:8083/v1/stored/list?{query}", gateway_address());
-        said(
-            Command::new("curl")
-                .args(["-s", "--noproxy", "*", "-H", &format!("reviewrun-key: {key}"), &url])
-                .output()
-                .unwrap(),
-        )
-        .stdout
+        curl(&["-H", &format!("reviewrun-key: {key}"), &url]).stdout
     };
     assert_says(&list(&team.namespace, "first"), "WrongKey");
     assert_eq!(list(&neighbor.namespace, &format!("../{}/first", team.namespace)), "[]");
@@ -121,17 +115,14 @@ fn an_expired_record_still_answers_and_a_reopened_change_gets_it_back() {
         record.ok().filter(|rounds| rounds == "1 2")
     });
     let checkout = change(&[]);
-    checkout.config("remote.origin.url", &forge.url);
+    let token = text(&forge.keys["token"]);
+    checkout
+        .config("remote.origin.url", &forge.url)
+        .config("http.extraHeader", &format!("Authorization: Bearer {token}"));
     let mut explain = cli();
     explain.current_dir(checkout.path()).args(["explain", "--pr", &number.to_string(), "-n", &team.namespace]);
-    let told = said(
-        explain
-            .env("GH_ENTERPRISE_TOKEN", text(&forge.keys["token"]))
-            .env("GIT_TERMINAL_PROMPT", "0")
-            .output()
-            .unwrap(),
-    );
-    assert_says(&told.stdout, &format!("Change shop#{number} of"));
+    let told = said(explain.env("GH_ENTERPRISE_TOKEN", token).env("GIT_TERMINAL_PROMPT", "0").output().unwrap());
+    assert_says(&(told.stdout + &told.stderr), &format!("Change shop#{number} of"));
 }
 
 /// SeaweedFS on the node, with one bucket and one user.
@@ -164,19 +155,17 @@ impl Bucket {
     }
 
     fn call(&self, method: &str, path: &str) -> Option<String> {
-        let mut curl = Command::new("curl");
-        curl.args([
-            "-sf",
-            "--noproxy",
-            "*",
+        let signed = [
             "--aws-sigv4",
             "aws:amz:us-east-1:s3",
             "-u",
             "reviewrun:the-buckets-secret",
-        ]);
-        curl.args(["-H", "x-amz-content-sha256: UNSIGNED-PAYLOAD", "-X", method])
-            .args((method == "PUT").then_some(["-d", ""]).into_iter().flatten());
-        let said = said(curl.arg(format!("{}/reviews{path}", self.endpoint)).output().unwrap());
+            "-H",
+            "x-amz-content-sha256: UNSIGNED-PAYLOAD",
+        ];
+        let said = curl(
+            &[&signed[..], &["--fail", "-X", method, "-d", "", &format!("{}/reviews{path}", self.endpoint)]].concat(),
+        );
         (said.code == 0).then_some(said.stdout)
     }
 }
