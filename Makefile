@@ -46,7 +46,8 @@ bench: tools
 	@failed=; for name in $(or $(ONLY),$(basename $(notdir $(wildcard benches/*.rs)))); do \
 	  if [[ $$name == cluster ]]; then \
 	    cargo bench --locked --bench cluster --no-run; \
-	    PROFILE=release IMAGES=busybox e2e/with-operator cargo bench --offline --bench cluster || failed=1; \
+	    e2e/github/stand-in install; \
+	    PROFILE=release IMAGES="busybox node" e2e/with-operator cargo bench --offline --bench cluster || failed=1; \
 	  else cargo bench --locked --bench $$name || failed=1; fi; \
 	done; [[ -z $$failed ]]
 

@@ -4,8 +4,13 @@
 mod contestants;
 #[path = "support/mod.rs"]
 mod figures;
+#[path = "../e2e/suites/github/forge.rs"]
+#[allow(dead_code, reason = "the tests use the rest")]
+mod forge;
 #[path = "../e2e/suites/harness/mod.rs"]
 mod harness;
+#[path = "cluster/interfaces.rs"]
+mod interfaces;
 #[path = "../tests/support/mod.rs"]
 mod support;
 
@@ -18,7 +23,7 @@ use self::contestants::Arena;
 use self::harness::*;
 use self::support::repo::Repo;
 
-const TRIALS: usize = 7;
+const TRIALS: usize = 9;
 const BURST: usize = 30;
 const STORED_RUNS: usize = 5000;
 
@@ -103,8 +108,8 @@ fn fetches(url: &str) -> f64 {
 fn main() -> ExitCode {
     let team = Team::alone();
     let arena = Arena::new(&team);
-    let mut small = Changes::publish(&team, "small", 200, 60);
-    let mut large = Changes::publish(&team, "large", 20_000, 10);
+    let mut small = Changes::publish(&team, "few", 200, 60);
+    let mut large = Changes::publish(&team, "many", 20_000, 10);
     let mut crowded = Changes::publish(&team, "crowded", 200, BURST);
 
     let [bare, one, rerun, in_large] = medians(|| {
@@ -122,10 +127,22 @@ fn main() -> ExitCode {
     let (bare_burst, burst) = (arena.bare_pods(BURST), arena.runs((0..BURST).map(|_| crowded.next(rules)).collect()));
     let (writes, memory) = (writes_since(before) / BURST as f64, peak_megabytes());
 
+    [("small", 2), ("large", 500)].into_iter().for_each(|(name, size)| interfaces::start_run(&team, name, size));
+    let record_times = |times: interfaces::Times, size: &str| {
+        times
+            .into_iter()
+            .for_each(|(name, seconds)| figures::record(&[(&format!("cluster.{name}{size}Seconds"), seconds)]));
+    };
+    record_times(interfaces::read(&team, "small"), "Small");
+
     arena.store_finished_runs(STORED_RUNS, &small.next(rules));
     let [bare_later, among_stored] = medians(|| [arena.bare_pods(1), arena.runs(vec![small.next(rules)])]);
     let before = audit_log().len();
     std::thread::sleep(Duration::from_secs(30));
+
+    let idle_writes = writes_since(before);
+    record_times(interfaces::read(&team, "large"), "Large");
+    record_times(vec![("webhook", interfaces::webhook(&team))], "");
 
     let ratios = [
         ("oneRunOverBarePods", one / bare, 1.5),
@@ -136,7 +153,7 @@ fn main() -> ExitCode {
         ("runAmongStoredRunsOverAlone", (among_stored / bare_later) / (one / bare), 1.1),
         ("peakRssMb", memory, 60.0),
         ("writesPerRun", writes, 25.0),
-        ("idleWrites", writes_since(before), 0.0),
+        ("idleWrites", idle_writes, 0.0),
     ];
     figures::record(&ratios.map(|(key, figure, _)| (key, figure)));
     figures::record(&[

@@ -7,9 +7,8 @@ use std::time::{Instant, SystemTime, UNIX_EPOCH};
 use futures::{StreamExt, TryStreamExt};
 use k8s_openapi::api::batch::v1::Job;
 use k8s_openapi::api::core::v1::Pod;
-use kube::api::PostParams;
+use kube::api::{ListParams, PostParams, WatchEvent, WatchParams};
 use kube::core::NamespaceResourceScope;
-use kube::runtime::watcher::{self, Event};
 use kube::{Api, Client, Resource, ResourceExt};
 use reviewrun::api::client::Clients;
 use reviewrun::api::{ReviewRun, names};
@@ -108,15 +107,19 @@ impl<'a> Arena<'a> {
             .unwrap()
         };
         self.runtime.block_on(async {
-            let mut events =
-                watcher::watcher(api.clone(), watcher::Config::default().labels(&format!("trial={trial}"))).boxed();
-            while !matches!(events.try_next().await.unwrap(), Some(Event::InitDone)) {}
+            // Not from a list: with thousands of runs stored, the API server would still be busy with it when the clock starts.
+            let now =
+                api.list_metadata(&ListParams::default().limit(1)).await.unwrap().metadata.resource_version.unwrap();
+            let ours = WatchParams::default().labels(&format!("trial={trial}"));
+            let mut events = api.watch(&ours, &now).await.unwrap().boxed();
             let started = Instant::now();
             let create = async |spec| api.create(&PostParams::default(), &object(spec)).await;
             futures::stream::iter(&specs).map(create).buffer_unordered(30).try_collect::<Vec<_>>().await.unwrap();
             let mut done = HashSet::new();
             while done.len() < specs.len() {
-                if let Some(Event::Apply(object) | Event::InitApply(object)) = events.try_next().await.unwrap() {
+                if let WatchEvent::Added(object) | WatchEvent::Modified(object) =
+                    events.try_next().await.unwrap().unwrap()
+                {
                     done.extend(is_done(&object).then(|| object.name_any()));
                 }
             }

@@ -21,7 +21,7 @@ fn browse(address: &str, screenshot: &str) -> String {
     ]);
     chromium.args(rustix::process::geteuid().is_root().then_some("--no-sandbox"));
     chromium
-        .args(["--dump-dom", "--hide-scrollbars", "--window-size=1100,900"])
+        .args(["--dump-dom", "--hide-scrollbars", "--window-size=1100,1300"])
         .arg(format!("--user-data-dir={}", profile.path().display()));
     said(
         chromium

@@ -49,6 +49,7 @@ pub const UNARCHIVE: &str = "/v1/unarchive";
 
 /// Where the workload container finds the shim, works, and calls its runner.
 pub const SHIM_FOLDER: &str = "/reviewrun";
+pub const SHIM_NAME: &str = "reviewrun-shim";
 pub const WORKSPACE_FOLDER: &str = "/workspace";
 pub const SHIM_SOCKET: &str = "reviewrun-shim";
 

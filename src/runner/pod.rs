@@ -4,12 +4,13 @@ use std::io::{self, Write};
 use std::net::TcpStream;
 use std::os::linux::net::SocketAddrExt;
 use std::os::unix::net::{SocketAddr, UnixListener};
+use std::path::Path;
 use std::sync::OnceLock;
 use std::time::{Duration, Instant};
 
 use super::canary;
 use super::link::Link;
-use crate::protocol::{self, CallError, SHIM_SOCKET};
+use crate::protocol::{self, CallError, SHIM_FOLDER, SHIM_NAME, SHIM_SOCKET};
 use crate::review::outcome::Cause;
 use crate::review::policy::Reviewer;
 use crate::workspace::{DialError, Sandbox, Workspace, dial};
@@ -25,12 +26,22 @@ impl<'a> PodSandbox<'a> {
     pub fn new(link: &'a Link) -> io::Result<Self> {
         let listener = UnixListener::bind_addr(&SocketAddr::from_abstract_name(SHIM_SOCKET)?)?;
         listener.set_nonblocking(true)?;
+        if Path::new(SHIM_FOLDER).exists() {
+            hand_over_shim()?;
+        }
         Ok(Self { link, listener, isolated: OnceLock::new() })
     }
 
     pub fn isolated(&self) -> Option<bool> {
         self.isolated.get().copied()
     }
+}
+
+/// The workload has this folder read-only, and waits for the name. It must never run half a program.
+fn hand_over_shim() -> io::Result<()> {
+    let [unfinished, shim] = ["unfinished", SHIM_NAME].map(|name| Path::new(SHIM_FOLDER).join(name));
+    std::fs::copy(std::env::current_exe()?.with_file_name(SHIM_NAME), &unfinished)?;
+    std::fs::rename(unfinished, shim)
 }
 
 impl Sandbox for PodSandbox<'_> {

@@ -206,14 +206,6 @@ fn a_shim_that_breaks_the_protocol_or_falls_silent_is_given_up() {
 }
 
 #[test]
-fn the_shim_installs_a_copy_that_runs() {
-    let folder = TempDir::new().unwrap();
-    assert!(Command::new(SHIM).arg("--install").arg(folder.path().join("shim")).status().unwrap().success());
-    let copy = Command::new(folder.path().join("shim")).arg("--root").arg(folder.path()).output().unwrap();
-    assert!(copy.status.success() && String::from_utf8_lossy(&copy.stdout).contains("\"root\""));
-}
-
-#[test]
 fn the_filter_decides_which_findings_are_the_change_s() {
     let script = reporting(&[("a.js", 1), ("a.js", 2), ("a.js", 0), ("old.js", 1), ("", 0)]) + "exit 1";
     let found = |filter| places(&with_report(&FILES, &script, json!({"format": "findings", "filter": filter})));

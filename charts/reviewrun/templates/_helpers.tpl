@@ -77,6 +77,8 @@ spec:
         capabilities: {drop: [ALL]}
       env:
         - {name: TMPDIR, value: /var/cache/reviewrun}
+        # Each thread would otherwise keep a heap of its own.
+        - {name: MALLOC_ARENA_MAX, value: "1"}
         {{- with $values.outbound.proxy }}
         - {name: HTTPS_PROXY, value: {{ . | quote }}}
         - {name: http_proxy, value: {{ . | quote }}}

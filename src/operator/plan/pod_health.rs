@@ -95,6 +95,11 @@ fn crashed(pod: &Pod) -> Option<Cause> {
     let ends = ends.filter(|(name, end)| end.exit_code != 0 || *name == "runner");
     // The runner ends because its workload did, so the others come first.
     let (name, end) = ends.min_by_key(|(name, _)| *name == "runner")?;
+    if end.reason.as_deref() == Some("StartError") {
+        let message =
+            format!("The {name} container cannot start. Check its image, which for a workload must have /bin/sh.");
+        return Some(Cause::new("CannotStart", format!("{message} {}", end.message.as_deref().unwrap_or_default())));
+    }
     let last_words = text::tail(&mask(end.message.as_deref().unwrap_or_default().trim()), 700);
     let message = format!(
         "The {name} container ended with exit code {} and no report. Retry the run. {last_words}",
@@ -160,7 +165,7 @@ mod tests {
             (container("runner", ended(0, "Completed")), 1, Some("Crashed")),
             (container("workload", ended(0, "OOMKilled")), 1, None),
             (container("workload", ended(137, "OOMKilled")), 1, Some("OutOfMemory")),
-            (container("workload", ended(128, "StartError")), 1, Some("Crashed")),
+            (container("workload", ended(128, "StartError")), 1, Some("CannotStart")),
             (container("workload", waiting("ErrImagePull", "not found")), 1, Some("ImagePullFailed")),
             (container("workload", waiting("ErrImagePull", "pull QPS exceeded")), 1, None),
             (container("runner", waiting("ContainerCreating", "")), 2000, Some("CannotStart")),

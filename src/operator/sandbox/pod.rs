@@ -10,7 +10,7 @@ use super::namespace::{FENCE, decorated, typed};
 use crate::api::names;
 use crate::api::settings::Settings;
 use crate::operator::limits::{amount, granted};
-use crate::protocol::{AUDIENCE, SANDBOX_PORT, SHIM_FOLDER, SHIM_SOCKET, TOKEN_FILE, WORKSPACE_FOLDER};
+use crate::protocol::{AUDIENCE, SANDBOX_PORT, SHIM_FOLDER, SHIM_NAME, SHIM_SOCKET, TOKEN_FILE, WORKSPACE_FOLDER};
 use crate::review::policy::{Resources, Reviewer, Service};
 
 const USER: u32 = 65532;
@@ -23,14 +23,16 @@ pub fn pod(name: &str, reviewer: &Reviewer, namespace: &Namespace, gateway: IpAd
     let run = namespace.annotations().get(names::RUN);
     let run_uid = namespace.labels().get(names::RUN_UID).cloned().unwrap_or_default();
     let (token_folder, token_name) = TOKEN_FILE.rsplit_once('/').unwrap_or_default();
-    let mut parts = Parts { settings, init_containers: vec![], containers: vec![], volumes: vec![] };
+    let mut parts = Parts { settings, containers: vec![], volumes: vec![] };
+    let mut mounts = vec![json!({"name": "token", "mountPath": token_folder, "readOnly": true})];
+    mounts.extend(reviewer.runs_code().then(|| json!({"name": "shim", "mountPath": SHIM_FOLDER})));
     parts.containers.push(container(json!({
         "name": "runner",
         "image": settings.image,
         "imagePullPolicy": settings.image_pull_policy,
         "args": ["runner", "--gateway", SocketAddr::new(gateway, SANDBOX_PORT), "--run", run],
         "resources": {"requests": {"cpu": "10m", "memory": "32Mi"}, "limits": {"memory": RUNNER_MEMORY}},
-        "volumeMounts": [{"name": "token", "mountPath": token_folder, "readOnly": true}],
+        "volumeMounts": mounts,
     })));
     let token = json!({"serviceAccountToken": {"audience": AUDIENCE, "expirationSeconds": 3600, "path": token_name}});
     parts.volumes.push(json!({"name": "token", "projected": {"sources": [token]}}));
@@ -69,7 +71,6 @@ pub fn pod(name: &str, reviewer: &Reviewer, namespace: &Namespace, gateway: IpAd
             "runtimeClassName": if_set(&sandbox.runtime_class_name),
             "priorityClassName": if_set(&sandbox.priority_class_name),
             "imagePullSecrets": sandbox.image_pull_secrets.iter().map(|name| json!({"name": name})).collect::<Vec<_>>(),
-            "initContainers": parts.init_containers,
             "containers": parts.containers,
             "volumes": parts.volumes,
         },
@@ -79,7 +80,6 @@ pub fn pod(name: &str, reviewer: &Reviewer, namespace: &Namespace, gateway: IpAd
 
 struct Parts<'a> {
     settings: &'a Settings,
-    init_containers: Vec<Value>,
     containers: Vec<Value>,
     volumes: Vec<Value>,
 }
@@ -87,17 +87,11 @@ struct Parts<'a> {
 impl Parts<'_> {
     fn add_workload(&mut self, reviewer: &Reviewer) {
         let settings = self.settings;
-        let shim = format!("{SHIM_FOLDER}/shim");
+        let shim = format!("{SHIM_FOLDER}/{SHIM_NAME}");
         let given = resources_of(reviewer);
         self.volumes.push(json!({"name": "shim", "emptyDir": {}}));
-        self.init_containers.push(container(json!({
-            "name": "shim",
-            "image": settings.image,
-            "imagePullPolicy": settings.image_pull_policy,
-            "command": ["/usr/local/bin/reviewrun-shim", "--install", shim],
-            "resources": {"requests": {"cpu": "10m", "memory": "16Mi"}, "limits": {"memory": "128Mi"}},
-            "volumeMounts": [{"name": "shim", "mountPath": SHIM_FOLDER}],
-        })));
+        // The runner puts the shim there. An init container would cost every pod about a second.
+        let wait = "until [ -e \"$0\" ]; do sleep 0.02 2>/dev/null || sleep 1; done; exec \"$0\" \"$@\"";
         let mut mounts = self.scratch("workload", [WORKSPACE_FOLDER, "/tmp"], given);
         mounts.push(json!({"name": "shim", "mountPath": SHIM_FOLDER, "readOnly": true}));
         // First, since containers start in order: the runner's clock then does not run while this image is pulled.
@@ -106,7 +100,7 @@ impl Parts<'_> {
             container(json!({
                 "name": "workload",
                 "image": reviewer.image(),
-                "command": [shim, "--connect", SHIM_SOCKET, "--root", WORKSPACE_FOLDER],
+                "command": ["/bin/sh", "-c", wait, shim, "--connect", SHIM_SOCKET, "--root", WORKSPACE_FOLDER],
                 "workingDir": WORKSPACE_FOLDER,
                 "resources": resources(given, WORKLOAD_MEMORY, settings),
                 "volumeMounts": mounts,

@@ -7,13 +7,13 @@ mod files;
 mod processes;
 mod snapshot;
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{self, Read, Write};
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr, TcpListener, TcpStream};
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::linux::net::SocketAddrExt;
 use std::os::unix::net::{self, UnixStream};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
@@ -37,9 +37,6 @@ const CONNECT_PAUSE: Duration = Duration::from_millis(10);
 #[derive(Debug, clap::Parser)]
 #[command(name = "reviewrun-shim")]
 pub struct Args {
-    /// Copy this program to a file or into a folder, and exit
-    #[arg(long, value_name = "DEST", exclusive = true)]
-    install: Option<PathBuf>,
     /// Speak over this abstract unix socket instead of standard input and output
     #[arg(long, value_name = "NAME")]
     connect: Option<String>,
@@ -49,25 +46,13 @@ pub struct Args {
 }
 
 pub fn main(args: &Args) -> ExitCode {
-    let result = match &args.install {
-        Some(destination) => install(destination),
-        None => serve(args),
-    };
-    match result {
+    match serve(args) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
             eprintln!("reviewrun-shim: {error}");
             ExitCode::FAILURE
         }
     }
-}
-
-fn install(destination: &Path) -> io::Result<()> {
-    let file = if destination.is_dir() { destination.join("reviewrun-shim") } else { destination.to_owned() };
-    // Whoever waits for the name must never run half a program.
-    let unfinished = file.with_added_extension("part");
-    fs::copy(env::current_exe()?, &unfinished)?;
-    fs::rename(unfinished, file)
 }
 
 fn serve(args: &Args) -> io::Result<()> {
