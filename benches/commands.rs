@@ -25,7 +25,6 @@ const COMMANDS: [(&str, &str); 16] = [
     ("reviewDiff", "review --diff ../change.patch --only rules"),
     ("reviewCommand", "review --fresh --only tests"),
     ("reviewArtifacts", "review --only tests --artifacts ../kept"),
-    ("reviewAgent", "review --fresh --role description"),
     ("status", "status"),
     ("explain", "explain"),
     ("stats", "stats"),
@@ -34,6 +33,7 @@ const COMMANDS: [(&str, &str); 16] = [
     ("investigate", "investigate ../crash.log"),
     ("describe", "describe"),
     ("triage", "triage ../request.txt"),
+    ("reviewAgent", "review --fresh --role description"),
 ];
 
 /// A change of that many files, each with a blocker and ten warnings, that has been through some rounds.
@@ -63,7 +63,8 @@ fn main() -> ExitCode {
     let time = |repo: &Repo, name: &str, arguments: &str| {
         let mut command = reviewrun(repo.path(), arguments);
         command.envs(model.variables().into_iter().filter(|_| ["reviewAgent", "describe", "triage"].contains(&name)));
-        let codes = if name == "fix" { &[4][..] } else { &[0, 1] };
+        // Any verdict will do, but no error.
+        let codes = &[0, 1, 3, 4];
         best_of(3, || {
             measure(command.stderr(std::process::Stdio::null()), &scratch("bench-commands").join("output"), codes)
         })

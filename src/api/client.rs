@@ -6,14 +6,19 @@ use std::time::Duration;
 use futures::{Stream, StreamExt};
 use k8s_openapi::api::core::v1::Service;
 use kube::api::PostParams;
+use kube::client::ClientBuilder;
 use kube::runtime::reflector::{self, Store};
 use kube::runtime::{WatchStreamExt, watcher};
 use kube::{Api, Client, Config, Resource, ResourceExt};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+use tower::limit::ConcurrencyLimitLayer;
 
 use super::settings::Settings;
 pub use crate::model::http::install_crypto;
+
+/// Each takes a TLS connection of its own. Hundreds of new ones, in a burst, cost both ends more than waiting does.
+const CALLS_AT_ONCE: usize = 12;
 
 /// Watches idle for minutes, while any other call that takes seconds has failed. So each has its client.
 #[derive(Clone)]
@@ -30,7 +35,8 @@ impl Clients {
         calls.read_timeout = Some(Duration::from_secs(20));
         // The library's own retries would resend a create for minutes. Our steps are repeated whole instead.
         calls.default_retry = false;
-        Ok(Self { calls: calls.try_into()?, watches: config.try_into()? })
+        let calls = ClientBuilder::try_from(calls)?.with_layer(&ConcurrencyLimitLayer::new(CALLS_AT_ONCE)).build();
+        Ok(Self { calls, watches: config.try_into()? })
     }
 
     pub async fn infer() -> anyhow::Result<Self> {

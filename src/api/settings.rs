@@ -17,6 +17,8 @@ pub const CONFIG_MAP: (&str, &str) = ("reviewrun-settings", "settings.json");
 pub const PRIVATE_CA_FILE: &str = "/etc/reviewrun-ca/ca.crt";
 /// Where it mounts the storage volume.
 pub const VOLUME_FOLDER: &str = "/var/lib/reviewrun";
+/// Much more would overflow a date.
+const CENTURY: SignedDuration = SignedDuration::from_hours(876_000);
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
@@ -114,6 +116,8 @@ impl Settings {
         for host in &settings.sandbox.setup_hosts {
             crate::review::hosts::check(host).map_err(anyhow::Error::msg).context("sandbox.setupHosts")?;
         }
+        let Retention { records, artifacts, .. } = settings.retention;
+        anyhow::ensure!(records.max(artifacts) <= CENTURY, "a retention may be 876000h, a century, at most");
         settings.sandbox.image_patterns().context("sandbox.allowedImages")?;
         Ok(settings)
     }

@@ -47,9 +47,11 @@ pub async fn run(settings: Settings) -> anyhow::Result<()> {
     let clients = Clients::infer().await?;
     check_definitions(&clients.calls).await?;
     let namespace = settings.namespace.clone();
+    // The Lease must not queue behind other calls.
+    let for_lease = Clients::infer().await?.calls;
     tokio::select! {
         failed = metrics::serve() => failed,
-        ended = leadership::while_leading(clients.calls.clone(), &namespace, control(&clients, settings)) => ended,
+        ended = leadership::while_leading(for_lease, &namespace, control(&clients, settings)) => ended,
     }
 }
 

@@ -52,11 +52,15 @@ pub async fn serve(clients: &Clients, namespace: &str, port: u16, listening: imp
         .await?;
     let mut secret = [0; 16];
     getrandom::fill(&mut secret)?;
+    let (runs, records) = tokio::try_join!(
+        cache(Api::namespaced(clients.watches.clone(), namespace), watcher::Config::default()),
+        cache(Api::namespaced(clients.watches.clone(), namespace), watcher::Config::default()),
+    )?;
     let site = Arc::new(Site {
         root: format!("/{}", hex::encode(secret)),
         namespace: namespace.to_owned(),
-        runs: cache(Api::namespaced(clients.watches.clone(), namespace), watcher::Config::default()).await?,
-        records: cache(Api::namespaced(clients.watches.clone(), namespace), watcher::Config::default()).await?,
+        runs,
+        records,
         client: clients.calls.clone(),
         reports: Api::namespaced(clients.calls.clone(), namespace),
     });

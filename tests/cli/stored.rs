@@ -1,5 +1,8 @@
 //! What an earlier version stored opens whole in this one. The files in `tests/stored` are never made again.
 
+use reviewrun::api;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use crate::support::program::fields;
@@ -78,4 +81,32 @@ fn the_ids_waivers_and_approval_in_a_ledger_of_format_1_still_hold() {
     assert_eq!(review["round"], 3);
     let findings = fields(&review["findings"], &["id", "state"]);
     assert_eq!(findings, ["de09f4632b0e Refuted", "a53d0ebf94fd Waived", "48d462697799 Waived"]);
+}
+
+fn written_again<T: DeserializeOwned + Serialize>(stored: &str) -> String {
+    serde_json::to_string(&serde_json::from_str::<T>(stored).unwrap()).unwrap()
+}
+
+#[test]
+fn each_kind_that_a_cluster_stored_at_v1alpha1_opens_whole() {
+    for object in serde_json::from_str::<Vec<Value>>(include_str!("../stored/v1alpha1.json")).unwrap() {
+        let rewrite = match object["kind"].as_str().unwrap() {
+            "ReviewRun" => written_again::<api::ReviewRun>,
+            "ReviewPolicy" => written_again::<api::ReviewPolicy>,
+            "ReviewReport" => written_again::<api::ReviewReport>,
+            "ReviewRecord" => written_again::<api::ReviewRecord>,
+            "ReviewWaiver" => written_again::<api::ReviewWaiver>,
+            "ReviewDispute" => written_again::<api::ReviewDispute>,
+            _ => written_again::<api::ReviewRepository>,
+        };
+        assert_nothing_lost(&object.to_string(), &rewrite(&object.to_string()));
+    }
+}
+
+#[test]
+fn an_archive_of_format_1_opens_whole_and_a_later_format_is_refused() {
+    let stored = include_str!("../stored/archive-1.json");
+    assert_nothing_lost(stored, &serde_json::to_string(&api::Archived::parse(stored.as_bytes()).unwrap()).unwrap());
+    let later = stored.replace("\"format\": 1", "\"format\": 2");
+    assert!(api::Archived::parse(later.as_bytes()).unwrap_err().contains("upgrade"));
 }

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use jiff::{SignedDuration, Timestamp};
 use k8s_openapi::api::core::v1::{Namespace, Pod};
 use kube::api::{DeleteParams, ListParams, Preconditions};
 use kube::{Api, ResourceExt};
@@ -13,6 +14,10 @@ use crate::operator::context::Context;
 use crate::operator::plan::has_ended;
 use crate::operator::setback::Setback;
 use crate::review::text::some_of;
+
+/// Deleting a namespace costs the API server over a hundred calls. In a burst, verdicts come first for a while.
+const BUSY_PODS: usize = 12;
+const YIELD_FOR: SignedDuration = SignedDuration::from_secs(30);
 
 pub enum Cleanup {
     Gone,
@@ -35,6 +40,8 @@ pub async fn remove(context: &Context, name: &str, run_uid: &str) -> Result<Clea
         pods.iter().filter(|pod| pod.metadata.deletion_timestamp.is_none()).cloned().map(Arc::new).collect();
     // A namespace's objects may go in any order, and no running pod may outlive its NetworkPolicy.
     let may_go = undeleted.is_empty() && pods.iter().all(|pod| has_ended(pod) || !has_node(pod));
+    let is_young = namespace.creation_timestamp().is_some_and(|created| Timestamp::now() < created.0 + YIELD_FOR);
+    let may_go = may_go && !(is_young && context.queue.totals().0 >= BUSY_PODS);
     let is_going = namespace.metadata.deletion_timestamp.is_some();
     if !undeleted.is_empty() || may_go && !is_going {
         let permit = ask::<Remove>(&context.client, name).await.map_err(Setback::Denied)?;
