@@ -18,7 +18,7 @@ const LISTED: usize = 20;
 /// How long a run waits for a missing right to be given back.
 const ACCESS_PATIENCE: SignedDuration = SignedDuration::from_mins(5);
 /// A namespace takes about 6 s to go.
-const CLEANUP_PATIENCE: SignedDuration = SignedDuration::from_secs(20);
+pub const CLEANUP_PATIENCE: SignedDuration = SignedDuration::from_secs(20);
 
 fn set(
     status: &mut ReviewRunStatus,
@@ -170,7 +170,7 @@ pub fn show_cleanup(status: &mut ReviewRunStatus, cleanup: &Cleanup, now: Timest
             "SandboxStuck",
             format!("The namespace {sandbox} is held by {holders}. Release that, and cleanup goes on."),
         ),
-        Cleanup::UnderWay(_) => {
+        Cleanup::Begun | Cleanup::UnderWay(_) => {
             (false, "CleaningUp", format!("The namespace {sandbox} is being removed. Wait for it."))
         }
     };

@@ -13,6 +13,7 @@ use super::permit::{Permit, Remove, ask};
 use crate::operator::context::Context;
 use crate::operator::plan::has_ended;
 use crate::operator::setback::Setback;
+use crate::operator::status::CLEANUP_PATIENCE;
 use crate::review::text::some_of;
 
 /// Deleting a namespace costs the API server over a hundred calls. In a burst, verdicts come first for a while.
@@ -23,6 +24,8 @@ pub enum Cleanup {
     Gone,
     /// The name is someone else's, or was never used.
     NothingOfOurs,
+    /// It is too early to call it stuck.
+    Begun,
     /// With what still holds the namespace.
     UnderWay(String),
     Refused(String),
@@ -41,16 +44,20 @@ pub async fn remove(context: &Context, name: &str, run_uid: &str) -> Result<Clea
     // A namespace's objects may go in any order, and no running pod may outlive its NetworkPolicy.
     let may_go = undeleted.is_empty() && pods.iter().all(|pod| has_ended(pod) || !has_node(pod));
     let is_young = namespace.creation_timestamp().is_some_and(|created| Timestamp::now() < created.0 + YIELD_FOR);
-    let may_go = may_go && !(is_young && context.queue.totals().0 >= BUSY_PODS);
-    let is_going = namespace.metadata.deletion_timestamp.is_some();
-    if !undeleted.is_empty() || may_go && !is_going {
+    if may_go && is_young && context.queue.totals().0 >= BUSY_PODS {
+        return Ok(Cleanup::Begun);
+    }
+    let deleted = namespace.metadata.deletion_timestamp.as_ref().map(|deleted| deleted.0);
+    if !undeleted.is_empty() || may_go && deleted.is_none() {
         let permit = ask::<Remove>(&context.client, name).await.map_err(Setback::Denied)?;
         stop(context, &permit, &undeleted).await?;
         if may_go {
             namespaces.delete_opt(permit.namespace(), &only(&namespace)).await?;
+            return Ok(Cleanup::Begun);
         }
     }
-    Ok(Cleanup::UnderWay(holders(&namespace, &pods)))
+    let is_recent = deleted.is_some_and(|deleted| Timestamp::now() < deleted + CLEANUP_PATIENCE);
+    Ok(if is_recent { Cleanup::Begun } else { Cleanup::UnderWay(holders(&namespace, &pods)) })
 }
 
 pub async fn stop<P>(context: &Context, permit: &Permit<P>, pods: &[Arc<Pod>]) -> Result<(), Setback> {
