@@ -52,6 +52,7 @@ data:
   settings.json: |
     {
       "allowInlinePolicies": true,
+      "cacheSize": "20Gi",
       "controller": "reviewrun-controller",
       "dailyTokens": {},
       "gateway": "reviewrun-gateway",
@@ -319,7 +320,7 @@ spec:
         app.kubernetes.io/name: reviewrun
         app.kubernetes.io/component: controller
       annotations:
-        reviewrun.dev/settings: "8af0220f4da3430d"
+        reviewrun.dev/settings: "e59ba8ff3a1a185c"
     spec:
       serviceAccountName: reviewrun-controller
       enableServiceLinks: false
@@ -355,6 +356,8 @@ spec:
             capabilities: {drop: [ALL]}
           env:
             - {name: TMPDIR, value: /var/cache/reviewrun}
+            # Each thread would otherwise keep a heap of its own.
+            - {name: MALLOC_ARENA_MAX, value: "1"}
           volumeMounts:
             - {name: settings, mountPath: /etc/reviewrun, readOnly: true}
             - {name: gateway-token, mountPath: /var/run/reviewrun, readOnly: true}
@@ -391,7 +394,7 @@ spec:
         app.kubernetes.io/name: reviewrun
         app.kubernetes.io/component: gateway
       annotations:
-        reviewrun.dev/settings: "8af0220f4da3430d"
+        reviewrun.dev/settings: "e59ba8ff3a1a185c"
     spec:
       serviceAccountName: reviewrun-gateway
       enableServiceLinks: false
@@ -427,6 +430,8 @@ spec:
             capabilities: {drop: [ALL]}
           env:
             - {name: TMPDIR, value: /var/cache/reviewrun}
+            # Each thread would otherwise keep a heap of its own.
+            - {name: MALLOC_ARENA_MAX, value: "1"}
           volumeMounts:
             - {name: settings, mountPath: /etc/reviewrun, readOnly: true}
             - {name: cache, mountPath: /var/cache/reviewrun}

@@ -37,6 +37,8 @@ pub struct Settings {
     pub max_live_pods: usize,
     pub retention: Retention,
     pub storage: Storage,
+    /// The size of the gateway's git cache.
+    pub cache_size: String,
     /// The tokens that a namespace may use in a day, by its name or else under `*`.
     pub daily_tokens: BTreeMap<String, u64>,
     /// The base URLs of model servers that need no key. A credential lists those that do.

@@ -76,7 +76,7 @@ pub fn status(args: StatusArgs) -> anyhow::Result<ExitCode> {
     };
     if let Some(name) = args.cluster.target(args.name)? {
         return args.cluster.run(async |cluster| {
-            let ledger = cluster.history(&name).await?;
+            let ledger = cluster.ledger(&name).await?;
             show(Status::of(&ledger.record.spec.ledger, ledger.staleness().as_deref(), "reviewrun submit"))
         });
     }

@@ -9,10 +9,11 @@ use kube::ResourceExt;
 
 use super::callers::Controller;
 use super::refusal::Refusal;
+use super::store::Store;
 use super::{Gateway, for_readers};
 use crate::api::Archived;
-use crate::protocol::RecordName;
 use crate::protocol::stored::{Place, RECORDS};
+use crate::protocol::{ArchiveRequest, Wanted};
 use crate::review::outcome::Cause;
 
 pub async fn keep(
@@ -29,23 +30,15 @@ pub async fn keep(
     for_readers::admit(&gateway, &namespace).await.map(Json)
 }
 
-/// A name that ends in a dot stands for all the records that start with it.
 pub async fn find(
     State(gateway): State<Arc<Gateway>>,
     _: Controller,
-    Json(RecordName { namespace, name }): Json<RecordName>,
+    Json(request): Json<ArchiveRequest>,
 ) -> Result<Json<Vec<Archived>>, Refusal> {
-    let store = gateway.store()?;
-    let files = match name.strip_suffix('.') {
-        None => vec![Place::of_record(&namespace, &name)],
-        Some(start) => {
-            let folder = Place::new(RECORDS, &namespace, start.replace('.', "/"));
-            store.list(&folder).await?.iter().map(|file| folder.join(&file.path)).collect()
-        }
-    };
-    let mut found = Vec::new();
-    for file in files {
-        let unusable = |why| Cause::new("ArchiveUnreadable", format!("In {RECORDS}/{namespace}/{}, {why}.", file.path));
+    let (store, mut found) = (gateway.store()?, Vec::new());
+    for file in files(store, &request).await? {
+        let unusable =
+            |why| Cause::new("ArchiveUnreadable", format!("In {RECORDS}/{}/{}, {why}.", file.namespace, file.path));
         found.extend(store.read(&file).await?.map(|json| Archived::parse(&json).map_err(unusable)).transpose()?);
     }
     Ok(Json(found))
@@ -54,7 +47,25 @@ pub async fn find(
 pub async fn forget(
     State(gateway): State<Arc<Gateway>>,
     _: Controller,
-    Json(RecordName { namespace, name }): Json<RecordName>,
+    Json(request): Json<ArchiveRequest>,
 ) -> Result<Json<()>, Refusal> {
-    gateway.store()?.remove(&Place::of_record(&namespace, &name)).await.map(Json)
+    let store = gateway.store()?;
+    for file in files(store, &request).await? {
+        store.remove(&file).await?;
+    }
+    Ok(Json(()))
+}
+
+async fn files(store: &Store, ArchiveRequest { namespace, wanted }: &ArchiveRequest) -> Result<Vec<Place>, Refusal> {
+    Ok(match wanted {
+        Wanted::Record(name) => vec![Place::of_record(namespace, name)],
+        Wanted::StartingWith(start) => {
+            let folder = Place::new(RECORDS, namespace, start.replace('.', "/"));
+            store.list(&folder).await?.iter().map(|file| folder.join(&file.path)).collect()
+        }
+        Wanted::Change(name) => {
+            let record = store.read(&Place::of_name(namespace, name)).await?;
+            record.iter().map(|record| Place::of_record(namespace, &String::from_utf8_lossy(record))).collect()
+        }
+    })
 }

@@ -15,6 +15,7 @@ use super::refusal::Refusal;
 use super::store::Store;
 use super::{Gateway, for_readers};
 use crate::api::names;
+use crate::protocol::UPLOAD_PATIENCE;
 use crate::protocol::stored::Place;
 use crate::review::outcome::Cause;
 
@@ -28,7 +29,8 @@ pub async fn keep(State(gateway): State<Arc<Gateway>>, runner: Runner, body: Bod
     let _turn = UPLOADS.acquire().await;
     let unreadable = |error: &dyn std::fmt::Display| Cause::new("UploadFailed", format!("the upload failed: {error}"));
     // Read before any refusal, which a runner that is still sending would not hear.
-    let archive = axum::body::to_bytes(body, ARCHIVE_BYTES).await.map_err(|error| unreadable(&error))?;
+    let archive = tokio::time::timeout(UPLOAD_PATIENCE, axum::body::to_bytes(body, ARCHIVE_BYTES)).await;
+    let archive = archive.map_err(|error| unreadable(&error))?.map_err(|error| unreadable(&error))?;
     let (store, namespace) = (gateway.store()?, runner.repository().namespace);
     let folder = Place::of_report(&namespace, &runner.run.name_any(), &names::report(&runner.run, &runner.status));
     let files = unpack(&archive).map_err(|error| unreadable(&error))?;

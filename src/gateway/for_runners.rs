@@ -34,7 +34,8 @@ pub async fn task(State(gateway): State<Arc<Gateway>>, runner: Runner) -> Result
     let (source, record) = tokio::try_join!(open(&gateway, &runner), record(&gateway, &runner))?;
     let disputes = disputes(&gateway, &runner).await?;
     let prepare = move || {
-        let mut task = Task::prepare(&runner.reviewer, &runner.gate, &source, &record, &disputes)?;
+        let mut task =
+            Task::prepare(&source.manifest().files, &runner.reviewer, &runner.gate, &source, &record, &disputes)?;
         let said: Vec<_> = runner.run.title_and_description().into_iter().flatten().cloned().collect();
         if let Some(briefing) = task.briefing.as_mut().filter(|_| !said.is_empty()) {
             briefing.description = said.join("\n\n");

@@ -77,7 +77,7 @@ pub async fn run(settings: Settings, cache: PathBuf) -> anyhow::Result<()> {
         allowance: store.clone().map(Allowance::new),
         store,
         service: GatewayService::watch(&clients, &settings).await?,
-        repositories: Repositories::new(cache, credentials.clone())?,
+        repositories: Repositories::new(cache, parse_size::parse_size(&settings.cache_size)?, credentials.clone())?,
         credentials,
         client: clients.calls,
         settings,

@@ -27,6 +27,7 @@ const KEPT_UNUSED: Duration = Duration::from_secs(24 * 3600);
 #[derive(Clone)]
 pub struct Repositories {
     folder: PathBuf,
+    fetch_bytes: u64,
     credentials: Credentials,
     app_tokens: AppTokens,
     mirrors: Arc<Mutex<HashMap<String, Cached>>>,
@@ -46,7 +47,7 @@ struct Recent {
 }
 
 impl Repositories {
-    pub fn new(cache: PathBuf, credentials: Credentials) -> std::io::Result<Self> {
+    pub fn new(cache: PathBuf, cache_bytes: u64, credentials: Credentials) -> std::io::Result<Self> {
         // A process that was killed may have left locks and half a fetch.
         let folder = cache.join("mirrors");
         if folder.exists() {
@@ -55,6 +56,8 @@ impl Repositories {
         std::fs::create_dir_all(&folder)?;
         Ok(Self {
             folder,
+            // One repository must not get the gateway evicted.
+            fetch_bytes: cache_bytes / 10 * 9,
             credentials,
             app_tokens: AppTokens::default(),
             mirrors: Arc::default(),
@@ -123,7 +126,7 @@ impl Repositories {
         let mut mirrors = self.mirrors.lock();
         let mirror = match mirrors.get(key) {
             Some(cached) => cached.mirror.clone(),
-            None => Arc::new(Mirror::open(&self.folder.join(key))?),
+            None => Arc::new(Mirror::open(&self.folder.join(key))?.with_size_limit(self.fetch_bytes)),
         };
         mirrors.insert(key.to_owned(), Cached { mirror: mirror.clone(), used: Instant::now() });
         Ok(mirror)

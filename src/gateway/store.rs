@@ -8,7 +8,7 @@ use anyhow::Context;
 use bytes::Bytes;
 use futures::{StreamExt, TryStreamExt};
 use jiff::{SignedDuration, Timestamp};
-use object_store::aws::AmazonS3Builder;
+use object_store::aws::{AmazonS3, AmazonS3Builder};
 use object_store::local::LocalFileSystem;
 use object_store::path::Path;
 use object_store::{GetResult, ObjectStore, ObjectStoreExt, RetryConfig};
@@ -21,7 +21,11 @@ use crate::protocol::stored::{ARTIFACTS, Listed, Place, TOKENS};
 const FOLDER_DEPTH: usize = 4;
 
 #[derive(Clone)]
-pub struct Store(Arc<dyn ObjectStore>);
+pub struct Store {
+    objects: Arc<dyn ObjectStore>,
+    /// What its own "not found" says. A missing bucket, or an ingress's 404, must not pass for a change with no history.
+    absent: &'static str,
+}
 
 /// Each part is escaped, so no name leads out of its namespace.
 fn key(place: &Place) -> Path {
@@ -46,21 +50,26 @@ impl Store {
                 if !s3.endpoint.is_empty() {
                     builder = builder.with_endpoint(&s3.endpoint).with_allow_http(s3.endpoint.starts_with("http:"));
                 }
-                Self(Arc::new(builder.build().context("cannot use storage.s3")?))
+                Self::in_bucket(builder.build().context("cannot use storage.s3")?)
             }
         }))
     }
 
+    fn in_bucket(bucket: AmazonS3) -> Self {
+        Self { objects: Arc::new(bucket), absent: "NoSuchKey" }
+    }
+
     pub fn in_folder(folder: &std::path::Path) -> object_store::Result<Self> {
-        Ok(Self(Arc::new(LocalFileSystem::new_with_prefix(folder)?.with_automatic_cleanup(true).with_fsync(true))))
+        let objects = LocalFileSystem::new_with_prefix(folder)?.with_automatic_cleanup(true).with_fsync(true);
+        Ok(Self { objects: Arc::new(objects), absent: "" })
     }
 
     pub async fn put(&self, file: &Place, bytes: impl Into<Bytes>) -> Result<(), Refusal> {
-        Ok(self.0.put(&key(file), bytes.into().into()).await.map(drop)?)
+        Ok(self.objects.put(&key(file), bytes.into().into()).await.map(drop)?)
     }
 
     pub async fn get(&self, file: &Place) -> Result<Option<GetResult>, Refusal> {
-        Ok(unless_absent(self.0.get(&key(file)).await)?)
+        Ok(self.unless_absent(self.objects.get(&key(file)).await)?)
     }
 
     pub async fn read(&self, file: &Place) -> Result<Option<Bytes>, Refusal> {
@@ -69,12 +78,12 @@ impl Store {
     }
 
     pub async fn remove(&self, file: &Place) -> Result<(), Refusal> {
-        Ok(unless_absent(self.0.delete(&key(file)).await).map(drop)?)
+        Ok(self.unless_absent(self.objects.delete(&key(file)).await).map(drop)?)
     }
 
     pub async fn list(&self, folder: &Place) -> Result<Vec<Listed>, Refusal> {
         let folder = key(folder);
-        let listed = self.0.list(Some(&folder)).map_ok(|file| {
+        let listed = self.objects.list(Some(&folder)).map_ok(|file| {
             let path = file.location.as_ref().get(folder.as_ref().len() + 1..).unwrap_or_default();
             Listed { path: percent_encoding::percent_decode_str(path).decode_utf8_lossy().into(), bytes: file.size }
         });
@@ -99,7 +108,7 @@ impl Store {
 
     /// Drops the folders from before `since`, and then the oldest until the others fit.
     async fn prune(&self, area: &str, since: Timestamp, most_bytes: u64) -> object_store::Result<()> {
-        let (mut files, mut folders) = (self.0.list(Some(&area.into())), BTreeMap::<Path, (i64, u64)>::new());
+        let (mut files, mut folders) = (self.objects.list(Some(&area.into())), BTreeMap::<Path, (i64, u64)>::new());
         while let Some(file) = files.try_next().await? {
             let (written, bytes) = folders.entry(file.location.parts().take(FOLDER_DEPTH).collect()).or_default();
             (*written, *bytes) = (file.last_modified.timestamp_millis().max(*written), *bytes + file.size);
@@ -109,19 +118,18 @@ impl Store {
         for (folder, (written, bytes)) in newest_first {
             total += bytes;
             if written < since.as_millisecond() || total > most_bytes {
-                let files = self.0.list(Some(&folder)).map_ok(|file| file.location).boxed();
-                self.0.delete_stream(files).try_for_each(async |_| Ok(())).await?;
+                let files = self.objects.list(Some(&folder)).map_ok(|file| file.location).boxed();
+                self.objects.delete_stream(files).try_for_each(async |_| Ok(())).await?;
             }
         }
         Ok(())
     }
-}
 
-fn unless_absent<T>(result: object_store::Result<T>) -> object_store::Result<Option<T>> {
-    match result {
-        // A bucket that is missing must not pass for a change that has no history.
-        Err(error @ object_store::Error::NotFound { .. }) if !error.to_string().contains("NoSuchBucket") => Ok(None),
-        result => result.map(Some),
+    fn unless_absent<T>(&self, result: object_store::Result<T>) -> object_store::Result<Option<T>> {
+        match result {
+            Err(error @ object_store::Error::NotFound { .. }) if error.to_string().contains(self.absent) => Ok(None),
+            result => result.map(Some),
+        }
     }
 }
 
@@ -141,6 +149,20 @@ mod tests {
         store.put(&Place::new(ARTIFACTS, "shop", "run/größe 100%#1"), "a").await.unwrap();
         assert_eq!(paths(&store, "shop").await, ["run/größe 100%#1"]);
         assert_eq!(store.read(&Place::new(ARTIFACTS, "web", "../shop/run/größe 100%#1")).await.unwrap(), None);
+    }
+
+    #[tokio::test]
+    async fn only_the_buckets_own_word_says_that_a_file_is_absent() {
+        crate::api::client::install_crypto();
+        for (said, is_absent) in [("<Error><Code>NoSuchKey</Code></Error>", true), ("default backend - 404", false)] {
+            let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+            let s3 = AmazonS3Builder::new().with_endpoint(format!("http://{}", listener.local_addr().unwrap()));
+            let s3 = s3.with_allow_http(true).with_bucket_name("b").with_skip_signature(true).build().unwrap();
+            let router = axum::Router::new().fallback(async move || (axum::http::StatusCode::NOT_FOUND, said));
+            tokio::spawn(axum::serve(listener, router).into_future());
+            let read = Store::in_bucket(s3).read(&Place::of_record("shop", "search")).await;
+            assert_eq!(read.ok(), is_absent.then_some(None));
+        }
     }
 
     #[tokio::test]

@@ -19,6 +19,10 @@ impl Folder {
     /// The change chooses the files' names, so a folder that holds anything else is refused.
     pub fn open(path: &Path) -> anyhow::Result<Self> {
         let ((name, text), shown) = (IGNORE, path.display());
+        ensure!(
+            !passes_a_link(&path.join(name)),
+            "{shown} leads through a link, which the change could have made; name another"
+        );
         let is_empty = fs::create_dir_all(path).and_then(|()| fs::read_dir(path)).map(|mut all| all.next().is_none());
         let is_empty = is_empty.with_context(|| format!("cannot make the folder {shown}"))?;
         let is_ours = || fs::read_to_string(path.join(name)).is_ok_and(|found| found == text);
@@ -38,10 +42,18 @@ impl Folder {
     pub fn write(&self, name: &str, bytes: &[u8]) -> anyhow::Result<PathBuf> {
         ensure!(is_storable(name), "{name} is no plain name for a file");
         let path = self.0.join(name);
+        ensure!(!passes_a_link(&path), "{} leads through a link; remove that", path.display());
         let written = fs::create_dir_all(path.parent().unwrap_or(&self.0)).and_then(|()| fs::write(&path, bytes));
         written.with_context(|| format!("cannot write {}", path.display()))?;
         Ok(path)
     }
+}
+
+/// Whether the way passes a link inside some checkout, where a change may have committed it.
+fn passes_a_link(path: &Path) -> bool {
+    let in_checkout =
+        |link: &Path| super::root_around(&Path::new(".").join(link.with_file_name(""))).join(".git").exists();
+    path.ancestors().any(|step| step.is_symlink() && in_checkout(step))
 }
 
 impl Keeper for Folder {

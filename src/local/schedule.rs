@@ -55,7 +55,7 @@ pub fn run(
         inputs(reviewer, gate, start.manifest, &format!("{} {tools:?} {description:?}", build()))
     };
     let keeper = options.artifacts.as_ref().map(|folder| folder as &dyn Keeper);
-    let review = |reviewer: &Reviewer| match Task::prepare_among(
+    let review = |reviewer: &Reviewer| match Task::prepare(
         &start.manifest.files,
         reviewer,
         gate,

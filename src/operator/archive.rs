@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 use kube::api::{DeleteParams, ListParams, ObjectMeta, PartialObjectMeta, Preconditions};
 use kube::{Resource, ResourceExt};
 
@@ -11,11 +11,12 @@ use super::github;
 use super::setback::Setback;
 use crate::api::client::{create_once, create_or_get};
 use crate::api::settings::StorageType;
-use crate::api::{Archived, ReviewDispute, ReviewRecord, ReviewWaiver, names};
-use crate::protocol::{self, RecordName};
+use crate::api::{Archived, PullRequestRecord, ReviewDispute, ReviewRecord, ReviewWaiver, names};
+use crate::protocol::{self, ArchiveRequest, Wanted};
 
 /// So that a backlog does not hold up the sweep.
 const RECORDS_AT_A_TIME: usize = 50;
+const SECOND_TRY: SignedDuration = SignedDuration::from_mins(1);
 /// On a record that is back from the archive, until its waivers are back too.
 const RESTORING: &str = "reviewrun.dev/restoring";
 
@@ -48,8 +49,12 @@ impl Archivist {
             let due = record.spec.last_activity() + kept;
             if due > now {
                 self.0.insert(record.uid().unwrap_or_default(), due);
-            } else if !github::is_tracked(record.meta()) {
-                put_away(context, record).await?;
+            } else if !github::is_tracked(record.meta())
+                && let Err(setback) = put_away(context, record).await
+            {
+                // The others come first next time. This pass ends, since each could take as long to fail.
+                self.0.insert(cached.uid().unwrap_or_default(), now + SECOND_TRY);
+                return Err(setback);
             }
         }
         Ok(())
@@ -74,7 +79,15 @@ async fn put_away(context: &Context, record: ReviewRecord) -> Result<(), Setback
         };
         context.ask_gateway::<()>(protocol::ARCHIVE, &archived).await?;
     }
-    api.delete_opt(&record.name_any(), &DeleteParams::default().preconditions(unchanged)).await?;
+    match api
+        .delete_opt(&record.name_any(), &DeleteParams::default().preconditions(unchanged))
+        .await
+        .map_err(Setback::from)
+    {
+        // Its change went on at this very moment.
+        Err(Setback::Stale) => return forget(context, &record).await,
+        deleted => drop(deleted?),
+    }
     tracing::info!(record = record.name_any(), namespace = record.namespace(), "expired");
     Ok(())
 }
@@ -93,21 +106,45 @@ fn portable<K: Resource>(mut object: K) -> K {
     object
 }
 
-async fn find(context: &Context, namespace: String, name: String) -> Result<Vec<Archived>, Setback> {
+async fn find(context: &Context, beside: &impl Resource, wanted: Wanted) -> Result<Vec<Archived>, Setback> {
     if !has_store(context) {
         return Ok(vec![]);
     }
-    context.ask_gateway(protocol::ARCHIVED, &RecordName { namespace, name }).await
+    context
+        .ask_gateway(protocol::ARCHIVED, &ArchiveRequest { namespace: beside.namespace().unwrap_or_default(), wanted })
+        .await
 }
 
-/// Brings back the archived record of this name, or of a name that starts so if it ends in a dot, unless it was merged.
-/// Whoever next writes it must [`complete`] it. A store that is away is a setback: it may hold open blockers.
-pub async fn restore(context: &Context, namespace: String, name: &str) -> Result<Option<ReviewRecord>, Setback> {
+/// A copy that outlived its record's return could bring back a waiver that is withdrawn later.
+async fn forget(context: &Context, record: &ReviewRecord) -> Result<(), Setback> {
+    let (namespace, wanted) = (record.namespace().unwrap_or_default(), Wanted::Record(record.name_any()));
+    context.ask_gateway(protocol::UNARCHIVE, &ArchiveRequest { namespace, wanted }).await
+}
+
+pub async fn was_merged_with_pass(context: &Context, beside: &impl Resource, change: String) -> Result<bool, Setback> {
+    let found = find(context, beside, Wanted::Change(change)).await?;
+    Ok(found.iter().filter_map(|archived| archived.record.spec.pull_request.as_ref()).any(PullRequestRecord::passed))
+}
+
+/// Brings an archived record back, unless it was merged. Whoever next writes it must [`complete`] it.
+/// A store that is away is a setback: it may hold open blockers.
+pub async fn restore(
+    context: &Context,
+    beside: &impl Resource,
+    wanted: Wanted,
+) -> Result<Option<ReviewRecord>, Setback> {
     let is_unmerged = |record: &ReviewRecord| record.spec.pull_request.as_ref().is_none_or(|pull| pull.merge.is_none());
-    let found = find(context, namespace, name.to_owned()).await?;
-    let Some(mut record) = found.into_iter().map(|archived| archived.record).find(is_unmerged) else { return Ok(None) };
-    record.annotations_mut().insert(RESTORING.to_owned(), String::new());
-    Ok(Some(create_or_get(&context.beside(&record), &record).await?))
+    for mut record in
+        find(context, beside, wanted).await?.into_iter().map(|archived| archived.record).filter(is_unmerged)
+    {
+        record.annotations_mut().insert(RESTORING.to_owned(), String::new());
+        // The record may never have left, and have been merged since.
+        let record = create_or_get(&context.beside(beside), &record).await?;
+        if is_unmerged(&record) {
+            return Ok(Some(record));
+        }
+    }
+    Ok(None)
 }
 
 /// Gives a restored record its waivers and disputes back. Safe to repeat until the record is written.
@@ -115,17 +152,14 @@ pub async fn complete(context: &Context, record: &mut ReviewRecord) -> Result<()
     if record.annotations_mut().remove(RESTORING).is_none() {
         return Ok(());
     }
-    let (namespace, name) = (record.namespace().unwrap_or_default(), record.name_any());
-    for Archived { waivers, disputes, .. } in find(context, namespace.clone(), name.clone()).await? {
+    for Archived { waivers, disputes, .. } in find(context, record, Wanted::Record(record.name_any())).await? {
         for waiver in waivers {
             create_once(&context.beside(record), &adopted(record, waiver)).await?;
         }
         for dispute in disputes {
             create_once(&context.beside(record), &adopted(record, dispute)).await?;
         }
-        // Or a waiver that is withdrawn from now on could come back once more.
-        let which = RecordName { namespace: namespace.clone(), name: name.clone() };
-        context.ask_gateway::<()>(protocol::UNARCHIVE, &which).await?;
+        forget(context, record).await?;
     }
     Ok(())
 }

@@ -12,7 +12,7 @@ use super::context::Context;
 use super::plan::Plan;
 use super::setback::Setback;
 use crate::api::{CurrentRun, ReviewRecord, ReviewRecordSpec, ReviewRun, names};
-use crate::protocol::{self, Repository, Span};
+use crate::protocol::{self, Repository, Span, Wanted};
 use crate::review::outcome::Cause;
 
 /// Makes the run its change's current one, unless a newer run is. The run that it displaces cancels itself.
@@ -27,7 +27,7 @@ pub async fn claim(context: &Context, run: &ReviewRun, name: &str, head: &str) -
     };
     let mut found = api.get_opt(name).await?;
     if found.is_none() && run.spec.change.is_some() {
-        found = archive::restore(context, run.namespace().unwrap_or_default(), name).await?;
+        found = archive::restore(context, run, Wanted::Record(name.to_owned())).await?;
     }
     let Some(mut record) = found else {
         let spec =

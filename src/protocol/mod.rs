@@ -29,6 +29,9 @@ pub const TOKEN_FILE: &str = "/var/run/reviewrun/token";
 /// The run that a runner claims to belong to, as `namespace/name`. Its token must bear that out.
 pub const RUN_HEADER: &str = "reviewrun-run";
 
+/// For logs and artifacts. Short, since the report waits for them.
+pub const UPLOAD_PATIENCE: std::time::Duration = std::time::Duration::from_secs(20);
+
 pub const TASK: &str = "/v1/task";
 pub const CHECKOUT: &str = "/v1/checkout";
 pub const CANARY: &str = "/v1/canary";
@@ -103,9 +106,18 @@ pub struct Span {
 }
 
 #[derive(Debug, Serialize, Deserialize)]
-pub struct RecordName {
+pub struct ArchiveRequest {
     pub namespace: String,
-    pub name: String,
+    pub wanted: Wanted,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub enum Wanted {
+    Record(String),
+    /// The records whose names start so, up to a closing dot.
+    StartingWith(String),
+    /// The record of the change of this name.
+    Change(String),
 }
 
 #[derive(Debug, Serialize, Deserialize)]

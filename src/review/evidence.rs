@@ -74,8 +74,6 @@ impl Evidence {
     /// The files, with secrets masked in all that is text, and a note on those that were left out.
     pub fn finish(mut self, reviewer: &str) -> (Files, Option<String>) {
         let log = Some(self.whole_log().trim_start().to_owned()).filter(|log| !log.is_empty());
-        let masked =
-            |bytes| String::from_utf8(bytes).map_or_else(|binary| binary.into_bytes(), |text| mask(&text).into_bytes());
         let files = self.files.into_iter().map(|(path, bytes)| (format!("{reviewer}/{path}"), masked(bytes)));
         let left_out: Vec<_> = self.left_out.iter().map(|(path, why)| format!("{path} ({why})")).collect();
         let note = (!left_out.is_empty()).then(|| format!("artifacts not kept: {}", text::some_of(&left_out)));
@@ -93,6 +91,16 @@ impl Evidence {
     }
 }
 
+/// Text in any encoding. What holds no secret stays as it is, byte for byte.
+fn masked(bytes: Vec<u8>) -> Vec<u8> {
+    if text::decode(&bytes[..bytes.len().min(8000)]).contains('\0') {
+        return bytes;
+    }
+    let text = text::decode(&bytes);
+    let masked = mask(&text);
+    if masked == text { bytes } else { masked.into_bytes() }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -103,6 +111,13 @@ mod tests {
         for path in ["", "/etc/a", "../a", "a/../../b", "a//b", ".git/config", "a\nb", &"ö".repeat(41)] {
             assert!(!is_storable(path), "{path}");
         }
+    }
+
+    #[test]
+    fn text_is_masked_in_any_encoding() {
+        let wide = "\u{feff}password=Zq8vN2xL0pW7\n".encode_utf16().flat_map(u16::to_le_bytes).collect();
+        assert_eq!(masked(wide), b"password=********\n");
+        assert!(masked(b"gr\xf6sse\npassword=Zq8vN2xL0pW7\n".to_vec()).ends_with(b"password=********\n"));
     }
 
     #[test]

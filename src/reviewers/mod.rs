@@ -58,19 +58,8 @@ pub struct Means<'a> {
 }
 
 impl Task {
-    /// Reads from the source what this reviewer needs, and no more.
+    /// Reads from the source what this reviewer needs of these changed files, and no more.
     pub fn prepare(
-        reviewer: &Reviewer,
-        gate: &Gate,
-        source: &Source,
-        record: &Record,
-        disputes: &[Dispute],
-    ) -> source::Result<Self> {
-        Self::prepare_among(&source.manifest().files, reviewer, gate, source, record, disputes)
-    }
-
-    /// As [`Self::prepare`], for a review of only some of the source's files.
-    pub fn prepare_among(
         files: &[ChangedPath],
         reviewer: &Reviewer,
         gate: &Gate,

@@ -6,15 +6,13 @@ use std::time::{Duration, Instant};
 use bytes::Bytes;
 use tokio::runtime::Runtime;
 
-use crate::protocol::{self, CallError, GatewayClient};
+use crate::protocol::{self, CallError, GatewayClient, UPLOAD_PATIENCE};
 use crate::review::evidence::Files;
 use crate::review::outcome::Cause;
 use crate::reviewers::Keeper;
 
 /// How long the gateway may be away, or silent while it fetches.
 const PATIENCE: Duration = Duration::from_secs(300);
-/// Short, since the report waits for it.
-const UPLOAD_PATIENCE: Duration = Duration::from_secs(20);
 
 pub struct Link {
     pub gateway: SocketAddr,

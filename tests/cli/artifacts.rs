@@ -48,3 +48,14 @@ fn a_folder_with_other_files_is_never_written_to() {
     let repo = Repo::with_policy("reviewers: [{name: rules, rules: {}, artifacts: [a]}]");
     repo.run("validate").expect(2, &["artifacts", "only a `command`"]);
 }
+
+#[test]
+fn a_link_that_the_change_committed_is_never_written_through() {
+    let repo = project("echo mine >a.txt", "[a.txt]");
+    repo.write("../precious", "theirs").write("../empty/.keep", "").remove("../empty/.keep");
+    repo.write("out/.gitignore", "# Written by reviewrun.\n*\n").write("out/tests/other", "");
+    repo.link("out/tests/a.txt", "../../../precious").link("aside", "../empty");
+    repo.run("review --artifacts out").expect(0, &["leads through a link"]);
+    repo.run("review --artifacts aside").expect(2, &["leads through a link"]);
+    assert_eq!(repo.read("../precious"), "theirs");
+}

@@ -24,6 +24,7 @@ system:serviceaccount:{{ .root.Release.Namespace }}:reviewrun-{{ .component }}
   "maxLivePods" .Values.maxLivePods
   "retention" .Values.retention
   "storage" .Values.storage
+  "cacheSize" .Values.gateway.cacheSize
   "dailyTokens" .Values.dailyTokens
   "modelUrls" .Values.modelUrls
   "sandbox" .Values.sandbox

@@ -1,6 +1,6 @@
 {{- $storage := .Values.storage }}
 {{- if and (eq $storage.type "volume") (gt (int .Values.gateway.replicas) 1) }}
-{{- fail "a volume serves one gateway; for more replicas set storage.type to s3, or to none" }}
+{{- fail "a volume serves one gateway; for more replicas set storage.type to s3 (see docs/evidence.md)" }}
 {{- end }}
 {{- if and (eq $storage.type "s3") (not $storage.s3.bucket) }}
 {{- fail "storage.type s3 takes storage.s3.bucket" }}

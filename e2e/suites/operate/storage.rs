@@ -64,11 +64,18 @@ fn a_viewer_fetches_the_namespaces_logs_and_artifacts_and_no_other_namespaces() 
 #[test]
 fn an_expired_record_still_answers_and_a_reopened_change_gets_it_back() {
     let team = Team::alone();
-    let forge = Forge::bound(&team, policy(json!({"reviewers": [rules("rules"), leaves_files()]})), json!({}));
+    let forge = Forge::bound(
+        &team,
+        policy(json!({"reviewers": [rules("rules"), with(leaves_files(), json!({"paths": ["*.js"]}))]})),
+        json!({}),
+    );
     let (number, head) = forge.open("topic", json!({"app.js": BAD_LINE}));
     assert_says(&summary(&forge.published(&head, "failure"), number), "`tests/shots/größe #1.png`");
     let of_pull = forge.runs()[0].status().record.unwrap();
     forge.act("edit", json!({"number": number, "action": "closed"}));
+    let (merged, good) = forge.open("notes", json!({"notes.md": "Notes.\n"}));
+    forge.published(&good, "success");
+    assert_eq!(forge.merge(merged), 200);
 
     let source = team.source(&format!("{BAD_LINE}{}", BAD_LINE.replace("tickets", "users")));
     let spec = json!({"source": source, "change": "feature/search"});
@@ -79,9 +86,11 @@ fn an_expired_record_still_answers_and_a_reopened_change_gets_it_back() {
     team.run(&next).ends(MustFix);
     team.start("stays", json!({"source": source, "change": "applied"})).ends(MustFix);
     team.kubectl(&["delete", "reviewrun", "first"]);
+    // Its name no longer says which head it was.
+    assert_says(&team.cli(&["approve", "first", "--reason", "seen"]).stderr, "no present run");
 
     let _undo = install_for_now(&json!({"retention": {"runs": "1s", "records": "3s"}}));
-    eventually("two records to expire", || (team.list("reviewrecords").len() == 1).then_some(()));
+    eventually("three records to expire", || (team.list("reviewrecords").len() == 1).then_some(()));
     until_gone(&team, "reviewwaivers");
     assert_eq!(team.list("reviewrecords")[0]["spec"]["change"], "applied");
     for name in ["first", "feature/search", first.record.as_ref().unwrap()] {
@@ -90,6 +99,12 @@ fn an_expired_record_still_answers_and_a_reopened_change_gets_it_back() {
     }
     assert_says(&team.cli(&["explain", &format!("shop#{number}")]).stdout, "sql-concatenation");
     assert_says(&team.cli(&["waive", waived, "--run", "first", "--reason", "again"]).stderr, "has expired");
+
+    // The audit still knows which merges went through the gate.
+    let direct = forge.push("main", json!({"direct.md": "Pushed.\n"}));
+    forge.bind("app", json!({"audit": {"commitsEvery": "1s"}}));
+    condition(&team, "Audited", "UngatedCommits");
+    assert_eq!(team.list("reviewrepositories")[0]["status"]["branches"][0]["ungated"], json!([direct]));
 
     let back = team.start("back", spec).ends(MustFix);
     assert!(back.round >= Some(3));

@@ -20,10 +20,16 @@ pub struct Ledger {
 }
 
 impl Cluster {
-    /// A change that can still be decided on.
+    /// For a decision or an exit code. Any other name than a present run's or record's could stand for another head.
     pub async fn ledger(&self, name: &str) -> anyhow::Result<Ledger> {
         let ledger = self.history(name).await?;
         ensure!(ledger.archived.is_none(), "{name} has expired; review the change again to bring its record back");
+        let (record, current) = (ledger.record.name_any(), &ledger.record.spec.current.name);
+        let is_exact = ledger.run.is_some() || record == bare_name(name);
+        ensure!(
+            is_exact,
+            "{name} is no present run or record; did you mean the run {current}, or the record {record}?"
+        );
         Ok(ledger)
     }
 

@@ -73,7 +73,11 @@ impl Sync<'_> {
                 // It was merged during this pass, and its record does not know yet.
                 return Ok(false);
             }
-            if !numbers.iter().any(|&number| self.was_merged_with_pass(number)) {
+            let mut was_gated = false;
+            for number in numbers {
+                was_gated |= self.was_merged_with_pass(number).await?;
+            }
+            if !was_gated {
                 branch.ungated.push(commit.clone());
             }
             branch.audited.clone_from(commit);

@@ -13,6 +13,7 @@ use super::trouble::{Result, Trouble};
 use crate::api::{CurrentRun, PullRequestRecord, ReviewRecord, ReviewRecordSpec, ReviewRun, names};
 use crate::operator::archive;
 use crate::operator::context::Context;
+use crate::protocol::Wanted;
 
 /// Annotations, since only a record's metadata is watched. This one names the binding of an open pull request.
 const OPEN_IN: &str = "reviewrun.dev/open-in";
@@ -53,11 +54,13 @@ impl Sync<'_> {
         self.cached_names(|meta| meta.annotations.as_ref().and_then(|all| all.get(key)).is_some_and(|has| has == value))
     }
 
-    pub fn was_merged_with_pass(&self, number: u32) -> bool {
+    pub async fn was_merged_with_pass(&self, number: u32) -> Result<bool> {
         // The cache may not have a record that this pass closed.
         let passed = |record: &Tracked| record.state.reference.number == number && record.state.passed();
-        self.memory.records.values().any(passed)
-            || !self.annotated(PASSED, &format!("{}#{number}", self.binding.name_any())).is_empty()
+        let change = format!("{}#{number}", self.binding.name_any());
+        Ok(self.memory.records.values().any(passed)
+            || !self.annotated(PASSED, &change).is_empty()
+            || archive::was_merged_with_pass(self.context, self.binding, change).await?)
     }
 
     pub async fn load_open_records(&mut self) -> Result<()> {
@@ -121,8 +124,9 @@ impl Sync<'_> {
                 return self.update(&name, |_, earlier| *earlier = state).await;
             }
         }
-        let namespace = self.binding.namespace().unwrap_or_default();
-        if let Some(restored) = archive::restore(self.context, namespace, &subject.key).await? {
+        if let Some(restored) =
+            archive::restore(self.context, self.binding, Wanted::StartingWith(subject.key.clone())).await?
+        {
             return self.update(&restored.name_any(), |_, earlier| *earlier = state).await;
         }
         let spec = ReviewRecordSpec { url: self.repo.address().url(), pull_request: Some(state), ..Default::default() };

@@ -21,8 +21,10 @@ use crate::source::{Error, Result, address};
 
 pub const WAIT_FOR_REFS: &str = "core.filesRefLockTimeout=10000";
 
-const TOO_LARGE: Error =
-    Error::TooLarge { excess: "the repository's history is over 5 GiB", remedy: "move its large files to Git LFS" };
+const TOO_LARGE: Error = Error::TooLarge {
+    excess: "the repository's history does not fit the git cache",
+    remedy: "raise the chart's gateway.cacheSize",
+};
 
 const SETTINGS: [&str; 10] = [
     // Git can follow every redirect or none, and a redirect would carry the credential past the caller's checks.

@@ -22,7 +22,7 @@ use super::repository::{Named, Repository};
 use super::{Error, Result};
 use crate::review::change::Commits;
 
-const ALLOWED: Allowed = Allowed { time: Duration::from_secs(600), bytes: 5 << 30 };
+const ALLOWED: Allowed = Allowed { time: Duration::from_secs(600), bytes: i64::MAX as u64 };
 
 /// Callers that share one value share its fetches.
 ///
@@ -59,7 +59,7 @@ impl Mirror {
         Self { allowed: Allowed { time, ..self.allowed }, ..self }
     }
 
-    /// Sets how large one fetch may be. The default is 5 GiB.
+    /// Sets how large one fetch may be.
     pub fn with_size_limit(self, bytes: u64) -> Self {
         Self { allowed: Allowed { bytes, ..self.allowed }, ..self }
     }
