@@ -19,6 +19,7 @@ use crate::support::reviewer::{BROKEN, REPAIRED, claim, reviewer};
 
 const AT_ONCE: usize = 6;
 const KINDS_OF_FAULT: usize = 12;
+const RESTART_API: usize = 4;
 
 fn setting(name: &str, default: usize) -> usize {
     std::env::var(name).map_or(default, |value| value.parse().unwrap())
@@ -87,7 +88,7 @@ impl World<'_> {
             1 => kill("gateway"),
             2 => drop((take_right(random.choice(["create", "delete"]).unwrap(), "pods"), a_while())),
             3 => drop((move_git("/srv/git", "/srv/away"), a_while(), move_git("/srv/away", "/srv/git"))),
-            4 => drop((self.api.lock(), cluster_script(&["restart-api"]))),
+            RESTART_API => drop((self.api.lock(), cluster_script(&["restart-api"]))),
             5 => drop((github(random.choice(["down", "limited"]).unwrap()), a_while(), github(""))),
             // Its git server is slow too.
             6 => drop((github("slow"), a_while(), github(""))),
@@ -124,7 +125,7 @@ fn under_random_faults_no_bad_change_passes_every_run_ends_and_nothing_is_left_o
         repo.commit();
     }
     let url = team.publish("app", &repo);
-    let (is_over, mut heads) = (AtomicBool::new(false), Vec::new());
+    let (is_over, mut heads) = (Arc::new(AtomicBool::new(false)), Vec::new());
     let strikes = std::thread::scope(|scope| {
         let striking = scope.spawn(|| {
             let mut random = fastrand::Rng::with_seed(setting("FAULT_SEED", 1) as u64);
@@ -133,12 +134,18 @@ fn under_random_faults_no_bad_change_passes_every_run_ends_and_nothing_is_left_o
                 if strikes % KINDS_OF_FAULT == 0 {
                     random.shuffle(&mut kinds);
                 }
-                world.strike(kinds[strikes % KINDS_OF_FAULT], &mut random);
+                // Kubernetes' own watches back off ever longer if restarts come close together.
+                let (round, kind) = (strikes / KINDS_OF_FAULT, kinds[strikes % KINDS_OF_FAULT]);
+                if kind != RESTART_API || round % 4 == 0 {
+                    world.strike(kind, &mut random);
+                }
                 std::thread::sleep(Duration::from_millis(random.u64(500..5000)));
                 strikes += 1;
             }
             strikes
         });
+        let over = is_over.clone();
+        let end = Undo(Box::new(move || over.store(true, Ordering::Relaxed)));
         for number in 0..total {
             eventually("room for a run", || (live(world.namespace)?.len() < AT_ONCE).then_some(()));
             let (branch, _api) = (format!("change-{number}"), world.api.lock());
@@ -151,7 +158,7 @@ fn under_random_faults_no_bad_change_passes_every_run_ends_and_nothing_is_left_o
             }
         }
         std::thread::sleep(Duration::from_secs(5));
-        is_over.store(true, Ordering::Relaxed);
+        drop(end);
         striking.join().unwrap()
     });
 
@@ -166,7 +173,7 @@ fn under_random_faults_no_bad_change_passes_every_run_ends_and_nothing_is_left_o
     });
     let tally = |wanted| ended.iter().filter(|run| run.verdict() == Some(wanted)).count();
     let [passed, blocked, unsure] = [Pass, MustFix, Inconclusive].map(tally);
-    println!("{total} changes, {strikes} faults: {passed} Pass, {blocked} MustFix, {unsure} Inconclusive");
+    println!("{total} changes, about {strikes} faults: {passed} Pass, {blocked} MustFix, {unsure} Inconclusive");
     assert!(passed > 0 && blocked > 0, "the faults left nothing to judge");
     check_runs(&team, &ended, &heads);
     check_posts(&world.forge.state(), &heads);
