@@ -30,12 +30,7 @@ fn next_round(team: &Team, run: &Run, verdict: Verdict) -> (Run, ReviewRunStatus
 /// `reviewrun` as a user who has one of the chart's roles in the team's namespace.
 fn as_user(team: &Team, user: &str, role: &str, arguments: &[&str]) -> Said {
     _ = try_kubectl(&["-n", &team.namespace, "create", "rolebinding", user, "--clusterrole", role, "--user", user]);
-    let mut config: Value =
-        serde_json::from_str(&kubectl(&["config", "view", "--raw", "--flatten", "-o", "json"])).unwrap();
-    config["users"][0]["user"]["as"] = json!(user);
-    let file = tempfile::NamedTempFile::new().unwrap();
-    std::fs::write(&file, config.to_string()).unwrap();
-    team.cli(&[arguments, &["--kubeconfig", file.path().to_str().unwrap()]].concat())
+    team.cli_as(user, arguments)
 }
 
 #[test]

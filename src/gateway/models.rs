@@ -30,15 +30,16 @@ pub async fn call(
     let base = call.model.url.clone().unwrap_or_else(|| call.model.api.provider_url().to_owned());
     let namespace = runner.repository().namespace;
     let key = key_for(&gateway, &namespace, &base)?;
-    let (daily, prompt) = (&gateway.settings.daily_tokens, usage::estimate(call.body.to_string().len()));
+    let daily = &gateway.settings.daily_tokens;
     let limit = daily.get(&namespace).or(daily.get("*")).copied();
-    if let Some(limit) = limit {
+    let prompt = limit.map(|_| usage::estimate(call.body.to_string().len()));
+    if let Some((limit, prompt)) = limit.zip(prompt) {
         gateway.allowance.as_ref().ok_or_else(super::no_store)?.check(&namespace, today(), prompt, limit).await?;
     }
     // Apart from the request, so that a run which is cancelled meanwhile is charged all the same.
     let sent = tokio::task::spawn_blocking(move || {
         let response = http::post(&base, key.as_ref(), &call)?;
-        if let Some(allowance) = gateway.allowance.as_ref().filter(|_| limit.is_some() && response.is_success()) {
+        if let Some((allowance, prompt)) = gateway.allowance.as_ref().zip(prompt).filter(|_| response.is_success()) {
             let tokens = usage::of(call.route, &response.body, prompt).tokens();
             tokio::runtime::Handle::current().block_on(allowance.charge(&namespace, today(), tokens));
         }
