@@ -27,7 +27,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures::StreamExt;
-use k8s_openapi::api::core::v1::{Namespace, Pod};
+use k8s_openapi::api::core::v1::{Namespace, Pod, PodSpec};
 use kube::api::PartialObjectMeta;
 use kube::runtime::controller::{Action, Config};
 use kube::runtime::reflector::{ObjectRef, Store};
@@ -60,7 +60,9 @@ async fn control(clients: &Clients, settings: Settings) -> anyhow::Result<()> {
     let (all, ours) = (watcher::Config::default, || watcher::Config::default().labels(names::RUN_UID));
 
     let (runs, run_changes) = watch(Api::<ReviewRun>::all(client()), all(), forget_settled_details);
-    let (pods, pod_changes) = watch(Api::<Pod>::all(client()), ours(), |pod| pod.spec = None);
+    let (pods, pod_changes) = watch(Api::<Pod>::all(client()), ours(), |pod| {
+        pod.spec = pod.spec.take().map(|spec| PodSpec { node_name: spec.node_name, ..PodSpec::default() });
+    });
     let (sandboxes, sandbox_changes) = watch(Api::<Namespace>::all(client()), ours(), |_| ());
     let (reports, report_changes) = watch(Api::<PartialObjectMeta<ReviewReport>>::all(client()), all(), |report| {
         report.metadata.owner_references = None;

@@ -16,6 +16,7 @@ use super::setback::Setback;
 use super::{events, follow_up, freeze, github, observe, records, status};
 use crate::api::{ReviewRun, ReviewRunStatus, conditions, names};
 use crate::review::outcome::Cause;
+use crate::review::policy::Reviewer;
 
 /// A net under the watches, and the pace at which pods' deadlines are noticed.
 const LOOK_AGAIN: Duration = Duration::from_secs(5);
@@ -140,8 +141,11 @@ impl Pass<'_> {
     /// Whether the sandbox has been seen gone.
     async fn clean_up(&mut self) -> Result<bool, Setback> {
         if !self.status.is_true(conditions::CLEANED_UP) {
-            let progress =
-                sandbox::remove(self.context, &names::sandbox(&self.run), &self.run.uid().unwrap_or_default()).await;
+            let runs_code = self.status.policy.iter().flat_map(|policy| &policy.reviewers).any(Reviewer::runs_code);
+            let mut started = self.status.reviewers.iter().filter(|reviewer| reviewer.pod_uid.is_some());
+            let is_spent = !runs_code && started.all(|reviewer| reviewer.report.is_some());
+            let (name, uid) = (names::sandbox(&self.run), self.run.uid().unwrap_or_default());
+            let progress = sandbox::remove(self.context, &name, &uid, is_spent).await;
             let progress = progress.unwrap_or_else(|setback| Cleanup::Refused(setback.to_string()));
             status::show_cleanup(&mut self.status, &progress, Timestamp::now());
         }

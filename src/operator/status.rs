@@ -17,8 +17,6 @@ const FINDINGS_BYTES: usize = 12 * 1024;
 const LISTED: usize = 20;
 /// How long a run waits for a missing right to be given back.
 const ACCESS_PATIENCE: SignedDuration = SignedDuration::from_mins(5);
-/// A namespace takes about 6 s to go.
-pub const CLEANUP_PATIENCE: SignedDuration = SignedDuration::from_secs(20);
 
 fn set(
     status: &mut ReviewRunStatus,
@@ -114,22 +112,20 @@ pub fn show_verdict(status: &mut ReviewRunStatus, plan: &Plan, now: Timestamp) {
 
 pub fn show_setback(status: &mut ReviewRunStatus, setback: &Setback, now: Timestamp) {
     match setback {
-        Setback::Stale => {}
+        Setback::Stale if status.is_true(RECONCILING) => {}
+        // To kstatus, a run that was observed and is not reconciling is healthy.
+        Setback::Stale => show_under_way(status, "InProgress", "The run is starting. Wait for it.", now),
         Setback::Passing(cause) => show_under_way(status, &cause.reason, &cause.message, now),
         Setback::Final(cause) => break_off(status, Verdict::Inconclusive, cause, now),
         Setback::Cancelled(cause) => break_off(status, Verdict::Cancelled, cause, now),
         Setback::Denied(cause) => {
             set(status, AUTHORIZED, false, &cause.reason, &cause.message, now);
             show_under_way(status, &cause.reason, &cause.message, now);
-            if has_lasted(status, AUTHORIZED, ACCESS_PATIENCE, now) {
+            if status.condition(AUTHORIZED).is_some_and(|since| now >= since.last_transition_time.0 + ACCESS_PATIENCE) {
                 break_off(status, Verdict::Inconclusive, cause, now);
             }
         }
     }
-}
-
-fn has_lasted(status: &ReviewRunStatus, kind: &str, patience: SignedDuration, now: Timestamp) -> bool {
-    status.condition(kind).is_some_and(|condition| now >= condition.last_transition_time.0 + patience)
 }
 
 fn break_off(status: &mut ReviewRunStatus, verdict: Verdict, cause: &Cause, now: Timestamp) {
@@ -155,7 +151,7 @@ fn finish(status: &mut ReviewRunStatus, verdict: Verdict, causes: Vec<Cause>, no
     }
     (status.verdict, status.causes, status.completed_at) = (Some(verdict), causes, Some(now));
     // The name is stored before the namespace is made, so without it there has never been one.
-    let cleanup = if status.sandbox.is_some() { Cleanup::UnderWay(String::new()) } else { Cleanup::NothingOfOurs };
+    let cleanup = if status.sandbox.is_some() { Cleanup::UnderWay } else { Cleanup::NothingOfOurs };
     show_cleanup(status, &cleanup, now);
 }
 
@@ -165,14 +161,27 @@ pub fn show_cleanup(status: &mut ReviewRunStatus, cleanup: &Cleanup, now: Timest
         Cleanup::Gone => (true, "SandboxGone", format!("The namespace {sandbox} was seen absent.")),
         Cleanup::NothingOfOurs => (true, "NothingCreated", "This run made no namespace.".to_owned()),
         Cleanup::Refused(why) => (false, "CleanupRefused", format!("The namespace {sandbox} may still exist. {why}")),
-        Cleanup::UnderWay(holders) if has_lasted(status, CLEANED_UP, CLEANUP_PATIENCE, now) => (
+        Cleanup::Stuck(holders) => (
             false,
             "SandboxStuck",
             format!("The namespace {sandbox} is held by {holders}. Release that, and cleanup goes on."),
         ),
-        Cleanup::Begun | Cleanup::UnderWay(_) => {
-            (false, "CleaningUp", format!("The namespace {sandbox} is being removed. Wait for it."))
-        }
+        Cleanup::UnderWay => (false, "CleaningUp", format!("The namespace {sandbox} is being removed. Wait for it.")),
     };
     set(status, CLEANED_UP, truth, reason, &message, now);
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_setback_of_a_new_run_leaves_it_healthy_to_kstatus() {
+        let kinds = [Setback::Passing, Setback::Denied, Setback::Final, Setback::Cancelled];
+        for setback in kinds.map(|kind| kind(Cause::new("Reason", "Message."))).into_iter().chain([Setback::Stale]) {
+            let mut status = ReviewRunStatus::default();
+            show_setback(&mut status, &setback, Timestamp::UNIX_EPOCH);
+            assert!(status.is_true(RECONCILING) != status.is_true(STALLED) && !status.is_true(READY), "{setback:?}");
+        }
+    }
 }

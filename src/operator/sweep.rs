@@ -53,7 +53,7 @@ async fn remove_if_orphan(context: &Context, namespace: &Namespace, uid: &str) -
     });
     if !will_clean_up {
         tracing::info!(sandbox = namespace.name_any(), "sweeping an orphan");
-        sandbox::remove(context, &namespace.name_any(), uid).await?;
+        sandbox::remove(context, &namespace.name_any(), uid, false).await?;
     }
     Ok(())
 }
