@@ -1,5 +1,6 @@
 //! What the controller asks: which commits, which policy, which files.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use axum::Json;
@@ -8,7 +9,7 @@ use axum::extract::State;
 use super::Gateway;
 use super::callers::Controller;
 use super::refusal::Refusal;
-use crate::protocol::{ManifestRequest, ResolveRequest, Resolved, Span};
+use crate::protocol::{LocateRequest, ResolveRequest, Resolved, Span};
 use crate::review::change::Manifest;
 use crate::reviewers;
 
@@ -25,20 +26,22 @@ pub async fn resolve(
     gateway.repositories.read(resolve).await
 }
 
-pub async fn manifest(
+pub async fn measure(
     State(gateway): State<Arc<Gateway>>,
     _: Controller,
-    Json(request): Json<ManifestRequest>,
+    Json(span): Json<Span>,
 ) -> Result<Json<Manifest>, Refusal> {
-    let source = gateway.repositories.open(&request.repository, &request.commits.base, &request.commits.head).await?;
-    let locate = move || {
-        let mut manifest = source.measured_manifest();
-        if !request.locate.is_empty() {
-            manifest.located = source.read(&manifest.files)?.locate(&request.locate);
-        }
-        Ok(Json(manifest))
-    };
-    gateway.repositories.read(locate).await
+    let source = gateway.repositories.open(&span.repository, &span.base, &span.head).await?;
+    gateway.repositories.read(move || Ok(Json(source.measured_manifest()))).await
+}
+
+pub async fn locate(
+    State(gateway): State<Arc<Gateway>>,
+    _: Controller,
+    Json(LocateRequest { span, lines }): Json<LocateRequest>,
+) -> Result<Json<BTreeMap<String, String>>, Refusal> {
+    let source = gateway.repositories.open(&span.repository, &span.base, &span.head).await?;
+    gateway.repositories.read(move || Ok(Json(source.read(&source.manifest().files)?.locate(&lines)))).await
 }
 
 /// Whether the head is in the base already.

@@ -26,12 +26,15 @@ pub struct Archivist(HashMap<String, Timestamp>);
 
 impl Archivist {
     pub async fn expire(&mut self, context: &Context, now: Timestamp) -> Result<(), Setback> {
+        if !has_store(context) {
+            return Ok(());
+        }
         let kept = context.settings.retention.records;
         let is_old = |record: &PartialObjectMeta<ReviewRecord>| {
             let first_chance = record.creation_timestamp().map_or(now, |created| created.0 + kept);
             let due = record.metadata.uid.as_ref().and_then(|uid| self.0.get(uid)).unwrap_or(&first_chance);
             let is_busy = github::is_tracked(record.meta()) || record.annotations().contains_key(RESTORING);
-            has_store(context) && *due <= now && !is_busy
+            *due <= now && !is_busy
         };
         let old = context.caches.records.state_filter(is_old);
         if old.is_empty() {

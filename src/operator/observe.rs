@@ -14,8 +14,8 @@ use super::plan::{Observed, trouble};
 use super::setback::Setback;
 use super::{follow_up, records};
 use crate::api::{ReviewRecord, ReviewReport, ReviewReportSpec, ReviewRun, ReviewRunStatus, ReviewerStatus, names};
-use crate::protocol::{self, ManifestRequest, Repository};
-use crate::review::change::Manifest;
+use crate::protocol::{self, LocateRequest, Repository, Span};
+use crate::review::change::{Commits, Manifest};
 use crate::review::outcome::Cause;
 use crate::review::policy::{Policy, Reviewer};
 
@@ -55,23 +55,18 @@ async fn manifest(
     status: &ReviewRunStatus,
     record: &ReviewRecord,
 ) -> Result<Arc<Manifest>, Setback> {
-    let ask = async |locate| {
-        let request = ManifestRequest {
-            repository: Repository::of(run),
-            commits: status.commits.clone().unwrap_or_default(),
-            locate,
-        };
-        context.ask_gateway(protocol::MANIFEST, &request).await.map(Arc::<Manifest>::new)
-    };
     let (known, located) = context.memory.with(run, |remembered| (remembered.manifest.clone(), remembered.located));
+    let Commits { base, head, .. } = status.commits.clone().unwrap_or_default();
+    let span = Span { repository: Repository::of(run), base, head };
     let mut manifest = match known {
         Some(manifest) if located => return Ok(manifest),
         Some(manifest) => manifest,
-        None => ask(Default::default()).await?,
+        None => Arc::new(context.ask_gateway(protocol::MEASURE, &span).await?),
     };
     let lines = record.spec.ledger.lines_to_locate(&manifest);
     if !lines.is_empty() {
-        manifest = ask(lines).await?;
+        Arc::make_mut(&mut manifest).located =
+            context.ask_gateway(protocol::LOCATE, &LocateRequest { span, lines }).await?;
     }
     context.memory.with(run, |remembered| (remembered.manifest, remembered.located) = (Some(manifest.clone()), true));
     Ok(manifest)

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use tokio::net::TcpListener;
 
 pub use self::client::{CallError, GatewayClient};
-use crate::review::change::{Commits, Manifest};
+use crate::review::change::Manifest;
 use crate::review::outcome::Outcome;
 use crate::review::policy::Policy;
 
@@ -41,7 +41,8 @@ pub const ARTIFACTS: &str = "/v1/artifacts";
 pub const MODEL: &str = "/v1/model";
 pub const LOOK: &str = "/v1/look";
 pub const RESOLVE: &str = "/v1/resolve";
-pub const MANIFEST: &str = "/v1/manifest";
+pub const MEASURE: &str = "/v1/measure";
+pub const LOCATE: &str = "/v1/locate";
 pub const OUTLINE: &str = "/v1/outline";
 pub const CODEOWNERS: &str = "/v1/codeowners";
 pub const FIRST_PARENTS: &str = "/v1/first-parents";
@@ -90,14 +91,13 @@ pub struct Resolved {
 }
 
 #[derive(Debug, Serialize, Deserialize)]
-pub struct ManifestRequest {
-    pub repository: Repository,
-    pub commits: Commits,
+pub struct LocateRequest {
+    pub span: Span,
     /// Digests of the lines to find for `Manifest::located`.
-    pub locate: BTreeSet<String>,
+    pub lines: BTreeSet<String>,
 }
 
-/// Two commits of a repository, for [`OUTLINE`], [`CODEOWNERS`], [`FIRST_PARENTS`] and [`IS_ANCESTOR`].
+/// Two commits of a repository, for [`MEASURE`], [`OUTLINE`], [`CODEOWNERS`], [`FIRST_PARENTS`] and [`IS_ANCESTOR`].
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Span {
     pub repository: Repository,

@@ -47,6 +47,7 @@ fn condition<'a>(pod: &'a Pod, kind: &str) -> Option<&'a PodCondition> {
 }
 
 fn containers(pod: &Pod) -> impl Iterator<Item = &ContainerStatus> {
+    // Ours have no init container, but an admission webhook may add one.
     pod.status
         .iter()
         .flat_map(|status| status.init_container_statuses.iter().chain(&status.container_statuses))
