@@ -151,16 +151,21 @@ impl Outcome {
 
     /// Keeps the worst findings that fit in `budget` bytes, and counts the others.
     pub fn capped(mut self, budget: usize) -> Self {
+        // A blocker that is only counted can be neither waived nor approved, so all that may block comes first.
+        self.findings.sort_by_key(|finding| (weight(finding).is_none(), weight(finding)));
         let kept = fitting(&self.findings, budget);
-        for finding in self.findings.split_off(kept) {
-            // An ignore that the base already had cannot hold the change, so it must not be counted as if it could.
-            let is_advice = finding.ruling().is_some_and(|ruling| ruling != Ruling::Confirmed);
-            if finding.ignored.is_none_or(|ignore| ignore.added_by_change) {
-                self.omitted.add(if is_advice { Severity::Info } else { finding.severity }, 1);
-            }
+        for severity in self.findings.split_off(kept).iter().filter_map(weight) {
+            self.omitted.add(severity, 1);
         }
         self
     }
+}
+
+/// What a finding counts as once it is omitted. An ignore that the base already had cannot hold the change.
+fn weight(finding: &Finding) -> Option<Severity> {
+    let is_advice = finding.ruling().is_some_and(|ruling| ruling != Ruling::Confirmed);
+    let counts = finding.ignored.as_ref().is_none_or(|ignore| ignore.added_by_change);
+    counts.then_some(if is_advice { Severity::Info } else { finding.severity })
 }
 
 /// How many of the first items fit in `budget` bytes of JSON.

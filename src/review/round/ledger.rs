@@ -58,10 +58,12 @@ impl<'a> Ledger<'a> {
             let entry = entry_for(round, &files, finding, before, &mut ids);
             ledger.entries.push(Tracked { for_a_person: ignored_by_the_change(&entry), entry });
         }
+        let first_carried = ledger.entries.len();
         for entry in earlier.into_iter().flatten() {
             ledger.carry(round, &files, entry);
         }
         ledger.entries.iter_mut().for_each(|tracked| decide(round, tracked));
+        ledger.count_carried_once(round, first_carried);
         ledger.count_unlisted(round);
         ledger
     }
@@ -102,14 +104,25 @@ impl<'a> Ledger<'a> {
             close(round, &mut entry.finding, State::Fixed, None, evidence);
             return self.entries.push(Tracked { entry, for_a_person: None });
         }
-        // It is probably among those that the outcome had no room for, and must not count twice.
-        if let Some(omitted) = self.omitted.get_mut(finding.reviewer.as_str()) {
-            omitted.remove_one(finding.severity);
-        }
         if in_sight {
             self.entries.push(Tracked { for_a_person: ignored_by_the_change(&entry), entry });
         } else if entry.blocker {
             self.entries.push(Tracked { entry, for_a_person: Some(Escalation::NoReviewer) });
+        }
+    }
+
+    /// An open finding that was carried is probably among those that its outcome had no room for.
+    ///
+    /// It may also be gone, so it stands in for an omitted blocker only if it must be fixed itself.
+    fn count_carried_once(&mut self, round: &Round, first_carried: usize) {
+        for tracked in &self.entries[first_carried..] {
+            let Finding { reviewer, severity, state, .. } = &tracked.entry.finding;
+            let Some(omitted) = self.omitted.get_mut(reviewer.as_str()) else { continue };
+            let is_required = round.policy.reviewer(reviewer).is_none_or(Reviewer::is_required);
+            let omitted_ones_block = is_required && round.policy.gate.blocks(*severity);
+            if *state == State::Open && (tracked.must_be_fixed() || !omitted_ones_block) {
+                omitted.remove_one(*severity);
+            }
         }
     }
 

@@ -191,6 +191,23 @@ fn blockers_that_storage_had_no_room_for_still_block() {
 }
 
 #[test]
+fn a_waived_finding_does_not_stand_in_for_an_omitted_blocker() {
+    let (mut history, id) = blocked();
+    history.budget = 2_000;
+    let round = history.waive(&id).write("a.js", "fine").write("b.js", &"BAD\n".repeat(50)).round();
+    assert_eq!(round.blocking, 50);
+}
+
+#[test]
+fn an_ignored_blocker_behind_much_advice_still_reaches_a_person() {
+    let (mut history, id) = blocked();
+    history.budget = 2_000;
+    history.waive(&id).write("a.js", &format!("{}BAD ignore", "NIT\n".repeat(50)));
+    assert_eq!(history.round().verdict, NeedsHuman);
+    assert_eq!(history.approve().round().verdict, Pass);
+}
+
+#[test]
 fn some_changes_need_a_person() {
     for (path, text) in [(".reviewrun.yaml", ""), ("api/review.yaml", ""), ("auth/a.js", ""), ("a.js", "BAD ignore")] {
         let mut history = History::new(vec![reviewer("rules")]);
