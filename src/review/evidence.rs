@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, VecDeque};
 
 use object_store::path::Path;
 
+use super::kind::is_text;
 use super::mask::mask;
 use super::text::{self, plain};
 
@@ -74,7 +75,7 @@ impl Evidence {
     /// The files, with secrets masked in all that is text, and a note on those that were left out.
     pub fn finish(mut self, reviewer: &str) -> (Files, Option<String>) {
         let log = Some(self.whole_log().trim_start().to_owned()).filter(|log| !log.is_empty());
-        let files = self.files.into_iter().map(|(path, bytes)| (format!("{reviewer}/{path}"), masked(bytes)));
+        let files = self.files.into_iter().map(|(path, bytes)| (format!("{reviewer}/{path}"), masked(&path, bytes)));
         let left_out: Vec<_> = self.left_out.iter().map(|(path, why)| format!("{path} ({why})")).collect();
         let note = (!left_out.is_empty()).then(|| format!("artifacts not kept: {}", text::some_of(&left_out)));
         (files.chain(log.map(|log| (log_name(reviewer), log.into_bytes()))).collect(), note)
@@ -92,13 +93,17 @@ impl Evidence {
 }
 
 /// Text in any encoding. What holds no secret stays as it is, byte for byte.
-fn masked(bytes: Vec<u8>) -> Vec<u8> {
-    if text::decode(&bytes[..bytes.len().min(8000)]).contains('\0') {
+fn masked(path: &str, bytes: Vec<u8>) -> Vec<u8> {
+    // An archive of text files can pass for text, and a mask would shift its entries.
+    if !is_text(path, &bytes) || path.ends_with(".tar") {
         return bytes;
     }
     let text = text::decode(&bytes);
-    let masked = mask(&text);
-    if masked == text { bytes } else { masked.into_bytes() }
+    let hide = |text: &str| Some(mask(text)).filter(|masked| masked != text);
+    // Colors can part a secret from its name.
+    let uncolored = text.contains('\x1b').then(|| plain(text.as_bytes()));
+    let hidden = uncolored.as_deref().and_then(hide).or_else(|| hide(&text));
+    hidden.map_or(bytes, String::into_bytes)
 }
 
 #[cfg(test)]
@@ -116,8 +121,18 @@ mod tests {
     #[test]
     fn text_is_masked_in_any_encoding() {
         let wide = "\u{feff}password=Zq8vN2xL0pW7\n".encode_utf16().flat_map(u16::to_le_bytes).collect();
-        assert_eq!(masked(wide), b"password=********\n");
-        assert!(masked(b"gr\xf6sse\npassword=Zq8vN2xL0pW7\n".to_vec()).ends_with(b"password=********\n"));
+        assert_eq!(masked("a", wide), b"password=********\n");
+        assert!(masked("a", b"gr\xf6sse\npassword=Zq8vN2xL0pW7\n".to_vec()).ends_with(b"password=********\n"));
+    }
+
+    #[test]
+    fn a_nul_or_a_color_does_not_keep_a_secret_visible() {
+        let kept = |path, text: &str| String::from_utf8(masked(path, text.into())).unwrap();
+        assert_eq!(kept("a.log", "up\0\npassword=Zq8vN2xL0pW7\n"), "up\0\npassword=********\n");
+        assert_eq!(kept("a.log", "\x1b[36mpassword\x1b[0m=Zq8vN2xL0pW7\n"), "password=********\n");
+        for (path, text) in [("a.log", "\x1b[32mok\x1b[0m\r\n"), ("a.tar", "a\0password=Zq8vN2xL0pW7\n")] {
+            assert_eq!(kept(path, text), text);
+        }
     }
 
     #[test]

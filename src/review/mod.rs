@@ -10,6 +10,7 @@ pub mod evidence;
 pub mod finding;
 pub mod hosts;
 pub mod judgement;
+pub mod kind;
 pub mod mask;
 pub mod outcome;
 pub mod outline;

@@ -4,11 +4,12 @@ use std::collections::HashSet;
 
 use imara_diff::{Algorithm, Diff, IndentHeuristic, IndentLevel, InternedInput};
 
+use super::Result;
 use super::limits::{self, FILE_BYTES, Limit};
 use super::objects::{Objects, Store, read_up_to};
 use super::tree::{Entry, Mode};
-use super::{Result, kind};
 use crate::review::change::{ChangedPath, Content, Size, Text};
+use crate::review::kind;
 use crate::review::text::decode;
 
 /// How much of any file is read. Leaving a smaller one half read would cost more, as git must then be restarted.

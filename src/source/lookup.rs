@@ -10,8 +10,9 @@ use serde::{Deserialize, Serialize};
 use super::content::Loader;
 use super::git;
 use super::tree::{self, Listing};
-use super::{Origin, Result, Source, disk, kind, limits, names, unified};
+use super::{Origin, Result, Source, disk, limits, names, unified};
 use crate::review::change::ChangedPath;
+use crate::review::kind;
 use crate::review::scope::Patterns;
 use crate::review::text::{decode, head};
 

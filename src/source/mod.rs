@@ -10,7 +10,6 @@ mod disk;
 mod error;
 mod git;
 mod history;
-mod kind;
 mod limits;
 mod lookup;
 mod mirror;

@@ -15,7 +15,8 @@ use super::objects::read_up_to;
 use super::repository::Repository;
 use super::scratch::Scratch;
 use super::tree::Mode;
-use super::{Result, disk, kind, names};
+use super::{Result, disk, names};
+use crate::review::kind;
 
 /// The settings that say what is ignored and how a file on disk maps to a blob. None names a program that we run.
 const HONOURED: &str = r"^(core\.(autocrlf|eol|filemode|symlinks|ignorecase|precomposeunicode|excludesfile|attributesfile)|filter\.lfs\.clean)$";

@@ -12,9 +12,10 @@ use self::parse::Section;
 use super::error::Doing;
 use super::limits::{self, FILE_BYTES, Limit};
 use super::tree::Mode;
-use super::{Error, Origin, Result, Source, content, disk, kind, names};
+use super::{Error, Origin, Result, Source, content, disk, names};
 use crate::review::change::{ChangedPath, Content, Text};
 use crate::review::digest::digest;
+use crate::review::kind;
 use crate::review::text::decode;
 
 pub struct Patch {

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::bytes::Regex;
 
-use crate::review::text;
+use super::text;
 
 /// How much of a file decides whether it is text, as in git.
 pub const SAMPLE_BYTES: u64 = 8000;
