@@ -15,6 +15,8 @@ use crate::review::policy::ModelApi;
 /// The reason of a failure that another try may mend.
 pub const UNREACHABLE: &str = "ModelUnreachable";
 const REPLY_BYTES: u64 = 32 << 20;
+/// A shorter key may be a plain word, as self-hosted servers take, and masking that would spoil a reply.
+const SHORTEST_REAL_KEY: usize = 20;
 
 /// It has no `Debug`, so it cannot end in a log.
 pub enum Key {
@@ -55,11 +57,17 @@ pub fn post(base: &str, key: Option<&Key>, call: &Call) -> Result<Response, Caus
     let mut bytes = Vec::new();
     answer.take(REPLY_BYTES).read_to_end(&mut bytes).map_err(|error| unreachable(error.into()))?;
     response.body = String::from_utf8_lossy(&bytes).into_owned();
-    // Some servers repeat a key that they refuse.
-    if let Some(Key::Api(key) | Key::Bearer(key)) = key.filter(|_| !response.is_success()) {
-        response.body = response.body.replace(key, MASK);
+    if let Some(Key::Api(key) | Key::Bearer(key)) = key {
+        hide(key, &mut response);
     }
     Ok(response)
+}
+
+/// Some servers repeat a key that they refuse, and some send that error with status 200.
+fn hide(key: &str, response: &mut Response) {
+    if !response.is_success() || key.len() >= SHORTEST_REAL_KEY {
+        response.body = response.body.replace(key, MASK);
+    }
 }
 
 /// Plain HTTP has a client of its own, which needs no certificates on the machine.
@@ -81,4 +89,19 @@ fn client(is_plain: bool) -> reqwest::Result<&'static Client> {
 pub fn install_crypto() {
     // An error only says that it is done already.
     _ = rustls::crypto::ring::default_provider().install_default();
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_real_key_is_hidden_whatever_the_status() {
+        let real = "3fa9c1e7".repeat(4);
+        for (status, key, shown) in [(200, &*real, MASK), (401, "local", MASK), (200, "local", "local")] {
+            let mut response = Response { status, body: key.to_owned(), ..Response::default() };
+            hide(key, &mut response);
+            assert_eq!(response.body, shown, "{status} {key}");
+        }
+    }
 }
