@@ -3,12 +3,49 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
+use super::error::Doing;
 use super::objects::Store;
 use super::tree::{self, Mode};
-use super::{Error, Result, disk, limits, names};
+use super::{Error, Origin, Result, Source, disk, limits, names};
 use crate::review::scope::Patterns;
 
-pub type Files = BTreeMap<String, Vec<u8>>;
+type Files = BTreeMap<String, Vec<u8>>;
+
+impl Source {
+    /// The matching files at the tip of the base, or on disk where there is no git. A link among them is an error.
+    pub fn base_files(&self, patterns: &[String]) -> Result<BTreeMap<String, Vec<u8>>> {
+        match &self.origin {
+            Origin::Git { trees, .. } => in_tree(&self.store, &trees.base, patterns),
+            Origin::Folder | Origin::Patch(_) => on_disk(&self.root, patterns),
+        }
+    }
+
+    /// The names of the files at the base's root, or on disk where there is no git.
+    pub fn base_root_names(&self) -> Result<Vec<String>> {
+        let Origin::Git { trees, .. } = &self.origin else {
+            let entries = std::fs::read_dir(&self.root).reading(&self.root)?.flatten();
+            return Ok(entries.map(|entry| entry.file_name().to_string_lossy().into_owned()).collect());
+        };
+        let listing = tree::list(&mut self.store.objects(), &trees.base, &|path| !path.contains(&b'/'))?;
+        Ok(listing.keys().map(|name| names::to_text(name)).collect())
+    }
+
+    /// The work tree's file at `path`, if it differs from the head commit's.
+    pub fn uncommitted_edit(&self, path: &str) -> Result<Option<Vec<u8>>> {
+        let Origin::Git { trees, is_work_tree: true, .. } = &self.origin else { return Ok(None) };
+        let (name, mut objects, mut budget) = (names::to_bytes(path), self.store.objects(), limits::BASE_BYTES);
+        let committed = tree::find(&mut objects, &trees.committed, [path])?;
+        let current = tree::find(&mut objects, &trees.head, [path])?;
+        match current.get(&name) {
+            // Git knows nothing of it, or of a link or submodule on the way to it: it can only be an ignored file.
+            None if committed.is_empty() && current.is_empty() => disk::read(&self.root, &name, &mut budget),
+            Some(entry) if committed.get(&name).is_some_and(|old| old.id == entry.id) => Ok(None),
+            Some(entry) if entry.mode == Mode::Link => Err(Error::Link(path.to_owned())),
+            Some(entry) if entry.mode.is_file() => objects.read(&entry.id, |size| budget.spend(size)).map(Some),
+            _ => Ok(None),
+        }
+    }
+}
 
 /// Patterns, and the only places where they can match.
 #[derive(Clone)]
@@ -49,7 +86,7 @@ fn place(pattern: &str) -> Vec<u8> {
     parts.take_while(|part| !part.contains(['*', '?', '[', '{', '\\'])).collect::<Vec<_>>().join("/").into_bytes()
 }
 
-pub fn in_tree(store: &Store, tree: &str, patterns: &[String]) -> Result<Files> {
+fn in_tree(store: &Store, tree: &str, patterns: &[String]) -> Result<Files> {
     let (wanted, mut objects) = (Wanted::new(patterns)?, store.objects());
     let (mut files, mut count, mut bytes) = (Files::new(), limits::BASE_FILES, limits::BASE_BYTES);
     for (path, entry) in tree::list(&mut objects, tree, &|path| wanted.may_hold(path))? {
@@ -61,7 +98,7 @@ pub fn in_tree(store: &Store, tree: &str, patterns: &[String]) -> Result<Files> 
     Ok(files)
 }
 
-pub fn on_disk(root: &Path, patterns: &[String]) -> Result<Files> {
+fn on_disk(root: &Path, patterns: &[String]) -> Result<Files> {
     let wanted = Wanted::new(patterns)?;
     let filter = wanted.clone();
     let (mut files, mut count, mut bytes) = (Files::new(), limits::BASE_FILES, limits::BASE_BYTES);

@@ -1,5 +1,6 @@
 //! Writes the head's files as a tar archive, with just enough of a `.git` for `git diff`.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::io::{self, Read, Write};
 use std::path::Path;
@@ -10,25 +11,54 @@ use super::error::Doing;
 use super::git::{Git, USE_TEMPORARY_FILE};
 use super::objects::{Store, read_up_to};
 use super::scratch::Scratch;
-use super::tree::{Listing, Mode};
-use super::{Result, disk, limits, names};
+use super::tree::{self, Listing, Mode};
+use super::{Origin, Result, Source, disk, limits, names};
 use crate::review::change::Commits;
 
 const WRITE: &str = "write the checkout";
 
-pub struct Archive<W: Write> {
+impl Source {
+    /// Streams a tar archive of the head's files and, for a source in git, a `.git` of the merge base and the head.
+    ///
+    /// After an error, what was written may still look like a whole archive: throw it away.
+    pub fn write_checkout(&self, out: impl Write) -> Result<()> {
+        let mut archive = Archive::new(out);
+        if let (Origin::Git { trees, unstored, .. }, Some(scratch)) = (&self.origin, &self.store.scratch) {
+            archive.add_files(&self.store, &tree::list(&mut self.store.objects(), &trees.head, &|_| true)?)?;
+            archive.add_files(&self.store, unstored)?;
+            archive.add_git(scratch, &self.manifest.commits, &trees.head)?;
+        } else {
+            if let Origin::Patch(patch) = &self.origin {
+                patch.require_applied()?;
+            }
+            let mut files = disk::walk(&self.root, |_| true, limits::TREE_ENTRIES)?;
+            // A file under review belongs in the checkout even if it is ignored.
+            let reviewed = self.manifest.files.iter().filter(|file| !file.is_deleted());
+            let listed: BTreeSet<_> = files.iter().map(|(name, _)| name.clone()).collect();
+            for name in reviewed.map(|file| names::to_bytes(&file.path)).filter(|name| !listed.contains(name)) {
+                files.extend(disk::look(&self.root, &name)?.filter(|found| found.is_file()).map(|found| (name, found)));
+            }
+            let mut store = Store::default();
+            let listing = disk::enter(&mut store, &self.root, files)?;
+            archive.add_files(&store, &listing)?;
+        }
+        archive.finish()
+    }
+}
+
+struct Archive<W: Write> {
     tar: Builder<W>,
     /// One time for all files, so that build tools see none as newer than another.
     time: u64,
 }
 
 impl<W: Write> Archive<W> {
-    pub fn new(out: W) -> Self {
+    fn new(out: W) -> Self {
         Self { tar: Builder::new(out), time: jiff::Timestamp::now().as_second().unsigned_abs() }
     }
 
     /// Blobs as they are stored: `git archive` would let the change's attributes drop or rewrite files.
-    pub fn add_files(&mut self, store: &Store, files: &Listing) -> Result<()> {
+    fn add_files(&mut self, store: &Store, files: &Listing) -> Result<()> {
         let (mut objects, mut budget) = (store.objects(), limits::CHECKOUT_BYTES);
         for (name, entry) in files {
             let path = names::as_path(name);
@@ -45,7 +75,7 @@ impl<W: Write> Archive<W> {
     }
 
     /// A shallow repository of the merge base and the head, whose index holds `tree`.
-    pub fn add_git(&mut self, scratch: &Scratch, commits: &Commits, tree: &str) -> Result<()> {
+    fn add_git(&mut self, scratch: &Scratch, commits: &Commits, tree: &str) -> Result<()> {
         let Commits { merge_base, head, .. } = commits;
         let mut ids: Vec<_> = [merge_base, head].into_iter().filter(|id| !id.is_empty()).collect();
         ids.dedup();
@@ -76,7 +106,7 @@ impl<W: Write> Archive<W> {
         Ok(())
     }
 
-    pub fn finish(self) -> Result<()> {
+    fn finish(self) -> Result<()> {
         self.tar.into_inner().and_then(|mut out| out.flush()).doing(WRITE)
     }
 

@@ -7,11 +7,9 @@ use std::process::Stdio;
 use regex::RegexBuilder;
 use serde::{Deserialize, Serialize};
 
-use super::content::Loader;
 use super::git;
 use super::tree::{self, Listing};
-use super::{Origin, Result, Source, disk, limits, names, unified};
-use crate::review::change::ChangedPath;
+use super::{Origin, Result, Source, disk, limits, names};
 use crate::review::kind;
 use crate::review::scope::Patterns;
 use crate::review::text::{decode, head};
@@ -62,20 +60,6 @@ impl Source {
                 self.history(&["log", "--reverse", "--format=%B", &format!("{fork}..{}", commits.head)])
             }
         }
-    }
-
-    /// As [`Self::diff`], for each file apart.
-    pub fn diffs(&self, files: &[ChangedPath]) -> Result<Vec<String>> {
-        let mut loader = Loader::new(&self.store);
-        let diff = |file: &ChangedPath| {
-            let mut diff = String::new();
-            match &self.origin {
-                Origin::Patch(patch) => diff = patch.diff(std::slice::from_ref(file)),
-                _ => unified::write(&mut diff, file, &loader.sides(file)?),
-            }
-            Ok(diff)
-        };
-        files.iter().map(diff).collect()
     }
 
     /// The matching text files at the tip of the base. Unlike [`Self::base_files`] it passes over links, since

@@ -3,8 +3,7 @@
 use std::fs;
 use std::path::Path;
 
-use super::base::Base;
-use super::error::Doing;
+use super::base_branch::BaseBranch;
 use super::git::{self, Git};
 use super::history::{self, Trees};
 use super::objects::Store;
@@ -12,7 +11,7 @@ use super::repository::{Named, Repository};
 use super::scratch::Scratch;
 use super::snapshot::{self, Snapshot};
 use super::tree::{self, Listing};
-use super::{Error, Origin, Result, Source, disk, limits};
+use super::{Error, Origin, Result, Source, disk};
 use crate::review::change::{ChangedPath, Commits, Manifest};
 use crate::review::digest::digest;
 
@@ -37,7 +36,7 @@ impl Source {
         let head = repository.commits(&["HEAD"])?.remove(0);
         let found = match base {
             Some(name) => repository.find(name),
-            None => Base::find(&repository).and_then(|base| base.for_work_on(branch.as_deref(), &repository)),
+            None => BaseBranch::find(&repository).and_then(|base| base.for_work_on(branch.as_deref(), &repository)),
         };
         let base = match found {
             // Before the first commit, everything is new and the base may not exist yet.
@@ -68,9 +67,9 @@ impl Source {
         let head = repository.find(head)?;
         let (base, is_first_push) = match base {
             Some(name) => (repository.find(name)?, false),
-            None => match Base::find(&repository)? {
-                Base { remote: Some(remote), .. } => (remote, false),
-                Base { local, .. } => {
+            None => match BaseBranch::find(&repository)? {
+                BaseBranch { remote: Some(remote), .. } => (remote, false),
+                BaseBranch { local, .. } => {
                     let local = local.ok_or(Error::NoBase)?;
                     let is_the_base = repository.is_ancestor(&head.id, &local.id)?;
                     (local, is_the_base)
@@ -84,12 +83,12 @@ impl Source {
         Ok(Self { base_name: base.name, branch, ..Self::in_git(repository, scratch, commits, None)? })
     }
 
-    /// A folder, whatever git knows of it. Every line counts as added.
-    pub fn folder(path: &Path) -> Result<Self> {
-        let root = path.canonicalize().reading(path)?;
-        Self::of_files(&root, disk::walk(&root, |_| true, limits::CHANGED_FILES)?)
+    /// No change at all, in a plain folder from which a policy's files are to be read.
+    pub fn of_no_files(root: &Path) -> Self {
+        Self::outside_git(root, vec![], Origin::Folder)
     }
 
+    /// Files of a plain folder. Every line counts as added.
     pub(super) fn of_files(root: &Path, files: disk::Files) -> Result<Self> {
         let mut store = Store::default();
         let listing = disk::enter(&mut store, root, files)?;

@@ -1,31 +1,70 @@
-//! Writes a changed file as git would in a unified diff.
+//! Writes changed files as git would in a unified diff.
 
 use std::borrow::Cow;
 use std::ops::Range;
 
 use imara_diff::Hunk;
 
-use super::content::{Body, Side, diff_lines};
-use super::names;
-use super::tree::Mode;
+use super::content::{Body, Loader, Side, diff_lines};
+use super::tree::{self, Mode};
+use super::{Error, Origin, Result, Source, names};
 use crate::review::change::ChangedPath;
 use crate::review::text::decode;
 
 const CONTEXT: u32 = 3;
 
-pub fn write(out: &mut String, file: &ChangedPath, [before, after]: &[Option<Side>; 2]) {
+impl Source {
+    /// A unified diff of some of the manifest's files. `git apply` takes it, if their text is UTF-8.
+    pub fn diff(&self, files: &[ChangedPath]) -> Result<String> {
+        self.each_diff(files).collect()
+    }
+
+    /// As [`Self::diff`], for each file apart.
+    pub fn diffs(&self, files: &[ChangedPath]) -> Result<Vec<String>> {
+        self.each_diff(files).collect()
+    }
+
+    /// How these files changed since an earlier head. `None` if that commit is gone, or was never one.
+    pub fn diff_since(&self, old_head: &str, files: &[ChangedPath]) -> Result<Option<String>> {
+        let mut objects = self.store.objects();
+        let old_tree = match tree::of_commit(&mut objects, old_head) {
+            Err(Error::MissingObject(_) | Error::UnknownRef(_)) => return Ok(None),
+            found => found?,
+        };
+        let then = tree::find(&mut objects, &old_tree, files.iter().flat_map(|file| [&file.path, file.origin()]))?;
+        let entry = |path: &str| then.get(&names::to_bytes(path)).map(ToString::to_string);
+        let since = |file: &ChangedPath| match entry(&file.path) {
+            None => ChangedPath { before: entry(file.origin()), ..file.clone() },
+            before => ChangedPath { before, old_path: None, ..file.clone() },
+        };
+        let differs = |file: &ChangedPath| file.before != file.after || file.old_path.is_some();
+        self.diff(&files.iter().map(since).filter(differs).collect::<Vec<_>>()).map(Some)
+    }
+
+    fn each_diff(&self, files: &[ChangedPath]) -> impl Iterator<Item = Result<String>> {
+        let mut loader = Loader::new(&self.store);
+        files.iter().map(move |file| match &self.origin {
+            Origin::Patch(patch) => Ok(patch.diff(file).to_owned()),
+            Origin::Git { .. } | Origin::Folder => Ok(of_file(file, &loader.sides(file)?)),
+        })
+    }
+}
+
+fn of_file(file: &ChangedPath, [before, after]: &[Option<Side>; 2]) -> String {
+    let mut out = String::new();
     let (old, new) = (file.origin(), file.path.as_str());
     let kind = |side: &Side| if side.entry.mode.is_file() { Mode::File } else { side.entry.mode };
     match (before, after) {
         (None, None) => {}
         // Git applies a change of type only as a removal and an addition.
         (Some(before), Some(after)) if kind(before) != kind(after) => {
-            section(out, [old, old], [Some(before), None]);
-            section(out, [new, new], [None, Some(after)]);
+            section(&mut out, [old, old], [Some(before), None]);
+            section(&mut out, [new, new], [None, Some(after)]);
         }
-        (Some(_), Some(_)) => section(out, [old, new], [before.as_ref(), after.as_ref()]),
-        _ => section(out, [new, new], [before.as_ref(), after.as_ref()]),
+        (Some(_), Some(_)) => section(&mut out, [old, new], [before.as_ref(), after.as_ref()]),
+        _ => section(&mut out, [new, new], [before.as_ref(), after.as_ref()]),
     }
+    out
 }
 
 fn section(out: &mut String, [old, new]: [&str; 2], sides: [Option<&Side>; 2]) {

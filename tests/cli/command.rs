@@ -97,7 +97,7 @@ fn review_of(files: &[File], mut reviewer: Value) -> Outcome {
     };
     let pod = Pod::new(files);
     let nothing = TempDir::new().unwrap();
-    let repository = &Source::folder(nothing.path()).unwrap();
+    let repository = &Source::of_no_files(nothing.path());
     let outcome = review(&task, Means { sandbox: &pod, models: &Direct, repository, keeper: None });
     pod.await_shim();
     let json = serde_json::to_string(&outcome).unwrap();

@@ -89,8 +89,8 @@ impl Patch {
         })
     }
 
-    pub fn diff(&self, files: &[ChangedPath]) -> String {
-        files.iter().filter_map(|file| self.files.get(&file.path)).map(|file| file.diff.as_str()).collect()
+    pub fn diff(&self, changed: &ChangedPath) -> &str {
+        self.files.get(&changed.path).map_or("", |file| &file.diff)
     }
 
     pub fn require_applied(&self) -> Result<()> {

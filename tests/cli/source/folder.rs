@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use reviewrun::source::{Source, discover};
+use reviewrun::source::{Source, Target, discover};
 
 use super::{added, assert_fails, paths};
 use crate::support::repo::{Repo, git};
@@ -13,6 +13,11 @@ fn plain_folder() -> Repo {
     let folder = Repo::new();
     fs::remove_dir_all(folder.path().join(".git")).unwrap();
     folder
+}
+
+/// Whatever git knows of it.
+fn as_folder(root: &Path) -> Source {
+    Target { root: root.into(), is_repository: false, paths: vec![] }.open(None).unwrap()
 }
 
 /// Each target's folder, from `top`, with its changed files.
@@ -27,7 +32,7 @@ fn every_line_of_a_folder_is_added_but_what_it_ignores() {
     let folder = plain_folder();
     folder.write(".gitignore", "\u{feff}build/\r\n/policy\r\n").write("build/out.js", "x\n").write("policy", "mine");
     folder.write(".env", "a\n").write("src/a.js", "a\nb\n").link("alias", "src");
-    let source = Source::folder(folder.path()).unwrap();
+    let source = as_folder(folder.path());
     assert_eq!(added(&source), [".env:1", ".gitignore:1", ".gitignore:2", "src/a.js:1", "src/a.js:2"]);
     assert_eq!(source.base_files(&["/policy".into()]).unwrap()["policy"], b"mine");
     assert_fails(source.base_files(&["alias/a.js".into()]), "symbolic link");
@@ -35,8 +40,8 @@ fn every_line_of_a_folder_is_added_but_what_it_ignores() {
 
     let empty = Repo::new();
     empty.git_with_input(&["apply"], source.diff(&source.manifest().files).unwrap());
-    assert_eq!(Source::folder(empty.path()).unwrap().manifest(), source.manifest());
-    assert_ne!(Source::folder(folder.write(".env", "b\n").path()).unwrap().manifest().trees, source.manifest().trees);
+    assert_eq!(as_folder(empty.path()).manifest(), source.manifest());
+    assert_ne!(as_folder(folder.write(".env", "b\n").path()).manifest().trees, source.manifest().trees);
 }
 
 #[test]

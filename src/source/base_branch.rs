@@ -9,7 +9,7 @@ use super::{Error, Result};
 const USUAL_NAMES: [&str; 7] = ["main", "master", "trunk", "develop", "development", "dev", "default"];
 
 /// The base branch, here and at the remote. At least one is there.
-pub struct Base {
+pub struct BaseBranch {
     pub local: Option<Named>,
     pub remote: Option<Named>,
 }
@@ -21,7 +21,7 @@ struct Ref {
     upstream: String,
 }
 
-impl Base {
+impl BaseBranch {
     pub fn find(repository: &Repository) -> Result<Self> {
         let refs = refs(repository)?;
         let named = |name: &str| {
