@@ -11,7 +11,6 @@ mod tool;
 pub mod usage;
 mod wire;
 
-use std::hash::{BuildHasher, RandomState};
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
@@ -143,7 +142,7 @@ impl Model<'_> {
                 Err(cause) => return Err(cause),
             };
             // Parallel perspectives that were turned away together must not come back together.
-            let jitter = Duration::from_millis(RandomState::new().hash_one(()) % 250);
+            let jitter = Duration::from_millis(fastrand::u64(..250));
             let pause = asked_pause.unwrap_or(FIRST_PAUSE * 2_u32.pow(tries - 1) + jitter);
             if tries == TRIES || self.budget.time_left().ok().is_none_or(|left| left <= pause) {
                 return Err(cause);

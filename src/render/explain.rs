@@ -50,9 +50,8 @@ fn rounds(record: &Record, last: &PastRound) -> Vec<String> {
 
 fn findings(record: &Record) -> Vec<String> {
     let story = |Entry { finding, raised_in, .. }: &Entry| {
-        let gist = finding.message.lines().next().unwrap_or_default();
         [
-            format!("{} ({}): {gist}", caption(finding), finding.severity),
+            format!("{} ({}): {}", caption(finding), finding.severity, finding.gist()),
             format!("  Raised by {} in round {raised_in}; {}", finding.reviewer, ending(finding)),
         ]
     };

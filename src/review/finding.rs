@@ -203,6 +203,11 @@ impl Finding {
         Some(self.line.map_or_else(|| file.clone(), |line| format!("{file}:{line}")))
     }
 
+    /// The message's first line.
+    pub fn gist(&self) -> &str {
+        self.message.lines().next().unwrap_or_default()
+    }
+
     /// Sorts what must be fixed first, then by severity and place.
     pub fn worst_first(&self, other: &Self) -> std::cmp::Ordering {
         fn rank(finding: &Finding) -> impl Ord {

@@ -91,7 +91,7 @@ pub struct Dispute {
 }
 
 impl Dispute {
-    pub const EVIDENCE_CHARACTERS: usize = 4000;
+    const EVIDENCE_CHARACTERS: usize = 4000;
 
     /// Completes a dispute as a person typed it, or says why no reviewer would hear it.
     pub fn aimed_at(self, record: &Record) -> Result<Self, String> {

@@ -19,7 +19,7 @@ pub struct BehaviorConfig {
     pub test: String,
     /// How long to search after the tests have run, such as 20s or 2m. Default: 20s.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    #[schemars(length(min = 2, max = 16), regex(pattern = "^([0-9]+h)?([0-9]+m)?([0-9]+s)?$"))]
+    #[schemars(length(min = 2, max = 16), regex(pattern = super::DURATION_PATTERN))]
     pub budget: Option<String>,
     /// Chooses the inputs. Default: 0.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -50,6 +50,6 @@ impl BehaviorConfig {
     }
 
     pub fn search_time(&self) -> Duration {
-        self.budget.as_deref().and_then(|text| humantime::parse_duration(text).ok()).unwrap_or(DEFAULT_BUDGET)
+        super::duration(self.budget.as_deref()).unwrap_or(DEFAULT_BUDGET)
     }
 }

@@ -34,6 +34,7 @@ pub const POLICY_FILE: &str = ".reviewrun.yaml";
 /// The name of our own check on a pull request.
 pub const OWN_CHECK: &str = "reviewrun";
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(600);
+const DURATION_PATTERN: &str = "^([0-9]+h)?([0-9]+m)?([0-9]+s)?$";
 const NAME_PATTERN: &str = "^[a-z0-9]([-a-z0-9]*[a-z0-9])?$";
 
 /// Who reviews a change, and what holds it.
@@ -93,7 +94,7 @@ pub struct Reviewer {
     pub folder: Option<String>,
     /// How long it may take, such as 90s, 10m or 1h30m. Default: 10m.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    #[schemars(length(min = 2, max = 16), regex(pattern = "^([0-9]+h)?([0-9]+m)?([0-9]+s)?$"))]
+    #[schemars(length(min = 2, max = 16), regex(pattern = DURATION_PATTERN))]
     pub timeout: Option<String>,
     /// With false it only advises: its findings and its failure are shown and do not hold the change.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -195,7 +196,7 @@ impl Policy {
 impl Gate {
     /// How long a run may wait for other checks.
     pub fn checks_limit(&self) -> Duration {
-        let given = self.checks_timeout.as_deref().and_then(|text| humantime::parse_duration(text).ok());
+        let given = duration(self.checks_timeout.as_deref());
         if self.require_checks.is_empty() { Duration::ZERO } else { given.unwrap_or(Duration::from_secs(3600)) }
     }
 
@@ -227,8 +228,7 @@ impl Reviewer {
     }
 
     pub fn time_limit(&self) -> Duration {
-        let given = self.timeout.as_deref().and_then(|text| humantime::parse_duration(text).ok());
-        given.unwrap_or(DEFAULT_TIMEOUT)
+        duration(self.timeout.as_deref()).unwrap_or(DEFAULT_TIMEOUT)
     }
 
     pub fn image(&self) -> Option<&str> {
@@ -240,6 +240,10 @@ impl Reviewer {
         let parts = self.folder.iter().flat_map(|folder| folder.split('/'));
         parts.filter(|part| !matches!(*part, "" | ".")).map(|part| format!("{part}/")).collect()
     }
+}
+
+fn duration(text: Option<&str>) -> Option<Duration> {
+    humantime::parse_duration(text?).ok()
 }
 
 fn default_reviewers() -> Vec<Reviewer> {

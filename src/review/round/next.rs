@@ -34,8 +34,7 @@ impl Round<'_> {
                 (row.outcome, row.reason, row.message) = (self.own_place(reviewer, row, ledger))
                     .or_else(|| self.place_behind_others(reviewer, &before, &first_wave))
                     .unwrap_or_else(|| place(Standing::Running, "Running", "It is reviewing."));
-                let finished = matches!(row.outcome, Standing::Complete | Standing::Skipped | Standing::Excused);
-                row.passed = finished && ledger.to_fix(&row.name) == 0;
+                row.passed = !row.outcome.is_unfinished() && ledger.to_fix(&row.name) == 0;
             }
             if rows == before {
                 break;
@@ -138,8 +137,11 @@ fn summary(row: &ReviewerRow, ledger: &Ledger) -> Place {
     match worst {
         Some(worst) => {
             let location = worst.location().map(|location| format!(" at {location}")).unwrap_or_default();
-            let gist = worst.message.lines().next().unwrap_or_default();
-            place(Standing::Complete, "MustFix", format!("{found}. Fix first: {}{location}: {gist}", worst.rule))
+            place(
+                Standing::Complete,
+                "MustFix",
+                format!("{found}. Fix first: {}{location}: {}", worst.rule, worst.gist()),
+            )
         }
         None if ledger.to_fix(&row.name) > 0 => place(Standing::Complete, "MustFix", found),
         None => place(Standing::Complete, "NothingBlocking", found),
