@@ -315,7 +315,27 @@ fn eslint_reviews_through_npm_and_its_suppressions_are_kept() {
     let outcome = lint("@microsoft/eslint-formatter-sarif/sarif.js", "sarif");
     assert_eq!(places(&outcome), ["a.js:2", "a.js:3"]);
     let ignores = outcome.findings.into_iter().map(|finding| finding.ignored.map(|it| (it.reason, it.added_by_change)));
-    assert_eq!(ignores.collect::<Vec<_>>(), [None, Some(("a global".to_owned(), false))]);
+    assert_eq!(ignores.collect::<Vec<_>>(), [None, Some(("a global".to_owned(), true))]);
+}
+
+#[test]
+fn a_suppression_is_the_change_s_own_unless_its_comment_is_seen_to_be_old() {
+    let cases = [
+        ("old\nnew // eslint-disable-line\n", Some((2, 2)), "inSource", true),
+        ("/* eslint-disable */\nold\n", Some((1, 1)), "inSource", true),
+        ("/* eslint-disable a */\nnew # nosemgrep\n", Some((2, 2)), "inSource", true),
+        ("old\nnew // hush\n", Some((2, 2)), "inSource", true),
+        ("/* eslint-disable */\nnew\n", Some((2, 2)), "inSource", false),
+        ("old\nold // hush\n", None, "inSource", false),
+        ("old\nnew\n", Some((2, 2)), "external", false),
+    ];
+    for (text, added, kind, expected) in cases {
+        let place = json!({"physicalLocation": {"artifactLocation": {"uri": "a.js"}, "region": {"startLine": 2}}});
+        let result = json!({"message": {"text": "m"}, "locations": [place], "suppressions": [{"kind": kind}]});
+        let script = format!("echo '{}'", json!({"runs": [{"results": [result]}]}));
+        let outcome = with_report(&[("a.js", text, added)], &script, json!({"format": "sarif", "filter": "all"}));
+        assert_eq!(outcome.findings[0].ignored.as_ref().unwrap().added_by_change, expected, "{text}");
+    }
 }
 
 #[test]

@@ -9,10 +9,14 @@ use crate::review::finding::Finding;
 use crate::review::mask::quotes;
 use crate::review::outcome::Cause;
 use crate::review::policy::ReportFilter;
+use crate::review::search::Search;
 use crate::review::text;
 use crate::workspace::{SOURCE, Workspace, normalize};
 
 const QUOTE_BYTES: usize = 240;
+/// The words by which linters are told to pass over code.
+static DIRECTIVE: Search =
+    Search::new(&[], r"(?i)\b(?:disable|ignore|skip|suppress\w*|no(?:qa|sec|sem|lint|sonar|pmd)\w*|lgtm|codeql)\b");
 
 /// What a reported path stands for.
 #[derive(Clone)]
@@ -34,6 +38,8 @@ pub struct Placer<'a> {
     lines: HashMap<&'a str, (Vec<&'a str>, Vec<String>)>,
     /// A minified file has one long line with a great many findings.
     anchors: HashMap<(&'a str, u32), Finding>,
+    /// By file, what [`may_add_directive`] says.
+    directives: HashMap<&'a str, bool>,
 }
 
 impl<'a> Placer<'a> {
@@ -42,14 +48,21 @@ impl<'a> Placer<'a> {
         for file in &change.files {
             namesakes.entry(last_name(&file.path)).or_default().push(file);
         }
-        let (subjects, lines, anchors) = Default::default();
-        Self { change, filter, workspace, subjects, namesakes, lines, anchors }
+        let (subjects, lines, anchors, directives) = Default::default();
+        Self { change, filter, workspace, subjects, namesakes, lines, anchors, directives }
     }
 
     /// `None` for a finding that the filter leaves out.
     pub fn place(&mut self, Entry { finding, place, test }: Entry) -> Result<Option<Finding>, Cause> {
         let mut finding = self.portable(finding);
         let subject = place.as_ref().map_or(Ok(Subject::Unknown), |place| self.subject(place))?;
+        if let Some(ignore) = &mut finding.ignored {
+            ignore.added_by_change &= match subject {
+                Subject::Changed(file) => *self.directives.entry(&file.path).or_insert_with(|| may_add_directive(file)),
+                Subject::Unchanged(_) => false,
+                Subject::Unknown => true,
+            };
+        }
         let lines = place.as_ref().and_then(|place| place.lines);
         let line = lines.map(|(first, _)| first);
         if let Some(test) = test {
@@ -160,6 +173,14 @@ impl<'a> Placer<'a> {
         let checkout = normalize(&format!("{}/{SOURCE}", self.workspace.root()))? + "/";
         normalize(path)?.strip_prefix(&checkout).map(str::to_owned)
     }
+}
+
+/// Reports seldom say where a suppressing comment stands, and it may cover a block or the whole file. So it is the
+/// base's only if the change adds no line at all, or if the file has directives and none is on an added line.
+fn may_add_directive(file: &ChangedFile) -> bool {
+    let Content::Text(text) = &file.content else { return true };
+    let is_old = DIRECTIVE.is_in(&text.text) && !text.added_lines().any(|(_, line)| DIRECTIVE.is_in(line));
+    !is_old && !text.added.is_empty()
 }
 
 /// For a finding with no line to know it by.

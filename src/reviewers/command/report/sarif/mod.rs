@@ -142,5 +142,7 @@ fn suppression(result: &Finding) -> Option<Ignore> {
     let first = result.suppressions.first()?;
     let accepted = result.suppressions.iter().all(|one| one.status.is_none() || is(one.status.as_ref(), "accepted"));
     let reason = first.justification.as_deref().filter(|reason| !reason.is_empty());
-    accepted.then(|| Ignore { reason: reason.unwrap_or("suppressed in the tool").to_owned(), added_by_change: false })
+    // A comment counts as the change's own until `Placer` has seen the file.
+    let added_by_change = !result.suppressions.iter().any(|one| is(one.kind.as_ref(), "external"));
+    accepted.then(|| Ignore { reason: reason.unwrap_or("suppressed in the tool").to_owned(), added_by_change })
 }

@@ -126,6 +126,7 @@ pub struct Message {
 
 #[derive(Deserialize)]
 pub struct Suppression {
+    pub kind: Option<String>,
     pub status: Option<String>,
     pub justification: Option<String>,
 }
