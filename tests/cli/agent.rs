@@ -79,6 +79,16 @@ fn a_finding_that_falls_short_is_advice_whatever_the_models_say() {
 }
 
 #[test]
+fn a_finding_blocks_from_whichever_folder_its_path_counts() {
+    for file in ["lib/total.sh", "b/app/lib/total.sh"] {
+        let found = Say::json(json!({"findings": [claim(json!({"file": file}))]}));
+        let repo = project(&ModelServer::start(except(vec![], "find", found)), "openai", "role: description", "");
+        repo.write("app/lib/total.sh", BROKEN).commit();
+        assert_eq!(fields(&repo.review("", 1)["findings"], &["file"]), ["app/lib/total.sh"]);
+    }
+}
+
+#[test]
 fn the_verifier_weighs_design_and_proportion() {
     let cases = [
         ("design", json!({"irreversible": "a stored format"}), 1),

@@ -5,10 +5,11 @@ use serde_json::Value;
 
 use super::prompt;
 use super::session::Session;
+use crate::review::change::Content;
 use crate::review::finding::{Finding, Severity};
 use crate::review::mask::{mask, quotes};
 use crate::review::outcome::Cause;
-use crate::workspace::normalize;
+use crate::workspace::{Workspace, normalize};
 
 const KINDS: [&str; 6] = ["bug", "security", "design", "performance", "test", "docs"];
 /// A shorter piece of a line would stand almost anywhere.
@@ -44,6 +45,16 @@ pub struct Candidate {
 }
 
 impl Claims {
+    /// Without the sandbox's own paths, by which an agent CLI names files. Quotes stay as they are.
+    pub fn portable(mut self, workspace: &Workspace) -> Self {
+        for Claim { file, message, trigger, consequence, suggestion, .. } in &mut self.findings {
+            for text in [file, trigger, consequence, suggestion].into_iter().flatten().chain([message]) {
+                *text = workspace.portable(text);
+            }
+        }
+        self
+    }
+
     pub fn place(self, session: &Session) -> Result<Vec<Candidate>, Cause> {
         self.findings.into_iter().map(|claim| claim.place(session)).collect()
     }
@@ -64,8 +75,10 @@ impl Claim {
         let Some(path) = self.file.as_deref().and_then(normalize).filter(|path| !path.is_empty()) else {
             return unplaced(finding, "it names no file");
         };
-        let Some(text) = session.text(&path)? else { return unplaced(finding, "the head has no such text file") };
-        let Some(line) = locate(&text, &self.quote.unwrap_or_default(), self.line) else {
+        let quote = self.quote.unwrap_or_default();
+        let found = session.text(&path)?.map(|text| (path.clone(), text)).or_else(|| namesake(session, &path, &quote));
+        let Some((path, text)) = found else { return unplaced(finding, "the head has no such text file") };
+        let Some(line) = locate(&text, &quote, self.line) else {
             let excerpt = prompt::excerpt(&text, self.line.unwrap_or(1));
             return Ok(Candidate {
                 finding: finding.in_file(&path),
@@ -75,6 +88,17 @@ impl Claim {
         };
         Ok(Candidate::on_line(finding, &path, line, &text))
     }
+}
+
+/// For a path that counts from another folder, as `b/src/a.js` does: a changed file that ends alike and holds the quote.
+fn namesake(session: &Session, path: &str, quote: &str) -> Option<(String, String)> {
+    let ends_in = |long: &str, short: &str| long.strip_suffix(short).is_some_and(|rest| rest.ends_with('/'));
+    let alike = session.task.change.files.iter().filter(|file| ends_in(path, &file.path) || ends_in(&file.path, path));
+    let holders = alike.filter_map(|file| match &file.content {
+        Content::Text(text) => locate(&text.text, quote, None).map(|_| (file.path.clone(), text.text.clone())),
+        _ => None,
+    });
+    holders.min_by_key(|(name, _)| name.len().abs_diff(path.len()))
 }
 
 impl Candidate {

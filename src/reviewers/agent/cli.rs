@@ -82,7 +82,7 @@ fn run(session: &Session, command: &CommandConfig, part: &Part) -> Result<Claims
     if bytes.len() > REPORT_BYTES {
         return Err(failed("wrote a report of more than 1 MiB".to_owned()));
     }
-    claims(&decode(&bytes)).map_err(failed)
+    Ok(claims(&decode(&bytes)).map_err(failed)?.portable(&workspace))
 }
 
 fn instructions(session: &Session, part: &Part) -> String {

@@ -54,6 +54,13 @@ fn an_agent_that_speaks_the_responses_format_is_served_and_charged() {
 }
 
 #[test]
+fn it_may_name_a_file_by_its_path_in_the_sandbox() {
+    let server = finding(json!({"message": "total.sh prints nothing."}));
+    let review = project(&server, r#"python3 agent.py | sed "s|total.sh|$PWD/&|g""#, "").review("", 1);
+    assert_eq!(fields(&review["findings"], &["file", "message"]), ["total.sh total.sh prints nothing."]);
+}
+
+#[test]
 fn its_findings_pass_the_same_checks() {
     let review = project(&finding(json!({"quote": "sum=null"})), "python3 agent.py", "").review("", 0);
     assert_says(ruling(&review), "Advice its quote is not in the file");
