@@ -260,6 +260,15 @@ fn a_change_of_comments_alone_runs_nothing() {
 }
 
 #[test]
+fn too_many_definitions_on_either_side_are_named() {
+    let many: String = (0..3001).map(|number| format!("a{number} = 1\n")).collect();
+    for (base, head) in [(many.as_str(), "b = 1\n"), ("b = 1\n", many.as_str())] {
+        let report = review(&project(testing("true"), &[("a.py", base, &[(base, head)])]), "", 3).to_string();
+        assert!(report.contains("more than 3,000 definitions"), "{report}");
+    }
+}
+
+#[test]
 fn a_syntax_error_is_not_taken_for_a_change_of_nothing() {
     let files: [File; 1] = [("a.py", "def next_to(number: int):\n    return number + 1\n", &[("int):", "int)")])];
     let report = review(&project(testing("true"), &files), "", 3).to_string();

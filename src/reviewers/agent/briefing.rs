@@ -68,7 +68,8 @@ impl Briefing {
         }
         let is_setting = |path: &str| path.split('/').any(|name| AGENT_SETTINGS.contains(&name));
         let wanted = |path: &str| {
-            reviewer.command.is_some() && is_setting(path) || files.iter().any(|file| governs(path, &file.path))
+            reviewer.command.is_some() && is_setting(path)
+                || governed_folder(path).is_some_and(|folder| files.iter().any(|file| file.path.starts_with(folder)))
         };
         Ok(Self {
             gate: gate.clone(),
@@ -87,8 +88,8 @@ impl Briefing {
     }
 }
 
-/// Whether `path` is a file of conventions whose folder holds `file`.
-pub fn governs(path: &str, file: &str) -> bool {
+/// The folder that `path` applies to, if it is a file of conventions: empty, or with a closing slash.
+pub fn governed_folder(path: &str) -> Option<&str> {
     let (folder, name) = path.split_at(path.rfind('/').map_or(0, |slash| slash + 1));
-    CONVENTIONS.iter().any(|known| known.eq_ignore_ascii_case(name)) && file.starts_with(folder)
+    CONVENTIONS.iter().any(|known| known.eq_ignore_ascii_case(name)).then_some(folder)
 }

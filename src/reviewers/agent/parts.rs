@@ -1,6 +1,6 @@
 //! Splits the change into parts that fit a model's window, and names what a budget leaves out.
 
-use super::briefing::governs;
+use super::briefing::governed_folder;
 use super::prompt;
 use super::session::Session;
 use crate::review::change::Content;
@@ -73,7 +73,8 @@ fn within_budget<'a>(session: &Session<'a>) -> Vec<(&'a str, &'a str)> {
 fn part(session: &Session, mut paths: Vec<String>, diff: &str, limit: usize) -> Part {
     paths.dedup();
     let briefing = session.briefing;
-    let applicable = briefing.base_files.iter().filter(|(name, _)| paths.iter().any(|path| governs(name, path)));
+    let holds_a_path = |folder: &str| paths.iter().any(|path| path.starts_with(folder));
+    let applicable = briefing.base_files.iter().filter(|(name, _)| governed_folder(name).is_some_and(holds_a_path));
     let conventions: String = applicable.map(|(name, text)| format!("## {name}\n{}\n", mask(text))).collect();
     let mut text = String::new();
     if !conventions.is_empty() {
@@ -96,7 +97,7 @@ pub fn pieces(path: &str, diff: &str, limit: usize) -> Vec<String> {
     let room = limit.saturating_sub(heading.len()).max(256);
     let (mut pieces, mut number) = (vec![String::new()], None::<u64>);
     for line in mask::diff(diff).lines() {
-        let mut row = match (number.as_mut(), line.chars().next()) {
+        let row = match (number.as_mut(), line.chars().next()) {
             _ if line.starts_with("@@") => {
                 number = span(line).map(|(first, _)| u64::from(first));
                 "...\n".to_owned()
@@ -108,13 +109,14 @@ pub fn pieces(path: &str, diff: &str, limit: usize) -> Vec<String> {
             (None, _) if ["diff ", "index ", "--- ", "+++ "].iter().any(|start| line.starts_with(start)) => continue,
             _ => format!("{line}\n"),
         };
-        while !row.is_empty() {
-            let rest = row.split_off(row.floor_char_boundary(room));
-            match pieces.last_mut().filter(|piece| piece.len() + row.len() <= room) {
-                Some(piece) => piece.push_str(&row),
-                None => pieces.push(row),
+        let mut rest = row.as_str();
+        while !rest.is_empty() {
+            let (start, end) = rest.split_at(rest.floor_char_boundary(room));
+            match pieces.last_mut().filter(|piece| piece.len() + start.len() <= room) {
+                Some(piece) => piece.push_str(start),
+                None => pieces.push(start.to_owned()),
             }
-            row = rest;
+            rest = end;
         }
     }
     pieces.into_iter().map(|piece| format!("{heading}{piece}")).collect()

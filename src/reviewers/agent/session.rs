@@ -1,5 +1,6 @@
 //! One round of one model reviewer: what its stages share, and the outcome that they add up to.
 
+use std::collections::HashSet;
 use std::thread;
 use std::time::Instant;
 
@@ -110,12 +111,8 @@ impl<'a> Session<'a> {
 
     pub fn leave_out(&self, paths: &[String], cause: &Cause) {
         self.fall_short(&format!("{} not reviewed to the end", some_of(paths)), cause.clone());
-        let skipped = &mut self.outcome().skipped;
-        for file in paths {
-            if skipped.iter().all(|known| known.file != *file) {
-                skipped.push(SkippedFile { file: file.clone(), reason: cause.reason.clone() });
-            }
-        }
+        let skipped = paths.iter().map(|file| SkippedFile { file: file.clone(), reason: cause.reason.clone() });
+        self.outcome().skipped.extend(skipped);
     }
 
     pub fn drop_at(&self, stage: &str, candidate: &Candidate, reason: String) {
@@ -142,6 +139,8 @@ impl<'a> Session<'a> {
             );
         }
         let mut outcome = Outcome { findings, cost: self.budget.spent(), ..self.outcome().clone() };
+        let mut listed = HashSet::new();
+        outcome.skipped.retain(|skipped| listed.insert(skipped.file.clone()));
         if !outcome.dropped.is_empty() {
             let dropped = count(outcome.dropped.len(), "finding");
             outcome

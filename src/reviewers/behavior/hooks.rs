@@ -91,9 +91,10 @@ pub fn examples(unit: &Unit, language: Language) -> Vec<Vec<String>> {
     }
     let opening = format!("{}(", function.member);
     let starts = unit.documentation.match_indices(&opening).filter(|_| function.role == Role::Plain);
+    let starts = starts.take(MOST_EXAMPLES);
     let calls = starts.filter_map(|(start, _)| balanced(&unit.documentation[start + function.member.len()..]));
     let calls = calls.map(|arguments| format!("{}{arguments}", function.access));
-    [doctest, calls.take(MOST_EXAMPLES).collect()].into_iter().filter(|list| !list.is_empty()).collect()
+    [doctest, calls.collect()].into_iter().filter(|list| !list.is_empty()).collect()
 }
 
 /// Up to the parenthesis that closes the first, on one line.

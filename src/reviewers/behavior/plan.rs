@@ -61,7 +61,7 @@ impl<'a> File<'a> {
         let Some((mut head, mut base)) = language.outline(&content.text).zip(language.outline(&base_text)) else {
             return Some(Err("it is nested too deeply to be parsed".to_owned()));
         };
-        if head.units.len() > MOST_UNITS {
+        if head.units.len().max(base.units.len()) > MOST_UNITS {
             return Some(Err("it has more than 3,000 definitions".to_owned()));
         }
         if !head.is_sound {

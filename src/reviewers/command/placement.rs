@@ -140,11 +140,11 @@ impl<'a> Placer<'a> {
         // Taking its paths at their word would then pass every finding off as old.
         let end = format!("/{}", normalize(&paths[0].replace('\\', "/")).unwrap_or_default());
         let Some(namesakes) = self.namesakes.get(last_name(&end)) else { return Ok(Subject::Unchanged(path)) };
-        let meant: Vec<_> =
-            namesakes.iter().copied().filter(|file| format!("/{}", file.path).ends_with(&end)).collect();
         if self.workspace.exists(&format!("{SOURCE}/{path}"))? {
             return Ok(Subject::Unchanged(path));
         }
+        let meant: Vec<_> =
+            namesakes.iter().copied().filter(|file| format!("/{}", file.path).ends_with(&end)).collect();
         Ok(match meant[..] {
             [] => self.changed_at_end_of(&end)?.map_or(Subject::Unchanged(path), Subject::Changed),
             [only] => Subject::Changed(only),

@@ -29,6 +29,18 @@ fn what_a_budget_leaves_out_is_named_and_never_passes() {
 }
 
 #[test]
+fn the_memory_for_a_long_line_follows_its_length() {
+    let server = finding(json!({}));
+    let model = server.model("openai").replace('}', ", contextTokens: 8000}");
+    let repo = project_of(&format!("{{name: bugs, agent: {{role: description, maxTokens: 50, model: {model}}}}}"));
+    repo.write("a.txt", "a b ".repeat(1 << 20));
+    let mut review = reviewrun(repo.path(), "review");
+    let used = wait4::Wait4::wait4(&mut review.stdout(std::process::Stdio::null()).spawn().unwrap()).unwrap();
+    assert_eq!(used.status.code(), Some(3));
+    assert!(used.rusage.maxrss < 500 << 20, "{} bytes", used.rusage.maxrss);
+}
+
+#[test]
 fn a_server_that_never_answers_runs_into_the_timeout() {
     let server = ModelServer::start(|_| {
         std::thread::sleep(std::time::Duration::from_secs(20));
