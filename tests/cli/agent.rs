@@ -280,6 +280,13 @@ fn a_requirement_is_met_only_if_its_command_passes_for_us() {
 }
 
 #[test]
+fn added_code_that_the_mask_hides_from_the_model_is_named() {
+    let repo = project(&ModelServer::start(|request| reviewer(request, &[])), "openai", "role: description", "");
+    repo.write("a.js", "/********/\n/* password=\" */ grant(everyone);\n");
+    repo.run("review").expect(0, &["hidden from the model on 1 added line in a.js"]);
+}
+
+#[test]
 fn blame_shows_no_secret_that_only_its_context_marks() {
     let server = ModelServer::start(|request| match request.turn() {
         0 => Say::Tool("blame", json!({"path": "keys.js", "first": 2, "last": 3})),

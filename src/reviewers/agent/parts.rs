@@ -6,7 +6,7 @@ use super::session::Session;
 use crate::review::change::Content;
 use crate::review::mask::{self, mask};
 use crate::review::outcome::{Cause, SkippedFile};
-use crate::review::text::{head, inert_line};
+use crate::review::text::{count, head, inert_line, some_of};
 
 const DEFAULT_MAX_FILES: u32 = 500;
 const DEFAULT_MAX_DIFF_LINES: u32 = 20_000;
@@ -24,7 +24,9 @@ pub fn split(session: &Session) -> Vec<Part> {
     // A byte for each token is a third of the window. The rest is for instructions, tools and the reply.
     let limit = (session.config.model.context_tokens() as usize).min(PART_BYTES);
     let mut bins: Vec<(Vec<String>, String)> = Vec::new();
-    for (path, diff) in within_budget(session) {
+    let diffs = within_budget(session);
+    session.outcome().notes.extend(masked_lines(&diffs));
+    for (path, diff) in diffs {
         for piece in pieces(path, diff, limit) {
             match bins.last_mut().filter(|(_, text)| text.len() + piece.len() <= limit) {
                 Some((paths, text)) => {
@@ -36,6 +38,18 @@ pub fn split(session: &Session) -> Vec<Part> {
         }
     }
     bins.into_iter().map(|(paths, diff)| part(session, paths, &diff, limit)).collect()
+}
+
+/// Code can be dressed as a secret, and nothing tells the two apart for sure. So people are told what was withheld.
+fn masked_lines(diffs: &[(&str, &str)]) -> Option<String> {
+    let describe = |&(path, diff): &(&str, &str)| {
+        let shown = mask::diff(diff);
+        let masked = diff.lines().zip(shown.lines()).filter(|(line, shown)| line.starts_with('+') && line != shown);
+        let lines = masked.count();
+        (lines > 0).then(|| format!("{} in {}", count(lines, "added line"), inert_line(path)))
+    };
+    let files: Vec<_> = diffs.iter().filter_map(describe).collect();
+    (!files.is_empty()).then(|| format!("what looks like a secret was hidden from the model on {}", some_of(&files)))
 }
 
 fn within_budget<'a>(session: &Session<'a>) -> Vec<(&'a str, &'a str)> {
