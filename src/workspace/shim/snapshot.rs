@@ -23,11 +23,12 @@ struct Entry {
     stamp: Stamp,
 }
 
-/// No process can write to a file and keep this.
-type Stamp = (u64, u64, i64, i64);
+/// A write changes this. Before Linux 6.13 the change time moves only every few milliseconds, in which the base's file
+/// can take the place, inode and size of the head's. The modification time tells those two apart.
+type Stamp = (u64, u64, [i64; 4]);
 
 fn stamp(file: &Metadata) -> Stamp {
-    (file.ino(), file.len(), file.ctime(), file.ctime_nsec())
+    (file.ino(), file.len(), [file.ctime(), file.ctime_nsec(), file.mtime(), file.mtime_nsec()])
 }
 
 impl Snapshot {
