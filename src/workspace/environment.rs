@@ -6,6 +6,16 @@ use crate::review::hosts;
 
 pub const USER: &str = "reviewrun";
 pub const SYSTEM_PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
+/// These name files of trusted certificates. Behind a company's proxy, `setup` reaches nothing without them.
+pub const TRUST: [&str; 7] = [
+    "SSL_CERT_FILE",
+    "CURL_CA_BUNDLE",
+    "GIT_SSL_CAINFO",
+    "NODE_EXTRA_CA_CERTS",
+    "PIP_CERT",
+    "REQUESTS_CA_BUNDLE",
+    "CARGO_HTTP_CAINFO",
+];
 pub const GIT_CONFIG: &str = "[safe]\n\tdirectory = *\n[user]\n\tname = reviewrun\n\temail = reviewrun@localhost\n";
 
 /// Stock images point tools at folders that only root can write. These point them into the home folder.

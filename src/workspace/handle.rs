@@ -179,6 +179,15 @@ impl Workspace {
         Ok(Ran { ending, output: self.portable(&plain(tail.make_contiguous())), stdout })
     }
 
+    /// As [`Self::run`], and fails too if the workspace is lost or its own time is up.
+    pub fn run_within(&mut self, script: Script) -> Result<Ran, Cause> {
+        let ran = self.run(script)?;
+        if ran.ending == Ending::Lost || self.time_left().is_zero() {
+            ran.ending.code()?;
+        }
+        Ok(ran)
+    }
+
     pub fn time_left(&self) -> Duration {
         self.channel.deadline.saturating_duration_since(Instant::now())
     }

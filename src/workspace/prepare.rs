@@ -9,19 +9,10 @@ use socket2::Socket;
 
 use super::wire::Request;
 use super::{HOME, SOURCE, Sandbox, Script, Workspace, environment, proxy};
-use crate::review::outcome::Cause;
+use crate::review::outcome::{Cause, Outcome};
 use crate::review::policy::{Reviewer, Service};
 use crate::review::text;
 
-const TRUST_VARIABLES: [&str; 7] = [
-    "SSL_CERT_FILE",
-    "CURL_CA_BUNDLE",
-    "GIT_SSL_CAINFO",
-    "NODE_EXTRA_CA_CERTS",
-    "PIP_CERT",
-    "REQUESTS_CA_BUNDLE",
-    "CARGO_HTTP_CAINFO",
-];
 const SERVICE_PAUSE: Duration = Duration::from_millis(50);
 
 /// What an outcome should tell, however it ends.
@@ -30,6 +21,16 @@ pub struct Transcript {
     pub notes: Vec<String>,
     /// The end of the last script's output.
     pub output: Option<String>,
+}
+
+impl Transcript {
+    /// The outcome of some work, with these notes. Its own output wins.
+    pub fn into_outcome(self, result: Result<Outcome, Cause>) -> Outcome {
+        let mut outcome = result.unwrap_or_else(Outcome::failed);
+        outcome.notes.extend(self.notes);
+        outcome.output = outcome.output.or(self.output).filter(|output| !output.trim().is_empty());
+        outcome
+    }
 }
 
 /// On success the services answer, `setup` has passed, and none of its processes or connections is left.
@@ -93,7 +94,7 @@ fn set_up(
     if let Some(roots) = sandbox.trusted_roots()? {
         let file = format!("{HOME}/.ca-bundle.pem");
         workspace.write(&file, roots.as_bytes())?;
-        variables.extend(TRUST_VARIABLES.map(|name| (name.to_owned(), format!("{}/{file}", workspace.root()))));
+        variables.extend(environment::TRUST.map(|name| (name.to_owned(), format!("{}/{file}", workspace.root()))));
     }
     let (ran, denials) = proxy::during(listener, hosts, &|host, port| sandbox.dial(host, port), || {
         workspace.run(Script { text: script, variables, ..Script::default() })

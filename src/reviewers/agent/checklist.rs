@@ -7,8 +7,7 @@ use super::lab::Trial;
 use super::prompt;
 use super::session::{Session, in_parallel};
 use crate::model::ToolError;
-use crate::review::mask::mask;
-use crate::review::text::{head, tail};
+use crate::review::text::head;
 use crate::workspace::normalize;
 
 #[derive(Deserialize)]
@@ -53,10 +52,6 @@ fn confirm<'a>(session: &Session, checked: &'a Checked) -> Result<&'a str, ToolE
     let ran = lab.run(&Trial { command, ..Trial::default() })?;
     match ran.ending.code()? {
         0 => Ok(command),
-        code => Err(format!(
-            "its command exited with code {code}\n{}",
-            prompt::data("Its output", &tail(&mask(&ran.output), 2000))
-        )
-        .into()),
+        code => Err(format!("its command exited with code {code}\n{}", prompt::output(&ran.output)).into()),
     }
 }

@@ -1,7 +1,5 @@
 //! An agent CLI as the first stage. It gets a model on loopback and no key, and the base's settings.
 
-use std::path::Path;
-
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -14,7 +12,7 @@ use crate::model::find_json;
 use crate::review::outcome::Cause;
 use crate::review::policy::CommandConfig;
 use crate::review::text::{decode, head};
-use crate::reviewers::command::hand_over;
+use crate::reviewers::command::{clear_report, hand_over};
 use crate::workspace::{CHANGE, SOURCE, Script, Workspace};
 
 const REPORT_BYTES: usize = 1 << 20;
@@ -43,10 +41,7 @@ fn run(session: &Session, command: &CommandConfig, part: &Part) -> Result<Claims
     let mut workspace = session.lab.as_ref().expect("a command has a workspace").fresh(false)?;
     take_settings_from_base(session, &mut workspace)?;
     let report = command.report.as_ref().and_then(|report| report.path.as_deref());
-    let report = report.map(|path| Path::new(SOURCE).join(workspace.dir()).join(path).display().to_string());
-    // The change may have committed a clean report.
-    report.iter().try_for_each(|path| workspace.remove_file(path))?;
-
+    let report = report.map(|path| clear_report(&mut workspace, path)).transpose()?;
     let prompt_file = format!("{}/{CHANGE}/prompt.md", workspace.root());
     workspace.write(&prompt_file, instructions(session, part).as_bytes())?;
     let (listener, port) = workspace.listen()?;
@@ -86,7 +81,7 @@ fn run(session: &Session, command: &CommandConfig, part: &Part) -> Result<Claims
 }
 
 fn instructions(session: &Session, part: &Part) -> String {
-    let perspectives = session.role.perspectives.iter().filter(|one| part.has_conventions || !one.needs_conventions());
+    let perspectives = part.perspectives(&session.role);
     let perspectives: String = perspectives.map(|one| format!("## {}\n{}", one.name, one.text)).collect();
     let (system, known) = (prompt::system(&session.role), find::known(session, std::iter::empty()));
     format!("{system}\n{}{known}# Task: find faults\n{perspectives}\n{}", part.text, prompt::FINDINGS)

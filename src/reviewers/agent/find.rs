@@ -16,9 +16,7 @@ pub fn in_passes(session: &Session, parts: &[Part]) -> Vec<Candidate> {
     for _ in 0..passes {
         let known = known(session, found.iter().map(|candidate| &candidate.finding));
         let looks = waiting.drain(..).flat_map(|(index, part)| {
-            let perspectives =
-                session.role.perspectives.iter().filter(|one| part.has_conventions || !one.needs_conventions());
-            perspectives.map(move |perspective| (index, part, perspective))
+            part.perspectives(&session.role).map(move |perspective| (index, part, perspective))
         });
         let results = in_parallel(looks, |(index, part, perspective)| {
             let task = task(perspective, &known);

@@ -2,6 +2,7 @@
 
 use super::briefing::governed_folder;
 use super::prompt;
+use super::roles::{Perspective, Role};
 use super::session::Session;
 use crate::review::change::Content;
 use crate::review::mask::{self, mask};
@@ -17,7 +18,13 @@ pub struct Part {
     pub paths: Vec<String>,
     /// What every perspective on this part is told: conventions, description and diff.
     pub text: String,
-    pub has_conventions: bool,
+    has_conventions: bool,
+}
+
+impl Part {
+    pub fn perspectives<'a>(&self, role: &'a Role) -> impl Iterator<Item = &'a Perspective> {
+        role.perspectives.iter().filter(|one| self.has_conventions || !one.needs_conventions())
+    }
 }
 
 pub fn split(session: &Session) -> Vec<Part> {

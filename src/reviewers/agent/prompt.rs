@@ -6,7 +6,7 @@ use super::roles::Role;
 use crate::review::digest::digest;
 use crate::review::finding::Finding;
 use crate::review::mask::mask;
-use crate::review::text::head;
+use crate::review::text::{head, tail};
 
 const SYSTEM: &str = include_str!("prompts/system.md");
 pub const FINDINGS: &str = include_str!("prompts/findings.md");
@@ -26,6 +26,11 @@ pub fn system(role: &Role) -> String {
 pub fn data(title: &str, text: &str) -> String {
     let (mark, text) = (digest(text, 16), text.trim_end());
     if text.is_empty() { String::new() } else { format!("# {title}\n<data-{mark}>\n{text}\n</data-{mark}>\n\n") }
+}
+
+/// The end of a script's output, masked before it is cut.
+pub fn output(text: &str) -> String {
+    data("Its output", &tail(&mask(text), 2000))
 }
 
 pub fn caption(finding: &Finding) -> String {

@@ -142,11 +142,7 @@ fn prove(session: &Session, finding: &Finding, case: &str) -> Result<Result<(Pro
             Replay::DoesNotShow(why, _) if has_retried => Ok(Err(format!("its proof did not reproduce: {why}"))),
             Replay::DoesNotShow(why, output) => {
                 has_retried = true;
-                Err(format!(
-                    "{why}. Mend it, or answer with null.\n{}",
-                    prompt::data("Its output", &tail(&mask(&output), 2000))
-                )
-                .into())
+                Err(format!("{why}. Mend it, or answer with null.\n{}", prompt::output(&output)).into())
             }
         }
     })

@@ -83,10 +83,8 @@ pub fn review(task: &Task, config: &BehaviorConfig, sandbox: &dyn Sandbox, deadl
         workspace.save()?;
         probe(&mut workspace, task, &wanted)
     };
-    let mut outcome = run().unwrap_or_else(Outcome::failed);
-    outcome.notes.extend(transcript.notes);
-    outcome.output = outcome.output.or(transcript.output).filter(|output| !output.trim().is_empty());
-    outcome
+    let probed = run();
+    transcript.into_outcome(probed)
 }
 
 /// Compares base and head in a workspace that was prepared and then [saved](Workspace::save).

@@ -8,6 +8,7 @@ use super::module::Side;
 use super::outline::Language::{self, JavaScript, Python};
 use super::plan::Target;
 use super::sides::{Sides, Trial};
+use super::value::Value;
 use crate::review::outcome::Cause;
 use crate::review::text;
 use crate::workspace::{self, Script};
@@ -85,14 +86,13 @@ pub fn told(ending: &Ending) -> String {
 }
 
 fn consequence(language: Language, program: &Program, trial: &Trial, difference: &Difference) -> String {
-    let shown = |value: &_| text::head(&literal(language, value), SHOWN_BYTES);
+    let shown = |value: &Value| text::head(&literal(language, value), SHOWN_BYTES);
     let ended = |ending: &Ending| match ending {
         Ending::Returned(value) => format!("returns {}", shown(value)),
         other => told(other),
     };
     let part = |Mismatch { way, base, head }: &'_ Mismatch, whole: &str| {
-        let [base, head] = [base, head].map(|value| text::head(&literal(language, value), SHOWN_BYTES));
-        format!("`{}` is {base} on the base and {head} on the head.", apply(way, whole))
+        format!("`{}` is {} on the base and {} on the head.", apply(way, whole), shown(base), shown(head))
     };
     match difference {
         Difference::Argument(index, mismatch) => {
@@ -201,11 +201,12 @@ fn passes(sides: &mut Sides, side: Side, test: &str, hash_seed: u8) -> Result<bo
     let bound = if language == Python { "ulimit -d 2097152 || true\n" } else { "" };
     let text = format!("{bound}{}\"$@\" {name}", sides.module.launcher(sides.workspace, side));
     let variables = [("PYTHONHASHSEED".to_owned(), hash_seed.to_string())].into();
-    let ran =
-        sides.workspace.run(Script { text: &text, variables, time_limit: Some(RUN_LIMIT), ..Script::default() })?;
+    let ran = sides.workspace.run_within(Script {
+        text: &text,
+        variables,
+        time_limit: Some(RUN_LIMIT),
+        ..Script::default()
+    })?;
     tracing::debug!(side = side.name(), test, output = ran.output, "ran a proof");
-    if ran.ending == workspace::Ending::Lost || sides.workspace.time_left().is_zero() {
-        ran.ending.code()?;
-    }
     Ok(ran.ending == workspace::Ending::Exited(0))
 }

@@ -13,7 +13,7 @@ use super::compare::{Answer, Ending};
 use super::module::{DRIVERS, Module, Side};
 use super::outline::Language;
 use crate::review::outcome::Cause;
-use crate::workspace::{self, Script, Workspace};
+use crate::workspace::{Script, Workspace};
 
 const NOT_LOADED: &str = "NotLoaded";
 const LOAD_LIMIT: Duration = Duration::from_secs(60);
@@ -124,11 +124,12 @@ impl Worker {
         workspace.write(&format!("{folder}/request"), request.to_string().as_bytes())?;
         workspace.remove_file(&format!("{folder}/answers"))?;
         let text = format!("echo 1<>'{folder}/asked'; read -r state <>'{folder}/answered'; echo \"$state\"");
-        let ran =
-            workspace.run(Script { text: &text, time_limit: Some(limit), is_quiet: true, ..Script::default() })?;
-        if ran.ending == workspace::Ending::Lost || workspace.time_left().is_zero() {
-            ran.ending.code()?;
-        }
+        let ran = workspace.run_within(Script {
+            text: &text,
+            time_limit: Some(limit),
+            is_quiet: true,
+            ..Script::default()
+        })?;
         let state = Some(ran.output.trim().to_owned()).filter(|state| !state.is_empty());
         self.is_alive = state.as_deref() == Some("ready");
         let bytes = workspace.read(&format!("{folder}/answers"), ANSWER_BYTES)?.unwrap_or_default();

@@ -25,10 +25,8 @@ const CUT_SHORT: [i32; 7] = [124, 126, 127, 134, 137, 139, 143];
 
 pub fn review(task: &Task, config: &CommandConfig, sandbox: &dyn Sandbox, deadline: Instant) -> Outcome {
     let mut transcript = Transcript::default();
-    let mut outcome = judge(task, config, sandbox, deadline, &mut transcript).unwrap_or_else(Outcome::failed);
-    outcome.notes.extend(transcript.notes);
-    outcome.output = transcript.output.filter(|output| !output.trim().is_empty());
-    outcome
+    let judged = judge(task, config, sandbox, deadline, &mut transcript);
+    transcript.into_outcome(judged)
 }
 
 fn judge(
@@ -111,17 +109,19 @@ fn run_for_report(
     transcript: &mut Transcript,
 ) -> Result<(i32, Result<Vec<u8>, String>), Cause> {
     let limit = REPORT_BYTES + 1;
-    let file = path.map(|path| Path::new(SOURCE).join(workspace.dir()).join(path).display().to_string());
-    if let Some(file) = &file {
-        // The change may have committed a clean report.
-        workspace.remove_file(file)?;
-    }
+    let file = path.map(|path| clear_report(workspace, path)).transpose()?;
     let ran = workspace.run(Script { stdout_limit: file.is_none().then_some(limit), ..script })?;
     transcript.output = Some(ran.output);
     let code = ran.ending.code()?;
     let Some(file) = file else { return Ok((code, Ok(ran.stdout))) };
     workspace.kill_others()?;
     Ok((code, workspace.read(&file, limit)?.ok_or_else(|| "was not written".to_owned())))
+}
+
+/// Removes the report's file, since the change may have committed a clean one, and gives its path from the root.
+pub(super) fn clear_report(workspace: &mut Workspace, path: &str) -> Result<String, Cause> {
+    let file = Path::new(SOURCE).join(workspace.dir()).join(path).display().to_string();
+    workspace.remove_file(&file).map(|()| file)
 }
 
 fn failure(script: &str, code: i32, output: &str) -> Finding {

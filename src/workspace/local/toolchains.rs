@@ -6,6 +6,8 @@ use std::os::unix::fs::{FileTypeExt, PermissionsExt};
 use std::path::{Component, Path, PathBuf};
 use std::{env, fs, io};
 
+use crate::workspace::environment::TRUST;
+
 /// Always there, read-only.
 pub const SYSTEM: [&str; 8] = ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32", "/nix/store"];
 const PROGRAM_FOLDERS: [&str; 4] = ["bin", "sbin", "shims", "condabin"];
@@ -33,9 +35,6 @@ const WHOLE_IF_PRESENT: [&str; 2] = ["pkg/tool", "lib/jrt-fs.jar"];
 const CREDENTIALS: [&str; 6] = ["credentials", "credentials.toml", "etc/npmrc", "pip.conf", ".condarc", ".npmrc"];
 /// These choose a toolchain, and nothing else.
 const SELECTORS: [&str; 4] = ["JAVA_HOME", "PYENV_VERSION", "RBENV_VERSION", "RUSTUP_TOOLCHAIN"];
-/// These name files of trusted certificates. Behind a company's proxy, `setup` reaches nothing without them.
-const TRUST: [&str; 6] =
-    ["SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS", "PIP_CERT", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "CARGO_HTTP_CAINFO"];
 const LOOSE_PROGRAMS: usize = 200;
 const LINK_HOPS: usize = 16;
 
