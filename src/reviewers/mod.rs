@@ -6,6 +6,7 @@ pub mod command;
 pub mod policy;
 mod recording;
 pub mod rules;
+mod syntax;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::Instant;

@@ -3,8 +3,8 @@
 use std::collections::HashSet;
 use std::ops::Range;
 
-use super::syntax::Node;
 use crate::review::search::{Search, after, before, is_among, words};
+use crate::reviewers::syntax::Node;
 
 static PERCENT_FIELD: Search = Search::new(&["%"], r"%%|%(?:\((\w+)\)|\[?\d+[\]$])?[-+#0-9.]*[a-zA-Z]");
 static BRACE_FIELD: Search = Search::new(&["{"], r"\{\{|\{(\w*)[^{}]*\}");

@@ -4,10 +4,10 @@ use std::ops::Range;
 use std::sync::OnceLock;
 
 use super::language::{Code, Language};
-use super::syntax::{MOST_BYTES, Node, Tree};
 use crate::review::change::Text;
 use crate::review::mask::{Form, Secret, secrets};
 use crate::review::search::is_among;
+use crate::reviewers::syntax::{MOST_BYTES, Node, Tree};
 
 /// Files in which a value needs no quotes.
 const SETTINGS: &str = "env yaml yml properties ini cfg conf cnf toml xml npmrc pypirc netrc credentials dockerfile";

@@ -5,8 +5,8 @@ use std::ops::Range;
 
 use super::file::File;
 use super::scan::Hit;
-use super::syntax::Region;
 use crate::review::search::{Search, after, before};
+use crate::reviewers::syntax::Region;
 
 static REQUEST: Search = Search::new(&[], r"(?i)reviewrun: *ignore +([\w-]+(?:, *[\w-]+)*)");
 const COMMENT_MARKS: [&str; 7] = ["#", "//", "/*", "<!--", "--", ";", "%"];

@@ -10,7 +10,6 @@ mod language;
 mod quote;
 mod scan;
 mod set;
-pub(super) mod syntax;
 #[cfg(test)]
 mod tests;
 

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use super::file::File;
-use super::syntax::{Node, Region};
 use crate::review::search::Search;
+use crate::reviewers::syntax::{Node, Region};
 
 pub struct Scan<'a> {
     pub file: &'a File<'a>,

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::{Entry, Function, Parameter, Passing, Role, Unit, text_of};
-use crate::reviewers::rules::syntax::Node;
+use crate::reviewers::syntax::Node;
 
 /// What stands for a module's default export, or its `module.exports`, once it is loaded.
 const DEFAULT: &str = "loaded.default";

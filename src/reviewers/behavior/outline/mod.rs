@@ -9,7 +9,7 @@ use std::ops::Range;
 use ast_grep_language::SupportLang;
 
 use super::value::Value;
-use crate::reviewers::rules::syntax::{Node, Tree};
+use crate::reviewers::syntax::{Node, Tree};
 
 /// Deeper code is not outlined, since this walks it by recursion.
 const DEEPEST: usize = 500;

@@ -1,7 +1,7 @@
 //! The definitions in a Python file.
 
 use super::{Entry, Function, Parameter, Passing, Role, Unit, text_of};
-use crate::reviewers::rules::syntax::Node;
+use crate::reviewers::syntax::Node;
 
 pub fn units(block: Node) -> Vec<Unit> {
     block.operands().flat_map(|statement| statement_units(statement, "")).collect()

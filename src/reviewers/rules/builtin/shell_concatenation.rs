@@ -1,13 +1,14 @@
 //! Shell commands built from values.
 
+use std::ops::Range;
+
 use super::Builtin;
 use crate::review::finding::Severity;
 use crate::review::search::{Search, after};
 use crate::reviewers::rules::built::{Part, names_input, parts};
 use crate::reviewers::rules::language::Language;
 use crate::reviewers::rules::scan::Scan;
-use crate::reviewers::rules::syntax::Node;
-use std::ops::Range;
+use crate::reviewers::syntax::Node;
 
 pub static RULE: Builtin = Builtin {
     id: "shell-concatenation",

@@ -1,13 +1,14 @@
 //! SQL built from values that should be parameters.
 
+use std::collections::HashSet;
+
 use super::Builtin;
 use crate::review::finding::Severity;
 use crate::review::search::{Search, after, before, is_among};
 use crate::reviewers::rules::built::{Part, names_input, outermost, parts};
 use crate::reviewers::rules::language::Language;
 use crate::reviewers::rules::scan::Scan;
-use crate::reviewers::rules::syntax::Node;
-use std::collections::HashSet;
+use crate::reviewers::syntax::Node;
 
 pub static RULE: Builtin = Builtin {
     id: "sql-concatenation",
