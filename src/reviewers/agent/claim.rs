@@ -98,7 +98,7 @@ fn namesake(session: &Session, path: &str, quote: &str) -> Option<(String, Strin
         Content::Text(text) => locate(&text.text, quote, None).map(|_| (file.path.clone(), text.text.clone())),
         _ => None,
     });
-    holders.min_by_key(|(name, _)| name.len().abs_diff(path.len()))
+    holders.max_by_key(|(name, _)| name.len().min(path.len()))
 }
 
 impl Candidate {
