@@ -15,7 +15,7 @@ const REFUSED: i32 = 2;
 const INCONCLUSIVE: i32 = 3;
 
 /// The cap is on data, since threads reserve far more address space than they use. Git inherits it.
-fn review(repo: &Repo, options: &str) -> Ran {
+pub fn review(repo: &Repo, options: &str) -> Ran {
     let program = reviewrun(repo.path(), &format!("review {options}"));
     let mut capped = Command::new("sh");
     capped.arg("-c").arg(format!("ulimit -d {} && exec \"$@\"", CAP / 1024)).arg("sh");

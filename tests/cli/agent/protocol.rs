@@ -34,10 +34,7 @@ fn the_memory_for_a_long_line_follows_its_length() {
     let model = server.model("openai").replace('}', ", contextTokens: 8000}");
     let repo = project_of(&format!("{{name: bugs, agent: {{role: description, maxTokens: 50, model: {model}}}}}"));
     repo.write("a.txt", "a b ".repeat(1 << 20));
-    let mut review = reviewrun(repo.path(), "review");
-    let used = wait4::Wait4::wait4(&mut review.stdout(std::process::Stdio::null()).spawn().unwrap()).unwrap();
-    assert_eq!(used.status.code(), Some(3));
-    assert!(used.rusage.maxrss < 500 << 20, "{} bytes", used.rusage.maxrss);
+    crate::limits::review(&repo, "").expect(3, &["budget of 50 tokens"]);
 }
 
 #[test]
