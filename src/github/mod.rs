@@ -1,6 +1,7 @@
 //! GitHub: the calls that a gate needs, and the formats around them.
 
 mod address;
+pub mod branch;
 pub mod check;
 mod client;
 pub mod codeowners;

@@ -9,7 +9,7 @@ use super::trouble::Result;
 use crate::api::conditions::{self, READY, REQUIRED, STALLED};
 use crate::api::{BranchStatus, Mode, ReviewRepository, ReviewRepositoryStatus};
 use crate::github::Error;
-use crate::github::check::{Branch, Required};
+use crate::github::branch::{Branch, Required};
 use crate::review::outcome::Cause;
 use crate::review::text::some_of;
 

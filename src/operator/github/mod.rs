@@ -4,12 +4,14 @@
 //! It compares states and replays no events: a webhook only makes it look sooner.
 
 mod admission;
+mod after_merge;
 mod approvals;
 mod audit;
 mod check;
 mod commands;
 mod health;
 mod merge;
+mod posts;
 mod publish;
 mod reconcile;
 mod records;

@@ -8,7 +8,7 @@ use super::sync::{Item, Sync};
 use super::trouble::{Result, Trouble};
 use crate::api::{ReviewRecord, ReviewRun, ReviewRunStatus, shown};
 use crate::github::text::{self, Extras};
-use crate::github::types::{Comment, Review};
+use crate::github::types::Comment;
 use crate::protocol;
 use crate::render::Report;
 use crate::review::digest::digest;
@@ -21,40 +21,7 @@ use crate::review::verdict::Verdict;
 /// More would run into GitHub's limits. The summary lists the others.
 const INLINE_COMMENTS: usize = 30;
 
-/// The summary comment, and what its marker says.
-pub struct Summary {
-    pub comment: Comment,
-    pub head: String,
-    ledger: String,
-    round: u32,
-}
-
 impl Sync<'_> {
-    pub async fn comments(&self, number: u32) -> Result<Vec<Comment>> {
-        Ok(self.repo.list(&format!("issues/{number}/comments")).await?)
-    }
-
-    pub async fn reviews(&self, number: u32) -> Result<Vec<Review>> {
-        Ok(self.repo.list(&format!("pulls/{number}/reviews")).await?)
-    }
-
-    /// The further words of the marker, if the comment is ours and of this kind.
-    pub fn marker<'c>(&self, comment: &'c Comment, kind: &[&str]) -> Option<Vec<&'c str>> {
-        self.markers().read(&comment.body, kind).filter(|_| self.repo.is_us(comment.user.as_ref()))
-    }
-
-    pub fn summary_in(&self, comments: &[Comment]) -> Option<Summary> {
-        comments.iter().find_map(|comment| {
-            let [head, ledger, round] = self.marker(comment, &["summary"])?[..] else { return None };
-            Some(Summary {
-                comment: comment.clone(),
-                head: head.into(),
-                ledger: ledger.into(),
-                round: round.parse().ok()?,
-            })
-        })
-    }
-
     pub async fn outline(&self, run: &ReviewRun) -> Result<Outline> {
         let Some(commits) = run.status.as_ref().and_then(|status| status.commits.as_ref()) else {
             return Ok(Outline::default());
@@ -146,10 +113,7 @@ impl Sync<'_> {
             }
         }
         let mark = ["review", &run.name_any()];
-        let is_ours = |review: &Review| {
-            self.repo.is_us(review.user.as_ref()) && self.markers().read(&review.body, &mark).is_some()
-        };
-        if fresh.is_empty() || self.reviews(number).await?.iter().any(is_ours) {
+        if fresh.is_empty() || self.has_review(&self.reviews(number).await?, &mark) {
             return Ok(());
         }
         let body =

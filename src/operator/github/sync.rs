@@ -14,7 +14,6 @@ use super::subject::Subject;
 use super::trouble::{Result, Trouble};
 use crate::api::{ReviewRepository, ReviewRepositoryStatus, ReviewRun};
 use crate::github::Repo;
-use crate::github::text::Markers;
 use crate::github::types::Repository;
 use crate::operator::context::Context;
 use crate::protocol::{self, Span};
@@ -44,7 +43,7 @@ pub struct Memory {
 }
 
 pub struct Sync<'a> {
-    pub hub: &'a Hub,
+    hub: &'a Hub,
     pub context: &'a Context,
     pub binding: &'a ReviewRepository,
     pub repo: &'a Repo,
@@ -149,10 +148,6 @@ impl<'a> Sync<'a> {
 
     pub fn api<K: Resource<DynamicType = (), Scope = NamespaceResourceScope>>(&self) -> Api<K> {
         Api::namespaced(self.context.client.clone(), &self.binding.namespace().unwrap_or_default())
-    }
-
-    pub fn markers(&self) -> Markers<'_> {
-        Markers(&self.check_name)
     }
 
     pub fn span(&self, base: &str, head: &str) -> Span {
