@@ -57,7 +57,10 @@ export class Repository {
   permissions = { checks: "write", pull_requests: "write", issues: "write", contents: "write", statuses: "read", members: "read" };
   /** @type {{url: string, secret: string} | null} */
   webhook = null;
-  /** `down`, `limited`, `lossy` (each kind of write once succeeds and answers 502) or `anchors` (inline comments are refused). */
+  /**
+   * `down`, `slow`, `limited`, `lossy` (each kind of write once succeeds and answers 502) or `anchors` (inline comments
+   * are refused).
+   */
   failure = "";
   /** @type {{route: string, at: number}[]} */ writes = [];
   /** @type {string[]} */ faults = [];

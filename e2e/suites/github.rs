@@ -148,7 +148,7 @@ fn signed_webhooks_give_each_occasion_one_run() {
 #[test]
 fn setup_binds_a_repository_and_its_status_says_what_is_left() {
     let team = Team::new();
-    let forge = Forge::named(&team, &format!("acme/{}", team.namespace), json!({}));
+    let forge = Forge::unbound(&team, json!({}));
     assert_says(&team.cli(&["github", "setup", &forge.url]).stdout, "/organizations/acme/settings/apps/new?name=");
 
     let key = tempfile::NamedTempFile::new().unwrap();
@@ -163,7 +163,7 @@ fn setup_binds_a_repository_and_its_status_says_what_is_left() {
     assert!(said.code == 2 && said.stdout.contains("checks=write"), "{said:?}");
 
     forge.act("set", json!({"permissions": permissions}));
-    team.kubectl(&["patch", "reviewrepository", "shop", "--type=merge", "-p", r#"{"spec": {"pollInterval": "1s"}}"#]);
+    forge.respecify(json!({"pollInterval": "1s"}));
     condition(&team, "Required", "CheckNotRequired");
     let said = setup();
     assert!(said.code == 0 && said.stdout.contains("/settings/branches"), "{said:?}");

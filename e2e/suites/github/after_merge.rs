@@ -28,18 +28,8 @@ fn the_audit_reports_what_went_around_the_gate_in_one_issue() {
     );
     condition(&team, "Audited", "UngatedCommits");
 
-    let audit = |audit| {
-        team.kubectl(&[
-            "patch",
-            "reviewrepository",
-            "shop",
-            "--type=merge",
-            "-p",
-            &json!({"spec": {"audit": audit}}).to_string(),
-        ])
-    };
     apply(&team.manifest("ReviewPolicy", "nightly", json!({"reviewers": [rules("rules")]})));
-    audit(json!({"accepted": [pushed[..7], bypassed], "policyRef": "nightly"}));
+    forge.respecify(json!({"audit": {"accepted": [pushed[..7], bypassed], "policyRef": "nightly"}}));
     assert_says(&condition(&team, "Audited", "Findings"), "2 findings");
     let issues = &issue_says("old.js:1")["issues"];
     assert!(count(issues) == 1 && issues[0]["state"] == "open" && !issues.to_string().contains(&pushed), "{issues}");

@@ -39,8 +39,12 @@ impl<'a> Forge<'a> {
         forge
     }
 
+    pub fn unbound(team: &'a Team, files: Value) -> Self {
+        Self::named(team, &format!("acme/{}", team.namespace), files)
+    }
+
     pub fn bound(team: &'a Team, files: Value, spec: Value) -> Self {
-        let forge = Self::named(team, &format!("acme/{}", team.namespace), files);
+        let forge = Self::unbound(team, files);
         forge.bind("app", spec);
         forge
     }
@@ -65,6 +69,12 @@ impl<'a> Forge<'a> {
             with(json!({"url": self.url, "pollInterval": "1s"}), spec),
         ));
         condition(self.team, "Ready", "Reporting");
+    }
+
+    /// Merges this into the binding's spec.
+    pub fn respecify(&self, spec: Value) {
+        let patch = json!({"spec": spec}).to_string();
+        self.team.kubectl(&["patch", "reviewrepository", "shop", "--type=merge", "-p", &patch]);
     }
 
     pub fn act(&self, action: &str, wish: Value) -> Value {

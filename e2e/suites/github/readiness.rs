@@ -8,8 +8,7 @@ use crate::harness::*;
 #[test]
 fn required_checks_must_have_run_and_passed_also_with_a_token() {
     let team = Team::new();
-    let forge =
-        Forge::named(&team, &format!("acme/{}", team.namespace), policy(json!({"gate": {"requireChecks": ["ci"]}})));
+    let forge = Forge::unbound(&team, policy(json!({"gate": {"requireChecks": ["ci"]}})));
     forge.push("hasty", policy(json!({"gate": {"requireChecks": ["ci"], "checksTimeout": "1s"}})));
     forge.bind("token", json!({"branches": ["main", "hasty"]}));
     let (_, head) = forge.open("topic", json!({"app.js": GOOD_LINE}));

@@ -46,10 +46,7 @@ impl Sync<'_> {
             let record = self.api::<ReviewRecord>().get(&item.record.name).await?;
             self.vouch(&record, &name, Waiver { by, reason, head, ..Waiver::default() }).await?;
         } else if is_approved && !suffices {
-            match self.api::<ReviewWaiver>().delete(&name, &DeleteParams::default()).await {
-                Err(kube::Error::Api(status)) if status.is_not_found() => {}
-                deleted => drop(deleted?),
-            }
+            self.api::<ReviewWaiver>().delete_opt(&name, &DeleteParams::default()).await?;
         }
         Ok(())
     }

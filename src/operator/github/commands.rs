@@ -27,6 +27,15 @@ struct Order<'a> {
     subject: &'a Subject,
 }
 
+fn refuse(why: &str) -> Result<Option<String>> {
+    Ok(Some(format!("Nothing was done: {why}")))
+}
+
+/// For a problem with the finding that was named. Its words were written for the command line.
+fn refuse_aim(problem: &str) -> Result<Option<String>> {
+    refuse(&prose(&problem.replace("`reviewrun ", "`/reviewrun ")))
+}
+
 impl Sync<'_> {
     pub async fn obey_commands(&mut self, subject: &Subject, all: &[Subject], mut record: Tracked) -> Result<Tracked> {
         let conversation = &self.comments(subject.number()).await?;
@@ -48,7 +57,6 @@ impl Sync<'_> {
     /// The answer, if one is needed. A new round is its own answer.
     async fn carry_out(&mut self, order: &Order<'_>, all: &[Subject], record: &Tracked) -> Result<Option<String>> {
         let Order { command, by, comment, subject, .. } = order;
-        let refuse = |why: &str| Ok(Some(format!("Nothing was done: {why}")));
         // Maintainers can edit each other's comments.
         if comment.updated_at != comment.created_at {
             return refuse("an edited comment gives no command. Write a new one.");
@@ -86,7 +94,7 @@ impl Sync<'_> {
         };
         match waiver.aimed_at(&whole.spec.ledger, round) {
             Ok(waiver) => self.vouch(&whole, &format!("{}-{}", record.name, comment.id), waiver).await?,
-            Err(problem) => return refuse(&prose(&problem.replace("`reviewrun ", "`/reviewrun "))),
+            Err(problem) => return refuse_aim(&problem),
         }
         // Only a concluded run follows its waivers up by itself.
         if run.is_none_or(|run| !run.is_live() && run.status.as_ref().is_none_or(|status| status.waivers.is_none())) {
@@ -98,14 +106,10 @@ impl Sync<'_> {
     /// The current run follows a dispute up by itself.
     async fn dispute(&self, record: &Tracked, dispute: Dispute) -> Result<Option<String>> {
         let whole = self.api::<ReviewRecord>().get(&record.name).await?;
-        let object = match dispute.aimed_at(&whole.spec.ledger) {
-            Ok(dispute) => ReviewDispute::against(&whole, dispute),
-            Err(problem) => {
-                let problem = prose(&problem.replace("`reviewrun ", "`/reviewrun "));
-                return Ok(Some(format!("Nothing was done: {problem}")));
-            }
-        };
-        create_once(&self.api(), &object).await?;
+        match dispute.aimed_at(&whole.spec.ledger) {
+            Ok(dispute) => _ = create_once(&self.api(), &ReviewDispute::against(&whole, dispute)).await?,
+            Err(problem) => return refuse_aim(&problem),
+        }
         Ok(None)
     }
 
@@ -120,9 +124,7 @@ impl Sync<'_> {
                 && summary.comment.updated_at <= order.comment.created_at
         });
         if summary.is_none() {
-            return Ok(Some(
-                "Nothing was done: this head's summary is newer than the command. Read it, and approve again.".into(),
-            ));
+            return refuse("this head's summary is newer than the command. Read it, and approve again.");
         }
         let approver = Some(order.by.to_owned()).filter(|login| !record.state.approvers.contains(login));
         let record = self.update(&record.name, |_, state| state.approvers.extend(approver)).await?;

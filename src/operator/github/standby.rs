@@ -3,6 +3,7 @@
 use std::convert::Infallible;
 use std::time::Duration;
 
+use axum::serve::Listener;
 use k8s_openapi::api::coordination::v1::Lease;
 use k8s_openapi::api::core::v1::Pod;
 use kube::{Api, Client};
@@ -15,10 +16,10 @@ use crate::operator::leadership::{LEASE, own_name};
 const PATIENCE: Duration = Duration::from_secs(10);
 
 pub async fn relay_webhooks(client: Client, namespace: &str) -> anyhow::Result<Infallible> {
-    let listener = crate::protocol::listen(WEBHOOK_PORT).await?;
+    let mut listener = crate::protocol::listen(WEBHOOK_PORT).await?;
     let (leases, pods) = (Api::namespaced(client.clone(), namespace), Api::namespaced(client, namespace));
     loop {
-        let Ok((mut caller, _)) = listener.accept().await else { continue };
+        let (mut caller, _) = Listener::accept(&mut listener).await;
         let (leases, pods) = (leases.clone(), pods.clone());
         tokio::spawn(tokio::time::timeout(PATIENCE, async move {
             tokio::io::copy_bidirectional(&mut caller, &mut leader(&leases, &pods).await?).await.ok()
