@@ -60,3 +60,15 @@ fn a_pending_check_ends_whatever_becomes_of_its_run() {
     assert!(items(&forge.state()["checkRuns"]).all(|run| run["conclusion"] == "cancelled"));
     assert_eq!(team.list("reviewrecords").len(), 1, "reopening forgets nothing");
 }
+
+#[test]
+fn a_pass_does_not_outlive_the_run_that_would_take_it_back() {
+    let team = Team::new();
+    let forge = Forge::bound(&team, json!({}), json!({}));
+    let (number, head) = forge.open("topic", json!({"app.js": GOOD_LINE}));
+    forge.published(&head, "success");
+    team.kubectl(&["delete", "reviewruns", "--all"]);
+    forge.shows(&head, "cancelled");
+    forge.say(number, "author", "/reviewrun retry");
+    forge.published(&head, "success");
+}

@@ -53,7 +53,11 @@ impl Sync<'_> {
                 self.signal(number, None, "due")
             }
             (None, Some(run)) => self.signal(number, run.verdict(), &current.name),
-            (None, None) => self.signal(number, Some(current.verdict.unwrap_or(Verdict::Cancelled)), &current.name),
+            // With its run gone, nothing would take a Pass back when an approval, a waiver or a required check falls.
+            (None, None) => {
+                let red = current.verdict.filter(|verdict| *verdict != Verdict::Pass);
+                self.signal(number, red.or(Some(Verdict::Cancelled)), &current.name)
+            }
         };
         let is_draft = item.subject.pull.as_ref().is_some_and(|pull| pull.draft);
         Word { signal, run: item.run.clone(), is_quiet: item.held.is_some() && is_draft }
