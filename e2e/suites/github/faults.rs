@@ -72,3 +72,17 @@ fn a_pass_does_not_outlive_the_run_that_would_take_it_back() {
     forge.say(number, "author", "/reviewrun retry");
     forge.published(&head, "success");
 }
+
+#[test]
+fn a_change_of_mode_leaves_no_check_pending_under_the_old_name() {
+    let team = Team::new();
+    let forge = Forge::bound(&team, policy(json!({"gate": {"requireChecks": ["ci"]}})), json!({"mode": "Observe"}));
+    let (_, head) = forge.open("topic", json!({"app.js": GOOD_LINE}));
+    forge.shows(&head, "pending");
+    forge.respecify(json!({"mode": "Enforce"}));
+    forge.until("the check under its new name", |state| count(&state["checkRuns"]) == 2);
+    forge.act("check", json!({"name": "ci", "head": head, "conclusion": "success"}));
+    let state = forge.published(&head, "success");
+    let ends: Vec<_> = items(&state["checkRuns"]).map(|run| (text(&run["name"]), text(&run["conclusion"]))).collect();
+    assert_eq!(ends, [("reviewrun-observe", "cancelled"), ("reviewrun", "success"), ("ci", "success")]);
+}

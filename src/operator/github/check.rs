@@ -10,7 +10,7 @@ use super::runs;
 use super::subject::Subject;
 use super::sync::{Item, Sync};
 use super::trouble::Result;
-use crate::api::{ReviewRun, shown};
+use crate::api::{ReviewRepositorySpec, ReviewRun, shown};
 use crate::github::check::Signal;
 use crate::render::Format;
 use crate::review::digest::digest;
@@ -132,10 +132,10 @@ impl Sync<'_> {
             let head = run.pull_request().map(|found| &found.head);
             let released = async {
                 if subjects.iter().all(|subject| Some(&subject.head) != head) {
-                    self.abandon_check(&run).await?;
+                    self.abandon_check(&run, &self.check_name).await?;
                 }
                 let cause = Cause::new("Superseded", "A newer run speaks for the pull request, or it is closed.");
-                self.runs.release(&run, Err(&cause)).await
+                self.release(&run, Err(&cause)).await
             };
             let released = released.await;
             self.note(released)?;
@@ -143,20 +143,26 @@ impl Sync<'_> {
         Ok(())
     }
 
-    /// Ends the check on the run's head, if it is pending.
-    pub async fn abandon_check(&self, run: &ReviewRun) -> Result<()> {
+    /// Lets go of a run. If the binding's mode has changed since it began, its check under the old name ends first.
+    pub async fn release(&self, run: &ReviewRun, outcome: std::result::Result<&str, &Cause>) -> Result<()> {
+        if let Some(found) = run.pull_request().filter(|found| found.mode != self.binding.spec.mode) {
+            let former = ReviewRepositorySpec { mode: found.mode, ..Default::default() };
+            self.abandon_check(run, &former.check_name()).await?;
+        }
+        self.runs.release(run, outcome).await
+    }
+
+    /// Ends the check of this name on the run's head, if it is pending.
+    pub async fn abandon_check(&self, run: &ReviewRun, name: &str) -> Result<()> {
         let Some((found, named)) = run.pull_request().zip(run.spec.pull_request.as_ref()) else { return Ok(()) };
-        let shown = match self.repo.own_check(&self.check_name, &found.head).await {
+        let shown = match self.repo.own_check(name, &found.head).await {
             // GitHub has dropped the commit.
             Err(error) if matches!(error.status(), Some(404 | 422)) => None,
             shown => shown?,
         };
         let Some(pending) = shown.filter(|shown| shown.is_pending()) else { return Ok(()) };
         let signal = self.signal(named.number, Some(Verdict::Cancelled), &run.name_any());
-        Ok(self
-            .repo
-            .show(&self.check_name, &found.head, Some(&pending), &signal, "This head is no longer gated.")
-            .await?)
+        Ok(self.repo.show(name, &found.head, Some(&pending), &signal, "This check no longer gates this head.").await?)
     }
 }
 

@@ -38,7 +38,7 @@ impl Sync<'_> {
             self.comment_on(item, &run).await?;
         }
         let message = format!("GitHub has the verdict: {}", self.link(item.subject.number()));
-        self.runs.release(&run, Ok(&message)).await
+        self.release(&run, Ok(&message)).await
     }
 
     async fn comment_on(&self, item: &Item, run: &ReviewRun) -> Result<()> {

@@ -51,7 +51,7 @@ async fn let_go(hub: &Hub, run: &ReviewRun) -> Result<()> {
     let Some(ended) = run.status.as_ref().and_then(|status| status.completed_at) else { return runs.cancel(run).await };
     let mut memory = Memory::default();
     let concluded = match sign_in(hub, &binding, &mut memory).await {
-        Ok(repo) => Sync::new(hub, &binding, &repo, &mut memory).abandon_check(run).await,
+        Ok(repo) => Sync::new(hub, &binding, &repo, &mut memory).abandon_check(run, &binding.spec.check_name()).await,
         Err(trouble) => Err(trouble),
     };
     match concluded {
