@@ -92,6 +92,13 @@ fn drafts_and_forks_can_wait_and_observing_gates_nothing() {
     let state = forge.after_polls();
     assert!(items(&state["checkRuns"]).all(|run| run["name"] == "reviewrun-observe"));
     assert!(count(&state["reviews"]) == 0 && items(&state["pulls"]).all(|pull| pull["state"] == "open"));
+
+    // A reopened fork waits again, and its record says so for the passes that read no events.
+    forge.act("edit", json!({"number": 2, "action": "reopened"}));
+    forge.shows(&heads[1], "action_required");
+    let records = team.list("reviewrecords");
+    let fork = records.iter().map(|record| &record["spec"]["pullRequest"]).find(|pull| pull["number"] == 2).unwrap();
+    assert!(fork["lastEvent"].is_null(), "{fork}");
 }
 
 #[test]

@@ -42,6 +42,10 @@ impl Sync<'_> {
             if let Some(outdated) = self.runs.cached(&record.current.name) {
                 self.runs.cancel(&outdated).await?;
             }
+            // A calm pull request's events are not read, so the record must remember that one is waiting for its run.
+            if hold.is_some() && record.state.last_event.is_some_and(|known| known < last_event) {
+                record = self.update(&record.name, |_, state| state.last_event = None).await?;
+            }
             return Ok(Item { subject: subject.clone(), record, run: None, held: hold, is_stirred });
         }
         for (_, delivery) in reruns.iter().filter(|(head, _)| *head == subject.head) {
