@@ -49,7 +49,9 @@ export const actions = {
     await announce(repo, pull, action);
   },
 
-  async comment(repo, { number, by, body }) {
+  /** With `times`, all the copies appear at once. */
+  async comment(repo, { number, by, body, times = 1 }) {
+    for (let copy = 1; copy < times; copy++) repo.comment(number, by, body);
     await deliver(repo, { event: "issue_comment", action: "created", facts: { issue: { number }, comment: repo.comment(number, by, body) } });
   },
 

@@ -1,6 +1,6 @@
 //! What authors read.
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::forge::*;
 use crate::harness::*;
@@ -50,4 +50,24 @@ fn a_flood_of_findings_fits_and_refused_anchors_lose_nothing() {
         (count(&state["reviews"]), count(&state["inline"]), text(&state["comments"][0]["body"])),
         (1, 0, marker)
     );
+}
+
+#[test]
+fn a_conversation_of_several_pages_has_one_summary_and_one_reply_to_a_stranger() {
+    let team = Team::new();
+    let forge = Forge::unbound(&team, json!({}));
+    let (number, head) = forge.open("topic", json!({"app.js": BAD_LINE}));
+    forge.act("comment", json!({"number": number, "by": "author", "body": "A word.", "times": 100}));
+    forge.bind("app", json!({}));
+    forge.published(&head, "failure");
+
+    forge.act("comment", json!({"number": number, "by": "stranger", "body": "/reviewrun retry", "times": 100}));
+    forge.say(number, "author", "/reviewrun explain");
+    let ours =
+        |state: &Value| items(&state["comments"]).filter(|each| each["user"]["login"] == "reviewrun[bot]").count();
+    forge.until("the explanation", |state| state["comments"].to_string().contains("To `author`"));
+    let head = forge.push("topic", json!({"app.js": GOOD_LINE}));
+    let state = forge.published(&head, "success");
+    assert_says(&summary(&state, number), "## Pass");
+    assert_eq!(ours(&state), 3);
 }

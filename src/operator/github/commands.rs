@@ -1,5 +1,7 @@
 //! Carries out `/reviewrun` commands, each once, for people whose right is looked up at that moment.
 
+use std::collections::HashSet;
+
 use kube::Resource;
 use serde_json::json;
 
@@ -39,15 +41,18 @@ fn refuse_aim(problem: &str) -> Result<Option<String>> {
 impl Sync<'_> {
     pub async fn obey_commands(&mut self, subject: &Subject, all: &[Subject], mut record: Tracked) -> Result<Tracked> {
         let conversation = &self.comments(subject.number()).await?;
+        let mut strangers = HashSet::new();
         for comment in conversation {
             let user = comment.user.as_ref().filter(|user| !user.is_bot() && comment.id > record.state.last_comment);
             let Some((user, command)) = user.zip(Command::parse(&comment.body.start)) else { continue };
             let order = Order { command, by: &user.login, comment, conversation, subject };
-            if !self.repo.may_write(order.by).await? {
+            if !strangers.contains(order.by) && self.repo.may_write(order.by).await? {
+                if let Some(answer) = self.carry_out(&order, all, &record).await? {
+                    self.reply(&order, &comment.id.to_string(), &answer).await?;
+                }
+            } else if strangers.insert(order.by) {
                 // Once for each person, so that no stranger can spend the rate limit.
                 self.reply(&order, order.by, "These commands need write access to the repository.").await?;
-            } else if let Some(answer) = self.carry_out(&order, all, &record).await? {
-                self.reply(&order, &comment.id.to_string(), &answer).await?;
             }
             record = self.update(&record.name, |_, state| state.last_comment = comment.id).await?;
         }
@@ -166,7 +171,7 @@ impl Sync<'_> {
     async fn reply(&self, order: &Order<'_>, key: &str, text: &str) -> Result<()> {
         let mark = ["reply", key];
         let number = order.subject.number();
-        if self.comments(number).await?.iter().all(|comment| self.marker(comment, &mark).is_none()) {
+        if order.conversation.iter().all(|comment| self.marker(comment, &mark).is_none()) {
             let body = self.markers().mark(&mark, &format!("To {}:\n\n{text}", markdown::inert::code(order.by)));
             self.repo.post(&format!("issues/{number}/comments"), &json!({"body": body})).await?;
         }
