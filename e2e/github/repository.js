@@ -58,8 +58,8 @@ export class Repository {
   /** @type {{url: string, secret: string} | null} */
   webhook = null;
   /**
-   * `down`, `slow`, `limited`, `lossy` (each kind of write once succeeds and answers 502) or `anchors` (inline comments
-   * are refused).
+   * `down`, `slow`, `limited`, `lossy` (each kind of write once succeeds and answers 502), `anchors` (inline comments
+   * are refused) or `shifting` (branches and pull requests slip between the pages of their lists).
    */
   failure = "";
   /** @type {{route: string, at: number}[]} */ writes = [];

@@ -19,6 +19,9 @@ function page({ query }, items) {
   return items.slice((Number(query.get("page") ?? 1) - 1) * size).slice(0, size);
 }
 
+/** A page of a list that can lose items while it is read. @param {Call} call @param {any[]} items */
+const shiftingPage = (call, items) => page(call, call.repo.failure === "shifting" ? [] : items);
+
 /** @param {Call} call @param {any[]} items */
 const ofPull = (call, items) => page(call, items.filter((item) => item.number === Number(call.path.issue_number ?? call.path.pull_number)));
 
@@ -88,7 +91,7 @@ const ROUTES = {
   [`GET ${R}/collaborators/{username}/permission`]: ["", ({ repo, path }) => ({ permission: found(repo.people[path.username]) })],
   [`GET ${R}/branches`]: ["contents=read", (call) => {
     const heads = [...call.repo.git.refs.keys()].filter((ref) => ref.startsWith("refs/heads/"));
-    return page(call, heads.map((ref) => branch(call.repo, ref.slice("refs/heads/".length))));
+    return shiftingPage(call, heads.map((ref) => branch(call.repo, ref.slice("refs/heads/".length))));
   }],
   [`GET ${R}/branches/{branch}`]: ["contents=read", ({ repo, path }) => branch(repo, path.branch)],
   [`GET ${R}/rules/branches/{branch}`]: ["", ({ repo, path }) => {
@@ -98,7 +101,7 @@ const ROUTES = {
   [`GET ${R}/git/matching-refs/{ref}`]: ["contents=read", ({ repo, path }) =>
     [...repo.git.refs].filter(([ref]) => ref.startsWith(`refs/${path.ref}`)).map(([ref, sha]) => ({ ref, object: { sha } }))],
 
-  [`GET ${R}/pulls`]: ["pull_requests=read", (call) => page(call, call.repo.pulls.filter((pull) => pull.state === call.query.get("state")))],
+  [`GET ${R}/pulls`]: ["pull_requests=read", (call) => shiftingPage(call, call.repo.pulls.filter((pull) => pull.state === call.query.get("state")))],
   [`GET ${R}/pulls/{pull_number}`]: ["pull_requests=read", ({ repo, path }) => {
     const pull = repo.pull(path.pull_number);
     return { ...pull, mergeable_state: repo.allows(pull.base.ref, pull.head.sha) ? "clean" : "blocked" };

@@ -163,7 +163,7 @@ impl Repo {
                 return Ok(all);
             }
         }
-        let message = format!("the list has more than {} items", PAGE * MOST_PAGES);
+        let message = format!("the list has {} items or more", PAGE * MOST_PAGES);
         Err(Error::Refused { status: 200, request: format!("GET {path}"), message })
     }
 
@@ -188,5 +188,55 @@ impl Repo {
     pub async fn may_write(&self, login: &str) -> Result<bool> {
         let found = self.find::<Permission>(&format!("collaborators/{}/permission", escaped(login))).await?;
         Ok(found.is_some_and(|found| matches!(found.permission.as_str(), "admin" | "write")))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::convert::Infallible;
+
+    use http_body_util::Full;
+    use octocrab::{AuthState, OctoBody, OctocrabBuilder};
+
+    use super::*;
+
+    /// Its list holds the numbers below `length`. It notes the status of each answer.
+    fn listing(length: Arc<Mutex<usize>>, statuses: Arc<Mutex<Vec<u16>>>) -> Repo {
+        let answer = move |request: hyper::Request<OctoBody>| {
+            let query = request.uri().query().unwrap();
+            let page: usize = query.strip_prefix("state=open&per_page=100&page=").unwrap().parse().unwrap();
+            let items: Vec<_> = (0..*length.lock()).skip((page - 1) * PAGE).take(PAGE).collect();
+            let etag = format!("{page}-{}", items.len());
+            let is_known = request.headers().get(IF_NONE_MATCH).is_some_and(|known| *known == etag);
+            let (status, body) = if is_known { (304, String::new()) } else { (200, format!("{items:?}")) };
+            statuses.lock().push(status);
+            let response = Response::builder().status(status).header(ETAG, etag).body(Full::<Bytes>::from(body));
+            std::future::ready(Ok::<_, Infallible>(response.unwrap()))
+        };
+        let Ok(api) =
+            OctocrabBuilder::new_empty().with_service(tower::service_fn(answer)).with_auth(AuthState::None).build();
+        let address = Address::parse("https://git.example/acme/shop").unwrap();
+        Repo::new(Channel { api, address, pace: Pace::default() }, String::new(), None)
+    }
+
+    #[tokio::test]
+    async fn a_list_is_read_whole_or_not_at_all_and_an_unchanged_page_is_free() {
+        let (length, statuses) = (Arc::default(), Arc::default());
+        let repo = listing(Arc::clone(&length), Arc::clone(&statuses));
+        let cases: [(usize, &[u16]); 6] = [
+            (0, &[200]),
+            (99, &[200]),
+            (100, &[200, 200]),
+            (101, &[304, 200]),
+            (250, &[304, 200, 200]),
+            (250, &[304, 304, 304]),
+        ];
+        for (items, expected) in cases {
+            *length.lock() = items;
+            assert_eq!(repo.list::<usize>("pulls?state=open").await, Ok((0..items).collect()));
+            assert_eq!(std::mem::take(&mut *statuses.lock()), expected, "{items}");
+        }
+        *length.lock() = PAGE * MOST_PAGES + 1;
+        assert!(repo.list::<usize>("pulls?state=open").await.is_err());
     }
 }

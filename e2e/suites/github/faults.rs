@@ -86,3 +86,18 @@ fn a_change_of_mode_leaves_no_check_pending_under_the_old_name() {
     let ends: Vec<_> = items(&state["checkRuns"]).map(|run| (text(&run["name"]), text(&run["conclusion"]))).collect();
     assert_eq!(ends, [("reviewrun-observe", "cancelled"), ("reviewrun", "success"), ("ci", "success")]);
 }
+
+#[test]
+fn what_slips_between_the_pages_of_a_list_is_not_taken_for_gone() {
+    let team = Team::new();
+    let forge = Forge::bound(&team, json!({}), json!({"branches": ["ma*"], "audit": {"commitsEvery": "1s"}}));
+    let (_, head) = forge.open("topic", json!({"app.js": GOOD_LINE}));
+    forge.published(&head, "success");
+    let pushed = forge.push("main", json!({"direct.md": "Pushed.\n"}));
+    condition(&team, "Audited", "UngatedCommits");
+
+    forge.act("set", json!({"failure": "shifting"}));
+    forge.after_polls();
+    assert_eq!(team.list("reviewrepositories")[0]["status"]["branches"][0]["ungated"], json!([pushed]));
+    assert!(team.list("reviewrecords")[0]["spec"]["pullRequest"]["closedAt"].is_null());
+}

@@ -1,5 +1,6 @@
 //! A binding's own status: whether it works, and whether GitHub enforces its check.
 
+use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
@@ -36,24 +37,20 @@ pub fn show_ready(
 
 impl Sync<'_> {
     /// The gated branches that exist, and the names that match none.
-    async fn gated_branches(&self) -> Result<(Vec<Branch>, Vec<String>)> {
+    async fn gated_branches(&self, known: &[BranchStatus]) -> Result<(Vec<Branch>, Vec<String>)> {
         let spec = &self.binding.spec;
-        let (patterns, mut names): (Vec<_>, Vec<_>) =
+        let (patterns, mut named): (BTreeSet<_>, BTreeSet<_>) =
             spec.branches.iter().cloned().partition(|name| name.contains(['*', '?', '[', '{']));
-        names.extend(spec.branches.is_empty().then(|| self.default_branch.clone()));
-        if !patterns.is_empty() {
-            let all: Vec<Branch> = self.repo.list("branches").await?;
-            names.extend(
-                all.into_iter().map(|branch| branch.name).filter(|name| spec.gates(name, &self.default_branch)),
-            );
-        }
-        names.sort();
-        names.dedup();
+        named.extend(spec.branches.is_empty().then(|| self.default_branch.clone()));
+        let listed: Vec<Branch> = if patterns.is_empty() { vec![] } else { self.repo.list("branches").await? };
+        // Pages shift while they are read, so a branch and its audit are dropped only when it is itself not found.
+        let seen = listed.iter().map(|branch| &branch.name).chain(known.iter().map(|branch| &branch.name));
+        let names: BTreeSet<_> = seen.filter(|name| spec.gates(name, &self.default_branch)).chain(&named).collect();
         let (mut branches, mut missing) = (Vec::new(), Vec::new());
         for name in names {
-            match self.repo.branch(&name).await? {
+            match self.repo.branch(name).await? {
                 Some(branch) => branches.push(branch),
-                None => missing.push(name),
+                None => missing.extend(named.get(name).cloned()),
             }
         }
         Ok((branches, missing))
@@ -74,7 +71,7 @@ impl Sync<'_> {
     }
 
     pub async fn inspect_branches(&mut self, status: &mut ReviewRepositoryStatus) -> Result<()> {
-        let (branches, missing) = self.gated_branches().await?;
+        let (branches, missing) = self.gated_branches(&status.branches).await?;
         let (mut open, mut unpinned) = (Vec::new(), Vec::new());
         for branch in &branches {
             let ruled = self.ruled_checks(&branch.name).await?;
