@@ -128,10 +128,19 @@ fn signed_webhooks_give_each_occasion_one_run() {
         assert_eq!(forge.act("deliver", forged), 401);
     }
     assert_eq!(forge.act("deliver", with(rerun.clone(), json!({"facts": {"padding": "x".repeat(1 << 20)}}))), 413);
-    let once = with(rerun, json!({"id": "one-delivery"}));
+    let once = with(rerun.clone(), json!({"id": "one-delivery"}));
     assert_eq!(forge.act("deliver", once.clone()), 202);
     rounds(2);
     assert!(forge.runs().iter().any(|run| run.object().spec.retry.is_some_and(|retry| retry.failed)));
+
+    // Another repository's secret is known, and starts nothing here.
+    apply(&json!({
+        "apiVersion": "v1", "kind": "Secret",
+        "metadata": {"name": format!("{}-other", team.namespace), "namespace": SYSTEM, "labels": {"reviewrun.dev/credential": "true"}},
+        "stringData": {"urls": format!("{}-other", forge.url), "namespaces": team.namespace, "token": "t", "webhookSecret": "theirs"},
+    }));
+    let foreign = with(rerun, json!({"secret": "theirs"}));
+    eventually("their secret to be known", || (forge.act("deliver", foreign.clone()) == 202).then_some(()));
 
     // A repeated delivery, two that come late, and one that nobody knows.
     let late = |action: &str| json!({"event": "pull_request", "action": action, "facts": {"number": number}});

@@ -1,6 +1,6 @@
 //! Credentials: Secrets in the operator's namespace that name where they may go and who may use them.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use base64::Engine;
@@ -39,6 +39,11 @@ impl Credentials {
     /// The credential that `namespace` may send to `url`.
     pub fn find(&self, namespace: &str, url: &Url) -> Option<Credential> {
         choose(&self.0.state(), namespace, url)
+    }
+
+    /// Each value that any credential holds under this key, once.
+    pub fn values(&self, key: &str) -> BTreeSet<String> {
+        self.0.state().iter().filter_map(|secret| Credential::of(secret).values.remove(key)).collect()
     }
 }
 
