@@ -8,8 +8,9 @@ use std::process::{Command, ExitCode};
 use anyhow::{Context, bail, ensure};
 use serde::{Deserialize, Serialize};
 
+use super::input;
+use super::options::{RoleArgs, SandboxArgs};
 use super::output::{Plain, print_line, remark};
-use super::review::{RoleArgs, SandboxArgs};
 use crate::local::{Options, Subject};
 use crate::review::conclusion::Standing;
 use crate::review::cost::Cost;
@@ -21,7 +22,6 @@ use crate::source::Source;
 use crate::workspace::normalize;
 
 const BUILT_IN: &str = include_str!("eval/cases.yaml");
-const MAX_SET_BYTES: u64 = 16 << 20;
 /// A finding this many lines from a bug is taken to be about it.
 const NEAR: u32 = 2;
 
@@ -104,12 +104,8 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
 }
 
 fn cases(path: Option<&Path>) -> anyhow::Result<Vec<Case>> {
-    let read = |path: &Path| {
-        ensure!(fs::metadata(path)?.len() <= MAX_SET_BYTES, "it is larger than 16 MiB");
-        Ok(decode(&fs::read(path)?).into_owned())
-    };
     let parse = || {
-        let cases: Vec<Case> = serde_saphyr::from_str(&path.map_or(Ok(BUILT_IN.to_owned()), read)?)?;
+        let cases: Vec<Case> = serde_saphyr::from_str(&path.map_or(Ok(BUILT_IN.to_owned()), input::text)?)?;
         ensure!(!cases.is_empty(), "it has no case");
         cases.iter().try_for_each(|case| case.check().with_context(|| case.name.clone())).map(|()| cases)
     };

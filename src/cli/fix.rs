@@ -6,9 +6,9 @@ use std::time::Duration;
 
 use anyhow::{Context, ensure};
 
-use super::assist::{ChangeArgs, ModelArgs, NO_MODEL};
+use super::options::{ChangeArgs, ModelArgs, NO_MODEL, RoleArgs, RoundArgs};
 use super::output::{print, print_line, remark};
-use super::review::{RoleArgs, RoundArgs, explain, review};
+use super::review::review;
 use crate::local::{self, git};
 use crate::repair::checkpoint;
 use crate::repair::fix::{Fix, Logs, Plan};
@@ -90,7 +90,7 @@ pub fn main(mut args: Args) -> anyhow::Result<ExitCode> {
     }
     let options = args.round.options(std::slice::from_ref(&subject))?;
     if let Some(place) = &args.round.explain {
-        return explain(place, &[subject]);
+        return super::rules::explain_line(place, &[subject]);
     }
     let program = args.with.as_deref().map(|script| Program::new(script, args.with_timeout)).transpose()?;
     let account = args.model.account(&subject.policy)?;

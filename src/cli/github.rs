@@ -13,13 +13,13 @@ use kube::runtime::wait::await_condition;
 use serde_json::json;
 
 use super::cluster::{Cluster, ClusterArgs};
+use super::input;
 use super::output::print;
 use crate::api::conditions::{READY, REQUIRED};
 use crate::api::{Mode, ReviewRepository, names};
 use crate::credentials;
 use crate::github::Address;
 use crate::review::digest::digest;
-use crate::review::text::decode;
 
 const PATIENCE: Duration = Duration::from_secs(60);
 const SECOND_LOOK: Duration = Duration::from_secs(4);
@@ -190,8 +190,7 @@ impl Setup {
 }
 
 fn read(path: &Path) -> anyhow::Result<String> {
-    let bytes = std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
-    let text = decode(&bytes).trim().replace("\r\n", "\n");
+    let text = input::text(path)?.trim().replace("\r\n", "\n");
     ensure!(!text.is_empty(), "{} is empty", path.display());
     Ok(text)
 }

@@ -5,10 +5,10 @@ use std::process::ExitCode;
 
 use anyhow::ensure;
 
-use super::assist::{ChangeArgs, ModelArgs, NO_MODEL, read_input, show};
 use super::cluster::ClusterArgs;
-use super::output::{Plain, print, remark};
-use super::review::SandboxArgs;
+use super::input;
+use super::options::{Common, ModelArgs, NO_MODEL, SandboxArgs};
+use super::output::{print, remark, show};
 use crate::local::decide::Branch;
 use crate::local::{self, Subject};
 use crate::render::markdown::inert::prose;
@@ -40,17 +40,6 @@ pub enum Command {
         #[command(flatten)]
         common: Common,
     },
-}
-
-#[derive(clap::Args)]
-pub struct Common {
-    /// How to print the result
-    #[arg(long, value_enum, default_value_t, ignore_case = true)]
-    pub format: Plain,
-    #[command(flatten)]
-    pub change: ChangeArgs,
-    #[command(flatten)]
-    pub model: ModelArgs,
 }
 
 pub fn run(command: Command) -> anyhow::Result<ExitCode> {
@@ -96,7 +85,7 @@ fn describe(args: &Common) -> anyhow::Result<ExitCode> {
 }
 
 fn triage(request: &Path, args: Common) -> anyhow::Result<ExitCode> {
-    let request = read_input(request)?;
+    let request = input::text(request)?;
     ensure!(!request.trim().is_empty(), "the request is empty");
     let subject = args.change.open_code()?;
     let triage = triage::triage(args.model.require(&subject.policy)?.model(), &subject.source, &request)?;

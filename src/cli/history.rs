@@ -21,7 +21,7 @@ pub struct ExplainArgs {
     #[arg(long, value_name = "N", conflicts_with = "name")]
     pr: Option<u32>,
     #[command(flatten)]
-    model: super::assist::ModelArgs,
+    model: super::options::ModelArgs,
     #[command(flatten)]
     cluster: ClusterArgs,
 }

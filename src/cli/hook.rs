@@ -6,8 +6,9 @@ use std::{env, io};
 
 use anyhow::Context;
 
+use super::options::SandboxArgs;
 use super::output::{print, print_line};
-use super::review::{SandboxArgs, review};
+use super::review::review;
 use crate::local::{Options, hook};
 use crate::render::Format;
 use crate::review::verdict::Verdict;

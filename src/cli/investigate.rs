@@ -6,10 +6,9 @@ use std::process::ExitCode;
 use anyhow::Context;
 use serde::Serialize;
 
-use super::assist::{NO_MODEL, read_input, show};
-use super::helpers::Common;
-use super::output::remark;
-use super::review::SandboxArgs;
+use super::input;
+use super::options::{Common, NO_MODEL, SandboxArgs};
+use super::output::{remark, show};
 use crate::local;
 use crate::repair::bench::{Bench, test_reviewer};
 use crate::repair::checkpoint;
@@ -42,7 +41,7 @@ struct Findings<'a> {
 pub fn main(args: Args) -> anyhow::Result<ExitCode> {
     let Common { format, change, model } = args.common;
     let root = local::root_around(Path::new("."));
-    let failure = Failure::in_log(&read_input(&args.log)?, &root)
+    let failure = Failure::in_log(&input::text(&args.log)?, &root)
         .context("found no error or stack trace of Node, Python, Rust, Go or Java in the log")?;
     let tell = |repair| show(format, &Findings { failure: &failure, repair }, &text(&failure, repair));
     let subject = change.open_code()?;

@@ -1,6 +1,5 @@
 //! The command line.
 
-mod assist;
 mod cluster;
 mod decide;
 mod dispute;
@@ -10,7 +9,9 @@ mod github;
 mod helpers;
 mod history;
 mod hook;
+mod input;
 mod investigate;
+mod options;
 mod output;
 mod policy;
 mod review;

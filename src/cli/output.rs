@@ -2,7 +2,10 @@
 
 use std::io::{self, ErrorKind, Write};
 
-use crate::review::text::inert_line;
+use serde::Serialize;
+
+use crate::render::json;
+use crate::review::text::{inert, inert_line};
 
 /// The formats of a command that has no findings to give.
 #[derive(Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
@@ -25,6 +28,11 @@ pub fn print(text: &str) -> io::Result<()> {
 /// Prints one line, whatever the text holds.
 pub fn print_line(text: &str) -> io::Result<()> {
     print(&format!("{}\n", inert_line(text)))
+}
+
+/// Prints the value or the text, as the format says.
+pub fn show(format: Plain, value: &impl Serialize, text: &str) -> io::Result<()> {
+    print(&if format == Plain::Json { json::text(value) } else { inert(text.trim_end()) + "\n" })
 }
 
 /// One line on standard error, beside the result.

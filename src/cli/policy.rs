@@ -1,12 +1,11 @@
 //! `reviewrun init`, `validate` and `schema`.
 
-use std::fs::File;
-use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use anyhow::{Context, anyhow};
+use anyhow::anyhow;
 
+use super::input;
 use super::output::{print, print_line};
 use crate::local;
 use crate::render::json;
@@ -71,9 +70,7 @@ pub fn schema() -> anyhow::Result<ExitCode> {
 
 /// Parsed, and not yet checked.
 pub fn read(path: &Path) -> anyhow::Result<Policy> {
-    let mut bytes = Vec::new();
-    let read = File::open(path).and_then(|file| file.take(MAX_FILE_BYTES as u64 + 1).read_to_end(&mut bytes));
-    read.with_context(|| format!("cannot read the policy {}", path.display()))?;
+    let bytes = input::bytes(path, MAX_FILE_BYTES as u64)?;
     Ok(Policy::parse(&bytes, &path.display().to_string())?)
 }
 
