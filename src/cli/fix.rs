@@ -79,13 +79,8 @@ pub fn main(mut args: Args) -> anyhow::Result<ExitCode> {
     let role = args.role.map(|role| RoleArgs { role: Some(role), model: args.model.model.clone() }.policy());
     let subject = args.change.open(&args.paths, role.transpose()?)?;
     if let Some(head) = &args.head {
-        let commit = |name: &str| {
-            git::ask(
-                subject.source.root(),
-                &["rev-parse", "--verify", "--end-of-options", &format!("{name}^{{commit}}")],
-            )
-        };
-        let is_here = commit(head).with_context(|| format!("--head: {head} names no commit"))? == commit("HEAD")?;
+        let commit = |name: &str| git::commit(subject.source.root(), name);
+        let is_here = Some(commit(head).with_context(|| format!("--head: {head} names no commit"))?) == commit("HEAD");
         ensure!(is_here, "a repair edits the work tree, where {head} is not checked out; switch to it");
     }
     let options = args.round.options(std::slice::from_ref(&subject))?;

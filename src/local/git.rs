@@ -46,6 +46,11 @@ pub fn root_around(folder: &Path) -> PathBuf {
     absolute.ancestors().find(|above| above.join(".git").exists()).unwrap_or(folder).to_owned()
 }
 
+/// The id of the commit that has this name.
+pub fn commit(folder: &Path, name: &str) -> Option<String> {
+    ask(folder, &["rev-parse", "--verify", "--end-of-options", &format!("{name}^{{commit}}")]).ok()
+}
+
 /// The checked-out branch.
 pub fn branch(folder: &Path) -> Option<String> {
     ask(folder, &["symbolic-ref", "--quiet", "HEAD"]).ok()?.strip_prefix("refs/heads/").map(str::to_owned)

@@ -40,9 +40,7 @@ impl Push {
     /// The change that it publishes. `None` if the remote's base branch has all of it.
     pub fn subject(&self, folder: &Path) -> anyhow::Result<Option<Subject>> {
         let root = super::root_around(folder);
-        let id = |name: &str| {
-            git::ask(&root, &["rev-parse", "--verify", "--end-of-options", &format!("{name}^{{commit}}")]).ok()
-        };
+        let id = |name: &str| git::commit(&root, name);
         let Some(commit) = id(&self.commit) else { return Ok(None) };
         // By its name the branch's ledger is found, even if other branches stand on the same commit.
         let name = git::branch(&root).filter(|_| self.local_ref == "HEAD").map(|branch| format!("refs/heads/{branch}"));

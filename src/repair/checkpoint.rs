@@ -2,17 +2,16 @@
 
 use std::collections::HashSet;
 use std::ffi::OsStr;
-use std::fs::{self, File};
-use std::io::{Seek, Write};
+use std::fs;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
-use std::process::Command;
 
 use anyhow::Context;
-use tempfile::TempDir;
 
+use super::unhooked::{Index, run, unhooked};
 use crate::local::git;
 use crate::review::digest::digest;
+use crate::source::fields;
 
 /// States from before a repair, and states that were set aside to go back to one.
 const UNDO: &str = "undo";
@@ -40,76 +39,9 @@ impl Edit {
     }
 }
 
-/// Git with no hooks: a repairer, or another author, may have written them.
-pub(super) fn unhooked(root: &Path) -> Command {
-    let mut command = git::command(root);
-    command.args(["-c", "core.hooksPath=/dev/null", "-c", "core.safecrlf=false"]).env_remove("GIT_INDEX_FILE");
-    command
-}
-
-pub(super) fn run(root: &Path, arguments: &[&str]) -> anyhow::Result<String> {
-    git::text(unhooked(root).args(arguments))
-}
-
-/// An index of our own, so that the user's stays as it is.
-struct Index<'a>(&'a Path, TempDir);
-
-impl<'a> Index<'a> {
-    fn empty(root: &'a Path) -> anyhow::Result<Self> {
-        Ok(Self(root, tempfile::tempdir()?))
-    }
-
-    fn copied(root: &'a Path) -> anyhow::Result<Self> {
-        let (index, theirs) = (Self::empty(root)?, git::path(root, &["--git-path", "index"])?);
-        let ours = index.1.path().join("index");
-        fs::copy(&theirs, &ours)?;
-        // By the index's own time git knows which entries are too fresh to trust.
-        File::open(ours)?.set_modified(theirs.metadata()?.modified()?)?;
-        Ok(index)
-    }
-
-    fn git(&self, arguments: &[&str]) -> Command {
-        let mut command = unhooked(self.0);
-        command.env("GIT_INDEX_FILE", self.1.path().join("index")).args(arguments);
-        command
-    }
-
-    fn for_each<'p>(&self, arguments: &[&str], paths: impl Iterator<Item = &'p [u8]>) -> anyhow::Result<()> {
-        let mut list = tempfile::tempfile()?;
-        list.write_all(&paths.flat_map(|path| [path, b"\0"]).collect::<Vec<_>>().concat())?;
-        list.rewind()?;
-        git::bytes(self.git(arguments).args(["-z", "--stdin"]).stdin(list)).map(drop)
-    }
-
-    /// Git does not look at a file that is marked assume-unchanged or skip-worktree, and people hide edits there.
-    fn add_all(&self) -> anyhow::Result<()> {
-        let listed = git::bytes(&mut self.git(&["ls-files", "-z", "-v"]))?;
-        let marked = fields(&listed).filter(|line| line[0] == b'S' || line[0].is_ascii_lowercase());
-        let present = marked.map(|line| &line[2..]).filter(|path| self.0.join(OsStr::from_bytes(path)).exists());
-        for unmark in ["--no-assume-unchanged", "--no-skip-worktree"] {
-            self.for_each(&["update-index", unmark], present.clone())?;
-        }
-        git::bytes(&mut self.git(&["add", "--all", "--sparse"])).map(drop)
-    }
-
-    fn commit(&self, parents: &[&str]) -> anyhow::Result<String> {
-        let tree = git::text(&mut self.git(&["write-tree"]))?;
-        let mut commit = self.git(&["commit-tree", "--no-gpg-sign", "-m", "reviewrun checkpoint", &tree]);
-        for role in ["AUTHOR", "COMMITTER"] {
-            commit.env(format!("GIT_{role}_NAME"), "reviewrun").env(format!("GIT_{role}_EMAIL"), "");
-        }
-        git::text(commit.args(parents.iter().flat_map(|&parent| ["-p", parent])))
-    }
-}
-
-fn fields(output: &[u8]) -> impl Iterator<Item = &[u8]> + Clone {
-    output.split(|&byte| byte == 0).filter(|field| !field.is_empty())
-}
-
 /// The checked-out branch. Without one there is no ledger, and nowhere to keep a way back.
 pub fn branch(root: &Path) -> anyhow::Result<String> {
-    let has_commit = |_: &String| run(root, &["rev-parse", "--verify", "HEAD"]).is_ok();
-    git::branch(root).filter(has_commit).context(
+    git::branch(root).filter(|_| git::commit(root, "HEAD").is_some()).context(
         "editing files needs a git branch with a commit, so that it can be undone; commit, or switch to a branch",
     )
 }
@@ -140,7 +72,7 @@ impl Checkpoint {
         let earlier = stack(&self.root, kind, &self.branch)?;
         let number = earlier.last().and_then(|name| name.rsplit('/').next()?.parse::<u64>().ok()).unwrap_or(0) + 1;
         run(&self.root, &["update-ref", &format!("{}/{number:010}", prefix(kind, &self.branch)), &self.id])?;
-        earlier.iter().rev().skip(KEPT).try_for_each(|name| delete(&self.root, name))
+        earlier.iter().rev().skip(KEPT - 1).try_for_each(|name| delete(&self.root, name))
     }
 
     pub fn edits_until(&self, later: &Self) -> anyhow::Result<Vec<Edit>> {

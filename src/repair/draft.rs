@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
 
-use super::checkpoint;
+use super::unhooked;
 use crate::review::mask::mask;
 use crate::review::scope::Patterns;
 use crate::workspace::normalize;
@@ -54,7 +54,7 @@ impl Draft {
         if steps.any(|step| step.is_symlink() || step.join(".git").exists()) {
             return Err(format!("{path} is behind a link or in another repository"));
         }
-        if checkpoint::run(&self.root, &["check-ignore", "--", &format!("./{path}")]).is_ok() {
+        if unhooked::run(&self.root, &["check-ignore", "--", &format!("./{path}")]).is_ok() {
             return Err(format!("git ignores {path}"));
         }
         match fs::read_to_string(whole) {

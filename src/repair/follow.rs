@@ -5,10 +5,11 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, ensure};
 
-use super::checkpoint::{self, run};
+use super::checkpoint;
 use super::describe::describe;
 use super::fix::{Fix, Logs};
 use super::pull::{PullRequest, REMOTE, Readiness};
+use super::unhooked::run;
 use crate::render::short_head;
 use crate::review::outcome::Cause;
 use crate::review::policy::OWN_CHECK;

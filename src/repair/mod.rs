@@ -17,6 +17,7 @@ pub mod repairer;
 pub mod test_gen;
 pub mod trace;
 pub mod triage;
+mod unhooked;
 
 use serde::de::DeserializeOwned;
 

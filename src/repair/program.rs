@@ -1,6 +1,6 @@
 //! Runs the user's own repairer, within a time limit.
 
-use std::io::{self, Seek, Write};
+use std::io;
 use std::path::Path;
 use std::process::Command;
 use std::sync::Arc;
@@ -11,6 +11,7 @@ use anyhow::{bail, ensure};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use signal_hook::{flag, low_level};
 
+use crate::source::as_input;
 use crate::workspace::shim::Processes;
 
 const PAUSE: Duration = Duration::from_millis(10);
@@ -38,9 +39,7 @@ impl<'a> Program<'a> {
 
     /// An interrupt ends the program, and is held back until [`Self::obey_signals`].
     pub(super) fn run(&self, root: &Path, brief: &str) -> anyhow::Result<()> {
-        // Unlike a pipe, a file need not be read.
-        let mut input = tempfile::tempfile()?;
-        input.write_all(brief.as_bytes()).and_then(|()| input.rewind())?;
+        let input = as_input(brief.as_bytes())?;
         // It stays in our process group, where it can use the terminal. So its descendants are adopted, to be ended.
         let processes = Processes::adopt()?;
         self.is_mortal.store(false, Ordering::SeqCst);

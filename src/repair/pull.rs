@@ -7,8 +7,8 @@ use serde::Deserialize;
 use serde_json::json;
 use tokio::runtime::Runtime;
 
-use super::checkpoint::run;
 use super::fix::Logs;
+use super::unhooked::run;
 use crate::github::types::Pull;
 use crate::github::{self, Address, Error, Login, Pace, Repo};
 use crate::review::mask::mask;

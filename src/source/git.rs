@@ -77,10 +77,7 @@ impl Git for Command {
     }
 
     fn input(&mut self, bytes: &[u8]) -> Result<&mut Self> {
-        // Unlike a pipe, a file cannot fill up while git waits for us to read.
-        let mut file = tempfile::tempfile().doing(USE_TEMPORARY_FILE)?;
-        file.write_all(bytes).and_then(|()| file.rewind()).doing(USE_TEMPORARY_FILE)?;
-        Ok(self.stdin(file))
+        Ok(self.stdin(as_input(bytes).doing(USE_TEMPORARY_FILE)?))
     }
 
     fn ask(&mut self) -> Result<Option<Vec<u8>>> {
@@ -91,6 +88,12 @@ impl Git for Command {
     fn run(&mut self) -> Result<Vec<u8>> {
         succeeded(self.output().map_err(not_started)?)
     }
+}
+
+/// A program's standard input. Unlike a pipe, a file cannot fill up while the program does not read.
+pub fn as_input(bytes: &[u8]) -> std::io::Result<std::fs::File> {
+    let mut file = tempfile::tempfile()?;
+    file.write_all(bytes).and_then(|()| file.rewind()).map(|()| file)
 }
 
 pub fn not_started(error: std::io::Error) -> Error {

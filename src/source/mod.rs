@@ -31,6 +31,7 @@ use rayon::prelude::*;
 use self::content::Loader;
 pub use self::discover::{Target, discover};
 pub use self::error::{Error, Result};
+pub use self::git::{as_input, fields};
 use self::history::Trees;
 pub use self::lookup::{Looked, Lookup};
 pub use self::mirror::{Mirror, Remote, SshLogin};
