@@ -46,14 +46,14 @@ impl<'a> Program<'a> {
         let mut shell = Command::new("sh");
         // Standard output is kept for the result.
         let mut shell = shell.args(["-c", self.script]).current_dir(root).stdin(input).stdout(io::stderr()).spawn()?;
-        let mut deadline = Instant::now() + self.time_limit;
-        while Instant::now() < deadline {
+        let (started, mut time_limit) = (Instant::now(), self.time_limit);
+        while started.elapsed() < time_limit {
             if let Some(status) = shell.try_wait()? {
                 ensure!(status.success(), "it ended with {status}");
                 return Ok(());
             }
             if self.signal.load(Ordering::SeqCst) != 0 {
-                deadline = deadline.min(Instant::now() + GRACE);
+                time_limit = time_limit.min(started.elapsed() + GRACE);
             }
             std::thread::sleep(PAUSE);
         }

@@ -126,6 +126,7 @@ fn a_program_that_never_ends_is_ended_with_all_that_it_started() {
     let script = "setsid sh -c 'echo $$ >../daemon; exec sleep 600' & sleep 600";
     repo.run(&(with(script) + " --with-timeout 1s")).expect(1, &["did not end in 1s"]);
     assert!(fs::metadata(format!("/proc/{}", repo.read("../daemon").trim())).is_err());
+    repo.run(&(with(REPAIR) + " --with-timeout 300000000000y")).expect(0, &[]);
 }
 
 #[test]
