@@ -88,6 +88,11 @@ where
     Ok(store)
 }
 
+/// By a name that a person gave. In a URL, one such as `shop#41` would stand for another object.
+pub async fn find<K: Clone + Debug + DeserializeOwned>(api: &Api<K>, name: &str) -> kube::Result<Option<K>> {
+    if super::names::is_name(name) { api.get_opt(name).await } else { Ok(None) }
+}
+
 /// Creates the object. `None` if one of its name exists, as after a step that is repeated.
 pub async fn create_once<K>(api: &Api<K>, object: &K) -> kube::Result<Option<K>>
 where

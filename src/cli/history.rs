@@ -31,7 +31,7 @@ pub struct StatusArgs {
     /// How to print it
     #[arg(long, value_enum, default_value_t, ignore_case = true)]
     format: Plain,
-    /// A run, record or change in the cluster or its archive [default: this branch, on this machine]
+    /// A ReviewRun or ReviewRecord in the cluster [default: this branch, on this machine]
     #[arg(value_name = "NAME")]
     name: Option<String>,
     #[command(flatten)]

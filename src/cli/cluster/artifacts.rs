@@ -7,6 +7,7 @@ use anyhow::{Context, ensure};
 use futures::{StreamExt, TryStreamExt};
 
 use super::{Cluster, ClusterArgs, bare_name};
+use crate::api::client::find;
 use crate::api::{ReviewRun, shown};
 use crate::cli::output::print_line;
 use crate::local::artifacts::Folder;
@@ -57,7 +58,7 @@ pub fn run(args: &Args) -> anyhow::Result<ExitCode> {
 
 /// A run that is still there knows which earlier outcomes it reused. Of any other, only its own folder is known.
 async fn folders(cluster: &Cluster, name: &str) -> anyhow::Result<Vec<Place>> {
-    let Some(run) = cluster.api::<ReviewRun>().get_opt(name).await? else {
+    let Some(run) = find(&cluster.api::<ReviewRun>(), name).await? else {
         return Ok(vec![Place::new(ARTIFACTS, &cluster.namespace, name)]);
     };
     Ok(shown::reports(&cluster.clients.calls, &run).await?.values().map(Place::of).collect())

@@ -1,11 +1,13 @@
 //! A change's ledger in a cluster, for the commands that read it or add a person's decision.
 
-use anyhow::{Context, ensure};
+use anyhow::Context;
+use futures::future::try_join_all;
 use k8s_openapi::api::authentication::v1::SelfSubjectReview;
 use kube::api::{ListParams, PostParams};
 use kube::{Api, ResourceExt};
 
 use super::{Cluster, bare_name};
+use crate::api::client::find;
 use crate::api::conditions::READY;
 use crate::api::{Archived, ReviewRecord, ReviewRun, ReviewWaiver, ReviewWaiverSpec, names};
 use crate::render::explain;
@@ -14,7 +16,7 @@ use crate::review::waiver::Waiver;
 pub struct Ledger {
     pub record: ReviewRecord,
     /// The run by which the user named the change, if it was a run.
-    pub run: Option<ReviewRun>,
+    run: Option<ReviewRun>,
     /// The waivers that it took with it, if it was read from the archive.
     archived: Option<Vec<ReviewWaiver>>,
 }
@@ -22,41 +24,53 @@ pub struct Ledger {
 impl Cluster {
     /// For a decision or an exit code. Any other name than a present run's or record's could stand for another head.
     pub async fn ledger(&self, name: &str) -> anyhow::Result<Ledger> {
-        let ledger = self.history(name).await?;
-        ensure!(ledger.archived.is_none(), "{name} has expired; review the change again to bring its record back");
-        let (record, current) = (ledger.record.name_any(), &ledger.record.spec.current.name);
-        let is_exact = ledger.run.is_some() || record == bare_name(name);
-        ensure!(
-            is_exact,
-            "{name} is no present run or record; did you mean the run {current}, or the record {record}?"
-        );
-        Ok(ledger)
+        self.present(bare_name(name)).await?.with_context(|| {
+            format!(
+                "{name} is no present run or record in {}; see `kubectl get reviews`, \
+                 or review the change again if its record has expired",
+                self.namespace
+            )
+        })
+    }
+
+    async fn present(&self, name: &str) -> anyhow::Result<Option<Ledger>> {
+        let run = find(&self.api::<ReviewRun>(), name).await?;
+        let record = find(&self.api::<ReviewRecord>(), run.as_ref().map_or(Ok(name), record_of)?).await?;
+        Ok(record.map(|record| Ledger { record, run, archived: None }))
     }
 
     /// By any of its [names](ReviewRecord::names), from the cluster or else from the archive.
     pub async fn history(&self, name: &str) -> anyhow::Result<Ledger> {
-        // A change's name may hold slashes too.
-        let kind = name.split_once('/').map(|(kind, _)| kind.trim_end_matches(".reviewrun.dev").trim_end_matches('s'));
-        let name = if matches!(kind, Some("reviewrun" | "reviewrecord" | "rr")) { bare_name(name) } else { name };
-        let (records, is_object) = (self.api::<ReviewRecord>(), names::is_name(name));
-        let run = if is_object { self.api::<ReviewRun>().get_opt(name).await? } else { None };
-        let mut found = match &run {
-            Some(run) => records.get_opt(record_of(run)?).await?,
-            None if is_object => records.get_opt(name).await?,
-            None => None,
-        };
-        if found.is_none() {
-            let all = self.records().await?.into_iter().filter(|record| record.names().any(|known| known == name));
-            found = all.max_by_key(|record| record.spec.last_activity());
+        let name = bare_name(name);
+        if let Some(ledger) = self.present(name).await? {
+            return Ok(ledger);
         }
+        let newest = |records: Vec<ReviewRecord>| {
+            let named = records.into_iter().filter(|record| record.names().any(|known| known == name));
+            named.max_by_key(|record| record.spec.last_activity())
+        };
+        let found = match newest(self.records_named_after(name).await?) {
+            // Only a record's rounds tell of a run that is gone.
+            None if names::is_name(name) => newest(self.records().await?),
+            found => found,
+        };
         if let Some(record) = found {
-            return Ok(Ledger { record, run, archived: None });
+            return Ok(Ledger { record, run: None, archived: None });
         }
         let archived = self.archived(name).await?.with_context(|| {
             let namespace = &self.namespace;
             format!("the namespace {namespace} has no ReviewRun or ReviewRecord {name}; see `kubectl get reviews`")
         })?;
-        Ok(Ledger { record: archived.record, run, archived: Some(archived.waivers) })
+        Ok(Ledger { record: archived.record, run: None, archived: Some(archived.waivers) })
+    }
+
+    /// Lists only metadata, from the API server's cache, and reads the few records that may be this change's.
+    async fn records_named_after(&self, change: &str) -> kube::Result<Vec<ReviewRecord>> {
+        let api = self.api::<ReviewRecord>();
+        let all = api.list_metadata(&ListParams::default().match_any()).await?;
+        let likely: Vec<_> =
+            all.iter().map(ResourceExt::name_any).filter(|name| is_named_after(name, change)).collect();
+        Ok(try_join_all(likely.iter().map(|name| api.get_opt(name))).await?.into_iter().flatten().collect())
     }
 
     async fn archived(&self, name: &str) -> anyhow::Result<Option<Archived>> {
@@ -117,6 +131,14 @@ impl Cluster {
     }
 }
 
+/// A record's name is its change's with a digest, or else ends in its pull request's number.
+fn is_named_after(record: &str, change: &str) -> bool {
+    match record.rsplit_once('.') {
+        Some((_, number)) => change.rsplit(['#', '/']).next().and_then(|end| end.split(' ').next()) == Some(number),
+        None => record.rsplit_once('-').is_some_and(|(start, _)| start == names::slug(change, 40)),
+    }
+}
+
 fn record_of(run: &ReviewRun) -> anyhow::Result<&str> {
     run.record_name().with_context(|| {
         let ready = run.status.as_ref().and_then(|status| status.condition(READY));
@@ -130,5 +152,23 @@ impl Ledger {
     pub fn staleness(&self) -> Option<String> {
         let current = &self.record.spec.current;
         current.verdict.is_none().then(|| format!("the run {} has started since, and has added no round", current.name))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_records_name_tells_whose_it_may_be() {
+        let (url, long) = ("https://git.example/acme/shop", "Größe/v1.2-".repeat(9));
+        for change in ["search", "shop#41", "画面", &long] {
+            let record = names::record(url, change);
+            assert!(is_named_after(&record, change) && !is_named_after(&record, "other"), "{change}");
+        }
+        let record = names::pull_request_records("topic", &url) + "41";
+        for change in ["shop#41", "shop#41 in the queue", &names::pull_request(url, 41)] {
+            assert!(is_named_after(&record, change) && !is_named_after(&record, &change.replace("41", "1")));
+        }
     }
 }

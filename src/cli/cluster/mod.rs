@@ -12,12 +12,12 @@ pub mod ui;
 use std::path::PathBuf;
 
 use anyhow::{Context, anyhow};
-use kube::config::{KubeConfigOptions, Kubeconfig};
+use kube::config::{KubeConfigOptions, Kubeconfig, KubeconfigError};
 use kube::core::NamespaceResourceScope;
 use kube::{Api, Config, Resource};
 
 use crate::api::ReviewRun;
-use crate::api::client::Clients;
+use crate::api::client::{Clients, find};
 use crate::protocol::stored::Stored;
 
 #[derive(Clone, Default, clap::Args)]
@@ -44,10 +44,7 @@ impl ClusterArgs {
     pub fn run<T>(&self, work: impl AsyncFnOnce(Cluster) -> anyhow::Result<T>) -> anyhow::Result<T> {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
         runtime.block_on(async {
-            let config = self
-                .config()
-                .await
-                .context("found no cluster; set KUBECONFIG, or use `reviewrun review`, which needs none")?;
+            let config = self.config().await.map_err(no_cluster)?;
             let namespace = self.namespace.clone().unwrap_or_else(|| config.default_namespace.clone());
             work(Cluster { clients: Clients::new(config)?, namespace }).await.map_err(in_plain_words)
         })
@@ -71,6 +68,13 @@ impl ClusterArgs {
             (None, None) => Config::infer().await?,
         })
     }
+}
+
+/// Only the first line of the kubeconfig's fault: the others quote the file, which holds credentials.
+fn no_cluster(error: anyhow::Error) -> anyhow::Error {
+    let fault = error.chain().find(|cause| cause.is::<KubeconfigError>()).unwrap_or(error.root_cause()).to_string();
+    let fault = fault.lines().next().unwrap_or_default();
+    anyhow!("found no cluster ({fault}); set KUBECONFIG, or use `reviewrun review`, which needs none")
 }
 
 fn in_plain_words(error: anyhow::Error) -> anyhow::Error {
@@ -102,15 +106,19 @@ impl Cluster {
         Stored::open(&self.clients.calls, &self.namespace).await
     }
 
-    /// Takes `NAME`, or `reviewrun.reviewrun.dev/NAME` as kubectl prints it.
     pub async fn run(&self, name: &str) -> anyhow::Result<ReviewRun> {
-        let run = self.api().get_opt(bare_name(name)).await?;
+        let run = find(&self.api(), bare_name(name)).await?;
         run.with_context(|| {
             format!("the namespace {} has no ReviewRun {name}; see `kubectl get reviewruns`", self.namespace)
         })
     }
 }
 
+/// Takes `NAME`, or `reviewrun.reviewrun.dev/NAME` as kubectl prints it. Any other slash is part of a change's name.
 fn bare_name(name: &str) -> &str {
-    name.rsplit('/').next().unwrap_or(name)
+    let is_ours = |kind: &str| {
+        let kind = kind.trim_end_matches(".reviewrun.dev").trim_end_matches('s');
+        ["reviewrun", "reviewrecord", "rr"].iter().any(|ours| ours.eq_ignore_ascii_case(kind))
+    };
+    name.split_once('/').filter(|(kind, _)| is_ours(kind)).map_or(name, |(_, name)| name)
 }

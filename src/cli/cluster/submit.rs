@@ -49,14 +49,11 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
-    let git = |arguments: &[&str]| git::ask(Path::new("."), arguments).ok();
-    let origin = || git(&["remote", "get-url", "origin"]).map(|url| address::on_the_web(&url));
+    let here = Path::new(".");
+    let origin = || git::ask(here, &["remote", "get-url", "origin"]).ok().map(|url| address::on_the_web(&url));
     let url = args.url.or_else(origin).context("this folder has no git remote named origin; give --url")?;
-    let change = args.change.or_else(|| git(&["symbolic-ref", "--short", "HEAD"]).filter(|_| args.head.is_none()));
-    let head = args
-        .head
-        .or_else(|| git(&["rev-parse", "--verify", "HEAD"]))
-        .context("this folder has no commit; give --head")?;
+    let change = args.change.or_else(|| git::branch(here).filter(|_| args.head.is_none()));
+    let head = args.head.or_else(|| git::commit(here, "HEAD")).context("this folder has no commit; give --head")?;
     let start = names::slug(change.as_ref().unwrap_or(&head), 40);
     let spec = ReviewRunSpec {
         source: Some(GitSource { url, base: args.base.unwrap_or_else(|| "HEAD".to_owned()), head, whole: false }),
