@@ -3,13 +3,12 @@
 use std::sync::Arc;
 
 use axum::extract::{Path, State};
-use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
 use kube::ResourceExt;
 use maud::{Markup, html};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 
-use super::{HEADERS, Site, respond};
+use super::{Failure, Site};
 use crate::api::ReviewReport;
 use crate::protocol::stored::{Place, Stored};
 use crate::review::text::inert;
@@ -46,20 +45,13 @@ pub fn gallery(site: &Site, report: &ReviewReport) -> Markup {
     }
 }
 
-pub async fn file(State(site): State<Arc<Site>>, Path((report, name)): Path<(String, String)>) -> Response {
-    let read = async {
-        let (report, stored) =
-            tokio::try_join!(site.reports.get_opt(&report), Stored::open(&site.client, &site.namespace))?;
-        let Some((report, stored)) = report.zip(stored) else { return Ok(None) };
-        stored.read(&Place::of(&report).join(&name)).await
-    };
-    match read.await {
-        Ok(Some(bytes)) => {
-            let other =
-                if str::from_utf8(&bytes).is_ok() { "text/plain; charset=utf-8" } else { "application/octet-stream" };
-            (HEADERS, [("content-type", media_type(&name).unwrap_or(other))], bytes).into_response()
-        }
-        Ok(None) => respond(None),
-        Err(error) => (StatusCode::BAD_GATEWAY, HEADERS, format!("{error:#}")).into_response(),
-    }
+pub async fn file(
+    State(site): State<Arc<Site>>,
+    Path((report, name)): Path<(String, String)>,
+) -> Result<Response, Failure> {
+    let report: ReviewReport = site.find(&report).await?;
+    let stored = Stored::open(&site.client, &site.namespace).await?.ok_or(Failure::Absent)?;
+    let bytes = stored.read(&Place::of(&report).join(&name)).await?.ok_or(Failure::Absent)?;
+    let other = if str::from_utf8(&bytes).is_ok() { "text/plain; charset=utf-8" } else { "application/octet-stream" };
+    Ok(([("content-type", media_type(&name).unwrap_or(other))], bytes).into_response())
 }

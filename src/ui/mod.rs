@@ -9,19 +9,24 @@ mod overview;
 mod plots;
 mod run;
 
+use std::fmt::Debug;
 use std::sync::Arc;
 
 use axum::Router;
 use axum::extract::{Path, State};
 use axum::http::StatusCode;
+use axum::middleware::map_response;
 use axum::response::{Html, IntoResponse, Response};
 use axum::routing::get;
-use kube::Api;
-use kube::runtime::reflector::{ObjectRef, Store};
-use kube::runtime::watcher;
+use futures::StreamExt;
+use kube::api::ListParams;
+use kube::core::NamespaceResourceScope;
+use kube::runtime::reflector::Store;
+use kube::{Api, Resource};
+use serde::de::DeserializeOwned;
 use tokio::net::TcpListener;
 
-use crate::api::client::{Clients, cache};
+use crate::api::client::{Clients, find, watch};
 use crate::api::{ReviewRecord, ReviewReport, ReviewRun, shown};
 
 const HEADERS: [(&str, &str); 4] = [
@@ -34,62 +39,95 @@ const HEADERS: [(&str, &str); 4] = [
     ("cache-control", "no-store"),
 ];
 
+trait Kind:
+    Resource<DynamicType = (), Scope = NamespaceResourceScope> + Clone + DeserializeOwned + Debug + Send + Sync + 'static
+{
+}
+impl Kind for ReviewRun {}
+impl Kind for ReviewRecord {}
+impl Kind for ReviewReport {}
+
 struct Site {
     /// Every path starts with this secret, which keeps out the machine's other users and other sites' pages.
     root: String,
     namespace: String,
+    /// For the overview. The other pages read what they show, and so need not wait for these.
     runs: Store<ReviewRun>,
     records: Store<ReviewRecord>,
-    reports: Api<ReviewReport>,
     client: kube::Client,
 }
 
 /// Calls `listening` with the page's address, and serves until the process ends.
 pub async fn serve(clients: &Clients, namespace: &str, port: u16, listening: impl FnOnce(&str)) -> anyhow::Result<()> {
-    // A watch would retry a refusal for ever.
-    Api::<ReviewRecord>::namespaced(clients.calls.clone(), namespace)
-        .list_metadata(&kube::api::ListParams::default().limit(1))
-        .await?;
     let mut secret = [0; 16];
     getrandom::fill(&mut secret)?;
-    let (runs, records) = tokio::try_join!(
-        cache(Api::namespaced(clients.watches.clone(), namespace), watcher::Config::default()),
-        cache(Api::namespaced(clients.watches.clone(), namespace), watcher::Config::default()),
-    )?;
-    let site = Arc::new(Site {
-        root: format!("/{}", hex::encode(secret)),
-        namespace: namespace.to_owned(),
-        runs,
-        records,
-        client: clients.calls.clone(),
-        reports: Api::namespaced(clients.calls.clone(), namespace),
-    });
+    let (runs, records) = tokio::try_join!(filling(clients, namespace), filling(clients, namespace))?;
+    let (root, client) = (format!("/{}", hex::encode(secret)), clients.calls.clone());
+    let site = Arc::new(Site { root, namespace: namespace.to_owned(), runs, records, client });
     let pages = Router::new()
-        .route("/", get(async |State(site): State<Arc<Site>>| respond(Some(overview::page(&site)))))
+        .route("/", get(overview))
         .route("/runs/{name}", get(run))
         .route("/changes/{name}", get(change))
         .route("/artifacts/{report}/{name}", get(artifacts::file))
-        .route("/style.css", get(async || ([("content-type", "text/css")], include_str!("style.css"))));
+        .route("/style.css", get(async || ([("content-type", "text/css")], include_str!("style.css"))))
+        .layer(map_response(async |response: Response| (HEADERS, response)));
     let listener = TcpListener::bind(("127.0.0.1", port)).await?;
     listening(&format!("http://{}{}", listener.local_addr()?, site.root));
     Ok(axum::serve(listener, Router::new().nest(&site.root, pages).with_state(site.clone())).await?)
 }
 
-async fn run(State(site): State<Arc<Site>>, Path(name): Path<String>) -> Response {
-    let Some(run) = site.runs.get(&ObjectRef::new(&name).within(&site.namespace)) else { return respond(None) };
+/// A cache that fills in the background, which takes seconds where there are thousands.
+async fn filling<K: Kind>(clients: &Clients, namespace: &str) -> kube::Result<Store<K>> {
+    // A watch would retry a refusal for ever.
+    Api::<K>::namespaced(clients.calls.clone(), namespace).list_metadata(&ListParams::default().limit(1)).await?;
+    let (store, changes) = watch(Api::namespaced(clients.watches.clone(), namespace), Default::default(), |_| ());
+    tokio::spawn(changes.for_each(|_| std::future::ready(())));
+    Ok(store)
+}
+
+impl Site {
+    async fn find<K: Kind>(&self, name: &str) -> Result<K, Failure> {
+        find(&Api::namespaced(self.client.clone(), &self.namespace), name).await?.ok_or(Failure::Absent)
+    }
+}
+
+async fn overview(State(site): State<Arc<Site>>) -> Page {
+    tokio::try_join!(site.runs.wait_until_ready(), site.records.wait_until_ready())?;
+    Ok(Html(overview::page(&site).into_string()))
+}
+
+async fn run(State(site): State<Arc<Site>>, Path(name): Path<String>) -> Page {
+    let run: ReviewRun = site.find(&name).await?;
     let reports = shown::reports(&site.client, &run).await.unwrap_or_default();
-    respond(Some(run::page(&site, &run, &reports)))
+    Ok(Html(run::page(&site, &run, &reports).into_string()))
 }
 
-async fn change(State(site): State<Arc<Site>>, Path(name): Path<String>) -> Response {
-    respond(site.records.get(&ObjectRef::new(&name).within(&site.namespace)).map(|record| change::page(&site, &record)))
+async fn change(State(site): State<Arc<Site>>, Path(name): Path<String>) -> Page {
+    let record: ReviewRecord = site.find(&name).await?;
+    Ok(Html(change::page(&site, &record).into_string()))
 }
 
-fn respond(page: Option<maud::Markup>) -> Response {
-    match page {
-        Some(page) => (HEADERS, Html(page.into_string())).into_response(),
-        None => {
-            (StatusCode::NOT_FOUND, "This namespace has nothing of that name. It may have expired.").into_response()
-        }
+type Page = Result<Html<String>, Failure>;
+
+enum Failure {
+    Absent,
+    Unread(anyhow::Error),
+}
+
+impl<E: Into<anyhow::Error>> From<E> for Failure {
+    fn from(error: E) -> Self {
+        Self::Unread(error.into())
+    }
+}
+
+impl IntoResponse for Failure {
+    fn into_response(self) -> Response {
+        let (status, text) = match self {
+            Self::Absent => {
+                (StatusCode::NOT_FOUND, "This namespace has nothing of that name. It may have expired.".into())
+            }
+            Self::Unread(error) => (StatusCode::BAD_GATEWAY, format!("{error:#}")),
+        };
+        (status, text).into_response()
     }
 }
