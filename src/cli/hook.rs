@@ -40,10 +40,16 @@ pub fn main(command: Command) -> anyhow::Result<ExitCode> {
 }
 
 fn pre_push(options: &Options) -> anyhow::Result<ExitCode> {
-    let mut worst = Verdict::Pass;
+    let (mut worst, mut reviewed) = (Verdict::Pass, Vec::new());
     for push in pushes()? {
         let subject = push.subject(Path::new("."));
         let Some(subject) = subject.with_context(|| format!("cannot review {}", push.local_ref))? else { continue };
+        // A branch and the tags on its head are one change.
+        let change = (subject.source.branch(), subject.source.manifest().commits.clone());
+        if reviewed.contains(&change) {
+            continue;
+        }
+        reviewed.push(change);
         let report = review(&subject, options)?;
         worst = worst.max(report.conclusion.verdict);
         print(&Format::Text.render(&[report]))?;

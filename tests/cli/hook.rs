@@ -48,6 +48,15 @@ fn it_reviews_the_commits_being_pushed_and_not_the_work_tree() {
 }
 
 #[test]
+fn a_commit_that_is_pushed_under_several_names_is_reviewed_once() {
+    let (_remote, repo) = remote_and_clone();
+    repo.run("hook install").expect(0, &[]);
+    repo.write("a.js", BLOCKER).commit();
+    repo.git(&["tag", "--message=Release", "v1"]);
+    assert_eq!(push(&repo, "work v1 work:copy").expect(1, &["a.js:1"]).out.matches("Reviewed:").count(), 1);
+}
+
+#[test]
 fn the_first_push_of_a_history_is_reviewed() {
     let (remote, repo) = (Repo::made_by(&["init", "--quiet", "--bare"]), Repo::new());
     repo.git(&["remote", "add", "origin", remote.path().to_str().unwrap()]);
