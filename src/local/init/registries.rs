@@ -1,5 +1,6 @@
 //! Asks the user's own package managers where they download from.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 use std::process::{Command, Stdio};
 
@@ -49,11 +50,12 @@ pub fn pip(root: &Path) -> Vec<Url> {
 pub fn cargo(root: &Path) -> Option<Vec<Url>> {
     let metadata: Value =
         serde_json::from_str(&ask(root, "cargo", &["metadata", "--format-version=1", "--locked"])).ok()?;
-    let mut found = Vec::new();
-    for package in metadata["packages"].as_array()? {
-        found.extend(urls(package["source"].as_str().unwrap_or_default(), r"^git\+(.+)"));
-        let Some((home, rest)) = package["manifest_path"].as_str()?.split_once("/registry/src/") else { continue };
-        let registry = rest.split('/').next()?;
+    let packages = metadata["packages"].as_array()?;
+    let each = |field: &'static str| packages.iter().filter_map(move |package| package[field].as_str());
+    let mut found = urls(&each("source").collect::<Vec<_>>().join("\n"), r"(?m)^git\+(.+)");
+    let unpacked = each("manifest_path").filter_map(|path| path.split_once("/registry/src/"));
+    let registries: BTreeSet<_> = unpacked.filter_map(|(home, rest)| Some((home, rest.split('/').next()?))).collect();
+    for (home, registry) in registries {
         found.extend(Url::parse(&format!("https://{}", registry.rsplit_once('-')?.0)));
         let settings = read_text(Path::new(&format!("{home}/registry/index/{registry}/config.json")));
         found.extend(urls(&settings, r#""dl": *"([^"]+)""#));

@@ -82,17 +82,17 @@ impl Failure {
             let namesakes = by_name.get(file_name(&frame.file))?;
             Some(Frame { file: local_path(&frame.file, namesakes)?.to_owned(), line: frame.line })
         };
-        let located =
-            parse::traces(&log::lines(log)).into_iter().map(|trace| (trace.frames.iter().find_map(own), trace));
-        let (frame, mut trace) = located.max_by_key(|(frame, trace)| (frame.is_some(), !trace.frames.is_empty()))?;
-        trace.frames.truncate(SHOWN_FRAMES);
+        let traces = parse::traces(&log::lines(log));
+        let located = traces.iter().rev().find_map(|trace| Some((Some(trace.frames.iter().find_map(own)?), trace)));
+        let (frame, trace) =
+            located.or_else(|| Some((None, traces.iter().max_by_key(|trace| !trace.frames.is_empty())?)))?;
         let parts: Vec<_> = [trace.kind.as_str(), &trace.message].into_iter().filter(|part| !part.is_empty()).collect();
         Some(Self {
             error: mask(&parts.join(": ")),
             frame,
             context: String::new(),
-            stack: trace.frames,
-            kind: trace.kind,
+            stack: trace.frames.iter().take(SHOWN_FRAMES).cloned().collect(),
+            kind: trace.kind.clone(),
         })
     }
 
