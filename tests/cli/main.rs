@@ -3,6 +3,7 @@
 mod agent;
 mod artifacts;
 mod behavior;
+mod cluster;
 mod command;
 mod fix;
 mod fuzz;

@@ -1,4 +1,4 @@
-//! A web server on loopback, for `setup` to reach.
+//! Web servers on loopback.
 
 use std::io::{BufRead, BufReader, Write};
 use std::net::TcpListener;
@@ -23,4 +23,16 @@ pub fn keep_alive_server(name: &'static str) -> u16 {
         }
     });
     port
+}
+
+/// Gives its URL.
+pub fn serve(router: axum::Router) -> String {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let url = format!("http://{}", listener.local_addr().unwrap());
+    listener.set_nonblocking(true).unwrap();
+    thread::spawn(move || {
+        let serve = async { axum::serve(tokio::net::TcpListener::from_std(listener)?, router).await };
+        tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap().block_on(serve)
+    });
+    url
 }

@@ -1,7 +1,6 @@
 //! `fix --pr` and `explain --pr`, against a real remote and a stand-in for the few routes that they call.
 
 use std::future::ready;
-use std::net::TcpListener;
 use std::sync::{Arc, Mutex};
 
 use axum::Router;
@@ -10,6 +9,7 @@ use axum::response::{IntoResponse, Redirect};
 use serde_json::{Value, json};
 
 use super::with;
+use crate::support::http::serve;
 use crate::support::model::{ModelServer, Say};
 use crate::support::program::{Ran, reviewrun, run};
 use crate::support::repo::{Repo, git};
@@ -101,17 +101,6 @@ impl Forge {
     fn run(&self, arguments: &str) -> Ran {
         run(reviewrun(self.clone.path(), arguments).envs(self.model.variables()).env("GH_ENTERPRISE_TOKEN", "token"))
     }
-}
-
-fn serve(router: Router) -> String {
-    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-    let url = format!("http://{}", listener.local_addr().unwrap());
-    listener.set_nonblocking(true).unwrap();
-    std::thread::spawn(move || {
-        let serve = async { axum::serve(tokio::net::TcpListener::from_std(listener)?, router).await };
-        tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap().block_on(serve)
-    });
-    url
 }
 
 fn from_the_log(options: &str) -> String {

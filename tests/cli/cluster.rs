@@ -1,0 +1,98 @@
+//! What the commands ask of a cluster, against a stand-in that holds one record and nothing else.
+
+use std::future::ready;
+use std::io::{BufRead, BufReader};
+use std::process::Stdio;
+use std::sync::{Arc, Mutex};
+
+use axum::http::{HeaderMap, Method, StatusCode, Uri};
+use axum::{Json, Router};
+use reviewrun::api::{ReviewRecord, ReviewRecordSpec, names};
+use serde_json::json;
+
+use crate::support::http::serve;
+use crate::support::program::{reviewrun, run};
+use crate::support::repo::Repo;
+
+const URL: &str = "https://git.example/acme/shop";
+const CHANGE: &str = "feature/search";
+const CLUSTER: &str = "--kubeconfig ../kubeconfig";
+
+/// A checkout with the stand-in's kubeconfig beside it, and the requests so far. It refuses to list whole records.
+fn stand_in() -> (Repo, Arc<Mutex<Vec<String>>>) {
+    let (repo, requests) = (Repo::with_policy(""), Arc::new(Mutex::new(Vec::new())));
+    let (name, log) = (names::record(URL, CHANGE), requests.clone());
+    let spec = ReviewRecordSpec { url: URL.into(), change: CHANGE.into(), ..Default::default() };
+    let record = json!(ReviewRecord::new(&name, spec));
+    let answer = move |method: Method, uri: Uri, headers: HeaderMap, body: String| {
+        let last = uri.path().rsplit('/').next().unwrap();
+        log.lock().unwrap().push(format!("{last} {body}"));
+        let is_metadata = headers.get("accept").is_some_and(|kind| kind.to_str().unwrap().contains("Metadata"));
+        let refusal = |code: StatusCode, reason: &str| {
+            (code, json!({"status": "Failure", "code": code.as_u16(), "reason": reason, "message": reason}))
+        };
+        let (code, reply) = match last {
+            _ if method == Method::POST => refusal(StatusCode::FORBIDDEN, "Forbidden"),
+            _ if last == name => (StatusCode::OK, record.clone()),
+            "reviewrecords" if is_metadata => (StatusCode::OK, json!({"metadata": {}, "items": [record]})),
+            "reviewrecords" => refusal(StatusCode::FORBIDDEN, "Forbidden"),
+            "reviewruns" | "reviewwaivers" => (StatusCode::OK, json!({"metadata": {}, "items": []})),
+            _ => refusal(StatusCode::NOT_FOUND, "NotFound"),
+        };
+        ready((code, Json(reply)))
+    };
+    let kubeconfig = json!({
+        "clusters": [{"name": "it", "cluster": {"server": serve(Router::new().fallback(answer))}}],
+        "contexts": [{"name": "it", "context": {"cluster": "it"}}],
+        "current-context": "it",
+    });
+    repo.write("../kubeconfig", kubeconfig.to_string());
+    (repo, requests)
+}
+
+#[test]
+fn a_change_is_explained_without_reading_every_record_and_decided_only_by_an_exact_name() {
+    let (repo, _) = stand_in();
+    for name in [CHANGE.to_owned(), format!("reviewrecord.reviewrun.dev/{}", names::record(URL, CHANGE))] {
+        repo.run(&format!("explain {name} {CLUSTER}")).expect(0, &[CHANGE]);
+    }
+    for name in [CHANGE, "mistyped"] {
+        repo.run(&format!("approve {name} {CLUSTER}")).expect(2, &["no present run or record"]);
+    }
+}
+
+#[test]
+fn a_name_never_stands_for_another_run() {
+    let (repo, requests) = stand_in();
+    for name in ["shop#41", "shop?41", "feature/shop"] {
+        repo.run(&format!("retry {name} {CLUSTER}")).expect(2, &["has no ReviewRun"]);
+    }
+    assert!(requests.lock().unwrap().is_empty());
+}
+
+#[test]
+fn a_tag_of_the_branchs_name_does_not_make_it_another_change() {
+    let (repo, requests) = stand_in();
+    repo.git(&["tag", "work"]);
+    repo.run(&format!("submit --url {URL} {CLUSTER}")).expect(2, &["Forbidden"]);
+    assert!(requests.lock().unwrap()[0].contains(r#""change":"work""#));
+}
+
+#[test]
+fn the_page_shows_a_change_before_it_has_listed_them_all() {
+    let (repo, _) = stand_in();
+    let mut page = reviewrun(repo.path(), &format!("ui {CLUSTER}")).stdout(Stdio::piped()).spawn().unwrap();
+    let address = BufReader::new(page.stdout.take().unwrap()).lines().next().unwrap().unwrap().replace("Open ", "");
+    let mut curl = std::process::Command::new("curl");
+    let shown = run(curl.args(["-si", "--noproxy", "*", &format!("{address}/changes/{}", names::record(URL, CHANGE))]));
+    page.kill().and_then(|()| page.wait()).unwrap();
+    shown.expect(0, &[CHANGE, "content-security-policy"]);
+}
+
+#[test]
+fn a_broken_kubeconfig_is_not_quoted() {
+    let repo = Repo::new();
+    repo.write("../kubeconfig", "users:\n- name: me\n  user:\n    token: hunter2\n   oops: [\n");
+    let said = repo.run(&format!("status run {CLUSTER}")).expect(2, &["found no cluster", "line 5"]).err;
+    assert!(!said.contains("hunter2"), "{said}");
+}
