@@ -4,20 +4,21 @@
 mod helpers;
 mod support;
 
-use std::process::ExitCode;
+use std::process::{Command, ExitCode, Stdio};
 
 use helpers::model::{ModelServer, Say};
 use helpers::program::{BLOCKER, reviewrun};
 use helpers::repo::Repo;
 use helpers::reviewer::{reviewer, stage};
-use serde_json::json;
+use serde_json::{Map, Value, json};
 use support::{best_of, goals, measure, record, scratch};
 
 const SIZES: [usize; 2] = [4, 400];
 const ROUNDS: usize = 10;
+const NEW_TEST: &str = "tests/new.sh";
 
 /// The command's name and its arguments, in an order in which each can follow the last.
-const COMMANDS: [(&str, &str); 16] = [
+const COMMANDS: [(&str, &str); 22] = [
     ("review", "review --fresh --only rules"),
     ("reviewReused", "review --only rules"),
     ("reviewSarif", "review --only rules --format sarif"),
@@ -34,6 +35,12 @@ const COMMANDS: [(&str, &str); 16] = [
     ("describe", "describe"),
     ("triage", "triage ../request.txt"),
     ("reviewAgent", "review --fresh --role description"),
+    ("eval", "eval ../cases.yaml"),
+    ("testGen", "test-gen"),
+    ("hookInstall", "hook install"),
+    ("hookPrePush", "hook pre-push"),
+    ("waive", "waive FINDING --reason Accepted"),
+    ("init", "init"),
 ];
 
 /// A change of that many files, each with a blocker and ten warnings, that has been through some rounds.
@@ -49,26 +56,51 @@ fn project(files: usize) -> Repo {
     let trace = "TypeError: Cannot read properties of undefined\n    at start (/srv/app/src/0.js:3:1)\n";
     repo.write("../crash.log", "GET /tickets 200 in 12 ms\n".repeat(files * 1000) + trace);
     repo.write("../change.patch", repo.git(&["diff", "main"]) + "\n").write("../request.txt", "Add a search.\n");
+    let head: Map<_, _> = (0..files).map(|file| (format!("{file}.js"), code(file).into())).collect();
+    repo.write("../cases.yaml", json!([{"name": "case", "base": {}, "head": head, "bugs": []}]).to_string());
+    let locked = (0..files * 10).map(|number| json!({"resolved": format!("https://npm.example/{number}.tgz")}));
+    repo.write("../package-lock.json", format!("{:#}", Value::from_iter(locked)));
     repo
+}
+
+/// The command, with what it needs, and without what its last run left.
+fn prepare(repo: &Repo, model: &ModelServer, name: &str, arguments: &str) -> Command {
+    let finding = || repo.review("--only rules", 1)["findings"][0]["id"].to_string();
+    let arguments = if name == "waive" { arguments.replace("FINDING", &finding()) } else { arguments.to_owned() };
+    let mut command = reviewrun(repo.path(), &arguments);
+    let remove = |path: &str| _ = std::fs::remove_file(repo.path().join(path));
+    remove(NEW_TEST);
+    match name {
+        "reviewAgent" | "describe" | "triage" | "eval" | "testGen" => _ = command.envs(model.variables()),
+        "hookInstall" => remove(".git/hooks/pre-push"),
+        "hookPrePush" => _ = command.env("PRE_COMMIT_LOCAL_BRANCH", "refs/heads/work"),
+        "init" => {
+            remove(".reviewrun.yaml");
+            repo.write("package.json", r#"{"scripts": {"test": "jest"}, "devDependencies": {"jest": "29"}}"#);
+            repo.write("package-lock.json", repo.read("../package-lock.json"));
+            command.env("npm_config_update_notifier", "false");
+        }
+        _ => {}
+    }
+    command.stderr(Stdio::null());
+    command
 }
 
 fn main() -> ExitCode {
     let changes = json!([{"file": "src/0.js", "what": "It is new."}]);
     let answer = json!({"title": "T", "summary": "S", "changes": changes, "tests": "None.", "decision": "build", "reasons": ["R"]});
+    let test = json!({"path": NEW_TEST, "content": "test -e src/0.js\n", "command": format!("sh {NEW_TEST}")});
     let model = ModelServer::start(move |request| match stage(request).as_str() {
         "describe" | "triage" => Say::json(answer.clone()),
+        "test-gen" if request.turn() == 0 => Say::Tool("test", test.clone()),
+        "test-gen" => Say::json(json!({"suspicions": []})),
         _ => reviewer(request, &[]),
     });
     let [small, large] = SIZES.map(project);
     let time = |repo: &Repo, name: &str, arguments: &str| {
-        let mut command = reviewrun(repo.path(), arguments);
-        command.envs(model.variables().into_iter().filter(|_| ["reviewAgent", "describe", "triage"].contains(&name)));
         // Any verdict will do, but no error.
-        let codes = &[0, 1, 3, 4];
-        best_of(3, || {
-            measure(command.stderr(std::process::Stdio::null()), &scratch("bench-commands").join("output"), codes)
-        })
-        .seconds
+        let (output, codes) = (scratch("bench-commands").join("output"), &[0, 1, 3, 4]);
+        best_of(3, || measure(&mut prepare(repo, &model, name, arguments), &output, codes)).seconds
     };
     let mut steepest: f64 = 0.0;
     for (name, arguments) in COMMANDS {
