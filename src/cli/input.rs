@@ -10,19 +10,23 @@ use crate::review::text::decode;
 
 const TEXT_MIB: u64 = 64;
 
-/// At most one byte more than `limit`, by which the caller knows that there was too much. `-` is standard input.
+/// At most one byte more than `limit`, by which the caller knows that there was too much.
+pub fn file(path: &Path, limit: u64) -> anyhow::Result<Vec<u8>> {
+    File::open(path).and_then(|file| read(file, limit)).with_context(|| format!("cannot read {}", path.display()))
+}
+
+/// As [`file`], and `-` is standard input.
 pub fn bytes(path: &Path, limit: u64) -> anyhow::Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    let read = match path.to_str() {
-        Some("-") => io::stdin().take(limit + 1).read_to_end(&mut bytes),
-        _ => File::open(path).and_then(|file| file.take(limit + 1).read_to_end(&mut bytes)),
-    };
-    read.with_context(|| format!("cannot read {}", path.display()))?;
-    Ok(bytes)
+    if path == "-" { read(io::stdin(), limit).context("cannot read standard input") } else { file(path, limit) }
 }
 
 pub fn text(path: &Path) -> anyhow::Result<String> {
     let bytes = bytes(path, TEXT_MIB << 20)?;
     ensure!(bytes.len() as u64 <= TEXT_MIB << 20, "the input is over {TEXT_MIB} MiB; give only the part that matters");
     Ok(decode(&bytes).into_owned())
+}
+
+fn read(from: impl Read, limit: u64) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    from.take(limit + 1).read_to_end(&mut bytes).map(|_| bytes)
 }

@@ -70,7 +70,7 @@ pub fn schema() -> anyhow::Result<ExitCode> {
 
 /// Parsed, and not yet checked.
 pub fn read(path: &Path) -> anyhow::Result<Policy> {
-    let bytes = input::bytes(path, MAX_FILE_BYTES as u64)?;
+    let bytes = input::file(path, MAX_FILE_BYTES as u64)?;
     Ok(Policy::parse(&bytes, &path.display().to_string())?)
 }
 
