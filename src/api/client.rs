@@ -88,7 +88,7 @@ where
     Ok(store)
 }
 
-/// By a name that a person gave. In a URL, one such as `shop#41` would stand for another object.
+/// By a name that a person gave. The API server would take what follows a slash for a subresource.
 pub async fn find<K: Clone + Debug + DeserializeOwned>(api: &Api<K>, name: &str) -> kube::Result<Option<K>> {
     if super::names::is_name(name) { api.get_opt(name).await } else { Ok(None) }
 }

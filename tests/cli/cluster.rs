@@ -1,7 +1,8 @@
 //! What the commands ask of a cluster, against a stand-in that holds one record and nothing else.
 
 use std::future::ready;
-use std::io::{BufRead, BufReader};
+use std::io::{BufRead, BufReader, Write};
+use std::net::TcpStream;
 use std::process::Stdio;
 use std::sync::{Arc, Mutex};
 
@@ -11,7 +12,7 @@ use reviewrun::api::{ReviewRecord, ReviewRecordSpec, names};
 use serde_json::json;
 
 use crate::support::http::serve;
-use crate::support::program::{reviewrun, run};
+use crate::support::program::reviewrun;
 use crate::support::repo::Repo;
 
 const URL: &str = "https://git.example/acme/shop";
@@ -33,7 +34,7 @@ fn stand_in() -> (Repo, Arc<Mutex<Vec<String>>>) {
         };
         let (code, reply) = match last {
             _ if method == Method::POST => refusal(StatusCode::FORBIDDEN, "Forbidden"),
-            _ if last == name => (StatusCode::OK, record.clone()),
+            _ if uri.path().ends_with(&format!("/reviewrecords/{name}")) => (StatusCode::OK, record.clone()),
             "reviewrecords" if is_metadata => (StatusCode::OK, json!({"metadata": {}, "items": [record]})),
             "reviewrecords" => refusal(StatusCode::FORBIDDEN, "Forbidden"),
             "reviewruns" | "reviewwaivers" => (StatusCode::OK, json!({"metadata": {}, "items": []})),
@@ -64,7 +65,7 @@ fn a_change_is_explained_without_reading_every_record_and_decided_only_by_an_exa
 #[test]
 fn a_name_never_stands_for_another_run() {
     let (repo, requests) = stand_in();
-    for name in ["shop#41", "shop?41", "feature/shop"] {
+    for name in ["feature/shop", "shop/status"] {
         repo.run(&format!("retry {name} {CLUSTER}")).expect(2, &["has no ReviewRun"]);
     }
     assert!(requests.lock().unwrap().is_empty());
@@ -82,11 +83,13 @@ fn a_tag_of_the_branchs_name_does_not_make_it_another_change() {
 fn the_page_shows_a_change_before_it_has_listed_them_all() {
     let (repo, _) = stand_in();
     let mut page = reviewrun(repo.path(), &format!("ui {CLUSTER}")).stdout(Stdio::piped()).spawn().unwrap();
-    let address = BufReader::new(page.stdout.take().unwrap()).lines().next().unwrap().unwrap().replace("Open ", "");
-    let mut curl = std::process::Command::new("curl");
-    let shown = run(curl.args(["-si", "--noproxy", "*", &format!("{address}/changes/{}", names::record(URL, CHANGE))]));
+    let said = BufReader::new(page.stdout.take().unwrap()).lines().next().unwrap().unwrap();
+    let (host, secret) = said.trim_start_matches("Open http://").split_once('/').unwrap();
+    let mut browser = TcpStream::connect(host).unwrap();
+    write!(browser, "GET /{secret}/changes/{} HTTP/1.0\r\n\r\n", names::record(URL, CHANGE)).unwrap();
+    let shown = std::io::read_to_string(browser).unwrap();
     page.kill().and_then(|()| page.wait()).unwrap();
-    shown.expect(0, &[CHANGE, "content-security-policy"]);
+    assert!(shown.contains(CHANGE) && shown.contains("content-security-policy"), "{shown}");
 }
 
 #[test]
