@@ -10,7 +10,7 @@ use kube::runtime::reflector::ObjectRef;
 use kube::{Api, ResourceExt};
 
 use super::context::Context;
-use super::plan::{Observed, trouble};
+use super::plan::{Observed, time_left, trouble};
 use super::setback::Setback;
 use super::{follow_up, records};
 use crate::api::{ReviewRecord, ReviewReport, ReviewReportSpec, ReviewRun, ReviewRunStatus, ReviewerStatus, names};
@@ -24,8 +24,10 @@ pub async fn observe(context: &Context, run: &ReviewRun, status: &ReviewRunStatu
         return Err(Setback::Final(Cause::new("StatusDamaged", "The status has lost its policy. Retry the run.")));
     };
     let record = records::read(context, run, record_name).await?;
+    let at = Timestamp::now();
     let mut observed = Observed {
-        at: Timestamp::now(),
+        at,
+        overdue: time_left(run, status, at).err(),
         policy: policy.clone(),
         manifest: manifest(context, run, status, &record).await?,
         waivers: follow_up::waivers(context, run, record_name),
@@ -39,7 +41,8 @@ pub async fn observe(context: &Context, run: &ReviewRun, status: &ReviewRunStatu
         let announced =
             || context.caches.reports.get(&ObjectRef::new(&name).within(&run.namespace().unwrap_or_default()));
         // Read live and after the pod: a reviewer is given up only if its report is not there even now.
-        let in_trouble = || trouble(pod.as_deref(), config, &context.settings, observed.at).is_some();
+        let in_trouble =
+            || observed.overdue.is_some() || trouble(pod.as_deref(), config, &context.settings, at).is_some();
         let awaited = reviewer.pod_uid.is_some() && reviewer.failure.is_none();
         if reviewer.report.is_some() || awaited && (announced().is_some() || in_trouble()) {
             observed.reports.extend(report(context, run, &name).await?.map(|report| (name, report)));

@@ -94,11 +94,10 @@ impl Pass<'_> {
             Ok(time_left) => self.advance().await.map(|()| LOOK_AGAIN.min(time_left)),
             Err(overdue) if self.status.commits.is_none() => Err(Setback::Final(overdue)),
             // The round is concluded if it can be, so that what was found in time still counts.
-            Err(overdue) => {
-                let unsettled = self.status.reviewers.iter_mut().filter(|reviewer| !reviewer.row.outcome.is_settled());
-                unsettled.for_each(|reviewer| reviewer.failure = Some(overdue.clone()));
-                self.advance().await.map(|()| Duration::ZERO).map_err(|_| Setback::Final(overdue))
-            }
+            Err(overdue) => self.advance().await.map(|()| Duration::ZERO).map_err(|setback| match setback {
+                Setback::Passing(_) | Setback::Denied(_) => Setback::Final(overdue),
+                Setback::Stale | Setback::Final(_) | Setback::Cancelled(_) => setback,
+            }),
         }
     }
 

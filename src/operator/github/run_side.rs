@@ -6,7 +6,7 @@ use kube::ResourceExt;
 use crate::api::conditions::READY;
 use crate::api::{ReviewRepository, ReviewRun, ReviewRunStatus};
 use crate::operator::context::Context;
-use crate::operator::plan::{Observed, Plan, time_left};
+use crate::operator::plan::{Observed, Plan};
 use crate::operator::setback::Setback;
 use crate::operator::{records, status};
 use crate::protocol::Resolved;
@@ -53,7 +53,7 @@ pub fn at_admitted_head(run: &ReviewRun, resolved: Result<Resolved, Setback>) ->
 
 /// Lets `gate.requireChecks` have their say on a finished plan. False while they must be waited for.
 pub fn weigh_checks(run: &ReviewRun, status: &mut ReviewRunStatus, plan: &mut Plan, observed: &Observed) -> bool {
-    let is_overdue = time_left(run, status, observed.at).is_err();
+    let is_overdue = observed.overdue.is_some();
     let Some(found) = &mut status.pull_request else { return true };
     let gate = &observed.policy.gate;
     let is_late = run.creation_timestamp().is_some_and(|created| observed.at >= created.0 + gate.checks_limit());

@@ -31,11 +31,13 @@ pub const QUEUED: &str = "Queued";
 pub struct Observed {
     /// When the reading began. Pods are judged as of then, since reports were sought as of then.
     pub at: Timestamp,
+    /// Set if the run's deadline had passed by then.
+    pub overdue: Option<Cause>,
     pub policy: Policy,
     pub manifest: Arc<Manifest>,
     pub record: Arc<ReviewRecord>,
     pub waivers: Vec<Waiver>,
-    /// By name. For a pod in trouble, a report that is absent here was absent in a live read.
+    /// By name. For a pod in trouble or overdue, a report that is absent here was absent in a live read.
     pub reports: BTreeMap<String, Arc<ReviewReportSpec>>,
     /// The present attempts' pods, by reviewer.
     pub pods: BTreeMap<String, Arc<Pod>>,
@@ -75,8 +77,11 @@ pub fn plan(run: &ReviewRun, status: &ReviewRunStatus, observed: &Observed, sett
     let mut reviewers = status.reviewers.clone();
     let (mut outcomes, mut stop) = (BTreeMap::new(), Vec::new());
     for (reviewer, config) in reviewers.iter_mut().zip(&observed.policy.reviewers) {
-        outcomes
-            .extend(settle(run, reviewer, config, observed, settings).map(|outcome| (config.name.clone(), outcome)));
+        let outcome = settle(run, reviewer, config, observed, settings).or_else(|| {
+            let overdue = observed.overdue.clone().filter(|_| !reviewer.row.outcome.is_settled())?;
+            Some(Outcome::failed(reviewer.failure.insert(overdue).clone()))
+        });
+        outcomes.extend(outcome.map(|outcome| (config.name.clone(), outcome)));
         let has_services = config.workspace.as_ref().is_some_and(|workspace| !workspace.services.is_empty());
         let spent =
             reviewer.pod_uid.is_none() || reviewer.failure.is_some() || reviewer.report.is_some() && has_services;

@@ -82,6 +82,7 @@ impl World {
         let files = vec![ChangedPath { path: "a.js".into(), after: Some("new".into()), ..Default::default() }];
         Observed {
             at: jiff::Timestamp::UNIX_EPOCH,
+            overdue: None,
             policy: self.policy.clone(),
             manifest: Arc::new(Manifest { files, ..Default::default() }),
             record: Arc::new(ReviewRecord::new("record", Default::default())),
@@ -131,4 +132,19 @@ fn every_history_ends_and_passes_only_on_clean_complete_reports() {
         *seen.entry(verdict).or_insert(0) += 1;
     }
     assert!(seen.len() == 3 && seen.values().all(|&histories| histories > 100), "{seen:?}");
+}
+
+#[test]
+fn a_report_that_is_first_seen_after_the_deadline_counts() {
+    let mut world = World::new(0);
+    world.status.reviewers[0].pod_uid = Some("uid".into());
+    let outcome = Outcome::complete(vec![Finding::new("rule", Severity::Critical, "bad")]);
+    let name = names::report(&world.run, &world.status.reviewers[0]);
+    world.reports.insert(name, Arc::new(ReviewReportSpec { outcome, ..Default::default() }));
+    let overdue = Some(Cause::new("DeadlineExceeded", "It is late."));
+    let observed = Observed { overdue: overdue.clone(), ..world.observe() };
+    let plan = plan(&world.run, &world.status, &observed, &Settings::default());
+    assert!(plan.is_finished() && plan.start.is_empty());
+    assert_eq!(plan.conclusion.verdict, Verdict::MustFix);
+    assert_eq!([&plan.reviewers[0].failure, &plan.reviewers[1].failure], [&None, &overdue]);
 }
