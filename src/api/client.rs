@@ -1,6 +1,8 @@
 //! Talking to the API server: clients with deadlines, and caches fed by watches.
 
+use std::collections::HashMap;
 use std::fmt::Debug;
+use std::sync::Arc;
 use std::time::Duration;
 
 use futures::{Stream, StreamExt};
@@ -44,12 +46,20 @@ impl Clients {
     }
 }
 
+/// Whether the objects that exist when a watch starts count as changes.
+pub enum Existing {
+    Announced,
+    /// For a cache whose readers wait until it is filled.
+    Quiet,
+}
+
 /// A cache of the watched objects, and the stream of their changes, which must be polled to fill it.
 ///
 /// `trim` drops what the cache's readers never need.
 pub fn watch<K>(
     api: Api<K>,
     config: watcher::Config,
+    mut existing: Existing,
     trim: fn(&mut K),
 ) -> (Store<K>, impl Stream<Item = Result<K, watcher::Error>> + Send + use<K>)
 where
@@ -60,17 +70,31 @@ where
         object.meta_mut().managed_fields = None;
         trim(object);
     });
-    // A list enters the cache only when it is whole. Its objects are announced then, so that readers find them.
-    let listed = store.clone();
+    // A list enters the cache only when it is whole. Its news is announced then, so that readers find it.
+    let (listed, mut before) = (store.clone(), Vec::new());
     let changes = trimmed.reflect(writer).flat_map(move |event| {
         futures::stream::iter(match event {
             Ok(watcher::Event::Apply(object) | watcher::Event::Delete(object)) => vec![Ok(object)],
-            Ok(watcher::Event::InitDone) => listed.state().iter().map(|object| Ok(K::clone(object))).collect(),
-            Ok(watcher::Event::Init | watcher::Event::InitApply(_)) => vec![],
+            Ok(watcher::Event::Init) => {
+                before = listed.state();
+                vec![]
+            }
+            Ok(watcher::Event::InitApply(_)) => vec![],
+            Ok(watcher::Event::InitDone) => match std::mem::replace(&mut existing, Existing::Announced) {
+                Existing::Announced => news(std::mem::take(&mut before), listed.state()).map(Ok).collect(),
+                Existing::Quiet => vec![],
+            },
             Err(error) => vec![Err(error)],
         })
     });
     (store, changes)
+}
+
+/// What went, came or changed between two lists. A watch that had to list again gets no event for any of it.
+fn news<K: Resource + Clone>(before: Vec<Arc<K>>, mut after: Vec<Arc<K>>) -> impl Iterator<Item = K> {
+    let mut gone: HashMap<_, _> = before.into_iter().map(|object| (object.uid(), object)).collect();
+    after.retain(|new| gone.remove(&new.uid()).is_none_or(|old| old.resource_version() != new.resource_version()));
+    gone.into_values().chain(after).map(Arc::unwrap_or_clone)
 }
 
 /// A cache that fills itself, for objects whose changes start nothing.
@@ -78,7 +102,7 @@ pub async fn cache<K>(api: Api<K>, config: watcher::Config) -> anyhow::Result<St
 where
     K: Resource<DynamicType = ()> + Clone + DeserializeOwned + Debug + Send + Sync + 'static,
 {
-    let (store, changes) = watch(api, config, |_| ());
+    let (store, changes) = watch(api, config, Existing::Quiet, |_| ());
     tokio::spawn(changes.for_each(async |change| {
         if let Err(error) = change {
             tracing::warn!(kind = %K::kind(&()), %error, "watch failed; retrying");
@@ -132,5 +156,23 @@ impl GatewayService {
 
     pub fn pod_labels(&self) -> Option<std::collections::BTreeMap<String, String>> {
         self.0.state().first()?.spec.as_ref()?.selector.clone().filter(|labels| !labels.is_empty())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_second_list_announces_what_went_came_or_changed_and_nothing_else() {
+        let object = |(uid, version): (&str, &str)| -> Arc<Service> {
+            Arc::new(serde_json::from_value(json!({"metadata": {"uid": uid, "resourceVersion": version}})).unwrap())
+        };
+        let before = [("same", "1"), ("went", "2"), ("changed", "3")].map(object);
+        let after = [("same", "1"), ("came", "4"), ("changed", "5")].map(object);
+        let announced: Vec<_> = news(before.into(), after.into()).filter_map(|object| object.uid()).collect();
+        assert_eq!(announced, ["went", "came", "changed"]);
     }
 }

@@ -65,12 +65,13 @@ impl Context {
 
     /// Returns once the caches are filled, and the queue knows the pods that are already there.
     pub async fn ready(&self) {
-        let Caches { runs, pods, reports, records, waivers, disputes, .. } = &self.caches;
+        let Caches { runs, pods, sandboxes, reports, records, waivers, disputes } = &self.caches;
         let fill = async || {
             // An error means that the watches have ended, as they do at shutdown.
             _ = tokio::join!(
                 runs.wait_until_ready(),
                 pods.wait_until_ready(),
+                sandboxes.wait_until_ready(),
                 reports.wait_until_ready(),
                 records.wait_until_ready(),
                 disputes.wait_until_ready(),

@@ -35,6 +35,7 @@ use kube::runtime::{Controller, watcher};
 use kube::{Api, ResourceExt};
 
 use self::context::{Caches, Context};
+use crate::api::client::Existing::{Announced, Quiet};
 use crate::api::client::{Clients, watch};
 use crate::api::conditions::{CLEANED_UP, PUBLISHED};
 use crate::api::installed::check_definitions;
@@ -59,19 +60,22 @@ async fn control(clients: &Clients, settings: Settings) -> anyhow::Result<()> {
     let client = || clients.watches.clone();
     let (all, ours) = (watcher::Config::default, || watcher::Config::default().labels(names::RUN_UID));
 
-    let (runs, run_changes) = watch(Api::<ReviewRun>::all(client()), all(), forget_settled_details);
-    let (pods, pod_changes) = watch(Api::<Pod>::all(client()), ours(), |pod| {
+    // Each run gets a pass once the caches are filled. To seek the runs of each stored record too would be quadratic.
+    let (runs, run_changes) = watch(Api::<ReviewRun>::all(client()), all(), Announced, forget_settled_details);
+    let (pods, pod_changes) = watch(Api::<Pod>::all(client()), ours(), Quiet, |pod| {
         pod.spec = pod.spec.take().map(|spec| PodSpec { node_name: spec.node_name, ..PodSpec::default() });
     });
-    let (sandboxes, sandbox_changes) = watch(Api::<Namespace>::all(client()), ours(), |_| ());
-    let (reports, report_changes) = watch(Api::<PartialObjectMeta<ReviewReport>>::all(client()), all(), |report| {
-        report.metadata.owner_references = None;
-    });
-    let (records, record_changes) = watch(Api::<PartialObjectMeta<ReviewRecord>>::all(client()), all(), |record| {
-        (record.metadata.owner_references, record.metadata.labels) = (None, None);
-    });
-    let (waivers, waiver_changes) = watch(Api::<ReviewWaiver>::all(client()), all(), |_| ());
-    let (disputes, dispute_changes) = watch(Api::<ReviewDispute>::all(client()), all(), |_| ());
+    let (sandboxes, sandbox_changes) = watch(Api::<Namespace>::all(client()), ours(), Quiet, |_| ());
+    let (reports, report_changes) =
+        watch(Api::<PartialObjectMeta<ReviewReport>>::all(client()), all(), Quiet, |report| {
+            report.metadata.owner_references = None;
+        });
+    let (records, record_changes) =
+        watch(Api::<PartialObjectMeta<ReviewRecord>>::all(client()), all(), Quiet, |record| {
+            (record.metadata.owner_references, record.metadata.labels) = (None, None);
+        });
+    let (waivers, waiver_changes) = watch(Api::<ReviewWaiver>::all(client()), all(), Quiet, |_| ());
+    let (disputes, dispute_changes) = watch(Api::<ReviewDispute>::all(client()), all(), Quiet, |_| ());
 
     let caches = Caches { disputes, runs: runs.clone(), pods, sandboxes, reports, records, waivers };
     let (queue, turns) = queue::Queue::new(settings.max_live_pods);
@@ -81,8 +85,7 @@ async fn control(clients: &Clients, settings: Settings) -> anyhow::Result<()> {
     let github = github::start(clients, context.clone()).await?;
     let run_changes = run_changes.inspect(move |change| change.iter().for_each(|run| github.notice(run)));
 
-    let (for_records, for_waivers) = (runs.clone(), runs.clone());
-    let for_disputes = runs.clone();
+    let [for_records, for_waivers, for_disputes] = [(); 3].map(|()| runs.clone());
     tracing::info!("watching ReviewRuns");
     Controller::for_stream(run_changes, runs)
         .with_config(Config::default().concurrency(RUNS_AT_ONCE))

@@ -41,7 +41,7 @@ pub use self::run_side::{at_admitted_head, await_admission, weigh_checks};
 pub use self::runs::is_held;
 pub use self::standby::relay_webhooks;
 use super::context::Context;
-use crate::api::client::{Clients, watch};
+use crate::api::client::{Clients, Existing, watch};
 use crate::api::{ReviewRepository, ReviewRun};
 use crate::credentials::{Credential, Credentials};
 use crate::github::{Address, Pace};
@@ -66,7 +66,7 @@ pub struct Hub {
 
 pub async fn start(clients: &Clients, context: Arc<Context>) -> anyhow::Result<Arc<Hub>> {
     let api = Api::<ReviewRepository>::all(clients.watches.clone());
-    let (bindings, changes) = watch(api, watcher::Config::default(), |_| ());
+    let (bindings, changes) = watch(api, watcher::Config::default(), Existing::Announced, |_| ());
     let (wake, woken) = unbounded();
     let hub = Arc::new(Hub {
         credentials: Credentials::watch(clients, &context.settings.namespace).await?,

@@ -20,7 +20,7 @@ const SOON: Duration = Duration::from_millis(500);
 
 #[tracing::instrument(skip_all, fields(repository = %binding.name_any(), namespace = binding.namespace()))]
 pub async fn reconcile(binding: Arc<ReviewRepository>, hub: Arc<Hub>) -> Result<Action> {
-    _ = tokio::join!(hub.context.ready(), hub.context.caches.records.wait_until_ready());
+    hub.context.ready().await;
     let api = Api::<ReviewRepository>::namespaced(hub.context.client.clone(), &binding.namespace().unwrap_or_default());
     let memory = hub.memories.lock().entry(binding.uid().unwrap_or_default()).or_default().clone();
     let mut memory = memory.lock().await;
