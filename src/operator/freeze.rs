@@ -5,6 +5,7 @@ use std::sync::Arc;
 use kube::ResourceExt;
 
 use super::context::Context;
+use super::reuse::reuse;
 use super::setback::Setback;
 use super::{github, limits, records};
 use crate::api::{ReviewPolicy, ReviewRun, ReviewRunStatus, ReviewerStatus, names};
@@ -37,7 +38,6 @@ pub async fn freeze(context: &Context, run: &ReviewRun, status: &mut ReviewRunSt
         records::claim(context, run, &record, &manifest.commits.head).await?;
     }
 
-    // Reports are found only in the run's own namespace, so nothing is reused across namespaces.
     let kind = if run.spec.source.is_some() { "source" } else { "pullRequest" };
     let environment = format!("{} {} {kind}", context.settings.image, names::repository(&source.url));
     let described = format!("{environment} {:?}", (run.title_and_description(), &manifest.commits.head));
@@ -50,7 +50,7 @@ pub async fn freeze(context: &Context, run: &ReviewRun, status: &mut ReviewRunSt
         ..ReviewerStatus::default()
     };
     let mut reviewers: Vec<_> = policy.reviewers.iter().map(reviewer_status).collect();
-    super::observe::reuse(context, run, (&policy, &record), &mut reviewers).await?;
+    reuse(context, run, &policy, &record, &mut reviewers).await?;
 
     status.reviewers = reviewers;
     status.commits = Some(manifest.commits.clone());

@@ -18,6 +18,7 @@ mod plan;
 mod queue;
 mod reconcile;
 mod records;
+mod reuse;
 mod sandbox;
 mod setback;
 mod status;

@@ -5,7 +5,6 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 use k8s_openapi::api::core::v1::Pod;
-use kube::api::PartialObjectMeta;
 use kube::runtime::reflector::ObjectRef;
 use kube::{Api, ResourceExt};
 
@@ -17,7 +16,6 @@ use crate::api::{ReviewRecord, ReviewReport, ReviewReportSpec, ReviewRun, Review
 use crate::protocol::{self, LocateRequest, Repository, Span};
 use crate::review::change::{Commits, Manifest};
 use crate::review::outcome::Cause;
-use crate::review::policy::{Policy, Reviewer};
 
 pub async fn observe(context: &Context, run: &ReviewRun, status: &ReviewRunStatus) -> Result<Observed, Setback> {
     let (Some(policy), Some(record_name)) = (&status.policy, &status.record) else {
@@ -88,7 +86,8 @@ async fn pod(context: &Context, run: &ReviewRun, reviewer: &ReviewerStatus) -> R
     Ok(pod.filter(|pod| pod.metadata.uid == reviewer.pod_uid))
 }
 
-async fn report(context: &Context, run: &ReviewRun, name: &str) -> Result<Option<Arc<ReviewReportSpec>>, Setback> {
+/// Read live, unless this run has read it before.
+pub async fn report(context: &Context, run: &ReviewRun, name: &str) -> Result<Option<Arc<ReviewReportSpec>>, Setback> {
     if let Some(known) = context.memory.with(run, |remembered| remembered.reports.get(name).cloned()) {
         return Ok(Some(known));
     }
@@ -97,36 +96,4 @@ async fn report(context: &Context, run: &ReviewRun, name: &str) -> Result<Option
         .memory
         .with(run, |remembered| remembered.reports.extend(report.clone().map(|report| (name.to_owned(), report))));
     Ok(report)
-}
-
-/// Points each reviewer at the newest complete report with its inputs, if the namespace has one.
-pub async fn reuse(
-    context: &Context,
-    run: &ReviewRun,
-    (policy, record): (&Policy, &str),
-    reviewers: &mut [ReviewerStatus],
-) -> Result<(), Setback> {
-    let repeats_failures = run.spec.retry.as_ref().is_some_and(|retry| retry.failed);
-    let inputs = |report: &PartialObjectMeta<ReviewReport>| report.labels().get(names::INPUTS).cloned();
-    let candidates = context.caches.reports.state_filter(|report| {
-        let wanted = |inputs: &String| reviewers.iter().any(|reviewer| reviewer.inputs == *inputs);
-        report.metadata.namespace == run.metadata.namespace && report.labels().get(names::INPUTS).is_some_and(wanted)
-    });
-    for (reviewer, config) in reviewers.iter_mut().zip(&policy.reviewers) {
-        let matching = candidates.iter().filter(|report| inputs(report).as_ref() == Some(&reviewer.inputs));
-        let Some(newest) = matching.max_by_key(|report| report.annotations().get(names::STORED_AT)) else { continue };
-        let failed = |report: &ReviewReportSpec, config: &Reviewer| {
-            let mut severities = report.outcome.findings.iter().map(|finding| finding.severity);
-            config.runs_code() && severities.any(|severity| policy.gate.blocks(severity))
-        };
-        let found = report(context, run, &newest.name_any()).await?;
-        let Some(found) = found.filter(|report| !(repeats_failures && failed(report, config))) else { continue };
-        let disputes = follow_up::disputes(context, run, record, None);
-        if !config.uses_model()
-            || records::read(context, run, record).await?.spec.ledger.is_answered_by(config, &found.outcome, &disputes)
-        {
-            (reviewer.report, reviewer.row.reused) = (Some(newest.name_any()), true);
-        }
-    }
-    Ok(())
 }
