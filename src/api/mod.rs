@@ -32,3 +32,5 @@ pub use self::repository::{
 pub use self::run::{GitSource, Retry, ReviewRun, ReviewRunSpec};
 pub use self::status::{ReviewRunStatus, ReviewerStatus};
 pub use self::waiver::{ReviewWaiver, ReviewWaiverSpec};
+
+const INTERVAL_PATTERN: &str = "^([0-9]{1,3}h)?([0-9]{1,4}m)?([0-9]{1,6}s)?$";

@@ -7,10 +7,8 @@ use kube::CustomResource;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::names;
+use super::{INTERVAL_PATTERN, names};
 use crate::review::policy::OWN_CHECK;
-
-const INTERVAL_PATTERN: &str = "^([0-9]{1,3}h)?([0-9]{1,4}m)?([0-9]{1,6}s)?$";
 
 /// Which repository to gate, and how. A credential must name its URL and this namespace.
 #[derive(CustomResource, Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]

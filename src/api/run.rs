@@ -61,7 +61,7 @@ pub struct ReviewRunSpec {
     pub policy_ref: Option<String>,
     /// How long the whole run may take, such as 45m. Default: 30m more than its reviewers' timeouts together.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    #[schemars(length(min = 2, max = 16), regex(pattern = "^([0-9]{1,3}h)?([0-9]{1,4}m)?([0-9]{1,6}s)?$"))]
+    #[schemars(length(min = 2, max = 16), regex(pattern = super::INTERVAL_PATTERN))]
     pub timeout: Option<String>,
     /// Deletes the run this long after its verdict. Without it, only runs that reviewrun itself made expire.
     #[serde(default, skip_serializing_if = "Option::is_none")]

@@ -27,20 +27,14 @@ impl AppTokens {
     ) -> Result<Option<String>, Refusal> {
         let Some(credential) = credential.filter(|_| url.scheme() != "ssh") else { return Ok(None) };
         let Some(app @ Login::App { .. }) = credential.github() else { return Ok(credential.git_authorization()) };
-        let known = self.with(|tokens| {
-            tokens.retain(|_, token| token.expires_at > Timestamp::now() + LEAST_LIFE);
-            tokens.get(key).cloned()
-        });
+        self.0.lock().retain(|_, token| token.expires_at > Timestamp::now() + LEAST_LIFE);
+        let known = self.0.lock().get(key).cloned();
         let token = match known {
             Some(token) => token,
             None => app.read_token(&Address::parse(url.as_str())?).await.map_err(refusal)?,
         };
-        self.with(|tokens| tokens.insert(key.to_owned(), token.clone()));
+        self.0.lock().insert(key.to_owned(), token.clone());
         Ok(credential.git_authorization_with(&token.token))
-    }
-
-    fn with<R>(&self, use_them: impl FnOnce(&mut HashMap<String, ReadToken>) -> R) -> R {
-        use_them(&mut self.0.lock())
     }
 }
 

@@ -26,8 +26,7 @@ pub struct Remembered {
 
 impl Memory {
     pub fn with<R>(&self, run: &ReviewRun, use_it: impl FnOnce(&mut Remembered) -> R) -> R {
-        let mut runs = self.0.lock();
-        use_it(runs.entry(run.uid().unwrap_or_default()).or_default())
+        use_it(self.0.lock().entry(run.uid().unwrap_or_default()).or_default())
     }
 
     pub fn retain(&self, keep: impl Fn(&str) -> bool) {
@@ -35,6 +34,6 @@ impl Memory {
     }
 
     pub fn forget(&self, run: &ReviewRun) {
-        self.retain(|uid| Some(uid) != run.metadata.uid.as_deref());
+        self.0.lock().remove(&run.uid().unwrap_or_default());
     }
 }

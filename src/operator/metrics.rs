@@ -1,6 +1,5 @@
 //! The controller's Prometheus metrics and its health, over HTTP.
 
-use std::sync::atomic::AtomicI64;
 use std::sync::{Arc, LazyLock};
 
 use axum::Router;
@@ -11,7 +10,9 @@ use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 use prometheus_client::registry::Registry;
 
+use crate::api::conditions::{AUTHORIZED, CLEANED_UP, ISOLATED, PUBLISHED};
 use crate::api::{ReviewRepository, ReviewRun};
+use crate::review::verdict::Verdict;
 
 const PORT: u16 = 8080;
 
@@ -24,9 +25,9 @@ pub struct Metrics {
     verdicts: Family<Labels, Counter>,
     seconds: Histogram,
     unfinished: Family<Labels, Counter>,
-    troubled: Family<Labels, Gauge<i64, AtomicI64>>,
-    pods: Family<Labels, Gauge<i64, AtomicI64>>,
-    audit: Family<Labels, Gauge<i64, AtomicI64>>,
+    troubled: Family<Labels, Gauge>,
+    pods: Family<Labels, Gauge>,
+    audit: Family<Labels, Gauge>,
 }
 
 impl Metrics {
@@ -59,8 +60,7 @@ impl Metrics {
         if let (Some(created), Some(completed)) = (&run.metadata.creation_timestamp, status.completed_at) {
             self.seconds.observe(completed.duration_since(created.0).as_secs_f64());
         }
-        if let Some(cause) = status.causes.first().filter(|_| verdict == crate::review::verdict::Verdict::Inconclusive)
-        {
+        if let Some(cause) = status.causes.first().filter(|_| verdict == Verdict::Inconclusive) {
             self.unfinished.get_or_create(&vec![("reason", cause.reason.clone())]).inc();
         }
     }
@@ -84,7 +84,7 @@ impl Metrics {
         self.troubled.clear();
         let conditions = runs.iter().flat_map(|run| &run.status).flat_map(|status| &status.conditions);
         for condition in conditions.filter(|condition| condition.status == "False") {
-            if ["Authorized", "Isolated", "CleanedUp", "Published"].contains(&condition.type_.as_str()) {
+            if [AUTHORIZED, ISOLATED, CLEANED_UP, PUBLISHED].contains(&condition.type_.as_str()) {
                 self.troubled
                     .get_or_create(&vec![("condition", condition.type_.clone()), ("reason", condition.reason.clone())])
                     .inc();

@@ -8,7 +8,7 @@ use futures::channel::mpsc::{UnboundedReceiver, UnboundedSender, unbounded};
 use jiff::Timestamp;
 use kube::ResourceExt;
 use kube::runtime::reflector::ObjectRef;
-use parking_lot::{Mutex, MutexGuard};
+use parking_lot::Mutex;
 
 use crate::api::{ReviewRun, ReviewerStatus};
 use crate::review::conclusion::Standing;
@@ -39,13 +39,9 @@ impl Queue {
         (Self { limit, claims: Mutex::default(), wake }, woken)
     }
 
-    fn claims(&self) -> MutexGuard<'_, HashMap<Key, Claim>> {
-        self.claims.lock()
-    }
-
     /// Notes what the run has and wants, and says how many pods it may start now. Those count as live at once.
     pub fn admit(&self, run: &ReviewRun, live: usize, wanted: usize) -> usize {
-        let (key, mut claims) = (Key::from_obj(run), self.claims());
+        let (key, mut claims) = (Key::from_obj(run), self.claims.lock());
         let created = run.creation_timestamp().map(|created| created.0).unwrap_or_default();
         claims.insert(key.clone(), Claim { created, live, wanted });
         let mut shares = share(&claims, self.limit);
@@ -64,12 +60,12 @@ impl Queue {
     }
 
     pub fn retain(&self, is_live: impl Fn(&Key) -> bool) {
-        self.claims().retain(|key, _| is_live(key));
+        self.claims.lock().retain(|key, _| is_live(key));
     }
 
     /// Live and queued pods.
     pub fn totals(&self) -> (usize, usize) {
-        self.claims().values().fold((0, 0), |(live, queued), claim| (live + claim.live, queued + claim.wanted))
+        self.claims.lock().values().fold((0, 0), |(live, queued), claim| (live + claim.live, queued + claim.wanted))
     }
 }
 

@@ -10,6 +10,7 @@ use kube::{Api, ResourceExt};
 
 use super::context::Context;
 use super::metrics::METRICS;
+use super::reconcile::is_settled;
 use super::setback::Setback;
 use super::{archive, expiry, github, sandbox};
 use crate::api::{ReviewRun, conditions, names};
@@ -21,12 +22,11 @@ pub async fn forever(context: Arc<Context>) {
     let mut archivist = archive::Archivist::default();
     loop {
         tokio::time::sleep(INTERVAL).await;
-        let unsettled = context.caches.runs.state_filter(|run| !super::reconcile::is_settled(run));
         context.queue.retain(|run| context.caches.runs.get(run).is_some_and(|run| run.verdict().is_none()));
-        let with_work =
-            context.caches.runs.state_filter(|run| !super::reconcile::is_settled(run) || github::is_held(run));
+        let with_work = context.caches.runs.state_filter(|run| !is_settled(run) || github::is_held(run));
         METRICS.take_stock(&with_work, context.queue.totals());
-        let unsettled: HashSet<_> = unsettled.iter().filter_map(|run| run.uid()).collect();
+        let unsettled: HashSet<_> =
+            with_work.iter().filter(|run| !is_settled(run)).filter_map(|run| run.uid()).collect();
         context.memory.retain(|uid| unsettled.contains(uid));
         for namespace in context.caches.sandboxes.state() {
             let Some(uid) = namespace.labels().get(names::RUN_UID).filter(|uid| !unsettled.contains(*uid)) else {

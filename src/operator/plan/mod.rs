@@ -82,6 +82,7 @@ pub fn plan(run: &ReviewRun, status: &ReviewRunStatus, observed: &Observed, sett
             Some(Outcome::failed(reviewer.failure.insert(overdue).clone()))
         });
         outcomes.extend(outcome.map(|outcome| (config.name.clone(), outcome)));
+        // A service does not end when the runner does.
         let has_services = config.workspace.as_ref().is_some_and(|workspace| !workspace.services.is_empty());
         let spent =
             reviewer.pod_uid.is_none() || reviewer.failure.is_some() || reviewer.report.is_some() && has_services;
