@@ -37,9 +37,11 @@ fn a_stuck_namespace_is_named_with_what_holds_it_while_the_verdict_stands() {
     hold(json!(["backup.example/hold"]));
     run.release("slow-1");
     run.ends(Pass);
+    eventually("its deletion", || {
+        (get(&["namespace", &run.sandbox()])["status"]["phase"] == "Terminating").then_some(())
+    });
     let status = run.until("SandboxStuck", |status| status.condition("CleanedUp").unwrap().reason == "SandboxStuck");
     assert_says(&status.condition("CleanedUp").unwrap().message, "the finalizer backup.example/hold on the pod slow-1");
-    assert_eq!(get(&["namespace", &run.sandbox()])["status"]["phase"], "Terminating");
     assert!(status.is_true("Ready") && !status.is_true("CleanedUp"));
     hold(json!(null));
     run.cleaned_up();

@@ -62,14 +62,16 @@ fn must_fix_then_a_partial_repair_then_a_full_one() {
 #[test]
 fn a_reviewer_with_an_open_finding_goes_first_and_is_told_what_changed() {
     let team = Team::new();
-    let script = "cat \"$REVIEWRUN_OPEN_FINDINGS\" \"${REVIEWRUN_DIFF_SINCE:-/dev/null}\"; ! grep -q wrong app.txt";
-    let policy = json!({"reviewers": [rules("rules"), command("tests", script)]});
+    let show = "cat \"$REVIEWRUN_OPEN_FINDINGS\" \"${REVIEWRUN_DIFF_SINCE:-/dev/null}\"";
+    let script = format!("{show}; if grep -q wrong app.txt; then exit 1; fi; {WAIT_FOR_RELEASE}");
+    let policy = json!({"reviewers": [rules("rules"), command("tests", &script)]});
     let repo = change(&[("app.txt", "wrong\n")]);
     let first = push(&team, &repo, "first", &policy).ends(MustFix);
     let second = push(&team, repo.write("app.txt", "right\n"), "second", &policy);
     second.until("rules to wait for tests", |status| {
         status.reviewers.first().is_some_and(|rules| rules.row.outcome == Standing::Waiting)
     });
+    second.release("tests-1");
     second.ends(Pass);
     let output = second.report("tests").outcome.output.unwrap();
     assert_says(&output, &first.findings[0].id);
@@ -118,10 +120,9 @@ fn of_two_pushes_in_one_second_the_later_commit_wins() {
     let repo = change(&[("app.js", GOOD_LINE)]);
     let (earlier, later) = (repo.id("HEAD"), repo.write("app.js", BAD_LINE).commit());
     let url = team.publish("app", &repo);
-    let mut ties = 0;
-    for (race, heads) in
-        [[&earlier, &later], [&later, &earlier], [&later, &earlier], [&later, &earlier]].into_iter().enumerate()
-    {
+    let mut race = 0;
+    let mut run_both = |heads: [&String; 2]| {
+        race += 1;
         let name = |head: &String| format!("race-{race}-{}", &head[..7]);
         let spec =
             |head| json!({"source": {"url": url, "base": "main", "head": head}, "change": format!("race-{race}")});
@@ -131,12 +132,14 @@ fn of_two_pushes_in_one_second_the_later_commit_wins() {
         let runs = heads.map(|head| team.run(&name(head)));
         let statuses = runs.each_ref().map(|run| run.until("a verdict", |status| status.verdict.is_some()));
         let is_tie = runs[0].object().metadata.creation_timestamp == runs[1].object().metadata.creation_timestamp;
-        ties += usize::from(is_tie);
         let record = statuses.iter().find_map(|status| status.record.clone()).unwrap();
         let current = get(&["-n", &team.namespace, "reviewrecord", &record])["spec"]["current"].clone();
         assert_eq!(current["head"], json!(if is_tie { &later } else { heads[1] }));
+        is_tie
+    };
+    for heads in [[&earlier, &later], [&later, &earlier], [&later, &earlier]] {
+        eventually("two runs of one second", || run_both(heads).then_some(()));
     }
-    assert!(ties >= 2);
 }
 
 #[test]

@@ -24,8 +24,9 @@ fn a_bad_change_must_be_fixed_and_leaves_nothing_behind() {
     assert!(!stored.contains("k9Qw3Zr7Tx2Lm5Vb8Nc4Hd6J"), "the key is stored");
     let table = team.kubectl(&["get", "reviewruns", "--no-headers"]);
     assert_eq!(table.split_whitespace().take(6).collect::<Vec<_>>(), ["bad", "MustFix", "2", "1/1", "MustFix", "True"]);
-    let events = team.kubectl(&["events", "--for", "reviewrun/bad"]);
-    ["Allowed", "MustFix", "SandboxGone"].iter().for_each(|reason| assert_says(&events, reason));
+    for reason in ["Allowed", "MustFix", "SandboxGone"] {
+        eventually(reason, || team.kubectl(&["events", "--for", "reviewrun/bad"]).contains(reason).then_some(()));
+    }
 }
 
 #[test]
