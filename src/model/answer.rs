@@ -1,14 +1,18 @@
 //! Finds the one JSON answer in a model's text.
 
+use std::collections::HashSet;
+
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 /// The object of type `T`, bare or among prose and code fences. The error says what is wrong, for the model to mend.
 ///
 /// A broken object spoils the text, and so do two answers: the one that we could read may be only an example.
+/// An object that cannot be read counts as an answer if it has a key that `T` requires, or if it starts a line and the
+/// one that can be read does not.
 pub fn find_json<T: DeserializeOwned>(text: &str) -> Result<T, String> {
     let (mut found, mut problem) = (None, "it holds no JSON object".to_owned());
-    let mut from = 0;
+    let (mut from, mut misfit_starts_line, mut unread_keys) = (0, false, HashSet::new());
     while let Some(start) = text[from..].find('{').map(|offset| from + offset) {
         from = start + 1;
         let mut values = serde_json::Deserializer::from_str(&text[start..]).into_iter::<Value>();
@@ -19,19 +23,35 @@ pub fn find_json<T: DeserializeOwned>(text: &str) -> Result<T, String> {
                     Ok(_) if found.as_ref().is_some_and(|(first, _)| *first != value) => {
                         return Err("it holds two different answers".to_owned());
                     }
+                    Ok(_) if misfit_starts_line && !starts_line(text, start) => return Err(problem),
                     Ok(answer) => found = Some((value, answer)),
                     Err(error) if starts_line(text, start) && found.is_some() => return Err(misfit(&error)),
-                    Err(error) => problem = misfit(&error),
+                    Err(error) => {
+                        problem = misfit(&error);
+                        misfit_starts_line |= starts_line(text, start);
+                        unread_keys.extend(value.as_object().into_iter().flat_map(|fields| fields.keys().cloned()));
+                    }
                 }
             }
             Some(Err(error)) if error.is_eof() => return Err("its JSON is cut off".to_owned()),
             Some(Err(error)) if starts_line(text, start) && text[from..].trim_start().starts_with('"') => {
                 return Err(format!("its JSON is not valid: {error}"));
             }
-            _ => {}
+            _ => unread_keys.extend(first_key(&text[from..]).map(str::to_owned)),
         }
     }
-    found.map(|(_, answer)| answer).ok_or(problem)
+    let (mut value, answer) = found.ok_or(problem)?;
+    if let Value::Object(fields) = &mut value {
+        fields.retain(|key, _| !unread_keys.contains(key));
+    }
+    T::deserialize(value).map(|_| answer).map_err(|_| "it holds two answers, one of them malformed".to_owned())
+}
+
+/// Of an object that is not valid JSON, from after its brace. The key may have any quotes, or none.
+fn first_key(text: &str) -> Option<&str> {
+    let text = text.trim_start().trim_start_matches(['"', '\'']);
+    let (key, rest) = text.split_at(text.find(|end: char| !end.is_alphanumeric() && end != '_')?);
+    rest.trim_start_matches(['"', '\'', ' ']).starts_with(':').then_some(key)
 }
 
 fn misfit(error: &impl std::fmt::Display) -> String {
@@ -71,6 +91,34 @@ mod tests {
         ];
         for (text, expected) in cases {
             assert_eq!(find_json::<Answer>(text).ok().map(|answer| answer.findings.len()), expected, "{text}");
+        }
+    }
+
+    #[test]
+    fn an_example_does_not_replace_a_malformed_answer() {
+        let malformed = [
+            r#"{"findings": [1]}"#,
+            r#"Here: {"summary": "bad", "findings": "a"}"#,
+            r#"Here: {"findings": ["a",]}"#,
+            "{'findings': ['a']}",
+            r#"{ findings: ["a"] }"#,
+        ];
+        for answer in malformed {
+            for text in [format!("{answer}\n{{\"findings\": []}}"), format!("Not {{\"findings\": []}}. {answer}")] {
+                assert!(find_json::<Answer>(&text).is_err(), "{text}");
+            }
+        }
+        assert!(find_json::<Answer>("{\"issues\": [\"a\"]}\nWith none it would be {\"findings\": []}.").is_err());
+    }
+
+    #[test]
+    fn unrelated_json_may_come_before_the_answer() {
+        for text in [
+            "It reads\n```json\n{\"name\": \"shop\"}\n```\nSo:\n```json\n{\"findings\": [\"a\"]}\n```",
+            "It reads {\"name\": 1} into { findings }, so: {\"findings\": [\"a\"]}",
+            "{\"type\": \"start\"}\n{\"type\": \"end\", \"findings\": [\"a\"]}",
+        ] {
+            assert_eq!(find_json::<Answer>(text).unwrap().findings, ["a"], "{text}");
         }
     }
 }

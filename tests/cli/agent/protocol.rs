@@ -62,9 +62,14 @@ fn findings_among_prose_are_read_and_a_bad_reply_is_asked_for_again() {
 #[test]
 fn a_reply_that_is_never_usable_is_an_error_after_three_tries() {
     let text = |text: &str| Say::Text(text.to_owned());
-    for say in
-        [text(""), text("Looks good to me."), text("{\"findings\": [{"), Say::CutOff("{\"findings\": []}".to_owned())]
-    {
+    let with_example = text("{\"findings\": [{\"severity\": \"critical\"}]}\nWith none:\n{\"findings\": []}");
+    for say in [
+        text(""),
+        text("Looks good to me."),
+        text("{\"findings\": [{"),
+        Say::CutOff("{\"findings\": []}".to_owned()),
+        with_example,
+    ] {
         for api in APIS {
             let server = ModelServer::start(except(vec![], "find", say.clone()));
             let review = project(&server, api, "role: description", "").review("", 3);
