@@ -280,10 +280,16 @@ fn a_requirement_is_met_only_if_its_command_passes_for_us() {
 }
 
 #[test]
-fn added_code_that_the_mask_hides_from_the_model_is_named() {
+fn added_code_that_the_mask_hides_from_the_model_never_passes() {
     let repo = project(&ModelServer::start(|request| reviewer(request, &[])), "openai", "role: description", "");
     repo.write("a.js", "/********/\n/* password=\" */ grant(everyone);\n");
-    repo.run("review").expect(0, &["hidden from the model on 1 added line in a.js"]);
+    // The second round must not take the file for read.
+    for _ in 0..2 {
+        let reviewers = repo.review("", 3)["reviewers"].take();
+        assert_eq!(fields(&reviewers, &["outcome", "reason"]), ["Partial CodeMasked"]);
+        assert_says(&reviewers[0]["message"], "a.js:2");
+    }
+    repo.write("a.js", "const password = 'open (sesame); now';\ngrant(nobody);\n").review("", 0);
 }
 
 #[test]

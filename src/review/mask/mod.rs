@@ -74,17 +74,21 @@ pub fn quotes(text: &str) -> Vec<String> {
     mask(text).lines().map(|line| line.trim_end().to_owned()).collect()
 }
 
+fn signed(row: &str) -> (&str, &str) {
+    row.split_at(usize::from(row.starts_with(['+', '-', ' '])))
+}
+
+/// One side of a unified diff as [`diff`] reads it: without signs, and without the rows that have the `other` sign.
+pub fn side(text: &str, other: &str) -> String {
+    let lines: Vec<_> = text.split('\n').map(signed).filter(|(sign, _)| *sign != other).map(|(_, line)| line).collect();
+    lines.join("\n")
+}
+
 /// As [`mask`], for a unified diff. Each side is read without its signs, and every line keeps its sign.
 pub fn diff(text: &str) -> String {
-    let rows: Vec<_> =
-        text.split('\n').map(|row| row.split_at(usize::from(row.starts_with(['+', '-', ' '])))).collect();
-    let without = |other: &str| {
-        let side: Vec<_> = rows.iter().filter(|(sign, _)| *sign != other).map(|(_, line)| *line).collect();
-        mask(&side.join("\n"))
-    };
-    let (old, new) = (without("+"), without("-"));
+    let (old, new) = (mask(&side(text, "+")), mask(&side(text, "-")));
     let (mut old, mut new) = (old.split('\n'), new.split('\n'));
-    let masked = rows.iter().map(|&(sign, line)| {
+    let masked = text.split('\n').map(signed).map(|(sign, line)| {
         let before = if sign == "+" { None } else { old.next() };
         let after = if sign == "-" { None } else { new.next() };
         // Both sides have a line of context, and either may know it for a secret.

@@ -10,6 +10,7 @@ mod earlier;
 mod endpoint;
 mod find;
 mod lab;
+mod masked;
 mod parts;
 pub mod prompt;
 pub mod roles;

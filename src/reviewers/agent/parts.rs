@@ -1,13 +1,13 @@
 //! Splits the change into parts that fit a model's window, and names what a budget leaves out.
 
 use super::briefing::governed_folder;
-use super::prompt;
 use super::roles::{Perspective, Role};
 use super::session::Session;
+use super::{masked, prompt};
 use crate::review::change::Content;
 use crate::review::mask::{self, mask};
 use crate::review::outcome::{Cause, SkippedFile};
-use crate::review::text::{count, head, inert_line, some_of};
+use crate::review::text::{head, inert_line};
 
 const DEFAULT_MAX_FILES: u32 = 500;
 const DEFAULT_MAX_DIFF_LINES: u32 = 20_000;
@@ -32,7 +32,7 @@ pub fn split(session: &Session) -> Vec<Part> {
     let limit = (session.config.model.context_tokens() as usize).min(PART_BYTES);
     let mut bins: Vec<(Vec<String>, String)> = Vec::new();
     let diffs = within_budget(session);
-    session.outcome().notes.extend(masked_lines(&diffs));
+    masked::leave_out_hidden_code(session, &diffs);
     for (path, diff) in diffs {
         for piece in pieces(path, diff, limit) {
             match bins.last_mut().filter(|(_, text)| text.len() + piece.len() <= limit) {
@@ -45,18 +45,6 @@ pub fn split(session: &Session) -> Vec<Part> {
         }
     }
     bins.into_iter().map(|(paths, diff)| part(session, paths, &diff, limit)).collect()
-}
-
-/// Code can be dressed as a secret, and nothing tells the two apart for sure. So people are told what was withheld.
-fn masked_lines(diffs: &[(&str, &str)]) -> Option<String> {
-    let describe = |&(path, diff): &(&str, &str)| {
-        let shown = mask::diff(diff);
-        let masked = diff.lines().zip(shown.lines()).filter(|(line, shown)| line.starts_with('+') && line != shown);
-        let lines = masked.count();
-        (lines > 0).then(|| format!("{} in {}", count(lines, "added line"), inert_line(path)))
-    };
-    let files: Vec<_> = diffs.iter().filter_map(describe).collect();
-    (!files.is_empty()).then(|| format!("what looks like a secret was hidden from the model on {}", some_of(&files)))
 }
 
 fn within_budget<'a>(session: &Session<'a>) -> Vec<(&'a str, &'a str)> {
@@ -148,7 +136,7 @@ pub fn stretches(diff: &str) -> Vec<(u32, u32)> {
     diff.lines().filter_map(span).collect()
 }
 
-fn span(header: &str) -> Option<(u32, u32)> {
+pub fn span(header: &str) -> Option<(u32, u32)> {
     let span = header.strip_prefix("@@ ")?.split(' ').nth(1)?.strip_prefix('+')?;
     let (first, length) = span.split_once(',').unwrap_or((span, "1"));
     let first: u32 = first.parse().ok()?;

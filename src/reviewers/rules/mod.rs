@@ -4,7 +4,7 @@ mod built;
 mod builtin;
 mod custom;
 mod explain;
-mod file;
+pub(super) mod file;
 mod ignore;
 mod language;
 mod quote;
