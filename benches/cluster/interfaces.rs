@@ -14,13 +14,14 @@ const TRIES: usize = 3;
 /// Seconds, by name.
 pub type Times = Vec<(&'static str, f64)>;
 
+fn once(work: impl Fn()) -> f64 {
+    let started = Instant::now();
+    work();
+    started.elapsed().as_secs_f64()
+}
+
 fn best(work: impl Fn()) -> f64 {
-    let once = |_| {
-        let started = Instant::now();
-        work();
-        started.elapsed().as_secs_f64()
-    };
-    (0..TRIES).map(once).fold(f64::INFINITY, f64::min)
+    (0..TRIES).map(|_| once(&work)).fold(f64::INFINITY, f64::min)
 }
 
 /// A finished run with this many findings, lines of log and artifacts of 100 kB.
@@ -50,9 +51,16 @@ pub fn read(team: &Team, run: &str) -> Times {
     let mut server = cli().args(["ui", "-n", &team.namespace]).stdout(Stdio::piped()).spawn().unwrap();
     let address = BufReader::new(server.stdout.take().unwrap()).lines().next().unwrap().unwrap().replace("Open ", "");
     let _stop = Undo(Box::new(move || _ = (server.kill(), server.wait())));
-    let page = |path: &str| best(|| assert_eq!(curl(&["--fail", &format!("{address}{path}")]).code, 0));
+    let page = |path: &str| assert_eq!(curl(&["--fail", &format!("{address}{path}")]).code, 0);
     times.push(("uiStart", started.elapsed().as_secs_f64()));
-    times.extend([("uiOverview", page("")), ("uiRun", page(&format!("/runs/{run}")))]);
+    times.push(("uiFirstOverview", once(|| page(""))));
+    times.extend([("uiOverview", best(|| page(""))), ("uiRun", best(|| page(&format!("/runs/{run}"))))]);
+
+    // These start pods, so they come last.
+    let url = team.run(run).object().source().url;
+    let submit = || assert_eq!(team.cli(&["submit", "--url", &url, "--base=main", "--head=topic"]).code, 0);
+    times.push(("submitReused", best(submit)));
+    times.push(("doctor", once(|| assert!(cli().arg("doctor").output().unwrap().status.success()))));
     times
 }
 
@@ -62,7 +70,7 @@ pub fn webhook(team: &Team) -> f64 {
     let address = get(&["-n", SYSTEM, "service", "reviewrun-webhooks"])["spec"]["clusterIP"].take();
     let url = format!("http://{}/github", text(&address));
     forge.act("set", json!({"webhook": {"url": url, "secret": WEBHOOK_SECRET}}));
-    let once = |number| {
+    let time = |number| {
         let branch = format!("topic-{number}");
         let head = forge.push(&branch, json!({"app.js": format!("start({number});\n")}));
         let started = jiff::Timestamp::now().as_millisecond();
@@ -73,5 +81,5 @@ pub fn webhook(team: &Team) -> f64 {
         std::thread::sleep(std::time::Duration::from_secs(1));
         (verdict["at"].as_i64().unwrap() - started) as f64 / 1000.0
     };
-    (0..TRIES).map(once).fold(f64::INFINITY, f64::min)
+    (0..TRIES).map(time).fold(f64::INFINITY, f64::min)
 }

@@ -114,7 +114,7 @@ impl World {
 #[test]
 fn every_history_ends_and_passes_only_on_clean_complete_reports() {
     let mut seen = BTreeMap::new();
-    for seed in 0..2000 {
+    for seed in 0..10_000 {
         let mut world = World::new(seed);
         let verdict = (0..400).find_map(|_| {
             (0..3).for_each(|_| world.let_a_pod_act());
