@@ -221,7 +221,7 @@ fn what_changes_from_run_to_run_and_what_cannot_be_called_are_notes() {
 #[test]
 fn a_blocker_keeps_its_identity_until_it_is_fixed() {
     let code = "\u{feff}def first(names: list[str]):\r\n\treturn names[0] if names else ''\r\n";
-    let behavior = json!({"test": "true", "block": "crashes"});
+    let behavior = json!({"test": "true", "budget": "3m", "block": "crashes"});
     let repo = project(behavior, &[("a.py", code, &[(" if names else ''", "")])]);
     let first = review(&repo, "", 1);
     repo.write("a.py", "# Moved.\n\ndef first(names: list[str]):\n    return min(names[:1])\n").commit();

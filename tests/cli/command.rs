@@ -39,12 +39,14 @@ const FILES: [File; 5] = [
 struct Pod {
     files: Vec<File>,
     root: TempDir,
+    /// Asking for it may install the tools, which must not count against a deadline.
+    path: String,
     shim: Mutex<Option<Child>>,
 }
 
 impl Pod {
     fn new(files: &[File]) -> Self {
-        Self { files: files.to_vec(), root: TempDir::new().unwrap(), shim: Mutex::default() }
+        Self { files: files.to_vec(), root: TempDir::new().unwrap(), path: tools::path(), shim: Mutex::default() }
     }
 
     fn await_shim(&self) {
@@ -56,7 +58,7 @@ impl Sandbox for Pod {
     fn start(&self, _: &Reviewer, deadline: Instant) -> Result<Workspace, Cause> {
         let name = self.root.path().to_str().unwrap();
         let mut shim = Command::new(SHIM);
-        shim.args(["--connect", name, "--root", name]).env_clear().env("PATH", tools::path());
+        shim.args(["--connect", name, "--root", name]).env_clear().env("PATH", &self.path);
         *self.shim.lock().unwrap() = Some(shim.env("FROM_IMAGE", "yes").spawn().unwrap());
         let listener = UnixListener::bind_addr(&SocketAddr::from_abstract_name(name).unwrap()).unwrap();
         Workspace::attach(listener.accept().unwrap().0, deadline)
@@ -395,15 +397,15 @@ fn a_refused_host_is_named() {
 
 #[test]
 fn the_command_waits_for_its_services() {
-    let with_service = |port: u16| {
+    let with_service = |port: u16, timeout: &str| {
         let workspace = json!({"services": [{"name": "db", "image": "db", "port": port}]});
-        review_of(&FILES, json!({"command": {"run": "true"}, "workspace": workspace, "timeout": "3s"}))
+        review_of(&FILES, json!({"command": {"run": "true"}, "workspace": workspace, "timeout": timeout}))
     };
-    assert_clean(&with_service(keep_alive_server("db")));
+    assert_clean(&with_service(keep_alive_server("db"), "60s"));
     let deaf = socket2::Socket::new(socket2::Domain::IPV4, socket2::Type::STREAM, None).unwrap();
     deaf.bind(&std::net::SocketAddr::from(([127, 0, 0, 1], 0)).into()).unwrap();
     assert_failed(
-        &with_service(deaf.local_addr().unwrap().as_socket().unwrap().port()),
+        &with_service(deaf.local_addr().unwrap().as_socket().unwrap().port(), "3s"),
         "ServiceNotReady",
         "service db",
     );

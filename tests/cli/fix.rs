@@ -124,7 +124,7 @@ fn a_models_proof_cannot_be_deleted_once_it_is_committed() {
 fn a_program_that_never_ends_is_ended_with_all_that_it_started() {
     let repo = blocked();
     let script = "setsid sh -c 'echo $$ >../daemon; exec sleep 600' & sleep 600";
-    repo.run(&(with(script) + " --with-timeout 1s")).expect(1, &["did not end in 1s"]);
+    repo.run(&(with(script) + " --with-timeout 5s")).expect(1, &["did not end in 5s"]);
     assert!(fs::metadata(format!("/proc/{}", repo.read("../daemon").trim())).is_err());
     repo.run(&(with(REPAIR) + " --with-timeout 300000000000y")).expect(0, &[]);
 }
