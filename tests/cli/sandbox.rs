@@ -292,11 +292,14 @@ fn an_interrupted_review_leaves_nothing_behind() {
     let has_started = |scratch: &PathBuf| scratch.join("root/src/started").exists();
     for (flag, workspace) in [(BUBBLEWRAP, json!({})), (NONE, json!({})), (CONTAINER, with_service(&WEB_SERVER))] {
         let script = "while :; do : > started; sleep 0.05; done";
-        let mut command = laptop.command(flag, json!({"command": {"run": script}, "workspace": workspace}));
+        let plain = laptop.command(flag, json!({"command": {"run": script}, "workspace": workspace}));
+        // A shell starts its background jobs with the signal ignored, and their descendants inherit that.
+        let mut command = laptop.program("env");
+        command.arg("--default-signal=INT").arg(plain.get_program()).args(plain.get_args());
         let mut review = command.process_group(0).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
         wait_until("it starts", || laptop.scratch_folders().iter().any(has_started));
         kill_process_group(Pid::from_child(&review), Signal::INT).unwrap();
-        assert!(!review.wait().unwrap().success());
+        assert_eq!(review.wait().unwrap().code(), None, "the signal ends it");
         wait_until("its folder goes", || laptop.scratch_folders().is_empty());
     }
     assert_eq!(laptop.shell("podman ps --all --quiet"), "");
