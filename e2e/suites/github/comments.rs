@@ -32,7 +32,7 @@ fn findings_land_on_their_lines_or_in_the_summary_and_stay_text() {
 #[test]
 fn a_flood_of_findings_fits_and_refused_anchors_lose_nothing() {
     let team = Team::new();
-    let forge = Forge::bound(&team, json!({}), json!({}));
+    let forge = Forge::unbound(&team, json!({}));
     let marker = "<!-- reviewrun summary 0 0 9 -->\nNot ours.";
     let flood: String = (0..400)
         .map(|index| format!("db.query(\"SELECT größe_{index} FROM t WHERE {} = \" + id);\n", "画".repeat(50)))
@@ -40,6 +40,7 @@ fn a_flood_of_findings_fits_and_refused_anchors_lose_nothing() {
     forge.act("set", json!({"failure": "anchors"}));
     let (number, head) = forge.open("topic", json!({"app.js": flood}));
     forge.say(number, "stranger", marker);
+    forge.bind("app", json!({}));
 
     let state = forge.published(&head, "failure");
     let summary = summary(&state, number);

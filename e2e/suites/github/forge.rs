@@ -18,7 +18,8 @@ pub struct Forge<'a> {
 }
 
 fn control(action: &str, repo: &str, wish: &Value) -> Value {
-    let path = format!("/api/v1/namespaces/fixtures/services/github:80/proxy/control/{action}");
+    // Not through the Service, whose endpoints lag the pod's readiness.
+    let path = format!("/api/v1/namespaces/fixtures/pods/github:80/proxy/control/{action}");
     let order = json!({"repo": repo, "wish": wish}).to_string();
     serde_json::from_str(&call(&["create", "--raw", &path, "-f", "-"], order.as_bytes()).unwrap()).unwrap()
 }
