@@ -18,4 +18,5 @@ nodes:
       - |
         kind: KubeletConfiguration
         maxPods: 250
+        volumeStatsAggPeriod: 15s
         podPidsLimit: 256

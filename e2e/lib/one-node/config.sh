@@ -49,6 +49,8 @@ failSwapOn: false
 oomScoreAdj: 0
 podPidsLimit: 256
 maxPods: 250
+# By default a full volume can go unnoticed for two minutes.
+volumeStatsAggPeriod: 15s
 resolvConf: ""
 imageGCHighThresholdPercent: 100
 evictionHard: {memory.available: 100Mi}
