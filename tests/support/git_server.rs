@@ -1,11 +1,12 @@
 //! Serves a repository on loopback, through the real `git http-backend`.
 
-use std::io::{BufRead, BufReader, Read, Seek, Write};
+use std::io::{BufReader, Read, Seek, Write};
 use std::net::{SocketAddr, TcpListener, TcpStream};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, RwLock};
 use std::thread;
 
+use super::http::read_head;
 use super::repo::git_command;
 
 #[derive(Clone, Debug, Default)]
@@ -77,10 +78,8 @@ impl GitServer {
 
 fn read_request(stream: &TcpStream) -> Option<Request> {
     let mut reader = BufReader::new(stream);
-    let mut lines = reader.by_ref().lines().map_while(Result::ok).take_while(|line| !line.is_empty());
-    let target = lines.next()?.split(' ').nth(1)?.to_owned();
-    let header = |line: String| line.split_once(": ").map(|(name, value)| (name.to_lowercase(), value.to_owned()));
-    let mut request = Request { target, headers: lines.filter_map(header).collect(), body: Vec::new() };
+    let (target, headers) = read_head(&mut reader)?;
+    let mut request = Request { target, headers, body: Vec::new() };
     reader.take(request.header("content-length").parse().unwrap_or(0)).read_to_end(&mut request.body).ok()?;
     Some(request)
 }

@@ -25,6 +25,14 @@ pub fn keep_alive_server(name: &'static str) -> u16 {
     port
 }
 
+/// A request's target, and its headers with their names in lower case.
+pub fn read_head<H: FromIterator<(String, String)>>(reader: impl BufRead) -> Option<(String, H)> {
+    let mut lines = reader.lines().map_while(Result::ok).take_while(|line| !line.is_empty());
+    let target = lines.next()?.split(' ').nth(1)?.to_owned();
+    let header = |line: String| line.split_once(": ").map(|(name, value)| (name.to_lowercase(), value.to_owned()));
+    Some((target, lines.filter_map(header).collect()))
+}
+
 /// Gives its URL.
 pub fn serve(router: axum::Router) -> String {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();

@@ -1,12 +1,14 @@
 //! A scripted model server that speaks both wire formats, and refuses what real ones refuse.
 
 use std::collections::BTreeMap;
-use std::io::{BufRead, BufReader, Read, Write};
+use std::io::{BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
 use std::sync::{Arc, Mutex};
 use std::thread;
 
 use serde_json::{Value, json};
+
+use super::http::read_head;
 
 pub const APIS: [&str; 2] = ["anthropic", "openai"];
 
@@ -187,10 +189,7 @@ impl ModelServer {
 
 fn read(stream: &TcpStream) -> Option<Request> {
     let mut reader = BufReader::new(stream);
-    let mut lines = reader.by_ref().lines().map_while(Result::ok).take_while(|line| !line.is_empty());
-    let path = lines.next()?.split(' ').nth(1)?.to_owned();
-    let header = |line: String| line.split_once(": ").map(|(name, value)| (name.to_lowercase(), value.to_owned()));
-    let headers: BTreeMap<_, _> = lines.filter_map(header).collect();
+    let (path, headers) = read_head::<BTreeMap<_, _>>(&mut reader)?;
     let body = serde_json::from_reader(reader.take(headers.get("content-length")?.parse().ok()?)).ok()?;
     Some(Request { path, headers, body })
 }
