@@ -12,7 +12,7 @@ install_all() {
   install_conda clients "kubectl helm" "kubernetes-client=$KUBERNETES_VERSION" kubernetes-helm
   install_conda s3 weed seaweedfs
   # This pip also downloads the wheels for the fixture server.
-  install_conda linters "shellcheck ruff mypy" shellcheck ruff mypy pip
+  install_conda linters shellcheck shellcheck pip
 }
 
 update_package_lists() {
