@@ -52,7 +52,9 @@ async fn disputes(gateway: &Gateway, runner: &Runner) -> Result<Vec<Dispute>, Re
 }
 
 async fn record(gateway: &Gateway, runner: &Runner) -> Result<Record, Refusal> {
-    let Some(name) = runner.run.record_name() else { return Ok(Record::default()) };
+    let Some(name) = runner.run.record_name().filter(|_| Task::recalls(&runner.reviewer)) else {
+        return Ok(Record::default());
+    };
     let record = gateway.api::<ReviewRecord>(&runner.repository().namespace).get_opt(name).await?;
     Ok(record.map(|record| record.spec.ledger).unwrap_or_default())
 }

@@ -9,11 +9,12 @@ use crate::api::{ReviewRun, ReviewRunStatus};
 use crate::review::text;
 
 /// Reasons that only say that things are taking their course.
-const ROUTINE: [&str; 8] = [
+const ROUTINE: [&str; 9] = [
     "Admitting",
     "WaitingForChecks",
     "Reviewing",
     "InProgress",
+    "NothingBlocking",
     "CleaningUp",
     "NoWorkload",
     "NoSandboxNeeded",

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
+use std::time::Instant;
 
 use kube::ResourceExt;
 use parking_lot::Mutex;
@@ -16,6 +17,8 @@ pub struct Memory(Mutex<HashMap<String, Remembered>>);
 pub struct Remembered {
     /// The newest version of the run that we have read or written. A cached copy of any other may be stale.
     pub version: Option<String>,
+    /// Since when there has been progress that the status does not show.
+    pub unwritten: Option<Instant>,
     pub manifest: Option<Arc<Manifest>>,
     /// Whether the manifest has the lines of the record's findings located.
     pub located: bool,

@@ -1,7 +1,7 @@
 //! One pass over one run: freeze, observe, plan, act, clean up. Each step is safe to repeat.
 
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
 use kube::ResourceExt;
@@ -20,6 +20,8 @@ use crate::review::policy::Reviewer;
 
 /// A net under the watches, and the pace at which pods' deadlines are noticed.
 const LOOK_AGAIN: Duration = Duration::from_secs(5);
+/// Reviewers tend to report together, and one write can tell of them all.
+const GATHERING: Duration = Duration::from_secs(2);
 
 /// A run, and the status that this pass will leave on it.
 struct Pass<'a> {
@@ -56,6 +58,9 @@ pub async fn reconcile(cached: Arc<ReviewRun>, context: Arc<Context>) -> Result<
         if let Err(setback) = &result {
             status::show_setback(&mut pass.status, setback, Timestamp::now());
             context.queue.step_back(&pass.run, &pass.status.reviewers);
+        }
+        if let (Ok(look_again), Some(pause)) = (&result, pass.pause_for_more_news()) {
+            return Ok(Action::requeue(pause.min(*look_again)));
         }
         pass.write_status().await?;
         if pass.status.verdict.is_none() {
@@ -156,6 +161,14 @@ impl Pass<'_> {
         Ok(cleaned)
     }
 
+    /// How much longer the write can wait, if it would only show progress.
+    fn pause_for_more_news(&self) -> Option<Duration> {
+        self.run.status.as_ref().filter(|stored| status::is_only_progress(stored, &self.status))?;
+        let since =
+            self.context.memory.with(&self.run, |remembered| *remembered.unwritten.get_or_insert_with(Instant::now));
+        GATHERING.checked_sub(since.elapsed())
+    }
+
     /// Writes only a change, and only over the version that was read.
     async fn write_status(&mut self) -> Result<(), Setback> {
         if self.run.status.as_ref() == Some(&self.status) {
@@ -183,7 +196,9 @@ impl Pass<'_> {
     fn adopt(&mut self, stored: kube::Result<ReviewRun>) -> Result<(), Setback> {
         // After a failed write nothing is known of the version, and no cached copy may be trusted.
         let version = stored.as_ref().ok().and_then(ResourceExt::resource_version).unwrap_or_default();
-        self.context.memory.with(&self.run, |remembered| remembered.version = Some(version));
+        self.context
+            .memory
+            .with(&self.run, |remembered| (remembered.version, remembered.unwritten) = (Some(version), None));
         self.run = stored?;
         Ok(())
     }

@@ -95,6 +95,16 @@ fn show_isolation(status: &mut ReviewRunStatus, observed: &Observed, now: Timest
     set(status, ISOLATED, truth, reason, &message, now);
 }
 
+/// Whether all that is new is that some reviewers have reported, which the next pass would find again.
+pub fn is_only_progress(stored: &ReviewRunStatus, next: &ReviewRunStatus) -> bool {
+    let reports = |status: &ReviewRunStatus| status.reviewers.iter().filter(|each| each.report.is_some()).count();
+    let attempt =
+        |reviewer: &ReviewerStatus| (reviewer.pod_uid.clone(), reviewer.attempt(), reviewer.failure.is_some());
+    next.verdict.is_none()
+        && reports(next) > reports(stored)
+        && stored.reviewers.iter().map(attempt).eq(next.reviewers.iter().map(attempt))
+}
+
 pub fn show_permit(status: &mut ReviewRunStatus, sandbox: &str, now: Timestamp) {
     status.sandbox = Some(sandbox.to_owned());
     set(status, AUTHORIZED, true, "Allowed", "Access reviews allowed both making and removing the sandbox.", now);
@@ -174,6 +184,26 @@ pub fn show_cleanup(status: &mut ReviewRunStatus, cleanup: &Cleanup, now: Timest
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn only_news_of_a_report_can_wait() {
+        let running = ReviewerStatus { pod_uid: Some("first".into()), ..ReviewerStatus::default() };
+        let stored = ReviewRunStatus { reviewers: vec![running; 2], ..ReviewRunStatus::default() };
+        let mut reported = stored.clone();
+        reported.reviewers[0].report = Some("report".into());
+        assert!(is_only_progress(&stored, &reported) && !is_only_progress(&reported, &reported));
+        let urgent: [fn(&mut ReviewRunStatus); 4] = [
+            |status| status.verdict = Some(Verdict::Pass),
+            |status| status.reviewers[1].pod_uid = Some("second".into()),
+            |status| status.reviewers[1].retried.push("PodLost".into()),
+            |status| status.reviewers[1].failure = Some(Cause::new("Crashed", "")),
+        ];
+        for change in urgent {
+            let mut next = reported.clone();
+            change(&mut next);
+            assert!(!is_only_progress(&stored, &next), "{next:?}");
+        }
+    }
 
     #[test]
     fn no_setback_of_a_new_run_leaves_it_healthy_to_kstatus() {

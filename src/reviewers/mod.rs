@@ -75,7 +75,7 @@ impl Task {
             change: source.read(&files)?,
             ..Self::default()
         };
-        if reviewer.rules.is_none() {
+        if Self::recalls(reviewer) {
             task.patch = source.diff(&files)?;
             task.open_findings = record.open_findings(&reviewer.name).cloned().collect();
             if let Some(round) = record.last_look(&reviewer.name).filter(|_| !task.open_findings.is_empty()) {
@@ -90,6 +90,11 @@ impl Task {
                 Some(Briefing::prepare(reviewer, gate, (&files, &task.change), source, (record, disputes))?);
         }
         Ok(task)
+    }
+
+    /// Whether the reviewer is told of the diff and of its earlier findings. If not, any record will do.
+    pub fn recalls(reviewer: &Reviewer) -> bool {
+        reviewer.rules.is_none()
     }
 }
 
