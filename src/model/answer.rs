@@ -9,10 +9,11 @@ use serde_json::Value;
 ///
 /// A broken object spoils the text, and so do two answers: the one that we could read may be only an example.
 /// An object that cannot be read counts as an answer if it has a key that `T` requires, or if it starts a line and the
-/// one that can be read does not.
+/// one that can be read does not. So does a list of objects under any name, if the one that can be read is empty.
 pub fn find_json<T: DeserializeOwned>(text: &str) -> Result<T, String> {
     let (mut found, mut problem) = (None, "it holds no JSON object".to_owned());
     let (mut from, mut misfit_starts_line, mut unread_keys) = (0, false, HashSet::new());
+    let mut has_unread_list = false;
     while let Some(start) = text[from..].find('{').map(|offset| from + offset) {
         from = start + 1;
         let mut values = serde_json::Deserializer::from_str(&text[start..]).into_iter::<Value>();
@@ -28,6 +29,8 @@ pub fn find_json<T: DeserializeOwned>(text: &str) -> Result<T, String> {
                     Err(error) if starts_line(text, start) && found.is_some() => return Err(misfit(&error)),
                     Err(error) => {
                         problem = misfit(&error);
+                        let lists_objects = |field: &Value| field.get(0).is_some_and(Value::is_object);
+                        has_unread_list |= fields(&value).any(lists_objects) || text[..start].trim_end().ends_with('[');
                         misfit_starts_line |= starts_line(text, start);
                         unread_keys.extend(value.as_object().into_iter().flat_map(|fields| fields.keys().cloned()));
                     }
@@ -41,10 +44,18 @@ pub fn find_json<T: DeserializeOwned>(text: &str) -> Result<T, String> {
         }
     }
     let (mut value, answer) = found.ok_or(problem)?;
+    let two_answers = || "it holds two answers, one of them malformed".to_owned();
+    if has_unread_list && fields(&value).all(|field| field.as_array().is_some_and(Vec::is_empty)) {
+        return Err(two_answers());
+    }
     if let Value::Object(fields) = &mut value {
         fields.retain(|key, _| !unread_keys.contains(key));
     }
-    T::deserialize(value).map(|_| answer).map_err(|_| "it holds two answers, one of them malformed".to_owned())
+    T::deserialize(value).map(|_| answer).map_err(|_| two_answers())
+}
+
+fn fields(object: &Value) -> impl Iterator<Item = &Value> {
+    object.as_object().into_iter().flat_map(|fields| fields.values())
 }
 
 /// Of an object that is not valid JSON, from after its brace. The key may have any quotes, or none.
@@ -102,6 +113,8 @@ mod tests {
             r#"Here: {"findings": ["a",]}"#,
             "{'findings': ['a']}",
             r#"{ findings: ["a"] }"#,
+            r#"{"issues": [{"message": "a"}]}"#,
+            r#"[ {"message": "a"} ]"#,
         ];
         for answer in malformed {
             for text in [format!("{answer}\n{{\"findings\": []}}"), format!("Not {{\"findings\": []}}. {answer}")] {
@@ -120,5 +133,6 @@ mod tests {
         ] {
             assert_eq!(find_json::<Answer>(text).unwrap().findings, ["a"], "{text}");
         }
+        assert!(find_json::<Answer>("{\"name\": \"shop\"}\n{\"findings\": []}").unwrap().findings.is_empty());
     }
 }
