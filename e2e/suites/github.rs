@@ -38,7 +38,7 @@ fn a_pull_request_is_blocked_repaired_and_merged() {
     assert_eq!(forge.runs().len(), 3);
 
     forge.runs().iter().for_each(|run| _ = run.cleaned_up());
-    let versions = || team.kubectl(&["get", "reviews", "-o", "jsonpath={..resourceVersion}"]);
+    let versions = || team.kubectl(&["get", "reviews", "-o", "jsonpath={.items[*].metadata.resourceVersion}"]);
     let (before, spent) = (forge.after_polls(), versions());
     let after = forge.after_polls();
     assert_eq!((&after["spent"], versions()), (&before["spent"], spent), "an idle repository costs nothing");
