@@ -97,8 +97,8 @@ fn news<K: Resource + Clone>(before: Vec<Arc<K>>, mut after: Vec<Arc<K>>) -> imp
     gone.into_values().chain(after).map(Arc::unwrap_or_clone)
 }
 
-/// A cache that fills itself, for objects whose changes start nothing.
-pub async fn cache<K>(api: Api<K>, config: watcher::Config) -> anyhow::Result<Store<K>>
+/// A cache that fills itself in the background, for objects whose changes start nothing.
+pub fn filling_cache<K>(api: Api<K>, config: watcher::Config) -> Store<K>
 where
     K: Resource<DynamicType = ()> + Clone + DeserializeOwned + Debug + Send + Sync + 'static,
 {
@@ -108,6 +108,15 @@ where
             tracing::warn!(kind = %K::kind(&()), %error, "watch failed; retrying");
         }
     }));
+    store
+}
+
+/// As [`filling_cache`], once it is filled.
+pub async fn cache<K>(api: Api<K>, config: watcher::Config) -> anyhow::Result<Store<K>>
+where
+    K: Resource<DynamicType = ()> + Clone + DeserializeOwned + Debug + Send + Sync + 'static,
+{
+    let store = filling_cache(api, config);
     store.wait_until_ready().await?;
     Ok(store)
 }

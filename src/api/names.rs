@@ -67,8 +67,11 @@ pub fn repository(url: &str) -> String {
     url.strip_suffix(".git").unwrap_or(url).to_owned()
 }
 
+/// How much of a change's name its record's keeps.
+const CHANGE_SLUG: usize = 40;
+
 pub fn record(url: &str, change: &str) -> String {
-    format!("{}-{}", slug(change, 40), digest(&(repository(url), change), 16))
+    format!("{}-{}", slug(change, CHANGE_SLUG), digest(&(repository(url), change), 16))
 }
 
 /// How the names of one pull request's records start. With its dot, no [`record`] of a `source` run can be one.
@@ -95,6 +98,14 @@ pub fn slug(text: &str, limit: usize) -> String {
     if slug.is_empty() { "change".to_owned() } else { slug.trim_end_matches('-').to_owned() }
 }
 
+/// A record's name is its change's with a digest, or else ends in its pull request's number.
+pub fn is_named_after(record: &str, change: &str) -> bool {
+    match record.rsplit_once('.') {
+        Some((_, number)) => change.rsplit(['#', '/']).next().and_then(|end| end.split(' ').next()) == Some(number),
+        None => record.rsplit_once('-').is_some_and(|(start, _)| start == slug(change, CHANGE_SLUG)),
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -116,5 +127,18 @@ mod tests {
     fn spellings_of_one_url_share_a_record() {
         let name = |url| record(url, "search");
         assert_eq!(name("https://Git.Example/acme/shop.git/"), name("https://git.example/acme/shop"));
+    }
+
+    #[test]
+    fn a_records_name_tells_whose_it_may_be() {
+        let (url, long) = ("https://git.example/acme/shop", "Größe/v1.2-".repeat(9));
+        for change in ["search", "shop#41", "画面", &long] {
+            let record = super::record(url, change);
+            assert!(is_named_after(&record, change) && !is_named_after(&record, "other"), "{change}");
+        }
+        let record = pull_request_records("topic", &url) + "41";
+        for change in ["shop#41", "shop#41 in the queue", &pull_request(url, 41)] {
+            assert!(is_named_after(&record, change) && !is_named_after(&record, &change.replace("41", "1")));
+        }
     }
 }

@@ -8,7 +8,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{INTERVAL_PATTERN, names};
-use crate::review::policy::OWN_CHECK;
+use crate::review::policy::{OWN_CHECK, duration};
 
 /// Which repository to gate, and how. A credential must name its URL and this namespace.
 #[derive(CustomResource, Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -170,7 +170,7 @@ pub struct BranchStatus {
 }
 
 fn interval(given: Option<&String>, default_seconds: u64) -> Duration {
-    let given = given.and_then(|text| humantime::parse_duration(text).ok());
+    let given = duration(given.map(String::as_str));
     given.unwrap_or(Duration::from_secs(default_seconds)).max(Duration::from_secs(1))
 }
 

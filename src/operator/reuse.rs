@@ -29,9 +29,13 @@ pub async fn reuse(
         if repeats_failures && config.runs_code() && blocks {
             continue;
         }
-        let disputes = follow_up::disputes(context, run, record, None);
+        let disputes = || follow_up::disputes(context, run, record, None);
         if !config.uses_model()
-            || records::read(context, run, record).await?.spec.ledger.is_answered_by(config, &found.outcome, &disputes)
+            || records::read(context, run, record).await?.spec.ledger.is_answered_by(
+                config,
+                &found.outcome,
+                &disputes(),
+            )
         {
             (reviewer.report, reviewer.row.reused) = (Some(newest.name_any()), true);
         }

@@ -18,7 +18,6 @@ use axum::http::StatusCode;
 use axum::middleware::map_response;
 use axum::response::{Html, IntoResponse, Response};
 use axum::routing::get;
-use futures::StreamExt;
 use kube::api::ListParams;
 use kube::core::NamespaceResourceScope;
 use kube::runtime::reflector::Store;
@@ -26,7 +25,7 @@ use kube::{Api, Resource};
 use serde::de::DeserializeOwned;
 use tokio::net::TcpListener;
 
-use crate::api::client::{Clients, Existing, find, watch};
+use crate::api::client::{Clients, filling_cache, find};
 use crate::api::{ReviewRecord, ReviewReport, ReviewRun, shown};
 
 const HEADERS: [(&str, &str); 4] = [
@@ -80,10 +79,7 @@ pub async fn serve(clients: &Clients, namespace: &str, port: u16, listening: imp
 async fn filling<K: Kind>(clients: &Clients, namespace: &str) -> kube::Result<Store<K>> {
     // A watch would retry a refusal for ever.
     Api::<K>::namespaced(clients.calls.clone(), namespace).list_metadata(&ListParams::default().limit(1)).await?;
-    let (store, changes) =
-        watch(Api::namespaced(clients.watches.clone(), namespace), Default::default(), Existing::Quiet, |_| ());
-    tokio::spawn(changes.for_each(|_| std::future::ready(())));
-    Ok(store)
+    Ok(filling_cache(Api::namespaced(clients.watches.clone(), namespace), Default::default()))
 }
 
 impl Site {

@@ -69,7 +69,7 @@ impl Cluster {
         let api = self.api::<ReviewRecord>();
         let all = api.list_metadata(&ListParams::default().match_any()).await?;
         let likely: Vec<_> =
-            all.iter().map(ResourceExt::name_any).filter(|name| is_named_after(name, change)).collect();
+            all.iter().map(ResourceExt::name_any).filter(|name| names::is_named_after(name, change)).collect();
         Ok(try_join_all(likely.iter().map(|name| api.get_opt(name))).await?.into_iter().flatten().collect())
     }
 
@@ -131,14 +131,6 @@ impl Cluster {
     }
 }
 
-/// A record's name is its change's with a digest, or else ends in its pull request's number.
-fn is_named_after(record: &str, change: &str) -> bool {
-    match record.rsplit_once('.') {
-        Some((_, number)) => change.rsplit(['#', '/']).next().and_then(|end| end.split(' ').next()) == Some(number),
-        None => record.rsplit_once('-').is_some_and(|(start, _)| start == names::slug(change, 40)),
-    }
-}
-
 fn record_of(run: &ReviewRun) -> anyhow::Result<&str> {
     run.record_name().with_context(|| {
         let ready = run.status.as_ref().and_then(|status| status.condition(READY));
@@ -152,23 +144,5 @@ impl Ledger {
     pub fn staleness(&self) -> Option<String> {
         let current = &self.record.spec.current;
         current.verdict.is_none().then(|| format!("the run {} has started since, and has added no round", current.name))
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_records_name_tells_whose_it_may_be() {
-        let (url, long) = ("https://git.example/acme/shop", "Größe/v1.2-".repeat(9));
-        for change in ["search", "shop#41", "画面", &long] {
-            let record = names::record(url, change);
-            assert!(is_named_after(&record, change) && !is_named_after(&record, "other"), "{change}");
-        }
-        let record = names::pull_request_records("topic", &url) + "41";
-        for change in ["shop#41", "shop#41 in the queue", &names::pull_request(url, 41)] {
-            assert!(is_named_after(&record, change) && !is_named_after(&record, &change.replace("41", "1")));
-        }
     }
 }

@@ -18,7 +18,7 @@ use crate::api::{ReviewRecord, ReviewReportSpec, ReviewRun, ReviewRunStatus, Rev
 use crate::review::change::Manifest;
 use crate::review::conclusion::{Conclusion, Standing};
 use crate::review::outcome::{Cause, Outcome};
-use crate::review::policy::{Policy, Reviewer};
+use crate::review::policy::{Policy, Reviewer, duration};
 use crate::review::record::Record;
 use crate::review::round::Round;
 use crate::review::waiver::Waiver;
@@ -166,7 +166,7 @@ fn is_retried(reviewer: &ReviewerStatus, cause: &Cause) -> bool {
 /// How long the run may go on.
 pub fn time_left(run: &ReviewRun, status: &ReviewRunStatus, now: Timestamp) -> Result<Duration, Cause> {
     let reviewers = status.policy.iter().flat_map(|policy| &policy.reviewers);
-    let given = run.spec.timeout.as_deref().and_then(|timeout| humantime::parse_duration(timeout).ok());
+    let given = duration(run.spec.timeout.as_deref());
     let checks = status.policy.as_ref().filter(|_| run.spec.pull_request.is_some());
     let checks = checks.map(|policy| policy.gate.checks_limit()).unwrap_or_default();
     let limit = given.unwrap_or_else(|| OVERHEAD + checks + reviewers.map(Reviewer::time_limit).sum::<Duration>());

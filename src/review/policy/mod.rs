@@ -242,7 +242,7 @@ impl Reviewer {
     }
 }
 
-fn duration(text: Option<&str>) -> Option<Duration> {
+pub fn duration(text: Option<&str>) -> Option<Duration> {
     humantime::parse_duration(text?).ok()
 }
 

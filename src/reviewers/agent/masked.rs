@@ -60,9 +60,10 @@ pub fn leave_out_hidden_code(session: &Session, diffs: &[(&str, &str)]) {
 
 /// It reads the diff, as the mask does: the whole file may have other secrets than its hunks seem to.
 fn first_hidden_code(path: &str, content: &Text, diff: &str) -> Option<u32> {
-    let (file, new) = (File::new(path, content), side(diff, "-"));
-    let rows = rows(diff, &new);
-    hidden(&secrets(&new)).find_map(|stretch| {
+    let new = side(diff, "-");
+    let secrets = Some(secrets(&new)).filter(|found| !found.is_empty())?;
+    let (file, rows) = (File::new(path, content), rows(diff, &new));
+    hidden(&secrets).find_map(|stretch| {
         let touched = rows[rows.partition_point(|(_, row)| row.end <= stretch.start)..].iter();
         let pieces = touched.take_while(|(_, row)| row.start < stretch.end).filter_map(|(line, row)| {
             let start = row.start.max(stretch.start);

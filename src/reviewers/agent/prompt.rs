@@ -35,7 +35,7 @@ pub fn output(text: &str) -> String {
 
 pub fn caption(finding: &Finding) -> String {
     let place = finding.location().unwrap_or_else(|| "the change".to_owned());
-    format!("{place}: {}", head(&mask(finding.message.lines().next().unwrap_or_default()), 200))
+    format!("{place}: {}", head(&mask(finding.gist()), 200))
 }
 
 /// A finding as a later stage is shown it.
