@@ -52,7 +52,7 @@ async fn disputes(gateway: &Gateway, runner: &Runner) -> Result<Vec<Dispute>, Re
 }
 
 async fn record(gateway: &Gateway, runner: &Runner) -> Result<Record, Refusal> {
-    let Some(name) = runner.run.record_name().filter(|_| Task::recalls(&runner.reviewer)) else {
+    let Some(name) = runner.run.record_name().filter(|_| runner.reviewer.needs().history) else {
         return Ok(Record::default());
     };
     let record = gateway.api::<ReviewRecord>(&runner.repository().namespace).get_opt(name).await?;

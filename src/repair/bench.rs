@@ -12,14 +12,14 @@ use super::draft::{Draft, Files};
 use super::{guard, require};
 use crate::local::Subject;
 use crate::model::{Tool, ToolError};
-use crate::review::base::Base;
+use crate::review::base::{Base, Overlay};
 use crate::review::mask::mask;
 use crate::review::outcome::Cause;
 use crate::review::policy::{Policy, ReportFormat, Reviewer};
 use crate::review::text::tail;
 use crate::source::Source;
 use crate::workspace::local::{LocalSandbox, Mode};
-use crate::workspace::{self, Ending, SOURCE, Script, Transcript, Workspace};
+use crate::workspace::{self, Ending, Script, Transcript, Workspace};
 
 /// How long a model may work, with all that it runs.
 pub const TIME_LIMIT: Duration = Duration::from_secs(4 * 3600);
@@ -112,23 +112,14 @@ impl<'a> Bench<'a> {
             Some(workspace) => workspace,
             empty => empty.insert(self.open()?),
         };
-        match base {
-            Some(base) => workspace.restore_base(base)?,
-            None => workspace.restore_head()?,
-        }
+        let mut overlay = Overlay::default();
         for (path, content) in files {
             match content {
-                Some(text) => workspace.write(&format!("{SOURCE}/{path}"), text.as_bytes())?,
-                None => workspace.remove_file(&format!("{SOURCE}/{path}"))?,
+                Some(text) => overlay.write(path, text),
+                None => overlay.removed.push(path.clone()),
             }
         }
-        // Writing a file anew loses its mode.
-        let scripts = files.iter().filter(|(_, text)| text.as_ref().is_some_and(|text| text.starts_with("#!")));
-        for (path, _) in scripts {
-            let variables =
-                [("FILE".to_owned(), format!("{}/{SOURCE}/{path}", workspace.root()))].into_iter().collect();
-            workspace.run(Script { text: "chmod +x \"$FILE\"", variables, ..Script::default() })?;
-        }
+        workspace.restore_side(base, &[&overlay])?;
         let time_limit = Some(self.reviewer.time_limit());
         let ran = workspace.run(Script { text: command, time_limit, ..Script::default() })?;
         let (passed, ending) = match ran.ending {

@@ -1,14 +1,12 @@
 //! What a repairer may not touch: the policy, the proofs and the ledger.
 
 use std::path::Path;
-use std::sync::LazyLock;
-
-use regex::Regex;
 
 use super::checkpoint::{Checkpoint, Edit};
 use crate::local::git;
 use crate::local::ledger::{Ledger, Store};
 use crate::review::finding::{Finding, FindingScope};
+use crate::review::languages;
 use crate::review::policy::Policy;
 use crate::review::scope::Patterns;
 use crate::review::text::some_of;
@@ -17,15 +15,11 @@ use crate::review::text::some_of;
 const RUNNERS: [(&str, &str); 4] =
     [("npm", "package.json"), ("pnpm", "package.json"), ("yarn", "package.json"), ("make", "Makefile")];
 
-/// By the usual names of tests, their data and their runners' settings.
+/// Whether the file is a test, or steers how tests run.
 pub fn is_test(path: &str) -> bool {
-    static NAMES: LazyLock<Regex> = LazyLock::new(|| {
-        let folders = r"(^|/)(tests?|specs?|__tests__|__snapshots__|testdata|e2e)/";
-        let files = r"(^|[/._-])(tests?|spec|conftest|pytest|proof)[._-][^/]*$|Tests?\.\w+$|(^|/)(jest|vitest)\.config";
-        let scripts = r"(^|/)(check|verify)[^/]*\.sh$";
-        Regex::new(&[folders, files, scripts].join("|")).expect("the pattern compiles")
-    });
-    NAMES.is_match(path)
+    let name = path.rsplit('/').next().unwrap_or_default();
+    let is_for_a_runner = ["pytest", "jest", "vitest", "mocha"].iter().any(|runner| name.contains(runner));
+    languages::is_test(path) || name.starts_with("proof") || (languages::is_settings(path) && is_for_a_runner)
 }
 
 pub fn policy_files(policy: &Policy) -> anyhow::Result<Patterns> {
@@ -103,21 +97,4 @@ pub fn put_back_ledger(root: &Path, branch: &str, mut kept: Ledger) -> anyhow::R
     };
     store.overwrite(&kept)?;
     Ok(offence.map(str::to_owned))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn tests_are_known_by_their_names() {
-        for path in
-            ["test.js", "a/b.test.ts", "test_a.py", "a_test.go", "tests/a.rs", "src/CartTest.java", "conftest.py"]
-        {
-            assert!(is_test(path), "{path}");
-        }
-        for path in ["latest.js", "src/contest.py", "inspect.rs", "my-test-app/main.js", "checkout.js"] {
-            assert!(!is_test(path), "{path}");
-        }
-    }
 }

@@ -32,7 +32,38 @@ pub enum FileKind {
     Link,
 }
 
+/// Files to lay over a checkout.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Overlay {
+    pub removed: Vec<String>,
+    pub files: Vec<BaseFile>,
+}
+
+impl Overlay {
+    pub fn is_empty(&self) -> bool {
+        self.removed.is_empty() && self.files.is_empty()
+    }
+
+    /// Adds a file. One that starts as a script can be run.
+    pub fn write(&mut self, path: &str, text: &str) {
+        let kind = if text.starts_with("#!") { FileKind::Executable } else { FileKind::Plain };
+        self.files.push(BaseFile { path: path.to_owned(), kind, bytes: text.into() });
+    }
+
+    pub fn paths(&self) -> impl Iterator<Item = &str> {
+        self.removed.iter().chain(self.files.iter().map(|file| &file.path)).map(String::as_str)
+    }
+}
+
 impl Base {
+    /// What turns the wanted ones of the head's files into the base's.
+    pub fn overlay(&self, is_wanted: impl Fn(&str) -> bool) -> Overlay {
+        Overlay {
+            removed: self.added.iter().filter(|path| is_wanted(path)).cloned().collect(),
+            files: self.files.iter().filter(|file| is_wanted(&file.path)).cloned().collect(),
+        }
+    }
+
     pub fn file(&self, path: &str) -> Option<&BaseFile> {
         self.files.iter().find(|file| file.path == path)
     }

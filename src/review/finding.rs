@@ -108,6 +108,9 @@ pub struct Finding {
     /// Set when a comment in the source asks to ignore it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub ignored: Option<Ignore>,
+    /// Set when the change may be right all the same. If it blocks, a person's approval of the head settles it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub needs_human: bool,
     /// A digest of the line or test that it is about.
     #[serde(default)]
     pub fingerprint: String,
@@ -166,6 +169,7 @@ impl Finding {
             proof: None,
             judgement: None,
             ignored: None,
+            needs_human: false,
             fingerprint: String::new(),
             context: String::new(),
             reopened_in: None,

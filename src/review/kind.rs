@@ -4,6 +4,7 @@ use std::sync::LazyLock;
 
 use regex::bytes::Regex;
 
+use super::languages::Language;
 use super::text;
 
 /// How much of a file decides whether it is text, as in git.
@@ -11,36 +12,7 @@ pub const SAMPLE_BYTES: u64 = 8000;
 
 pub const LFS_VERSION: &str = "version https://git-lfs.github.com/spec/v1";
 
-/// Extensions of source code. Those on one line are one language, or near enough that the same rules read them.
-const LANGUAGES: [&str; 26] = [
-    "js jsx mjs cjs ts tsx mts cts",
-    "py pyi pyw",
-    "go",
-    "rs",
-    "java",
-    "c h cc cpp cxx hh hpp hxx m mm",
-    "cs",
-    "kt kts",
-    "scala",
-    "groovy gradle",
-    "swift",
-    "dart",
-    "rb rake gemspec",
-    "php phtml",
-    "pl pm",
-    "lua",
-    "r",
-    "ex exs",
-    "sh bash zsh ksh",
-    "ps1 psm1",
-    "bat cmd",
-    "sql",
-    "tf hcl",
-    "vue",
-    "svelte",
-    "html htm",
-];
-/// Other extensions, and whole names, of files that are text whatever they hold.
+/// Extensions, and whole names, of files beside source code that are text whatever they hold.
 const OTHER_TEXT: &str = "json jsonc yaml yml toml ini cfg conf properties env xml svg css scss md rst txt csv lock \
                           pem mk cmake proto graphql npmrc dockerfile containerfile makefile gemfile jenkinsfile";
 
@@ -49,17 +21,13 @@ fn is_listed(list: &str, path: &str) -> bool {
     list.split(' ').any(|listed| listed.eq_ignore_ascii_case(ending))
 }
 
-fn language(path: &str) -> Option<usize> {
-    LANGUAGES.iter().position(|extensions| is_listed(extensions, path))
-}
-
 /// Whether a rename makes code of lines that were never reviewed as such.
 pub fn becomes_code(old_path: &str, path: &str) -> bool {
-    language(path).is_some_and(|new| language(old_path) != Some(new))
+    Language::of(path).is_some_and(|new| !Language::of(old_path).is_some_and(|old| old.is_like(new)))
 }
 
 pub fn has_text_name(path: &str) -> bool {
-    language(path).is_some() || is_listed(OTHER_TEXT, path)
+    Language::of(path).is_some() || is_listed(OTHER_TEXT, path)
 }
 
 /// A NUL byte alone does not make a file binary: one in a comment would hide any code from review.

@@ -11,6 +11,7 @@ pub mod finding;
 pub mod hosts;
 pub mod judgement;
 pub mod kind;
+pub mod languages;
 pub mod mask;
 pub mod outcome;
 pub mod outline;

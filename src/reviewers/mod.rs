@@ -75,26 +75,22 @@ impl Task {
             change: source.read(&files)?,
             ..Self::default()
         };
-        if Self::recalls(reviewer) {
+        let needs = reviewer.needs();
+        if needs.history {
             task.patch = source.diff(&files)?;
             task.open_findings = record.open_findings(&reviewer.name).cloned().collect();
             if let Some(round) = record.last_look(&reviewer.name).filter(|_| !task.open_findings.is_empty()) {
                 task.patch_since = source.diff_since(&round.head, &files)?;
             }
         }
-        if reviewer.runs_code() && (reviewer.command.is_none() || reviewer.uses_model()) {
+        if needs.base {
             task.base = source.base()?;
         }
-        if reviewer.uses_model() {
+        if needs.model {
             task.briefing =
                 Some(Briefing::prepare(reviewer, gate, (&files, &task.change), source, (record, disputes))?);
         }
         Ok(task)
-    }
-
-    /// Whether the reviewer is told of the diff and of its earlier findings. If not, any record will do.
-    pub fn recalls(reviewer: &Reviewer) -> bool {
-        reviewer.rules.is_none()
     }
 }
 

@@ -1,4 +1,4 @@
-//! Puts a workspace's files back as `setup` left them, on the head's side or the base's.
+//! Puts a workspace's files back as `setup` left them, on the head's side or the base's, with other files laid over them.
 
 use std::io::{self, Write};
 
@@ -6,7 +6,7 @@ use tar::{Builder, EntryType, Header};
 
 use super::wire::Request;
 use super::{BASE, HOME, SOURCE, Workspace};
-use crate::review::base::{Base, FileKind};
+use crate::review::base::{Base, BaseFile, FileKind, Overlay};
 use crate::review::outcome::Cause;
 
 impl Workspace {
@@ -24,37 +24,43 @@ impl Workspace {
         self.restore(SOURCE, SOURCE)
     }
 
-    /// As [`Self::restore_head`], then turns the checkout into the base, in place. What `setup` installed stays.
-    pub fn restore_base(&mut self, base: &Base) -> Result<(), Cause> {
+    /// As [`Self::restore_head`], then turns the checkout into `base` if there is one, and lays each overlay over it.
+    ///
+    /// What `setup` installed stays. Every script that runs on mixed sides, or on a model's edits, starts here.
+    pub fn restore_side(&mut self, base: Option<&Base>, overlays: &[&Overlay]) -> Result<(), Cause> {
         self.restore_head()?;
-        self.revert(SOURCE, base)
+        if let Some(base) = base {
+            self.lay(SOURCE, &base.added, &base.files)?;
+        }
+        overlays.iter().try_for_each(|overlay| self.lay(SOURCE, &overlay.removed, &overlay.files))
     }
 
     /// Makes [`BASE`] a copy of the saved checkout, turned into the base, so that both sides can run at once.
     pub fn lay_base_beside(&mut self, base: &Base) -> Result<(), Cause> {
         self.restore(SOURCE, BASE)?;
-        self.revert(BASE, base)
+        self.lay(BASE, &base.added, &base.files)
     }
 
     fn restore(&mut self, from: &str, to: &str) -> Result<(), Cause> {
         self.call(&Request::Restore { from: from.to_owned(), to: to.to_owned() }, "put the files back")
     }
 
-    fn revert(&mut self, dir: &str, base: &Base) -> Result<(), Cause> {
-        // What the head added goes first: it may be a file where the base has a folder.
-        for path in base.added.iter().chain(base.files.iter().map(|file| &file.path)) {
+    fn lay(&mut self, dir: &str, removed: &[String], files: &[BaseFile]) -> Result<(), Cause> {
+        // Removing comes first: a file may stand where the other side has a folder.
+        for path in removed.iter().chain(files.iter().map(|file| &file.path)) {
             self.remove_all(&format!("{dir}/{path}"))?;
         }
-        let pack = |out: &mut dyn Write| pack(base, out).map_err(|error| Cause::new("WorkloadLost", error.to_string()));
-        self.upload(&Request::Unpack { dir: dir.to_owned(), keep_times: true }, "unpack the base's files", pack)
+        let pack =
+            |out: &mut dyn Write| pack(files, out).map_err(|error| Cause::new("WorkloadLost", error.to_string()));
+        self.upload(&Request::Unpack { dir: dir.to_owned(), keep_times: true }, "lay files over the checkout", pack)
     }
 }
 
-fn pack(base: &Base, out: &mut dyn Write) -> io::Result<()> {
+fn pack(files: &[BaseFile], out: &mut dyn Write) -> io::Result<()> {
     let mut tar = Builder::new(out);
     // Python's caches tell two files of one size apart only by their second.
     let later = jiff::Timestamp::now().as_second().unsigned_abs() + 1;
-    for file in &base.files {
+    for file in files {
         let mut header = Header::new_gnu();
         header.set_mode(if file.kind == FileKind::Plain { 0o644 } else { 0o755 });
         header.set_mtime(later);

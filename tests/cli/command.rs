@@ -425,7 +425,7 @@ fn a_saved_workspace_goes_back_to_either_side_whatever_was_done_to_it() {
     let spoil = "echo fake >~/tool; echo bad >deps/dep; rm -r web; ln -s deps web; touch extra; (sleep 600 &)";
     let look = "echo $(cat a.js web/a.js link/dep ~/tool) $(ls -d extra gone my*/* 2>/dev/null)";
     say(&mut workspace, spoil);
-    workspace.restore_base(&base).unwrap();
+    workspace.restore_side(Some(&base), &[]).unwrap();
     assert_eq!(say(&mut workspace, look), "base old dep tool gone\n");
     say(&mut workspace, spoil);
     workspace.restore_head().unwrap();

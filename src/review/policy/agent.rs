@@ -80,10 +80,6 @@ impl Reviewer {
         stages.chain(self.command.iter().map(|command| command.model.as_ref())).flatten()
     }
 
-    pub fn uses_model(&self) -> bool {
-        self.models().next().is_some()
-    }
-
     pub(super) fn check_models(&self) -> Result<(), PolicyError> {
         for model in self.models() {
             require(model.reply_tokens() <= model.context_tokens() / 2, "model.replyTokens", || {

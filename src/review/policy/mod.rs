@@ -7,6 +7,7 @@ mod command;
 mod file;
 mod include;
 mod model;
+mod needs;
 mod rules;
 mod schema;
 mod services;
@@ -23,6 +24,7 @@ pub use self::behavior::{BehaviorConfig, Block};
 pub use self::command::{CommandConfig, ReportConfig, ReportFilter, ReportFormat};
 pub use self::file::MAX_FILE_BYTES;
 pub use self::model::{ModelApi, ModelConfig};
+pub use self::needs::Needs;
 pub use self::rules::{CustomRule, RuleLevel, RulesConfig};
 pub use self::services::WarmUp;
 pub use self::tiers::Tier;
@@ -216,11 +218,6 @@ impl Reviewer {
         ];
         let mut given = kinds.into_iter().flatten();
         given.next().filter(|_| given.next().is_none())
-    }
-
-    /// Whether it runs the change's code, and so needs a sandbox.
-    pub fn runs_code(&self) -> bool {
-        self.command.is_some() || self.behavior.is_some() || self.agent.is_some() && self.workspace.is_some()
     }
 
     pub fn is_required(&self) -> bool {

@@ -99,6 +99,7 @@ impl Round<'_> {
                 self.changed_among(&self.policy.gate.require_human),
             ),
             ("BlockerIgnored", "The change adds a comment that ignores a blocker", ids(Escalation::IgnoredByTheChange)),
+            ("FindingNeedsHuman", "A reviewer asks for a person's judgement", ids(Escalation::AskedByItsReviewer)),
             ("ReviewerGone", "No reviewer is left that could see these blockers fixed", orphans),
         ];
         let cause = |(reason, what, names): (&str, &str, Vec<String>)| {

@@ -30,6 +30,7 @@ pub struct Tracked {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Escalation {
     IgnoredByTheChange,
+    AskedByItsReviewer,
     /// Its reviewer has left the policy, or no longer has its file in scope.
     NoReviewer,
 }
@@ -56,7 +57,7 @@ impl<'a> Ledger<'a> {
         for (finding, pair) in reported.into_iter().zip(pairs) {
             let before = pair.and_then(|index| earlier[index].take());
             let entry = entry_for(round, &files, finding, before, &mut ids);
-            ledger.entries.push(Tracked { for_a_person: ignored_by_the_change(&entry), entry });
+            ledger.entries.push(Tracked { for_a_person: escalation(&entry), entry });
         }
         let first_carried = ledger.entries.len();
         for entry in earlier.into_iter().flatten() {
@@ -105,7 +106,7 @@ impl<'a> Ledger<'a> {
             return self.entries.push(Tracked { entry, for_a_person: None });
         }
         if in_sight {
-            self.entries.push(Tracked { for_a_person: ignored_by_the_change(&entry), entry });
+            self.entries.push(Tracked { for_a_person: escalation(&entry), entry });
         } else if entry.blocker {
             self.entries.push(Tracked { entry, for_a_person: Some(Escalation::NoReviewer) });
         }
@@ -222,9 +223,14 @@ fn entry_for(round: &Round, files: &Files, mut finding: Finding, before: Option<
     }
 }
 
-fn ignored_by_the_change(entry: &Entry) -> Option<Escalation> {
-    let added = entry.finding.ignored.as_ref().is_some_and(|ignore| ignore.added_by_change);
-    (added && entry.blocker).then_some(Escalation::IgnoredByTheChange)
+fn escalation(entry: &Entry) -> Option<Escalation> {
+    if !entry.blocker {
+        return None;
+    }
+    match &entry.finding.ignored {
+        Some(ignore) => ignore.added_by_change.then_some(Escalation::IgnoredByTheChange),
+        None => entry.finding.needs_human.then_some(Escalation::AskedByItsReviewer),
+    }
 }
 
 /// Works out an unfixed finding's state afresh in each round, so that a lapsed waiver reopens it.

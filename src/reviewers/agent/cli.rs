@@ -38,7 +38,7 @@ pub fn find(session: &Session, command: &CommandConfig, parts: &[Part]) -> Vec<C
 }
 
 fn run(session: &Session, command: &CommandConfig, part: &Part) -> Result<Claims, Cause> {
-    let mut workspace = session.lab.as_ref().expect("a command has a workspace").fresh(false)?;
+    let mut workspace = session.lab.as_ref().expect("a command has a workspace").fresh()?;
     take_settings_from_base(session, &mut workspace)?;
     let report = command.report.as_ref().and_then(|report| report.path.as_deref());
     let report = report.map(|path| clear_report(&mut workspace, path)).transpose()?;

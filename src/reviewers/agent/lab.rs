@@ -4,10 +4,11 @@ use std::time::{Duration, Instant};
 
 use parking_lot::{Mutex, MutexGuard};
 
+use crate::review::base::Overlay;
 use crate::review::judgement::ProofTest;
 use crate::review::outcome::Cause;
 use crate::reviewers::Task;
-use crate::workspace::{self, Ran, SOURCE, Sandbox, Script, Transcript, Workspace, normalize};
+use crate::workspace::{self, Ran, Sandbox, Script, Transcript, Workspace, normalize};
 
 /// The shell could not run a program at all, which shows nothing about the code.
 const NOT_RUN: [i32; 2] = [126, 127];
@@ -45,12 +46,9 @@ impl<'a> Lab<'a> {
     }
 
     /// The workspace, as `setup` left it, for this caller alone.
-    pub fn fresh(&self, at_base: bool) -> Result<MutexGuard<'_, Workspace>, Cause> {
+    pub fn fresh(&self) -> Result<MutexGuard<'_, Workspace>, Cause> {
         let mut workspace = self.workspace.lock();
-        match self.task.base.as_ref().filter(|_| at_base) {
-            Some(base) => workspace.restore_base(base)?,
-            None => workspace.restore_head()?,
-        }
+        workspace.restore_head()?;
         Ok(workspace)
     }
 
@@ -59,10 +57,13 @@ impl<'a> Lab<'a> {
     }
 
     pub fn run(&self, trial: &Trial) -> Result<Ran, Cause> {
-        let mut workspace = self.fresh(trial.at_base)?;
+        let mut overlay = Overlay::default();
         if let Some((path, content)) = trial.file {
-            workspace.write(&format!("{SOURCE}/{path}"), content.as_bytes())?;
+            overlay.write(path, content);
         }
+        let base = if trial.at_base { self.task.base.as_ref() } else { None };
+        let mut workspace = self.workspace.lock();
+        workspace.restore_side(base, &[&overlay])?;
         let ran = workspace.run(Script { text: trial.command, time_limit: trial.time_limit, ..Script::default() });
         if !trial.at_base {
             workspace.collect(&self.task.reviewer.artifacts);

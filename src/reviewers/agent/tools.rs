@@ -126,7 +126,7 @@ pub(super) fn running<'a>(lab: &'a Lab) -> Vec<Tool<'a>> {
         "Calls changed Python and JavaScript functions on base and head with edge inputs, and shows differences.";
     let probe = Tool::new("probe", description, |Compare { only, test }| {
         let probe = Probe { only: only.as_deref(), test: test.as_deref(), ..Probe::default() };
-        let probed = behavior::probe(&mut *lab.fresh(false)?, lab.task, &probe).map_err(|cause| cause.message)?;
+        let probed = behavior::probe(&mut *lab.fresh()?, lab.task, &probe).map_err(|cause| cause.message)?;
         let probed = probed.sealed("probe");
         let differences: Vec<_> =
             probed.findings.iter().map(|finding| (prompt::described(finding), &finding.proof)).collect();

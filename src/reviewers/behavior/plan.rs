@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::outline::{Function, Language, Role, Unit};
 use crate::review::base::Base;
 use crate::review::change::{ChangedFile, Content, Text};
+use crate::review::languages;
 use crate::review::search::is_among;
 use crate::review::text::decode;
 
@@ -171,10 +172,11 @@ fn code_by_name(units: &[Unit]) -> BTreeMap<&str, Vec<&String>> {
 fn is_tooling(path: &str) -> bool {
     let (folders, name) = path.rsplit_once('/').unwrap_or(("", path));
     let stem = name.rsplit_once('.').map_or(name, |(stem, _)| stem);
-    folders.split('/').any(|folder| is_among(folder, "test tests __tests__ __mocks__ spec e2e node_modules"))
-        || is_among(stem, "test tests conftest noxfile __main__")
+    languages::is_test(path)
+        || languages::is_settings(path)
+        || folders.split('/').any(|folder| folder == "node_modules")
         || is_among(path, "setup.py docs/conf.py")
-        || stem.starts_with("test_")
+        || stem == "__main__"
         || stem.starts_with('.')
-        || ["_test", ".test", ".spec", ".config", ".min"].iter().any(|ending| stem.ends_with(ending))
+        || [".config", ".min"].iter().any(|ending| stem.ends_with(ending))
 }

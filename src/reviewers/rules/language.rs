@@ -5,6 +5,7 @@ use std::fmt;
 
 use ast_grep_language::SupportLang;
 
+use crate::review::languages;
 use crate::review::search::{Search, is_among};
 use crate::review::text::nearest;
 
@@ -20,16 +21,6 @@ pub enum Language {
 
 use Language::{Go, Java, JavaScript, Python, Rust, TypeScript};
 
-/// Each language's name, extensions, and the programs that a `#!` line may name.
-const KNOWN: [(Language, &str, &str, &str); 6] = [
-    (JavaScript, "javascript", "js jsx mjs cjs", "node nodejs"),
-    (TypeScript, "typescript", "ts tsx mts cts", "ts-node tsx deno bun"),
-    (Python, "python", "py pyi pyw", "python pypy uv"),
-    (Go, "go", "go", ""),
-    (Rust, "rust", "rs", "rust-script"),
-    (Java, "java", "java", "java"),
-];
-
 /// What is never closed runs to the end, so that the search does not start over for each opening.
 static SCRIPT_BLOCK: Search = Search::new(&[], r"(?is)<!--.*?(?:-->|\z)|<script\b([^>]*)>(.*?)(?:</script|\z)");
 static NOT_SCRIPT: Search =
@@ -40,13 +31,27 @@ impl Language {
     pub const ALL: &[Self] = &[JavaScript, TypeScript, Python, Go, Rust, Java];
     pub const SCRIPTS: &[Self] = &[JavaScript, TypeScript];
 
+    fn row(self) -> &'static languages::Language {
+        match self {
+            JavaScript => &languages::JAVASCRIPT,
+            TypeScript => &languages::TYPESCRIPT,
+            Python => &languages::PYTHON,
+            Go => &languages::GO,
+            Rust => &languages::RUST,
+            Java => &languages::JAVA,
+        }
+    }
+
+    fn whose(is_wanted: impl Fn(&languages::Language) -> bool) -> Option<Self> {
+        Self::ALL.iter().copied().find(|language| is_wanted(language.row()))
+    }
+
     /// By its name or an extension, in any letter case.
     pub fn named(name: &str) -> Result<Self, String> {
         let lower = name.trim().to_ascii_lowercase();
-        let known = KNOWN.iter().find(|(_, name, extensions, _)| *name == lower || is_among(&lower, extensions));
-        known.map(|known| known.0).ok_or_else(|| {
-            let names = KNOWN.map(|known| known.1);
-            let nearest = nearest(name, names).unwrap_or_default();
+        Self::whose(|row| row.name == lower || row.has_extension(&lower)).ok_or_else(|| {
+            let names: Vec<_> = Self::ALL.iter().map(|language| language.row().name).collect();
+            let nearest = nearest(name, names.iter().copied()).unwrap_or_default();
             format!("unknown language `{name}`; did you mean `{nearest}`? The languages are {}", names.join(", "))
         })
     }
@@ -66,7 +71,7 @@ impl Language {
 
 impl fmt::Display for Language {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str(KNOWN[*self as usize].1)
+        formatter.write_str(self.row().name)
     }
 }
 
@@ -83,7 +88,7 @@ impl<'a> Code<'a> {
         if is_among(extension, "vue svelte html htm") {
             return Self::in_script_blocks(text);
         }
-        let by_extension = KNOWN.iter().find(|known| is_among(extension, known.2)).map(|known| known.0);
+        let by_extension = Language::whose(|row| row.has_extension(extension));
         let language = by_extension.or_else(|| interpreter(text))?;
         let grammar = if extension == "tsx" { SupportLang::Tsx } else { language.grammars()[0] };
         Some(Self { language, grammar, text: Cow::Borrowed(text) })
@@ -113,7 +118,7 @@ impl<'a> Code<'a> {
 
 fn interpreter(text: &str) -> Option<Language> {
     text.strip_prefix("#!")?.lines().next()?.split(['/', ' ', '\t']).find_map(|word| {
-        let program = word.trim_end_matches(|version: char| version.is_ascii_digit() || version == '.');
-        KNOWN.iter().find(|known| is_among(program, known.3)).map(|known| known.0)
+        let language = languages::Language::run_by(word)?;
+        Language::whose(|row| row == language)
     })
 }
