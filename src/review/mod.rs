@@ -7,6 +7,7 @@ pub mod conclusion;
 pub mod cost;
 pub mod digest;
 pub mod evidence;
+pub mod failure;
 pub mod finding;
 pub mod hosts;
 pub mod judgement;

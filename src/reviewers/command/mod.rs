@@ -11,6 +11,7 @@ pub(super) use self::inputs::hand_over;
 use self::placement::Placer;
 use self::report::REPORT_BYTES;
 use super::Task;
+use crate::review::failure::signature;
 use crate::review::finding::{Finding, Severity};
 use crate::review::mask::mask;
 use crate::review::outcome::{Cause, Outcome};
@@ -128,7 +129,7 @@ fn failure(script: &str, code: i32, output: &str) -> Finding {
     let script = script.trim();
     let subject = if script.len() > 80 || script.contains('\n') { "the command".into() } else { format!("`{script}`") };
     let finding = Finding::new("command-failed", Severity::Critical, format!("{subject} exited with code {code}"));
-    Finding { proof: proof(output), ..finding.keyed("exit code") }
+    Finding { proof: proof(output), ..finding.keyed(&signature(code, output)) }
 }
 
 /// The end of some output, masked before it is cut.
