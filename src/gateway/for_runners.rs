@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use axum::Json;
 use axum::body::Body;
-use axum::extract::State;
+use axum::extract::{Query, State};
 use futures::{StreamExt, TryStreamExt};
 use kube::api::ListParams;
 use kube::{Resource, ResourceExt};
@@ -22,6 +22,7 @@ use crate::review::judgement::Dispute;
 use crate::review::record::Record;
 use crate::reviewers::Task;
 use crate::source::Source;
+use crate::workspace::Checkout;
 
 const CHUNK_BYTES: usize = 256 * 1024;
 
@@ -59,12 +60,18 @@ async fn record(gateway: &Gateway, runner: &Runner) -> Result<Record, Refusal> {
     Ok(record.map(|record| record.spec.ledger).unwrap_or_default())
 }
 
-pub async fn checkout(State(gateway): State<Arc<Gateway>>, runner: Runner) -> Result<Body, Refusal> {
+pub async fn checkout(
+    State(gateway): State<Arc<Gateway>>,
+    runner: Runner,
+    Query(checkout): Query<Checkout>,
+) -> Result<Body, Refusal> {
     let source = open(&gateway, &runner).await?;
+    checkout.check(&source)?;
     let (writer, reader) = tokio::io::duplex(CHUNK_BYTES);
     let writing = tokio::task::spawn_blocking(move || {
         let mut out = io::BufWriter::with_capacity(CHUNK_BYTES, SyncIoBridge::new(writer));
-        let written = source.write_checkout(&mut out).map_err(io::Error::other).and_then(|()| out.flush());
+        let written =
+            checkout.write(&source, &runner.reviewer, &mut out).map_err(io::Error::other).and_then(|()| out.flush());
         written.inspect_err(|error| tracing::info!(%error, "a checkout was cut short"))
     });
     // A failure breaks the response off, so that a part of the files is never taken for all of them.

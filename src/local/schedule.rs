@@ -1,10 +1,9 @@
 //! Starts the reviewers that the gate asks for, side by side, until it asks for no more.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::io::Write;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::mpsc;
-use std::{env, fs, thread};
+use std::{env, thread};
 
 use anyhow::Context;
 
@@ -17,7 +16,8 @@ use crate::review::policy::Reviewer;
 use crate::review::round::{Round, inputs};
 use crate::reviewers::{self, Keeper, Means, Task};
 use crate::source::{Lookup, Source};
-use crate::workspace::local::LocalSandbox;
+use crate::workspace::cache::build;
+use crate::workspace::local::{LocalCache, LocalSandbox};
 
 /// Commands often wait, so even a small machine runs this many at once.
 const LEAST_AT_ONCE: usize = 4;
@@ -45,9 +45,8 @@ pub fn run(
     progress: &dyn Progress,
 ) -> anyhow::Result<Results> {
     let gate = &start.policy.gate;
-    let sandbox = LocalSandbox::new(options.sandbox, |out: &mut dyn Write| {
-        source.write_checkout(out).map_err(|error| error.cause())
-    });
+    let cache = LocalCache::of_user(options.fresh).map_err(anyhow::Error::msg)?;
+    let sandbox = LocalSandbox::new(options.sandbox, source, cache);
     let inputs_of = |reviewer: &Reviewer| {
         let tools = reviewer.runs_code().then(|| (sandbox.describe(), env::var_os("PATH")));
         let describes = reviewer.agent.as_ref().is_some_and(|agent| agent.reads_description());
@@ -99,10 +98,4 @@ pub fn run(
         }
         Ok(results)
     })
-}
-
-/// Tells two builds of one version apart, as their rules may differ.
-fn build() -> String {
-    let program = env::current_exe().and_then(fs::metadata);
-    format!("{:?}", program.map(|program| (program.len(), program.modified().ok())).ok())
 }

@@ -1,7 +1,6 @@
 //! Where a model edits and runs code: a draft of the files, laid over a fresh sandbox for each command.
 
 use std::cell::RefCell;
-use std::io::Write;
 use std::time::{Duration, Instant};
 
 use schemars::JsonSchema;
@@ -18,8 +17,8 @@ use crate::review::outcome::Cause;
 use crate::review::policy::{Policy, ReportFormat, Reviewer};
 use crate::review::text::tail;
 use crate::source::Source;
-use crate::workspace::local::{LocalSandbox, Mode};
-use crate::workspace::{self, Ending, Script, Transcript, Workspace};
+use crate::workspace::local::{LocalCache, LocalSandbox, Mode};
+use crate::workspace::{self, Ending, Script, Side, Transcript, Workspace};
 
 /// How long a model may work, with all that it runs.
 pub const TIME_LIMIT: Duration = Duration::from_secs(4 * 3600);
@@ -130,9 +129,11 @@ impl<'a> Bench<'a> {
     }
 
     fn open(&self) -> Result<Workspace, Cause> {
-        let checkout = |out: &mut dyn Write| self.source.write_checkout(out).map_err(|error| error.cause());
-        let (sandbox, deadline) = (LocalSandbox::new(self.mode, checkout), Instant::now() + TIME_LIMIT);
-        let mut workspace = workspace::prepare(&sandbox, &self.reviewer, deadline, &mut Transcript::default())?;
+        let cache = LocalCache::of_user(false).map_err(workspace::cache::failed)?;
+        let sandbox = LocalSandbox::new(self.mode, self.source, cache);
+        let deadline = Instant::now() + TIME_LIMIT;
+        let mut workspace =
+            workspace::prepare(&sandbox, &self.reviewer, Side::Head, deadline, &mut Transcript::default())?;
         workspace.save()?;
         Ok(workspace)
     }

@@ -7,6 +7,24 @@ use serde::{Deserialize, Serialize};
 
 use super::digest::line_digest;
 
+/// Whose code: the change's, or its merge base's.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Side {
+    #[default]
+    Head,
+    Base,
+}
+
+impl std::fmt::Display for Side {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        formatter.write_str(match self {
+            Self::Head => "head",
+            Self::Base => "base",
+        })
+    }
+}
+
 /// The commits that a round compares.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]

@@ -10,7 +10,8 @@ use parking_lot::Mutex;
 use crate::review::evidence::{Evidence, Files, log_name};
 use crate::review::outcome::{Cause, Outcome};
 use crate::review::policy::Reviewer;
-use crate::workspace::{DialError, Sandbox, Workspace};
+use crate::workspace::cache::{Cache, Layer};
+use crate::workspace::{Checkout, DialError, Sandbox, Workspace};
 
 /// Where logs and artifacts go.
 pub trait Keeper: Send + Sync {
@@ -53,8 +54,16 @@ impl Sandbox for Recording<'_> {
         Ok(self.sandbox.start(reviewer, deadline)?.recorded_in(self.evidence.clone()))
     }
 
-    fn checkout(&self, out: &mut dyn Write) -> Result<(), Cause> {
-        self.sandbox.checkout(out)
+    fn start_on(&self, reviewer: &Reviewer, layers: Vec<Layer>, deadline: Instant) -> Option<Workspace> {
+        Some(self.sandbox.start_on(reviewer, layers, deadline)?.recorded_in(self.evidence.clone()))
+    }
+
+    fn checkout(&self, reviewer: &Reviewer, checkout: Checkout, out: &mut dyn Write) -> Result<(), Cause> {
+        self.sandbox.checkout(reviewer, checkout, out)
+    }
+
+    fn cache(&self) -> Option<&dyn Cache> {
+        self.sandbox.cache()
     }
 
     fn trusted_roots(&self) -> Result<Option<String>, Cause> {

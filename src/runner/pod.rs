@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 use std::net::TcpStream;
 use std::os::linux::net::SocketAddrExt;
-use std::os::unix::net::{SocketAddr, UnixListener};
+use std::os::unix::net::{SocketAddr, UnixListener, UnixStream};
 use std::path::Path;
 use std::sync::OnceLock;
 use std::time::{Duration, Instant};
@@ -13,12 +13,19 @@ use super::link::Link;
 use crate::protocol::{self, CallError, SHIM_FOLDER, SHIM_NAME, SHIM_SOCKET};
 use crate::review::outcome::Cause;
 use crate::review::policy::Reviewer;
-use crate::workspace::{DialError, Sandbox, Workspace, dial};
+use crate::workspace::{Checkout, DialError, Sandbox, Workspace, dial};
+
+/// Where the workload can write, beside its root.
+const SCRATCH: [&str; 3] = ["/tmp", "/dev/shm", "/dev/mqueue"];
+/// The others are the whole pod's, and PostgreSQL would miss its files there.
+const SCRATCH_BESIDE_SERVICES: [&str; 1] = ["/tmp"];
 
 pub struct PodSandbox<'a> {
     link: &'a Link,
     /// An abstract socket: no path that the workload could replace.
     listener: UnixListener,
+    /// The one connection that was made before any code ran. A later caller could be that code.
+    shim: OnceLock<UnixStream>,
     isolated: OnceLock<bool>,
 }
 
@@ -29,12 +36,40 @@ impl<'a> PodSandbox<'a> {
         if Path::new(SHIM_FOLDER).exists() {
             hand_over_shim()?;
         }
-        Ok(Self { link, listener, isolated: OnceLock::new() })
+        Ok(Self { link, listener, shim: OnceLock::new(), isolated: OnceLock::new() })
     }
 
     pub fn isolated(&self) -> Option<bool> {
         self.isolated.get().copied()
     }
+
+    fn require_isolation(&self) -> Result<(), Cause> {
+        let isolated = match self.isolated() {
+            Some(observed) => observed,
+            None => canary::is_isolated(self.link)?,
+        };
+        _ = self.isolated.set(isolated);
+        if !isolated {
+            let message = "The cluster does not enforce NetworkPolicy, so the change's code was not run. \
+                           Install a network plugin that does, such as Calico or Cilium.";
+            return Err(Cause::new("NetworkPolicyNotEnforced", message));
+        }
+        Ok(())
+    }
+
+    fn accept(&self, deadline: Instant) -> Result<UnixStream, Cause> {
+        while Instant::now() < deadline {
+            match self.listener.accept() {
+                Ok((stream, _)) => return Ok(stream),
+                Err(_) => std::thread::sleep(Duration::from_millis(5)),
+            }
+        }
+        Err(Cause::new("TimedOut", "The workload container did not start within the timeout. Check its image."))
+    }
+}
+
+fn has_services(reviewer: &Reviewer) -> bool {
+    reviewer.workspace.as_ref().is_some_and(|workspace| !workspace.services.is_empty())
 }
 
 /// The workload has this folder read-only, and waits for the name. It must never run half a program.
@@ -45,25 +80,20 @@ fn hand_over_shim() -> io::Result<()> {
 }
 
 impl Sandbox for PodSandbox<'_> {
-    fn start(&self, _: &Reviewer, deadline: Instant) -> Result<Workspace, Cause> {
-        let isolated = canary::is_isolated(self.link)?;
-        _ = self.isolated.set(isolated);
-        if !isolated {
-            let message = "The cluster does not enforce NetworkPolicy, so the change's code was not run. \
-                           Install a network plugin that does, such as Calico or Cilium.";
-            return Err(Cause::new("NetworkPolicyNotEnforced", message));
+    fn start(&self, reviewer: &Reviewer, deadline: Instant) -> Result<Workspace, Cause> {
+        let share = |shim: &UnixStream| shim.try_clone().map_err(|error| Cause::new("WorkloadLost", error.to_string()));
+        if let Some(shim) = self.shim.get() {
+            let scratch = if has_services(reviewer) { &SCRATCH_BESIDE_SERVICES[..] } else { &SCRATCH };
+            return Workspace::attach_again(share(shim)?, scratch, deadline);
         }
-        while Instant::now() < deadline {
-            match self.listener.accept() {
-                Ok((stream, _)) => return Workspace::attach(stream, deadline),
-                Err(_) => std::thread::sleep(Duration::from_millis(5)),
-            }
-        }
-        Err(Cause::new("TimedOut", "The workload container did not start within the timeout. Check its image."))
+        self.require_isolation()?;
+        let shim = self.accept(deadline)?;
+        Workspace::attach(share(self.shim.get_or_init(|| shim))?, deadline)
     }
 
-    fn checkout(&self, out: &mut dyn Write) -> Result<(), Cause> {
-        let mut response = self.link.insist(async |client| client.get(self.link.gateway, protocol::CHECKOUT).await)?;
+    fn checkout(&self, _: &Reviewer, checkout: Checkout, out: &mut dyn Write) -> Result<(), Cause> {
+        let path = format!("{}?side={}&inputs_only={}", protocol::CHECKOUT, checkout.side, checkout.inputs_only);
+        let mut response = self.link.insist(async |client| client.get(self.link.gateway, &path).await)?;
         let cut_short = |error| Cause::new("CheckoutLost", CallError::unavailable(error).to_string());
         while let Some(chunk) = self.link.runtime.block_on(response.chunk()).map_err(cut_short)? {
             out.write_all(&chunk).map_err(|error| Cause::new("WorkloadLost", error.to_string()))?;

@@ -1,4 +1,4 @@
-//! Writes the head's files as a tar archive, with just enough of a `.git` for `git diff`.
+//! Writes one side's files as a tar archive, with just enough of a `.git` for `git diff`.
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -8,12 +8,12 @@ use std::path::Path;
 use tar::{Builder, EntryType, Header};
 
 use super::error::Doing;
-use super::git::{Git, USE_TEMPORARY_FILE};
+use super::git::{self, Git, USE_TEMPORARY_FILE};
 use super::objects::{Store, read_up_to};
 use super::scratch::Scratch;
 use super::tree::{self, Listing, Mode};
-use super::{Origin, Result, Source, disk, limits, names};
-use crate::review::change::Commits;
+use super::{Error, Origin, Result, Source, disk, limits, names};
+use crate::review::change::{Commits, Side};
 
 const WRITE: &str = "write the checkout";
 
@@ -22,27 +22,80 @@ impl Source {
     ///
     /// After an error, what was written may still look like a whole archive: throw it away.
     pub fn write_checkout(&self, out: impl Write) -> Result<()> {
+        self.write_side(Side::Head, out)
+    }
+
+    /// As [`Self::write_checkout`], for either side. The base's `.git` knows nothing of the head.
+    pub fn write_side(&self, side: Side, out: impl Write) -> Result<()> {
         let mut archive = Archive::new(out);
-        if let (Origin::Git { trees, unstored, .. }, Some(scratch)) = (&self.origin, &self.store.scratch) {
-            archive.add_files(&self.store, &tree::list(&mut self.store.objects(), &trees.head, &|_| true)?)?;
-            archive.add_files(&self.store, unstored)?;
-            archive.add_git(scratch, &self.manifest.commits, &trees.head)?;
-        } else {
-            if let Origin::Patch(patch) = &self.origin {
-                patch.require_applied()?;
+        let (own_store, files) = self.files_of(side)?;
+        archive.add_files(own_store.as_ref().unwrap_or(&self.store), &files)?;
+        if let (Origin::Git { trees, .. }, Some(scratch)) = (&self.origin, &self.store.scratch) {
+            let commits = &self.manifest.commits;
+            match side {
+                Side::Head => archive.add_git(scratch, commits, &trees.head)?,
+                Side::Base => {
+                    let only_base = Commits { head: commits.merge_base.clone(), ..commits.clone() };
+                    archive.add_git(scratch, &only_base, &trees.merge_base)?;
+                }
             }
-            let mut files = disk::walk(&self.root, |_| true, limits::TREE_ENTRIES)?;
-            // A file under review belongs in the checkout even if it is ignored.
-            let reviewed = self.manifest.files.iter().filter(|file| !file.is_deleted());
-            let listed: BTreeSet<_> = files.iter().map(|(name, _)| name.clone()).collect();
-            for name in reviewed.map(|file| names::to_bytes(&file.path)).filter(|name| !listed.contains(name)) {
-                files.extend(disk::look(&self.root, &name)?.filter(|found| found.is_file()).map(|found| (name, found)));
-            }
-            let mut store = Store::default();
-            let listing = disk::enter(&mut store, &self.root, files)?;
-            archive.add_files(&store, &listing)?;
         }
         archive.finish()
+    }
+
+    /// Only the wanted files, and `folder` (empty for the root) if the side has it. Equal files give equal bytes.
+    pub fn write_some(&self, side: Side, wanted: &dyn Fn(&str) -> bool, folder: &str, out: impl Write) -> Result<()> {
+        let mut archive = Archive { time: 0, ..Archive::new(out) };
+        let (own_store, mut files) = self.files_of(side)?;
+        let prefix = format!("{folder}/");
+        if files.keys().any(|name| name.starts_with(prefix.as_bytes())) {
+            archive.add(Path::new(folder), Mode::Folder, 0, &mut io::empty())?;
+        }
+        files.retain(|name, _| wanted(&names::to_text(name)));
+        archive.add_files(own_store.as_ref().unwrap_or(&self.store), &files)?;
+        archive.finish()
+    }
+
+    /// The merge base and then its first parents, `count` commits at most. Empty if there is no merge base.
+    pub fn merge_base_and_ancestors(&self, count: usize) -> Result<Vec<String>> {
+        let merge_base = &self.manifest.commits.merge_base;
+        let Some(git_dir) = self.git_dir().filter(|_| !merge_base.is_empty()) else { return Ok(Vec::new()) };
+        let arguments = ["rev-list", "--first-parent", &format!("--max-count={count}"), merge_base];
+        let output = git::sealed(git_dir).args(arguments).run()?;
+        Ok(git::line(&output).lines().map(str::to_owned).collect())
+    }
+
+    /// A side's files, with the store that holds them unless that is the source's own.
+    fn files_of(&self, side: Side) -> Result<(Option<Store>, Listing)> {
+        let list = |tree| tree::list(&mut self.store.objects(), tree, &|_| true);
+        match (&self.origin, side) {
+            (Origin::Git { trees, .. }, Side::Base) => Ok((None, list(&trees.merge_base)?)),
+            (Origin::Git { trees, unstored, .. }, Side::Head) => {
+                let mut files = list(&trees.head)?;
+                files.extend(unstored.clone());
+                Ok((None, files))
+            }
+            (Origin::Folder | Origin::Patch(_), Side::Base) => Err(Error::NoBase),
+            (Origin::Folder | Origin::Patch(_), Side::Head) => {
+                let mut store = Store::default();
+                let files = disk::enter(&mut store, &self.root, self.files_on_disk()?)?;
+                Ok((Some(store), files))
+            }
+        }
+    }
+
+    fn files_on_disk(&self) -> Result<disk::Files> {
+        if let Origin::Patch(patch) = &self.origin {
+            patch.require_applied()?;
+        }
+        let mut files = disk::walk(&self.root, |_| true, limits::TREE_ENTRIES)?;
+        // A file under review belongs in the checkout even if it is ignored.
+        let reviewed = self.manifest.files.iter().filter(|file| !file.is_deleted());
+        let listed: BTreeSet<_> = files.iter().map(|(name, _)| name.clone()).collect();
+        for name in reviewed.map(|file| names::to_bytes(&file.path)).filter(|name| !listed.contains(name)) {
+            files.extend(disk::look(&self.root, &name)?.filter(|found| found.is_file()).map(|found| (name, found)));
+        }
+        Ok(files)
     }
 }
 

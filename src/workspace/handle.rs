@@ -14,7 +14,7 @@ use super::channel::Channel;
 use super::local::Tenancy;
 pub use super::wire::Ending;
 use super::wire::{self, CHUNK_BYTES, DataWriter, Hello, Kind, Reply, Request, Run, Variables};
-use super::{HOME, SOURCE, environment};
+use super::{HOME, SOURCE, cache, environment};
 use crate::review::evidence::Evidence;
 use crate::review::outcome::{Cause, OUTPUT_BYTES};
 use crate::review::text::{self, plain};
@@ -90,6 +90,13 @@ impl Workspace {
         Ok(Self { channel, root, own_paths, variables, dir: String::new(), evidence: None, tenancy: None })
     }
 
+    /// As [`Self::attach`], to a shim that has served a workspace. It first empties its root and these folders.
+    pub fn attach_again(mut stream: UnixStream, folders: &[&str], deadline: Instant) -> Result<Self, Cause> {
+        let folders = folders.iter().map(ToString::to_string).collect();
+        wire::send_message(&mut stream, &Request::Reset { folders }).map_err(broken)?;
+        Self::attach(stream, deadline)
+    }
+
     /// The root's absolute path in the sandbox.
     pub fn root(&self) -> &str {
         &self.root
@@ -117,6 +124,18 @@ impl Workspace {
     /// Unpacks the tar stream that `pack` writes.
     pub fn unpack(&mut self, dir: &str, pack: impl FnOnce(&mut dyn Write) -> Result<(), Cause>) -> Result<(), Cause> {
         self.upload(&Request::Unpack { dir: dir.to_owned(), keep_times: false }, "unpack the checkout", pack)
+    }
+
+    /// Writes those of the paths that exist as a tar stream.
+    pub(super) fn pack(&mut self, paths: &[String], out: &mut dyn Write) -> Result<(), Cause> {
+        let mut written = Ok(());
+        let reply = self.exchange(&Request::Pack { paths: paths.to_vec() }, |_, chunk| {
+            if written.is_ok() {
+                written = out.write_all(chunk);
+            }
+        });
+        answered::<()>(reply, "pack its files")?;
+        written.map_err(cache::failed)
     }
 
     pub fn write(&mut self, path: &str, bytes: &[u8]) -> Result<(), Cause> {

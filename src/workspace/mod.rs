@@ -3,24 +3,32 @@
 //! A [`Sandbox`] starts the [`shim`] in isolation. Everything after that is the same in a pod and on a laptop.
 
 mod artifacts;
+pub mod cache;
 mod channel;
+mod checkout;
 pub mod dial;
 mod environment;
 mod handle;
+mod install;
+mod keep;
 pub mod local;
 mod prepare;
 mod proxy;
 mod relay;
 pub mod shim;
 mod sides;
+mod tree;
 mod wire;
 
 use std::io::Write;
 use std::net::TcpStream;
 use std::time::Instant;
 
+use self::cache::{Cache, Layer};
+pub use self::checkout::Checkout;
 pub use self::handle::{Ending, Ran, Script, Workspace};
 pub use self::prepare::{Transcript, prepare};
+pub use crate::review::change::Side;
 use crate::review::outcome::Cause;
 use crate::review::policy::Reviewer;
 
@@ -34,10 +42,35 @@ pub const BASE: &str = "base";
 /// A place where the change's code may run.
 pub trait Sandbox: Send + Sync {
     /// Starts the reviewer's workload and services, and attaches to its shim.
+    ///
+    /// Once the earlier workspace is dropped it may be called again. No process or file of that one is then left.
     fn start(&self, reviewer: &Reviewer, deadline: Instant) -> Result<Workspace, Cause>;
 
-    /// Writes the head's files as a tar stream, with paths from the repository's root.
-    fn checkout(&self, out: &mut dyn Write) -> Result<(), Cause>;
+    /// As [`Self::start`], with a view of the layers' files that takes writes and leaves the layers as they are.
+    ///
+    /// A later layer covers an earlier one. `None` where they cannot be mounted.
+    fn start_on(&self, _reviewer: &Reviewer, _layers: Vec<Layer>, _deadline: Instant) -> Option<Workspace> {
+        None
+    }
+
+    /// Writes these files as a tar stream, with paths from the repository's root.
+    fn checkout(&self, reviewer: &Reviewer, checkout: Checkout, out: &mut dyn Write) -> Result<(), Cause>;
+
+    fn cache(&self) -> Option<&dyn Cache> {
+        None
+    }
+
+    /// What [`Self::keep_base_result`] kept under this name, for the same merge base, reviewer and tools.
+    fn base_result(&self, reviewer: &Reviewer, name: &str) -> Option<Vec<u8>> {
+        cache::read_result(self.cache()?, reviewer, name)
+    }
+
+    /// Keeps a small result for other changes, if it can. It must depend on nothing of the change.
+    fn keep_base_result(&self, reviewer: &Reviewer, name: &str, bytes: &[u8]) {
+        if let Some(cache) = self.cache() {
+            cache::keep_result(cache, reviewer, name, bytes);
+        }
+    }
 
     /// The certificate authorities that `setup` is to trust, in PEM, where they are not its image's own.
     fn trusted_roots(&self) -> Result<Option<String>, Cause> {

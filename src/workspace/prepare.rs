@@ -7,10 +7,11 @@ use std::time::{Duration, Instant};
 
 use socket2::Socket;
 
+use super::cache::{Entry, Found, Slot};
 use super::wire::Request;
-use super::{HOME, SOURCE, Sandbox, Script, Workspace, environment, proxy};
+use super::{Checkout, HOME, SOURCE, Sandbox, Script, Side, Workspace, environment, proxy};
 use crate::review::outcome::{Cause, Outcome};
-use crate::review::policy::{Reviewer, Service};
+use crate::review::policy::{Reviewer, Service, WorkspaceConfig};
 use crate::review::text;
 
 const SERVICE_PAUSE: Duration = Duration::from_millis(50);
@@ -33,35 +34,132 @@ impl Transcript {
     }
 }
 
+/// A new workspace with one side's whole checkout and its own install.
+///
 /// On success the services answer, `setup` has passed, and none of its processes or connections is left.
+/// Drop an earlier workspace first. The base fails with `NoBase` if the source has none.
 pub fn prepare(
     sandbox: &dyn Sandbox,
     reviewer: &Reviewer,
+    side: Side,
     deadline: Instant,
     transcript: &mut Transcript,
 ) -> Result<Workspace, Cause> {
-    let config = reviewer.workspace.clone().unwrap_or_default();
-    let mut workspace = sandbox.start(reviewer, deadline)?;
-    workspace.variables.extend(config.env);
-    workspace.write(&format!("{HOME}/.gitconfig"), environment::GIT_CONFIG.as_bytes())?;
-    workspace.unpack(SOURCE, |out| sandbox.checkout(out))?;
-    enter(&mut workspace, &format!("{}{}", reviewer.folder_prefix(), config.dir.unwrap_or_default()))?;
-    for service in &config.services {
-        await_service(&mut workspace, service)?;
-    }
-    if let Some(script) = &config.setup {
-        set_up(&mut workspace, script, &config.setup_hosts, sandbox, transcript)?;
-    }
-    Ok(workspace)
+    let mut preparation = Preparation::new(sandbox, reviewer, deadline, transcript);
+    let kept = preparation.kept(side);
+    preparation.open(side, kept.as_deref())
 }
 
-fn enter(workspace: &mut Workspace, dir: &str) -> Result<(), Cause> {
-    match super::normalize(dir) {
-        Some(dir) if workspace.exists(&format!("{SOURCE}/{dir}/."))? => {
-            workspace.dir = if dir.is_empty() { dir } else { format!("{dir}/") };
-            Ok(())
+pub(super) struct Preparation<'a> {
+    pub sandbox: &'a dyn Sandbox,
+    pub reviewer: &'a Reviewer,
+    pub config: WorkspaceConfig,
+    pub deadline: Instant,
+    /// A script that is stopped at this time, if it is earlier, leaves the sandbox fit for another workspace.
+    pub scripts_deadline: Instant,
+    /// Keeps its scripts out of the log.
+    pub is_quiet: bool,
+    pub transcript: &'a mut Transcript,
+}
+
+/// A script that may reach `setupHosts`.
+#[derive(Clone, Copy)]
+pub(super) enum Step {
+    Install,
+    Setup,
+}
+
+impl<'a> Preparation<'a> {
+    pub fn new(
+        sandbox: &'a dyn Sandbox,
+        reviewer: &'a Reviewer,
+        deadline: Instant,
+        transcript: &'a mut Transcript,
+    ) -> Self {
+        let config = reviewer.workspace.clone().unwrap_or_default();
+        Self { sandbox, reviewer, config, deadline, scripts_deadline: deadline, is_quiet: false, transcript }
+    }
+
+    pub fn open(&mut self, side: Side, kept: Option<&dyn Entry>) -> Result<Workspace, Cause> {
+        let mut workspace = self.start_installed(side, kept)?;
+        self.lay_checkout(&mut workspace, Checkout::whole(side))?;
+        for service in &self.config.services {
+            await_service(&mut workspace, service)?;
         }
-        _ => Err(Cause::new("NoSuchFolder", format!("the head has no folder {dir} to run in; check `workspace.dir`"))),
+        if let Some(script) = self.config.setup.clone() {
+            self.run_step(&mut workspace, Step::Setup, &script)?;
+        }
+        Ok(workspace)
+    }
+
+    pub fn start(&self) -> Result<Workspace, Cause> {
+        self.furnish(self.sandbox.start(self.reviewer, self.deadline)?)
+    }
+
+    pub fn furnish(&self, mut workspace: Workspace) -> Result<Workspace, Cause> {
+        workspace.variables.extend(self.config.env.clone());
+        let git_config = format!("{HOME}/.gitconfig");
+        // An install may have added to it.
+        if !workspace.exists(&git_config)? {
+            workspace.write(&git_config, environment::GIT_CONFIG.as_bytes())?;
+        }
+        Ok(workspace)
+    }
+
+    pub fn find(&self, slot: &Slot) -> Found<'a> {
+        let Some(cache) = self.sandbox.cache() else { return Found::Nothing };
+        cache.find(self.reviewer, slot, self.scripts_deadline)
+    }
+
+    /// Unpacks the files, and enters the folder that scripts run in.
+    pub fn lay_checkout(&self, workspace: &mut Workspace, checkout: Checkout) -> Result<(), Cause> {
+        workspace.unpack(SOURCE, |out| self.sandbox.checkout(self.reviewer, checkout, out))?;
+        let dir = self.reviewer.working_dir();
+        match super::normalize(&dir) {
+            Some(dir) if workspace.exists(&format!("{SOURCE}/{dir}/."))? => {
+                workspace.dir = if dir.is_empty() { dir } else { format!("{dir}/") };
+                Ok(())
+            }
+            _ => {
+                let message = format!("the {} has no folder {dir} to run in; check `workspace.dir`", checkout.side);
+                Err(Cause::new("NoSuchFolder", message))
+            }
+        }
+    }
+
+    pub fn script(&self) -> Script<'static> {
+        let time_limit = self.scripts_deadline.saturating_duration_since(Instant::now());
+        Script { time_limit: Some(time_limit), is_quiet: self.is_quiet, ..Script::default() }
+    }
+
+    pub fn run_step(&mut self, workspace: &mut Workspace, step: Step, text: &str) -> Result<(), Cause> {
+        let (name, reason, advice) = match step {
+            Step::Install => {
+                ("install", "InstallFailed", "see its output, and note that it sees only `install.inputs`")
+            }
+            Step::Setup => ("setup", "SetupFailed", "see its output"),
+        };
+        let (sandbox, hosts) = (self.sandbox, &self.config.setup_hosts);
+        let (listener, port) = workspace.listen()?;
+        let mut variables = environment::proxied(port, hosts, &workspace.variables);
+        if let Some(roots) = sandbox.trusted_roots()? {
+            let file = format!("{HOME}/.ca-bundle.pem");
+            workspace.write(&file, roots.as_bytes())?;
+            variables.extend(environment::TRUST.map(|name| (name.to_owned(), format!("{}/{file}", workspace.root()))));
+        }
+        let script = Script { text, variables, ..self.script() };
+        let (ran, denials) =
+            proxy::during(listener, hosts, &|host, port| sandbox.dial(host, port), || workspace.run(script));
+        self.transcript.notes.extend(denials.iter().map(|denial| format!("{name} {denial}")));
+        let ran = ran?;
+        let cause = match ran.ending.code() {
+            Ok(0) => return workspace.kill_others(),
+            Ok(code) => Cause::new(reason, format!("{name} exited with code {code}")),
+            Err(cause) => Cause { message: format!("in {name}, {}", cause.message), ..cause },
+        };
+        self.transcript.output = Some(ran.output);
+        let hint = if denials.is_empty() { advice.to_owned() } else { format!("it {}", text::some_of(&denials)) };
+        Err(Cause { message: format!("{}; {hint}", cause.message), ..cause })
     }
 }
 
@@ -80,35 +178,6 @@ fn await_service(workspace: &mut Workspace, service: &Service) -> Result<(), Cau
         thread::sleep(SERVICE_PAUSE);
     }
     Ok(())
-}
-
-fn set_up(
-    workspace: &mut Workspace,
-    script: &str,
-    hosts: &[String],
-    sandbox: &dyn Sandbox,
-    transcript: &mut Transcript,
-) -> Result<(), Cause> {
-    let (listener, port) = workspace.listen()?;
-    let mut variables = environment::proxied(port, hosts, &workspace.variables);
-    if let Some(roots) = sandbox.trusted_roots()? {
-        let file = format!("{HOME}/.ca-bundle.pem");
-        workspace.write(&file, roots.as_bytes())?;
-        variables.extend(environment::TRUST.map(|name| (name.to_owned(), format!("{}/{file}", workspace.root()))));
-    }
-    let (ran, denials) = proxy::during(listener, hosts, &|host, port| sandbox.dial(host, port), || {
-        workspace.run(Script { text: script, variables, ..Script::default() })
-    });
-    transcript.notes.extend(denials.iter().map(|denial| format!("setup {denial}")));
-    let ran = ran?;
-    let cause = match ran.ending.code() {
-        Ok(0) => return workspace.kill_others(),
-        Ok(code) => Cause::new("SetupFailed", format!("setup exited with code {code}")),
-        Err(cause) => Cause { message: format!("in setup, {}", cause.message), ..cause },
-    };
-    transcript.output = Some(ran.output);
-    let hint = if denials.is_empty() { "see its output".to_owned() } else { format!("it {}", text::some_of(&denials)) };
-    Err(Cause { message: format!("{}; {hint}", cause.message), ..cause })
 }
 
 impl Workspace {

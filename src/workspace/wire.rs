@@ -40,6 +40,20 @@ pub enum Request {
         dir: String,
         keep_times: bool,
     },
+    /// Followed by an upload of what `Pack` sent.
+    UnpackEntry,
+    /// Followed by an upload, whose files are removed from `dir`.
+    RemoveArchived {
+        dir: String,
+    },
+    /// Sends those of the paths that exist, as a tar stream.
+    Pack {
+        paths: Vec<String>,
+    },
+    /// Kills every process, empties the root and these folders, and greets anew.
+    Reset {
+        folders: Vec<String>,
+    },
     /// Followed by an upload.
     Write {
         path: String,

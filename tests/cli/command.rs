@@ -15,7 +15,9 @@ use reviewrun::review::outcome::{Cause, Completion, Outcome};
 use reviewrun::review::policy::Reviewer;
 use reviewrun::reviewers::{Means, Task, review};
 use reviewrun::source::Source;
-use reviewrun::workspace::{DialError, Ending, SOURCE, Sandbox, Script, Transcript, Workspace, prepare};
+use reviewrun::workspace::{
+    Checkout, DialError, Ending, SOURCE, Sandbox, Script, Side, Transcript, Workspace, prepare,
+};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
@@ -64,7 +66,7 @@ impl Sandbox for Pod {
         Workspace::attach(listener.accept().unwrap().0, deadline)
     }
 
-    fn checkout(&self, out: &mut dyn Write) -> Result<(), Cause> {
+    fn checkout(&self, _: &Reviewer, _: Checkout, out: &mut dyn Write) -> Result<(), Cause> {
         let mut tar = tar::Builder::new(out);
         for (path, text, _) in &self.files {
             let mut header = tar::Header::new_gnu();
@@ -180,7 +182,7 @@ fn a_daemon_neither_holds_the_review_nor_outlives_it() {
 #[test]
 fn a_workspace_outlasts_a_stopped_script_and_can_be_restored() {
     let (pod, deadline) = (Pod::new(&FILES), Instant::now() + Duration::from_secs(60));
-    let mut workspace = prepare(&pod, &Reviewer::default(), deadline, &mut Transcript::default()).unwrap();
+    let mut workspace = prepare(&pod, &Reviewer::default(), Side::Head, deadline, &mut Transcript::default()).unwrap();
     let spoil = "echo spoiled > a.js; chmod 0 web; setsid sleep 600 & echo $! > ~/daemon";
     assert_eq!(workspace.run(Script { text: spoil, ..Script::default() }).unwrap().ending, Ending::Exited(0));
     let flood = Script { text: "yes", time_limit: Some(Duration::from_millis(100)), ..Script::default() };
@@ -188,7 +190,7 @@ fn a_workspace_outlasts_a_stopped_script_and_can_be_restored() {
 
     workspace.kill_others().unwrap();
     workspace.remove_all(SOURCE).unwrap();
-    workspace.unpack(SOURCE, |out| pod.checkout(out)).unwrap();
+    workspace.unpack(SOURCE, |out| pod.checkout(&Reviewer::default(), Checkout::whole(Side::Head), out)).unwrap();
     let check = Script { text: "test ! -e /proc/$(cat ~/daemon); cat a.js web/a.js", ..Script::default() };
     assert_eq!(workspace.run(check).unwrap().output, "old\nnew\nold\n");
     drop(workspace);
@@ -415,7 +417,7 @@ fn the_command_waits_for_its_services() {
 fn a_saved_workspace_goes_back_to_either_side_whatever_was_done_to_it() {
     use reviewrun::review::base::{Base, BaseFile, FileKind};
     let (pod, deadline) = (Pod::new(&FILES), Instant::now() + Duration::from_secs(60));
-    let mut workspace = prepare(&pod, &Reviewer::default(), deadline, &mut Transcript::default()).unwrap();
+    let mut workspace = prepare(&pod, &Reviewer::default(), Side::Head, deadline, &mut Transcript::default()).unwrap();
     let say = |workspace: &mut Workspace, text| workspace.run(Script { text, ..Script::default() }).unwrap().output;
     say(&mut workspace, "echo tool >~/tool; mkdir deps; echo dep >deps/dep; ln -s deps link");
     workspace.save().unwrap();

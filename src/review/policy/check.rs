@@ -54,6 +54,7 @@ impl Policy {
         if let Some(workspace) = &reviewer.workspace {
             require(reviewer.runs_code(), "workspace", || "this reviewer runs no code; remove it".to_owned())?;
             check_workspace(workspace)?;
+            reviewer.check_cached()?;
         }
         if let Some(command) = &reviewer.command {
             require(!command.run.trim().is_empty(), "command.run", || "it is blank; give the script".to_owned())?;
@@ -180,6 +181,11 @@ mod tests {
             (command("timeout: 24h1s"), "at most 24h"),
             (command("folder: a/../b"), "folder: `a/../b` must be"),
             (command("workspace: {dir: a/../..}"), "workspace.dir: `a/../..` must be"),
+            (command("workspace: {install: {run: ' '}}"), "workspace.install.run: it is blank"),
+            (command("workspace: {install: {run: x, inputs: [../a]}}"), "workspace.install.inputs: `../a`"),
+            (command("workspace: {dir: a, keep: [../../target]}"), "workspace.keep: `../../target` must be"),
+            (command("workspace: {keep: [~/../a]}"), "workspace.keep: `~/../a` must be"),
+            (command("workspace: {keep: ['**/target']}"), "no pattern or variable"),
             (command("workspace: {env: {A-B: x}}"), "workspace.env: `A-B`"),
             (
                 command("workspace: {setupHosts: ['https://a.example']}"),

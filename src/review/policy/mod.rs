@@ -28,7 +28,7 @@ pub use self::needs::Needs;
 pub use self::rules::{CustomRule, RuleLevel, RulesConfig};
 pub use self::services::WarmUp;
 pub use self::tiers::Tier;
-pub use self::workspace::{Resources, Service, WorkspaceConfig};
+pub use self::workspace::{Install, Resources, Service, WorkspaceConfig};
 use super::finding::Severity;
 
 /// The policy file's name, at the repository's root.

@@ -8,7 +8,7 @@ use crate::review::base::Overlay;
 use crate::review::judgement::ProofTest;
 use crate::review::outcome::Cause;
 use crate::reviewers::Task;
-use crate::workspace::{self, Ran, Sandbox, Script, Transcript, Workspace, normalize};
+use crate::workspace::{self, Ran, Sandbox, Script, Side, Transcript, Workspace, normalize};
 
 /// The shell could not run a program at all, which shows nothing about the code.
 const NOT_RUN: [i32; 2] = [126, 127];
@@ -40,7 +40,7 @@ impl<'a> Lab<'a> {
         deadline: Instant,
         transcript: &mut Transcript,
     ) -> Result<Self, Cause> {
-        let mut workspace = workspace::prepare(sandbox, &task.reviewer, deadline, transcript)?;
+        let mut workspace = workspace::prepare(sandbox, &task.reviewer, Side::Head, deadline, transcript)?;
         workspace.save()?;
         Ok(Self { task, workspace: workspace.into() })
     }

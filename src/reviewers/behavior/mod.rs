@@ -30,7 +30,7 @@ use super::Task;
 use crate::review::base::Base;
 use crate::review::outcome::{Cause, Outcome};
 use crate::review::policy::{BehaviorConfig, Block};
-use crate::workspace::{self, Sandbox, Transcript, Workspace};
+use crate::workspace::{self, Sandbox, Side, Transcript, Workspace};
 
 /// What to compare, and for how long.
 #[derive(Clone, Copy, Debug)]
@@ -79,7 +79,7 @@ pub fn review(task: &Task, config: &BehaviorConfig, sandbox: &dyn Sandbox, deadl
             // Nothing will run, so `setup` is spared.
             return probe(&mut sandbox.start(&task.reviewer, deadline)?, task, &wanted);
         }
-        let mut workspace = workspace::prepare(sandbox, &task.reviewer, deadline, &mut transcript)?;
+        let mut workspace = workspace::prepare(sandbox, &task.reviewer, Side::Head, deadline, &mut transcript)?;
         workspace.save()?;
         probe(&mut workspace, task, &wanted)
     };

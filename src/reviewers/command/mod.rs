@@ -17,7 +17,7 @@ use crate::review::mask::mask;
 use crate::review::outcome::{Cause, Outcome};
 use crate::review::policy::{CommandConfig, ReportConfig};
 use crate::review::text;
-use crate::workspace::{self, SOURCE, Sandbox, Script, Transcript, Workspace};
+use crate::workspace::{self, SOURCE, Sandbox, Script, Side, Transcript, Workspace};
 
 /// Below what a finding keeps, which would cut the end off.
 const PROOF_BYTES: usize = 1900;
@@ -37,7 +37,7 @@ fn judge(
     deadline: Instant,
     transcript: &mut Transcript,
 ) -> Result<Outcome, Cause> {
-    let mut workspace = workspace::prepare(sandbox, &task.reviewer, deadline, transcript)?;
+    let mut workspace = workspace::prepare(sandbox, &task.reviewer, Side::Head, deadline, transcript)?;
     let variables = hand_over(task, &mut workspace)?;
     let script = Script { text: &config.run, variables, ..Script::default() };
     let judged = match &config.report {

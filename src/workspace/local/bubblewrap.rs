@@ -58,8 +58,9 @@ pub fn probe() -> Result<(), String> {
 
 pub fn command(tenancy: &Tenancy) -> io::Result<Command> {
     let mut command = isolated();
-    for (folder, inside) in [("root", ROOT), ("tmp", "/tmp"), ("tmp", "/var/tmp")] {
-        command.arg("--bind").arg(tenancy.path(folder)).arg(inside);
+    add_root(&mut command, tenancy)?;
+    for inside in ["/tmp", "/var/tmp"] {
+        command.arg("--bind").arg(tenancy.path("tmp")).arg(inside);
     }
     command.arg("--ro-bind").arg(tenancy.path("door")).arg(DOOR);
     command.arg("--ro-bind").arg(env::current_exe()?).arg(PROGRAM);
@@ -80,6 +81,19 @@ fn isolated() -> Command {
         }
     }
     command
+}
+
+fn add_root(command: &mut Command, tenancy: &Tenancy) -> io::Result<()> {
+    if tenancy.layers.is_empty() {
+        command.arg("--bind").arg(tenancy.path("root")).arg(ROOT);
+        return Ok(());
+    }
+    for layer in &tenancy.layers {
+        command.arg("--overlay-src").arg(&layer.folder);
+    }
+    fs::create_dir(tenancy.path("work"))?;
+    command.arg("--overlay").arg(tenancy.path("root")).arg(tenancy.path("work")).arg(ROOT);
+    Ok(())
 }
 
 fn add_settings(command: &mut Command, tenancy: &Tenancy) -> io::Result<()> {

@@ -39,6 +39,13 @@ impl Engine {
         Ok(Self { program, user })
     }
 
+    /// Pulls the image if it is not here yet.
+    pub fn image_id(&self, image: &str) -> Option<String> {
+        let inspect = || ask(Command::new(self.program).args(["image", "inspect", "--format={{.Id}}", "--", image]));
+        let pull = || ask(Command::new(self.program).args(["pull", "--quiet", "--", image]));
+        inspect().or_else(|_| pull().and_then(|_| inspect())).ok()
+    }
+
     pub fn start(&self, mut tenancy: Tenancy, config: &WorkspaceConfig, deadline: Instant) -> Result<Workspace, Cause> {
         let image = config.image.as_deref().ok_or_else(|| {
             Cause::new("NoImage", "a container needs an image: set `workspace.image`, or use bubblewrap")

@@ -1,9 +1,11 @@
 //! The sandbox on a laptop: bubblewrap with the host's tools, or a container with the policy's image.
 
 mod bubblewrap;
+mod cache;
 mod container;
 mod tenancy;
 mod toolchains;
+mod versions;
 
 use std::io::{self, Write};
 use std::net::TcpStream;
@@ -11,11 +13,14 @@ use std::process::{Command, Stdio};
 use std::sync::OnceLock;
 use std::time::Instant;
 
+pub use self::cache::LocalCache;
 use self::container::Engine;
 pub(super) use self::tenancy::Tenancy;
-use super::{DialError, Sandbox, Workspace};
+use super::cache::{Cache, Found, Key, Layer, Slot};
+use super::{Checkout, DialError, Sandbox, Workspace};
 use crate::review::outcome::Cause;
 use crate::review::policy::Reviewer;
+use crate::source::Source;
 
 /// How to isolate code.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
@@ -34,9 +39,10 @@ pub enum Mode {
 }
 
 /// Starts workspaces on this machine. The running program must answer to `shim`, as `reviewrun` does.
-pub struct LocalSandbox<F> {
+pub struct LocalSandbox<'a> {
     mode: Mode,
-    checkout: F,
+    source: &'a Source,
+    cache: Option<LocalCache>,
     bubblewrap: OnceLock<Result<(), String>>,
     engine: OnceLock<Result<Engine, String>>,
 }
@@ -47,10 +53,10 @@ enum Isolation<'a> {
     None,
 }
 
-impl<F: Fn(&mut dyn Write) -> Result<(), Cause> + Send + Sync> LocalSandbox<F> {
-    /// `checkout` writes the head as a tar stream. Nothing is probed before a reviewer needs it.
-    pub fn new(mode: Mode, checkout: F) -> Self {
-        Self { mode, checkout, bubblewrap: OnceLock::new(), engine: OnceLock::new() }
+impl<'a> LocalSandbox<'a> {
+    /// Nothing is probed before a reviewer needs it.
+    pub fn new(mode: Mode, source: &'a Source, cache: Option<LocalCache>) -> Self {
+        Self { mode, source, cache, bubblewrap: OnceLock::new(), engine: OnceLock::new() }
     }
 
     /// What code runs in, in a few words. This probes the machine.
@@ -61,6 +67,32 @@ impl<F: Fn(&mut dyn Write) -> Result<(), Cause> + Send + Sync> LocalSandbox<F> {
             Ok(Isolation::None) => "no sandbox".to_owned(),
             Err(_) => "no working sandbox".to_owned(),
         }
+    }
+
+    /// The kind of sandbox, and the image or toolchains in it. `None` if nothing may be cached.
+    fn tools(&self, reviewer: &Reviewer) -> Option<String> {
+        let config = reviewer.workspace.clone().unwrap_or_default();
+        match self.choose(!config.services.is_empty()).ok()? {
+            Isolation::Bubblewrap => {
+                let install = reviewer.install().map_or("", |install| &install.run);
+                Some(format!("bubblewrap {}", versions::toolchain_versions(install)))
+            }
+            Isolation::Container(engine) => Some(format!("{} {}", engine.program, engine.image_id(reviewer.image()?)?)),
+            // Its path differs each time, and its code could write to any entry.
+            Isolation::None => None,
+        }
+    }
+
+    fn key(&self, reviewer: &Reviewer, slot: &Slot) -> Option<Key> {
+        let repository = self.source.git_dir().unwrap_or(self.source.root()).canonicalize().ok()?;
+        let mut setting = format!("{} {}", repository.display(), self.tools(reviewer)?);
+        if !matches!(slot, Slot::Install(_)) {
+            // The base's run may start more programs than its install.
+            let setup = reviewer.workspace.as_ref().and_then(|workspace| workspace.setup.as_deref());
+            let scripts = [setup, reviewer.building_script()].map(Option::unwrap_or_default).join("\n");
+            setting += &versions::toolchain_versions(&scripts);
+        }
+        Key::of(slot, reviewer, self.source, &setting)
     }
 
     fn choose(&self, has_services: bool) -> Result<Isolation<'_>, Cause> {
@@ -86,7 +118,7 @@ impl<F: Fn(&mut dyn Write) -> Result<(), Cause> + Send + Sync> LocalSandbox<F> {
     }
 }
 
-impl<F: Fn(&mut dyn Write) -> Result<(), Cause> + Send + Sync> Sandbox for LocalSandbox<F> {
+impl Sandbox for LocalSandbox<'_> {
     fn start(&self, reviewer: &Reviewer, deadline: Instant) -> Result<Workspace, Cause> {
         let config = reviewer.workspace.clone().unwrap_or_default();
         let isolation = self.choose(!config.services.is_empty())?;
@@ -99,12 +131,33 @@ impl<F: Fn(&mut dyn Write) -> Result<(), Cause> + Send + Sync> Sandbox for Local
         tenancy.attach(command, deadline)
     }
 
-    fn checkout(&self, out: &mut dyn Write) -> Result<(), Cause> {
-        (self.checkout)(out)
+    fn start_on(&self, reviewer: &Reviewer, layers: Vec<Layer>, deadline: Instant) -> Option<Workspace> {
+        let has_services = reviewer.workspace.as_ref().is_some_and(|config| !config.services.is_empty());
+        let Ok(Isolation::Bubblewrap) = self.choose(has_services) else { return None };
+        let mut tenancy = Tenancy::new().ok()?;
+        tenancy.layers = layers;
+        // This fails before bubblewrap 0.11 and Linux 5.11, and on some file systems.
+        let command = bubblewrap::command(&tenancy).ok()?;
+        tenancy.attach(command, deadline).ok()
+    }
+
+    fn checkout(&self, reviewer: &Reviewer, checkout: Checkout, out: &mut dyn Write) -> Result<(), Cause> {
+        checkout.write(self.source, reviewer, out)
+    }
+
+    fn cache(&self) -> Option<&dyn Cache> {
+        Some(self)
     }
 
     fn dial(&self, host: &str, port: u16) -> Result<TcpStream, DialError> {
         super::dial::dial(host, port)
+    }
+}
+
+impl Cache for LocalSandbox<'_> {
+    fn find(&self, reviewer: &Reviewer, slot: &Slot, deadline: Instant) -> Found<'_> {
+        let found = self.cache.as_ref().and_then(|cache| cache.find(&self.key(reviewer, slot)?, deadline).ok());
+        found.unwrap_or(Found::Nothing)
     }
 }
 

@@ -17,6 +17,7 @@ use crate::review::mask::mask;
 use crate::review::outcome::Cause;
 use crate::review::text;
 use crate::workspace::Workspace;
+use crate::workspace::cache::Layer;
 
 /// Where an isolated sandbox sees the folders `root` and `door`.
 pub const ROOT: &str = "/workspace";
@@ -43,6 +44,8 @@ pub struct Tenancy {
     pub door: PathBuf,
     /// The workload has all the user's rights.
     pub is_bare: bool,
+    /// What lies under the folder `root`, lowest first.
+    pub layers: Vec<Layer>,
 }
 
 impl Tenancy {
@@ -54,7 +57,8 @@ impl Tenancy {
         janitor.args(["-c", JANITOR, "reviewrun-janitor"]).arg(&folder).process_group(0);
         let janitor = janitor.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;
         let _ = scratch.keep();
-        let tenancy = Self { folder, janitor, processes: Vec::new(), door: DOOR.into(), is_bare: false };
+        let tenancy =
+            Self { folder, janitor, processes: Vec::new(), door: DOOR.into(), is_bare: false, layers: Vec::new() };
         for name in ["root", "tmp", "door"] {
             // A container's user may not be ours. The folder above keeps the machine's other users out.
             fs::create_dir(tenancy.path(name))?;

@@ -1,20 +1,13 @@
 //! The shim's work on files.
 
-use std::fs::{self, File, Permissions};
+use std::fs::{self, File};
 use std::io::{self, Read, Write};
-use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
 use rustix::fs::{Mode, OFlags};
 
 use crate::review::scope::Patterns;
-
-pub fn unpack(tar: impl Read, dir: &Path, keep_times: bool) -> io::Result<()> {
-    let mut archive = tar::Archive::new(tar);
-    // A checkout keeps none, as in a fresh clone. Some packers refuse a file from before 1980.
-    archive.set_preserve_mtime(keep_times);
-    archive.unpack(dir)
-}
+use crate::workspace::tree::remove;
 
 /// Replaces whatever stands at `path`, and writes through no link there.
 pub fn write(mut bytes: impl Read, path: &Path) -> io::Result<()> {
@@ -59,25 +52,10 @@ pub fn list(top: &Path, patterns: &[String], limit: usize) -> io::Result<Vec<(St
     Ok(found)
 }
 
-pub fn remove(path: &Path, recursive: bool) -> io::Result<()> {
-    match path.symlink_metadata() {
-        Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => Ok(()),
-        Ok(metadata) if recursive && metadata.is_dir() => unlock(path).and_then(|()| fs::remove_dir_all(path)),
-        _ => fs::remove_file(path),
+/// Removes all that a folder holds, if there is such a folder.
+pub fn empty(folder: &Path) -> io::Result<()> {
+    match fs::read_dir(folder) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
+        entries => entries?.try_for_each(|entry| remove(&entry?.path(), true)),
     }
-}
-
-/// Go, for one, leaves read-only folders behind.
-fn unlock(top: &Path) -> io::Result<()> {
-    let mut folders = vec![top.to_owned()];
-    while let Some(folder) = folders.pop() {
-        fs::set_permissions(&folder, Permissions::from_mode(0o700))?;
-        for entry in fs::read_dir(folder)? {
-            let entry = entry?;
-            if entry.file_type()?.is_dir() {
-                folders.push(entry.path());
-            }
-        }
-    }
-    Ok(())
 }

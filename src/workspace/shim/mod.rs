@@ -7,8 +7,8 @@ mod files;
 mod processes;
 mod snapshot;
 
-use std::fs::File;
-use std::io::{self, Read, Write};
+use std::fs::{self, File};
+use std::io::{self, BufWriter, Read, Write};
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr, TcpListener, TcpStream};
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::linux::net::SocketAddrExt;
@@ -27,7 +27,8 @@ use socket2::Socket;
 pub use self::processes::Processes;
 use self::snapshot::Snapshot;
 use super::relay::relay;
-use super::wire::{self, DataWriter, Hello, Reply, Request, Upload};
+use super::tree::{self, Times};
+use super::wire::{self, CHUNK_BYTES, DataWriter, Hello, Reply, Request, Upload};
 use crate::review::policy::WarmUp;
 
 const CONNECT_PATIENCE: Duration = Duration::from_secs(600);
@@ -68,8 +69,8 @@ fn serve(args: &Args) -> io::Result<()> {
         None => (io::stdin().as_fd().try_clone_to_owned()?, io::stdout().as_fd().try_clone_to_owned()?),
     };
     let root = args.root.canonicalize()?;
-    let mut shim =
-        Shim { input: input.into(), output: output.into(), root, processes: Processes::adopt()?, saved: None };
+    let processes = Processes::adopt()?;
+    let mut shim = Shim { input: input.into(), output: output.into(), root, processes, saved: None, limits: limits() };
     let Err(end) = shim.answer_all();
     shim.processes.kill_all()?;
     match end.kind() {
@@ -94,13 +95,13 @@ struct Shim {
     root: PathBuf,
     processes: Processes,
     saved: Option<Snapshot>,
+    /// As they were before any script ran.
+    limits: Option<String>,
 }
 
 impl Shim {
     fn answer_all(&mut self) -> io::Result<std::convert::Infallible> {
-        let text = |text: std::ffi::OsString| text.into_string().ok();
-        let variables = env::vars_os().filter_map(|(name, value)| text(name).zip(text(value))).collect();
-        let hello = Hello { root: self.root.to_string_lossy().into_owned(), variables };
+        let hello = self.hello();
         reply(&mut self.output, Ok(hello))?;
         loop {
             self.processes.reap_until_readable(&self.input)?;
@@ -109,11 +110,42 @@ impl Shim {
         }
     }
 
+    fn hello(&self) -> Hello {
+        let text = |text: std::ffi::OsString| text.into_string().ok();
+        let variables = env::vars_os().filter_map(|(name, value)| text(name).zip(text(value))).collect();
+        Hello { root: self.root.to_string_lossy().into_owned(), variables }
+    }
+
+    fn reset(&mut self, folders: &[String]) -> io::Result<Hello> {
+        self.processes.kill_all()?;
+        self.saved = None;
+        // Any process of our user may lower them, and the next scripts would inherit that.
+        if limits() != self.limits {
+            return Err(io::Error::other("an earlier script changed the sandbox's resource limits"));
+        }
+        files::empty(&self.root)?;
+        folders.iter().try_for_each(|folder| files::empty(folder.as_ref()))?;
+        Ok(self.hello())
+    }
+
     fn answer(&mut self, request: Request) -> io::Result<()> {
-        let Self { input, output, root, processes, saved } = self;
+        let Self { input, output, root, processes, saved, .. } = self;
         match request {
             Request::Unpack { dir, keep_times } => {
-                reply(output, take_upload(input, |tar| files::unpack(tar, &root.join(dir), keep_times)))
+                let times = if keep_times { Times::Archived } else { Times::Now };
+                reply(output, take_upload(input, |tar| tree::unpack(tar, &root.join(dir), times)))
+            }
+            Request::UnpackEntry => reply(output, take_upload(input, |tar| tree::unpack(tar, root, Times::Past))),
+            Request::RemoveArchived { dir } => {
+                reply(output, take_upload(input, |tar| tree::remove_archived(tar, &root.join(dir))))
+            }
+            Request::Pack { paths } => {
+                let packed = tree::pack(root, &paths, BufWriter::with_capacity(CHUNK_BYTES, DataWriter(&mut *output)));
+                reply(output, packed)
+            }
+            Request::Reset { folders } => {
+                let hello = self.reset(&folders);
+                reply(&mut self.output, hello)
             }
             Request::Write { path } => reply(output, take_upload(input, |bytes| files::write(bytes, &root.join(path)))),
             Request::Read { path, limit } => {
@@ -122,7 +154,7 @@ impl Shim {
             }
             Request::List { dir, patterns, limit } => reply(output, files::list(&root.join(dir), &patterns, limit)),
             Request::Exists { path } => reply(output, Ok(root.join(path).exists())),
-            Request::Remove { path, recursive } => reply(output, files::remove(&root.join(path), recursive)),
+            Request::Remove { path, recursive } => reply(output, tree::remove(&root.join(path), recursive)),
             Request::Save { folders } => {
                 reply(output, Snapshot::take(root, &folders).map(|taken| *saved = Some(taken)))
             }
@@ -139,6 +171,10 @@ impl Shim {
             Request::Forward { socket } => reply(output, forward(socket)),
         }
     }
+}
+
+fn limits() -> Option<String> {
+    fs::read_to_string("/proc/self/limits").ok()
 }
 
 fn reply<T: Serialize>(output: &mut impl Write, result: io::Result<T>) -> io::Result<()> {

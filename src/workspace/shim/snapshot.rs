@@ -6,7 +6,7 @@ use std::io::{self, Read, Seek, SeekFrom};
 use std::os::unix::fs::{MetadataExt, PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 
-use super::files;
+use crate::workspace::tree;
 
 pub struct Snapshot {
     /// Every file's bytes. It has no name, and the shim's descriptors are closed to other processes.
@@ -61,7 +61,7 @@ impl Snapshot {
                     waiting.extend(children(&path)?);
                 }
                 Some(entry) if entry.stamp == stamp(&found) => {}
-                _ => files::remove(&path, true)?,
+                _ => tree::remove(&path, true)?,
             }
         }
         for (saved_as, entry) in self.entries.range_mut(from.to_owned()..) {
