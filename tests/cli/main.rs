@@ -15,6 +15,7 @@ mod layout;
 mod ledger;
 mod limits;
 mod policy;
+mod reports;
 mod review;
 mod rules;
 mod sandbox;

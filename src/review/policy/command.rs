@@ -26,7 +26,7 @@ pub struct CommandConfig {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct ReportConfig {
-    /// findings, sarif, rdjson, rdjsonl, checkstyle or junit.
+    /// findings, sarif, rdjson, rdjsonl, checkstyle, junit, eslint or text.
     pub format: ReportFormat,
     /// The file that the program writes, from the folder that it runs in. Default: its standard output.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -53,6 +53,10 @@ pub enum ReportFormat {
     Checkstyle,
     #[serde(alias = "Junit", alias = "JUnit", alias = "JUNIT")]
     Junit,
+    #[serde(alias = "Eslint", alias = "ESLint", alias = "ESLINT")]
+    Eslint,
+    #[serde(alias = "Text", alias = "TEXT")]
+    Text,
 }
 
 /// Which of a linter's findings count.

@@ -2,9 +2,13 @@
 
 use serde::Deserialize;
 
-use super::json::{self, Number};
+use super::json::{self, Number, Shape};
 use super::{Entry, Place, Report, severity};
 use crate::review::finding::Finding;
+use crate::review::search::Search;
+
+static MARK: Search = Search::new(&[], r#""[fF]indings"\s*:"#);
+static SHAPE: Shape = Shape { name: "JSON object with `findings`", opening: &json::OBJECT, mark: &MARK };
 
 #[derive(Deserialize)]
 struct Document {
@@ -41,7 +45,7 @@ struct Item {
 }
 
 pub fn read(text: &str, report: &mut Report) -> Result<(), String> {
-    for item in json::documents::<Document>(text)?.into_iter().flat_map(|document| document.findings) {
+    for item in json::documents::<Document>(text, &SHAPE)?.into_iter().flat_map(|document| document.findings) {
         let unknown = || format!("has the severity `{}`, which is not critical, warning or info", item.severity);
         let severity = severity(&item.severity).ok_or_else(unknown)?;
         let place = item.file.and_then(|file| Place::path(&file, item.line.or_zero(), item.end_line.or_zero()));

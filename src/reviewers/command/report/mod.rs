@@ -1,9 +1,11 @@
 //! Reads a program's report, in any of the formats, into one shape.
 
 mod checkstyle;
+mod eslint;
 mod findings;
 mod json;
 mod junit;
+mod lines;
 mod rdjson;
 mod sarif;
 #[cfg(test)]
@@ -26,6 +28,8 @@ pub struct Report {
     pub entries: Vec<Entry>,
     /// The report itself says that the program did not get to its end.
     pub unfinished: Option<String>,
+    /// Failures of tests that the report lists again, as passed. They are not among `entries`.
+    pub passed_on_rerun: Vec<Entry>,
 }
 
 #[derive(Debug, PartialEq)]
@@ -52,7 +56,9 @@ pub fn read(format: ReportFormat, bytes: &[u8]) -> Result<Report, String> {
         return Err(format!("is larger than {} MiB", REPORT_BYTES >> 20));
     }
     let text = text::decode(bytes);
-    if text.trim().is_empty() {
+    // These have one line for each finding, so a clean run may print nothing.
+    let may_be_empty = matches!(format, ReportFormat::Rdjsonl | ReportFormat::Text);
+    if text.trim().is_empty() && !may_be_empty {
         return Err("is empty".to_owned());
     }
     let mut report = Report::default();
@@ -63,11 +69,21 @@ pub fn read(format: ReportFormat, bytes: &[u8]) -> Result<Report, String> {
         ReportFormat::Rdjsonl => rdjson::read_lines,
         ReportFormat::Checkstyle => checkstyle::read,
         ReportFormat::Junit => junit::read,
+        ReportFormat::Eslint => eslint::read,
+        ReportFormat::Text => lines::read,
     };
     read(&text, &mut report).map(|()| report)
 }
 
 impl Report {
+    /// A rerun looks the same as two tests that share a name. If the program failed for no other reason, it was two.
+    pub fn with_exit_code(mut self, code: i32) -> Self {
+        if code != 0 && self.entries.is_empty() {
+            self.entries = std::mem::take(&mut self.passed_on_rerun);
+        }
+        self
+    }
+
     fn add(&mut self, entry: Entry) -> Result<(), String> {
         if self.entries.len() == ENTRIES {
             return Err(format!("has more than {ENTRIES} findings"));
@@ -104,12 +120,17 @@ impl Place {
     }
 }
 
+/// The number of the line that holds the byte at `offset`.
+fn line_at(text: &str, offset: usize) -> usize {
+    text.bytes().take(offset).filter(|&byte| byte == b'\n').count() + 1
+}
+
 /// Errors are critical.
 fn severity(word: &str) -> Option<Severity> {
     match word.trim().to_ascii_lowercase().as_str() {
         "critical" | "error" | "fatal" => Some(Severity::Critical),
         "warning" | "warn" => Some(Severity::Warning),
-        "info" | "note" | "none" | "ignore" => Some(Severity::Info),
+        "info" | "information" | "note" | "none" | "ignore" => Some(Severity::Info),
         _ => None,
     }
 }

@@ -6,9 +6,22 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::Value;
 
-use super::json::{self, Number, nullable};
+use super::json::{self, Number, Shape, nullable};
 use super::{Entry, Place, Report, severity};
 use crate::review::finding::Severity;
+use crate::review::search::Search;
+
+static DOCUMENT_MARK: Search = Search::new(&[], r#""(?:diagnostics|source)"\s*:"#);
+static DOCUMENT: Shape = Shape { name: "JSON object with `diagnostics`", opening: &json::OBJECT, mark: &DOCUMENT_MARK };
+/// Any key will do, since a line that is passed over would be a finding lost.
+static DIAGNOSTIC_MARK: Search = Search::new(&[], r#"[{,]\s*"\w+"\s*:|"message"\s*:"#);
+static DIAGNOSTIC: Shape = Shape { name: "diagnostic", opening: &json::OBJECT, mark: &DIAGNOSTIC_MARK };
+/// What a script runner prints around a tool, and what a tool says when it has found nothing.
+static SAYS_NOTHING: Search = Search::new(
+    &[],
+    r"(?ix) ^\s*(?: $ | [>$]\s | yarn\ run | done\ in\ | all\ checks\ passed
+    | (?:success:\ |found\ )? (?:0|no)\ (?:issues|problems|errors|findings)\b[^1-9]*(?:$|\ in\ \d) )",
+);
 
 #[derive(Deserialize)]
 struct Document {
@@ -83,7 +96,7 @@ impl From<Value> for Level {
 }
 
 pub fn read(text: &str, report: &mut Report) -> Result<(), String> {
-    for document in json::documents::<Document>(text)? {
+    for document in json::documents::<Document>(text, &DOCUMENT)? {
         // Protobuf leaves an empty list out, but some other JSON must not pass for a clean report.
         if document.diagnostics.is_none() && (document.source.is_none() || !document.unknown.is_empty()) {
             return Err("has no `diagnostics`".to_owned());
@@ -96,7 +109,12 @@ pub fn read(text: &str, report: &mut Report) -> Result<(), String> {
 }
 
 pub fn read_lines(text: &str, report: &mut Report) -> Result<(), String> {
-    json::documents::<Diagnostic>(text)?.into_iter().try_for_each(|diagnostic| report.add(diagnostic.entry(None, None)))
+    let diagnostics = json::any_documents::<Diagnostic>(text, &DIAGNOSTIC)?;
+    // Other text may be findings in another format.
+    if diagnostics.is_empty() && !text.lines().all(|line| SAYS_NOTHING.is_in(line)) {
+        return Err("holds text, but no diagnostic".to_owned());
+    }
+    diagnostics.into_iter().try_for_each(|diagnostic| report.add(diagnostic.entry(None, None)))
 }
 
 impl Diagnostic {

@@ -8,19 +8,22 @@ use std::sync::LazyLock;
 use regex::{Captures, Regex};
 
 use self::schema::{ArtifactLocation, Finding, Log, PhysicalLocation, Rule, RuleReference, Run};
-use super::json::{self, Number};
+use super::json::{self, Number, Shape};
 use super::{Entry, Place, Report, TEXT_BYTES, severity};
 use crate::review::finding::{Ignore, Severity};
+use crate::review::search::Search;
 use crate::review::text;
 
 /// Bases name other bases, perhaps in a circle.
 const NESTED_BASES: usize = 8;
 const PLACEHOLDERS: usize = 32;
 
+static MARK: Search = Search::new(&[], r#""runs"\s*:"#);
+static SHAPE: Shape = Shape { name: "JSON object with `runs`", opening: &json::OBJECT, mark: &MARK };
 static PLACEHOLDER: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\{([0-9]+)\}").expect("the pattern is valid"));
 
 pub fn read(text: &str, report: &mut Report) -> Result<(), String> {
-    for log in json::documents::<Log>(text)? {
+    for log in json::documents::<Log>(text, &SHAPE)? {
         if log.runs.is_empty() {
             report.unfinished = Some("it has no run".to_owned());
         }
