@@ -87,12 +87,13 @@ fn value(source: &str, range: Range<usize>) -> Part {
     let text = &source[range.clone()];
     let is_literal =
         text.len() > 1 && ['"', '\''].iter().any(|&quote| text.starts_with(quote) && text.ends_with(quote));
-    let start = after(text, 0, 200);
-    if is_literal || (HARMLESS.is_in(start) && !UNESCAPED.is_in(start)) {
-        Part::Harmless(range)
-    } else {
-        Part::Value(range)
-    }
+    if is_literal || is_harmless(text) { Part::Harmless(range) } else { Part::Value(range) }
+}
+
+/// Whether the expression reads as a constant, a number, or something that was escaped.
+pub fn is_harmless(expression: &str) -> bool {
+    let start = after(expression, 0, 200);
+    HARMLESS.is_in(start) && !UNESCAPED.is_in(start)
 }
 
 fn is_choice_of_literals(node: Node) -> bool {
@@ -105,6 +106,7 @@ fn literal_parts(literal: Node) -> impl Iterator<Item = Part> {
     literal.operands().filter(|child| !matches!(child.kind(), "string_start" | "string_end")).map(|child| {
         match child.operands().next().filter(|_| child.is_interpolation()) {
             Some(inner) if is_choice_of_literals(inner) => Part::Harmless(inner.range()),
+            Some(inner) if child.text().ends_with(":d}") => Part::Harmless(inner.range()),
             Some(inner) => value(inner.source(), inner.range()),
             None => Part::Text(child.range()),
         }

@@ -1,5 +1,6 @@
 //! The `rules` reviewer: built-in and custom rules on a change's added lines.
 
+mod bindings;
 mod built;
 mod builtin;
 mod custom;
@@ -7,6 +8,7 @@ mod explain;
 pub(super) mod file;
 mod ignore;
 mod language;
+mod origin;
 mod quote;
 mod scan;
 mod set;

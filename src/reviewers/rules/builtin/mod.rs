@@ -4,6 +4,7 @@ mod bidi_character;
 mod conflict_marker;
 mod debug_output;
 mod disabled_tls;
+mod eval_of_input;
 mod focused_test;
 mod hardcoded_secret;
 mod prefer_let;
@@ -35,9 +36,10 @@ pub struct Builtin {
 }
 
 /// The worst first.
-pub static BUILTIN: [&Builtin; 12] = [
+pub static BUILTIN: [&Builtin; 13] = [
     &hardcoded_secret::RULE,
     &sql_concatenation::RULE,
+    &eval_of_input::RULE,
     &conflict_marker::RULE,
     &bidi_character::RULE,
     &shell_concatenation::RULE,

@@ -7,6 +7,7 @@ use crate::review::finding::Severity;
 use crate::review::search::{Search, after};
 use crate::reviewers::rules::built::{Part, names_input, parts};
 use crate::reviewers::rules::language::Language;
+use crate::reviewers::rules::origin::Origins;
 use crate::reviewers::rules::scan::Scan;
 use crate::reviewers::syntax::Node;
 
@@ -44,6 +45,7 @@ const NODES_SEARCHED: usize = 300;
 
 fn check(scan: &Scan) {
     let code = scan.code();
+    let origins = Origins::new(scan);
     let always = match scan.file.language() {
         Some(Language::JavaScript | Language::TypeScript) => Some(&SCRIPT_CALL),
         Some(Language::Python) => Some(&PYTHON_CALL),
@@ -52,7 +54,7 @@ fn check(scan: &Scan) {
     };
     for call in always.into_iter().chain([&SHELL_FLAG]).flat_map(|search| search.ranges(code)) {
         if let Some(command) = argument(scan, &call) {
-            check_command(scan, command, call.end..call.end);
+            check_command(scan, &origins, command, call.end..call.end);
         }
     }
     if !WITH_SHELL.is_in(code) {
@@ -61,7 +63,7 @@ fn check(scan: &Scan) {
     for command in PROCESS_CALL.ranges(code).filter_map(|call| argument(scan, &call)) {
         let (end, list_end) = (command.range().end, command.parent().map_or(0, |list| list.range().end));
         if let Some(option) = WITH_SHELL.ranges(after(code, end, list_end.saturating_sub(end).min(2000))).next() {
-            check_command(scan, command, end + option.start..end + option.end);
+            check_command(scan, &origins, command, end + option.start..end + option.end);
         }
     }
 }
@@ -74,11 +76,14 @@ fn argument<'a>(scan: &Scan<'a>, call: &Range<usize>) -> Option<Node<'a>> {
     scan.file.node_at(call.end)?.lineage().take(NODES_SEARCHED).take_while(starts_there).last()
 }
 
-fn check_command(scan: &Scan, command: Node, shell: Range<usize>) {
+fn check_command(scan: &Scan, origins: &Origins, command: Node, shell: Range<usize>) {
     let parts = parts(assigned_to(command).unwrap_or(command));
     let is_built = parts.iter().any(|part| matches!(part, Part::Text(_)));
     for part in parts {
         match part {
+            Part::Value(value) if origins.is_closed(&value) => {
+                scan.dismiss(&value, "the value is a number, or text from this file");
+            }
             Part::Value(value) if is_built || names_input(&scan.code()[value.clone()]) => {
                 scan.report(
                     &[value, shell.clone()],

@@ -1,12 +1,14 @@
 //! SQL built from values that should be parameters.
 
 use std::collections::HashSet;
+use std::ops::Range;
 
 use super::Builtin;
 use crate::review::finding::Severity;
 use crate::review::search::{Search, after, before, is_among};
 use crate::reviewers::rules::built::{Part, names_input, outermost, parts};
 use crate::reviewers::rules::language::Language;
+use crate::reviewers::rules::origin::Origins;
 use crate::reviewers::rules::scan::Scan;
 use crate::reviewers::syntax::Node;
 
@@ -26,8 +28,26 @@ pub static RULE: Builtin = Builtin {
 /// Stands for a value in the statement's text.
 const HOLE: &str = "\0";
 
-static KEYWORD: Search =
-    Search::new(&[], r"(?i:select|insert|update|delete|replace|where)\b|WITH |DROP |AND |OR |and ");
+/// A string that is handed to a database, or kept in a variable named for SQL. The group is its first word.
+static HANDED_OVER: Search = Search::new(
+    &[],
+    r##"(?x) (?: \b(?: execute\w* | (?:query|Query|Exec|prepare|Prepare)\w* | raw | fetch(?:row|val)
+                  | (?:db|conn|connection|database|tx)\.(?:exec|run|all|get) ) \(\s* (?:ctx,\s*)?
+              | (?i:sql|stmt) \s* [:+]?= \s* )
+    (?: &?[\w.:!]*\(\s* )? [a-zA-Z]{0,2} \#* ["'`]+ (?:[\s(]|\\[nt])* ([a-zA-Z]+) (?:\s|\\n)"##,
+);
+/// The words that start a statement in the common dialects.
+const VERBS: &str = "select insert update delete replace merge upsert with values call exec execute do declare begin \
+    alter create drop truncate rename comment grant revoke deny copy load unload import export set reset show use \
+    pragma explain describe desc attach detach vacuum analyze optimize reindex refresh cluster lock unlock notify listen \
+    unlisten kill flush prepare deallocate fetch savepoint release rollback backup restore";
+/// In any other string, a word that may start a statement or a clause.
+static KEYWORD: Search = Search::new(
+    &[],
+    r"(?x) (?i:select|insert|update|delete|replace|where)\b | and\x20
+    | (?: WITH|DROP|AND|OR|CALL|EXEC|EXECUTE|ALTER|CREATE|TRUNCATE|MERGE|GRANT|REVOKE|COPY|SET|SHOW|PRAGMA|EXPLAIN|ATTACH
+        | COMMENT|ORDER|HAVING|LIMIT|OFFSET )\x20",
+);
 static OPENING: Search = Search::new(&[], r#"(?:["'`}]|--.*\n|\*/)(?:[\s(]|\\[nt\n])*$"#);
 /// What follows the keyword in SQL, and seldom in prose.
 static CONTINUATION: Search = Search::new(
@@ -39,8 +59,13 @@ static CONTINUATION: Search = Search::new(
 static STATEMENT: Search = Search::new(
     &[],
     r"(?sx) ^ (?:[\s(\x00] | --[^\n]*\n | /\*.*?\*/)* (?:
-        SELECT\s.*\bFROM\s | DELETE\s+FROM\s | (?:INSERT|REPLACE)\s[A-Z\s]*INTO\s | WITH\s.*\bAS\s*\( | DROP\s+TABLE\s
-      | (?i: select\s.*\bfrom\s.*\b(?:where\s.*(?:[=<>]|\blike\s|\bin\s*\()|order\s+by\s) | select\s+\*\s+from\s
+        SELECT\s.*\bFROM\s | DELETE\s+FROM\s | (?:INSERT|REPLACE)\s[A-Z\s]*INTO\s | WITH\s.*\bAS\s*\(
+      | (?:SELECT|CALL)\s+[\w.]+\s*\( | EXEC(?:UTE)?\s+[\w.]+\s+[@'] | MERGE\s+INTO\s | COMMENT\s+ON\s
+      | (?:ALTER|CREATE|DROP|TRUNCATE|SHOW|EXPLAIN|ATTACH)\s+[A-Z]{2,}\s | PRAGMA\s+\w
+      | (?:GRANT|REVOKE|COPY)\s.*\s(?:TO|FROM)\s | SET\s+[\w.\s]+\s(?:=|TO)\s
+      | ORDER\s+BY\s | HAVING\s.*[=<>] | (?:LIMIT|OFFSET)\s+\x00\s*(?:$|[,;]|OFFSET\s)
+      | (?i: select\s.*\bfrom\s.*\b(?:where\s.*(?:[=<>]|\blike\s|\bin\s*\()|(?:order|group)\s+by\s|limit\s+[\d\x00])
+           | select\s+\*\s+from\s
            | delete\s+from\s+\S+\s+where\s | (?:insert|replace)\s+into\s.*\bvalues\s*\( | update\s+\S+\s+set\s.*= )
       | (?:WHERE|AND|OR)\s+[\w.]+\s*(?:[=<>!]|I?LIKE\s|IN\s*\() | (?:where|and)\s+[\w.]+(?:\s=|\slike)\s*' )",
 );
@@ -48,20 +73,28 @@ static STATEMENT: Search = Search::new(
 static VALUE_PLACE: Search = Search::new(
     &[],
     r#"(?x)(?is)(?:
-      (?: [=<>] | \b(?:i?like|between|limit|offset)\s | \bin\s*\( | \bvalues\s*\((?:[^()]*,)? ) \s* (?:\\?["']%?)?
-    | [\s(,=]'%? )$"#,
+      (?: [=<>] | \b(?:i?like|between|limit|offset)\s | \bin\s*\( | (?:\bvalues|\bcall\s+[\w.]+)\s*\((?:[^()]*,)? )
+      \s* (?:\\?["']%?)?
+    )$"#,
 );
+static INSIDE_QUOTES: Search = Search::new(&[], r"[\s(,=][NE]?'[^'\s]*$");
 static ORDER_PLACE: Search = Search::new(&[], r"(?i)\border\s+by\s+$");
 /// Values that are themselves SQL, such as a list of `?`.
 static MADE_OF_SQL: Search =
     Search::new(&[], r#"(?i)placeholder|marks|bind|clause|sql|col(?:umn)?s\b|["'`](?:\?|%s|\$)"#);
 
 fn check(scan: &Scan) {
-    let (code, mut seen) = (scan.code(), HashSet::new());
-    for keyword in KEYWORD.ranges(code) {
-        if !OPENING.is_in(before(code, keyword.start, 120)) || !CONTINUATION.is_in(after(code, keyword.start, 120)) {
-            continue;
-        }
+    let code = scan.code();
+    let first_words = HANDED_OVER.captures(code).filter_map(|found| Some(found.get(1)?.range()));
+    let verbs = first_words.filter(|word| is_among(&code[word.clone()].to_ascii_lowercase(), VERBS));
+    let keywords = KEYWORD.ranges(code).filter(|keyword| {
+        OPENING.is_in(before(code, keyword.start, 120)) && CONTINUATION.is_in(after(code, keyword.start, 120))
+    });
+    let candidates = verbs.map(|verb| (verb, Certainty::Sql)).chain(keywords.map(|word| (word, Certainty::MayBeProse)));
+
+    let origins = Origins::new(scan);
+    let mut seen = HashSet::new();
+    for (keyword, certainty) in candidates {
         let Some(literal) = scan.file.node_at(keyword.start).and_then(Node::string) else {
             scan.code_at(&keyword);
             continue;
@@ -69,16 +102,22 @@ fn check(scan: &Scan) {
         if is_tagged(literal) {
             scan.dismiss(&literal.range(), "a tagged template passes its values as parameters");
         } else if let Some(expression) = seen.insert(literal.index).then(|| outermost(literal, &mut seen)).flatten() {
-            check_statement(scan, &parts(expression), keyword);
+            check_statement(scan, &origins, &parts(expression), keyword, certainty);
         }
     }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Certainty {
+    Sql,
+    MayBeProse,
 }
 
 fn is_tagged(literal: Node) -> bool {
     literal.kind() == "template_string" && literal.parent().is_some_and(|parent| parent.kind() == "call_expression")
 }
 
-fn check_statement(scan: &Scan, parts: &[Part], keyword: std::ops::Range<usize>) {
+fn check_statement(scan: &Scan, origins: &Origins, parts: &[Part], keyword: Range<usize>, certainty: Certainty) {
     let (code, mut statement, mut holes) = (scan.code(), String::new(), Vec::new());
     let mut text_end = keyword.start;
     for part in parts {
@@ -97,11 +136,15 @@ fn check_statement(scan: &Scan, parts: &[Part], keyword: std::ops::Range<usize>)
             }
         }
     }
-    if holes.is_empty() || !STATEMENT.is_in(&statement) {
+    if holes.is_empty() || (certainty == Certainty::MayBeProse && !STATEMENT.is_in(&statement)) {
         return;
     }
     for (position, value, text_end) in holes {
-        if is_injected(&statement, position, after(&code[value.clone()], 0, 200)) {
+        let expression = after(&code[value.clone()], 0, 200);
+        let is_input = || names_input(expression) || origins.is_input(&value);
+        if origins.is_closed(&value) {
+            scan.dismiss(&value, "the value is a number, or text from this file");
+        } else if is_injected(&statement, position, expression, is_input) {
             let evidence = [text_end..text_end, value, keyword.clone()];
             scan.report(&evidence, "SQL is built from a value, which allows SQL injection");
         } else {
@@ -111,13 +154,16 @@ fn check_statement(scan: &Scan, parts: &[Part], keyword: std::ops::Range<usize>)
 }
 
 /// Whether the hole at `position` takes what should be a parameter, or a name that comes from outside.
-fn is_injected(statement: &str, position: usize, expression: &str) -> bool {
+fn is_injected(statement: &str, position: usize, expression: &str, is_input: impl Fn() -> bool) -> bool {
     let (lead, rest) = (before(statement, position, 400), &statement[position + HOLE.len()..]);
     let is_data = !MADE_OF_SQL.is_in(expression);
+    if INSIDE_QUOTES.is_in(lead) {
+        return true;
+    }
     if VALUE_PLACE.is_in(lead) && !rest.starts_with('.') {
         return is_data || lead.ends_with(['\'', '%']);
     }
     let is_parameter_number = lead.ends_with(['$', '?', ':', '@']);
     let is_sort_key = ORDER_PLACE.is_in(lead) && is_among(expression, "column col field order direction");
-    position > 0 && is_data && !is_parameter_number && (is_sort_key || names_input(expression))
+    position > 0 && is_data && !is_parameter_number && (is_sort_key || is_input())
 }

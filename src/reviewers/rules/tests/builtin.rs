@@ -37,3 +37,9 @@ fn a_providers_secret_is_found_in_any_file_even_in_a_comment() {
 fn a_private_key_replaced_between_its_old_markers_is_found() {
     assert_eq!(lines_in("hardcoded-secret", "id.pem", only_added(&private_key("\n"), 3)), [3]);
 }
+
+#[test]
+fn var_is_left_alone_in_a_file_that_already_uses_it() {
+    assert!(lines_in("prefer-let", "a.js", only_added("var a;\nvar b;\n", 2)).is_empty());
+    assert_eq!(lines_in("prefer-let", "a.js", only_added("// var a;\nvar b;\n", 2)), [2]);
+}
