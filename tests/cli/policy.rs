@@ -9,19 +9,19 @@ const STRICT: &str = "gate: {blockOn: [warning]}";
 #[test]
 fn an_uncommitted_edit_wins_and_a_committed_one_needs_a_person() {
     let repo = Repo::with_policy(STRICT);
-    repo.write("a.js", ADVICE).write(".reviewrun.yaml", "");
+    repo.write("a.js", ADVICE).write(".reviewrun.yaml", "{}");
     repo.run("review").expect(0, &["Policy: your uncommitted .reviewrun.yaml"]);
     repo.commit();
     repo.run("review").expect(1, &["Policy: .reviewrun.yaml at main"]);
     repo.remove("a.js").run("review").expect(4, &["edits the review policy"]);
-    repo.write(".reviewrun.yaml", "# More.").run("review").expect(4, &["your uncommitted"]);
+    repo.write(".reviewrun.yaml", "{} # More.").run("review").expect(4, &["your uncommitted"]);
 }
 
 #[test]
 fn the_policy_is_read_at_the_tip_of_the_base_unless_one_is_given() {
     let repo = Repo::with_policy(LAX);
     repo.switch("main").write(".reviewrun.yaml", STRICT).commit();
-    repo.switch("work").write("a.js", ADVICE).write("../lax.yaml", "");
+    repo.switch("work").write("a.js", ADVICE).write("../lax.yaml", "{}");
     repo.review("", 1);
     repo.run("review --policy ../lax.yaml").expect(0, &["Policy: --policy ../lax.yaml"]);
     repo.run("status").expect(0, &["--policy ../lax.yaml"]);
@@ -52,7 +52,7 @@ fn a_monorepo_runs_each_folders_reviewers_in_that_folder() {
     repo.run("validate").expect(0, &["3 reviewers"]);
     repo.run("validate api/review.yaml").expect(0, &["api-tests"]);
 
-    repo.write("web/review.yaml", "").run("review").expect(0, &["with your uncommitted web/review.yaml"]);
+    repo.write("web/review.yaml", "{}").run("review").expect(0, &["with your uncommitted web/review.yaml"]);
     repo.commit();
     assert_eq!(outcomes(1)[2], "web-tests Complete");
     repo.write("web/review.yaml", LAX).run("validate").expect(2, &["web/review.yaml: gate.ignorePaths"]);

@@ -67,8 +67,9 @@ impl Repo {
         self.run(&format!("review --format json {options}")).expect(code, &[]).json()
     }
 
-    /// On a new branch, `work`, whose base has this policy.
+    /// On a new branch, `work`, whose base has this policy. "" stands for the default one.
     pub fn with_policy(policy: &str) -> Self {
+        let policy = if policy.is_empty() { "{}" } else { policy };
         let repo = Self::new();
         repo.write(".reviewrun.yaml", policy).branch_off("work");
         repo

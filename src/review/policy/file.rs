@@ -38,8 +38,8 @@ impl Policy {
     }
 }
 
-/// A file that says nothing gives the default.
-pub(super) fn read<Spec: DeserializeOwned + Default>(bytes: &[u8], file_name: &str) -> Result<Spec, PolicyError> {
+/// A file that says nothing is an error: it was more likely cut short or commented out than meant to ask for the default.
+pub(super) fn read<Spec: DeserializeOwned>(bytes: &[u8], file_name: &str) -> Result<Spec, PolicyError> {
     let refuse = |problem: String| Err(PolicyError::new(file_name, problem));
     if bytes.len() > MAX_FILE_BYTES {
         return refuse(format!(
@@ -60,7 +60,8 @@ pub(super) fn read<Spec: DeserializeOwned + Default>(bytes: &[u8], file_name: &s
         Some("ReviewPolicy") => document::<Manifest<Spec>>(&text, file_name)?.and_then(|manifest| manifest.spec),
         Some(kind) => return refuse(format!("its kind is `{kind}`; give a policy or a ReviewPolicy manifest")),
     };
-    Ok(spec.unwrap_or_default())
+    let remedy = "list its `reviewers`, or remove the file to run only the built-in rules";
+    spec.ok_or_else(|| PolicyError::new(file_name, format!("the policy is empty; {remedy}")))
 }
 
 /// The line of the first tag. Unquoted, `run: ! grep TODO` would run with its meaning reversed.
@@ -155,8 +156,15 @@ mod tests {
     }
 
     #[test]
-    fn a_file_that_says_nothing_is_the_default() {
-        for text in ["", "\n\n", "# Nothing yet.\n", "---\n", "{}", "reviewers:\n  - name: rules\n    rules:\n"] {
+    fn a_file_that_says_nothing_is_an_error() {
+        for text in ["", "\u{feff}\r\n", "# Nothing yet.\n", "---\n", "null", "kind: ReviewPolicy\nspec:\n"] {
+            assert!(parse(text).unwrap_err().contains("the policy is empty"), "{text:?}");
+        }
+    }
+
+    #[test]
+    fn the_default_can_be_asked_for() {
+        for text in ["{}", "reviewers:\n  - name: rules\n    rules:\n"] {
             assert_eq!(parse(text), Ok(Policy::default()), "{text:?}");
         }
     }

@@ -117,7 +117,7 @@ mod tests {
         let api =
             "reviewers: [{name: lint, command: {run: x}}, {name: tests, after: [lint, rules], command: {run: y}}]";
         let files =
-            [(".reviewrun.yaml", "include: [x]"), ("services/API/.reviewrun.yaml", api), ("web/.reviewrun.yaml", "")];
+            [(".reviewrun.yaml", "include: [x]"), ("services/API/.reviewrun.yaml", api), ("web/.reviewrun.yaml", "{}")];
         let policy = resolve("**/.reviewrun.yaml", &files).unwrap();
         let names: Vec<_> = policy.reviewers.iter().map(|reviewer| reviewer.name.as_str()).collect();
         assert_eq!(names, ["rules", "services-api-lint", "services-api-tests"]);
