@@ -18,7 +18,7 @@ use crate::review::finding::Finding;
 use crate::review::policy::Policy;
 use crate::review::text::decode;
 use crate::review::verdict::Verdict;
-use crate::source::Source;
+use crate::source::{ScratchFolder, Source};
 use crate::workspace::normalize;
 
 const BUILT_IN: &str = include_str!("eval/cases.yaml");
@@ -128,7 +128,7 @@ impl Case {
 }
 
 fn measure(case: &Case, policy: &(Policy, String), options: &Options) -> anyhow::Result<Measured> {
-    let folder = tempfile::tempdir()?;
+    let folder = ScratchFolder::new("eval")?;
     let git = |arguments: &[&str]| {
         let mut git = Command::new("git");
         git.env_clear().envs(std::env::var_os("PATH").map(|path| ("PATH", path))).env("GIT_CONFIG_NOSYSTEM", "1");

@@ -19,6 +19,7 @@ mod open;
 mod patch;
 mod repository;
 mod scratch;
+mod scratch_folder;
 mod snapshot;
 mod tree;
 mod unified;
@@ -37,6 +38,7 @@ pub use self::lookup::{Looked, Lookup};
 pub use self::mirror::{Mirror, Remote, SshLogin};
 use self::objects::Store;
 use self::patch::Patch;
+pub use self::scratch_folder::ScratchFolder;
 use self::tree::Listing;
 use crate::review::change::{Change, ChangedFile, ChangedPath, Manifest, Size};
 

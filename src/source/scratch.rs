@@ -7,24 +7,22 @@ use std::fs;
 use std::path::Path;
 use std::process::Command;
 
-use tempfile::TempDir;
-
 use super::error::Doing;
 use super::git::{self, USE_TEMPORARY_FILE};
 use super::repository::Repository;
-use super::{Result, names};
+use super::{Result, ScratchFolder, names};
 
 const SETTINGS: &str = "[core]\ncompression = 0\nfsync = none\nprotectNTFS = false\nuntrackedCache = false\n";
 
 pub struct Scratch {
-    folder: TempDir,
+    folder: ScratchFolder,
     sha256: bool,
 }
 
 impl Scratch {
     /// `id_length` tells the repository's hash function.
     pub fn over(repository: &Repository, id_length: usize) -> Result<Self> {
-        let folder = tempfile::Builder::new().prefix("reviewrun-git-").tempdir().doing(USE_TEMPORARY_FILE)?;
+        let folder = ScratchFolder::new("git").doing(USE_TEMPORARY_FILE)?;
         let scratch = Self { folder, sha256: id_length == 64 };
         let objects = std::path::absolute(repository.common_dir.join("objects")).reading(&repository.common_dir)?;
         for folder in ["objects/info", "objects/pack", "refs", "info"] {

@@ -6,6 +6,7 @@ mod commits;
 mod folder;
 mod mirror;
 mod patch;
+mod scratch;
 mod work_tree;
 
 use std::path::Path;

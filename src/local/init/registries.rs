@@ -9,6 +9,7 @@ use serde_json::Value;
 use url::Url;
 
 use super::read_text;
+use crate::source::ScratchFolder;
 
 /// What a program prints, or nothing if it is absent or fails.
 pub fn ask(root: &Path, program: &str, arguments: &[&str]) -> String {
@@ -77,8 +78,9 @@ pub fn gradle(root: &Path) -> Vec<Url> {
     const SCRIPT: &str = "def show = { all -> all.withType(MavenArtifactRepository).each { println it.url } }
         settingsEvaluated { show it.dependencyResolutionManagement.repositories; show it.pluginManagement.repositories }
         allprojects { afterEvaluate { show it.repositories; show it.buildscript.repositories } }";
-    let Ok(script) = tempfile::Builder::new().suffix(".gradle").tempfile() else { return vec![] };
-    let path = script.path().to_string_lossy();
+    let Ok(folder) = ScratchFolder::new("init") else { return vec![] };
+    let script = folder.path().join("repositories.gradle");
+    let path = script.to_string_lossy();
     let printed =
         std::fs::write(&*path, SCRIPT).map(|()| ask(root, "gradle", &["--no-daemon", "-q", "-I", &path, "help"]));
     urls(&printed.unwrap_or_default(), r"(?m)^(http\S+)$")

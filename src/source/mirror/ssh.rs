@@ -6,12 +6,11 @@ use std::net::SocketAddr;
 use std::os::unix::fs::OpenOptionsExt;
 use std::process::Command;
 
-use tempfile::TempDir;
 use url::Url;
 
 use crate::source::error::Doing;
 use crate::source::git::USE_TEMPORARY_FILE;
-use crate::source::{Result, address};
+use crate::source::{Result, ScratchFolder, address};
 
 /// It has no `Debug`, so it cannot end in a log.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -23,8 +22,8 @@ pub struct SshLogin {
 
 impl SshLogin {
     /// The files last as long as the folder that is returned. With no `pinned` address, the way leads through a proxy.
-    pub(super) fn configure(&self, git: &mut Command, url: &Url, pinned: Option<SocketAddr>) -> Result<TempDir> {
-        let folder = tempfile::tempdir().doing(USE_TEMPORARY_FILE)?;
+    pub(super) fn configure(&self, git: &mut Command, url: &Url, pinned: Option<SocketAddr>) -> Result<ScratchFolder> {
+        let folder = ScratchFolder::new("ssh").doing(USE_TEMPORARY_FILE)?;
         let write = |name: &str, text: &str| {
             let path = folder.path().join(name);
             let mut file = OpenOptions::new().write(true).create_new(true).mode(0o600).open(&path)?;

@@ -16,6 +16,7 @@ use socket2::Socket;
 use crate::review::mask::mask;
 use crate::review::outcome::Cause;
 use crate::review::text;
+use crate::source::ScratchFolder;
 use crate::workspace::Workspace;
 use crate::workspace::cache::Layer;
 
@@ -25,19 +26,9 @@ pub const DOOR: &str = "/.reviewrun/door";
 const WORKLOAD: &str = "";
 const EXIT_PATIENCE: Duration = Duration::from_secs(3);
 
-/// Waits for the end of its input, which comes even if we are killed. Then it runs the lines that it was sent,
-/// and removes the folder: twice, since a dying workload may still write.
-const JANITOR: &str = r#"
-trap '' HUP INT TERM
-PATH=$PATH:/usr/bin:/bin
-eval "$(cat)"
-rm -rf -- "$1" || { chmod -R u+rwx -- "$1"; rm -rf -- "$1"; } || { sleep 2; rm -rf -- "$1"; }
-"#;
-
 /// A private folder, and the processes that use it.
 pub struct Tenancy {
-    folder: PathBuf,
-    janitor: Child,
+    folder: ScratchFolder,
     /// By service name.
     processes: Vec<(String, Child)>,
     /// Where the workload sees the folder of the proxy's socket.
@@ -50,15 +41,8 @@ pub struct Tenancy {
 
 impl Tenancy {
     pub fn new() -> io::Result<Self> {
-        let private = Permissions::from_mode(0o700);
-        let scratch = tempfile::Builder::new().prefix("reviewrun-box-").permissions(private).tempdir()?;
-        let folder = scratch.path().canonicalize()?;
-        let mut janitor = Command::new("/bin/sh");
-        janitor.args(["-c", JANITOR, "reviewrun-janitor"]).arg(&folder).process_group(0);
-        let janitor = janitor.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;
-        let _ = scratch.keep();
-        let tenancy =
-            Self { folder, janitor, processes: Vec::new(), door: DOOR.into(), is_bare: false, layers: Vec::new() };
+        let folder = ScratchFolder::new("box")?;
+        let tenancy = Self { folder, processes: Vec::new(), door: DOOR.into(), is_bare: false, layers: Vec::new() };
         for name in ["root", "tmp", "door"] {
             // A container's user may not be ours. The folder above keeps the machine's other users out.
             fs::create_dir(tenancy.path(name))?;
@@ -68,18 +52,17 @@ impl Tenancy {
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
-        self.folder.join(name)
+        self.folder.path().join(name)
     }
 
     /// No other tenancy has this name.
     pub fn name(&self) -> String {
-        self.folder.file_name().unwrap_or_default().to_string_lossy().to_lowercase()
+        self.folder.path().file_name().unwrap_or_default().to_string_lossy().to_lowercase()
     }
 
-    /// Has the janitor run this before it removes the folder.
+    /// Has this run before the folder is removed.
     pub fn at_end(&mut self, words: &[&str]) -> io::Result<()> {
-        let line = shlex::try_join(words.iter().copied()).map_err(io::Error::other)? + "\n";
-        io::Write::write_all(self.janitor.stdin.as_mut().ok_or(io::ErrorKind::BrokenPipe)?, line.as_bytes())
+        self.folder.at_end(words)
     }
 
     /// Runs a command that ends in `reviewrun shim`, and attaches to that.
@@ -159,7 +142,5 @@ impl Drop for Tenancy {
         for (_, process) in &mut self.processes {
             let _ = (process.kill(), process.wait());
         }
-        // This closes the janitor's input first.
-        let _ = self.janitor.wait();
     }
 }
