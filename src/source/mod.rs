@@ -13,7 +13,7 @@ mod history;
 mod limits;
 mod lookup;
 mod mirror;
-mod names;
+pub mod names;
 mod objects;
 mod open;
 mod patch;

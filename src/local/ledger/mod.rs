@@ -6,6 +6,7 @@ mod store;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+pub use self::reflog::Reflog;
 pub use self::store::{Store, records};
 use crate::review::change::Manifest;
 use crate::review::digest::digest;

@@ -136,7 +136,7 @@ impl Store {
         fs::rename(draft, path)
     }
 
-    fn path(&self) -> PathBuf {
+    pub fn path(&self) -> PathBuf {
         self.folder.join(format!("{}.json", stem(&self.branch)))
     }
 }
