@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::digest::{digest, line_digest};
 use super::judgement::Judgement;
-use super::mask::mask;
+use super::mask::{Masker, mask};
 use super::text;
 
 /// The rules of a proven crash and hang, which come first among findings of one severity.
@@ -236,6 +236,23 @@ impl Finding {
     pub(super) fn seal(&mut self) {
         // Masked or cut, it would no longer be the code that was meant.
         self.replacement.take_if(|code| code.len() > 2000 || mask(code) != **code);
+        for (text, limit) in self.texts() {
+            *text = text::head(&mask(text), limit);
+        }
+    }
+
+    pub(super) fn hide(&mut self, masker: &Masker) {
+        self.replacement.take_if(|code| masker.mask_values(code) != **code);
+        self.texts().for_each(|(text, _)| *text = masker.mask_values(text));
+        if let Some(test) = self.judgement.as_mut().and_then(|judgement| judgement.test.as_mut()) {
+            for text in [&mut test.content, &mut test.command, &mut test.patch] {
+                *text = masker.mask_values(text);
+            }
+        }
+    }
+
+    /// What a change, a tool or a model wrote, and how many bytes of each are kept.
+    fn texts(&mut self) -> impl Iterator<Item = (&mut String, usize)> {
         let texts = [
             (Some(&mut self.rule), 200),
             (Some(&mut self.message), 1000),
@@ -247,11 +264,7 @@ impl Finding {
             (self.judgement.as_mut().map(|judgement| &mut judgement.reason), 500),
             (self.ignored.as_mut().map(|ignore| &mut ignore.reason), 240),
         ];
-        for (text, limit) in texts {
-            if let Some(text) = text {
-                *text = text::head(&mask(text), limit);
-            }
-        }
+        texts.into_iter().filter_map(|(text, limit)| Some((text?, limit)))
     }
 }
 

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use super::cost::Cost;
 use super::finding::{Counts, Finding, Severity};
 use super::judgement::{Closing, Dropped, Ruling};
-use super::mask::mask;
+use super::mask::{Masker, mask};
 use super::text;
 
 /// How much of a command's output an outcome keeps.
@@ -137,16 +137,28 @@ impl Outcome {
             self.notes.push(format!("{} kept and not listed", text::count(unlisted, "more artifact")));
         }
         self.dropped.truncate(LISTED_NOTES);
-        let reasons = self.dropped.iter_mut().map(|dropped| &mut dropped.reason);
-        for reason in reasons.chain(self.closed.iter_mut().map(|closing| &mut closing.evidence)) {
-            *reason = text::head(&mask(reason), 500);
-        }
-        let cause = self.cause.as_mut().map(|cause| &mut cause.message);
-        for message in self.notes.iter_mut().chain(cause) {
-            *message = text::head(&mask(message), 1000);
+        for (text, limit) in self.texts() {
+            *text = text::head(&mask(text), limit);
         }
         self.output = self.output.map(|output| text::tail(&mask(&output), OUTPUT_BYTES));
         self
+    }
+
+    /// With the values that the masker knows hidden in every text.
+    pub fn masked(mut self, masker: &Masker) -> Self {
+        self.findings.iter_mut().for_each(|finding| finding.hide(masker));
+        self.texts().for_each(|(text, _)| *text = masker.mask_values(text));
+        self.output = self.output.map(|output| masker.mask_values(&output));
+        self
+    }
+
+    /// Its texts but the findings and the output, and how many bytes of each are kept.
+    fn texts(&mut self) -> impl Iterator<Item = (&mut String, usize)> {
+        let dropped = self.dropped.iter_mut().flat_map(|dropped| [&mut dropped.finding, &mut dropped.reason]);
+        let reasons = dropped.chain(self.closed.iter_mut().map(|closing| &mut closing.evidence));
+        let messages = self.notes.iter_mut().chain(self.cause.as_mut().map(|cause| &mut cause.message));
+        let messages = messages.chain(self.skipped.iter_mut().map(|skipped| &mut skipped.reason));
+        reasons.map(|reason| (reason, 500)).chain(messages.map(|message| (message, 1000)))
     }
 
     /// Keeps the worst findings that fit in `budget` bytes, and counts the others.

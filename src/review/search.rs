@@ -49,6 +49,22 @@ pub fn before(text: &str, offset: usize, limit: usize) -> &str {
     &text[text.ceil_char_boundary(offset.saturating_sub(limit))..offset]
 }
 
+/// Each whole stretch of at least `shortest` bytes that all `belong`. Only ASCII bytes may belong.
+pub fn runs(text: &str, shortest: usize, belongs: impl Fn(u8) -> bool) -> impl Iterator<Item = Range<usize>> {
+    let bytes = text.as_bytes();
+    let mut start = 0;
+    std::iter::from_fn(move || {
+        // Looking from the far end skips most of ordinary text.
+        while let Some(stranger) = bytes.get(start..start + shortest)?.iter().rposition(|&byte| !belongs(byte)) {
+            start += stranger + 1;
+        }
+        let length = bytes[start..].iter().take_while(|&&byte| belongs(byte)).count();
+        let run = start..start + length;
+        start = run.end;
+        Some(run)
+    })
+}
+
 /// The lower-case words of a name or phrase: `dbAPIKey2` has db, api and key.
 pub fn words(text: &str) -> Vec<String> {
     let mut words = Vec::new();

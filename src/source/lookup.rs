@@ -38,7 +38,7 @@ pub enum Lookup {
 /// The text, or why the question has no answer.
 pub type Looked = std::result::Result<String, String>;
 
-type Reader<'a> = Box<dyn FnMut(&[u8], u64) -> Result<Option<Vec<u8>>> + 'a>;
+pub(super) type Reader<'a> = Box<dyn FnMut(&[u8], u64) -> Result<Option<Vec<u8>>> + 'a>;
 
 impl Source {
     pub fn look(&self, lookup: &Lookup) -> Result<Looked> {
@@ -49,9 +49,13 @@ impl Source {
             Lookup::Search { pattern, paths } => self.search(pattern.as_deref(), paths),
             Lookup::Log { path, text } => {
                 let pickaxe = text.as_ref().map(|text| format!("-S{text}"));
-                let mut arguments = vec!["log", "-n8", "--no-merges", "-p", "--format=commit %h (%as)%n%B"];
+                let mut arguments =
+                    vec!["log", "-n8", "--no-merges", "-p", "--full-index", "--format=commit %h (%as)%n%B"];
                 arguments.extend(pickaxe.as_deref().into_iter().chain([fork, "--"]).chain(path.as_deref()));
-                self.history(&arguments)
+                match self.history(&arguments)? {
+                    Ok(log) => Ok(Ok(self.secrets_behind(&log)?.mask_values(&log))),
+                    Err(why) => Ok(Err(why)),
+                }
             }
             Lookup::Blame { path, first, last } => {
                 self.history(&["blame", "--date=short", &format!("-L{first},{last}"), fork, "--", path])
@@ -130,7 +134,7 @@ impl Source {
     }
 
     /// The regular files of a tree, or on disk with none, and a way to read those that are text and not too large.
-    fn files(&self, tree: Option<&str>, only: Option<&str>) -> Result<(Vec<Vec<u8>>, Reader<'_>)> {
+    pub(super) fn files(&self, tree: Option<&str>, only: Option<&str>) -> Result<(Vec<Vec<u8>>, Reader<'_>)> {
         let take = |name: &[u8], limit: u64, size: u64, content: &mut dyn Read| {
             let bytes = (size <= limit).then(|| super::objects::read_up_to(size, content)).transpose()?;
             Ok(bytes.filter(|bytes| kind::is_text(&names::to_text(name), bytes)))

@@ -20,6 +20,7 @@ mod patch;
 mod repository;
 mod scratch;
 mod scratch_folder;
+mod secrets;
 mod snapshot;
 mod tree;
 mod unified;

@@ -3,19 +3,35 @@
 //! The `hardcoded-secret` rule shares these recognizers. The mask also hides what is too doubtful to report.
 
 mod assignment;
-mod http;
+mod diff;
+mod encoded;
+mod kubernetes;
+mod look;
+mod masker;
+mod name;
+mod place;
 mod private_key;
-mod provider;
+pub mod provider;
+mod syntax;
 #[cfg(test)]
 pub mod tests;
 mod value;
 
 use std::ops::Range;
 
+pub use self::diff::side;
+pub use self::masker::{MaskedJson, Masker};
+use super::search::is_among;
+
 /// What stands in for a secret, whatever its length.
 pub const MASK: &str = "********";
 /// No real secret is shorter.
 pub const SHORTEST: usize = 8;
+
+const SETTINGS: &str = "env envrc yaml yml properties ini cfg conf cnf config toml xml npmrc pypirc netrc credentials \
+    dockerfile service gitconfig s3cfg boto tfvars http";
+/// Files in which `NAME=value` may assign one variable to another.
+const CODE: &str = "js jsx mjs cjs ts tsx mts cts py pyi go rs java kt rb php c cc cpp h cs swift vue svelte html";
 
 /// Something that is, or stands in the place of, a secret.
 #[derive(Clone, Debug)]
@@ -27,12 +43,32 @@ pub struct Secret {
     pub standing: Standing,
 }
 
+impl Secret {
+    /// Whether, in the file at this path, the value stands for itself and is not a variable's name.
+    pub fn is_literal(&self, path: &str) -> bool {
+        match self.form {
+            Form::Known(_) | Form::Quoted => true,
+            Form::Variable => !is_among(&extension(path), CODE),
+            Form::Setting => is_settings(path),
+        }
+    }
+}
+
+/// Whether it is a file in which a value needs no quotes.
+pub fn is_settings(path: &str) -> bool {
+    is_among(&extension(path), SETTINGS) || path.contains(".env.")
+}
+
+fn extension(path: &str) -> String {
+    path.rsplit(['.', '/']).next().unwrap_or_default().to_ascii_lowercase()
+}
+
 /// How a secret was recognized.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Form {
     /// By its own shape or place. The text says what it is, such as "a GitHub token".
     Known(&'static str),
-    /// A string literal assigned to a secret-like name.
+    /// Assigned to a secret-like name, and surely no code: a string, a command's option, or random text.
     Quoted,
     /// `NAME=value`, as in a shell.
     Variable,
@@ -53,10 +89,16 @@ pub enum Standing {
 
 /// Every secret in the text, in order. They may overlap.
 pub fn secrets(text: &str) -> Vec<Secret> {
-    let recognizers = [provider::find, private_key::find, http::find, assignment::find];
-    let mut secrets: Vec<_> = recognizers.iter().flat_map(|find| find(text)).collect();
+    let mut secrets = in_plain_text(text);
+    secrets.extend(encoded::find(text));
     secrets.sort_by_key(|secret| secret.value.start);
+    kubernetes::excuse_ciphertext(text, &mut secrets);
     secrets
+}
+
+fn in_plain_text(text: &str) -> Vec<Secret> {
+    let recognizers = [provider::find, private_key::find, place::find, assignment::find, kubernetes::find];
+    recognizers.iter().flat_map(|find| find(text)).collect()
 }
 
 /// What to hide of the text in which `secrets` were found.
@@ -64,9 +106,9 @@ pub fn hidden(secrets: &[Secret]) -> impl Iterator<Item = Range<usize>> {
     secrets.iter().filter(|secret| secret.standing != Standing::Reference).map(|secret| secret.value.clone())
 }
 
-/// The text with every recognized secret hidden. No line moves.
+/// The text with the secrets hidden that it gives away by itself. No line moves. A [`Masker`] knows more.
 pub fn mask(text: &str) -> String {
-    cover(text, hidden(&secrets(text)))
+    Masker::default().mask(text)
 }
 
 /// Each line as a quote. The text is masked whole, since what marks a secret may stand on another line.
@@ -74,32 +116,9 @@ pub fn quotes(text: &str) -> Vec<String> {
     mask(text).lines().map(|line| line.trim_end().to_owned()).collect()
 }
 
-fn signed(row: &str) -> (&str, &str) {
-    row.split_at(usize::from(row.starts_with(['+', '-', ' '])))
-}
-
-/// One side of a unified diff as [`diff`] reads it: without signs, and without the rows that have the `other` sign.
-pub fn side(text: &str, other: &str) -> String {
-    let lines: Vec<_> = text.split('\n').map(signed).filter(|(sign, _)| *sign != other).map(|(_, line)| line).collect();
-    lines.join("\n")
-}
-
-/// As [`mask`], for a unified diff. Each side is read without its signs, and every line keeps its sign.
+/// As [`Masker::mask_diff`], with no known values.
 pub fn diff(text: &str) -> String {
-    let (old, new) = (mask(&side(text, "+")), mask(&side(text, "-")));
-    let (mut old, mut new) = (old.split('\n'), new.split('\n'));
-    let masked = text.split('\n').map(signed).map(|(sign, line)| {
-        let before = if sign == "+" { None } else { old.next() };
-        let after = if sign == "-" { None } else { new.next() };
-        // Both sides have a line of context, and either may know it for a secret.
-        let shown = after.into_iter().chain(before).find(|side| *side != line).unwrap_or(line);
-        // A hunk's header must keep its numbers. What follows them is a line from elsewhere, out of its context.
-        match line.match_indices("@@").nth(1) {
-            Some((end, _)) if sign.is_empty() && line.starts_with("@@ -") => line[..end + 2].to_owned(),
-            _ => format!("{sign}{shown}"),
-        }
-    });
-    masked.collect::<Vec<_>>().join("\n")
+    Masker::default().mask_diff(text)
 }
 
 /// The text with these stretches hidden. They are sorted by their start, and may overlap.

@@ -5,6 +5,8 @@ use std::ops::Range;
 use super::{Form, Secret, Standing};
 use crate::review::search::Search;
 
+pub const WHAT: &str = "a private key";
+
 static MARKER: Search = Search::new(&["PRIVATE KEY"], r"-----(?:BEGIN|END) [A-Z0-9 ]*PRIVATE KEY(?: BLOCK)?-----");
 static KEY_LINE: Search = Search::new(&[], r"[A-Za-z0-9+/]{16,}=*");
 /// Room for headers such as `Proc-Type`, or for the quotes and indentation between two lines.
@@ -26,7 +28,7 @@ pub fn find(text: &str) -> Vec<Secret> {
         } else {
             None
         };
-        let form = Form::Known("a private key");
+        let form = Form::Known(WHAT);
         secrets.extend(found.map(|(value, standing)| Secret { value, label: marker.clone(), form, standing }));
     }
     secrets

@@ -1,51 +1,130 @@
-//! Secrets that their provider gives a recognizable format.
+//! Secrets that their provider gives a recognizable format. The formats are in `providers.txt`.
 
-use super::{Form, Secret, Standing, value};
-use crate::review::search::Search;
+use std::collections::BTreeSet;
+use std::ops::Range;
+use std::sync::{LazyLock, OnceLock};
 
-const JWT: &str = "a JSON Web Token";
+use aho_corasick::AhoCorasick;
+use regex::bytes::{Regex, RegexBuilder};
 
-static FORMATS: [(&str, Search); 22] = [
-    ("an AWS access key", Search::new(&["AKIA", "ASIA"], r"\bA[KS]IA[A-Z0-9]{16}\b")),
-    (
-        "a GitHub token",
-        Search::new(
-            &["ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_"],
-            r"ghs_\d+_[\w.-]{20,}|gh[pousr]_[A-Za-z0-9]{20,}|github_pat_\w{22,}",
-        ),
-    ),
-    ("a GitLab token", Search::new(&["glpat-", "glrt-", "gldt-"], r"gl(?:pat|rt|dt)-[\w.-]{20,}")),
-    ("a Slack token", Search::new(&["xox", "xapp-"], r"(?:xox[abeprs]|xapp)-\d[A-Za-z0-9-]{10,}")),
-    ("a Slack webhook", Search::new(&["hooks.slack"], r"hooks\.slack\.com/services/T\w+/B\w+/\w{20,}")),
-    ("a Stripe key", Search::new(&["k_live_", "k_test_"], r"\b[sr]k_(?:live|test)_[A-Za-z0-9]{16,}")),
-    ("a webhook secret", Search::new(&["whsec_"], r"whsec_[A-Za-z0-9+/=]{24,}")),
-    ("an Anthropic key", Search::new(&["sk-ant-"], r"sk-ant-[\w-]{20,}")),
-    ("an API key", Search::new(&["sk-"], r"\bsk-(?:(?:proj|svcacct|admin|live|or-v1)-[\w-]{16,}|[A-Za-z0-9]{20,})")),
-    ("a Google API key", Search::new(&["AIza"], r"AIza[\w-]{35}\b")),
-    ("a Google OAuth secret", Search::new(&["GOCSPX-", "ya29."], r"GOCSPX-[\w-]{24,}|\bya29\.[\w.-]{30,}")),
-    ("an npm token", Search::new(&["npm_"], r"\bnpm_[A-Za-z0-9]{36,}")),
-    ("a PyPI token", Search::new(&["pypi-AgE"], r"pypi-AgE[\w-]{50,}")),
-    ("a Hugging Face token", Search::new(&["hf_"], r"\bhf_[A-Za-z0-9]{34,}")),
-    ("a SendGrid key", Search::new(&["SG."], r"\bSG\.[\w-]{22}\.[\w-]{43}")),
-    ("a Docker Hub token", Search::new(&["dckr_"], r"dckr_[po]at_[\w-]{27,}")),
-    ("a DigitalOcean token", Search::new(&["_v1_"], r"\bdo[opr]_v1_[a-f0-9]{64}")),
-    ("a Shopify token", Search::new(&["shp"], r"\bshp(?:at|ca|pa|ss)_[a-fA-F0-9]{32}")),
-    ("a Vault token", Search::new(&["hvs.", "hvb."], r"\bhv[sb]\.[\w-]{24,}")),
-    ("an age key", Search::new(&["AGE-SECRET"], r"AGE-SECRET-KEY-1[A-Z0-9]{58}")),
-    ("an Azure storage key", Search::new(&["AccountKey="], r"AccountKey=[A-Za-z0-9+/]{86}==")),
-    (JWT, Search::new(&[".eyJ"], r"eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]{8,}")),
-];
+use super::look::{self, Look};
+use super::{Form, Secret, Standing, encoded, name, value};
+use crate::review::search::{Search, before, runs};
+
+const SHORTEST_TOKEN: usize = 20;
+/// A shorter marker, such as `re_`, also starts names and identifiers that are no secrets.
+const TELLING_MARKER: usize = 4;
+
+static FORMATS: LazyLock<Vec<Format>> = LazyLock::new(|| parse(include_str!("providers.txt")));
+static MARKERS: LazyLock<AhoCorasick> =
+    LazyLock::new(|| AhoCorasick::new(FORMATS.iter().map(|format| format.marker)).expect("the markers are few"));
+static JWT: Search = Search::new(&[".eyJ"], r"eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]{8,}");
+/// `\n`, `\u0022` or `%3D`, whose last letter does not belong to what follows.
+static ESCAPE: Search = Search::new(&["\\", "%"], r"(?:\\[nrt]|(?:\\u00|\\x|%)[[:xdigit:]]{2})$");
+
+/// One shape of a provider's secrets.
+pub struct Format {
+    /// Such as "a GitHub token".
+    pub what: &'static str,
+    marker: &'static str,
+    lead: &'static str,
+    body: &'static str,
+    compiled: OnceLock<Regex>,
+}
+
+pub fn formats() -> &'static [Format] {
+    &FORMATS
+}
+
+fn parse(table: &'static str) -> Vec<Format> {
+    let mut formats = Vec::new();
+    let mut what = "";
+    for row in table.lines().filter(|row| !row.starts_with('#')) {
+        let mut columns = row.split('|').map(str::trim);
+        let [name, markers, body, lead] = std::array::from_fn(|_| columns.next().unwrap_or_default());
+        if !name.is_empty() {
+            what = name;
+        }
+        let format = |marker| Format { what, marker, lead, body, compiled: OnceLock::new() };
+        formats.extend(markers.split(' ').map(format));
+    }
+    formats
+}
+
+impl Format {
+    /// A regular expression for one whole secret.
+    pub fn pattern(&self) -> String {
+        format!("(?-u){}{}{}", self.lead, regex::escape(self.marker), self.body)
+    }
+
+    /// Providers lengthen and shorten their tokens, so after a marker that is a word of its own any random text will do.
+    fn takes_any_length(&self) -> bool {
+        let is_common_word = ["key-", "API-", "secret_"].contains(&self.marker);
+        self.marker.len() >= TELLING_MARKER && self.marker.ends_with(['_', '-']) && !is_common_word
+    }
+
+    fn regex(&self) -> &Regex {
+        self.compiled.get_or_init(|| {
+            let pattern = match self.takes_any_length() {
+                true => format!(r"(?:{}|(?P<other>{}[[:alnum:]]{{20}}))[\w-]*", self.pattern(), self.marker),
+                false if self.marker.len() >= TELLING_MARKER && self.marker.ends_with('.') => {
+                    format!(r"{}[\w-]*", self.pattern())
+                }
+                false => self.pattern(),
+            };
+            RegexBuilder::new(&pattern).unicode(false).build().expect("the formats are valid")
+        })
+    }
+
+    fn find(&self, text: &str, run: Range<usize>) -> impl Iterator<Item = Secret> {
+        let is_in_blob = text[run.clone()].bytes().all(encoded::is_base64);
+        self.regex().captures_iter(text[run.clone()].as_bytes()).filter_map(move |found| {
+            let range = run.start + found.get_match().start()..run.start + found.get_match().end();
+            let token = &text[range.clone()];
+            let own_part = token.strip_prefix(self.marker).unwrap_or(token);
+            let is_documented = found.name("other").is_none();
+            let is_name = match is_documented {
+                // Random capitals read as words too often.
+                true => !name::is_upper_case(own_part) && look::reads_as_words(own_part),
+                false => look::of(own_part) < Look::Random,
+            };
+            let is_unmistakable = is_documented && self.takes_any_length();
+            let is_part_of_blob = is_in_blob && text[run.start..range.start].ends_with(['+', '/']);
+            if is_name || is_part_of_blob || !(is_unmistakable || stands_alone(text, &range)) {
+                return None;
+            }
+            let standing = if value::is_placeholder(own_part) { Standing::Placeholder } else { Standing::Real };
+            Some(Secret { label: range.clone(), value: range, form: Form::Known(self.what), standing })
+        })
+    }
+}
+
+fn stands_alone(text: &str, range: &Range<usize>) -> bool {
+    let is_word = |character: char| character.is_ascii_alphanumeric();
+    let lead = before(text, range.start, 6);
+    let starts_a_word = !lead.ends_with(is_word) || ESCAPE.is_in(lead);
+    starts_a_word && !text[range.end..].starts_with(is_word)
+}
 
 pub fn find(text: &str) -> Vec<Secret> {
-    let found = FORMATS.iter().flat_map(|(what, format)| format.ranges(text).map(move |range| (*what, range)));
-    let secret = |(what, range): (_, std::ops::Range<usize>)| {
-        let standing = match &text[range.clone()] {
-            token if value::is_placeholder(token) => Standing::Placeholder,
-            // Most in source are expired samples. One assigned to a secret-like name is reported as that.
-            _ if what == JWT => Standing::Doubtful,
-            _ => Standing::Real,
-        };
-        Secret { label: range.clone(), value: range, form: Form::Known(what), standing }
-    };
-    found.map(secret).collect()
+    let is_in_token = |byte: u8| byte.is_ascii_alphanumeric() || b"+/=_-.:~$".contains(&byte);
+    let mut secrets = Vec::new();
+    for run in runs(text, SHORTEST_TOKEN, is_in_token) {
+        let token = &text[run.clone()];
+        // Most long runs are names in code, and must not cost the compiling of a pattern. An AWS key may read as one.
+        let has_digit = token.bytes().any(|byte| byte.is_ascii_digit());
+        if !has_digit && look::reads_as_words(token) && !token.contains("IA") {
+            continue;
+        }
+        let marked: BTreeSet<_> = MARKERS.find_overlapping_iter(token).map(|found| found.pattern()).collect();
+        for index in marked {
+            secrets.extend(FORMATS[index.as_usize()].find(text, run.clone()));
+        }
+    }
+    // Most in source are expired samples. One assigned to a secret-like name is reported as that.
+    let form = Form::Known("a JSON Web Token");
+    let signed =
+        |range: Range<usize>| Secret { label: range.clone(), value: range, form, standing: Standing::Doubtful };
+    secrets.extend(JWT.ranges(text).map(signed));
+    secrets
 }

@@ -1,5 +1,8 @@
 //! What the mask hides and what it leaves.
 
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+
 use super::*;
 
 const VALUE: &str = "q7Zr2mXv9LpT4wKe";
@@ -144,7 +147,7 @@ fn code_and_prose_about_secrets_stay_readable() {
 fn a_literal_over_several_lines_hides_a_key_and_no_code() {
     assert_eq!(mask(&format!("token = `\n{VALUE}\n{VALUE}==\n`")), "token = `\n********\n********\n`");
     let code = "\nwipe(disk);\nconst a = `x`;\n";
-    assert_eq!(mask(&format!("// It ends in `token=`.{code}")), format!("// It ends in `token=`********{code}"));
+    assert_eq!(mask(&format!("// It ends in `token=`:{code}")), format!("// It ends in `token=`********{code}"));
 }
 
 #[test]
@@ -160,4 +163,81 @@ fn a_diff_is_masked_side_by_side_and_keeps_its_signs() {
     assert_eq!(diff(&format!("@@ -1 +1 @@ {VALUE}\n")), "@@ -1 +1 @@\n");
     let key = diff(&format!("+{}", private_key("\n+")));
     assert_eq!(key.lines().skip(1).take(3).collect::<Vec<_>>(), ["+********"; 3]);
+}
+
+fn knowing(path: &str, text: &str) -> Masker {
+    let mut masker = Masker::default();
+    masker.learn_file(path, &text.replace('@', VALUE));
+    masker
+}
+
+#[test]
+fn a_known_value_is_hidden_in_any_company_and_spelling() {
+    let masker = knowing("conf.py", "API_TOKEN = 'a+@/b'");
+    let value = format!("a+{VALUE}/b");
+    let in_base64 = |lead: &str| BASE64_STANDARD.encode(format!("{lead}{value}!"));
+    let spellings = [value.clone(), format!("a%2B{VALUE}%2Fb"), format!("{}...{}", &value[..9], &value[11..])];
+    for spelling in spellings.into_iter().chain(["", "a", "ab"].map(in_base64)) {
+        let masked = masker.mask(&format!("<{spelling}>"));
+        assert!(masked.replace(MASK, "").len() < 12, "{spelling} became {masked}");
+    }
+}
+
+#[test]
+fn a_value_is_known_as_a_program_would_print_it() {
+    let encoded = |text: &str| BASE64_STANDARD.encode(text.replace('@', VALUE));
+    let files = [
+        ("secret.yaml", format!("kind: Secret\ndata:\n  cookie: {}\n", encoded("@"))),
+        ("values.yaml", format!("file: {}\n", encoded("USER=ada\nPASSWORD=@\n"))),
+        ("a.sh", format!("curl -H 'Authorization: Basic {}'", encoded("ada:@"))),
+        ("a.txt", format!("postgres://app:{VALUE}@localhost/db")),
+    ];
+    for (path, text) in files {
+        let mut masker = Masker::default();
+        masker.learn_file(path, &text);
+        assert_eq!(masker.mask(&format!("got {VALUE}")), "got ********", "{path}");
+    }
+}
+
+#[test]
+fn a_line_of_a_known_key_is_hidden_alone() {
+    for newline in ["\n", "\\n", "\\n\" +\n    \""] {
+        assert_eq!(knowing("a.js", &private_key(newline)).mask(&format!("7: {}", VALUE.repeat(4))), "7: ********");
+    }
+}
+
+#[test]
+fn a_text_that_names_a_secret_once_hides_it_everywhere() {
+    assert_eq!(mask(&"users = [('ada', '@')]\nTOKEN = '@'".replace('@', VALUE)).matches(MASK).count(), 2);
+}
+
+#[test]
+fn names_and_plain_words_are_not_learned() {
+    let masker = knowing("a.py", "connect(password=password2)\ntoken = 'identifier'\nTOKEN=user2token");
+    let text = "password2 identifier user2token";
+    assert_eq!(masker.mask(text), text);
+}
+
+#[test]
+fn a_variable_is_learned_by_its_name_or_its_format() {
+    let token = format!("ghp_{VALUE}{VALUE}");
+    let mut masker = Masker::default();
+    let variables =
+        [("NPM_TOKEN", "a\"b'c-9Xk2"), ("ANY", token.as_str()), ("NODE_ENV", "production2"), ("TOKEN", "disabled")];
+    for (name, value) in variables {
+        masker.learn_variable(name, value);
+    }
+    assert_eq!(
+        masker.mask_values(&format!("a\"b'c-9Xk2 {token} production2 disabled")),
+        "******** ******** production2 disabled"
+    );
+    assert!(!format!("{masker:?}").contains(VALUE));
+}
+
+#[test]
+fn wrapped_base64_is_hidden_on_every_line() {
+    let encoded = BASE64_STANDARD.encode(private_key("\n"));
+    let lines: Vec<_> = encoded.as_bytes().chunks(76).map(|line| str::from_utf8(line).unwrap()).collect();
+    let masked = mask(&format!("file: |\n  {}\nnext: 1", lines.join("\n  ")));
+    assert_eq!(masked.replace(MASK, "").split_whitespace().collect::<Vec<_>>(), ["file:", "|", "next:", "1"]);
 }

@@ -1,39 +1,73 @@
-//! Tells a secret's value from a placeholder, a label or a reference to one.
+//! Tells a secret's value from a placeholder, a reference to a secret, and other data.
 
-use super::{MASK, SHORTEST, Standing};
-use crate::review::search::{Search, is_among, words};
+use super::look::{self, Look};
+use super::{MASK, Standing, cover, encoded};
+use crate::review::search::{Search, is_among};
 
 /// These count anywhere in a value, so they must be too long to turn up in a random one.
-const PLACEHOLDER_PARTS: &str = "example placeholder changeme changeit change_me change-me replace redacted dummy \
-    sample insecure notreal not-a- not_a_ xxxxx ***** ..... 00000000 aaaaaaaa";
+const PLACEHOLDER_PARTS: &str = "example placeholder changeme changeit change_me change-me changethis replace \
+    redacted dummy sample insecure notreal not-a- not_a_ xxxxx ***** ..... 00000000 aaaaaaaa";
 const PLACEHOLDER_WORDS: &str = "your fake mock test testing todo here invalid wrong foo foobar xxx xxxx";
-/// Words that make a value a name for a secret, such as "reset-password".
-const LABEL_WORDS: &str = "password passwd pass secret token key credential credentials auth";
 
+/// What a shell, a template or a format string fills in. A bare value ends at a space, so its end may be missing.
 static REFERENCE: Search = Search::new(
-    &["$", "{", "%", "<"],
-    r"^\$[A-Z_][A-Z_0-9]*$|\$[{(]|^#\{|%[A-Z_]{3,}%|\{\{|\{(?:\d?|[a-zA-Z_.\[\]]{2,}\d?)\}|^%[\w(]\w*[%)]?s?$|^<.*>$",
+    &["$", "{", "%", "<", "((", "@", "__"],
+    r"(?x)
+      ^\$[A-Z_][A-Z_0-9]*$ | ^%[\w(]\w*[%)]?s?$ | ^<.*>$ | ^<%.* | ^@[\w.-]+@$ | ^__\w+__$ | ^\(\([\w./-]+(?:\)\)|$)
+    | [$\#]\{[^}]*(?:\}|$) | \$\([\w./-]*(?:\)|\s.*|$) | \{\{[^}]*(?:\}\}|$) | \{%.* | %[A-Z_]{3,}%
+    | \{(?:\d?|[a-zA-Z_.\[\]]{2,}\d?)\}",
 );
-/// Variables, paths, addresses, versions, dates and hashes of passwords.
+/// Random by nature, and safe to publish: hashes, ciphertext, public keys, and the addresses of secrets.
+static PUBLIC_DATA: Search = Search::new(
+    &[],
+    r"(?x)^(?:
+      \$(?:2[abxy]?|argon2\w*|apr1|scrypt|pbkdf2[\w-]*|[156PHy])\$ | (?i:pbkdf2|argon2|bcrypt|scrypt|md5|(?:scram-)?sha-?\d+)\w*[$:-]
+    | \*[0-9A-F]{40}$ | md5[0-9a-f]{32}$ | \{[A-Za-z][\w-]{2,14}\} | \{[\w+/]+=*\}?$
+    | ENC[\[(:] | (?i:enc|encrypted|secure|kms|sealed): | \$ANSIBLE_VAULT | AQICAH | AQECAH | CiQA | U2FsdGVkX1 | gAAAAA
+    | Ag[A-D][\w+/]{300} | pk_(?:live|test)_ | pk\.eyJ | phc_ | age1[a-z0-9]{58}$ | 0x[[:xdigit:]]{40}$
+    | [a-z][a-z0-9+-]*:\\?/\\?/ | arn: | urn: | projects/[^/]+/ | /subscriptions/ | @Microsoft\.KeyVault
+    | (?:vault|ssm|aws\w*|secretsmanager|secrets?|env|file|classpath|keyring|keyvault|ref):
+    )",
+);
+/// Variables, paths, versions, dates, e-mail addresses, selectors and patterns. A random value may start like one.
 static OTHER_DATA: Search = Search::new(
     &[],
     r#"(?x)
-    ^(?: \$[A-Za-z_]+$ | \w+:// | arn: | \.{0,2}/[a-z_.-]+/ | ~/ | [\^~>=<v]*\d+\.\d+ | \d{4}-\d\d-\d\d
-       | \$(?:2[aby]|argon2\w*|\d)\$ | (?:pbkdf2|argon2|bcrypt|scrypt|md5|sha\d+)\w*[$:-] | ENC[\[(] )
-    | \.(?:json|pem|key|txt|ya?ml|html|js|ts|py|p12|jks)$"#,
+    ^(?: [$*&:@!\#][A-Za-z_][\w.:/-]*$ | \$[\w.]+(?:\[|->) | \.{0,2}/[\w.-]+/ | ~/ | [A-Z]:\\ | [\^~>=<v]*\d+\.\d+
+       | \d{4}-\d\d-\d\d | [\w.+-]+@[\w-]+\.[a-z.]+$ | [a-z]+=[\w.-]+(?:,|$) | \.[a-z][\w-]+$
+       | (?:input|form|div|button|span)[\#.:] )
+    | \.(?:json|pem|key|crt|txt|ya?ml|html|js|ts|py|p12|pfx|jks|enc|gpg)$"#,
+);
+/// Syntax that hardly turns up by chance: of a selector, of a regular expression, of a template's function.
+static EXPRESSION: Search = Search::new(
+    &["[", "(", "\\"],
+    r#"\[@?[a-z-]{2,}[*^$~]?=|^\[[a-z-]+\]$|\(\?[=:!i]|\[\^?[^\]]*(?:a-z|A-Z|0-9|a-f)|\\[dwsS][+*{]|^\[[a-z]\w+\(|:nth-"#,
 );
 
-/// How a value that stands where a secret would should be taken.
-pub fn standing(value: &str) -> Standing {
-    if value.trim().is_empty() || value == MASK || REFERENCE.is_in(value) {
+/// How a value should be taken, in a place where a secret has at least this look.
+pub fn standing(value: &str, least: Look) -> Standing {
+    if value.trim().is_empty() || value == MASK || is_reference(value) {
         Standing::Reference
-    } else if is_placeholder(value) {
+    } else if is_placeholder(value) || encoded::decode(value).is_some_and(|text| is_stand_in(text.trim())) {
         Standing::Placeholder
-    } else if value.len() >= SHORTEST && is_secret_like(value) && !OTHER_DATA.is_in(value) {
+    } else if is_secret_like(value, least) {
         Standing::Real
     } else {
         Standing::Doubtful
     }
+}
+
+/// A generated key can hold `$(` or `{ab}` by chance. Then what is left without them is still a key.
+fn is_reference(value: &str) -> bool {
+    if !REFERENCE.is_in(value) {
+        return false;
+    }
+    let rest = cover(value, REFERENCE.ranges(value)).replace(MASK, "");
+    rest.len() < 16 || rest.contains(['(', ')']) && rest.contains(['"', '\'', '.']) || look::of(&rest) < Look::Random
+}
+
+fn is_stand_in(decoded: &str) -> bool {
+    is_placeholder(decoded) || is_among(decoded, "password secret token username")
 }
 
 pub fn is_placeholder(value: &str) -> bool {
@@ -42,26 +76,20 @@ pub fn is_placeholder(value: &str) -> bool {
     let lower = lower.strip_prefix("sk_test_").or(lower.strip_prefix("rk_test_")).unwrap_or(&lower);
     let is_marked = |part: &str| is_among(part.trim_end_matches(|end: char| end.is_ascii_digit()), PLACEHOLDER_WORDS);
     PLACEHOLDER_PARTS.split_ascii_whitespace().any(|part| lower.contains(part))
-        || lower.ends_with("...")
+        || lower.contains("...")
         || lower.split(|character: char| !character.is_ascii_alphanumeric()).any(is_marked)
         || ["test", "fake", "mock", "your"].iter().any(|start| lower.starts_with(start))
 }
 
-fn is_secret_like(value: &str) -> bool {
-    if !value.bytes().all(|byte| byte.is_ascii_graphic()) {
+pub fn is_secret_like(value: &str, least: Look) -> bool {
+    let look = look::of(value);
+    if look < least.max(Look::Phrase) || PUBLIC_DATA.is_in(value) || EXPRESSION.is_in(value) {
         return false;
     }
-    let words = words(value);
-    let letters: usize = words.iter().map(String::len).sum();
-    let is_random = letters >= 12 && letters < words.len() * 3;
-    let has_symbol = value.contains(['!', '@', '#', '$', '%', '^', '&', '*']);
-    let digits = value.bytes().filter(u8::is_ascii_digit).count();
-    // Such as "oauth2_token" or "auth.v1.secret".
-    let is_name = value.contains(['_', '-', '.', '/', ':']) && digits <= 2 && !is_random && !has_symbol;
-    if is_name {
-        let is_passphrase = words.len() >= 4 && value.bytes().all(|byte| byte.is_ascii_lowercase() || byte == b'-');
-        return is_passphrase && !words.iter().any(|word| is_among(word, LABEL_WORDS));
+    let is_alphabet = least > Look::Word && value.to_ascii_lowercase().contains("abcdefghijklmnopqrstuvwxyz");
+    if is_alphabet {
+        return false;
     }
-    let is_one_long_word = value.len() >= 14 && value.bytes().all(|byte| byte.is_ascii_lowercase());
-    (letters > 0 && (digits > 0 || has_symbol)) || digits >= 16 || is_random || is_one_long_word
+    let is_file = value.starts_with(['/', '.', '~']) && value.contains('.');
+    (look == Look::Random && !is_file) || !OTHER_DATA.is_in(value)
 }
