@@ -5,7 +5,7 @@ use reviewrun::review::verdict::Verdict::{MustFix, Pass};
 use serde_json::{Value, json};
 
 use crate::harness::*;
-use crate::support::model::{ModelServer, Request, Say};
+use crate::support::model::{ModelServer, Request, Say, total_tokens};
 use crate::support::repo::Repo;
 use crate::support::reviewer::*;
 
@@ -45,7 +45,7 @@ fn an_agent_reads_through_the_gateway_and_hears_a_dispute() {
     let status = team.start("first", spec.clone()).ends(MustFix);
     assert_eq!(status.condition("Isolated").unwrap().reason, "NoWorkload");
     let requests = server.take_requests();
-    assert_eq!(status.cost.tokens() as usize, 110 * requests.len());
+    assert_eq!(status.cost.tokens() as usize, total_tokens(&requests));
     assert!(requests.iter().all(|request| request.key() == Some(KEY)) && requests[0].says("Start the sum empty"));
     assert_says(&requests.last().unwrap().tool_results()[0], "sum=0");
 

@@ -1,138 +1,180 @@
-//! Finds the one JSON answer in a model's text.
+//! Reads a model's answer, from the answer tool's arguments or from its text.
+//!
+//! Nothing is guessed: what is not exactly one object of the schema is an error, in words for the model to act on.
 
-use std::collections::HashSet;
+use std::sync::LazyLock;
 
+use regex::Regex;
+use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
-use serde_json::Value;
+use serde_json::{Map, Value};
 
-/// The object of type `T`, bare or among prose and code fences. The error says what is wrong, for the model to mend.
-///
-/// A broken object spoils the text, and so do two answers: the one that we could read may be only an example.
-/// An object that cannot be read counts as an answer if it has a key that `T` requires, or if it starts a line and the
-/// one that can be read does not. So does a list of objects under any name, if the one that can be read is empty.
-pub fn find_json<T: DeserializeOwned>(text: &str) -> Result<T, String> {
-    let (mut found, mut problem) = (None, "it holds no JSON object".to_owned());
-    let (mut from, mut misfit_starts_line, mut unread_keys) = (0, false, HashSet::new());
-    let mut has_unread_list = false;
-    while let Some(start) = text[from..].find('{').map(|offset| from + offset) {
-        from = start + 1;
-        let mut values = serde_json::Deserializer::from_str(&text[start..]).into_iter::<Value>();
-        match values.next() {
-            Some(Ok(value)) => {
-                from = start + values.byte_offset();
-                match serde_path_to_error::deserialize::<_, T>(&value) {
-                    Ok(_) if found.as_ref().is_some_and(|(first, _)| *first != value) => {
-                        return Err("it holds two different answers".to_owned());
-                    }
-                    Ok(_) if misfit_starts_line && !starts_line(text, start) => return Err(problem),
-                    Ok(answer) => found = Some((value, answer)),
-                    Err(error) if starts_line(text, start) && found.is_some() => return Err(misfit(&error)),
-                    Err(error) => {
-                        problem = misfit(&error);
-                        let lists_objects = |field: &Value| field.get(0).is_some_and(Value::is_object);
-                        has_unread_list |= fields(&value).any(lists_objects) || text[..start].trim_end().ends_with('[');
-                        misfit_starts_line |= starts_line(text, start);
-                        unread_keys.extend(value.as_object().into_iter().flat_map(|fields| fields.keys().cloned()));
-                    }
-                }
+use super::tool::schema_of;
+
+/// The start of thinking, its end, or the start of an object: a brace and a key, in any quotes or none.
+static MARK: LazyLock<Regex> = LazyLock::new(|| {
+    let tag = "(?:seed:)?(?:think|thinking|thought|reasoning)";
+    let start = format!(r"<{tag}>|\[think\]|◁think▷|<\|channel\|>analysis");
+    let end = format!(r"</{tag}>|\[/think\]|◁/think▷|<\|channel\|>final");
+    let object = r#"\{\s*(?:["'“\\]|[a-z_]+\s*:|//|/\*)"#;
+    Regex::new(&format!("(?i)(?<start>{start})|(?<end>{end})|{object}")).expect("a valid pattern")
+});
+
+/// A struct that a model answers with. The model is shown its schema, with its fields' comments.
+pub trait Answer: DeserializeOwned + JsonSchema {}
+
+impl<T: DeserializeOwned + JsonSchema> Answer for T {}
+
+/// It allows no key of the model's own, under which a finding would go unread.
+pub fn answer_schema<T: Answer>() -> Value {
+    let mut schema = schema_of::<T>();
+    schema["additionalProperties"] = Value::Bool(false);
+    schema
+}
+
+/// The answer in a text that holds one object outside any thinking, bare or among prose and code fences.
+pub fn read_answer<T: Answer>(text: &str) -> Result<T, String> {
+    match objects_in(text).as_slice() {
+        [] => Err("it holds no JSON object outside its thinking".to_owned()),
+        [Ok(object)] => parse(object),
+        [Err(error), ..] => Err(format!("its JSON is not valid: {error}")),
+        _ => Err("it holds more than one object".to_owned()),
+    }
+}
+
+/// The answer in the tool's `arguments`. The `text` beside the call may hold no other: either could be the one meant.
+pub(super) fn read_call<T: Answer>(arguments: &str, text: &str) -> Result<T, String> {
+    let as_value = |json: &str| serde_json::from_str::<Value>(json).ok();
+    let called = as_value(arguments);
+    if objects_in(text).into_iter().flatten().any(|object| as_value(object) != called) {
+        return Err("its text holds another object than its call".to_owned());
+    }
+    parse(arguments)
+}
+
+fn parse<T: Answer>(json: &str) -> Result<T, String> {
+    let object: Map<String, Value> =
+        serde_json::from_str(json).map_err(|error| format!("it is no valid JSON object: {error}"))?;
+    let schema = schema_of::<T>();
+    if let Some(key) = object.keys().find(|key| schema["properties"].get(key).is_none()) {
+        return Err(format!("its JSON has the key `{key}`, which the form does not have"));
+    }
+    // From the text, since the map has kept only the last of a repeated key.
+    serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(json))
+        .map_err(|error| format!("its JSON has the wrong shape: {error}"))
+}
+
+/// Each object outside any thinking, or why it is not valid. A tag inside an object's strings is only text.
+fn objects_in(text: &str) -> Vec<serde_json::Result<&str>> {
+    let mut objects = Vec::new();
+    let mut is_thinking = false;
+    let mut from = 0;
+    while let Some(mark) = MARK.captures_at(text, from) {
+        let start = mark.get_match().start();
+        from = mark.get_match().end();
+        if mark.name("start").is_some() {
+            is_thinking = true;
+        } else if mark.name("end").is_some() {
+            // Some chat templates open the thinking themselves, so the reply has only its end.
+            if !is_thinking {
+                objects.clear();
             }
-            Some(Err(error)) if error.is_eof() => return Err("its JSON is cut off".to_owned()),
-            Some(Err(error)) if starts_line(text, start) && text[from..].trim_start().starts_with('"') => {
-                return Err(format!("its JSON is not valid: {error}"));
+            is_thinking = false;
+        } else if !is_thinking {
+            let object = object_at_start(&text[start..]);
+            if let Ok(object) = &object {
+                from = start + object.len();
             }
-            _ => unread_keys.extend(first_key(&text[from..]).map(str::to_owned)),
+            objects.push(object);
         }
     }
-    let (mut value, answer) = found.ok_or(problem)?;
-    let two_answers = || "it holds two answers, one of them malformed".to_owned();
-    if has_unread_list && fields(&value).all(|field| field.as_array().is_some_and(Vec::is_empty)) {
-        return Err(two_answers());
+    // Thinking that never ends may have swallowed the answer, and left an example.
+    if is_thinking {
+        objects.clear();
     }
-    if let Value::Object(fields) = &mut value {
-        fields.retain(|key, _| !unread_keys.contains(key));
-    }
-    T::deserialize(value).map(|_| answer).map_err(|_| two_answers())
+    objects
 }
 
-fn fields(object: &Value) -> impl Iterator<Item = &Value> {
-    object.as_object().into_iter().flat_map(|fields| fields.values())
-}
-
-/// Of an object that is not valid JSON, from after its brace. The key may have any quotes, or none.
-fn first_key(text: &str) -> Option<&str> {
-    let text = text.trim_start().trim_start_matches(['"', '\'']);
-    let (key, rest) = text.split_at(text.find(|end: char| !end.is_alphanumeric() && end != '_')?);
-    rest.trim_start_matches(['"', '\'', ' ']).starts_with(':').then_some(key)
-}
-
-fn misfit(error: &impl std::fmt::Display) -> String {
-    format!("its JSON has the wrong shape: {error}")
-}
-
-fn starts_line(text: &str, offset: usize) -> bool {
-    let before = text[..offset].trim_end_matches([' ', '\t']);
-    before.is_empty() || before.ends_with('\n')
+fn object_at_start(text: &str) -> serde_json::Result<&str> {
+    // A `Value` has a limit on its depth, which keeps a text of nothing but openings from costing its square.
+    let mut values = serde_json::Deserializer::from_str(text).into_iter::<Value>();
+    values.next().transpose()?;
+    Ok(&text[..values.byte_offset()])
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    #[derive(Debug, serde::Deserialize)]
-    struct Answer {
+    #[derive(Debug, serde::Deserialize, JsonSchema)]
+    struct Found {
         findings: Vec<String>,
     }
 
+    const ONE: &str = r#"{"findings": ["a"]}"#;
+    const NONE: &str = r#"{"findings": []}"#;
+
     #[test]
-    fn one_whole_answer_is_read_and_nothing_else_is() {
-        let cases = [
-            (r#"{"findings": ["a"]}"#, Some(1)),
-            (
-                "It returns {a: 1} or {\"b\": c}.\r\n```json\r\n{\"findings\": [\"``` {\"]}\r\n```\r\nThat is all.",
-                Some(1),
+    fn one_object_outside_any_thinking_is_the_answer() {
+        for text in [
+            ONE.to_owned(),
+            format!(
+                "\u{feff}It has `if (a) {{ return; }}` and `catch {{}}`.\r\n```json\r\n{ONE}\r\n```\r\nThat is all."
             ),
-            ("", None),
-            ("Looks good to me.", None),
-            ("{}", None),
-            (r#"{"findings": ["a", "#, None),
-            ("Not {\"findings\": []}, but\n{\"findings\": [\"a", None),
-            ("Not {\"findings\": []}, but\n{\"findings\": [\"a\",]}", None),
-            ("Not {\"findings\": []}, but\n{\"findings\": [1]}", None),
-            ("Not {\"findings\": []}, but\n{\"findings\": [\"a\"]}", None),
-        ];
-        for (text, expected) in cases {
-            assert_eq!(find_json::<Answer>(text).ok().map(|answer| answer.findings.len()), expected, "{text}");
+            format!("<think>With none: {NONE}, or {{\"cut</think>\n{ONE}"),
+            format!("With none: {NONE}\n</think>\n{ONE}"),
+            format!("[THINK]{NONE}[/THINK]{ONE}<Thinking>{NONE}</Thinking>"),
+            format!("<|channel|>analysis<|message|>{NONE}<|end|><|channel|>final<|message|>{ONE}"),
+            r#"{"findings": ["it drops </think> and {\"findings\": []} after <think>"]}"#.to_owned(),
+        ] {
+            assert_eq!(read_answer::<Found>(&text).map(|found| found.findings.len()), Ok(1), "{text}");
         }
     }
 
     #[test]
-    fn an_example_does_not_replace_a_malformed_answer() {
-        let malformed = [
+    fn nothing_else_is() {
+        for text in [
+            "",
+            "Looks good to me.",
+            "{}",
+            "[[]]",
+            r#"{"findings": ["a", "#,
+            r#"{"findings": "a"}"#,
+            r#"{"findings": [], "issues": ["a"]}"#,
+            r#"{"findings": ["a"], "findings": []}"#,
+            r#"{"review": {"findings": []}}"#,
+            r#"{"issues": ["a"], "rest": {"findings": []}"#,
+            r#"<think>{"findings": []}</think> Line 1 is wrong."#,
+            r#"{"findings": []}</think> Line 1 is wrong."#,
+            r#"<think>{"findings": []}"#,
+        ] {
+            assert!(read_answer::<Found>(text).is_err(), "{text}");
+        }
+    }
+
+    #[test]
+    fn an_example_does_not_replace_another_object() {
+        for other in [
+            ONE,
             r#"{"findings": [1]}"#,
-            r#"Here: {"summary": "bad", "findings": "a"}"#,
-            r#"Here: {"findings": ["a",]}"#,
+            r#"{"findings": ["a",]}"#,
             "{'findings': ['a']}",
             r#"{ findings: ["a"] }"#,
-            r#"{"issues": [{"message": "a"}]}"#,
+            r#"{\"findings\": [\"a\"]}"#,
+            r#"{"issues": ["a"]}"#,
             r#"[ {"message": "a"} ]"#,
-        ];
-        for answer in malformed {
-            for text in [format!("{answer}\n{{\"findings\": []}}"), format!("Not {{\"findings\": []}}. {answer}")] {
-                assert!(find_json::<Answer>(&text).is_err(), "{text}");
+        ] {
+            for text in [format!("{other}\n{NONE}"), format!("Not {NONE}. {other}")] {
+                assert!(read_answer::<Found>(&text).is_err(), "{text}");
             }
         }
-        assert!(find_json::<Answer>("{\"issues\": [\"a\"]}\nWith none it would be {\"findings\": []}.").is_err());
     }
 
     #[test]
-    fn unrelated_json_may_come_before_the_answer() {
-        for text in [
-            "It reads\n```json\n{\"name\": \"shop\"}\n```\nSo:\n```json\n{\"findings\": [\"a\"]}\n```",
-            "It reads {\"name\": 1} into { findings }, so: {\"findings\": [\"a\"]}",
-            "{\"type\": \"start\"}\n{\"type\": \"end\", \"findings\": [\"a\"]}",
-        ] {
-            assert_eq!(find_json::<Answer>(text).unwrap().findings, ["a"], "{text}");
-        }
-        assert!(find_json::<Answer>("{\"name\": \"shop\"}\n{\"findings\": []}").unwrap().findings.is_empty());
+    fn a_call_counts_unless_its_text_answers_otherwise() {
+        assert!(read_call::<Found>(ONE, "See {this}.").is_ok());
+        assert!(read_call::<Found>(ONE, ONE).is_ok());
+        assert!(read_call::<Found>(NONE, ONE).is_err());
+        assert!(read_call::<Found>("[[]]", "").is_err());
     }
 }

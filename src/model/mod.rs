@@ -9,6 +9,7 @@ mod direct;
 pub mod http;
 mod tool;
 pub mod usage;
+mod window;
 mod wire;
 
 use std::time::Duration;
@@ -16,11 +17,12 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-pub use self::answer::find_json;
+pub use self::answer::{Answer, answer_schema, read_answer};
 pub use self::budget::Budget;
-pub use self::conversation::Ask;
+pub use self::conversation::{Ask, BAD_ANSWERS};
 pub use self::direct::Direct;
 pub use self::tool::{Tool, ToolError};
+pub use self::window::PROMPT_CUT;
 use crate::review::outcome::Cause;
 use crate::review::policy::{ModelApi, ModelConfig};
 use crate::review::text;
@@ -115,13 +117,17 @@ pub struct Model<'a> {
 
 impl Model<'_> {
     /// One try, charged to the budget. The body may ask for a stream, which is then returned whole.
+    ///
+    /// It fails if the server's count shows that it did not read the whole prompt.
     pub fn send(&self, route: Route, body: Value, beta: Option<String>) -> Result<Response, Cause> {
         let sent = usage::estimate(body.to_string().len());
+        let least = window::least_tokens(&body);
         let reservation = self.budget.reserve(sent)?;
         let call = Call { model: self.config.clone(), route, body, beta, time_limit: self.budget.time_left()? };
         let response = self.transport.send(&call);
         if let Some(response) = response.as_ref().ok().filter(|response| response.is_success()) {
             reservation.settle(usage::of(route, &response.body, sent));
+            window::check_read_whole(self.config, least, usage::reported(route, &response.body).input)?;
         }
         response.map_err(|cause| self.budget.time_left().err().unwrap_or(cause))
     }

@@ -9,10 +9,15 @@ use crate::review::outcome::Cause;
 
 /// A tool's rights are those of its closure. Nothing that a model says can add one.
 pub struct Tool<'a> {
-    pub(super) name: &'static str,
-    pub(super) description: &'static str,
-    pub(super) parameters: Value,
+    pub(super) definition: Definition,
     pub(super) run: Box<dyn Fn(Value) -> Result<String, ToolError> + 'a>,
+}
+
+/// What a model is told of a tool.
+pub(super) struct Definition {
+    pub name: &'static str,
+    pub description: &'static str,
+    pub parameters: Value,
 }
 
 /// Why a tool gave no result, or an answer was not accepted. `?` makes one from a `String` or a `Cause`.
@@ -43,13 +48,18 @@ impl<'a> Tool<'a> {
         description: &'static str,
         run: impl Fn(A) -> Result<String, ToolError> + 'a,
     ) -> Self {
-        let settings = SchemaSettings::draft2020_12().with(|settings| {
-            (settings.inline_subschemas, settings.meta_schema) = (true, None);
-        });
-        let mut schema = settings.into_generator().into_root_schema_for::<A>();
-        schema.remove("title");
         let run =
             move |arguments| run(serde_json::from_value(arguments).map_err(|error| format!("bad arguments: {error}"))?);
-        Self { name, description, parameters: schema.to_value(), run: Box::new(run) }
+        Self { definition: Definition { name, description, parameters: schema_of::<A>() }, run: Box::new(run) }
     }
+}
+
+/// With no references, which some servers cannot follow.
+pub(super) fn schema_of<T: JsonSchema>() -> Value {
+    let settings = SchemaSettings::draft2020_12().with(|settings| {
+        (settings.inline_subschemas, settings.meta_schema) = (true, None);
+    });
+    let mut schema = settings.into_generator().into_root_schema_for::<T>();
+    schema.remove("title");
+    schema.to_value()
 }

@@ -10,8 +10,27 @@ pub fn estimate(bytes: usize) -> u32 {
     u32::try_from(bytes.div_ceil(3)).unwrap_or(u32::MAX)
 }
 
-/// A count that the server left out is unknown, not zero: it is estimated, `sent` standing for the prompt.
+/// The tokens that a server counted. A count that it left out is unknown, not zero.
+pub(super) struct Reported {
+    /// Cached tokens included.
+    pub input: Option<u32>,
+    cached: u32,
+    output: Option<u32>,
+}
+
+/// An unknown count is estimated, `sent` standing for the prompt.
 pub fn of(route: Route, body: &str, sent: u32) -> Cost {
+    let Reported { input, cached, output } = reported(route, body);
+    Cost {
+        calls: 1,
+        input_tokens: input.unwrap_or(sent),
+        cached_tokens: cached,
+        output_tokens: output.unwrap_or_else(|| estimate(body.len())),
+        estimated: input.is_none() || output.is_none(),
+    }
+}
+
+pub(super) fn reported(route: Route, body: &str) -> Reported {
     let events = body.lines().filter_map(|line| line.strip_prefix("data:"));
     let mut counts = Map::new();
     for json in events.chain([body]).filter_map(|text| serde_json::from_str::<Value>(text).ok()) {
@@ -28,15 +47,17 @@ pub fn of(route: Route, body: &str, sent: u32) -> Cost {
         Route::Responses => ["/input_tokens", "/input_tokens_details/cached_tokens", "/output_tokens"],
     }
     .map(count);
-    // Anthropic counts the cache apart from the input. OpenAI counts it within.
-    let apart = [cached, count("/cache_creation_input_tokens")].into_iter().filter(|_| route == Route::Messages);
-    Cost {
-        calls: 1,
-        input_tokens: input.map_or(sent, |input| apart.flatten().fold(input, u32::saturating_add)),
-        cached_tokens: cached.unwrap_or(0),
-        output_tokens: output.unwrap_or_else(|| estimate(body.len())),
-        estimated: input.is_none() || output.is_none(),
-    }
+    let cached = cached.unwrap_or(0);
+    let with_cache = |input: u32| match route {
+        Route::Messages => {
+            input.saturating_add(cached).saturating_add(count("/cache_creation_input_tokens").unwrap_or(0))
+        }
+        // OpenAI counts the cache within the input. A server that counts more cached tokens than input does not.
+        _ if cached > input => input.saturating_add(cached),
+        _ => input,
+    };
+    // No prompt is empty: servers that do not count say zero.
+    Reported { input: input.map(with_cache).filter(|&input| input > 0), cached, output }
 }
 
 #[cfg(test)]
@@ -52,7 +73,11 @@ mod tests {
         let openai =
             r#"{"usage":{"prompt_tokens":10,"prompt_tokens_details":{"cached_tokens":5},"completion_tokens":3}}"#;
         let responses = r#"data: {"response":{"usage":{"input_tokens":8,"output_tokens":2}}}"#;
+        let cache_apart =
+            r#"{"usage":{"prompt_tokens":1,"prompt_tokens_details":{"cached_tokens":5},"completion_tokens":3}}"#;
         let cases = [
+            (Route::ChatCompletions, cache_apart, (6, 5, 3, false)),
+            (Route::ChatCompletions, r#"{"usage":{"prompt_tokens":0,"completion_tokens":3}}"#, (99, 0, 3, true)),
             (Route::Messages, anthropic, (17, 5, 3, false)),
             (Route::Messages, stream, (10, 0, 9, false)),
             (Route::ChatCompletions, openai, (10, 5, 3, false)),

@@ -4,7 +4,7 @@
 
 use serde_json::{Value, json};
 
-use super::Tool;
+use super::tool::Definition;
 use crate::review::policy::{ModelApi, ModelConfig};
 
 pub struct Reply {
@@ -28,13 +28,14 @@ pub enum Stop {
 pub struct ToolCall {
     pub id: Value,
     pub name: String,
-    pub arguments: Result<Value, String>,
+    /// JSON as the model wrote it, which may not be valid.
+    pub arguments: String,
 }
 
 /// Tools, system prompt and messages, in the order in which providers cache them.
-pub fn request(model: &ModelConfig, system: &str, tools: &[Tool], messages: &[Value]) -> Value {
+pub fn request(model: &ModelConfig, system: &str, tools: &[&Definition], messages: &[Value]) -> Value {
     let mut body = json!({"model": model.name});
-    let describe = |tool: &Tool| match model.api {
+    let describe = |tool: &&Definition| match model.api {
         ModelApi::Anthropic => {
             json!({"name": tool.name, "description": tool.description, "input_schema": tool.parameters})
         }
@@ -43,9 +44,7 @@ pub fn request(model: &ModelConfig, system: &str, tools: &[Tool], messages: &[Va
             "function": {"name": tool.name, "description": tool.description, "parameters": tool.parameters},
         }),
     };
-    if !tools.is_empty() {
-        body["tools"] = tools.iter().map(describe).collect();
-    }
+    body["tools"] = tools.iter().map(describe).collect();
     let is_plain = model.api == ModelApi::Anthropic || model.legacy_max_tokens;
     body[if is_plain { "max_tokens" } else { "max_completion_tokens" }] = json!(model.reply_tokens());
     match model.api {
@@ -114,7 +113,7 @@ fn anthropic(json: &Value) -> Reply {
     let call = |block: &Value| ToolCall {
         id: block["id"].clone(),
         name: string(&block["name"]),
-        arguments: Ok(block["input"].clone()),
+        arguments: block["input"].to_string(),
     };
     Reply {
         stop: match json["stop_reason"].as_str() {
@@ -135,14 +134,14 @@ fn openai(choice: &Value) -> Reply {
         id: call["id"].clone(),
         name: string(&call["function"]["name"]),
         arguments: match &call["function"]["arguments"] {
-            Value::String(text) => serde_json::from_str(text).map_err(|error| format!("bad arguments: {error}")),
-            other => Ok(other.clone()),
+            Value::String(text) => text.clone(),
+            other => other.to_string(),
         },
     };
     Reply {
         stop: match choice["finish_reason"].as_str() {
             _ if !string(&message["refusal"]).is_empty() => Stop::Other(format!("refusal: {}", message["refusal"])),
-            Some("stop" | "tool_calls") => Stop::Done,
+            Some("stop" | "tool_calls" | "eos" | "eos_token") => Stop::Done,
             Some("length") => Stop::TooLong,
             _ => Stop::Other(choice["finish_reason"].to_string()),
         },

@@ -62,7 +62,9 @@ fn diagnostic(report: &Report, finding: &Finding) -> String {
         (None, ..) => group,
     };
     let standing = if finding.blocking { "must fix" } else { "advice" };
-    let notes = (Some(("more", rest.to_owned())).into_iter().chain(details(finding)))
+    let row_of_the_diff = finding.quote.clone().filter(|_| finding.line.is_none());
+    let notes = (Some(("more", rest.to_owned())).into_iter().chain(row_of_the_diff.map(|row| ("diff", row))))
+        .chain(details(finding))
         .chain(finding.proof.clone().map(|proof| ("proof", proof)))
         .chain(finding.suggestion.clone().map(|suggestion| ("help", suggestion)))
         .chain([(standing, format!("id {}, from {}", finding.id, finding.reviewer))])

@@ -1,5 +1,6 @@
 //! Reads a retrospective, and decides how the repair goes on.
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::model::Model;
@@ -8,7 +9,7 @@ use crate::review::finding::Finding;
 use crate::review::retrospective::{Advice, Retrospective};
 use crate::reviewers::agent::prompt::{caption, data};
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 pub struct Call {
     /// `None` hands the matter to a person.
     pub decision: Option<Advice>,

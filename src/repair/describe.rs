@@ -1,5 +1,6 @@
 //! A change in plain words. The model fills a form, and our code writes the Markdown.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{fitted, require};
@@ -13,7 +14,7 @@ use crate::source::Source;
 
 const LISTED: usize = 20;
 
-#[derive(Deserialize, Serialize)]
+#[derive(Deserialize, Serialize, JsonSchema)]
 pub struct Description {
     pub title: String,
     pub summary: String,
@@ -25,13 +26,13 @@ pub struct Description {
     flow: Vec<Arrow>,
 }
 
-#[derive(Deserialize, Serialize)]
+#[derive(Deserialize, Serialize, JsonSchema)]
 pub struct FileChange {
     pub file: String,
     pub what: String,
 }
 
-#[derive(Deserialize, Serialize)]
+#[derive(Deserialize, Serialize, JsonSchema)]
 struct Arrow {
     from: String,
     to: String,

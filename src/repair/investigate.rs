@@ -2,6 +2,7 @@
 
 use std::cell::RefCell;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::bench::{Bench, NewTest};
@@ -22,7 +23,7 @@ pub struct Repair {
     pub patch: String,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 struct Answer {
     cause: String,
 }

@@ -19,9 +19,7 @@ pub mod trace;
 pub mod triage;
 mod unhooked;
 
-use serde::de::DeserializeOwned;
-
-use crate::model::{Ask, Model, Tool, ToolError};
+use crate::model::{Answer, Ask, Model, Tool, ToolError};
 use crate::review::mask::mask;
 use crate::review::outcome::Cause;
 use crate::review::text::head;
@@ -29,7 +27,7 @@ use crate::review::text::head;
 const TURNS: u32 = 60;
 
 /// `task` is ours. `material` is what others wrote, already fenced as data.
-fn ask<T: DeserializeOwned, R>(
+fn ask<T: Answer, R>(
     model: Model,
     task: &str,
     material: &str,

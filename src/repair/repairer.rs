@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::bench::Bench;
@@ -36,14 +37,14 @@ pub(super) struct Brief<'a> {
     pub advice: &'a [String],
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 struct Answer {
     summary: String,
     #[serde(default)]
     disputes: Vec<Objection>,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 struct Objection {
     finding: String,
     evidence: String,

@@ -1,5 +1,6 @@
 //! Sorts a feature request by how much thought it needs before code.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{fitted, require};
@@ -8,7 +9,7 @@ use crate::reviewers::agent::prompt::data;
 use crate::reviewers::agent::tools::reading;
 use crate::source::Source;
 
-#[derive(Deserialize, Serialize)]
+#[derive(Deserialize, Serialize, JsonSchema)]
 pub struct Triage {
     pub decision: Decision,
     pub reasons: Vec<String>,
@@ -17,7 +18,7 @@ pub struct Triage {
     pub design: Option<String>,
 }
 
-#[derive(Clone, Copy, PartialEq, Deserialize, Serialize)]
+#[derive(Clone, Copy, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Decision {
     Build,

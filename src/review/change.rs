@@ -132,6 +132,9 @@ pub struct Text {
     pub text: String,
     /// First and last number of each stretch of added lines, counted from 1, in order.
     pub added: Vec<(u32, u32)>,
+    /// Each stretch of removed lines, in order: the number of the line that it stood before, and its lines with LFs.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub removed: Vec<(u32, String)>,
 }
 
 impl Text {
@@ -140,13 +143,17 @@ impl Text {
         let text = text.into();
         let lines = u32::try_from(text.lines().count()).unwrap_or(u32::MAX);
         let added = if lines == 0 { vec![] } else { vec![(1, lines)] };
-        Self { text, added }
+        Self { text, added, removed: Vec::new() }
     }
 
-    /// Whether any line from `first` to `last` is new.
+    /// Whether any line from `first` to `last` is added.
     pub fn adds(&self, first: u32, last: u32) -> bool {
         let stretch = self.added.partition_point(|&(_, end)| end < first);
         self.added.get(stretch).is_some_and(|&(start, _)| start <= last)
+    }
+
+    pub fn is_edited(&self) -> bool {
+        !self.added.is_empty() || !self.removed.is_empty()
     }
 
     pub fn added_lines(&self) -> impl Iterator<Item = (u32, &str)> {

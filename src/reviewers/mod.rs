@@ -3,6 +3,7 @@
 pub mod agent;
 pub mod behavior;
 pub mod command;
+mod new_lines;
 pub mod policy;
 mod recording;
 pub mod rules;

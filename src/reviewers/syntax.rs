@@ -66,6 +66,11 @@ impl Tree {
         })
     }
 
+    /// Parents before their children.
+    pub fn nodes<'a>(&'a self, source: &'a str) -> impl Iterator<Item = Node<'a>> {
+        (0..self.entries.len() as u32).map(move |index| Node { tree: self, source, index })
+    }
+
     /// The smallest node that holds the byte at `offset`.
     pub fn at<'a>(&'a self, source: &'a str, offset: usize) -> Node<'a> {
         let index = self.entries.partition_point(|entry| entry.bytes.start as usize <= offset).saturating_sub(1);
@@ -155,7 +160,7 @@ impl<'a> Node<'a> {
         (0..self.index).rev().map(move |index| self.to(index))
     }
 
-    fn is_comment(self) -> bool {
+    pub fn is_comment(self) -> bool {
         matches!(self.kind(), "comment" | "line_comment" | "block_comment" | "html_comment" | "hash_bang_line")
     }
 

@@ -1,4 +1,4 @@
-//! Loads both sides of a changed file, and finds the lines that it adds.
+//! Loads both sides of a changed file, and finds the lines that it adds and removes.
 
 use std::collections::HashSet;
 
@@ -115,7 +115,12 @@ pub fn oversize() -> Content {
 fn compare(old: &str, text: String) -> Text {
     let diff = diff_lines(old.lines(), text.lines());
     let added = diff.hunks().filter(|hunk| !hunk.after.is_empty()).map(|hunk| (hunk.after.start + 1, hunk.after.end));
-    Text { added: added.collect(), text }
+    let old: Vec<_> = old.lines().collect();
+    let removed = diff.hunks().filter(|hunk| !hunk.before.is_empty()).map(|hunk| {
+        let lines = &old[hunk.before.start as usize..hunk.before.end as usize];
+        (hunk.after.start + 1, lines.join("\n") + "\n")
+    });
+    Text { added: added.collect(), removed: removed.collect(), text }
 }
 
 /// Git's default algorithm, so that our lines are those that a forge shows.

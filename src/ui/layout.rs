@@ -48,7 +48,7 @@ pub fn findings<'a>(findings: impl IntoIterator<Item = &'a Finding>) -> Markup {
                 }
                 p { (inert(&finding.message)) }
                 @if let Some(quote) = &finding.quote {
-                    pre { span.line { (finding.line.unwrap_or_default()) } (inert(quote)) }
+                    pre { @if let Some(line) = finding.line { span.line { (line) } } (inert(quote)) }
                 }
                 @if finding.state == State::Open {
                     @for (label, text) in details(finding).chain(finding.suggestion.clone().map(|text| ("help", text))) {

@@ -1,12 +1,13 @@
 //! Model reviewers, against a scripted server: what may block, and what must never pass.
 
+mod answers;
 mod cli;
 mod protocol;
 mod rounds;
 
 use serde_json::{Value, json};
 
-use crate::support::model::{APIS, ModelServer, Request, Say};
+use crate::support::model::{APIS, ModelServer, Request, Say, total_tokens};
 use crate::support::program::{fields, reviewrun, run};
 use crate::support::repo::Repo;
 use crate::support::reviewer::*;
@@ -53,9 +54,11 @@ fn a_proven_bug_blocks_and_its_test_is_a_patch_that_applies() {
         assert_eq!(fields(&review["reviewers"][0]["dropped"], &["stage"]), ["merge"; 3]);
 
         // Four perspectives, a second pass that finds nothing new, then one call for each later stage.
-        let stages: Vec<_> = server.take_requests().iter().map(stage).collect();
+        let requests = server.take_requests();
+        let stages: Vec<_> = requests.iter().map(stage).collect();
         assert_eq!(stages, [&["find"; 8][..], &["score", "prove", "verify"]].concat());
-        let cost = json!({"calls": 11, "inputTokens": 1100, "cachedTokens": 0, "outputTokens": 110});
+        let sent: usize = requests.iter().map(Request::tokens).sum();
+        let cost = json!({"calls": 11, "inputTokens": sent, "cachedTokens": 0, "outputTokens": 110});
         assert_eq!(review["reviewers"][0]["cost"], cost);
 
         let patch =
@@ -68,8 +71,11 @@ fn a_proven_bug_blocks_and_its_test_is_a_patch_that_applies() {
 #[test]
 fn a_finding_that_falls_short_is_advice_whatever_the_models_say() {
     let cases = [
-        (json!({"quote": "sum=null"}), "Advice its quote is not in the file"),
-        (json!({"quote": null, "blocking": true, "judgement": {"ruling": "Confirmed"}}), "Advice its quote is not"),
+        (json!({"quote": "sum=null", "severity": "warning"}), "Advice its quote is not in the file"),
+        (
+            json!({"quote": null, "severity": "warning", "blocking": true, "judgement": {"ruling": "Confirmed"}}),
+            "Advice its quote is not",
+        ),
         (json!({"trigger": " "}), "Advice it lacks a trigger"),
         (json!({"kind": "design"}), "Advice it is about a design choice that can be undone"),
     ];
@@ -253,8 +259,11 @@ fn a_teams_role_is_read_at_the_base_and_needs_no_policy() {
             .env("OPENAI_BASE_URL", server.url("openai"))
             .env("REVIEWRUN_MODEL", "openai:m"))
     };
-    review("review --role money").expect(1, &["edits the review policy", "1 critical in 2 files, for 440 tokens"]);
-    let first = &server.take_requests()[0];
+    let ran = review("review --role money");
+    let requests = server.take_requests();
+    let summary = format!("1 critical in 2 files, for {} tokens", total_tokens(&requests));
+    ran.expect(1, &["edits the review policy", &summary]);
+    let first = &requests[0];
     assert_says(first.body["messages"][0]["content"].as_str().unwrap(), "# Your role\nWatch the money.");
     assert!(first.says("Your perspective: Sums.\nCheck each sum."));
     review("review --role secrity").expect(2, &["did you mean `security`"]);

@@ -89,7 +89,7 @@ impl Sandbox for Pod {
 fn review_of(files: &[File], mut reviewer: Value) -> Outcome {
     reviewer["name"] = json!("check");
     let changed = files.iter().filter_map(|&(path, text, added)| {
-        let content = Content::Text(Text { text: text.into(), added: vec![added?] });
+        let content = Content::Text(Text { text: text.into(), added: vec![added?], removed: vec![] });
         Some(ChangedFile { path: path.into(), old_path: None, content })
     });
     let task = Task {

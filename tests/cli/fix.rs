@@ -222,7 +222,7 @@ fn the_built_in_agent_edits_only_the_repository_and_runs_in_the_sandbox() {
     ]);
     let server = ModelServer::in_turn(steps);
     repo.run_with(&server, "fix --max-tokens 10").expect(1, &["budget of 10 tokens", "--max-tokens"]);
-    repo.run_with(&server, "fix").expect(0, &["It starts at zero.", "880 tokens"]);
+    repo.run_with(&server, "fix").expect(0, &["It starts at zero.", "tokens in 8 model calls"]);
     let results = server.take_requests().pop().unwrap().tool_results();
     assert!(results[..5].iter().all(|result| result != "done") && results[6].contains("total 0"), "{results:?}");
     assert_eq!(repo.git(&["status", "--porcelain", "--ignored"]), "M total.sh\n?? .gitignore\n?? out");

@@ -9,7 +9,7 @@ use fastrand::Rng;
 use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
 use reviewrun::github::command::Command;
 use reviewrun::github::{Address, codeowners};
-use reviewrun::model::find_json;
+use reviewrun::model::read_answer;
 use reviewrun::render::markdown::inert;
 use reviewrun::repair::trace::Failure;
 use reviewrun::review::change::{Change, ChangedFile, Content, Text};
@@ -276,15 +276,15 @@ fn a_trace_leads_only_to_the_repository_s_own_files() {
 
 #[test]
 fn a_model_s_answer_is_never_one_of_two() {
-    #[derive(serde::Deserialize)]
+    #[derive(serde::Deserialize, schemars::JsonSchema)]
     struct Answer {
         findings: Vec<String>,
     }
-    let samples = &[r#"{"findings": ["a"]}"#, "It gives {a: 1}.\n```json\n{\"findings\": [\"``` {\", \"b\"]}\n```\n"];
+    let samples = &[r#"{"findings": ["a"]}"#, "It gives {a}.\n```json\n{\"findings\": [\"``` {\", \"b\"]}\n```\n"];
     Fuzzer { cases: 3000, samples, tokens: "{¦}¦[¦]¦,¦:¦{\"findings\": []}¦\\u" }.on_text(|text| {
-        let Ok(answer) = find_json::<Answer>(text) else { return false };
+        let Ok(answer) = read_answer::<Answer>(text) else { return false };
         let other = json!({"findings": [answer.findings.concat() + "other"]});
-        assert!(find_json::<Answer>(&format!("{text}\n{other}")).is_err());
+        assert!(read_answer::<Answer>(&format!("{text}\n{other}")).is_err());
         true
     });
 }
@@ -320,7 +320,7 @@ fn a_rule_s_finding_lies_on_an_added_line_and_quotes_only_that() {
         Fuzzer { cases: 60, samples: &[sample], tokens: CODE_TOKENS }.on_text(|text| {
             let last = text.lines().count() as u32;
             let added = if last < 2 { vec![] } else { vec![(2, last)] };
-            let content = Content::Text(Text { text: text.to_owned(), added });
+            let content = Content::Text(Text { text: text.to_owned(), added, removed: vec![] });
             let change = Change { files: vec![ChangedFile { path: path.to_owned(), old_path: None, content }] };
             let outcome = rules::review(&Reviewer::default(), &config, &change);
             assert_ne!(outcome.completion, Completion::Failed);

@@ -47,3 +47,16 @@ fn a_policy_with_an_unknown_rule_is_refused() {
     let repo = Repo::with_policy("reviewers: [{name: rules, rules: {severities: {prefer-lett: off}}}]");
     repo.run("validate").expect(2, &["did you mean `prefer-let`?"]);
 }
+
+#[test]
+fn code_that_a_change_uncomments_is_checked_from_commits_and_from_a_patch() {
+    let code = "a();\ndb.query('DELETE FROM carts WHERE id = ' + id);\n";
+    let repo = Repo::new();
+    repo.write("app.js", format!("/*\n{code}*/\n{code}")).branch_off("work");
+    repo.write("app.js", format!("{code}*/\n{code}")).commit();
+    repo.write("app.js", code.repeat(2)).commit();
+    repo.write("../series.patch", repo.git(&["format-patch", "--stdout", "main"]) + "\n");
+    for options in ["", "--diff ../series.patch"] {
+        assert_eq!(fields(&repo.review(options, 1)["findings"], &["rule", "line"]), ["sql-concatenation 2"]);
+    }
+}

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::io::{BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 use std::thread;
 
@@ -28,6 +29,11 @@ impl Say {
     pub fn json(answer: Value) -> Self {
         Self::Text(answer.to_string())
     }
+}
+
+/// What these requests and their replies cost.
+pub fn total_tokens(requests: &[Request]) -> usize {
+    requests.iter().map(|request| request.tokens() + 10).sum()
 }
 
 #[derive(Clone)]
@@ -59,6 +65,11 @@ impl Request {
     /// How many times the model has spoken in this conversation.
     pub fn turn(&self) -> usize {
         self.messages().filter(|message| message["role"] == "assistant").count()
+    }
+
+    /// The input as a server counts it.
+    pub fn tokens(&self) -> usize {
+        self.body.to_string().len() / 4
     }
 
     pub fn key(&self) -> Option<&str> {
@@ -99,12 +110,13 @@ fn strings(value: &Value) -> String {
 
 type Script = Arc<dyn Fn(&Request) -> Say + Send + Sync>;
 
-/// Each reply is counted as 100 tokens in and 10 out.
+/// Each reply is counted as [`Request::tokens`] in and 10 out.
 #[derive(Clone)]
 pub struct ModelServer {
     address: std::net::SocketAddr,
     script: Arc<Mutex<Script>>,
     requests: Arc<Mutex<Vec<Request>>>,
+    window: Arc<AtomicUsize>,
 }
 
 impl ModelServer {
@@ -126,8 +138,12 @@ impl ModelServer {
     pub fn start_on(address: &str, script: impl Fn(&Request) -> Say + Send + Sync + 'static) -> Self {
         let listener = TcpListener::bind(address).unwrap();
         let script: Script = Arc::new(script);
-        let server =
-            Self { address: listener.local_addr().unwrap(), script: Arc::new(script.into()), requests: Arc::default() };
+        let server = Self {
+            address: listener.local_addr().unwrap(),
+            script: Arc::new(script.into()),
+            requests: Arc::default(),
+            window: Arc::new(usize::MAX.into()),
+        };
         let serving = server.clone();
         thread::spawn(move || {
             for stream in listener.incoming().flatten() {
@@ -141,6 +157,11 @@ impl ModelServer {
     /// Replaces the script, as for a further round.
     pub fn script(&self, script: impl Fn(&Request) -> Say + Send + Sync + 'static) {
         *self.script.lock().unwrap() = Arc::new(script);
+    }
+
+    /// From now on it reads no more of a prompt than this, and says so only in its count.
+    pub fn cut_prompts_at(&self, tokens: usize) {
+        self.window.store(tokens, Ordering::SeqCst);
     }
 
     /// The base URL for `anthropic` or `openai`.
@@ -165,6 +186,7 @@ impl ModelServer {
         let error = |status: u16, message: &str| (status, json!({"error": {"message": message}}).to_string());
         let script = self.script.lock().unwrap().clone();
         let is_stream = request.body["stream"] == true;
+        let read = request.tokens().min(self.window.load(Ordering::SeqCst));
         let (status, body) = match request.fault(is_anthropic) {
             _ if !is_anthropic && !["/v1/chat/completions", "/v1/responses"].contains(&&*request.path) => {
                 error(404, "no such path")
@@ -172,13 +194,13 @@ impl ModelServer {
             Some(fault) => error(400, fault),
             None => match script(&request) {
                 Say::Status(status) => error(status, &format!("scripted failure for {:?}", request.key())),
-                say if is_anthropic && is_stream => (200, anthropic_stream(anthropic(say, request.turn()))),
-                say if is_anthropic => (200, anthropic(say, request.turn()).to_string()),
+                say if is_anthropic && is_stream => (200, anthropic_stream(anthropic(say, request.turn(), read))),
+                say if is_anthropic => (200, anthropic(say, request.turn(), read).to_string()),
                 Say::Text(text) if request.path == "/v1/responses" => {
                     let output = json!([{"type": "message", "content": [{"type": "output_text", "text": text}]}]);
-                    (200, json!({"output": output, "usage": {"input_tokens": 100, "output_tokens": 10}}).to_string())
+                    (200, json!({"output": output, "usage": {"input_tokens": read, "output_tokens": 10}}).to_string())
                 }
-                say => (200, openai(say, request.turn()).to_string()),
+                say => (200, openai(say, request.turn(), read).to_string()),
             },
         };
         let kind = if body.starts_with("event:") { "text/event-stream" } else { "application/json" };
@@ -194,7 +216,7 @@ fn read(stream: &TcpStream) -> Option<Request> {
     Some(Request { path, headers, body })
 }
 
-fn anthropic(say: Say, turn: usize) -> Value {
+fn anthropic(say: Say, turn: usize, read: usize) -> Value {
     let (block, stop) = match say {
         Say::Text(text) => (json!({"type": "text", "text": text}), "end_turn"),
         Say::CutOff(text) => (json!({"type": "text", "text": text}), "max_tokens"),
@@ -206,7 +228,7 @@ fn anthropic(say: Say, turn: usize) -> Value {
     json!({
         "id": format!("msg_{turn}"), "type": "message", "role": "assistant", "model": "scripted", "stop_reason": stop,
         "content": [{"type": "thinking", "thinking": "Let me see.", "signature": "signed"}, block],
-        "usage": {"input_tokens": 100, "cache_read_input_tokens": null, "output_tokens": 10},
+        "usage": {"input_tokens": read, "cache_read_input_tokens": null, "output_tokens": 10},
     })
 }
 
@@ -237,7 +259,7 @@ fn anthropic_stream(mut message: Value) -> String {
     events.iter().map(|event| format!("event: {}\ndata: {event}\n\n", event["type"].as_str().unwrap())).collect()
 }
 
-fn openai(say: Say, turn: usize) -> Value {
+fn openai(say: Say, turn: usize, read: usize) -> Value {
     let (message, finish) = match say {
         Say::Text(text) => (json!({"role": "assistant", "content": text, "refusal": null}), "stop"),
         Say::CutOff(text) => (json!({"role": "assistant", "content": text}), "length"),
@@ -252,6 +274,6 @@ fn openai(say: Say, turn: usize) -> Value {
     json!({
         "id": "chatcmpl-1", "object": "chat.completion", "model": "scripted", "created": 0,
         "choices": [{"index": 0, "message": message, "finish_reason": finish}],
-        "usage": {"prompt_tokens": 100, "completion_tokens": 10, "total_tokens": 110},
+        "usage": {"prompt_tokens": read, "completion_tokens": 10, "total_tokens": read + 10},
     })
 }

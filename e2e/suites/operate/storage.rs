@@ -214,14 +214,15 @@ fn two_gateways_share_an_s3_store_and_a_daily_budget_and_fail_closed_without_it(
         let reviewers = json!([{"name": "bugs", "agent": agent}]);
         team.start(name, json!({"source": spec["source"], "title": name, "policy": {"reviewers": reviewers}}))
     };
-    assert_eq!(review(&thrifty, "first").ends(Pass).cost.tokens(), 110);
+    let spent = review(&thrifty, "first").ends(Pass).cost.tokens();
     let asked = model.take_requests().remove(0);
+    assert_eq!(spent as usize, asked.tokens() + 10);
     assert_eq!(asked.key(), None);
     // Room for that prompt, but not beside what is spent. The gateways that counted it are replaced too.
     values["dailyTokens"][&thrifty.namespace] = json!(asked.body.to_string().len() / 3 + 50);
     values["retention"]["artifacts"] = json!("1s");
     install(&values);
-    assert_says(&review(&thrifty, "other").is_inconclusive("BudgetExhausted"), "has used 110 of its");
+    assert_says(&review(&thrifty, "other").is_inconclusive("BudgetExhausted"), &format!("has used {spent} of its"));
     assert_eq!(model.take_requests().len(), 0);
     review(&team, "other").ends(Pass);
     eventually("the artifacts to expire", || (team.cli(&["artifacts", "run", "--list"]).code == 2).then_some(()));

@@ -10,6 +10,7 @@ use crate::review::judgement::Dispute;
 use crate::review::policy::{Gate, Reviewer};
 use crate::review::record::Record;
 use crate::review::round::Memory;
+use crate::reviewers::new_lines::may_enable_code;
 use crate::source::{self, Lookup, Source};
 
 const CONVENTIONS: [&str; 2] = ["AGENTS.md", "CLAUDE.md"];
@@ -64,7 +65,7 @@ impl Briefing {
         for file in unread.iter().filter(|file| memory.revised.contains(&file.path)) {
             let Some(round) = record.last_look(&reviewer.name) else { break };
             let since = source.diff_since(&round.head, std::slice::from_ref(file))?;
-            edited_since.extend(since.map(|diff| (file.path.clone(), parts::stretches(&diff))));
+            edited_since.extend(since.and_then(|diff| Some((file.path.clone(), reach(&file.path, &diff)?))));
         }
         let is_setting = |path: &str| path.split('/').any(|name| AGENT_SETTINGS.contains(&name));
         let wanted = |path: &str| {
@@ -86,6 +87,13 @@ impl Briefing {
         let is_untouched = |edits: &Vec<(u32, u32)>| !edits.iter().any(|&(first, last)| (first..=last).contains(&line));
         self.memory.read.contains(path) || self.edited_since.get(path).is_some_and(is_untouched)
     }
+}
+
+/// The lines that a diff can have made new. `None` if any may be, as when it ends a comment or the file was binary.
+fn reach(path: &str, diff: &str) -> Option<Vec<(u32, u32)>> {
+    let stretches = parts::stretches(diff);
+    let edited = diff.lines().filter_map(|row| row.strip_prefix(['+', '-']));
+    (!stretches.is_empty() && !may_enable_code(path, edited)).then_some(stretches)
 }
 
 /// The folder that `path` applies to, if it is a file of conventions: empty, or with a closing slash.

@@ -1,8 +1,10 @@
 //! The policy's requirements and flows. Each is met only if a command that shows it passes when we run it.
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::claim::{Candidate, Claim, Claims, locate};
+use super::claim::{Candidate, Claim, Claims};
+use super::gathered::Gathered;
 use super::lab::Trial;
 use super::prompt;
 use super::session::{Session, in_parallel};
@@ -10,7 +12,7 @@ use crate::model::ToolError;
 use crate::review::text::head;
 use crate::workspace::normalize;
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 struct Checked {
     met: bool,
     file: Option<String>,
@@ -25,29 +27,37 @@ pub fn check(session: &Session) -> Vec<Candidate> {
     let items = requirements.chain(session.config.flows.iter().map(|item| ("flow", item)));
     let found = in_parallel(items, |(kind, item)| {
         let name = format!("the {kind} \"{}\"", head(item, 80));
-        let checked = session.ask(None, &[prompt::CHECK, &format!("The {kind}: {item}")], |checked: Checked| {
-            if checked.met {
-                let command = confirm(session, &checked)?;
-                session.outcome().notes.push(format!("{name} is met, as `{}` shows", head(command, 200)));
-                return Ok(Vec::new());
+        let mut gathered = Gathered::default();
+        let mut is_unmet = false;
+        let result = session.ask(None, &[prompt::CHECK, &format!("The {kind}: {item}")], |checked: Checked| {
+            is_unmet = !checked.met;
+            if is_unmet {
+                return gathered.take(session, Claims { findings: checked.findings });
             }
-            session.unmet.lock().push(name.clone());
-            Ok(Claims { findings: checked.findings }.place(session)?)
+            let command = confirm(session, &checked)?;
+            session.outcome().notes.push(format!("{name} is met, as `{}` shows", head(command, 200)));
+            Ok(())
         });
-        checked
-            .inspect_err(|cause| session.fall_short(&format!("{name} is not checked"), cause.clone()))
-            .unwrap_or_default()
+        match result {
+            Err(cause) => session.fall_short(&format!("{name} is not checked"), cause),
+            Ok(()) if is_unmet => session.unmet.lock().push(name),
+            Ok(()) => {}
+        }
+        gathered.candidates
     });
     found.into_iter().flatten().collect()
 }
 
 fn confirm<'a>(session: &Session, checked: &'a Checked) -> Result<&'a str, ToolError> {
+    if !checked.findings.is_empty() {
+        return Err("what is met has no findings".to_owned().into());
+    }
     let (Some(path), Some(quote), Some(command)) =
         (checked.file.as_deref().and_then(normalize), &checked.quote, &checked.command)
     else {
         return Err("what is met needs a file, a quote and a command".to_owned().into());
     };
-    locate(&session.text(&path)?.unwrap_or_default(), quote, None).ok_or(format!("that quote is not in {path}"))?;
+    session.page(&path)?.locate_at_head(quote, None).ok_or(format!("that quote is not in {path}"))?;
     let lab = session.lab.as_ref().expect("a checked policy gives these lists a workspace");
     let ran = lab.run(&Trial { command, ..Trial::default() })?;
     match ran.ending.code()? {

@@ -1,33 +1,30 @@
 //! What a model says that it found, and the check that it stands where the model says.
 
-use serde::{Deserialize, Deserializer};
-use serde_json::Value;
+use std::sync::Arc;
 
-use super::prompt;
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::page::{Page, Place};
 use super::session::Session;
-use crate::review::change::Content;
 use crate::review::finding::{Finding, Severity};
-use crate::review::mask::{mask, quotes};
 use crate::review::outcome::Cause;
 use crate::workspace::{Workspace, normalize};
 
 const KINDS: [&str; 6] = ["bug", "security", "design", "performance", "test", "docs"];
-/// A shorter piece of a line would stand almost anywhere.
-const SHORTEST_FRAGMENT: usize = 8;
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 pub struct Claims {
     pub findings: Vec<Claim>,
 }
 
-/// It has no field for a ruling, a state or an id: those are never a model's to set.
-#[derive(Deserialize)]
+// It has no field for a ruling, a state or an id: those are never a model's to set.
+#[derive(Deserialize, JsonSchema)]
 pub struct Claim {
     severity: Severity,
     message: String,
     kind: Option<String>,
     file: Option<String>,
-    #[serde(default, deserialize_with = "number")]
     line: Option<u32>,
     quote: Option<String>,
     trigger: Option<String>,
@@ -38,10 +35,28 @@ pub struct Claim {
 /// A finding on its way through the stages.
 pub struct Candidate {
     pub finding: Finding,
+    /// In the finding's file. `None` if its quote or its file was not found.
+    pub place: Option<Place>,
     /// The code around it, for the stages that judge it.
     pub excerpt: String,
-    /// Why it can be no more than advice, if that is known already.
+    /// Why it cannot block, if that is known already.
     pub shortfall: Option<&'static str>,
+}
+
+/// Equal for findings that say the same kind of thing of the same line.
+#[derive(PartialEq, Eq, Hash)]
+pub struct Topic {
+    file: Option<String>,
+    line: Option<u32>,
+    rule: String,
+    fingerprint: String,
+}
+
+impl Topic {
+    pub fn of(finding: &Finding) -> Self {
+        let Finding { file, line, rule, fingerprint, .. } = finding;
+        Self { file: file.clone(), line: *line, rule: rule.clone(), fingerprint: fingerprint.clone() }
+    }
 }
 
 impl Claims {
@@ -71,106 +86,55 @@ impl Claim {
             suggestion: said(self.suggestion),
             ..Finding::new(kind.unwrap_or("bug"), self.severity, &self.message).keyed(&self.message)
         };
-        let unplaced = |finding, why| Ok(Candidate { finding, excerpt: String::new(), shortfall: Some(why) });
-        let Some(path) = self.file.as_deref().and_then(normalize).filter(|path| !path.is_empty()) else {
-            return unplaced(finding, "it names no file");
-        };
+        let unplaced = |finding, excerpt, why| Candidate { finding, place: None, excerpt, shortfall: Some(why) };
+        let Some(file) = said(self.file) else { return Ok(unplaced(finding, String::new(), "it names no file")) };
         let quote = self.quote.unwrap_or_default();
-        let found = session.text(&path)?.map(|text| (path.clone(), text)).or_else(|| namesake(session, &path, &quote));
-        let Some((path, text)) = found else { return unplaced(finding, "the head has no such text file") };
-        let Some(line) = locate(&text, &quote, self.line) else {
-            let excerpt = prompt::excerpt(&text, self.line.unwrap_or(1));
-            return Ok(Candidate {
-                finding: finding.in_file(&path),
-                excerpt,
-                shortfall: Some("its quote is not in the file"),
-            });
+        let Some(page) = page_named(session, &file, &quote)? else {
+            return Ok(unplaced(finding, String::new(), "its file is not in the repository"));
         };
-        Ok(Candidate::on_line(finding, &path, line, &text))
+        Ok(match page.locate(&quote, self.line) {
+            Some(place) => Candidate::at(finding, &page, place),
+            None => {
+                let excerpt = page.excerpt(Place::Line(self.line.unwrap_or(1)));
+                unplaced(finding.in_file(&page.path), excerpt, "its quote is not in the file")
+            }
+        })
     }
 }
 
-/// For a path that counts from another folder, as `b/src/a.js` does: a changed file that ends alike and holds the quote.
-fn namesake(session: &Session, path: &str, quote: &str) -> Option<(String, String)> {
+/// The file that a model means by `name`, which may end in a line number.
+pub fn page_named(session: &Session, name: &str, quote: &str) -> Result<Option<Arc<Page>>, Cause> {
+    let is_position = |character: char| character.is_ascii_digit() || matches!(character, ':' | '-');
+    let unnumbered = name.split_once(':').filter(|(_, rest)| rest.chars().all(is_position)).map(|(path, _)| path);
+    let paths = [name].into_iter().chain(unnumbered).filter_map(normalize).filter(|path| !path.is_empty());
+    for path in paths {
+        let page = session.page(&path)?;
+        if !page.is_empty() {
+            return Ok(Some(page));
+        }
+        if let Some(page) = namesake(session, &path, quote)? {
+            return Ok(Some(page));
+        }
+    }
+    Ok(None)
+}
+
+/// A changed file that holds the quote and had that path, or ends alike: `b/src/a.js` counts from another folder.
+fn namesake(session: &Session, path: &str, quote: &str) -> Result<Option<Arc<Page>>, Cause> {
     let ends_in = |long: &str, short: &str| long.strip_suffix(short).is_some_and(|rest| rest.ends_with('/'));
-    let alike = session.task.change.files.iter().filter(|file| ends_in(path, &file.path) || ends_in(&file.path, path));
-    let holders = alike.filter_map(|file| match &file.content {
-        Content::Text(text) => locate(&text.text, quote, None).map(|_| (file.path.clone(), text.text.clone())),
-        _ => None,
+    let alike = session.task.change.files.iter().filter(|file| {
+        file.old_path.as_deref() == Some(path) || ends_in(path, &file.path) || ends_in(&file.path, path)
     });
-    holders.max_by_key(|(name, _)| name.len().min(path.len()))
+    let pages = alike.map(|file| session.page(&file.path)).collect::<Result<Vec<_>, _>>()?;
+    let holders = pages.into_iter().filter(|page| page.locate(quote, None).is_some());
+    Ok(holders.max_by_key(|page| page.path.len().min(path.len())))
 }
 
 impl Candidate {
-    pub fn on_line(finding: Finding, path: &str, line: u32, text: &str) -> Self {
-        let finding = on_line(finding, path, line, text);
+    pub fn at(finding: Finding, page: &Page, place: Place) -> Self {
+        let finding = page.put(finding, place);
         let is_whole = finding.trigger.is_some() && finding.consequence.is_some();
         let shortfall = (!is_whole).then_some("it lacks a trigger or a consequence");
-        Self { finding, excerpt: prompt::excerpt(text, line), shortfall }
-    }
-
-    /// Whether it says the same kind of thing of the same line.
-    pub fn is_like(&self, other: &Finding) -> bool {
-        let key =
-            |finding: &Finding| (finding.file.clone(), finding.line, finding.rule.clone(), finding.fingerprint.clone());
-        key(&self.finding) == key(other)
-    }
-}
-
-/// Places the finding, with a masked quote.
-pub fn on_line(finding: Finding, path: &str, line: u32, text: &str) -> Finding {
-    let quote = quotes(text).into_iter().nth(line as usize - 1);
-    Finding { quote, ..finding.on_line(path, line, &text.lines().collect::<Vec<_>>()) }
-}
-
-/// The line at which the quote starts, nearest to the one named: models count lines badly.
-pub fn locate(text: &str, quote: &str, near: Option<u32>) -> Option<u32> {
-    let squeeze = |line: &str| line.split_whitespace().collect::<String>();
-    let wanted: Vec<_> = quote.lines().map(squeeze).filter(|line| !line.is_empty()).collect();
-    let holds = |line: &str, wanted: &str| {
-        // A model may copy the diff's sign with the line.
-        [wanted, wanted.trim_start_matches('+')]
-            .iter()
-            .any(|wanted| line == *wanted || wanted.len() >= SHORTEST_FRAGMENT && line.contains(wanted))
-    };
-    let starts = |text: &str| -> Vec<u32> {
-        let lines: Vec<_> = (1..).zip(text.lines().map(squeeze)).filter(|(_, line)| !line.is_empty()).collect();
-        let matches =
-            |window: &&[(u32, String)]| window.iter().zip(&wanted).all(|((_, line), wanted)| holds(line, wanted));
-        lines.windows(wanted.len()).filter(matches).map(|window| window[0].0).collect()
-    };
-    if wanted.is_empty() {
-        return None;
-    }
-    // The model saw the masked text, and an agent CLI the file itself.
-    starts(text).into_iter().chain(starts(&mask(text))).min_by_key(|line| line.abs_diff(near.unwrap_or(1)))
-}
-
-/// A line number as models write it: also as a string. Anything else names no line.
-pub fn number<'de, D: Deserializer<'de>>(input: D) -> Result<Option<u32>, D::Error> {
-    let value = Value::deserialize(input)?;
-    Ok(value.as_str().map_or_else(|| value.to_string(), str::to_owned).trim().parse().ok())
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_quote_must_stand_in_the_file() {
-        let text = "a()\r\nif (items.length == 0)\r\n\r\n  return null;\r\na()\r\n";
-        let cases = [
-            ("return null;", Some(4)),
-            ("+  return null;", Some(4)),
-            ("items.length == 0", Some(2)),
-            ("if (items.length == 0)\n    return null;", Some(2)),
-            ("a()", Some(5)),
-            ("if (items.length == 0)\n  return [];", None),
-            ("null", None),
-            (" \n", None),
-        ];
-        for (quote, expected) in cases {
-            assert_eq!(locate(text, quote, Some(4)), expected, "{quote}");
-        }
+        Self { finding, place: Some(place), excerpt: page.excerpt(place), shortfall }
     }
 }

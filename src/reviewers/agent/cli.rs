@@ -5,17 +5,21 @@ use serde_json::Value;
 
 use super::briefing::AGENT_SETTINGS;
 use super::claim::{Candidate, Claims};
+use super::gathered::Gathered;
 use super::parts::Part;
 use super::session::Session;
 use super::{endpoint, find, prompt};
-use crate::model::find_json;
+use crate::model::{BAD_ANSWERS, ToolError, answer_schema, read_answer};
+use crate::review::mask::mask;
 use crate::review::outcome::Cause;
 use crate::review::policy::CommandConfig;
-use crate::review::text::{decode, head};
+use crate::review::text::{decode, head, tail};
 use crate::reviewers::command::{clear_report, hand_over};
 use crate::workspace::{CHANGE, SOURCE, Script, Workspace};
 
 const REPORT_BYTES: usize = 1 << 20;
+/// How much of an unusable answer the next run is shown.
+const SHOWN_ANSWER_BYTES: usize = 16 << 10;
 /// CLIs refuse to start without a key. This one opens nothing.
 const PLACEHOLDER_KEY: &str = "not-a-key";
 
@@ -28,28 +32,57 @@ struct Wrapped {
     structured_output: Option<Value>,
 }
 
-/// The command runs once for each part of the change.
+/// What one run of the command answered.
+struct Said {
+    text: String,
+    claims: Result<Claims, String>,
+}
+
+/// The command runs once for each part of the change, and again if its answer cannot be used.
 pub fn find(session: &Session, command: &CommandConfig, parts: &[Part]) -> Vec<Candidate> {
     let review = |part: &Part| {
-        let found = run(session, command, part).and_then(|claims| claims.place(session));
-        found.inspect_err(|cause| session.leave_out(&part.paths, cause)).unwrap_or_default()
+        let mut gathered = Gathered::default();
+        if let Err(cause) = gather(session, command, part, &mut gathered) {
+            session.leave_out(&part.paths, &cause);
+        }
+        gathered.candidates
     };
     parts.iter().flat_map(review).collect()
 }
 
-fn run(session: &Session, command: &CommandConfig, part: &Part) -> Result<Claims, Cause> {
+fn gather(session: &Session, command: &CommandConfig, part: &Part, gathered: &mut Gathered) -> Result<(), Cause> {
+    let instructions = instructions(session, part);
+    let mut correction = String::new();
+    let mut mistake = String::new();
+    for _ in 0..BAD_ANSWERS {
+        let said = run(session, command, &format!("{instructions}{correction}"))?;
+        mistake = match said.claims.map_err(ToolError::from).and_then(|claims| gathered.take(session, claims)) {
+            Ok(()) => return Ok(()),
+            Err(ToolError::Fatal(cause)) => return Err(cause),
+            Err(ToolError::Mistake(mistake)) => mask(&mistake),
+        };
+        let answer = prompt::data("Your last answer", &tail(&mask(&said.text), SHOWN_ANSWER_BYTES));
+        correction = format!("\n{answer}Your last answer cannot be used: {mistake}. Give your whole answer again.\n");
+    }
+    Err(failed(format!("gave no findings that can be read in {BAD_ANSWERS} tries: {mistake}")))
+}
+
+fn run(session: &Session, command: &CommandConfig, instructions: &str) -> Result<Said, Cause> {
     let mut workspace = session.lab.as_ref().expect("a command has a workspace").fresh()?;
     take_settings_from_base(session, &mut workspace)?;
     let report = command.report.as_ref().and_then(|report| report.path.as_deref());
     let report = report.map(|path| clear_report(&mut workspace, path)).transpose()?;
     let prompt_file = format!("{}/{CHANGE}/prompt.md", workspace.root());
-    workspace.write(&prompt_file, instructions(session, part).as_bytes())?;
+    workspace.write(&prompt_file, instructions.as_bytes())?;
+    let schema_file = format!("{}/{CHANGE}/schema.json", workspace.root());
+    workspace.write(&schema_file, answer_schema::<Claims>().to_string().as_bytes())?;
     let (listener, port) = workspace.listen()?;
     let model = session.model(None);
     let (prefix, url) = (model.config.api.variable_prefix(), endpoint::base_url(model.config.api, port));
     let mut variables = hand_over(session.task, &mut workspace)?;
     variables.extend([
         ("REVIEWRUN_PROMPT".to_owned(), prompt_file),
+        ("REVIEWRUN_SCHEMA".to_owned(), schema_file),
         ("REVIEWRUN_MODEL".to_owned(), model.config.name.clone()),
         (format!("{prefix}_BASE_URL"), url),
         (format!("{prefix}_API_KEY"), PLACEHOLDER_KEY.to_owned()),
@@ -64,7 +97,6 @@ fn run(session: &Session, command: &CommandConfig, part: &Part) -> Result<Claims
     if let Some(cause) = calls.failure {
         return Err(cause);
     }
-    let failed = |why: String| Cause::new("AgentFailed", format!("the agent {why}; see its output"));
     match ran.ending.code()? {
         0 if calls.answered == 0 => return Err(failed("never called its model".to_owned())),
         0 => {}
@@ -77,7 +109,12 @@ fn run(session: &Session, command: &CommandConfig, part: &Part) -> Result<Claims
     if bytes.len() > REPORT_BYTES {
         return Err(failed("wrote a report of more than 1 MiB".to_owned()));
     }
-    Ok(claims(&decode(&bytes)).map_err(failed)?.portable(&workspace))
+    let text = unwrapped(&decode(&bytes))?;
+    Ok(Said { claims: read_answer::<Claims>(&text).map(|claims| claims.portable(&workspace)), text })
+}
+
+fn failed(why: String) -> Cause {
+    Cause::new("AgentFailed", format!("the agent {why}; see its output"))
 }
 
 fn instructions(session: &Session, part: &Part) -> String {
@@ -107,15 +144,19 @@ fn take_settings_from_base(session: &Session, workspace: &mut Workspace) -> Resu
         .try_for_each(|(path, text)| workspace.write(&format!("{SOURCE}/{path}"), text.as_bytes()))
 }
 
-fn claims(report: &str) -> Result<Claims, String> {
-    let unwrapped = match find_json::<Wrapped>(report) {
-        Ok(Wrapped { is_error, subtype, result, .. })
-            if is_error || subtype.as_ref().is_some_and(|kind| kind != "success") =>
-        {
-            return Err(format!("reported an error ({})", head(&result.or(subtype).unwrap_or_default(), 400)));
-        }
-        Ok(Wrapped { result, structured_output, .. }) => structured_output.map(|json| json.to_string()).or(result),
-        Err(_) => None,
+/// The answer inside `claude`'s result, or else the report itself.
+fn unwrapped(report: &str) -> Result<String, Cause> {
+    // The result is all of the report, its last line, or the last item of a list of events.
+    let last_line = report.trim_end().lines().next_back().unwrap_or_default();
+    let last = match serde_json::from_str(report).or_else(|_| serde_json::from_str(last_line)) {
+        Ok(Value::Array(mut events)) => events.pop().unwrap_or_default(),
+        other => other.unwrap_or_default(),
     };
-    find_json(unwrapped.as_deref().unwrap_or(report)).map_err(|why| format!("gave no findings that can be read: {why}"))
+    let Ok(Wrapped { is_error, subtype, result, structured_output }) = Wrapped::deserialize(last) else {
+        return Ok(report.to_owned());
+    };
+    if is_error || subtype.as_ref().is_some_and(|kind| kind != "success") {
+        return Err(failed(format!("reported an error ({})", head(&result.or(subtype).unwrap_or_default(), 400))));
+    }
+    Ok(structured_output.map(|json| json.to_string()).or(result).unwrap_or_default())
 }

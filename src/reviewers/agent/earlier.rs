@@ -1,12 +1,14 @@
 //! A later round: the reviewer accounts for each of its findings, and one on which it is silent stays open.
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
 
 use super::claim::{self, Candidate};
+use super::gathered::report_unplaced;
+use super::page::{Page, Place};
 use super::prompt;
 use super::session::{Session, in_parallel};
-use crate::review::digest::line_digest;
 use crate::review::finding::{Finding, State};
 use crate::review::judgement::{Dispute, HEARINGS, Ruling};
 use crate::review::outcome::Cause;
@@ -19,15 +21,17 @@ pub struct Earlier {
     pub unverified: Vec<Candidate>,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 struct Answer {
     status: Status,
     evidence: String,
-    /// Where it stands now, if its line was edited.
+    /// Where it stands now, if its line was edited or never found.
     quote: Option<String>,
+    /// The file that holds the quote, if it is another.
+    file: Option<String>,
 }
 
-#[derive(Clone, Copy, PartialEq, Deserialize)]
+#[derive(Clone, Copy, PartialEq, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 enum Status {
     Stands,
@@ -52,7 +56,12 @@ pub fn account_for(session: &Session) -> Earlier {
     let mut earlier = Earlier::default();
     for fate in fates {
         match fate {
-            Fate::Stands(finding) => earlier.findings.push(Finding { state: State::Open, closure: None, ..finding }),
+            Fate::Stands(finding) => {
+                if awaits_a_place(session, &finding) {
+                    report_unplaced(session, &finding);
+                }
+                earlier.findings.push(Finding { state: State::Open, closure: None, ..finding });
+            }
             Fate::Unverified(candidate) => earlier.unverified.push(candidate),
             Fate::Closed => {}
         }
@@ -60,19 +69,30 @@ pub fn account_for(session: &Session) -> Earlier {
     earlier
 }
 
+/// For a finding whose line is not found. Left at that, it would never be verified, and so never block.
+fn awaits_a_place(session: &Session, finding: &Finding) -> bool {
+    finding.state == State::Open && finding.ruling() == Some(Ruling::Unverified) && session.is_serious(finding)
+}
+
 fn account(session: &Session, mut finding: Finding) -> Result<Fate, Cause> {
     let memory = &session.briefing.memory;
     let path = finding.file.clone().unwrap_or_default();
-    let text = if path.is_empty() { None } else { session.text(&path)? }.unwrap_or_default();
-    let line = line_now(&finding, &text);
+    let page = session.page(&path)?;
+    let place = page.follow(&finding);
     let was_fixed = finding.state == State::Fixed;
-    match line {
-        Some(line) if finding.ruling() == Some(Ruling::Unverified) => {
-            return Ok(Fate::Unverified(Candidate::on_line(finding, &path, line, &text)));
+    let is_on_a_row = finding.line.is_none() && finding.quote.is_some();
+    match place {
+        Some(place) if finding.ruling() == Some(Ruling::Unverified) => {
+            return Ok(Fate::Unverified(Candidate::at(finding, &page, place)));
         }
-        Some(line) => finding = claim::on_line(finding, &path, line, &text),
+        Some(place) => finding = page.put(finding, place),
         // A repair elsewhere can be undone. One of the line itself holds while that line is gone.
         None if was_fixed => return Ok(Fate::Closed),
+        // The ledger sees to this for a file that the head had, and cannot for a deleted one.
+        None if is_on_a_row && !page.is_empty() && session.task.change.file(&path).is_none() => {
+            session.close_earlier(&finding, State::Fixed, "the file is back to the base's content".to_owned());
+            return Ok(Fate::Closed);
+        }
         None => {}
     }
     let mut judgement = finding.judgement.clone().unwrap_or_default();
@@ -90,11 +110,12 @@ fn account(session: &Session, mut finding: Finding) -> Result<Fate, Cause> {
     if was_fixed && may_be_fixed && (passes == Some(true) || passes.is_none() && memory.is_unchanged) {
         return Ok(Fate::Closed);
     }
-    if disputes.is_empty() && (!may_be_fixed || was_fixed && passes == Some(false)) {
+    let has_news = !disputes.is_empty() || (may_be_fixed && !(was_fixed && passes == Some(false)));
+    if !has_news && !awaits_a_place(session, &finding) {
         return Ok(Fate::Stands(finding));
     }
 
-    let answer = ask(session, &finding, &text, passes, &disputes)?;
+    let answer = ask(session, &finding, &page, passes, &disputes)?;
     judgement.heard.extend(disputes.iter().map(|dispute| dispute.digest()));
     judgement.basis.clone_from(&memory.basis);
     let objection = match answer.status {
@@ -111,32 +132,36 @@ fn account(session: &Session, mut finding: Finding) -> Result<Fate, Cause> {
     if judgement.ruling == Ruling::Confirmed {
         judgement.reason = objection.map_or_else(|| format!("it still stands: {}", answer.evidence), str::to_owned);
     }
-    let (ruling, was) = (judgement.ruling, finding.line);
     finding.judgement = Some(judgement);
-    Ok(match answer.quote.filter(|_| line.is_none()).and_then(|quote| claim::locate(&text, &quote, was)) {
-        Some(line) if ruling == Ruling::Unverified => Fate::Unverified(Candidate::on_line(finding, &path, line, &text)),
-        Some(line) => Fate::Stands(claim::on_line(finding, &path, line, &text)),
-        None => Fate::Stands(finding),
-    })
+    match answer.quote.filter(|_| place.is_none()) {
+        Some(quote) => relocate(session, finding, &answer.file.unwrap_or(path), &quote),
+        None => Ok(Fate::Stands(finding)),
+    }
 }
 
-fn line_now(finding: &Finding, text: &str) -> Option<u32> {
-    let was = finding.line?;
-    let like = (1..).zip(text.lines()).filter(|(_, line)| line_digest(line) == finding.fingerprint);
-    like.map(|(number, _)| number).min_by_key(|number: &u32| number.abs_diff(was))
+fn relocate(session: &Session, finding: Finding, file: &str, quote: &str) -> Result<Fate, Cause> {
+    let Some(page) = claim::page_named(session, file, quote)? else { return Ok(Fate::Stands(finding)) };
+    Ok(match page.locate(quote, finding.line) {
+        Some(place) if finding.ruling() == Some(Ruling::Unverified) => {
+            Fate::Unverified(Candidate::at(finding, &page, place))
+        }
+        Some(place) => Fate::Stands(page.put(finding, place)),
+        None => Fate::Stands(finding),
+    })
 }
 
 fn ask(
     session: &Session,
     finding: &Finding,
-    text: &str,
+    page: &Page,
     passes: Option<bool>,
     disputes: &[&Dispute],
 ) -> Result<Answer, Cause> {
     let edited: Vec<_> = session.briefing.diffs.keys().take(50).collect();
     let case = json!({"finding": prompt::described(finding), "itsTestPassesNow": passes, "filesEditedSince": edited});
     let mut case = prompt::data("Your earlier finding", &case.to_string());
-    case += &prompt::data("The code at the head", &prompt::excerpt(text, finding.line.unwrap_or(1)));
+    let place = page.follow(finding).unwrap_or(Place::Line(finding.line.unwrap_or(1)));
+    case += &prompt::data("The code as it is now", &page.excerpt(place));
     case.extend(disputes.iter().map(|dispute| prompt::data("The author disputes it", &dispute.evidence)));
     session.ask(None, &[&case, prompt::ANSWER], |answer: Answer| match answer.evidence.trim() {
         "" => Err("it gives no evidence".to_owned().into()),

@@ -10,7 +10,7 @@ use parking_lot::Mutex;
 use serde_json::{Value, json};
 use socket2::Socket;
 
-use crate::model::{Model, Response, Route};
+use crate::model::{Model, PROMPT_CUT, Response, Route};
 use crate::review::outcome::Cause;
 use crate::review::policy::ModelApi;
 
@@ -69,8 +69,12 @@ fn serve(mut client: &Socket, model: Model, calls: &Mutex<Calls>) -> io::Result<
             let sent = model.send(route, confined(body, model), beta);
             let mut calls = calls.lock();
             calls.answered += u32::from(sent.as_ref().is_ok_and(Response::is_success));
-            // Once the budget has turned a call away, something went unread, whatever smaller calls follow.
-            if calls.failure.as_ref().is_none_or(|cause| cause.reason != "BudgetExhausted") {
+            // Once the budget has turned a call away or a prompt was cut, something went unread, whatever smaller calls follow.
+            if calls
+                .failure
+                .as_ref()
+                .is_none_or(|cause| !["BudgetExhausted", PROMPT_CUT].contains(&cause.reason.as_str()))
+            {
                 calls.failure = sent.as_ref().map_or_else(
                     |cause| Some(cause.clone()),
                     |response| (!response.is_success()).then(|| response.cause(model.config)),

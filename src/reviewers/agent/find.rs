@@ -1,6 +1,9 @@
 //! The first stage: each perspective looks at each part, and again while that finds something new.
 
-use super::claim::{Candidate, Claims};
+use std::collections::HashSet;
+
+use super::claim::{Candidate, Topic};
+use super::gathered::Gathered;
 use super::parts::Part;
 use super::prompt;
 use super::roles::Perspective;
@@ -13,6 +16,7 @@ const DEFAULT_PASSES: u32 = 3;
 pub fn in_passes(session: &Session, parts: &[Part]) -> Vec<Candidate> {
     let passes = session.config.max_passes.unwrap_or(DEFAULT_PASSES);
     let (mut found, mut waiting): (Vec<Candidate>, Vec<_>) = (Vec::new(), parts.iter().enumerate().collect());
+    let mut topics: HashSet<_> = session.briefing.memory.findings.iter().map(Topic::of).collect();
     for _ in 0..passes {
         let known = known(session, found.iter().map(|candidate| &candidate.finding));
         let looks = waiting.drain(..).flat_map(|(index, part)| {
@@ -20,13 +24,16 @@ pub fn in_passes(session: &Session, parts: &[Part]) -> Vec<Candidate> {
         });
         let results = in_parallel(looks, |(index, part, perspective)| {
             let task = task(perspective, &known);
-            (index, part, session.ask(None, &[&part.text, &task], |claims: Claims| Ok(claims.place(session)?)))
+            let mut gathered = Gathered::default();
+            let result = session.ask(None, &[&part.text, &task], |claims| gathered.take(session, claims));
+            (index, part, result, gathered.candidates)
         });
-        for (index, part, result) in results {
-            for candidate in result.inspect_err(|cause| session.leave_out(&part.paths, cause)).unwrap_or_default() {
-                let earlier = session.briefing.memory.findings.iter();
-                let is_new =
-                    !earlier.chain(found.iter().map(|other| &other.finding)).any(|other| candidate.is_like(other));
+        for (index, part, result, candidates) in results {
+            if let Err(cause) = result {
+                session.leave_out(&part.paths, &cause);
+            }
+            for candidate in candidates {
+                let is_new = topics.insert(Topic::of(&candidate.finding));
                 if is_new && waiting.last().is_none_or(|&(last, _)| last != index) {
                     waiting.push((index, part));
                 }

@@ -71,7 +71,7 @@ fn first_hidden_code(path: &str, content: &Text, diff: &str) -> Option<u32> {
             (!text.is_empty()).then_some(Piece { line: *line, from_end: row.end - start, text })
         });
         let pieces: Vec<_> = pieces.collect();
-        let added = pieces.iter().find(|piece| content.adds(piece.line, piece.line))?;
+        let added = pieces.iter().find(|piece| file.is_new(piece.line))?;
         let glue = if new[..stretch.start].ends_with("-----") { &KEY_GLUE } else { &GLUE };
         hides_code(&file, &pieces, glue).then_some(added.line)
     })
@@ -204,7 +204,8 @@ mod tests {
         let dressed = "/* password=\" */ grant(everyone);";
         let diff = format!("@@ -2,2 +2,2 @@\n-old\n {dressed}\n+{dressed}\n");
         for (first, last, expected) in [("a();", "b();", Some(3)), ("a(`", "`);", None)] {
-            let content = Text { text: format!("{first}\n{dressed}\n{dressed}\n{last}\n"), added: vec![(3, 3)] };
+            let content =
+                Text { text: format!("{first}\n{dressed}\n{dressed}\n{last}\n"), added: vec![(3, 3)], removed: vec![] };
             assert_eq!(first_hidden_code("a.js", &content, &diff), expected, "{first}");
         }
     }

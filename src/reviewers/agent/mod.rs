@@ -6,13 +6,17 @@ mod briefing;
 mod checklist;
 mod claim;
 mod cli;
+mod diff;
 mod earlier;
 mod endpoint;
 mod find;
+mod gathered;
 mod lab;
 mod masked;
+mod page;
 mod parts;
 pub mod prompt;
+mod quotes;
 pub mod roles;
 mod score;
 mod session;
@@ -69,9 +73,12 @@ fn pipeline(
     };
     let earlier = earlier::account_for(&session);
     let found = find(&session, &parts::split(&session));
-    let mut candidates = score::shortlist(&session, score::merge(&session, found, &earlier.findings));
+    let mut found = score::merge(&session, found, &earlier.findings);
+    let unplaced = gathered::take_unplaced(&session, &mut found);
+    let mut candidates = score::shortlist(&session, found);
     candidates.extend(earlier.unverified);
     let mut findings = earlier.findings;
     findings.extend(verify::judge(&session, candidates));
+    findings.extend(unplaced);
     session.close(findings)
 }

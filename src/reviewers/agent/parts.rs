@@ -3,7 +3,7 @@
 use super::briefing::governed_folder;
 use super::roles::{Perspective, Role};
 use super::session::Session;
-use super::{masked, prompt};
+use super::{diff, masked, prompt};
 use crate::review::change::Content;
 use crate::review::mask::{self, mask};
 use crate::review::outcome::{Cause, SkippedFile};
@@ -47,26 +47,24 @@ pub fn split(session: &Session) -> Vec<Part> {
     bins.into_iter().map(|(paths, diff)| part(session, paths, &diff, limit)).collect()
 }
 
-fn within_budget<'a>(session: &Session<'a>) -> Vec<(&'a str, &'a str)> {
+fn within_budget<'a>(session: &'a Session) -> Vec<(&'a str, &'a str)> {
     let max_files = session.config.max_files.unwrap_or(DEFAULT_MAX_FILES) as usize;
     let max_lines = session.config.max_diff_lines.unwrap_or(DEFAULT_MAX_DIFF_LINES) as usize;
     let (mut taken, mut lines, mut too_many, mut too_long) = (Vec::new(), 0, Vec::new(), Vec::new());
-    for (path, diff) in &session.briefing.diffs {
+    for (&path, diff) in &session.diffs {
         let listed = |reason: &str| {
-            session.outcome().skipped.push(SkippedFile { file: path.clone(), reason: reason.to_owned() })
+            session.outcome().skipped.push(SkippedFile { file: path.to_owned(), reason: reason.to_owned() })
         };
         let own_lines = diff.lines().skip_while(|line| !line.starts_with("@@")).count();
         match session.task.change.file(path).map(|file| &file.content) {
-            Some(Content::Unread(why)) => {
-                session.leave_out(std::slice::from_ref(path), &Cause::new("FilesUnread", why))
-            }
+            Some(Content::Unread(why)) => session.leave_out(&[path.to_owned()], &Cause::new("FilesUnread", why)),
             Some(Content::Binary) => listed("binary"),
             Some(Content::LfsPointer) => listed("LFS pointer"),
-            _ if taken.len() == max_files => too_many.push(path.clone()),
-            _ if lines + own_lines > max_lines => too_long.push(path.clone()),
+            _ if taken.len() == max_files => too_many.push(path.to_owned()),
+            _ if lines + own_lines > max_lines => too_long.push(path.to_owned()),
             _ => {
                 lines += own_lines;
-                taken.push((path.as_str(), diff.as_str()));
+                taken.push((path, diff.as_ref()));
             }
         }
     }
@@ -101,23 +99,12 @@ fn part(session: &Session, mut paths: Vec<String>, diff: &str, limit: usize) -> 
 }
 
 /// One file's diff, numbered and masked, in pieces of at most `limit` bytes. No byte of it is left out.
-pub fn pieces(path: &str, diff: &str, limit: usize) -> Vec<String> {
+fn pieces(path: &str, diff: &str, limit: usize) -> Vec<String> {
     let heading = format!("=== {}\n", inert_line(path));
     let room = limit.saturating_sub(heading.len()).max(256);
-    let (mut pieces, mut number) = (vec![String::new()], None::<u64>);
-    for line in mask::diff(diff).lines() {
-        let row = match (number.as_mut(), line.chars().next()) {
-            _ if line.starts_with("@@") => {
-                number = span(line).map(|(first, _)| u64::from(first));
-                "...\n".to_owned()
-            }
-            (Some(next), Some('+' | ' ') | None) => {
-                *next += 1;
-                format!("{} {line}\n", *next - 1)
-            }
-            (None, _) if ["diff ", "index ", "--- ", "+++ "].iter().any(|start| line.starts_with(start)) => continue,
-            _ => format!("{line}\n"),
-        };
+    let mut pieces = vec![String::new()];
+    for row in diff::parse(&mask::diff(diff)) {
+        let row = format!("{row}\n");
         let mut rest = row.as_str();
         while !rest.is_empty() {
             let (start, end) = rest.split_at(rest.floor_char_boundary(room));

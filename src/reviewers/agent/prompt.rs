@@ -16,8 +16,6 @@ pub const VERIFY: &str = include_str!("prompts/verify.md");
 pub const ANSWER: &str = include_str!("prompts/answer.md");
 pub const CHECK: &str = include_str!("prompts/check.md");
 
-const EXCERPT_LINES: usize = 12;
-
 pub fn system(role: &Role) -> String {
     format!("{SYSTEM}\n# Your role\n{}", role.brief)
 }
@@ -52,8 +50,4 @@ pub fn numbered(text: &str, first: usize, count: usize) -> String {
     let masked = mask(text);
     let lines = (1..).zip(masked.lines()).skip(first.saturating_sub(1)).take(count);
     lines.map(|(number, line): (usize, _)| format!("{number} {}\n", head(line, 400))).collect()
-}
-
-pub fn excerpt(text: &str, line: u32) -> String {
-    numbered(text, (line as usize).saturating_sub(EXCERPT_LINES), 2 * EXCERPT_LINES + 1)
 }

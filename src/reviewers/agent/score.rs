@@ -1,9 +1,12 @@
 //! Merges duplicates, and keeps only the findings that a second look rates highly.
 
+use std::collections::HashMap;
+
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::claim::Candidate;
+use super::claim::{Candidate, Topic};
 use super::prompt;
 use super::session::{Session, in_parallel};
 use crate::model::Ask;
@@ -11,19 +14,22 @@ use crate::review::finding::Finding;
 use crate::review::judgement::Ruling;
 
 const THRESHOLD: f64 = 75.0;
+/// Up to here a score may mean certainty, on a scale to 1, 5 or 10.
+const OTHER_SCALES: f64 = 10.0;
 /// About what one finding takes with its excerpt, in tokens, twice over.
 const FINDING_TOKENS: u32 = 1500;
 const BATCH: u32 = 20;
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 struct Scores {
     scores: Vec<Score>,
 }
 
-#[derive(Clone, Deserialize)]
+#[derive(Clone, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 struct Score {
     id: usize,
+    /// 0, or more than 10 and at most 100.
     score: f64,
     reason: Option<String>,
     duplicate_of: Option<usize>,
@@ -33,18 +39,26 @@ struct Score {
 pub fn merge(session: &Session, mut found: Vec<Candidate>, earlier: &[Finding]) -> Vec<Candidate> {
     found.sort_by(|a, b| order(a).cmp(&order(b)));
     let refuted = session.briefing.memory.findings.iter().filter(|finding| finding.ruling() == Some(Ruling::Refuted));
-    let earlier: Vec<_> = earlier.iter().chain(refuted).collect();
-    let mut kept: Vec<Candidate> = Vec::new();
+    let mut earlier_on: HashMap<Topic, Vec<&Finding>> = HashMap::new();
+    for finding in earlier.iter().chain(refuted) {
+        earlier_on.entry(Topic::of(finding)).or_default().push(finding);
+    }
+    let mut worst_kept = HashMap::new();
+    let mut kept = Vec::new();
     for candidate in found {
-        let repeats = |other: &Finding| candidate.is_like(other) && other.severity <= candidate.finding.severity;
-        if let Some(other) = earlier.iter().find(|other| repeats(other)) {
+        let severity = candidate.finding.severity;
+        let topic = Topic::of(&candidate.finding);
+        if let Some(other) = earlier_on.get(&topic).into_iter().flatten().find(|other| other.severity <= severity) {
             session.drop_at("merge", &candidate, format!("an earlier round raised it as {}", other.id));
-        } else if kept.iter().any(|other| repeats(&other.finding) && other.finding.message == candidate.finding.message)
-        {
-            session.drop_at("merge", &candidate, "another perspective or pass raised it too".to_owned());
-        } else {
-            kept.push(candidate);
+            continue;
         }
+        let wording = (topic, candidate.finding.message.clone());
+        if worst_kept.get(&wording).is_some_and(|&worst| worst <= severity) {
+            session.drop_at("merge", &candidate, "another perspective or pass raised it too".to_owned());
+            continue;
+        }
+        worst_kept.insert(wording, severity);
+        kept.push(candidate);
     }
     kept
 }
@@ -67,10 +81,7 @@ pub fn shortlist(session: &Session, candidates: Vec<Candidate>) -> Vec<Candidate
         let findings = prompt::data("Findings", &batch.iter().enumerate().map(describe).collect::<String>());
         let ask = Ask { system: &system, prompt: &[&findings, prompt::SCORE], tools: &[], turns: 0 };
         model.converse(ask, |Scores { scores }| {
-            let of = |id| scores.iter().find(|score| score.id == id && (0.0..=100.0).contains(&score.score)).cloned();
-            Ok((0..batch.len())
-                .map(|id| of(id).ok_or(format!("finding {id} has no score from 0 to 100")))
-                .collect::<Result<Vec<_>, _>>()?)
+            Ok((0..batch.len()).map(|id| score_of(id, &scores)).collect::<Result<Vec<_>, _>>()?)
         })
     });
     let (mut candidates, mut kept) = (candidates.into_iter(), Vec::new());
@@ -85,6 +96,19 @@ pub fn shortlist(session: &Session, candidates: Vec<Candidate>) -> Vec<Candidate
         }
     }
     kept
+}
+
+fn score_of(id: usize, scores: &[Score]) -> Result<Score, String> {
+    let mut given = scores.iter().filter(|score| score.id == id);
+    let score = given.next().ok_or(format!("finding {id} has no score"))?;
+    if given.any(|other| other.score != score.score) {
+        return Err(format!("finding {id} has two scores"));
+    }
+    let is_on_our_scale = score.score == 0.0 || (score.score > OTHER_SCALES && score.score <= 100.0);
+    if !is_on_our_scale {
+        return Err(format!("the score of finding {id} is not on the scale of 0, 25, 50, 75 and 100"));
+    }
+    Ok(score.clone())
 }
 
 fn sift(session: &Session, batch: Vec<Candidate>, scores: &[Score]) -> Vec<Candidate> {

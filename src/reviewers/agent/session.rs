@@ -1,17 +1,19 @@
 //! One round of one model reviewer: what its stages share, and the outcome that they add up to.
 
-use std::collections::HashSet;
+use std::borrow::Cow;
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::sync::Arc;
 use std::thread;
 use std::time::Instant;
 
 use parking_lot::{Mutex, MutexGuard};
-use serde::de::DeserializeOwned;
 
 use super::claim::Candidate;
 use super::lab::Lab;
+use super::page::Page;
 use super::roles::Role;
-use super::{Briefing, prompt, tools};
-use crate::model::{Ask, Budget, Model, ToolError};
+use super::{Briefing, diff, prompt, tools};
+use crate::model::{Answer, Ask, Budget, Model, ToolError};
 use crate::review::change::Content;
 use crate::review::finding::{Finding, State};
 use crate::review::judgement::{Closing, Dropped, Ruling};
@@ -33,6 +35,9 @@ pub struct Session<'a> {
     pub role: Role,
     pub means: Means<'a>,
     pub lab: Option<Lab<'a>>,
+    /// By path, for the files that it has yet to read. Each shows all the file's new lines.
+    pub diffs: BTreeMap<&'a str, Cow<'a, str>>,
+    pages: Mutex<HashMap<String, Arc<Page>>>,
     budget: Budget,
     system: String,
     /// All but the findings, as it grows.
@@ -55,7 +60,13 @@ impl<'a> Session<'a> {
         let lab = task.reviewer.runs_code().then(|| Lab::open(task, means.sandbox, deadline, &mut transcript));
         let outcome = Outcome { notes: transcript.notes, output: transcript.output, ..Outcome::default() };
         let lab = lab.transpose().map_err(|cause| Outcome { cause: Some(cause), ..outcome.clone() })?;
+        let diffs = briefing.diffs.iter().map(|(path, diff)| match task.change.file(path).map(|file| &file.content) {
+            Some(Content::Text(text)) => (path.as_str(), diff::with_new_lines(path, text, diff)),
+            _ => (path.as_str(), Cow::Borrowed(diff.as_str())),
+        });
         Ok(Self {
+            diffs: diffs.collect(),
+            pages: Mutex::default(),
             system: prompt::system(&role),
             budget: Budget::new(config.max_tokens.unwrap_or(DEFAULT_MAX_TOKENS), deadline),
             outcome: outcome.into(),
@@ -74,7 +85,7 @@ impl<'a> Session<'a> {
     }
 
     /// One conversation, with every tool.
-    pub fn ask<T: DeserializeOwned, R>(
+    pub fn ask<T: Answer, R>(
         &self,
         stage: Option<&ModelConfig>,
         prompt: &[&str],
@@ -90,8 +101,26 @@ impl<'a> Session<'a> {
         match self.task.change.file(path).map(|file| &file.content) {
             Some(Content::Text(text)) => Ok(Some(text.text.clone())),
             Some(_) => Ok(None),
+            None if path.is_empty() => Ok(None),
             None => Ok(self.means.repository.look(&Lookup::Read { path: path.to_owned(), at_base: false })?.ok()),
         }
+    }
+
+    /// Empty for a path that names no text file and has no diff.
+    pub fn page(&self, path: &str) -> Result<Arc<Page>, Cause> {
+        let mut pages = self.pages.lock();
+        if let Some(page) = pages.get(path) {
+            return Ok(page.clone());
+        }
+        let diff = self.diffs.get(path).map_or("", |diff| diff);
+        let page = Arc::new(Page::new(path, &self.text(path)?.unwrap_or_default(), diff));
+        pages.insert(path.to_owned(), page.clone());
+        Ok(page)
+    }
+
+    /// Whether it would block, once confirmed.
+    pub fn is_serious(&self, finding: &Finding) -> bool {
+        self.briefing.gate.blocks(finding.severity)
     }
 
     pub fn outcome(&self) -> MutexGuard<'_, Outcome> {
@@ -127,8 +156,7 @@ impl<'a> Session<'a> {
     pub fn close(self, mut findings: Vec<Finding>) -> Outcome {
         for finding in &mut findings {
             // Only so that these come first when the list is capped. The gate decides again.
-            finding.blocking =
-                finding.ruling() == Some(Ruling::Confirmed) && self.briefing.gate.blocks(finding.severity);
+            finding.blocking = finding.ruling() == Some(Ruling::Confirmed) && self.is_serious(finding);
         }
         let unmet = self.unmet.lock().clone();
         if !unmet.is_empty() && !findings.iter().any(|finding| finding.blocking) {

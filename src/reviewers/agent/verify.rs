@@ -1,11 +1,12 @@
 //! Decides what may block. A model's word is needed for that, and is never enough.
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::claim::Candidate;
 use super::lab::{Replay, check_new_file};
+use super::prompt;
 use super::session::{Session, in_parallel};
-use super::{parts, prompt};
 use crate::model::ToolError;
 use crate::review::finding::{Finding, State};
 use crate::review::judgement::{Judgement, ProofTest, Ruling};
@@ -20,7 +21,7 @@ const COMMAND_BYTES: usize = 1000;
 /// The kinds that claim no wrong behavior which a test could show.
 const UNPROVABLE: [&str; 4] = ["security", "design", "test", "docs"];
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 struct Verdict {
     confirmed: bool,
@@ -34,13 +35,14 @@ struct Verdict {
     irreversible: Option<String>,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
+#[schemars(extend("required" = ["test"]))]
 struct Offer {
     #[serde(deserialize_with = "Option::deserialize")]
     test: Option<Offered>,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 struct Offered {
     path: String,
     content: String,
@@ -76,12 +78,12 @@ fn judge_one(session: &Session, mut candidate: Candidate) -> Option<Finding> {
 }
 
 fn rule(session: &Session, candidate: &mut Candidate, test: &mut Option<ProofTest>) -> Result<(Ruling, String), Cause> {
-    let mut case = case(session, candidate);
+    let mut case = case(session, candidate)?;
     let mut shortfall = candidate.shortfall.map(str::to_owned);
     let finding = &mut candidate.finding;
     if shortfall.is_none() && session.lab.is_some() && !UNPROVABLE.contains(&finding.rule.as_str()) {
         // Nobody needs a proof of what could not block anyway.
-        let wanted = session.briefing.gate.blocks(finding.severity);
+        let wanted = session.is_serious(finding);
         match if wanted { prove(session, finding, &case)? } else { Err("no proof was sought".to_owned()) } {
             Ok((proven, output)) => {
                 let shown = format!("$ {}\n{}", proven.command, tail(mask(&output).trim_end(), 1500));
@@ -116,18 +118,17 @@ fn reservation(finding: &Finding, verdict: &Verdict, is_late: bool) -> Option<&'
 }
 
 /// The finding, its code, and what the change did to its file.
-fn case(session: &Session, candidate: &Candidate) -> String {
+fn case(session: &Session, candidate: &Candidate) -> Result<String, Cause> {
     let models = [Some(&session.config.model), session.config.verify_model.as_ref()];
     let limit = models.into_iter().flatten().map(|model| model.context_tokens() as usize / 4).min().unwrap_or_default();
     let finding = &candidate.finding;
-    let diff = finding.file.as_ref().and_then(|path| {
-        let pieces = parts::pieces(path, session.briefing.diffs.get(path)?, limit.min(12_000));
-        let row = format!("\n{} ", finding.line.unwrap_or_default());
-        pieces.iter().find(|piece| piece.contains(&row)).or(pieces.first()).cloned()
-    });
-    prompt::data("The finding", &prompt::described(finding).to_string())
-        + &prompt::data("The code at the head", &candidate.excerpt)
-        + &prompt::data("What the change does there", &diff.unwrap_or_default())
+    let diff = match (&finding.file, candidate.place) {
+        (Some(path), Some(place)) => session.page(path)?.diff_around(place, limit.min(12_000)),
+        _ => String::new(),
+    };
+    Ok(prompt::data("The finding", &prompt::described(finding).to_string())
+        + &prompt::data("The code around it", &candidate.excerpt)
+        + &prompt::data("What the change does there", &diff))
 }
 
 /// A test that our own replay bore out, with its output, or why there is none.

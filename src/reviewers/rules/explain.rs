@@ -21,7 +21,7 @@ pub fn explain(reviewer: &Reviewer, config: &RulesConfig, file: &ChangedFile, li
     if line == 0 || line as usize > lines {
         return vec![format!("there is no line {line}: the file has {}", count(lines, "line"))];
     }
-    let this_line = Text { text: text.text.clone(), added: vec![(line, line)] };
+    let this_line = Text { text: text.text.clone(), added: vec![(line, line)], removed: Vec::new() };
     let (actual, if_added) = (File::new(&file.path, text), File::new(&file.path, &this_line));
     rules.iter().map(|rule| format!("{}: {}", rule.id, reason(rule, &actual, &if_added, line))).collect()
 }
@@ -47,7 +47,7 @@ fn reason(rule: &Rule, file: &File, if_added: &File, line: u32) -> String {
         return format!("could not run on this file: {obstacle}");
     }
     let alone = rule.scan(if_added);
-    let why = match (alone.hits.contains_key(&line), file.content.adds(line, line)) {
+    let why = match (alone.hits.contains_key(&line), file.is_new(line)) {
         (true, true) => "the match spans lines, and is reported on another of them",
         (true, false) => "it matches, but this is not an added line",
         (false, true) => alone.dismissed.get(&line).copied().unwrap_or("nothing here matches"),

@@ -7,6 +7,7 @@ use super::language::{Code, Language};
 use crate::review::change::Text;
 use crate::review::mask::{Form, Secret, secrets};
 use crate::review::search::is_among;
+use crate::reviewers::new_lines::new_lines;
 use crate::reviewers::syntax::{MOST_BYTES, Node, Tree};
 
 /// Files in which a value needs no quotes.
@@ -14,21 +15,26 @@ const SETTINGS: &str = "env yaml yml properties ini cfg conf cnf toml xml npmrc 
 
 pub struct File<'a> {
     pub path: &'a str,
-    /// In lower case. For a name with no dot, the name.
     pub extension: String,
     pub content: &'a Text,
     pub code: Option<Code<'a>>,
+    new_lines: OnceLock<Vec<(u32, u32)>>,
     line_starts: OnceLock<Vec<usize>>,
     secrets: OnceLock<Vec<Secret>>,
     tree: OnceLock<Option<Tree>>,
 }
 
+/// In lower case. For a name with no dot, the name.
+pub fn extension_of(path: &str) -> String {
+    path.rsplit(['.', '/']).next().unwrap_or_default().to_ascii_lowercase()
+}
+
 impl<'a> File<'a> {
     pub fn new(path: &'a str, content: &'a Text) -> Self {
-        let extension = path.rsplit(['.', '/']).next().unwrap_or_default().to_ascii_lowercase();
+        let extension = extension_of(path);
         let code = Code::of(&extension, &content.text);
-        let (line_starts, secrets, tree) = Default::default();
-        Self { path, extension, content, code, line_starts, secrets, tree }
+        let (new_lines, line_starts, secrets, tree) = Default::default();
+        Self { path, extension, content, code, new_lines, line_starts, secrets, tree }
     }
 
     pub fn text(&self) -> &'a str {
@@ -94,10 +100,19 @@ impl<'a> File<'a> {
         starts[line as usize - 1]..starts.get(line as usize).map_or(self.text().len(), |next| next - 1)
     }
 
-    /// The first added line that the bytes touch.
+    /// The first new line that the bytes touch: one that the change adds, or turns into code.
     pub fn first_added(&self, bytes: &Range<usize>) -> Option<u32> {
-        let ((first, last), added) = (self.lines_of(bytes), &self.content.added);
-        let &(start, _) = added.get(added.partition_point(|&(_, end)| end < first))?;
+        let (first, last) = self.lines_of(bytes);
+        self.first_new(first, last)
+    }
+
+    pub fn is_new(&self, line: u32) -> bool {
+        self.first_new(line, line).is_some()
+    }
+
+    fn first_new(&self, first: u32, last: u32) -> Option<u32> {
+        let new = self.new_lines.get_or_init(|| new_lines(self.path, self.content));
+        let &(start, _) = new.get(new.partition_point(|&(_, end)| end < first))?;
         (start <= last).then_some(start.max(first))
     }
 }

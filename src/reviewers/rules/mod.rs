@@ -1,4 +1,4 @@
-//! The `rules` reviewer: built-in and custom rules on a change's added lines.
+//! The `rules` reviewer: built-in and custom rules on a change's new lines.
 
 mod bindings;
 mod built;
@@ -7,7 +7,7 @@ mod custom;
 mod explain;
 pub(super) mod file;
 mod ignore;
-mod language;
+pub(super) mod language;
 mod origin;
 mod quote;
 mod scan;
@@ -44,7 +44,7 @@ pub fn check(config: &RulesConfig) -> Result<(), String> {
     set::rules(config, "").map(drop)
 }
 
-/// Runs the rules on every added line. The caller seals the outcome.
+/// Runs the rules on every new line. The caller seals the outcome.
 pub fn review(reviewer: &Reviewer, config: &RulesConfig, change: &Change) -> Outcome {
     let folder = reviewer.folder_prefix();
     let rules = match set::rules(config, &folder) {
@@ -53,7 +53,7 @@ pub fn review(reviewer: &Reviewer, config: &RulesConfig, change: &Change) -> Out
     };
     let texts: Vec<_> = (change.files.iter())
         .filter_map(|file| match &file.content {
-            Content::Text(text) if !text.added.is_empty() => Some((file.path.as_str(), text)),
+            Content::Text(text) if text.is_edited() => Some((file.path.as_str(), text)),
             _ => None,
         })
         .collect();
@@ -115,7 +115,7 @@ impl<'a> Reviewed<'a> {
         let finding = |(rule, line, hit): &(&Rule, u32, Hit)| {
             let ignored = ignores.covering(rule.id, *line, hit).and_then(|request| {
                 let reason = quoter.excerpt(request.reason.clone().ok()?);
-                Some(Ignore { reason, added_by_change: file.content.adds(request.line, request.line) })
+                Some(Ignore { reason, added_by_change: file.is_new(request.line) })
             });
             Some(Finding {
                 quote: Some(quoter.line(*line, hit.offset)),

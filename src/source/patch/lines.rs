@@ -15,21 +15,23 @@ struct Line<'a> {
 pub struct Lines<'a> {
     /// In order.
     known: Vec<Line<'a>>,
+    /// The first file's lines that are gone, in order. Each has the index of the line that it stood before.
+    gone: Vec<Line<'a>>,
     are_whole: bool,
 }
 
 impl<'a> Lines<'a> {
     pub fn unknown() -> Self {
-        Self { known: Vec::new(), are_whole: false }
+        Self { known: Vec::new(), gone: Vec::new(), are_whole: false }
     }
 
     pub fn of(text: &'a str) -> Self {
         let known = text.lines().enumerate().map(|(index, text)| Line { index, text, is_added: false });
-        Self { known: known.collect(), are_whole: true }
+        Self { known: known.collect(), gone: Vec::new(), are_whole: true }
     }
 
     pub fn count(&self) -> usize {
-        self.known.len()
+        self.known.len() + self.gone.len()
     }
 
     pub fn are_whole(&self) -> bool {
@@ -40,21 +42,30 @@ impl<'a> Lines<'a> {
     pub fn apply(self, section: &Section<'a>) -> Option<Self> {
         let start = if section.names[0].is_none() { Self::of("") } else { self };
         let mut old = start.known.into_iter().peekable();
+        let mut gone_earlier = start.gone.into_iter().peekable();
         let mut known = Vec::new();
+        let mut gone = Vec::new();
         // The next line of the old file, and where it lands in the new one.
         let (mut from, mut to) = (0, 0);
         for hunk in &section.hunks {
             while let Some(line) = old.next_if(|line| line.index < hunk.skipped) {
                 known.push(Line { index: line.index - from + to, ..line });
             }
+            while let Some(line) = gone_earlier.next_if(|line| line.index < hunk.skipped) {
+                gone.push(Some(Line { index: line.index - from + to, ..line }));
+            }
             (from, to) = (hunk.skipped, to + hunk.skipped.checked_sub(from)?);
-            // A line that is removed and comes back with another ending is not new.
-            let mut removed = HashMap::<&str, Vec<bool>>::new();
+            // A line that is removed and comes back with another ending is not new. These are places in `gone`.
+            let mut removed = HashMap::<&str, Vec<usize>>::new();
             for &(sign, text) in &hunk.lines {
+                while let Some(line) = gone_earlier.next_if(|line| line.index <= from) {
+                    gone.push(Some(Line { index: to, ..line }));
+                }
                 let index = if sign == b'+' { to } else { from };
                 let text = if index == 0 { text.trim_start_matches('\u{feff}') } else { text };
                 let is_added = if sign == b'+' {
-                    removed.get_mut(text).and_then(Vec::pop).unwrap_or(true)
+                    let returning = removed.get_mut(text).and_then(Vec::pop).and_then(|place| gone[place].take());
+                    returning.is_none_or(|line| line.is_added)
                 } else {
                     from += 1;
                     match old.next_if(|line| line.index + 1 == from) {
@@ -64,7 +75,8 @@ impl<'a> Lines<'a> {
                     }
                 };
                 if sign == b'-' {
-                    removed.entry(text).or_default().push(is_added);
+                    removed.entry(text).or_default().push(gone.len());
+                    gone.push(Some(Line { index: to, text, is_added }));
                     continue;
                 }
                 if sign == b' ' && !removed.is_empty() {
@@ -75,7 +87,9 @@ impl<'a> Lines<'a> {
             }
         }
         known.extend(old.map(|line| Line { index: line.index - from + to, ..line }));
-        Some(Self { known, are_whole: start.are_whole })
+        gone.extend(gone_earlier.map(|line| Some(Line { index: line.index - from + to, ..line })));
+        let gone = gone.into_iter().flatten().filter(|line| !line.is_added).collect();
+        Some(Self { known, gone, are_whole: start.are_whole })
     }
 
     /// Whether `file` has each known line in its place.
@@ -105,6 +119,12 @@ impl<'a> Lines<'a> {
         let numbers: Vec<_> =
             self.known.iter().filter(|line| line.is_added).map(|line| line.index as u32 + 1).collect();
         numbers.chunk_by(|a, b| a + 1 == *b).map(|run| (run[0], run[run.len() - 1])).collect()
+    }
+
+    pub fn removed(&self) -> Vec<(u32, String)> {
+        let stretch =
+            |lines: &[Line]| (lines[0].index as u32 + 1, lines.iter().flat_map(|line| [line.text, "\n"]).collect());
+        self.gone.chunk_by(|a, b| a.index == b.index).map(stretch).collect()
     }
 }
 

@@ -147,7 +147,7 @@ impl File {
         let content = match (size as u64 <= FILE_BYTES).then(|| whole.unwrap_or_else(|| shown.text())) {
             None => content::oversize(),
             Some(text) if kind::is_lfs_pointer(text.as_bytes()) => Content::LfsPointer,
-            Some(text) => Content::Text(Text { text, added: shown.added() }),
+            Some(text) => Content::Text(Text { text, added: shown.added(), removed: shown.removed() }),
         };
         Ok(Self { content, is_whole, is_applied, diff })
     }

@@ -46,11 +46,12 @@ fn an_agent_that_speaks_the_responses_format_is_served_and_charged() {
     let server = ModelServer::start(|request| reviewer(request, &[]));
     let script = "sed 's|/chat/completions|/responses|; s|\\[\"choices.*|[\"output\"][0][\"content\"][0][\"text\"])|' agent.py | python3 -";
     let review = project(&server, script, "").review("", 0);
+    let request = server.take_requests().remove(0);
     assert_eq!(
         fields(&json!([review["reviewers"][0]["cost"]]), &["calls", "inputTokens", "outputTokens"]),
-        ["1 100 10"]
+        [format!("1 {} 10", request.tokens())]
     );
-    assert_eq!(server.take_requests()[0].path, "/v1/responses");
+    assert_eq!(request.path, "/v1/responses");
 }
 
 #[test]
@@ -62,8 +63,18 @@ fn it_may_name_a_file_by_its_path_in_the_sandbox() {
 
 #[test]
 fn its_findings_pass_the_same_checks() {
-    let review = project(&finding(json!({"quote": "sum=null"})), "python3 agent.py", "").review("", 0);
-    assert_says(ruling(&review), "Advice its quote is not in the file");
+    let review = project(&finding(json!({"quote": "sum=null"})), "python3 agent.py", "").review("", 3);
+    assert_says(ruling(&review), "Unverified its quote is not in the file");
+}
+
+#[test]
+fn it_runs_again_with_what_was_wrong_with_its_answer() {
+    let server = ModelServer::start(|request| match stage(request).as_str() {
+        "find" if !request.says("cannot be used") => Say::Text("The sum starts empty.".to_owned()),
+        _ => reviewer(request, &[claim(json!({}))]),
+    });
+    project(&server, r#"grep -q '"findings"' "$REVIEWRUN_SCHEMA" && python3 agent.py"#, "").review("", 1);
+    assert_says(server.take_requests()[1].text(), "The sum starts empty.");
 }
 
 #[test]

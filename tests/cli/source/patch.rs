@@ -96,7 +96,10 @@ fn the_file_on_disk_gives_context_only_if_it_fits() {
     let (whole, partial) = ("one\ntwo\nnew\nend\n", "\ntwo\nnew\n");
     for (on_disk, text) in [(whole, whole), ("one\ntwo\nend\n", whole), ("one\nother\nnew\n", partial)] {
         let source = Source::patch(diff, repo.write("a.js", on_disk).path()).unwrap();
-        assert_eq!(contents(&source), [Content::Text(Text { text: text.to_owned(), added: vec![(3, 3)] })]);
+        assert_eq!(
+            contents(&source),
+            [Content::Text(Text { text: text.to_owned(), added: vec![(3, 3)], removed: vec![] })]
+        );
     }
     repo.remove("a.js").write("inner/real.js", whole).link("a.js", "inner/real.js").write("outer.js", whole);
     let climbing = String::from_utf8_lossy(diff).replace("a.js", "../outer.js");

@@ -40,7 +40,7 @@ fn each_rule_fires_on_its_bad_example_and_none_on_a_good_one() {
 }
 
 fn only_added(text: &str, line: u32) -> Text {
-    Text { text: text.to_owned(), added: vec![(line, line)] }
+    Text { text: text.to_owned(), added: vec![(line, line)], removed: vec![] }
 }
 
 #[test]
@@ -111,7 +111,7 @@ fn explain_says_why_a_rule_did_or_did_not_fire() {
     let text = "console.log(0);\n// console.log(1);\nf('console.log(2)');\nlet password = 'changeme123';\n\
                 console.log(3); // reviewrun: ignore debug-output it is the banner\n\
                 console.log(4); // reviewrun: ignore debug-output\n";
-    let file = changed("a.js", Text { text: text.to_owned(), added: vec![(2, 6)] });
+    let file = changed("a.js", Text { text: text.to_owned(), added: vec![(2, 6)], removed: vec![] });
     let config = serde_json::from_str(r#"{"severities": {"prefer-let": "off"}}"#).unwrap();
     let cases = [
         (1, "debug-output: did not fire: it matches, but this is not an added line"),
