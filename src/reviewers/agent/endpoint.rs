@@ -7,9 +7,10 @@ use std::thread;
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 use socket2::Socket;
 
+use super::allowed::confined;
 use crate::model::{Model, PROMPT_CUT, Response, Route};
 use crate::review::outcome::Cause;
 use crate::review::policy::ModelApi;
@@ -19,11 +20,6 @@ const HEAD_BYTES: u64 = 32 << 10;
 /// Below what the gateway takes.
 const BODY_BYTES: u64 = 3 << 20;
 const PATIENCE: Duration = Duration::from_secs(30);
-/// Tools that the CLI itself runs. Any other runs at the provider, and can reach the internet from there.
-const LOCAL_TOOLS: [&str; 6] = ["custom", "function", "local_shell", "apply_patch", "bash_", "text_editor_"];
-/// These make the provider call other servers, use other models, or read what earlier calls left there.
-const REMOTE_FIELDS: [&str; 7] =
-    ["mcp_servers", "container", "web_search_options", "previous_response_id", "conversation", "background", "models"];
 
 #[derive(Default)]
 pub struct Calls {
@@ -64,9 +60,13 @@ fn serve(mut client: &Socket, model: Model, calls: &Mutex<Calls>) -> io::Result<
     client.set_read_timeout(Some(PATIENCE))?;
     client.set_write_timeout(Some(PATIENCE))?;
     let response = match read(client, model.config.api) {
+        // Codex tries WebSockets seven times, unless it gets this status.
+        Err(error) if error.kind() == io::ErrorKind::Unsupported => refusal(426, &error.to_string()),
         Err(error) => refusal(404, &error.to_string()),
         Ok((route, body, beta)) => {
-            let sent = model.send(route, confined(body, model), beta);
+            let mut body = confined(route, body);
+            body["model"] = json!(model.config.name);
+            let sent = model.send(route, body, beta);
             let mut calls = calls.lock();
             calls.answered += u32::from(sent.as_ref().is_ok_and(Response::is_success));
             // Once the budget has turned a call away or a prompt was cut, something went unread, whatever smaller calls follow.
@@ -91,7 +91,7 @@ fn serve(mut client: &Socket, model: Model, calls: &Mutex<Calls>) -> io::Result<
     client.write_all(format!("{head}content-length: {}\r\n\r\n{body}", body.len()).as_bytes())
 }
 
-fn read(client: &Socket, api: ModelApi) -> io::Result<(Route, Value, Option<String>)> {
+fn read(client: &Socket, api: ModelApi) -> io::Result<(Route, Map<String, Value>, Option<String>)> {
     let (mut reader, mut head) = (BufReader::new(client).take(HEAD_BYTES), Vec::new());
     while !head.ends_with(b"\r\n\r\n") && reader.read_until(b'\n', &mut head)? > 0 {}
     let mut headers = [httparse::EMPTY_HEADER; 100];
@@ -100,44 +100,17 @@ fn read(client: &Socket, api: ModelApi) -> io::Result<(Route, Value, Option<Stri
     let header = |name: &str| {
         str::from_utf8(request.headers.iter().find(|header| header.name.eq_ignore_ascii_case(name))?.value).ok()
     };
+    if header("upgrade").is_some_and(|protocol| protocol.eq_ignore_ascii_case("websocket")) {
+        return Err(io::Error::new(io::ErrorKind::Unsupported, "WebSockets are not served here"));
+    }
     let length = header("content-length").and_then(|length| length.parse().ok()).filter(|&length| length <= BODY_BYTES);
     reader.set_limit(length.unwrap_or(0));
-    let body = serde_json::from_reader::<_, Value>(reader).ok().filter(Value::is_object);
+    let body = serde_json::from_reader(reader).ok();
     let path = request.path.unwrap_or_default().split('?').next().unwrap_or_default();
     let route = Route::of(api).iter().find(|route| request.method == Some("POST") && path.ends_with(route.path()));
     let route = *route.ok_or_else(|| io::Error::other("only model calls are served here"))?;
     let body = body.ok_or_else(|| io::Error::other("send a JSON object of at most 3 MiB, with its length"))?;
     Ok((route, body, header("anthropic-beta").map(str::to_owned)))
-}
-
-/// The request for the policy's model, with nothing that would have the provider act for the sandbox.
-fn confined(mut body: Value, model: Model) -> Value {
-    body["model"] = json!(model.config.name);
-    if let Some(fields) = body.as_object_mut() {
-        fields.retain(|name, _| !REMOTE_FIELDS.contains(&name.as_str()));
-    }
-    if let Some(tools) = body.get_mut("tools").and_then(Value::as_array_mut) {
-        tools.retain(|tool| {
-            tool["type"].as_str().is_none_or(|kind| LOCAL_TOOLS.iter().any(|local| kind.starts_with(local)))
-        });
-    }
-    drop_links(&mut body);
-    body
-}
-
-/// A provider fetches an image or a file that is given by its URL.
-fn drop_links(value: &mut Value) {
-    let link = ["/source/url", "/image_url/url", "/image_url", "/file_url"]
-        .iter()
-        .find_map(|path| value.pointer(path)?.as_str());
-    if value["type"].is_string() && link.is_some_and(|url| !url.starts_with("data:")) {
-        *value = json!({"type": "text", "text": "(a link, which is not followed here)"});
-    }
-    match value {
-        Value::Array(items) => items.iter_mut().for_each(drop_links),
-        Value::Object(fields) => fields.values_mut().for_each(drop_links),
-        _ => {}
-    }
 }
 
 fn refusal(status: u16, message: &str) -> Response {

@@ -2,6 +2,7 @@
 //!
 //! A model only proposes. What blocks, and what closes, is decided by the code in `verify` and `earlier`.
 
+mod allowed;
 mod briefing;
 mod checklist;
 mod claim;

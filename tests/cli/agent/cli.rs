@@ -7,6 +7,7 @@ const AGENT: &str = r#"import json, os, urllib.request
 body = {
     "model": "a-costlier-one", "tools": [{"type": "web_search"}, {"type": "function", "function": {"name": "own"}}],
     "messages": [{"role": "user", "content": open(os.environ["REVIEWRUN_PROMPT"]).read()}],
+    "input": [{"type": "additional_tools", "tools": [{"type": "web_search"}, {"type": "function", "name": "own"}]}],
 }
 try:
     reply = json.load(urllib.request.urlopen(os.environ["OPENAI_BASE_URL"] + "/chat/completions", json.dumps(body).encode()))
@@ -43,7 +44,7 @@ fn it_gets_its_model_and_the_bases_settings_but_no_key() {
 
 #[test]
 fn an_agent_that_speaks_the_responses_format_is_served_and_charged() {
-    let server = ModelServer::start(|request| reviewer(request, &[]));
+    let server = ModelServer::start(|_| Say::json(json!({"findings": []})));
     let script = "sed 's|/chat/completions|/responses|; s|\\[\"choices.*|[\"output\"][0][\"content\"][0][\"text\"])|' agent.py | python3 -";
     let review = project(&server, script, "").review("", 0);
     let request = server.take_requests().remove(0);
@@ -52,6 +53,7 @@ fn an_agent_that_speaks_the_responses_format_is_served_and_charged() {
         [format!("1 {} 10", request.tokens())]
     );
     assert_eq!(request.path, "/v1/responses");
+    assert_eq!(fields(&request.body["input"][0]["tools"], &["type"]), ["function"]);
 }
 
 #[test]
