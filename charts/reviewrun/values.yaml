@@ -18,13 +18,17 @@ retention:
   records: 720h
   # For full logs and artifacts.
   artifacts: 720h
+  # For cached installs and builds. An install with no lock file can be this far behind.
+  caches: 168h
 
-# The object store, for full logs, artifacts, archived records and the count of tokens.
+# The object store, for full logs, artifacts, caches, archived records and the count of tokens.
 storage:
   # volume (the gateway then has one replica), s3, or none.
   type: volume
   # When all logs and artifacts together are larger, the oldest go.
   maxArtifacts: 15Gi
+  # When all cached installs and builds together are larger, the least recently used go. 0Gi turns the cache off.
+  maxCaches: 4Gi
   volume:
     size: 20Gi
     # Default: the cluster's default class.

@@ -55,6 +55,8 @@ pub struct Retention {
     pub records: SignedDuration,
     /// From when they were stored.
     pub artifacts: SignedDuration,
+    /// From when they were stored.
+    pub caches: Option<SignedDuration>,
 }
 
 /// The object store. The chart alone reads its other keys.
@@ -65,6 +67,8 @@ pub struct Storage {
     pub kind: StorageType,
     /// How large all logs and artifacts may be together.
     pub max_artifacts: String,
+    /// How large all cache entries may be together.
+    pub max_caches: Option<String>,
     pub s3: Bucket,
 }
 
@@ -118,8 +122,11 @@ impl Settings {
         for host in &settings.sandbox.setup_hosts {
             crate::review::hosts::check(host).map_err(anyhow::Error::msg).context("sandbox.setupHosts")?;
         }
-        let Retention { records, artifacts, .. } = settings.retention;
-        anyhow::ensure!(records.max(artifacts) <= CENTURY, "a retention may be 876000h, a century, at most");
+        let Retention { records, artifacts, caches, .. } = settings.retention;
+        anyhow::ensure!(
+            records.max(artifacts).max(caches.unwrap_or_default()) <= CENTURY,
+            "a retention may be 876000h, a century, at most"
+        );
         settings.sandbox.image_patterns().context("sandbox.allowedImages")?;
         Ok(settings)
     }

@@ -14,7 +14,7 @@ use super::callers::header;
 use super::refusal::Refusal;
 use crate::api::client::create_once;
 use crate::api::{ReviewArchive, ReviewArchiveSpec, names};
-use crate::protocol::stored::{KEY_HEADER, Listed, NAMES, Place};
+use crate::protocol::stored::{CACHES, KEY_HEADER, Listed, NAMES, Place};
 use crate::review::digest::digest;
 use crate::review::outcome::Cause;
 
@@ -27,6 +27,10 @@ impl FromRequestParts<Arc<Gateway>> for Opened {
     async fn from_request_parts(request: &mut Parts, gateway: &Arc<Gateway>) -> Result<Self, Refusal> {
         let locked = || Refusal::forbidden("WrongKey", "that is not the key in the namespace's ReviewArchive");
         let Query(place) = Query::<Place>::try_from_uri(&request.uri).map_err(|_| locked())?;
+        // Entries hold source and private packages, which a reader of verdicts may have no right to.
+        if place.area == CACHES {
+            return Err(Refusal::forbidden("NotReadable", "only reviewers' pods are given cache entries"));
+        }
         let key =
             header(request, KEY_HEADER).filter(|_| names::is_name(&place.area) && names::is_name(&place.namespace));
         // Digests, so that the time taken says nothing of the key.

@@ -5,6 +5,7 @@ mod allowance;
 mod app_tokens;
 mod archives;
 mod artifacts;
+mod caches;
 mod callers;
 mod canary;
 mod for_controller;
@@ -19,6 +20,7 @@ mod tunnel;
 
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::Duration;
 
 use axum::Router;
 use axum::extract::DefaultBodyLimit;
@@ -26,9 +28,11 @@ use axum::routing::{get, post};
 use axum::serve::ListenerExt;
 use kube::core::NamespaceResourceScope;
 use kube::{Api, Client, Resource};
+use socket2::{SockRef, TcpKeepalive};
 use tokio::signal::unix::{SignalKind, signal};
 
 use self::allowance::Allowance;
+use self::caches::Caches;
 use self::refusal::Refusal;
 use self::repositories::Repositories;
 use self::store::Store;
@@ -40,6 +44,9 @@ use crate::reviewers::NO_STORE;
 
 /// Well above a capped report, and above the largest policy that etcd can hold.
 const BODY_BYTES: usize = 4 << 20;
+/// A runner whose node is lost must not keep others waiting for its cache entry.
+const KEEPALIVE: TcpKeepalive =
+    TcpKeepalive::new().with_time(Duration::from_secs(15)).with_interval(Duration::from_secs(3));
 
 struct Gateway {
     client: Client,
@@ -49,6 +56,7 @@ struct Gateway {
     credentials: Credentials,
     store: Option<Store>,
     allowance: Option<Allowance>,
+    caches: Option<Arc<Caches>>,
 }
 
 impl Gateway {
@@ -74,6 +82,7 @@ pub async fn run(settings: Settings, cache: PathBuf) -> anyhow::Result<()> {
         tokio::spawn(store.prune_forever(settings.retention.artifacts, most_bytes));
     }
     let gateway = Arc::new(Gateway {
+        caches: Caches::start(store.clone(), &settings)?,
         allowance: store.clone().map(Allowance::new),
         store,
         service: GatewayService::watch(&clients, &settings).await?,
@@ -85,6 +94,9 @@ pub async fn run(settings: Settings, cache: PathBuf) -> anyhow::Result<()> {
     let for_runners = Router::new()
         .route(protocol::TASK, get(for_runners::task))
         .route(protocol::CHECKOUT, get(for_runners::checkout))
+        .route(protocol::CACHE_FIND, get(caches::routes::find))
+        .route(protocol::CACHE, get(caches::routes::read).post(caches::routes::write))
+        .route(protocol::CACHE_DISCARD, post(caches::routes::discard))
         .route(protocol::CANARY, get(canary::check))
         .route(protocol::ROOTS, get(for_runners::roots))
         .route(protocol::REPORT, post(for_runners::report))
@@ -123,7 +135,10 @@ pub async fn run(settings: Settings, cache: PathBuf) -> anyhow::Result<()> {
 
 async fn serve(port: u16, router: Router) -> anyhow::Result<()> {
     let mut terminate = signal(SignalKind::terminate())?;
-    let listener = listen(port).await?.tap_io(|stream| _ = stream.set_nodelay(true));
+    let listener = listen(port).await?.tap_io(|stream| {
+        _ = stream.set_nodelay(true);
+        _ = SockRef::from(&*stream).set_tcp_keepalive(&KEEPALIVE);
+    });
     let server = axum::serve(listener, router.layer(DefaultBodyLimit::max(BODY_BYTES)));
     Ok(server.with_graceful_shutdown(async move { _ = terminate.recv().await }).await?)
 }

@@ -6,19 +6,21 @@ use std::time::Duration;
 
 use anyhow::Context;
 use bytes::Bytes;
-use futures::{StreamExt, TryStreamExt};
+use futures::{Stream, StreamExt, TryStreamExt};
 use jiff::{SignedDuration, Timestamp};
 use object_store::aws::{AmazonS3, AmazonS3Builder};
 use object_store::local::LocalFileSystem;
 use object_store::path::Path;
-use object_store::{GetResult, ObjectStore, ObjectStoreExt, RetryConfig};
+use object_store::{GetOptions, GetResult, ObjectStore, ObjectStoreExt, RetryConfig, WriteMultipart};
 
 use super::refusal::Refusal;
 use crate::api::settings::{Settings, StorageType, VOLUME_FOLDER};
-use crate::protocol::stored::{ARTIFACTS, Listed, Place, TOKENS};
+use crate::protocol::stored::{ARTIFACTS, CACHES, Listed, Place, TOKENS};
 
-/// The area, the namespace, the run or day, and the report or gateway.
+/// The area, the namespace, the run, day or key, and the report, gateway or version.
 const FOLDER_DEPTH: usize = 4;
+/// A large file is read in parts of this size, since a request to S3 has a time limit.
+const RANGE_BYTES: u64 = 64 << 20;
 
 #[derive(Clone)]
 pub struct Store {
@@ -32,6 +34,15 @@ fn key(place: &Place) -> Path {
     Path::from_iter([&*place.area, &place.namespace].into_iter().chain(place.path.split('/')))
 }
 
+/// A gateway that was killed leaves its uploads as `NAME#NUMBER`, which no listing shows.
+fn remove_unfinished(folder: &std::path::Path) {
+    for file in ignore::WalkBuilder::new(folder).standard_filters(false).build().flatten() {
+        if file.file_name().as_encoded_bytes().contains(&b'#') {
+            _ = std::fs::remove_file(file.path());
+        }
+    }
+}
+
 impl Store {
     pub fn open(settings: &Settings) -> anyhow::Result<Option<Self>> {
         let s3 = &settings.storage.s3;
@@ -40,6 +51,7 @@ impl Store {
             StorageType::Volume => {
                 let folder = std::path::Path::new(VOLUME_FOLDER).join("store");
                 std::fs::create_dir_all(&folder).context("user 65532 cannot write to the storage volume")?;
+                remove_unfinished(&folder.join(CACHES));
                 Self::in_folder(&folder)?
             }
             StorageType::S3 => {
@@ -68,6 +80,23 @@ impl Store {
         Ok(self.objects.put(&key(file), bytes.into().into()).await.map(drop)?)
     }
 
+    /// The file appears when the upload is finished.
+    pub async fn upload(&self, file: &Place) -> Result<WriteMultipart, Refusal> {
+        Ok(WriteMultipart::new(self.objects.put_multipart(&key(file)).await?))
+    }
+
+    /// The bytes of a file of this size.
+    pub fn stream(&self, file: &Place, size: u64) -> impl Stream<Item = object_store::Result<Bytes>> + use<> {
+        let (objects, key) = (self.objects.clone(), key(file));
+        let part = move |start: u64| {
+            let (objects, key) = (objects.clone(), key.clone());
+            let options =
+                GetOptions { range: Some((start..size.min(start + RANGE_BYTES)).into()), ..GetOptions::default() };
+            async move { objects.get_opts(&key, options).await.map(GetResult::into_stream) }
+        };
+        futures::stream::iter((0..size).step_by(RANGE_BYTES as usize)).then(part).try_flatten()
+    }
+
     pub async fn get(&self, file: &Place) -> Result<Option<GetResult>, Refusal> {
         Ok(self.unless_absent(self.objects.get(&key(file)).await)?)
     }
@@ -82,8 +111,16 @@ impl Store {
     }
 
     pub async fn list(&self, folder: &Place) -> Result<Vec<Listed>, Refusal> {
+        self.list_since(folder, Timestamp::MIN).await
+    }
+
+    /// Only the files that were written at that time or later.
+    pub async fn list_since(&self, folder: &Place, since: Timestamp) -> Result<Vec<Listed>, Refusal> {
         let folder = key(folder);
-        let listed = self.objects.list(Some(&folder)).map_ok(|file| {
+        let files = self.objects.list(Some(&folder));
+        let files = files
+            .try_filter(|file| std::future::ready(file.last_modified.timestamp_millis() >= since.as_millisecond()));
+        let listed = files.map_ok(|file| {
             let path = file.location.as_ref().get(folder.as_ref().len() + 1..).unwrap_or_default();
             Listed { path: percent_encoding::percent_decode_str(path).decode_utf8_lossy().into(), bytes: file.size }
         });
@@ -107,7 +144,7 @@ impl Store {
     }
 
     /// Drops the folders from before `since`, and then the oldest until the others fit.
-    async fn prune(&self, area: &str, since: Timestamp, most_bytes: u64) -> object_store::Result<()> {
+    pub async fn prune(&self, area: &str, since: Timestamp, most_bytes: u64) -> object_store::Result<()> {
         let (mut files, mut folders) = (self.objects.list(Some(&area.into())), BTreeMap::<Path, (i64, u64)>::new());
         while let Some(file) = files.try_next().await? {
             let (written, bytes) = folders.entry(file.location.parts().take(FOLDER_DEPTH).collect()).or_default();

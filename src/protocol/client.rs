@@ -75,7 +75,12 @@ impl GatewayClient {
         response.json().await.map_err(CallError::unavailable)
     }
 
-    pub async fn upload(&self, gateway: SocketAddr, path: &str, body: bytes::Bytes) -> Result<(), CallError> {
+    pub async fn upload(
+        &self,
+        gateway: SocketAddr,
+        path: &str,
+        body: impl Into<reqwest::Body>,
+    ) -> Result<(), CallError> {
         self.send(self.http.post(format!("http://{gateway}{path}")).body(body)).await.map(drop)
     }
 

@@ -14,6 +14,7 @@ pub use self::client::{CallError, GatewayClient};
 use crate::review::change::Manifest;
 use crate::review::outcome::Outcome;
 use crate::review::policy::Policy;
+use crate::workspace::cache::Slot;
 
 /// The one port that a sandbox may reach.
 pub const SANDBOX_PORT: u16 = 8080;
@@ -32,6 +33,13 @@ pub const RUN_HEADER: &str = "reviewrun-run";
 /// For logs and artifacts. Short, since the report waits for them.
 pub const UPLOAD_PATIENCE: std::time::Duration = std::time::Duration::from_secs(20);
 
+/// How long [`CACHE_FIND`] waits for another runner's entry before it says to ask again.
+pub const CACHE_PATIENCE: std::time::Duration = std::time::Duration::from_secs(20);
+
+/// 200 if the entry is there, 201 if the caller is to make it, and 202 if another still does.
+pub const CACHE_FIND: &str = "/v1/cache/find";
+pub const CACHE: &str = "/v1/cache";
+pub const CACHE_DISCARD: &str = "/v1/cache/discard";
 pub const TASK: &str = "/v1/task";
 pub const CHECKOUT: &str = "/v1/checkout";
 pub const CANARY: &str = "/v1/canary";
@@ -56,6 +64,22 @@ pub const SHIM_FOLDER: &str = "/reviewrun";
 pub const SHIM_NAME: &str = "reviewrun-shim";
 pub const WORKSPACE_FOLDER: &str = "/workspace";
 pub const SHIM_SOCKET: &str = "reviewrun-shim";
+pub const WORKLOAD_CONTAINER: &str = "workload";
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct CacheRequest {
+    pub slot: Slot,
+    /// The kind of processor that the pod runs on.
+    pub architecture: String,
+}
+
+impl CacheRequest {
+    /// It travels in the query, since the body may be the entry.
+    pub fn query(&self) -> String {
+        let json = serde_json::to_string(self).expect("our types serialize");
+        url::form_urlencoded::Serializer::new(String::new()).append_pair("request", &json).finish()
+    }
+}
 
 /// A repository, and the namespace whose credentials may be used for it.
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -19,6 +19,7 @@ pub const HEALTH: &str = "/v1/stored/health";
 
 /// The store's top folders. Each holds a folder for each namespace.
 pub const ARTIFACTS: &str = "artifacts";
+pub const CACHES: &str = "caches";
 pub const RECORDS: &str = "records";
 /// For each name by which an archived change is known, its record's.
 pub const NAMES: &str = "names";

@@ -1,5 +1,6 @@
 //! Our container in a reviewer's pod. It alone holds a token: it fetches the task, reviews, and reports.
 
+mod cache;
 mod canary;
 mod link;
 mod models;

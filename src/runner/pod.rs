@@ -6,13 +6,15 @@ use std::os::linux::net::SocketAddrExt;
 use std::os::unix::net::{SocketAddr, UnixListener, UnixStream};
 use std::path::Path;
 use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
-use super::canary;
 use super::link::Link;
+use super::{cache, canary};
 use crate::protocol::{self, CallError, SHIM_FOLDER, SHIM_NAME, SHIM_SOCKET};
 use crate::review::outcome::Cause;
 use crate::review::policy::Reviewer;
+use crate::workspace::cache::{Cache, Found, Slot};
 use crate::workspace::{Checkout, DialError, Sandbox, Workspace, dial};
 
 /// Where the workload can write, beside its root.
@@ -27,6 +29,8 @@ pub struct PodSandbox<'a> {
     /// The one connection that was made before any code ran. A later caller could be that code.
     shim: OnceLock<UnixStream>,
     isolated: OnceLock<bool>,
+    /// Whether the workload was ever given files of the repository.
+    has_had_files: AtomicBool,
 }
 
 impl<'a> PodSandbox<'a> {
@@ -36,7 +40,13 @@ impl<'a> PodSandbox<'a> {
         if Path::new(SHIM_FOLDER).exists() {
             hand_over_shim()?;
         }
-        Ok(Self { link, listener, shim: OnceLock::new(), isolated: OnceLock::new() })
+        Ok(Self {
+            link,
+            listener,
+            shim: OnceLock::new(),
+            isolated: OnceLock::new(),
+            has_had_files: AtomicBool::new(false),
+        })
     }
 
     pub fn isolated(&self) -> Option<bool> {
@@ -92,6 +102,7 @@ impl Sandbox for PodSandbox<'_> {
     }
 
     fn checkout(&self, _: &Reviewer, checkout: Checkout, out: &mut dyn Write) -> Result<(), Cause> {
+        self.has_had_files.store(true, Ordering::Relaxed);
         let path = format!("{}?side={}&inputs_only={}", protocol::CHECKOUT, checkout.side, checkout.inputs_only);
         let mut response = self.link.insist(async |client| client.get(self.link.gateway, &path).await)?;
         let cut_short = |error| Cause::new("CheckoutLost", CallError::unavailable(error).to_string());
@@ -99,6 +110,10 @@ impl Sandbox for PodSandbox<'_> {
             out.write_all(&chunk).map_err(|error| Cause::new("WorkloadLost", error.to_string()))?;
         }
         Ok(())
+    }
+
+    fn cache(&self) -> Option<&dyn Cache> {
+        Some(self)
     }
 
     fn trusted_roots(&self) -> Result<Option<String>, Cause> {
@@ -114,6 +129,23 @@ impl Sandbox for PodSandbox<'_> {
             (403, _) => Err(DialError::Refused("the chart's sandbox.setupHosts does not allow it".to_owned())),
             (422, _) => Err(DialError::Unreachable("its name is unknown, or is loopback or link-local".to_owned())),
             (status, _) => Err(unreachable(&format!("no connection ({status})"))),
+        }
+    }
+}
+
+impl Cache for PodSandbox<'_> {
+    fn find(&self, reviewer: &Reviewer, slot: &Slot, deadline: Instant) -> Found<'_> {
+        // A pod's services cannot be reset. The head could have left something there for the base, or the base for the head.
+        if has_services(reviewer) && !matches!(slot, Slot::Install(_)) {
+            return Found::Nothing;
+        }
+        // The kubelet takes about as long to tell the gateway the image's digest, so this costs no time here.
+        if self.require_isolation().is_err() {
+            return Found::Nothing;
+        }
+        match cache::find(self.link, slot, deadline) {
+            Found::Vacancy(_) if has_services(reviewer) && self.has_had_files.load(Ordering::Relaxed) => Found::Nothing,
+            found => found,
         }
     }
 }

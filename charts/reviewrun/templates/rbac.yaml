@@ -51,6 +51,8 @@ rules:
   - {apiGroups: [reviewrun.dev], resources: [reviewreports], verbs: [create]}
   - {apiGroups: [reviewrun.dev], resources: [reviewarchives], verbs: [get, create]}
   - {apiGroups: [reviewrun.dev], resources: [reviewdisputes], verbs: [list]}
+  # For the digest of a workload's image, which is part of a cache entry's key. RBAC cannot name the sandboxes' prefix.
+  - {apiGroups: [""], resources: [pods], verbs: [get]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role

@@ -10,7 +10,9 @@ use super::namespace::{FENCE, decorated, typed};
 use crate::api::names;
 use crate::api::settings::Settings;
 use crate::operator::limits::{amount, granted};
-use crate::protocol::{AUDIENCE, SANDBOX_PORT, SHIM_FOLDER, SHIM_NAME, SHIM_SOCKET, TOKEN_FILE, WORKSPACE_FOLDER};
+use crate::protocol::{
+    AUDIENCE, SANDBOX_PORT, SHIM_FOLDER, SHIM_NAME, SHIM_SOCKET, TOKEN_FILE, WORKLOAD_CONTAINER, WORKSPACE_FOLDER,
+};
 use crate::review::policy::{Resources, Reviewer, Service};
 
 const USER: u32 = 65532;
@@ -98,7 +100,7 @@ impl Parts<'_> {
         self.containers.insert(
             0,
             container(json!({
-                "name": "workload",
+                "name": WORKLOAD_CONTAINER,
                 "image": reviewer.image(),
                 "command": ["/bin/sh", "-c", wait, shim, "--connect", SHIM_SOCKET, "--root", WORKSPACE_FOLDER],
                 "workingDir": WORKSPACE_FOLDER,
