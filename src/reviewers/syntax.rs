@@ -144,6 +144,12 @@ impl<'a> Node<'a> {
         std::iter::successors(inside(self.index + 1), move |child| inside(child.entry().end))
     }
 
+    pub fn later_siblings(self) -> impl Iterator<Item = Self> {
+        let end = self.parent().map_or(0, |parent| parent.entry().end);
+        let next = move |node: &Self| (node.entry().end < end).then(|| node.to(node.entry().end));
+        std::iter::successors(next(&self), next)
+    }
+
     /// Its children but for punctuation and comments.
     pub fn operands(self) -> impl Iterator<Item = Self> {
         let is_named = |child: &Self| child.tree.grammar.node_kind_is_named(child.entry().kind);

@@ -19,6 +19,9 @@ const MARKUP: &str = "vue svelte html htm xml";
 /// Languages that have `/* */` comments.
 const C_LIKE: &str = "javascript typescript go rust java c c# kotlin scala groovy swift dart php sql terraform";
 
+/// How far an item is looked for after its attribute, so that a file of nothing else does not cost its square.
+const MOST_ATTRIBUTES: usize = 100;
+
 /// What can start or end a stretch of several lines that is not code, besides an unpaired quote.
 static DELIMITER: Search = Search::new(
     &[],
@@ -28,7 +31,8 @@ static MARKUP_COMMENT: Search = Search::new(&["<!--"], r"(?s)<!--.*?(?:-->|\z)")
 /// Strings and line comments are matched so that a `/*` in one starts nothing.
 static C_TOKEN: Search =
     Search::new(&[], r#"(?s:/\*.*?(?:\*/|\z))|//(?:\\\r?\n|.)*|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'"#);
-static DIRECTIVE: Search = Search::new(&["#"], r"(?m)^[ \t]*#[ \t]*(if|el|endif)(?:[ \t(]+(0|false)\b)?");
+static DIRECTIVE: Search =
+    Search::new(&["#"], r"(?m)^[ \t]*#[ \t]*(if|el|endif)(?:[ \t(]+(0|false)[ \t\r)]*(?:$|/[/*]))?");
 
 pub fn has_delimiter(extension: &str, line: &str) -> bool {
     let is_unpaired = |quote: char| line.matches(quote).count() % 2 == 1;
@@ -55,35 +59,46 @@ pub fn activity(extension: &str, text: &str) -> Vec<Activity> {
 fn mark_by_tree(bytes: &mut [Activity], tree: &Tree, code: &str) {
     bytes.fill(Activity::Code);
     let mut off_until = 0;
-    let mut follows_false_attribute = false;
+    let mut next_disabled = None;
     for node in tree.nodes(code) {
         let range = node.range();
         if range.start < off_until {
             continue;
         }
-        let is_false_attribute =
-            node.kind() == "attribute_item" && matches!(node.text(), "#[cfg(any())]" | "#[cfg(false)]");
-        if node.is_comment() || is_under_false_condition(node) || is_false_attribute || follows_false_attribute {
+        if node.is_comment() || next_disabled == Some(node.index) {
             off_until = range.end;
             bytes[range].fill(Activity::Off);
-            // An attribute applies to the next item, past comments and other attributes.
-            let is_item = !node.is_comment() && node.kind() != "attribute_item";
-            follows_false_attribute = is_false_attribute || (follows_false_attribute && !is_item);
         } else if node.is_string() {
-            bytes[range].fill(Activity::Text);
-        } else if node.is_interpolation() {
-            bytes[range].fill(Activity::Code);
+            mark_string(bytes, node);
+        } else if next_disabled.is_none_or(|disabled| disabled < node.index) {
+            next_disabled = disabled_by(node).map(|disabled| disabled.index);
         }
     }
 }
 
-fn is_under_false_condition(node: Node) -> bool {
-    let Some(parent) = node.parent().filter(|parent| matches!(parent.kind(), "if_statement" | "if_expression")) else {
-        return false;
-    };
-    let is_false = |condition: Node| matches!(condition.text().trim_matches(['(', ' ', ')']), "false" | "False" | "0");
-    parent.field("condition").is_some_and(is_false)
-        && parent.field("consequence").is_some_and(|block| block.index == node.index)
+/// What is interpolated in it stays code.
+fn mark_string(bytes: &mut [Activity], string: Node) {
+    let mut start = string.range().start;
+    for interpolation in string.children().filter(|child| child.is_interpolation()) {
+        bytes[start..interpolation.range().start].fill(Activity::Text);
+        start = interpolation.range().end;
+    }
+    bytes[start..string.range().end].fill(Activity::Text);
+}
+
+/// The block of an `if` that is always false, or the item under such an attribute.
+fn disabled_by(node: Node) -> Option<Node> {
+    match node.kind() {
+        "if_statement" | "if_expression" => {
+            let condition = node.field("condition")?.text().trim_matches(['(', ' ', ')']);
+            if matches!(condition, "false" | "False" | "0") { node.field("consequence") } else { None }
+        }
+        "attribute_item" if matches!(node.text(), "#[cfg(any())]" | "#[cfg(false)]") => node
+            .later_siblings()
+            .take(MOST_ATTRIBUTES)
+            .find(|sibling| !sibling.is_comment() && sibling.kind() != "attribute_item"),
+        _ => None,
+    }
 }
 
 /// With no syntax tree: comments, and what `#if 0` leaves out.
@@ -92,21 +107,27 @@ fn mark_by_tokens(bytes: &mut [Activity], text: &str) {
     for token in C_TOKEN.ranges(text).filter(|token| text[token.start..].starts_with('/')) {
         bytes[token].fill(Activity::Off);
     }
-    // For each `#if` that is open, where its disabled branch starts.
-    let mut open: Vec<Option<usize>> = Vec::new();
-    let mut disabled = Vec::new();
-    for directive in DIRECTIVE.captures(text).filter(|directive| bytes[directive.get_match().start()] == Activity::Code)
-    {
+    let mut depth = 0_usize;
+    // The depth and the start of the outermost branch that is disabled.
+    let mut disabled = None;
+    for directive in DIRECTIVE.captures(text) {
         let whole = directive.get_match();
-        if &directive[1] != b"if" {
-            disabled.extend(open.pop().flatten().map(|start| start..whole.start()));
+        if bytes[whole.start()] == Activity::Off {
+            continue;
         }
-        if &directive[1] != b"endif" {
-            open.push(directive.get(2).map(|_| whole.end()));
+        if &directive[1] == b"if" {
+            depth += 1;
+            if disabled.is_none() && directive.get(2).is_some() {
+                disabled = Some((depth, whole.end()));
+            }
+            continue;
         }
-    }
-    for branch in disabled {
-        bytes[branch].fill(Activity::Off);
+        if let Some((_, start)) = disabled.take_if(|(its_depth, _)| *its_depth == depth) {
+            bytes[start..whole.start()].fill(Activity::Off);
+        }
+        if &directive[1] == b"endif" {
+            depth = depth.saturating_sub(1);
+        }
     }
 }
 

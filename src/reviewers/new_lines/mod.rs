@@ -97,7 +97,7 @@ mod tests {
 
     #[test]
     fn a_line_that_becomes_code_is_new() {
-        let cases: [(&str, &str, &[u32]); 19] = [
+        let cases: [(&str, &str, &[u32]); 20] = [
             ("a.js", " a();|-/*| b();| | c();|-*/| d();", &[2, 4]),
             ("a.ts", " /*|+*/| b();|-*/", &[2, 3]),
             ("a.js", "-/*|+//*| b();| //*/", &[1, 2]),
@@ -115,6 +115,7 @@ mod tests {
             ("run", "+#!/usr/bin/env python3| b()", &[1, 2]),
             ("a.c", "-#if 0| #ifdef A| #endif| b();|-#endif| c();", &[1, 2, 3]),
             ("a.c", "-#if 0|+#if 1| b();| #else| c();| #endif", &[1, 2]),
+            ("a.c", "-#if 0 // Later.|+#if 0 + A| b();| #endif", &[1, 2]),
             ("a.cs", " A(\"/*\");|-/*| B();|-*/", &[2]),
             ("a.sql", "-/*| DROP TABLE t;|-*/", &[1]),
         ];
