@@ -85,6 +85,7 @@ fn the_real_claude_cli_reviews_with_the_samples_command_and_no_key() {
     let team = Team::new();
     let server = server(|request| match (stage(request).as_str(), request.turn()) {
         ("find", 0) => Say::Tool("Read", json!({"file_path": "/workspace/src/CLAUDE.md"})),
+        ("find", 1) => Say::Tool("StructuredOutput", json!({"findings": [claim(json!({}))]})),
         _ => reviewer(request, &[claim(json!({}))]),
     });
     let sample: Value =

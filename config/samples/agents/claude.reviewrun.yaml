@@ -6,6 +6,7 @@ reviewers:
       model: {api: anthropic, name: MODEL}
       run: >-
         claude -p --model "$REVIEWRUN_MODEL" --output-format json --max-turns 40
+        --json-schema "$(cat "$REVIEWRUN_SCHEMA")"
         --setting-sources '' --strict-mcp-config --tools Read,Grep,Glob <"$REVIEWRUN_PROMPT"
     workspace:
       image: registry.example/review-agents:1

@@ -1,4 +1,4 @@
-# Untried. The image holds codex and the project's toolchain. The server must speak /v1/responses too.
+# The image holds codex and the project's toolchain. The server must speak /v1/responses too.
 reviewers:
   - name: codex
     timeout: 20m
