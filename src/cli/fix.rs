@@ -16,9 +16,11 @@ use crate::repair::follow::Follow;
 use crate::repair::program::Program;
 use crate::repair::pull::PullRequest;
 use crate::repair::repairer::Repairer;
+use crate::review::text::some_of;
 use crate::workspace::local::Mode;
 
 #[derive(clap::Args)]
+#[command(mut_args = unless_undoing)]
 pub struct Args {
     /// A repository, or folders and files in one [default: the repository that you are in]
     #[arg(value_name = "PATH")]
@@ -45,8 +47,11 @@ pub struct Args {
     #[arg(long, value_name = "TIME", default_value = "30m", value_parser = humantime::parse_duration)]
     wait: Duration,
     /// Take back the last repair, instead of repairing. Repeat it for earlier ones
-    #[arg(long, exclusive = true)]
+    #[arg(long)]
     undo: bool,
+    /// With --undo: also overwrite files that were edited after the repair. They are saved first
+    #[arg(long, requires = "undo")]
+    force: bool,
     #[command(flatten)]
     change: ChangeArgs,
     /// Have the model review in this role, with no policy
@@ -63,10 +68,15 @@ pub struct Args {
     round: RoundArgs,
 }
 
+/// Only --force goes with --undo.
+fn unless_undoing(argument: clap::Arg) -> clap::Arg {
+    if matches!(argument.get_id().as_str(), "undo" | "force") { argument } else { argument.conflicts_with("undo") }
+}
+
 pub fn main(mut args: Args) -> anyhow::Result<ExitCode> {
     let root = local::root_around(Path::new("."));
     if args.undo {
-        return undo(&root);
+        return undo(&root, args.force);
     }
     ensure!(
         args.diff.is_none(),
@@ -100,7 +110,7 @@ pub fn main(mut args: Args) -> anyhow::Result<ExitCode> {
         Some(follow) => follow.run(&mut fix),
         None => fix.run(Logs::new()).map(drop),
     };
-    if fix.has_edited() {
+    if fix.has_edited {
         remark("`reviewrun fix --undo` takes back the last repair.");
     }
     ran?;
@@ -117,12 +127,28 @@ fn follow(args: &Args, root: &Path, number: u32) -> anyhow::Result<Follow> {
     Follow::new(root, request, args.push, args.wait)
 }
 
-fn undo(root: &Path) -> anyhow::Result<ExitCode> {
-    let [restored, replaced] = checkpoint::undo(root)?;
-    print_line("The files are as they were before the last repair.")?;
-    if restored.head != replaced.head {
-        print_line("Commits made since then stay, so this shows as uncommitted edits.")?;
+fn undo(root: &Path, force: bool) -> anyhow::Result<ExitCode> {
+    let undone = checkpoint::undo(root, force)?;
+    print_line("The last repair is taken back.")?;
+    if !undone.left.is_empty() {
+        let left = some_of(&undone.left);
+        print_line(&format!(
+            "Not taken back, since git ignores them and they are large or have changed again: {left}."
+        ))?;
     }
-    print_line(&format!("To have back what was here: git restore --overlay --source={} :/", replaced.id))?;
+    if undone.has_new_commits {
+        print_line("Commits made since then stay, so this may show as uncommitted edits.")?;
+    }
+    if let Some(saved) = undone.saved {
+        print_line(&saved.way_back())?;
+    }
     Ok(ExitCode::SUCCESS)
+}
+
+/// Moves what 0.2.0 left in the repository around this folder out of a push's reach. A failure stops nothing.
+pub fn retire_old_checkpoints() {
+    let root = local::root_around(Path::new("."));
+    if let Err(error) = checkpoint::legacy::retire(&root) {
+        remark(&format!("warning: {error:#}"));
+    }
 }

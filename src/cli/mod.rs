@@ -94,6 +94,8 @@ enum Command {
     Completions { shell: clap_complete::Shell },
     #[command(hide = true)]
     Shim(crate::workspace::shim::Args),
+    #[command(hide = true)]
+    Supervise(crate::repair::supervisor::Args),
     #[command(flatten)]
     Serve(serve::Command),
 }
@@ -106,6 +108,9 @@ pub fn main() -> ExitCode {
 }
 
 fn run(command: Command) -> anyhow::Result<ExitCode> {
+    if matches!(command, Command::Review(_) | Command::Fix(_) | Command::Hook(_) | Command::Status(_)) {
+        fix::retire_old_checkpoints();
+    }
     match command {
         Command::Review(args) => review::main(args),
         Command::Fix(args) => fix::main(args),
@@ -132,6 +137,7 @@ fn run(command: Command) -> anyhow::Result<ExitCode> {
         Command::Schema => policy::schema(),
         Command::Hook(command) => hook::main(command),
         Command::Shim(args) => Ok(crate::workspace::shim::main(&args)),
+        Command::Supervise(args) => crate::repair::supervisor::main(&args),
         Command::Rules(args) => rules::run(&args),
         Command::Completions { shell } => {
             let mut command = <Cli as clap::CommandFactory>::command();

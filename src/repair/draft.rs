@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
 
+use super::replacement::Replacement;
 use super::unhooked;
 use crate::review::mask::mask;
 use crate::review::scope::Patterns;
@@ -47,7 +48,7 @@ impl Draft {
         Ok((path, exists))
     }
 
-    /// Refuses what a checkpoint would not hold, and so what nobody would review or could undo.
+    /// Refuses what nobody would review.
     fn on_disk(&self, path: &str) -> Result<Option<String>, String> {
         let whole = self.root.join(path);
         let mut steps = whole.ancestors().take_while(|step| *step != self.root);
@@ -70,17 +71,24 @@ impl Draft {
         Ok(())
     }
 
-    /// Writes the edits to the work tree: none of them, if somebody has edited one of those files meanwhile.
+    /// Writes the edits to the work tree: none of them, if one does not fit on the disk, or if somebody has edited one
+    /// of those files meanwhile.
     pub fn apply(&self) -> anyhow::Result<()> {
         for path in self.files.keys() {
             let is_untouched = self.on_disk(path).ok().as_ref() == self.originals.get(path);
             ensure!(is_untouched, "{path} changed while the model worked, so nothing was written; run it again");
         }
+        let mut replacements = Vec::new();
         for (path, content) in &self.files {
-            let whole = self.root.join(path);
-            let written = match content {
-                Some(text) => whole.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| fs::write(&whole, text)),
-                None if self.originals[path].is_some() => fs::remove_file(&whole),
+            let prepared =
+                content.as_ref().map(|text| Replacement::bytes(&self.root, Path::new(path), text.as_bytes()));
+            replacements
+                .push(prepared.transpose().with_context(|| format!("cannot write {path}; nothing was written"))?);
+        }
+        for (path, replacement) in self.files.keys().zip(replacements) {
+            let written = match replacement {
+                Some(replacement) => replacement.commit(),
+                None if self.originals[path].is_some() => fs::remove_file(self.root.join(path)),
                 None => Ok(()),
             };
             written.with_context(|| format!("cannot write {path}"))?;

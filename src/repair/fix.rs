@@ -5,10 +5,10 @@ use std::path::PathBuf;
 
 use anyhow::Context;
 
-use super::checkpoint::Checkpoint;
+use super::checkpoint::{Checkpoint, Position, Repair, Saved};
 use super::conductor;
 use super::guard::{self, Proven};
-use super::repairer::{Brief, Repairer};
+use super::repairer::{Attempt, Brief, Repairer};
 use crate::local::decide::Branch;
 use crate::local::{Options, Subject};
 use crate::model::Model;
@@ -42,8 +42,9 @@ pub struct Fix<'a> {
     pub report: Report,
     first_round: u32,
     repairs: u32,
-    /// The state before each repair, with its number of blockers.
-    states: Vec<(u32, Checkpoint)>,
+    /// The repairs that are in the work tree, each with the number of blockers before it.
+    made: Vec<(u32, Repair)>,
+    pub has_edited: bool,
     /// For the next repair.
     advice: Vec<String>,
     diary: Vec<String>,
@@ -74,7 +75,8 @@ impl<'a> Fix<'a> {
             report,
             first_round,
             repairs: 0,
-            states: vec![],
+            made: vec![],
+            has_edited: false,
             advice: vec![],
             diary: vec![],
         })
@@ -96,10 +98,6 @@ impl<'a> Fix<'a> {
     pub(super) fn conclude(&mut self, verdict: Verdict, cause: Cause) {
         self.report.conclusion.verdict = verdict;
         self.report.conclusion.causes.insert(0, cause);
-    }
-
-    pub fn has_edited(&self) -> bool {
-        !self.states.is_empty()
     }
 
     pub(super) fn root(&self) -> PathBuf {
@@ -134,42 +132,45 @@ impl<'a> Fix<'a> {
     /// One repair, less what it may not touch. Says whether it left the files as they were.
     fn guarded_repair(&mut self, logs: &Logs) -> anyhow::Result<Result<bool, Halt>> {
         let blocking = self.report.conclusion.blocking;
-        let before = Checkpoint::before_editing(&self.root())?;
+        let start = Position::of(&self.root())?;
         let (number, bound) = (self.repairs, self.plan.max_rounds);
         (self.plan.remark)(&format!("Repair {number} of at most {bound}: {}.", count(blocking as usize, "blocker")));
-        let (failure, offence) = self.repair(&before, logs)?;
-        if !before.has_its_history() {
+        let Attempt { said, repair, tampering } = self.repair(&start, logs)?;
+        let failure = said.as_ref().err().map(|error| format!("The repairer failed: {error:#}."));
+        if let Some(said) = said.ok().flatten().map(|said| format!("The repairer says: {said}")).or(failure.clone()) {
+            (self.plan.remark)(&said);
+            self.diary.push(said);
+        }
+        self.tell_way_back(tampering.saved);
+        if !start.is_kept(&self.root()) {
+            let Position { branch, head } = start;
             let message = format!(
-                "The repairer left or rewrote {}. It was at {}, and commit {} holds your files.",
-                before.branch, before.head, before.id
+                "The repairer left or rewrote {branch}, which was at {head}. \
+                 On {branch}, `reviewrun fix --undo` takes back what it did to your files."
             );
             return Ok(Err(halt("RepairRefused", message)));
         }
-        let proven = match self.plan.allow_test_edits {
-            true => Proven::default(),
-            false => Proven { findings: blockers(&self.report), job: logs.keys().next() },
-        };
-        self.advice = guard::put_back_files(&self.root(), &before, &self.subject.policy, &proven)?;
-        self.advice.iter().for_each(|refusal| (self.plan.remark)(refusal));
-
-        let is_unchanged = before.edits_until(&Checkpoint::take(&self.root())?)?.is_empty();
-        if is_unchanged {
-            before.forget()?;
-        } else {
-            self.states.push((blocking, before));
+        self.advice.clear();
+        let mut is_unchanged = true;
+        if let Some(mut repair) = repair {
+            self.guard_files(&mut repair, logs)?;
+            is_unchanged = repair.edits().next().is_none();
+            if !is_unchanged {
+                self.made.push((blocking, repair));
+                self.has_edited = true;
+            }
         }
-        if let Some(offence) = offence.or_else(|| self.advice.first().filter(|_| is_unchanged).cloned()) {
+        if let Some(offence) = tampering.offence {
             return Ok(Err(halt("RepairRefused", offence)));
         }
-        if let Some(failure) = failure.filter(|_| is_unchanged) {
-            return Ok(Err(halt("RepairerFailed", failure)));
+        match (self.advice.first(), failure) {
+            (Some(refusal), _) if is_unchanged => Ok(Err(halt("RepairRefused", refusal))),
+            (_, Some(failure)) if is_unchanged => Ok(Err(halt("RepairerFailed", failure))),
+            _ => Ok(Ok(is_unchanged)),
         }
-        Ok(Ok(is_unchanged))
     }
 
-    /// How the repairer failed, if it did, and what it did to the ledger, if anything.
-    fn repair(&mut self, before: &Checkpoint, logs: &Logs) -> anyhow::Result<(Option<String>, Option<String>)> {
-        let ledger = Branch::read(&self.root())?.ledger;
+    fn repair(&self, start: &Position, logs: &Logs) -> anyhow::Result<Attempt> {
         let (report, findings) = (&self.report, blockers(&self.report));
         let failed = report.outcomes.iter().filter(|(name, _)| findings.iter().any(|found| found.reviewer == **name));
         let outputs = failed.filter_map(|(name, outcome)| Some((name, outcome.output.as_ref()?)));
@@ -180,15 +181,26 @@ impl<'a> Fix<'a> {
             logs: outputs.chain(logs).map(|(name, log)| (name.as_str(), log.as_str())).collect(),
             advice: &self.advice,
         };
-        let repaired = self.plan.repairer.repair(&self.subject, &ledger.record, &brief, self.options.sandbox);
-        let offence = guard::put_back_ledger(&self.root(), &before.branch, ledger)?;
-        let failure = repaired.as_ref().err().map(|error| format!("The repairer failed: {error:#}."));
-        if let Some(said) = repaired.ok().flatten().map(|said| format!("The repairer says: {said}")).or(failure.clone())
-        {
-            (self.plan.remark)(&said);
-            self.diary.push(said);
+        self.plan.repairer.repair(&self.subject, start, &brief, self.options.sandbox)
+    }
+
+    fn guard_files(&mut self, repair: &mut Repair, logs: &Logs) -> anyhow::Result<()> {
+        let proven = match self.plan.allow_test_edits {
+            true => Proven::default(),
+            false => Proven { findings: blockers(&self.report), job: logs.keys().next() },
+        };
+        if let Some((refusal, saved)) = guard::put_back_files(repair, &self.subject.policy, &proven)? {
+            (self.plan.remark)(&refusal);
+            self.tell_way_back(saved);
+            self.advice.push(refusal);
         }
-        Ok((failure, offence))
+        Ok(())
+    }
+
+    fn tell_way_back(&self, saved: Option<Saved>) {
+        if let Some(saved) = saved {
+            (self.plan.remark)(&saved.way_back());
+        }
     }
 
     fn review(&mut self) -> anyhow::Result<Option<Halt>> {
@@ -222,13 +234,19 @@ impl<'a> Fix<'a> {
         (self.plan.remark)(&said);
         self.diary.push(said.clone());
         self.advice.push(said);
-        match self.states.iter().min_by_key(|(blocking, _)| *blocking).filter(|_| decision == Advice::Revert) {
-            Some((_, best)) => {
-                Checkpoint::before_editing(&self.root())?;
-                best.restore()?;
-                self.review()
-            }
-            None => Ok(None),
+        if decision == Advice::Revert { self.revert() } else { Ok(None) }
+    }
+
+    /// Takes back the repairs since the round with the fewest blockers. That is one more repair, which can be undone.
+    fn revert(&mut self) -> anyhow::Result<Option<Halt>> {
+        let Some(best) = (0..self.made.len()).min_by_key(|&index| self.made[index].0) else { return Ok(None) };
+        let reverting = Checkpoint::before_editing(&self.root())?;
+        let reverted = self.made.drain(best..).rev().try_for_each(|(_, repair)| repair.take_back(false).map(drop));
+        reverting.finish()?;
+        let halted = self.review()?;
+        match reverted {
+            Ok(()) => Ok(halted),
+            Err(error) => Ok(Some(halt("Stopped", format!("The repairs cannot be reverted: {error:#}.")))),
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::checkpoint::{Checkpoint, Edit};
+use super::checkpoint::{Edit, History, Repair, Saved};
 use crate::local::git;
 use crate::local::ledger::{Ledger, Store};
 use crate::review::finding::{Finding, FindingScope};
@@ -28,9 +28,9 @@ pub fn policy_files(policy: &Policy) -> anyhow::Result<Patterns> {
 
 /// Whether the edit touches what shows the finding, and so could hide it without repairing it.
 fn weakens(edit: &Edit, finding: &Finding, policy: &Policy) -> bool {
-    let path = edit.name();
+    let path = &edit.path;
     if let Some(test) = finding.test() {
-        return test.path == path;
+        return test.path == *path;
     }
     let command = policy.reviewer(&finding.reviewer).and_then(|reviewer| reviewer.command.as_ref());
     let Some(command) = command.filter(|_| finding.scope == FindingScope::Change) else { return false };
@@ -38,8 +38,8 @@ fn weakens(edit: &Edit, finding: &Finding, policy: &Policy) -> bool {
     let says = |wanted: &str| {
         command.run.split(|c: char| c.is_whitespace() || "/;&|\"'()".contains(c)).any(|word| word == wanted)
     };
-    is_test(&path)
-        || (edit.is_deleted && says(name))
+    is_test(path)
+        || (edit.is_deleted() && says(name))
         || RUNNERS.iter().any(|&(runner, file)| file == name && says(runner))
 }
 
@@ -51,41 +51,54 @@ pub struct Proven<'a> {
     pub job: Option<&'a String>,
 }
 
-/// Takes back the edits of the policy and of the proofs, and says which. Other edits stay.
+/// Takes back the edits of the policy and of the proofs. Says which, and where they are saved. Other edits stay.
 pub fn put_back_files(
-    root: &Path,
-    before: &Checkpoint,
+    repair: &mut Repair,
     policy: &Policy,
     proven: &Proven,
-) -> anyhow::Result<Vec<String>> {
-    let (present, policy_files) = (Checkpoint::take(root)?, policy_files(policy)?);
+) -> anyhow::Result<Option<(String, Option<Saved>)>> {
+    let policy_files = policy_files(policy)?;
     let (mut refused, mut reasons) = (Vec::new(), Vec::new());
-    for edit in before.edits_until(&present)? {
-        let finding = proven.findings.iter().find(|finding| weakens(&edit, finding, policy));
-        let job = proven.job.filter(|_| is_test(&edit.name()) || edit.path.starts_with(b".github/workflows/"));
-        let what = match finding.map(|finding| &finding.id).or(job).filter(|_| !edit.is_new) {
-            _ if policy_files.matches(&edit.name()) => "the review policy".to_owned(),
+    for edit in repair.edits() {
+        let finding = proven.findings.iter().find(|finding| weakens(edit, finding, policy));
+        let job = proven.job.filter(|_| is_test(&edit.path) || edit.path.starts_with(".github/workflows/"));
+        let what = match finding.map(|finding| &finding.id).or(job).filter(|_| !edit.is_new()) {
+            _ if policy_files.matches(&edit.path) => "the review policy".to_owned(),
             Some(name) => format!("part of the proof of {name}; if it is wrong, pass --allow-test-edits"),
             None => continue,
         };
-        let verb = if edit.is_deleted { "deleted" } else { "edited" };
-        reasons.push(format!("{verb} {} ({what})", edit.name()));
-        refused.push(edit);
+        let verb = if edit.is_deleted() { "deleted" } else { "edited" };
+        reasons.push(format!("{verb} {} ({what})", edit.path));
+        refused.push(edit.path.clone());
     }
     if refused.is_empty() {
-        return Ok(vec![]);
+        return Ok(None);
     }
-    before.put_back(&present, &refused)?;
-    Ok(vec![format!("The repairer {}. That was put back.", some_of(&reasons))])
+    let saved = repair.put_back(&refused)?;
+    Ok(Some((format!("The repairer {}. That was put back.", some_of(&reasons)), saved)))
 }
 
-/// Writes `kept` back, with any new dispute, and says what else was found there.
+/// What happened to the ledger during a repair.
+#[derive(Default)]
+pub struct Tampering {
+    pub offence: Option<String>,
+    /// The ledger that was found, if any of it was dropped.
+    pub saved: Option<Saved>,
+}
+
+/// Writes `kept` back, with any new dispute.
 ///
 /// A review that the repairer ran for itself is no offence, but it is dropped: it may have had another policy.
-pub fn put_back_ledger(root: &Path, branch: &str, mut kept: Ledger) -> anyhow::Result<Option<String>> {
-    let mut store = Store::of(root, &git::common_dir(root)?, branch.to_owned());
+pub fn put_back_ledger(root: &Path, branch: &str, mut kept: Ledger) -> anyhow::Result<Tampering> {
+    let git_dir = git::common_dir(root)?;
+    let mut store = Store::of(root, &git_dir, branch.to_owned());
     store.lock(|_| ())?;
     let found = store.load().unwrap_or_default();
+    let file = store.path();
+    let mut saved = None;
+    if (found.record != kept.record || found.waivers != kept.waivers) && file.exists() {
+        saved = Some(History::of(root)?.save(&git_dir, &[file.strip_prefix(&git_dir)?])?);
+    }
     let has_reviewed = found.record.rounds.iter().rev().skip(1).any(|round| Some(round) == kept.record.rounds.last());
     let offence = if found.record != kept.record && !has_reviewed {
         Some("The ledger was edited during the repair. It was put back.")
@@ -96,5 +109,5 @@ pub fn put_back_ledger(root: &Path, branch: &str, mut kept: Ledger) -> anyhow::R
         None
     };
     store.overwrite(&kept)?;
-    Ok(offence.map(str::to_owned))
+    Ok(Tampering { offence: offence.map(str::to_owned), saved })
 }

@@ -14,6 +14,8 @@ pub mod investigate;
 pub mod program;
 pub mod pull;
 pub mod repairer;
+mod replacement;
+pub mod supervisor;
 pub mod test_gen;
 pub mod trace;
 pub mod triage;

@@ -2,19 +2,20 @@
 
 use std::io;
 use std::path::Path;
-use std::process::Command;
+use std::process::Child;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
-use anyhow::{bail, ensure};
-use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+use anyhow::ensure;
+use rustix::process::{Pid, Signal, kill_process};
 use signal_hook::{flag, low_level};
 
+use super::checkpoint::OpenRepair;
+use super::supervisor::{self, INTERRUPTS, PAUSE, STOP};
 use crate::source::as_input;
 use crate::workspace::shim::Processes;
 
-const PAUSE: Duration = Duration::from_millis(10);
 /// How long it may take to end by itself after an interrupt, which reaches it too.
 const GRACE: Duration = Duration::from_secs(3);
 
@@ -30,7 +31,7 @@ pub struct Program<'a> {
 impl<'a> Program<'a> {
     pub fn new(script: &'a str, time_limit: Duration) -> io::Result<Self> {
         let program = Self { script, time_limit, is_mortal: Arc::new(true.into()), signal: Arc::default() };
-        for signal in [SIGINT, SIGTERM, SIGHUP] {
+        for signal in INTERRUPTS.map(Signal::as_raw) {
             flag::register_conditional_default(signal, program.is_mortal.clone())?;
             flag::register_usize(signal, program.signal.clone(), signal as usize)?;
         }
@@ -38,27 +39,40 @@ impl<'a> Program<'a> {
     }
 
     /// An interrupt ends the program, and is held back until [`Self::obey_signals`].
-    pub(super) fn run(&self, root: &Path, brief: &str) -> anyhow::Result<()> {
+    pub(super) fn run(&self, root: &Path, brief: &str, repair: &OpenRepair) -> anyhow::Result<()> {
         let input = as_input(brief.as_bytes())?;
-        // It stays in our process group, where it can use the terminal. So its descendants are adopted, to be ended.
         let processes = Processes::adopt()?;
         self.is_mortal.store(false, Ordering::SeqCst);
-        let mut shell = Command::new("sh");
+        let mut command = supervisor::command(&repair.folder, self.script);
         // Standard output is kept for the result.
-        let mut shell = shell.args(["-c", self.script]).current_dir(root).stdin(input).stdout(io::stderr()).spawn()?;
+        let mut supervisor = command.current_dir(root).stdin(input).stdout(io::stderr()).spawn()?;
+        let is_in_time = self.wait_for(&mut supervisor)?;
+        if !is_in_time {
+            kill_process(Pid::from_child(&supervisor), STOP)?;
+        }
+        let status = supervisor.wait()?;
+        if status.code().is_none() {
+            // The supervisor was killed, and what it watched over has passed to us.
+            processes.kill_all()?;
+        }
+        ensure!(is_in_time, "it did not end in {}; raise --with-timeout", humantime::format_duration(self.time_limit));
+        ensure!(status.success(), "it ended with {status}");
+        Ok(())
+    }
+
+    /// Says whether it ended in time.
+    fn wait_for(&self, supervisor: &mut Child) -> io::Result<bool> {
         let (started, mut time_limit) = (Instant::now(), self.time_limit);
         while started.elapsed() < time_limit {
-            if let Some(status) = shell.try_wait()? {
-                ensure!(status.success(), "it ended with {status}");
-                return Ok(());
+            if supervisor.try_wait()?.is_some() {
+                return Ok(true);
             }
             if self.signal.load(Ordering::SeqCst) != 0 {
                 time_limit = time_limit.min(started.elapsed() + GRACE);
             }
             std::thread::sleep(PAUSE);
         }
-        processes.kill_all()?;
-        bail!("it did not end in {}; raise --with-timeout", humantime::format_duration(self.time_limit))
+        Ok(false)
     }
 
     /// For when the guards have put back what they must.

@@ -2,10 +2,14 @@
 
 use std::collections::BTreeMap;
 
+use anyhow::ensure;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::bench::Bench;
+use super::checkpoint::{Checkpoint, Position, Repair};
+use super::draft::Draft;
+use super::guard;
 use super::program::Program;
 use crate::local::Subject;
 use crate::local::decide::Branch;
@@ -50,23 +54,58 @@ struct Objection {
     evidence: String,
 }
 
+/// What came of one repair.
+pub(super) struct Attempt {
+    /// What the agent says that it did, which proves nothing.
+    pub said: anyhow::Result<Option<String>>,
+    /// `None` if no file was written.
+    pub repair: Option<Repair>,
+    /// What a program did to the ledger, if anything.
+    pub tampering: guard::Tampering,
+}
+
 impl Repairer<'_> {
-    /// Edits the work tree, and perhaps files disputes. Returns what the agent says that it did, which proves nothing.
+    /// Edits the work tree, and perhaps files disputes.
     pub(super) fn repair(
         self,
         subject: &Subject,
-        record: &Record,
+        start: &Position,
         brief: &Brief,
         mode: Mode,
-    ) -> anyhow::Result<Option<String>> {
+    ) -> anyhow::Result<Attempt> {
+        let root = subject.source.root();
+        let ledger = Branch::read(root)?.ledger;
         match self {
-            Self::Program(program) => program.run(subject.source.root(), &json::text(brief)).map(|()| None),
-            Self::Agent(model) => run_agent(model, &Bench::new(subject, mode)?, record, brief).map(Some),
+            Self::Program(program) => {
+                let repair = Checkpoint::before_editing(root)?;
+                let said = program.run(root, &json::text(brief), &repair).map(|()| None);
+                let tampering = guard::put_back_ledger(root, &start.branch, ledger);
+                Ok(Attempt { said, repair: Some(repair.finish()?), tampering: tampering? })
+            }
+            Self::Agent(model) => {
+                let mut repair = None;
+                // The agent only drafts. What changes on disk while it works is the user's, and no part of the repair.
+                let deliver = |draft: &Draft| {
+                    ensure!(start.is_kept(root), "{} was left or rewritten, so nothing was written", start.branch);
+                    let open = Checkpoint::before_editing(root)?;
+                    let applied = draft.apply();
+                    repair = Some(open.finish()?);
+                    applied
+                };
+                let said = run_agent(model, &Bench::new(subject, mode)?, &ledger.record, brief, deliver).map(Some);
+                Ok(Attempt { said, repair, tampering: guard::Tampering::default() })
+            }
         }
     }
 }
 
-fn run_agent(model: Model, bench: &Bench, record: &Record, brief: &Brief) -> anyhow::Result<String> {
+fn run_agent(
+    model: Model,
+    bench: &Bench,
+    record: &Record,
+    brief: &Brief,
+    deliver: impl FnOnce(&Draft) -> anyhow::Result<()>,
+) -> anyhow::Result<String> {
     let material = super::describe::diff(bench.source, model)?
         + &data("The brief", &super::fitted(&serde_json::to_string(brief)?, model));
     let mut tools = bench.tools();
@@ -77,7 +116,7 @@ fn run_agent(model: Model, bench: &Bench, record: &Record, brief: &Brief) -> any
                 |Objection { finding, evidence }| Dispute { finding, evidence, ..Dispute::default() }.aimed_at(record);
             Ok((answer.summary, answer.disputes.into_iter().map(aim).collect::<Result<Vec<_>, String>>()?))
         })?;
-    bench.draft.borrow().apply()?;
+    deliver(&bench.draft.borrow())?;
     for dispute in disputes {
         Branch::lock(bench.source.root(), |_| ())?.dispute(dispute)?;
     }

@@ -1,6 +1,7 @@
 //! `reviewrun fix`, with scripted repairers and models.
 
 mod pull;
+mod undo;
 
 use std::fs;
 use std::os::unix::process::CommandExt;
@@ -172,7 +173,7 @@ fn each_round_can_be_undone_after_an_interrupt_too() {
     assert_eq!((repo.git(&["status", "--porcelain"]), repo.git(&["show", ":staged.txt"])), (status, "staged".into()));
     repo.run("fix --undo").expect(2, &["no repair to undo"]);
 
-    repo.git(&undone.out.rsplit_once(": git ").unwrap().1.split_whitespace().collect::<Vec<_>>());
+    undo::take_the_way_back(&undone);
     assert_eq!(repo.read("new.txt"), "x\n");
 }
 
