@@ -1,6 +1,7 @@
 //! Finds the branch that a local change will be merged into.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 
 use super::git::{self, Git};
 use super::repository::{Named, Repository};
@@ -10,6 +11,8 @@ const USUAL_NAMES: [&str; 7] = ["main", "master", "trunk", "develop", "developme
 
 /// The base branch, here and at the remote. At least one is there.
 pub struct BaseBranch {
+    /// Without the name of a remote.
+    pub name: String,
     pub local: Option<Named>,
     pub remote: Option<Named>,
 }
@@ -22,7 +25,15 @@ struct Ref {
 }
 
 impl BaseBranch {
-    pub fn find(repository: &Repository) -> Result<Self> {
+    /// That of the checkout that holds `folder`, if it can be told.
+    pub fn around(folder: &Path) -> Result<Option<Self>> {
+        match Self::find(&Repository::around(folder)?) {
+            Err(Error::NoBase) => Ok(None),
+            found => found.map(Some),
+        }
+    }
+
+    pub(super) fn find(repository: &Repository) -> Result<Self> {
         let refs = refs(repository)?;
         let named = |name: &str| {
             let short = name.strip_prefix("refs/heads/").or_else(|| name.strip_prefix("refs/remotes/"))?;
@@ -42,7 +53,7 @@ impl BaseBranch {
             let local = format!("refs/heads/{name}");
             let tracked = refs.get(&local).and_then(|local| named(&local.upstream));
             let remote = remotes.iter().find_map(|remote| named(&format!("refs/remotes/{remote}/{name}")));
-            let base = Self { local: named(&local), remote: remote.or(tracked) };
+            let base = Self { name: name.to_owned(), local: named(&local), remote: remote.or(tracked) };
             if base.local.is_some() || base.remote.is_some() {
                 return Ok(base);
             }
@@ -51,7 +62,7 @@ impl BaseBranch {
     }
 
     /// The local branch only if it is ahead and is not the one under review, whose unpushed commits are the change.
-    pub fn for_work_on(self, branch: Option<&str>, repository: &Repository) -> Result<Named> {
+    pub(super) fn for_work_on(self, branch: Option<&str>, repository: &Repository) -> Result<Named> {
         match (self.local, self.remote) {
             (Some(local), Some(remote)) => {
                 let other = branch.is_some_and(|branch| branch != local.name);

@@ -30,6 +30,7 @@ use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 
+pub use self::base_branch::BaseBranch;
 use self::content::Loader;
 pub use self::discover::{Target, discover};
 pub use self::error::{Error, Result};

@@ -77,6 +77,17 @@ impl Source {
             },
         };
         let merge_base = if is_first_push { String::new() } else { repository.merge_base(&base, &head, &[])? };
+        Self::between(repository, base, merge_base, head)
+    }
+
+    /// One local commit, all of whose files count as new. `base` only gives the policy.
+    pub fn whole_history(path: &Path, base: &str, head: &str) -> Result<Self> {
+        let repository = Repository::around(path)?;
+        let (base, head) = (repository.find(base)?, repository.find(head)?);
+        Self::between(repository, base, String::new(), head)
+    }
+
+    fn between(repository: Repository, base: Named, merge_base: String, head: Named) -> Result<Self> {
         let branch = repository.branch_at(&head)?;
         let scratch = Scratch::over(&repository, head.id.len())?;
         let commits = Commits { base: base.id, merge_base, head: head.id };
