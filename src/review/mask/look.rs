@@ -82,10 +82,14 @@ fn of_joined_words(value: &str, digits: usize) -> Look {
     let is_path_or_constant = value.contains(['/', ':']) || !value.bytes().any(|byte| byte.is_ascii_lowercase());
     let is_passphrase = words.len() >= 4 && value.bytes().all(|byte| byte.is_ascii_lowercase() || byte == b'-');
     let is_capitalized = value.starts_with(|first: char| first.is_ascii_uppercase());
+    let pairs = Pairs::of(value);
+    let is_jumbled = pairs.all >= 12 && pairs.usual * 100 <= pairs.all * 66 && words.len() > pairs.all / 4;
     if is_path_or_constant {
         Look::Plain
-    } else if digits > 2 && is_capitalized && !is_label {
+    } else if !is_label && ((digits > 2 && is_capitalized) || (is_jumbled && value != value.to_ascii_lowercase())) {
         Look::Mixed
+    } else if digits > 4 && words.len() == 1 {
+        Look::Word
     } else if digits > 2 || (is_passphrase && !is_label) {
         Look::Phrase
     } else {

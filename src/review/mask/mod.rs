@@ -70,7 +70,7 @@ pub enum Form {
     Known(&'static str),
     /// Assigned to a secret-like name, and surely no code: a string, a command's option, or random text.
     Quoted,
-    /// `NAME=value`, as in a shell.
+    /// With no quotes, as in a shell's `NAME=value`. It is a literal in any file but code.
     Variable,
     /// `name: value` or `name = value`, which is a literal only in a settings file.
     Setting,

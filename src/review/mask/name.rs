@@ -29,7 +29,7 @@ const RECEIPT_TOKENS: &str = "client request update change starting action delta
 /// Keys that look something up.
 const LOOKUP_KEYS: &str = "cache primary foreign partition sort range hash row object storage bucket file project \
     issue routing unique dedup map index lookup query translation message item node state gpg pgp host websocket \
-    socket trace request resource asset content meta metadata tree commit s";
+    socket trace request resource asset content meta metadata tree commit s recv";
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Name {
@@ -70,6 +70,7 @@ fn owner_word(owner: &str) -> &str {
 fn as_last_word(name: &str, kind: &str, last: &str) -> Option<Look> {
     let is_chosen = is_upper_case(name) && is_among(kind, CHOSEN_SECRET_KINDS);
     match last {
+        // The working folder, or a password for ODBC.
         "pwd" if name == "PWD" => None,
         "pass" => is_among(kind, PASS_KINDS).then_some(Look::Phrase),
         "key" | "secret" if is_chosen => Some(Look::Phrase),
@@ -90,7 +91,7 @@ fn as_hint(words: &[String], kind: &str) -> Option<Look> {
         Some(index) if is_among(&words[index], PASSWORD_WORDS) => Some(Look::Mixed),
         Some(_) => Some(Look::Random),
         None if last == "key" => (!kind.is_empty() && !is_among(kind, LOOKUP_KEYS)).then_some(Look::Random),
-        None if is_among(last, "pass pw psk storepass keypass requirepass sshpass dbpass") => Some(Look::Mixed),
+        None if is_among(last, "pass pw pwd psk storepass keypass requirepass sshpass dbpass") => Some(Look::Mixed),
         None => (is_among(last, VAGUE_WORDS) || last.ends_with("pass")).then_some(Look::Random),
     }
 }

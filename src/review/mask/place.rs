@@ -16,7 +16,7 @@ struct Place {
 const IN_URL: &str = "a password in a URL";
 const IN_COMMAND: &str = "a password in a command";
 
-static PLACES: [Place; 11] = [
+static PLACES: [Place; 12] = [
     Place {
         what: IN_URL,
         search: Search::new(
@@ -73,7 +73,7 @@ static PLACES: [Place; 11] = [
             r#"(?x) \b(?:
                 (?:mysql|mariadb)\w* \x20 (?:[^\n|;]*?\x20)? -p
               | (?:sshpass|mongo\w*|login) \x20 (?:[^\n|;]*?\x20)? -p\x20?
-              | (?:sqlcmd|bcp|mosquitto_\w+|ipmitool) \x20 (?:[^\n|;]*?\x20)? -P\x20
+              | (?:sqlcmd|bcp|mosquitto_\w+|ipmitool|zip|unzip) \x20 (?:[^\n|;]*?\x20)? -P\x20
               | (?:redis|valkey)-cli \x20 (?:[^\n|;]*?\x20)? -a\x20
               | ldap\w+ \x20 (?:[^\n|;]*?\x20)? -w\x20
             ) ["']? ([^\s"'`]+)"#,
@@ -84,10 +84,11 @@ static PLACES: [Place; 11] = [
     Place {
         what: IN_COMMAND,
         search: Search::new(
-            &["passwd", "-stdin", " pass:", "SecureString"],
+            &["passwd", "-stdin", " pass:", "SecureString", "add_user ", "vault login "],
             r#"(?x)
               echo \x20 (?:-n\x20)? ["']? (?:\w+:)? ([^\s"'`]+) ["']? \x20?\| [^\n|]* (?:chpasswd|-stdin)
             | htpasswd \x20 -\w*b\w* (?:\x20[^\s"']+){1,2} \x20 ["']? ([^\s"'`>|]+)
+            | (?:add_user\x20\S+|vault\x20login) \x20 ["']? ([^\s"'`]+)
             | -pass\w* \x20 pass: ([^\s"'`]+)
             | ConvertTo-SecureString \x20 (?:-String\x20)? ["'] ([^\s"']+)"#,
         ),
@@ -122,6 +123,19 @@ static PLACES: [Place; 11] = [
             r#"(?x)
               (?: (?:Basic|Digest|Plain)Auth | auth= | Credentials? | getConnection | \.login | mysqli\w* | PDO ) \(
               (?: \s* (?:"[^"\n]*"|'[^'\n]*'|[\w$.]+) , ){1,2}? \s* ["']([^\s"':]{8,})["']"#,
+        ),
+        least: Look::Mixed,
+        hides_all: false,
+    },
+    Place {
+        what: "a secret in a call",
+        search: Search::new(
+            &["jwt.", "createHmac(", "connect(\"", "connect('", "FTP(", "Fernet("],
+            r#"(?x)
+              (?: (?: jwt\.(?:sign|verify|encode|decode) | createHmac ) \( (?:\{[^{}]*\}|[^,()\n]+) ,
+                | (?: connect | FTP ) \( (?: \s* ["'][^"'\n]*["'] , ){2}
+                | Fernet \(
+              ) \s* b?["']([^\s"']{8,})["']"#,
         ),
         least: Look::Mixed,
         hides_all: false,

@@ -29,7 +29,7 @@ struct Syntax {
 const QUOTES: &[&str] = &["\"", "'", "`", "&quot;"];
 
 /// The first that fits counts.
-static SYNTAXES: [Syntax; 14] = [
+static SYNTAXES: [Syntax; 15] = [
     // A variable of a Kubernetes container, or a block in YAML.
     Syntax {
         lead: None,
@@ -44,7 +44,7 @@ static SYNTAXES: [Syntax; 14] = [
             &["alue", "efault"],
             r#"(?x)^ \\?["']? [\x20,:={]* \s*
                (?: "?(?i:type|description|noecho|sensitive|required)"? \x20*[:=] .*\n \s* ){0,3}
-               \\?["']? (?:[vV]alue|ParameterValue|[dD]efault) \\?["']? \x20*[:=]\x20*"#,
+               \\?["']? (?:(?:android:)?[vV]alue|ParameterValue|[dD]efault) \\?["']? \x20*[:=]\x20*"#,
         ),
         bare: Some(Form::Setting),
         least: Some(Look::Phrase),
@@ -117,6 +117,13 @@ static SYNTAXES: [Syntax; 14] = [
         bare: Some(Form::Quoted),
         least: None,
     },
+    // As Java's tools take options: `-storepass …`.
+    Syntax {
+        lead: Some(Search::new(&[" -"], r" -$")),
+        operator: Search::new(&[], r"^ +"),
+        bare: Some(Form::Quoted),
+        least: Some(Look::Mixed),
+    },
     // A setting or a variable. Not the key in `arn:secret:name`.
     Syntax {
         lead: None,
@@ -127,12 +134,12 @@ static SYNTAXES: [Syntax; 14] = [
     // As in Gradle and SQL: `storePassword "…"`.
     Syntax {
         lead: None,
-        operator: Search::new(QUOTES, r#"^ +(?P<opening>["'])"#),
+        operator: Search::new(QUOTES, r#"^ +(?P<opening>["'][\w!@#$%^&*])"#),
         bare: None,
         least: Some(Look::Mixed),
     },
     // A builder or a constructor: `.apiKey("…")`.
-    Syntax { lead: None, operator: Search::new(QUOTES, r"^\("), bare: None, least: Some(Look::Random) },
+    Syntax { lead: None, operator: Search::new(QUOTES, r"^[({]"), bare: None, least: Some(Look::Random) },
     // Whatever else parts a name from a value that can only be a secret.
     Syntax {
         lead: None,
@@ -145,7 +152,7 @@ static SYNTAXES: [Syntax; 14] = [
 static OPENING: Search = Search::new(QUOTES, r#"^(?:[bBrRuUN@]?#?("""|'''|\\*["'`])|(&quot;))"#);
 static LINE_START: Search = Search::new(&[], r"(?:^|\n)[ \t]*(?:- |export )?[\w.:/-]*$");
 static CODE: Search =
-    Search::new(&[], r"^[&*!]*[A-Za-z_][A-Za-z_]*\d{0,2}(?:[(\[<]|\??\.[A-Za-z_]|::|->|$)|^[=>(\[{|]");
+    Search::new(&[], r"^[&*!]*[A-Za-z_][A-Za-z_]*\d{0,2}(?:[(\[<]|\??\.[A-Za-z_]|::|->|$)|^[a-z]\w*\(|^[=>(\[{|]");
 
 pub fn assigned(text: &str, label: &Range<usize>) -> Option<Assigned> {
     let ahead = after(text, label.end, 300);
@@ -228,9 +235,15 @@ fn bare(text: &str, label: &Range<usize>, start: usize, form: Form) -> Option<(R
     let form = match form {
         _ if is_token(value) => Form::Quoted,
         _ if is_call_or_path(value) => Form::Setting,
+        // It counts in scripts and notes too.
+        Form::Setting if is_like_password(value, &text[label.end..start]) => Form::Variable,
         form => form,
     };
     (!value.is_empty()).then_some((start..start + value.len(), form))
+}
+
+fn is_like_password(value: &str, operator: &str) -> bool {
+    look::of(value) >= Look::Mixed && (operator == "=" || !value.ends_with(|end: char| end.is_ascii_alphabetic()))
 }
 
 /// Up to a space, a quote, an escaped line end, or one of the `stops`.

@@ -14,7 +14,8 @@ static REFERENCE: Search = Search::new(
     &["$", "{", "%", "<", "((", "@", "__"],
     r"(?x)
       ^\$[A-Z_][A-Z_0-9]*$ | ^%[\w(]\w*[%)]?s?$ | ^<.*>$ | ^<%.* | ^@[\w.-]+@$ | ^__\w+__$ | ^\(\([\w./-]+(?:\)\)|$)
-    | [$\#]\{[^}]*(?:\}|$) | \$\([\w./-]*(?:\)|\s.*|$) | \{\{[^}]*(?:\}\}|$) | \{%.* | %[A-Z_]{3,}%
+    | [$\#@]\{[^}]*(?:\}|$) | \$\([\w./-]*(?:\)|\s.*|$) | \{\{[^}]*(?:\}\}|$) | \{%.* | %[A-Z_]{3,}%
+    | %\([a-z_]+\)\d*[sdr]
     | \{(?:\d?|[a-zA-Z_.\[\]]{2,}\d?)\}",
 );
 /// Random by nature, and safe to publish: hashes, ciphertext, public keys, and the addresses of secrets.
@@ -23,8 +24,9 @@ static PUBLIC_DATA: Search = Search::new(
     r"(?x)^(?:
       \$(?:2[abxy]?|argon2\w*|apr1|scrypt|pbkdf2[\w-]*|[156PHy])\$ | (?i:pbkdf2|argon2|bcrypt|scrypt|md5|(?:scram-)?sha-?\d+)\w*[$:-]
     | \*[0-9A-F]{40}$ | md5[0-9a-f]{32}$ | \{[A-Za-z][\w-]{2,14}\} | \{[\w+/]+=*\}?$
-    | ENC[\[(:] | (?i:enc|encrypted|secure|kms|sealed): | \$ANSIBLE_VAULT | AQICAH | AQECAH | CiQA | U2FsdGVkX1 | gAAAAA
+    | ENC[\[(:] | EJ\[ | (?i:enc|encrypted|secure|kms|sealed): | \$ANSIBLE_VAULT | AQICAH | AQECAH | CiQA | U2FsdGVkX1 | gAAAAA
     | Ag[A-D][\w+/]{300} | pk_(?:live|test)_ | pk\.eyJ | phc_ | age1[a-z0-9]{58}$ | 0x[[:xdigit:]]{40}$
+    | \#[[:xdigit:]]{8}$
     | [a-z][a-z0-9+-]*:\\?/\\?/ | arn: | urn: | projects/[^/]+/ | /subscriptions/ | @Microsoft\.KeyVault
     | (?:vault|ssm|aws\w*|secretsmanager|secrets?|env|file|classpath|keyring|keyvault|ref):
     )",
@@ -35,8 +37,11 @@ static OTHER_DATA: Search = Search::new(
     r#"(?x)
     ^(?: [$*&:@!\#][A-Za-z_][\w.:/-]*$ | \$[\w.]+(?:\[|->) | \.{0,2}/[\w.-]+/ | ~/ | [A-Z]:\\ | [\^~>=<v]*\d+\.\d+
        | \d{4}-\d\d-\d\d | [\w.+-]+@[\w-]+\.[a-z.]+$ | [a-z]+=[\w.-]+(?:,|$) | \.[a-z][\w-]+$
-       | (?:input|form|div|button|span)[\#.:] )
-    | \.(?:json|pem|key|crt|txt|ya?ml|html|js|ts|py|p12|pfx|jks|enc|gpg)$"#,
+       | (?:input|form|div|button|span)[\#.:] )"#,
+);
+static FILE: Search = Search::new(
+    &[".", "/"],
+    r"^[.~]{0,2}/[a-z_.-]{3,}/|\.(?:json|pem|key|crt|txt|ya?ml|html|js|ts|py|p12|pfx|jks|enc|gpg)$",
 );
 /// Syntax that hardly turns up by chance: of a selector, of a regular expression, of a template's function.
 static EXPRESSION: Search = Search::new(
@@ -83,13 +88,9 @@ pub fn is_placeholder(value: &str) -> bool {
 
 pub fn is_secret_like(value: &str, least: Look) -> bool {
     let look = look::of(value);
-    if look < least.max(Look::Phrase) || PUBLIC_DATA.is_in(value) || EXPRESSION.is_in(value) {
+    if look < least.max(Look::Phrase) || [&PUBLIC_DATA, &EXPRESSION, &FILE].iter().any(|other| other.is_in(value)) {
         return false;
     }
     let is_alphabet = least > Look::Word && value.to_ascii_lowercase().contains("abcdefghijklmnopqrstuvwxyz");
-    if is_alphabet {
-        return false;
-    }
-    let is_file = value.starts_with(['/', '.', '~']) && value.contains('.');
-    (look == Look::Random && !is_file) || !OTHER_DATA.is_in(value)
+    !is_alphabet && (look == Look::Random || !OTHER_DATA.is_in(value))
 }
