@@ -11,6 +11,7 @@ mod needs;
 mod rules;
 mod schema;
 mod services;
+mod test_report;
 mod tiers;
 mod workspace;
 
@@ -27,6 +28,7 @@ pub use self::model::{ModelApi, ModelConfig};
 pub use self::needs::Needs;
 pub use self::rules::{CustomRule, RuleLevel, RulesConfig};
 pub use self::services::WarmUp;
+pub use self::test_report::{TestReport, TestReportFormat};
 pub use self::tiers::Tier;
 pub use self::workspace::{Install, Resources, Service, WorkspaceConfig};
 use super::finding::Severity;

@@ -11,7 +11,7 @@ use crate::review::text;
 
 static OPENING: Search = Search::new(&[], r"(?i)<(?:\w+:)?testsuites?(?:[\s/>]|\z)");
 static INNER_TAG: Search = Search::new(&[], r"(?i)</?testcase\b|</testsuite");
-static SHAPE: Shape = Shape { name: "<testsuite>", opening: &OPENING, inner_tag: &INNER_TAG };
+pub static SHAPE: Shape = Shape { name: "<testsuite>", opening: &OPENING, inner_tag: &INNER_TAG };
 
 /// How Surefire and nextest list the failed tries of a test that they ran again.
 const FAILED_TRIES: [&str; 4] = ["flakyfailure", "flakyerror", "rerunfailure", "rerunerror"];
@@ -90,7 +90,7 @@ impl Reader {
     }
 }
 
-fn is_failure(node: &Element) -> bool {
+pub fn is_failure(node: &Element) -> bool {
     node.is("failure") || node.is("error")
 }
 

@@ -4,13 +4,13 @@ mod checkstyle;
 mod eslint;
 mod findings;
 mod json;
-mod junit;
+pub(crate) mod junit;
 mod lines;
 mod rdjson;
 mod sarif;
 #[cfg(test)]
 mod tests;
-mod xml;
+pub(crate) mod xml;
 
 use percent_encoding::percent_decode_str;
 

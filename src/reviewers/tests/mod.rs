@@ -1,0 +1,3 @@
+//! The `tests` reviewer.
+
+pub mod runner;

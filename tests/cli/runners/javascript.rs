@@ -1,0 +1,1 @@
+//! node:test, mocha, jest and vitest.
