@@ -133,7 +133,7 @@ fn undo(root: &Path, force: bool) -> anyhow::Result<ExitCode> {
     if !undone.left.is_empty() {
         let left = some_of(&undone.left);
         print_line(&format!(
-            "Not taken back, since git ignores them and they are large or have changed again: {left}."
+            "Not taken back, since git ignores them and they were not saved or have changed again: {left}."
         ))?;
     }
     if undone.has_new_commits {

@@ -273,3 +273,15 @@ fn a_checkpoint_of_0_2_0_is_not_pushed() {
     push(&repo, "--mirror").expect(0, &[]);
     assert_eq!(remote.git(&["for-each-ref", "refs/reviewrun"]), "");
 }
+
+#[test]
+fn the_waiver_of_one_private_key_does_not_cover_an_earlier_one() {
+    let key = |body: &str| format!("-----BEGIN {0}-----\n{1}\n{1}\n-----END {0}-----\n", "PRIVATE KEY", body.repeat(2));
+    let (_remote, repo) = hooked();
+    let real = repo.write("key.pem", key("MIIEvQIBADANBgkqhkiG9w0BAQEFAASC")).commit();
+    let made_up = repo.write("key.pem", key("BKcwggSjAgEAAoIBAQC7VJTUt9Us8cKj")).commit();
+    let id = repo.review("", 1)["findings"][0]["id"].take();
+    repo.run(&format!("waive {id} --reason 'It is made up.'")).expect(0, &[]);
+    let stopped = push(&repo, "work").expect(1, &[&format!("commit {} adds a secret", &real[..7])]);
+    assert!(!stopped.out.contains(&format!("commit {} adds", &made_up[..7])));
+}

@@ -25,7 +25,7 @@ pub struct Leaks<'a>(Vec<(&'a NewCommit, Leak)>);
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 enum Leak {
-    /// `text` is the whole line, and is never shown.
+    /// `text` is never shown.
     Secret {
         file: String,
         line: u32,
@@ -125,7 +125,7 @@ impl Scanner<'_> {
         let blocking =
             findings.iter().filter(|found| found.ignored.is_none() && self.policy.gate.blocks(found.severity));
         let leak = |finding: &Finding| {
-            let text = line_of(change, finding)?.to_owned();
+            let text = text_of(change, finding)?.to_owned();
             Some(Leak::Secret { file: finding.file.clone()?, line: finding.line?, text })
         };
         blocking.filter_map(leak).collect()
@@ -173,12 +173,16 @@ fn accepted_lines(source: &Source, at_head: &[Finding]) -> anyhow::Result<Vec<St
     let mut files = source.manifest().files.clone();
     files.retain(|file| accepted.iter().any(|finding| finding.file.as_ref() == Some(&file.path)));
     let change = source.read(&files)?;
-    Ok(accepted.iter().filter_map(|finding| line_of(&change, finding)).map(str::to_owned).collect())
+    Ok(accepted.iter().filter_map(|finding| text_of(&change, finding)).map(str::to_owned).collect())
 }
 
-fn line_of<'a>(change: &'a Change, finding: &Finding) -> Option<&'a str> {
+/// The finding's line or, as all private keys begin alike, the whole key.
+fn text_of<'a>(change: &'a Change, finding: &Finding) -> Option<&'a str> {
     let Content::Text(text) = &change.file(finding.file.as_ref()?)?.content else { return None };
-    text.text.lines().nth(finding.line?.checked_sub(1)? as usize)
+    let above = text.text.split_inclusive('\n').take(finding.line?.checked_sub(1)? as usize);
+    let rest = &text.text[above.map(str::len).sum::<usize>()..];
+    let line = rest.lines().next()?;
+    if line.contains("-----BEGIN") && !line.contains("-----END") { rest.split("-----END").next() } else { Some(line) }
 }
 
 /// For each commit, the files in which it differs from each of its parents, or from nothing.

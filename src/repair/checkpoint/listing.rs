@@ -83,14 +83,15 @@ fn add_ignored(root: &Path, ignored: BTreeSet<PathBuf>, listing: &mut Listing) {
     }
 }
 
-/// `top` and all under it, unless that is too much or some of it cannot be read.
+/// `top` and all under it, unless that is too much, holds a repository, or some of it cannot be read.
 fn small_tree(root: &Path, top: &Path) -> Option<(Size, Vec<PathBuf>)> {
     let mut size = Size::default();
     let mut paths = vec![top.to_owned()];
     while let Some(path) = paths.get(size.paths) {
         let (found, inside) = look_at(root, path)?;
         size = size.plus(Size { paths: 1, bytes: if found.is_file() { found.len() } else { 0 } });
-        if !size.fits(IGNORED_EACH) {
+        // An ignored checkout, such as another work tree, is where somebody else works.
+        if !size.fits(IGNORED_EACH) || root.join(path).join(".git").exists() {
             return None;
         }
         paths.extend(inside);

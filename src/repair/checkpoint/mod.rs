@@ -1,10 +1,12 @@
 //! The way back from a repair: what it changed, byte for byte, kept in the git folder and under no ref.
 
+mod folder;
 mod history;
 mod index;
 pub mod legacy;
 mod listing;
 mod objects;
+mod open;
 mod repair;
 mod restore;
 mod state;
@@ -13,8 +15,10 @@ use std::path::Path;
 
 use anyhow::Context;
 
+pub use self::folder::hold;
 pub use self::history::{History, Saved};
-pub use self::repair::{OpenRepair, Repair, Undone, finish_abandoned, hold, undo};
+pub use self::open::{OpenRepair, finish_abandoned};
+pub use self::repair::{Repair, Undone, undo};
 pub use self::state::{Checkpoint, Edit};
 use super::unhooked::run;
 use crate::local::git;
