@@ -40,6 +40,9 @@ pub struct PullRequestStatus {
     /// The binding's ReviewPolicy.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub policy_ref: Option<String>,
+    /// Whether its scripts may read private registries. A fork's may only if the binding says so.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub uses_registries: bool,
     /// The pull request's title.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub title: Option<String>,

@@ -47,6 +47,9 @@ pub struct ReviewRepositorySpec {
     /// Review, or Wait for `/reviewrun retry` from someone with write access.
     #[serde(default)]
     pub forks: Intake,
+    /// Lets a fork's code read private registries with this namespace's credentials.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub forks_may_use_registries: bool,
     /// Lets an author with write access waive, defer and approve on their own pull request.
     #[serde(default)]
     pub authors_may_decide: bool,

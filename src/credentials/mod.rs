@@ -15,8 +15,12 @@ use crate::api::client::{Clients, cache};
 use crate::github::Login;
 use crate::review::text::decode;
 use crate::source::{SshLogin, address};
+use crate::workspace::registry;
 
 pub const LABEL: &str = "reviewrun.dev/credential";
+
+/// The keys that a credential for registries alone may have.
+const REGISTRY_KEYS: [&str; 5] = ["urls", "namespaces", "username", "registryToken", "registryAuthorization"];
 
 /// The credentials as they are now.
 #[derive(Clone)]
@@ -36,9 +40,21 @@ impl Credentials {
         Ok(Self(cache(api, watcher::Config::default().labels(LABEL)).await?))
     }
 
-    /// The credential that `namespace` may send to `url`.
+    /// The credential that `namespace` may send to `url`, for git, a forge or a model.
     pub fn find(&self, namespace: &str, url: &Url) -> Option<Credential> {
         choose(&self.0.state(), namespace, url)
+    }
+
+    /// What `namespace` may send with a read of this URL of a package registry.
+    pub fn registry_login(&self, namespace: &str, url: &Url) -> Option<registry::Login> {
+        choose_for_registry(&self.0.state(), namespace, url)?.registry()
+    }
+
+    /// The URLs of the registries for which `namespace` has a credential.
+    pub fn registry_urls(&self, namespace: &str) -> BTreeSet<Url> {
+        let secrets = self.0.state();
+        let marked = usable(&secrets, namespace).filter(|credential| credential.registry().is_some());
+        marked.flat_map(|credential| credential.urls()).collect()
     }
 
     /// Each value that any credential holds under this key, once.
@@ -47,29 +63,27 @@ impl Credentials {
     }
 }
 
-/// The one with the longest matching URL, and of those the first by name.
 fn choose(secrets: &[Arc<Secret>], namespace: &str, url: &Url) -> Option<Credential> {
+    closest(usable(secrets, namespace).filter(|credential| !credential.is_for_registries_alone()), url)
+}
+
+fn choose_for_registry(secrets: &[Arc<Secret>], namespace: &str, url: &Url) -> Option<Credential> {
+    closest(usable(secrets, namespace).filter(|credential| credential.registry().is_some()), url)
+}
+
+fn usable(secrets: &[Arc<Secret>], namespace: &str) -> impl Iterator<Item = Credential> {
     let credentials = secrets.iter().map(|secret| Credential::of(secret));
-    let usable =
-        credentials.filter(|credential| credential.list("namespaces").any(|name| name == "*" || name == namespace));
-    let matching = usable.filter_map(|credential| {
-        let closeness = credential.list("urls").filter_map(|prefix| covered_length(prefix, url)).max()?;
+    credentials.filter(move |credential| credential.list("namespaces").any(|name| name == "*" || name == namespace))
+}
+
+/// The one with the longest matching URL, and of those the first by name.
+fn closest(credentials: impl Iterator<Item = Credential>, url: &Url) -> Option<Credential> {
+    let matching = credentials.filter_map(|credential| {
+        let closeness = credential.urls().iter().filter_map(|prefix| address::covered_length(prefix, url)).max()?;
         Some((closeness, credential))
     });
     let best = matching.max_by(|(a, first), (b, second)| a.cmp(b).then_with(|| second.name.cmp(&first.name)));
     best.map(|(_, credential)| credential)
-}
-
-/// How much of the path `prefix` names, if `url` lies under it. Only whole path segments match.
-fn covered_length(prefix: &str, url: &Url) -> Option<usize> {
-    let prefix = Url::parse(prefix).ok()?;
-    let bare = |url: &Url| url.path().trim_end_matches('/').trim_end_matches(".git").to_owned();
-    let (folder, path) = (bare(&prefix), bare(url));
-    let inside = path.strip_prefix(&folder).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'));
-    // Some servers decode an escaped slash, or drop a `;`, and so find a `..` where we saw none.
-    let climbs = percent_encoding::percent_decode_str(&path).decode_utf8_lossy().contains("..");
-    let server = |url: &Url| (url.scheme().to_owned(), url.host_str().map(str::to_lowercase), address::port(url));
-    (server(&prefix) == server(url) && inside && !climbs).then_some(folder.len())
 }
 
 impl Credential {
@@ -102,6 +116,27 @@ impl Credential {
         items.filter(|item| !item.is_empty())
     }
 
+    fn urls(&self) -> Vec<Url> {
+        self.list("urls").filter_map(|url| Url::parse(url).ok()).collect()
+    }
+
+    /// How it signs in to a package registry. No other key's secret is ever sent for the workload.
+    fn registry(&self) -> Option<registry::Login> {
+        let source = format!("the credential {}", self.name);
+        if let Some(header) = self.get("registryAuthorization") {
+            return Some(registry::Login { authorization: header.to_owned(), source });
+        }
+        let token = self.get("registryToken")?;
+        Some(match self.get("username") {
+            Some(username) => registry::Login::basic(username, token, &source),
+            None => registry::Login::bearer(token, &source),
+        })
+    }
+
+    fn is_for_registries_alone(&self) -> bool {
+        self.registry().is_some() && self.values.keys().all(|key| REGISTRY_KEYS.contains(&key.as_str()))
+    }
+
     /// How it signs in to GitHub's API.
     pub fn github(&self) -> Option<Login<'_>> {
         let app = self.get("appId").zip(self.get("privateKey")).map(|(id, private_key)| Login::App { id, private_key });
@@ -131,7 +166,11 @@ mod tests {
     use super::*;
 
     fn secret(name: &str, urls: &str, namespaces: &str) -> Arc<Secret> {
-        let data = [("urls", urls), ("namespaces", namespaces), ("token", "t\r\n")];
+        secret_under("token", name, urls, namespaces)
+    }
+
+    fn secret_under(key: &str, name: &str, urls: &str, namespaces: &str) -> Arc<Secret> {
+        let data = [("urls", urls), ("namespaces", namespaces), (key, "t\r\n")];
         let data = data.map(|(key, value)| (key.to_owned(), ByteString(value.into())));
         let mut secret = Secret { data: Some(data.into()), ..Secret::default() };
         secret.metadata.name = Some(name.into());
@@ -164,6 +203,19 @@ mod tests {
             let chosen = choose(&secrets, namespace, &url.parse().unwrap());
             assert_eq!(chosen.map(|credential| credential.name).as_deref(), expected, "{namespace} {url}");
         }
+    }
+
+    #[test]
+    fn a_credential_for_git_and_one_for_registries_never_stand_in_for_each_other() {
+        let secrets = [
+            secret("git", "https://git.example/", "*"),
+            secret_under("registryToken", "packages", "https://git.example/acme/", "shop"),
+        ];
+        let url = "https://git.example/acme/sum".parse().unwrap();
+        assert_eq!(choose(&secrets, "shop", &url).unwrap().name, "git");
+        assert_eq!(choose_for_registry(&secrets, "shop", &url).unwrap().registry().unwrap().authorization, "Bearer t");
+        assert!(choose_for_registry(&secrets, "web", &url).is_none());
+        assert!(choose_for_registry(&secrets, "shop", &"https://git.example/other".parse().unwrap()).is_none());
     }
 
     #[test]

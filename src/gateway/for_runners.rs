@@ -14,6 +14,8 @@ use tokio_util::io::{ReaderStream, SyncIoBridge};
 use super::Gateway;
 use super::callers::Runner;
 use super::refusal::Refusal;
+use super::repositories::blocking;
+use super::supplier::MirrorSupplier;
 use crate::api::client::create_once;
 use crate::api::settings::PRIVATE_CA_FILE;
 use crate::api::{ReviewDispute, ReviewRecord, ReviewReport, ReviewReportSpec, names};
@@ -66,12 +68,17 @@ pub async fn checkout(
     Query(checkout): Query<Checkout>,
 ) -> Result<Body, Refusal> {
     let source = open(&gateway, &runner).await?;
-    checkout.check(&source)?;
+    let supplier = MirrorSupplier::of(&gateway, &runner)?;
+    let (opened, reviewer) = (source.clone(), runner.reviewer.clone());
+    // Before the answer starts, while a failure can still be told with its cause.
+    let extras = blocking(move || Ok(checkout.gather(&opened, &reviewer, &supplier)?)).await?;
     let (writer, reader) = tokio::io::duplex(CHUNK_BYTES);
     let writing = tokio::task::spawn_blocking(move || {
         let mut out = io::BufWriter::with_capacity(CHUNK_BYTES, SyncIoBridge::new(writer));
-        let written =
-            checkout.write(&source, &runner.reviewer, &mut out).map_err(io::Error::other).and_then(|()| out.flush());
+        let written = checkout
+            .write(&source, &runner.reviewer, &extras, &mut out)
+            .map_err(io::Error::other)
+            .and_then(|()| out.flush());
         written.inspect_err(|error| tracing::info!(%error, "a checkout was cut short"))
     });
     // A failure breaks the response off, so that a part of the files is never taken for all of them.

@@ -12,10 +12,14 @@ mod for_controller;
 mod for_pull_requests;
 mod for_readers;
 mod for_runners;
+mod lfs;
 mod models;
+mod outbound;
 mod refusal;
+mod registries;
 mod repositories;
 mod store;
+mod supplier;
 mod tunnel;
 
 use std::path::PathBuf;
@@ -33,6 +37,7 @@ use tokio::signal::unix::{SignalKind, signal};
 
 use self::allowance::Allowance;
 use self::caches::Caches;
+use self::outbound::Outbound;
 use self::refusal::Refusal;
 use self::repositories::Repositories;
 use self::store::Store;
@@ -54,6 +59,7 @@ struct Gateway {
     service: GatewayService,
     repositories: Repositories,
     credentials: Credentials,
+    outbound: Outbound,
     store: Option<Store>,
     allowance: Option<Allowance>,
     caches: Option<Arc<Caches>>,
@@ -88,6 +94,7 @@ pub async fn run(settings: Settings, cache: PathBuf) -> anyhow::Result<()> {
         service: GatewayService::watch(&clients, &settings).await?,
         repositories: Repositories::new(cache, parse_size::parse_size(&settings.cache_size)?, credentials.clone())?,
         credentials,
+        outbound: Outbound::default(),
         client: clients.calls,
         settings,
     });
@@ -99,6 +106,8 @@ pub async fn run(settings: Settings, cache: PathBuf) -> anyhow::Result<()> {
         .route(protocol::CACHE_DISCARD, post(caches::routes::discard))
         .route(protocol::CANARY, get(canary::check))
         .route(protocol::ROOTS, get(for_runners::roots))
+        .route(protocol::REGISTRIES, get(registries::list))
+        .route(protocol::REGISTRY, post(registries::send))
         .route(protocol::REPORT, post(for_runners::report))
         .route(protocol::ARTIFACTS, post(artifacts::keep))
         .route(protocol::MODEL, post(models::call))

@@ -7,11 +7,12 @@ use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use tokio::sync::Semaphore;
+use url::Url;
 
 use super::addresses;
 use super::app_tokens::AppTokens;
 use super::refusal::Refusal;
-use crate::credentials::Credentials;
+use crate::credentials::{Credential, Credentials};
 use crate::protocol::Repository;
 use crate::review::digest::digest;
 use crate::review::outcome::Cause;
@@ -46,6 +47,30 @@ struct Recent {
     source: Arc<Source>,
 }
 
+/// A repository, as one namespace may reach it.
+pub struct Access {
+    pub url: Url,
+    credential: Option<Credential>,
+    /// Names the mirror.
+    key: String,
+}
+
+impl Access {
+    pub fn lacks_ssh_key(&self) -> bool {
+        self.url.scheme() == "ssh" && self.credential.as_ref().and_then(Credential::ssh).is_none()
+    }
+
+    /// At an address that a run may reach, and with no `Authorization` yet.
+    pub async fn remote(&self) -> Result<Remote, Cause> {
+        let url = &self.url;
+        // SSH takes the proxy that HTTPS does.
+        let scheme = if url.scheme() == "http" { "http" } else { "https" };
+        let pinned = addresses::resolve(scheme, url.host_str().unwrap_or_default(), address::port(url)).await?;
+        let ssh = self.credential.as_ref().and_then(Credential::ssh);
+        Ok(Remote { url: url.to_string(), authorization: None, ssh, pinned })
+    }
+}
+
 impl Repositories {
     pub fn new(cache: PathBuf, cache_bytes: u64, credentials: Credentials) -> std::io::Result<Self> {
         // A process that was killed may have left locks and half a fetch.
@@ -66,34 +91,53 @@ impl Repositories {
         })
     }
 
+    pub fn access(&self, namespace: &str, url: &str) -> Result<Access, Cause> {
+        let url =
+            address::fetchable(url).map_err(|error| Cause { reason: "UrlForbidden".to_owned(), ..error.cause() })?;
+        let credential = self.credentials.find(namespace, &url);
+        let key = digest(&(&url, credential.as_ref().map(|credential| &credential.version)), 32);
+        Ok(Access { url, credential, key })
+    }
+
+    pub async fn authorization(&self, access: &Access) -> Result<Option<String>, Refusal> {
+        self.app_tokens.git_authorization(access.credential.as_ref(), &access.url, &access.key).await
+    }
+
+    pub fn git_dir(&self, access: &Access) -> PathBuf {
+        self.folder.join(&access.key)
+    }
+
+    /// Refuses a download of LFS files that is larger than one fetch may be.
+    pub fn admit(&self, bytes: u64) -> Result<(), Cause> {
+        if bytes > self.fetch_bytes {
+            let message = "the LFS files do not fit the git cache; narrow `workspace.lfs`, or raise the chart's gateway.cacheSize";
+            return Err(Cause::new("TooLarge", message));
+        }
+        Ok(())
+    }
+
     /// Fetches what the cache lacks. Commits that it has need no network.
     pub async fn open(&self, repository: &Repository, base: &str, head: &str) -> Result<Arc<Source>, Refusal> {
-        let url = address::fetchable(&repository.url)
-            .map_err(|error| Cause { reason: "UrlForbidden".to_owned(), ..error.cause() })?;
-        let credential = self.credentials.find(&repository.namespace, &url);
-        let key = digest(&(&url, credential.as_ref().map(|credential| &credential.version)), 32);
+        let access = self.access(&repository.namespace, &repository.url)?;
         let whole = repository.whole;
         let is_wanted = |recent: &&Recent| {
             let commits = &recent.source.manifest().commits;
-            (&*recent.mirror, &*commits.base, &*commits.head) == (&*key, base, head)
+            (&*recent.mirror, &*commits.base, &*commits.head) == (&*access.key, base, head)
                 && commits.merge_base.is_empty() == whole
         };
         if let Some(recent) = self.recent.lock().iter().find(is_wanted) {
             return Ok(recent.source.clone());
         }
-        // SSH takes the proxy that HTTPS does.
-        let scheme = if url.scheme() == "http" { "http" } else { "https" };
-        let pinned = addresses::resolve(scheme, url.host_str().unwrap_or_default(), address::port(&url)).await?;
-        let authorization = self.app_tokens.git_authorization(credential.as_ref(), &url, &key).await?;
-        let remote = Remote { url: url.into(), authorization, ssh: credential.and_then(|found| found.ssh()), pinned };
+        let mut remote = access.remote().await?;
+        remote.authorization = self.authorization(&access).await?;
         let (this, base, head) = (self.clone(), base.to_owned(), head.to_owned());
         blocking(move || {
-            let mut commits = this.mirror(&key)?.resolve(&remote, &base, &head)?;
+            let mut commits = this.mirror(&access)?.resolve(&remote, &base, &head)?;
             if whole {
                 commits.merge_base.clear();
             }
-            let source = Arc::new(Source::commits(&this.folder.join(&key), &commits)?);
-            this.remember(Recent { mirror: key, source: source.clone() });
+            let source = Arc::new(Source::commits(&this.git_dir(&access), &commits)?);
+            this.remember(Recent { mirror: access.key, source: source.clone() });
             Ok(source)
         })
         .await
@@ -122,13 +166,16 @@ impl Repositories {
         .await
     }
 
-    fn mirror(&self, key: &str) -> Result<Arc<Mirror>, Refusal> {
+    pub fn mirror(&self, access: &Access) -> Result<Arc<Mirror>, Cause> {
         let mut mirrors = self.mirrors.lock();
-        let mirror = match mirrors.get(key) {
+        let mirror = match mirrors.get(&access.key) {
             Some(cached) => cached.mirror.clone(),
-            None => Arc::new(Mirror::open(&self.folder.join(key))?.with_size_limit(self.fetch_bytes)),
+            None => {
+                let mirror = Mirror::open(&self.git_dir(access)).map_err(|error| error.cause())?;
+                Arc::new(mirror.with_size_limit(self.fetch_bytes))
+            }
         };
-        mirrors.insert(key.to_owned(), Cached { mirror: mirror.clone(), used: Instant::now() });
+        mirrors.insert(access.key.clone(), Cached { mirror: mirror.clone(), used: Instant::now() });
         Ok(mirror)
     }
 
@@ -144,7 +191,9 @@ impl Repositories {
     }
 }
 
-async fn blocking<R: Send + 'static>(work: impl FnOnce() -> Result<R, Refusal> + Send + 'static) -> Result<R, Refusal> {
+pub async fn blocking<R: Send + 'static>(
+    work: impl FnOnce() -> Result<R, Refusal> + Send + 'static,
+) -> Result<R, Refusal> {
     let crashed = |error| Cause::new("GatewayError", format!("The gateway failed to read the change: {error}"));
     tokio::task::spawn_blocking(work).await.map_err(crashed)?
 }

@@ -51,6 +51,11 @@ impl GatewayClient {
         Ok(Self { http, run: run.to_owned() })
     }
 
+    /// For the same caller, with connections of its own.
+    pub fn apart(&self, patience: Duration) -> reqwest::Result<Self> {
+        Self::new(&self.run, patience)
+    }
+
     /// Read anew for each call, since the kubelet rotates the token.
     pub fn headers(&self) -> Result<[(&'static str, String); 2], CallError> {
         let token = std::fs::read_to_string(TOKEN_FILE).map_err(CallError::unavailable)?;
@@ -71,8 +76,16 @@ impl GatewayClient {
         path: &str,
         body: &impl Serialize,
     ) -> Result<R, CallError> {
-        let response = self.send(self.http.post(format!("http://{gateway}{path}")).json(body)).await?;
-        response.json().await.map_err(CallError::unavailable)
+        self.post_for_stream(gateway, path, body).await?.json().await.map_err(CallError::unavailable)
+    }
+
+    pub async fn post_for_stream(
+        &self,
+        gateway: SocketAddr,
+        path: &str,
+        body: &impl Serialize,
+    ) -> Result<Response, CallError> {
+        self.send(self.http.post(format!("http://{gateway}{path}")).json(body)).await
     }
 
     pub async fn upload(

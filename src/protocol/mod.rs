@@ -29,6 +29,8 @@ pub const AUDIENCE: &str = "reviewrun.dev/gateway";
 pub const TOKEN_FILE: &str = "/var/run/reviewrun/token";
 /// The run that a runner claims to belong to, as `namespace/name`. Its token must bear that out.
 pub const RUN_HEADER: &str = "reviewrun-run";
+/// In an answer to [`REGISTRY`]: the registry's own status and headers, in JSON. The body is the registry's.
+pub const REGISTRY_HEAD_HEADER: &str = "reviewrun-registry-head";
 
 /// For logs and artifacts. Short, since the report waits for them.
 pub const UPLOAD_PATIENCE: std::time::Duration = std::time::Duration::from_secs(20);
@@ -44,6 +46,8 @@ pub const TASK: &str = "/v1/task";
 pub const CHECKOUT: &str = "/v1/checkout";
 pub const CANARY: &str = "/v1/canary";
 pub const ROOTS: &str = "/v1/roots";
+pub const REGISTRIES: &str = "/v1/registries";
+pub const REGISTRY: &str = "/v1/registry";
 pub const REPORT: &str = "/v1/report";
 pub const ARTIFACTS: &str = "/v1/artifacts";
 pub const MODEL: &str = "/v1/model";

@@ -14,6 +14,11 @@ pub fn allows(patterns: &[String], host: &str, port: u16) -> bool {
     patterns.iter().filter_map(|pattern| parse(pattern)).any(|pattern| pattern.covers(&host, port))
 }
 
+/// Whether any pattern covers the server of this http or https URL.
+pub fn allows_url(patterns: &[String], url: &url::Url) -> bool {
+    url.host_str().zip(url.port_or_known_default()).is_some_and(|(host, port)| allows(patterns, host, port))
+}
+
 /// Says what is wrong with a pattern.
 pub fn check(pattern: &str) -> Result<(), String> {
     parse(pattern).map(drop).ok_or_else(|| {

@@ -7,6 +7,7 @@ mod new_lines;
 pub mod policy;
 mod recording;
 pub mod rules;
+mod submodules;
 mod syntax;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -26,7 +27,7 @@ use crate::review::outcome::{Cause, Outcome};
 use crate::review::policy::{Gate, Kind, Reviewer};
 use crate::review::record::Record;
 use crate::review::scope::Scope;
-use crate::source::{self, Source};
+use crate::source::{self, Module, Source};
 use crate::workspace::Sandbox;
 
 /// All that one reviewer is handed.
@@ -47,6 +48,9 @@ pub struct Task {
     pub base: Option<Base>,
     /// For a reviewer that calls a model.
     pub briefing: Option<Briefing>,
+    /// For a reviewer with a workspace: the submodules whose URLs the base does not name.
+    #[serde(default)]
+    pub new_submodules: Vec<Module>,
 }
 
 /// What a reviewer works with. A laptop and a pod each provide their own.
@@ -84,6 +88,9 @@ impl Task {
                 task.patch_since = source.diff_since(&round.head, &files)?;
             }
         }
+        if reviewer.runs_code() {
+            task.new_submodules = source.new_submodules();
+        }
         if needs.base {
             task.base = source.base()?;
         }
@@ -117,6 +124,7 @@ pub fn review(task: &Task, means: Means) -> Outcome {
         let message = format!("it crashed ({}); please report this as a bug", why.unwrap_or("no message"));
         Outcome::failed(Cause::new("Crashed", message))
     });
+    outcome.findings.extend(task.new_submodules.iter().map(submodules::new_url));
     outcome.duration_ms = u32::try_from(started.elapsed().as_millis()).unwrap_or(u32::MAX);
     if let Some(recording) = recording {
         recording.finish(&task.reviewer.name, &mut outcome);

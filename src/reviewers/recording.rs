@@ -11,6 +11,7 @@ use crate::review::evidence::{Evidence, Files, log_name};
 use crate::review::outcome::{Cause, Outcome};
 use crate::review::policy::Reviewer;
 use crate::workspace::cache::{Cache, Layer};
+use crate::workspace::registry::Registries;
 use crate::workspace::{Checkout, DialError, Sandbox, Workspace};
 
 /// Where logs and artifacts go.
@@ -68,6 +69,10 @@ impl Sandbox for Recording<'_> {
 
     fn trusted_roots(&self) -> Result<Option<String>, Cause> {
         self.sandbox.trusted_roots()
+    }
+
+    fn registries(&self, reviewer: &Reviewer) -> Result<Option<Box<dyn Registries>>, Cause> {
+        self.sandbox.registries(reviewer)
     }
 
     fn dial(&self, host: &str, port: u16) -> Result<TcpStream, DialError> {

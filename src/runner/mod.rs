@@ -5,6 +5,7 @@ mod canary;
 mod link;
 mod models;
 mod pod;
+mod registries;
 
 use std::net::SocketAddr;
 use std::time::Duration;

@@ -10,11 +10,13 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use super::link::Link;
+use super::registries::GatewayRegistries;
 use super::{cache, canary};
 use crate::protocol::{self, CallError, SHIM_FOLDER, SHIM_NAME, SHIM_SOCKET};
 use crate::review::outcome::Cause;
 use crate::review::policy::Reviewer;
 use crate::workspace::cache::{Cache, Found, Slot};
+use crate::workspace::registry::Registries;
 use crate::workspace::{Checkout, DialError, Sandbox, Workspace, dial};
 
 /// Where the workload can write, beside its root.
@@ -118,6 +120,10 @@ impl Sandbox for PodSandbox<'_> {
 
     fn trusted_roots(&self) -> Result<Option<String>, Cause> {
         self.link.insist(async |client| client.get_json(self.link.gateway, protocol::ROOTS).await)
+    }
+
+    fn registries(&self, _: &Reviewer) -> Result<Option<Box<dyn Registries>>, Cause> {
+        Ok(Some(Box::new(GatewayRegistries::ask(self.link)?)))
     }
 
     fn dial(&self, host: &str, port: u16) -> Result<TcpStream, DialError> {

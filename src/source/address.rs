@@ -38,6 +38,17 @@ pub fn port(url: &Url) -> u16 {
     url.port_or_known_default().unwrap_or(22)
 }
 
+/// How much of the path `prefix` names, if `url` lies under it. Only whole path segments match.
+pub fn covered_length(prefix: &Url, url: &Url) -> Option<usize> {
+    let bare = |url: &Url| url.path().trim_end_matches('/').trim_end_matches(".git").to_owned();
+    let (folder, path) = (bare(prefix), bare(url));
+    let inside = path.strip_prefix(&folder).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'));
+    // Some servers decode an escaped slash, or drop a `;`, and so find a `..` where we saw none.
+    let climbs = percent_encoding::percent_decode_str(&path).decode_utf8_lossy().contains("..");
+    let server = |url: &Url| (url.scheme().to_owned(), url.host_str().map(str::to_lowercase), port(url));
+    (server(prefix) == server(url) && inside && !climbs).then_some(folder.len())
+}
+
 /// A checkout's remote on the web, without the token that CI systems put in its URL.
 pub fn on_the_web(remote: &str) -> String {
     match parse(remote) {

@@ -1,19 +1,19 @@
-//! Writes one side's files as a tar archive, with just enough of a `.git` for `git diff`.
+//! Writes one side's files as a tar archive, with just enough of a `.git` for `git diff` and `git describe`.
 
 use std::collections::BTreeSet;
-use std::fs;
 use std::io::{self, Read, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use tar::{Builder, EntryType, Header};
 
 use super::error::Doing;
-use super::git::{self, Git, USE_TEMPORARY_FILE};
+use super::git::{self, Git};
+use super::git_folder::GitFolder;
+use super::limits::{self, Limit};
 use super::objects::{Store, read_up_to};
-use super::scratch::Scratch;
 use super::tree::{self, Listing, Mode};
-use super::{Error, Origin, Result, Source, disk, limits, names};
-use crate::review::change::{Commits, Side};
+use super::{Error, Extras, Origin, Result, Source, disk, names};
+use crate::review::change::Side;
 
 const WRITE: &str = "write the checkout";
 
@@ -22,38 +22,52 @@ impl Source {
     ///
     /// After an error, what was written may still look like a whole archive: throw it away.
     pub fn write_checkout(&self, out: impl Write) -> Result<()> {
-        self.write_side(Side::Head, out)
+        self.write_side(Side::Head, &Extras::default(), out)
     }
 
-    /// As [`Self::write_checkout`], for either side. The base's `.git` knows nothing of the head.
-    pub fn write_side(&self, side: Side, out: impl Write) -> Result<()> {
+    /// As [`Self::write_checkout`], for either side and with its extras. The base's `.git` knows nothing of the head.
+    pub fn write_side(&self, side: Side, extras: &Extras, out: impl Write) -> Result<()> {
         let mut archive = Archive::new(out);
-        let (own_store, files) = self.files_of(side)?;
-        archive.add_files(own_store.as_ref().unwrap_or(&self.store), &files)?;
-        if let (Origin::Git { trees, .. }, Some(scratch)) = (&self.origin, &self.store.scratch) {
-            let commits = &self.manifest.commits;
-            match side {
-                Side::Head => archive.add_git(scratch, commits, &trees.head)?,
-                Side::Base => {
-                    let only_base = Commits { head: commits.merge_base.clone(), ..commits.clone() };
-                    archive.add_git(scratch, &only_base, &trees.merge_base)?;
-                }
+        for part in self.parts(side, extras, PathBuf::new()) {
+            let (own_store, files) = part.source.files_of(part.side)?;
+            archive.add_files(&part, own_store.as_ref(), &files)?;
+            if let Some(git_folder) = part.git_folder()? {
+                archive.add_git(&part.top.join(".git"), &git_folder)?;
             }
         }
         archive.finish()
     }
 
     /// Only the wanted files, and `folder` (empty for the root) if the side has it. Equal files give equal bytes.
-    pub fn write_some(&self, side: Side, wanted: &dyn Fn(&str) -> bool, folder: &str, out: impl Write) -> Result<()> {
+    pub fn write_some(
+        &self,
+        side: Side,
+        extras: &Extras,
+        wanted: &dyn Fn(&str) -> bool,
+        folder: &str,
+        out: impl Write,
+    ) -> Result<()> {
         let mut archive = Archive { time: 0, ..Archive::new(out) };
-        let (own_store, mut files) = self.files_of(side)?;
         let prefix = format!("{folder}/");
-        if files.keys().any(|name| name.starts_with(prefix.as_bytes())) {
-            archive.add(Path::new(folder), Mode::Folder, 0, &mut io::empty())?;
+        for part in self.parts(side, extras, PathBuf::new()) {
+            let (own_store, mut files) = part.source.files_of(part.side)?;
+            let path_of = |name: &[u8]| names::to_text(names::of_path(&part.top.join(names::as_path(name))));
+            if !folder.is_empty() && files.keys().any(|name| path_of(name).starts_with(&prefix)) {
+                archive.add(Path::new(folder), Mode::Folder, 0, &mut io::empty())?;
+            }
+            files.retain(|name, _| wanted(&path_of(name)));
+            archive.add_files(&part, own_store.as_ref(), &files)?;
         }
-        files.retain(|name, _| wanted(&names::to_text(name)));
-        archive.add_files(own_store.as_ref().unwrap_or(&self.store), &files)?;
         archive.finish()
+    }
+
+    /// This repository, and then its submodules at any depth.
+    fn parts<'a>(&'a self, side: Side, extras: &'a Extras, top: PathBuf) -> Vec<Part<'a>> {
+        let mut parts = vec![Part { source: self, side, extras, top: top.clone() }];
+        for (name, (submodule, extras)) in &extras.submodules {
+            parts.extend(submodule.parts(Side::Head, extras, top.join(names::as_path(name))));
+        }
+        parts
     }
 
     /// The merge base and then its first parents, `count` commits at most. Empty if there is no merge base.
@@ -99,73 +113,78 @@ impl Source {
     }
 }
 
+/// One repository of a checkout.
+struct Part<'a> {
+    source: &'a Source,
+    side: Side,
+    extras: &'a Extras,
+    /// Its place in the archive.
+    top: PathBuf,
+}
+
+impl Part<'_> {
+    fn git_folder(&self) -> Result<Option<GitFolder>> {
+        let Source { origin, store, manifest, .. } = self.source;
+        let (Origin::Git { common_dir, trees, .. }, Some(scratch)) = (origin, &store.scratch) else { return Ok(None) };
+        let mut commits = manifest.commits.clone();
+        if self.side == Side::Base {
+            commits.head.clone_from(&commits.merge_base);
+        }
+        let replaced: Vec<_> = self.extras.lfs_files.keys().map(Vec::as_slice).collect();
+        GitFolder::new(common_dir, scratch, &commits, trees.of(self.side), &replaced).map(Some)
+    }
+}
+
 struct Archive<W: Write> {
     tar: Builder<W>,
     /// One time for all files, so that build tools see none as newer than another.
     time: u64,
+    bytes_left: Limit,
 }
 
 impl<W: Write> Archive<W> {
     fn new(out: W) -> Self {
-        Self { tar: Builder::new(out), time: jiff::Timestamp::now().as_second().unsigned_abs() }
+        Self {
+            tar: Builder::new(out),
+            time: jiff::Timestamp::now().as_second().unsigned_abs(),
+            bytes_left: limits::CHECKOUT_BYTES,
+        }
     }
 
     /// Blobs as they are stored: `git archive` would let the change's attributes drop or rewrite files.
-    fn add_files(&mut self, store: &Store, files: &Listing) -> Result<()> {
-        let (mut objects, mut budget) = (store.objects(), limits::CHECKOUT_BYTES);
+    fn add_files(&mut self, part: &Part, own_store: Option<&Store>, files: &Listing) -> Result<()> {
+        let mut objects = own_store.unwrap_or(&part.source.store).objects();
         for (name, entry) in files {
-            let path = names::as_path(name);
+            let path = part.top.join(names::as_path(name));
+            let mut add = |size: u64, content: &mut dyn Read| {
+                self.bytes_left.spend(size)?;
+                self.add(&path, entry.mode, size, content)
+            };
             if entry.mode == Mode::Submodule {
-                self.add(path, Mode::Folder, 0, &mut io::empty())?;
+                add(0, &mut io::empty())?;
+            } else if let Some(file) = part.extras.lfs_files.get(name) {
+                let (size, mut content) = disk::open(file)?;
+                add(size, &mut content)?;
             } else {
-                objects.stream(&entry.id, |size, content| {
-                    budget.spend(size)?;
-                    self.add(path, entry.mode, size, content)
-                })?;
+                objects.stream(&entry.id, add)?;
             }
         }
         Ok(())
     }
 
-    /// A shallow repository of the merge base and the head, whose index holds `tree`.
-    fn add_git(&mut self, scratch: &Scratch, commits: &Commits, tree: &str) -> Result<()> {
-        let Commits { merge_base, head, .. } = commits;
-        let mut ids: Vec<_> = [merge_base, head].into_iter().filter(|id| !id.is_empty()).collect();
-        ids.dedup();
-        let made = tempfile::tempdir_in(scratch.path()).doing(USE_TEMPORARY_FILE)?;
-        let cuts = ids.iter().map(|id| format!("--shallow {id}\n"));
-        let wanted: String = cuts.chain(ids.iter().map(|id| format!("{id}\n"))).chain([format!("{tree}\n")]).collect();
-        let mut pack = scratch.git();
-        pack.settings(["pack.compression=1"]).args(["pack-objects", "--quiet", "--revs", "--window=0"]);
-        pack.arg(made.path().join("pack")).input(wanted.as_bytes())?.run()?;
-        scratch.git().env("GIT_INDEX_FILE", made.path().join("index")).args(["read-tree", tree]).run()?;
-
-        for file in fs::read_dir(made.path()).doing(USE_TEMPORARY_FILE)? {
-            let file = file.doing(USE_TEMPORARY_FILE)?;
-            let folder = if file.file_name() == "index" { ".git" } else { ".git/objects/pack" };
-            let (size, mut content) = disk::open(&file.path())?;
-            self.add(&Path::new(folder).join(file.file_name()), Mode::File, size, &mut content)?;
+    fn add_git(&mut self, top: &Path, git_folder: &GitFolder) -> Result<()> {
+        for (name, file) in git_folder.binary_files()? {
+            let (size, mut content) = disk::open(&file)?;
+            self.add(&top.join(name), Mode::File, size, &mut content)?;
         }
-        self.add(Path::new(".git/refs/heads"), Mode::Folder, 0, &mut io::empty())?;
-        self.add_text(".git/config", &format!("{}[advice]\ngraftFileDeprecated = false\n", scratch.format()))?;
-        self.add_text(".git/HEAD", if head.is_empty() { "ref: refs/heads/main" } else { head })?;
-        if let Some(oldest) = ids.first() {
-            self.add_text(".git/shallow", oldest)?;
+        for (name, text) in git_folder.text_files() {
+            self.add(&top.join(name), Mode::File, text.len() as u64, &mut text.as_bytes())?;
         }
-        if ids.len() == 2 {
-            // The commits between the two are left out. The graft joins them, so that `BASE...HEAD` works.
-            self.add_text(".git/info/grafts", &format!("{head} {merge_base}"))?;
-        }
-        Ok(())
+        self.add(&top.join("refs/heads"), Mode::Folder, 0, &mut io::empty())
     }
 
     fn finish(self) -> Result<()> {
         self.tar.into_inner().and_then(|mut out| out.flush()).doing(WRITE)
-    }
-
-    fn add_text(&mut self, path: &str, text: &str) -> Result<()> {
-        let line = format!("{text}\n");
-        self.add(Path::new(path), Mode::File, line.len() as u64, &mut line.as_bytes())
     }
 
     fn add(&mut self, path: &Path, mode: Mode, size: u64, content: &mut dyn Read) -> Result<()> {

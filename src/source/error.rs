@@ -49,6 +49,8 @@ pub enum Error {
     HostileTree(String),
     #[error("{0} is a symbolic link, and links are never followed; put the file itself there")]
     Link(String),
+    #[error("git cannot read .gitmodules; `git config --file .gitmodules --list` shows the line to repair")]
+    InvalidModules,
     #[error("a path pattern is wrong: {0}; write it as in .gitignore")]
     InvalidPattern(String),
     #[error("the diff is unreadable at line {line}: {problem}; make it again with `git diff` or `diff -u`")]
@@ -87,6 +89,7 @@ impl Error {
             Self::TooLarge { .. } => "TooLarge",
             Self::HostileTree(_) => "HostileTree",
             Self::Link(_) => "LinkRefused",
+            Self::InvalidModules => "InvalidSubmodules",
             Self::InvalidPattern(_) => "InvalidPattern",
             Self::InvalidPatch { .. } => "InvalidPatch",
             Self::PatchNotApplied(_) => "PatchNotApplied",

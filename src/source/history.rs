@@ -5,7 +5,7 @@ use super::objects::Objects;
 use super::scratch::Scratch;
 use super::tree::{self, Listing};
 use super::{Result, names};
-use crate::review::change::ChangedPath;
+use crate::review::change::{ChangedPath, Side};
 
 /// The ids of the trees that a source in git reads.
 pub struct Trees {
@@ -16,6 +16,15 @@ pub struct Trees {
     pub committed: String,
     /// The head commit's tree, with a work tree's edits.
     pub head: String,
+}
+
+impl Trees {
+    pub fn of(&self, side: Side) -> &str {
+        match side {
+            Side::Head => &self.head,
+            Side::Base => &self.merge_base,
+        }
+    }
 }
 
 /// What differs, with renames paired. `unstored` are new files that the head's tree lacks.

@@ -34,6 +34,9 @@ pub const BASE_FILES: Limit = Limit::new(1000, "the policy names more than 1,000
 pub const BASE_BYTES: Limit =
     Limit::new(FILE_BYTES, "the policy or the files that it names hold more than 16 MiB", FEWER);
 pub const CHECKOUT_BYTES: Limit = Limit::new(8192 * MIB, "the checkout holds more than 8 GiB", NO_CHECKOUT);
+pub const SUBMODULES: Limit =
+    Limit::new(500, "the checkout has more than 500 submodules", "name fewer in `workspace.submodules`");
+pub const MODULES_BYTES: Limit = Limit::new(MIB, ".gitmodules is larger than 1 MiB", "remove its unused entries");
 
 /// A limit, with how much of it is left.
 #[derive(Clone, Debug)]

@@ -1,6 +1,7 @@
 //! Git repositories, folders and patches, read as a change. `docs/scope.md` says what counts.
 
 pub mod address;
+mod ancestry;
 mod base_branch;
 mod base_files;
 mod checkout;
@@ -8,7 +9,9 @@ mod content;
 mod discover;
 mod disk;
 mod error;
+mod extras;
 mod git;
+mod git_folder;
 mod history;
 mod limits;
 mod lookup;
@@ -22,6 +25,7 @@ mod scratch;
 mod scratch_folder;
 mod secrets;
 mod snapshot;
+mod tags;
 mod tree;
 mod unified;
 mod way_back;
@@ -34,6 +38,7 @@ pub use self::base_branch::BaseBranch;
 use self::content::Loader;
 pub use self::discover::{Target, discover};
 pub use self::error::{Error, Result};
+pub use self::extras::{Extras, LfsPointer, Module, Supplier};
 pub use self::git::{as_input, fields};
 use self::history::Trees;
 pub use self::lookup::{Looked, Lookup};

@@ -8,7 +8,7 @@ use crate::review::change::Side;
 use crate::review::outcome::Cause;
 use crate::review::policy::Reviewer;
 use crate::review::scope::Patterns;
-use crate::source::Source;
+use crate::source::{Extras, Source, Supplier};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
@@ -27,26 +27,31 @@ impl Checkout {
         Self { side, inputs_only: true }
     }
 
-    /// Fails with `NoBase` if the source lacks this side.
-    pub fn check(self, source: &Source) -> Result<(), Cause> {
+    /// Gets the side's submodules and LFS files. Fails with `NoBase` if the source lacks this side.
+    pub fn gather(self, source: &Source, reviewer: &Reviewer, supplier: &dyn Supplier) -> Result<Extras, Cause> {
         if self.side == Side::Base && source.manifest().commits.merge_base.is_empty() {
             let message = "there is no base to run: a patch, a plain folder or a first commit has none";
             return Err(Cause::new("NoBase", message));
         }
-        Ok(())
+        source.extras(self.side, reviewer, supplier)
     }
 
     /// Writes them as a tar stream, with paths from the repository's root.
-    pub fn write(self, source: &Source, reviewer: &Reviewer, out: &mut dyn Write) -> Result<(), Cause> {
-        self.check(source)?;
+    pub fn write(
+        self,
+        source: &Source,
+        reviewer: &Reviewer,
+        extras: &Extras,
+        out: &mut dyn Write,
+    ) -> Result<(), Cause> {
         if !self.inputs_only {
-            return source.write_side(self.side, out).map_err(|error| error.cause());
+            return source.write_side(self.side, extras, out).map_err(|error| error.cause());
         }
         let inputs = reviewer.install().map_or(&[][..], |install| &install.inputs);
         let inputs = Patterns::new(inputs).map_err(|error| Cause::new("InvalidPattern", error.to_string()))?;
         let folder = reviewer.folder_prefix();
         let is_input = |path: &str| path.strip_prefix(&folder).is_some_and(|rest| inputs.matches(rest));
         let dir = super::normalize(&reviewer.working_dir()).unwrap_or_default();
-        source.write_some(self.side, &is_input, &dir, out).map_err(|error| error.cause())
+        source.write_some(self.side, extras, &is_input, &dir, out).map_err(|error| error.cause())
     }
 }

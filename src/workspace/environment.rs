@@ -83,6 +83,12 @@ pub fn proxied(port: u16, setup_hosts: &[String], current: &Variables) -> Variab
     owned(variables)
 }
 
+/// Has tools trust the authorities in this file. `over_own_settings` also overrules a project's `cafile`.
+pub fn trusting(file: &str, over_own_settings: bool) -> Variables {
+    let overruling = over_own_settings.then_some("npm_config_cafile");
+    owned(TRUST.into_iter().chain(overruling).map(|name| (name, file.to_owned())).collect())
+}
+
 fn owned(variables: Vec<(&str, String)>) -> Variables {
     variables.into_iter().map(|(name, value)| (name.to_owned(), value)).collect()
 }

@@ -14,6 +14,7 @@ mod keep;
 pub mod local;
 mod prepare;
 mod proxy;
+pub mod registry;
 mod relay;
 pub mod shim;
 mod sides;
@@ -28,6 +29,7 @@ use self::cache::{Cache, Layer};
 pub use self::checkout::Checkout;
 pub use self::handle::{Ending, Ran, Script, Workspace};
 pub use self::prepare::{Transcript, prepare};
+use self::registry::Registries;
 pub use crate::review::change::Side;
 use crate::review::outcome::Cause;
 use crate::review::policy::Reviewer;
@@ -74,6 +76,11 @@ pub trait Sandbox: Send + Sync {
 
     /// The certificate authorities that `setup` is to trust, in PEM, where they are not its image's own.
     fn trusted_roots(&self) -> Result<Option<String>, Cause> {
+        Ok(None)
+    }
+
+    /// The private registries among the reviewer's `setupHosts`.
+    fn registries(&self, _reviewer: &Reviewer) -> Result<Option<Box<dyn Registries>>, Cause> {
         Ok(None)
     }
 

@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 use socket2::Socket;
 
 use super::cache::{Entry, Found, Slot};
+use super::proxy::Interceptor;
 use super::wire::Request;
 use super::{Checkout, HOME, SOURCE, Sandbox, Script, Side, Workspace, environment, proxy};
 use crate::review::outcome::{Cause, Outcome};
@@ -142,14 +143,20 @@ impl<'a> Preparation<'a> {
         let (sandbox, hosts) = (self.sandbox, &self.config.setup_hosts);
         let (listener, port) = workspace.listen()?;
         let mut variables = environment::proxied(port, hosts, &workspace.variables);
-        if let Some(roots) = sandbox.trusted_roots()? {
+        let registries = if hosts.is_empty() { None } else { sandbox.registries(self.reviewer)? };
+        let interceptor = registries.map(Interceptor::new).transpose()?.flatten();
+        let mut roots = sandbox.trusted_roots()?;
+        if let Some(interceptor) = &interceptor {
+            roots = Some(interceptor.trusted_roots(roots));
+        }
+        if let Some(roots) = roots {
             let file = format!("{HOME}/.ca-bundle.pem");
             workspace.write(&file, roots.as_bytes())?;
-            variables.extend(environment::TRUST.map(|name| (name.to_owned(), format!("{}/{file}", workspace.root()))));
+            variables.extend(environment::trusting(&format!("{}/{file}", workspace.root()), interceptor.is_some()));
         }
         let script = Script { text, variables, ..self.script() };
-        let (ran, denials) =
-            proxy::during(listener, hosts, &|host, port| sandbox.dial(host, port), || workspace.run(script));
+        let dial = |host: &str, port| sandbox.dial(host, port);
+        let (ran, denials) = proxy::during(listener, hosts, &dial, interceptor.as_ref(), || workspace.run(script));
         self.transcript.notes.extend(denials.iter().map(|denial| format!("{name} {denial}")));
         let ran = ran?;
         let cause = match ran.ending.code() {

@@ -19,7 +19,9 @@ use super::{Caches, Found, Wanted};
 use crate::api::names;
 use crate::gateway::callers::Runner;
 use crate::gateway::refusal::Refusal;
-use crate::gateway::{Gateway, for_runners, no_store};
+use crate::gateway::repositories::blocking;
+use crate::gateway::supplier::MirrorSupplier;
+use crate::gateway::{Gateway, for_runners, no_store, registries};
 use crate::protocol::{CACHE_PATIENCE, CacheRequest, WORKLOAD_CONTAINER};
 use crate::workspace::cache::{Key, failed};
 
@@ -61,8 +63,10 @@ async fn key(gateway: &Gateway, runner: &Runner, request: CacheRequest) -> Resul
     // One digest may name an image for several kinds of processor.
     let setting = format!("{:?}", (repository.namespace, repository.url, image, request.architecture));
     let reviewer = runner.reviewer.clone();
-    let key = move || Ok(Key::of(&request.slot, &reviewer, &source, &setting));
-    Ok(gateway.repositories.read(key).await?.ok_or_else(|| failed("this cannot be cached"))?)
+    let supplier = MirrorSupplier::of(gateway, runner)?;
+    let registries = registries::urls(gateway, runner);
+    let key = move || Ok(Key::of(&request.slot, &reviewer, &source, &supplier, &registries, &setting));
+    Ok(blocking(key).await?.ok_or_else(|| failed("this cannot be cached"))?)
 }
 
 /// What the node runs, whatever the image's tag names by now.

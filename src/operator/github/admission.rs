@@ -143,12 +143,14 @@ impl Sync<'_> {
     async fn admit(&mut self, run: &ReviewRun, subject: &Subject, all: &[Subject]) -> Result<Tracked> {
         let record = self.record_of(subject).await?;
         let last_event = self.last_event(subject).await?;
+        let is_from_fork = subject.pull.as_ref().is_some_and(|pull| pull.is_from_fork());
         let mut found = PullRequestStatus {
             url: self.repo.address().url(),
             mode: self.binding.spec.mode,
             base: subject.base.clone(),
             head: subject.head.clone(),
             policy_ref: self.binding.spec.policy_ref.clone(),
+            uses_registries: !is_from_fork || self.binding.spec.forks_may_use_registries,
             ..Default::default()
         };
         if subject.pull.is_some() {

@@ -105,6 +105,8 @@ fn check_workspace(workspace: &WorkspaceConfig) -> Checked {
     for host in &workspace.setup_hosts {
         crate::review::hosts::check(host).map_err(|problem| PolicyError::new("workspace.setupHosts", problem))?;
     }
+    patterns("workspace.submodules", workspace.submodules.as_deref().unwrap_or_default())?;
+    patterns("workspace.lfs", &workspace.lfs)?;
     variables("workspace.env", &workspace.env)?;
     unique("workspace.services", workspace.services.iter().map(|service| &service.name))?;
     workspace.services.iter().try_for_each(|service| variables("workspace.services.env", &service.env))

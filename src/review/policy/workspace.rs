@@ -42,6 +42,14 @@ pub struct WorkspaceConfig {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(length(min = 1, max = 256))]
     pub dir: Option<String>,
+    /// The submodules to check out, as path patterns. Default: all. `[]` leaves their folders empty.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(length(max = 32), inner(length(min = 1, max = 256)))]
+    pub submodules: Option<Vec<String>>,
+    /// The Git LFS files that are to have their content, as path patterns. Others stay pointers.
+    #[serde(deserialize_with = "super::or_default", skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 32), inner(length(min = 1, max = 256)))]
+    pub lfs: Vec<String>,
     /// Limits on the container.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub resources: Option<Resources>,

@@ -33,6 +33,8 @@ pub struct Mirror {
     allowed: Allowed,
     /// For each remote, the fetch that has not started yet.
     waiting: Mutex<HashMap<Remote, Arc<Round>>>,
+    /// The occasion for which the tags were last fetched.
+    tags_fetched_for: Mutex<String>,
 }
 
 /// One fetch, for everyone who asked before it started.
@@ -46,7 +48,12 @@ impl Mirror {
     /// Makes the directory and the repository if they are missing.
     pub fn open(dir: &Path) -> Result<Self> {
         fs::create_dir_all(dir).doing(&format!("create {}", dir.display()))?;
-        let mirror = Self { repository: Repository::at(dir), allowed: ALLOWED, waiting: Mutex::default() };
+        let mirror = Self {
+            repository: Repository::at(dir),
+            allowed: ALLOWED,
+            waiting: Mutex::default(),
+            tags_fetched_for: Mutex::default(),
+        };
         if !dir.join("objects/info").exists() {
             let _turn = mirror.take_turn()?;
             mirror.repository.git().args(["init", "--quiet", "--bare", "--template="]).run()?;
@@ -95,6 +102,17 @@ impl Mirror {
             self.keep(BTreeSet::from([&base.id, &head.id]))?;
         }
         Ok(Commits { merge_base: self.repository.merge_base(&base, &head, &[])?, base: base.id, head: head.id })
+    }
+
+    /// Makes its tags the remote's, for `git describe`. `occasion` names who wants them, such as a run.
+    pub fn fetch_tags(&self, remote: &Remote, occasion: &str) -> Result<()> {
+        self.fetch_together(remote, &BTreeSet::from([Wish::Tags]))?;
+        occasion.clone_into(&mut self.tags_fetched_for.lock());
+        Ok(())
+    }
+
+    pub fn has_tags_for(&self, occasion: &str) -> bool {
+        *self.tags_fetched_for.lock() == occasion
     }
 
     fn look_up(&self, wishes: &[Wish; 2]) -> Result<[Option<String>; 2]> {

@@ -11,6 +11,8 @@ pub enum Wish {
     Name(String),
     /// Every branch and tag.
     Everything,
+    /// Every tag, under its own name.
+    Tags,
 }
 
 /// The ref that holds a commit. That it exists proves the commit's history whole, which its object alone does not.
@@ -37,6 +39,7 @@ impl Wish {
         match self {
             Self::Commit(id) => vec![format!("+{id}:{}", kept(id))],
             Self::Everything => ["heads", "tags"].map(|kind| format!("+refs/{kind}/*:refs/all/{kind}/*")).into(),
+            Self::Tags => vec!["+refs/tags/*:refs/tags/*".to_owned()],
             Self::Name(name) if name == "HEAD" => vec![format!("+HEAD:{}", stored(name))],
             Self::Name(name) => {
                 let refs = meanings(name).into_iter().map(|full| format!("+{full}*:{}*", stored(&full)));
@@ -49,7 +52,7 @@ impl Wish {
     pub fn places(&self) -> Vec<String> {
         match self {
             Self::Commit(id) => vec![kept(id)],
-            Self::Everything => vec![],
+            Self::Everything | Self::Tags => vec![],
             Self::Name(name) => {
                 let refs = meanings(name).into_iter().map(|full| stored(&full));
                 refs.chain(may_abbreviate(name).then(|| name.clone())).collect()

@@ -2,11 +2,13 @@
 
 use std::{env, fs};
 
+use url::Url;
+
 use super::{Digesting, Slot};
 use crate::review::change::Side;
 use crate::review::digest::digest;
 use crate::review::policy::{Reviewer, WorkspaceConfig};
-use crate::source::Source;
+use crate::source::{Source, Supplier};
 use crate::workspace::Checkout;
 
 /// How far back a compiler's cache may come from.
@@ -21,18 +23,27 @@ pub struct Key {
 
 impl Key {
     /// `setting` names the repository, whose it is, and the image or toolchain. `None` if nothing may be cached.
-    pub fn of(slot: &Slot, reviewer: &Reviewer, source: &Source, setting: &str) -> Option<Self> {
-        let setting = (setting, build());
+    ///
+    /// `registries` are those that its scripts may read with a credential. A fork without one gets none of their packages.
+    pub fn of(
+        slot: &Slot,
+        reviewer: &Reviewer,
+        source: &Source,
+        supplier: &dyn Supplier,
+        registries: &[Url],
+        setting: &str,
+    ) -> Option<Self> {
+        let setting = (setting, registries, build());
         let merge_base = Some(&source.manifest().commits.merge_base).filter(|commit| !commit.is_empty());
         match slot {
             Slot::Install(side) => {
-                let install = install_digest(reviewer, source, *side)?;
+                let install = install_digest(reviewer, source, supplier, *side)?;
                 Some(Self { name: digest(&("install", setting, install), 64), versions: vec!["any".to_owned()] })
             }
             Slot::Keep(side) => {
-                let install = install_digest(reviewer, source, Side::Base)?;
+                let install = install_digest(reviewer, source, supplier, Side::Base)?;
                 // What was built on other dependencies could pass for up to date.
-                if *side == Side::Head && install_digest(reviewer, source, Side::Head)? != install {
+                if *side == Side::Head && install_digest(reviewer, source, supplier, Side::Head)? != install {
                     return None;
                 }
                 let versions = source.merge_base_and_ancestors(ANCESTORS).ok().filter(|found| !found.is_empty())?;
@@ -47,9 +58,10 @@ impl Key {
 }
 
 /// The input files enter as the very stream that the install is given.
-fn install_digest(reviewer: &Reviewer, source: &Source, side: Side) -> Option<String> {
+fn install_digest(reviewer: &Reviewer, source: &Source, supplier: &dyn Supplier, side: Side) -> Option<String> {
     let mut inputs = Digesting::new(std::io::sink());
-    Checkout::inputs(side).write(source, reviewer, &mut inputs).ok()?;
+    let checkout = Checkout::inputs(side);
+    checkout.write(source, reviewer, &checkout.gather(source, reviewer, supplier).ok()?, &mut inputs).ok()?;
     // Only what cannot reach the install is left out, so that reviewers which differ in that share it.
     let config = WorkspaceConfig { setup: None, keep: vec![], resources: None, ..reviewer.workspace.clone()? };
     Some(digest(&(config, reviewer.folder_prefix(), inputs.finish()), 64))

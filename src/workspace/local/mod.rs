@@ -17,6 +17,7 @@ pub use self::cache::LocalCache;
 use self::container::Engine;
 pub(super) use self::tenancy::Tenancy;
 use super::cache::{Cache, Found, Key, Layer, Slot};
+use super::registry::{Registries, UserRegistries};
 use super::{Checkout, DialError, Sandbox, Workspace};
 use crate::review::outcome::Cause;
 use crate::review::policy::Reviewer;
@@ -92,7 +93,17 @@ impl<'a> LocalSandbox<'a> {
             let scripts = [setup, reviewer.building_script()].map(Option::unwrap_or_default).join("\n");
             setting += &versions::toolchain_versions(&scripts);
         }
-        Key::of(slot, reviewer, self.source, &setting)
+        let registries = self.user_registries(reviewer).urls();
+        Key::of(slot, reviewer, self.source, &self.source.laptop_supplier(), &registries, &setting)
+    }
+
+    fn user_registries(&self, reviewer: &Reviewer) -> UserRegistries {
+        match &reviewer.workspace {
+            Some(config) if !config.setup_hosts.is_empty() => {
+                UserRegistries::on(&config.setup_hosts, self.source.root())
+            }
+            _ => UserRegistries::default(),
+        }
     }
 
     fn choose(&self, has_services: bool) -> Result<Isolation<'_>, Cause> {
@@ -142,11 +153,16 @@ impl Sandbox for LocalSandbox<'_> {
     }
 
     fn checkout(&self, reviewer: &Reviewer, checkout: Checkout, out: &mut dyn Write) -> Result<(), Cause> {
-        checkout.write(self.source, reviewer, out)
+        let extras = checkout.gather(self.source, reviewer, &self.source.laptop_supplier())?;
+        checkout.write(self.source, reviewer, &extras, out)
     }
 
     fn cache(&self) -> Option<&dyn Cache> {
         Some(self)
+    }
+
+    fn registries(&self, reviewer: &Reviewer) -> Result<Option<Box<dyn Registries>>, Cause> {
+        Ok(Some(Box::new(self.user_registries(reviewer))))
     }
 
     fn dial(&self, host: &str, port: u16) -> Result<TcpStream, DialError> {

@@ -15,6 +15,7 @@ pub struct Target {
     pub port: u16,
     /// The head to send there. `None` for a tunnel.
     pub forwarded: Option<Vec<u8>>,
+    pub is_from_java: bool,
 }
 
 /// Reads up to and including the empty line.
@@ -33,9 +34,11 @@ pub fn target(head: &[u8]) -> Option<Target> {
     let mut request = httparse::Request::new(&mut headers);
     request.parse(head).ok()?;
     let (method, path) = (request.method?, request.path?);
+    let agent = request.headers.iter().find(|header| header.name.eq_ignore_ascii_case("user-agent"));
+    let is_from_java = agent.is_some_and(|agent| String::from_utf8_lossy(agent.value).contains("Java"));
     if method == "CONNECT" {
         let (host, port) = path.rsplit_once(':')?;
-        return Some(Target { host: bare(host), port: port.parse().ok()?, forwarded: None });
+        return Some(Target { host: bare(host), port: port.parse().ok()?, forwarded: None, is_from_java });
     }
     let url = Url::parse(path).ok().filter(|url| url.scheme() == "http")?;
     let start = format!(
@@ -45,7 +48,7 @@ pub fn target(head: &[u8]) -> Option<Target> {
         &url[url::Position::BeforeHost..url::Position::AfterPort],
     );
     let forwarded = Some(last_on_its_connection(&start, request.headers));
-    Some(Target { host: bare(url.host_str()?), port: url.port_or_known_default()?, forwarded })
+    Some(Target { host: bare(url.host_str()?), port: url.port_or_known_default()?, forwarded, is_from_java })
 }
 
 /// The status of a response, and its head with `Connection: close`.
@@ -58,7 +61,7 @@ pub fn response(head: &[u8]) -> io::Result<(u16, Vec<u8>)> {
     Ok((code, last_on_its_connection(&start, response.headers)))
 }
 
-fn bare(host: &str) -> String {
+pub fn bare(host: &str) -> String {
     host.trim_start_matches('[').trim_end_matches(']').to_ascii_lowercase()
 }
 

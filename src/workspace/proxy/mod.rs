@@ -1,6 +1,8 @@
 //! The HTTP proxy that exists only during setup, and leads only to `setupHosts`.
 
+mod authority;
 pub mod head;
+mod intercept;
 
 use std::collections::{BTreeSet, HashMap};
 use std::io::{self, BufReader, Write};
@@ -9,10 +11,11 @@ use std::sync::Arc;
 use std::thread::{self, Scope};
 use std::time::Duration;
 
+use hyper::StatusCode;
 use parking_lot::{Mutex, MutexGuard};
 use socket2::Socket;
 
-use self::head::Target;
+pub use self::intercept::Interceptor;
 use super::DialError;
 use super::relay::relay;
 use crate::review::{hosts, text};
@@ -21,6 +24,7 @@ use crate::review::{hosts, text};
 const CONNECTIONS: usize = 256;
 const DENIALS: usize = 20;
 const PAUSE: Duration = Duration::from_millis(10);
+const TUNNEL_IS_OPEN: &[u8] = b"HTTP/1.1 200 Connection established\r\n\r\n";
 
 pub type Dial<'a> = &'a (dyn Fn(&str, u16) -> Result<TcpStream, DialError> + Sync);
 
@@ -28,6 +32,7 @@ struct Proxy<'a> {
     listener: Socket,
     hosts: &'a [String],
     dial: Dial<'a>,
+    interceptor: Option<&'a Interceptor>,
     state: Mutex<State>,
 }
 
@@ -40,8 +45,14 @@ struct State {
 }
 
 /// Serves while `work` runs, then closes every connection. Also says which hosts were not to be had, and why.
-pub fn during<T>(listener: Socket, hosts: &[String], dial: Dial, work: impl FnOnce() -> T) -> (T, Vec<String>) {
-    let proxy = Proxy { listener, hosts, dial, state: Mutex::default() };
+pub fn during<T>(
+    listener: Socket,
+    hosts: &[String],
+    dial: Dial,
+    interceptor: Option<&Interceptor>,
+    work: impl FnOnce() -> T,
+) -> (T, Vec<String>) {
+    let proxy = Proxy { listener, hosts, dial, interceptor, state: Mutex::default() };
     let result = thread::scope(|scope| {
         let _closer = Closer(&proxy);
         scope.spawn(|| proxy.accept_all(scope));
@@ -100,44 +111,55 @@ impl Proxy<'_> {
     /// One connection leads to one host, whatever else the client sends on it.
     fn serve(&self, id: u64, mut client: &Socket) -> io::Result<()> {
         let mut from_client = BufReader::new(client);
-        let Some(Target { host, port, forwarded }) = head::target(&head::read(&mut from_client)?) else {
-            return answer(client, "400 Bad Request", "this proxy takes CONNECT, or a request for an http:// URL");
+        let Some(target) = head::target(&head::read(&mut from_client)?) else {
+            return answer(client, (400, "this proxy takes CONNECT, or a request for an http:// URL".to_owned()));
         };
-        let dialed = match hosts::allows(self.hosts, &host, port) {
-            true => (self.dial)(&host, port),
-            false => Err(DialError::Refused("add it to `workspace.setupHosts`".to_owned())),
-        };
-        let server = match dialed {
+        let deny = |error: &DialError| self.deny(&format!("{}:{}", text::head(&target.host, 260), target.port), error);
+        if !hosts::allows(self.hosts, &target.host, target.port) {
+            return answer(client, deny(&DialError::Refused("add it to `workspace.setupHosts`".to_owned())));
+        }
+        let received = [target.forwarded.as_deref().unwrap_or_default(), from_client.buffer()].concat();
+        let is_tunnel = target.forwarded.is_none();
+        if let Some(interceptor) = self.interceptor
+            && let Some(registry) = interceptor.registry_at(&target)
+        {
+            if is_tunnel {
+                client.write_all(TUNNEL_IS_OPEN)?;
+            }
+            return interceptor.serve(client, received, registry, &deny);
+        }
+        let server = match (self.dial)(&target.host, target.port) {
             Ok(server) => self.track(id, server.into())?,
-            Err(error) => return self.deny(client, &format!("{}:{port}", text::head(&host, 260)), &error),
+            Err(error) => return answer(client, deny(&error)),
         };
         let mut server = &*server;
         server.set_read_timeout(None)?;
         server.set_write_timeout(None)?;
-        server.write_all(&[forwarded.as_deref().unwrap_or_default(), from_client.buffer()].concat())?;
-        if forwarded.is_some() {
+        server.write_all(&received)?;
+        if !is_tunnel {
             return relay(client, server, head::Closing::new(server));
         }
-        client.write_all(b"HTTP/1.1 200 Connection established\r\n\r\n")?;
+        client.write_all(TUNNEL_IS_OPEN)?;
         relay(client, server, server)
     }
 
-    fn deny(&self, client: &Socket, address: &str, error: &DialError) -> io::Result<()> {
+    /// Notes the error, and gives the status and the text to answer with.
+    fn deny(&self, address: &str, error: &DialError) -> (u16, String) {
         let (status, denial) = match error {
-            DialError::Refused(why) => ("403 Forbidden", format!("was refused {address} ({why})")),
-            DialError::Unreachable(why) => ("502 Bad Gateway", format!("could not reach {address} ({why})")),
+            DialError::Refused(why) => (403, format!("was refused {address} ({why})")),
+            DialError::Unreachable(why) => (502, format!("could not reach {address} ({why})")),
         };
         let message = format!("setup {denial}");
         let mut state = self.state();
         if state.denials.len() < DENIALS {
             state.denials.insert(denial);
         }
-        drop(state);
-        answer(client, status, &message)
+        (status, message)
     }
 }
 
-fn answer(mut client: &Socket, status: &str, message: &str) -> io::Result<()> {
+fn answer(mut client: &Socket, (status, message): (u16, String)) -> io::Result<()> {
+    let status = StatusCode::from_u16(status).map_err(io::Error::other)?;
     let length = message.len() + 1;
     let response = format!("HTTP/1.1 {status}\r\nConnection: close\r\nContent-Length: {length}\r\n\r\n{message}\n");
     client.write_all(response.as_bytes())
