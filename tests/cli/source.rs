@@ -3,6 +3,7 @@
 mod checkout;
 mod command_line;
 mod commits;
+mod extras;
 mod folder;
 mod mirror;
 mod patch;

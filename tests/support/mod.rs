@@ -3,8 +3,10 @@
 
 pub mod cases;
 pub mod git_server;
+pub mod gitea;
 pub mod http;
 pub mod model;
+pub mod packages;
 pub mod program;
 pub mod repo;
 pub mod reviewer;

@@ -70,6 +70,16 @@ impl Repo {
         self
     }
 
+    /// Stages a submodule at this commit, with an empty folder as in a clone that never fetched it.
+    pub fn pin(&self, path: &str, url: &str, commit: &str) -> &Self {
+        fs::create_dir_all(self.path.join(path)).unwrap();
+        for (key, value) in [("path", path), ("url", url)] {
+            self.git(&["config", "--file", ".gitmodules", &format!("submodule.{path}.{key}"), value]);
+        }
+        self.git(&["update-index", "--add", "--cacheinfo", &format!("160000,{commit},{path}")]);
+        self
+    }
+
     pub fn remove(&self, name: &str) -> &Self {
         fs::remove_file(self.path.join(name)).unwrap();
         self

@@ -1,0 +1,200 @@
+//! A real Gitea over HTTPS, installed on first use. It has one user, and one private organization.
+
+use std::fs::{self, File};
+use std::net::{TcpListener, TcpStream};
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command};
+use std::sync::LazyLock;
+use std::time::{Duration, Instant};
+use std::{env, thread};
+
+use serde_json::{Value, json};
+use tempfile::TempDir;
+
+use super::repo::Repo;
+
+pub const USER: &str = "maintainer";
+pub const ORGANIZATION: &str = "acme";
+
+static TOOLS: LazyLock<PathBuf> = LazyLock::new(|| {
+    let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("gitea");
+    succeed(Command::new(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/install-gitea")).arg(&folder));
+    folder
+});
+
+/// The user's PATH, after Gitea, Git LFS, uv and a Python with setuptools-scm.
+pub fn path() -> String {
+    format!("{0}/bin:{0}/venv/bin:{1}", TOOLS.display(), env::var("PATH").unwrap())
+}
+
+/// It ends when dropped, or with the thread that started it.
+pub struct Gitea {
+    /// `HOST:PORT`
+    pub address: String,
+    /// The user's, with every right.
+    pub token: String,
+    /// The certificate of the authority that signed the server's.
+    pub authority: PathBuf,
+    process: Child,
+    folder: TempDir,
+}
+
+impl Gitea {
+    /// On loopback, under an authority of its own.
+    pub fn start() -> Self {
+        Self::start_on("127.0.0.1", None)
+    }
+
+    /// `authority` is a certificate, whose key lies beside it and ends in `.key`.
+    pub fn start_on(ip: &str, authority: Option<&Path>) -> Self {
+        let folder = TempDir::new().unwrap();
+        let authority = certify(folder.path(), ip, authority);
+        let port = TcpListener::bind((ip, 0)).unwrap().local_addr().unwrap().port();
+        fs::write(folder.path().join("app.ini"), settings(folder.path(), ip, port)).unwrap();
+        succeed(program(folder.path()).arg("migrate"));
+        let user = format!("admin user create --username {USER} --email {USER}@git.example --random-password");
+        let created = succeed(
+            program(folder.path()).args(user.split(' ')).args(["--must-change-password=false", "--access-token"]),
+        );
+        let token =
+            created.lines().find(|line| line.contains("Access token")).and_then(|line| line.split(' ').next_back());
+
+        let log = File::create(folder.path().join("output")).unwrap();
+        let process = program(folder.path()).arg("web").stdout(log.try_clone().unwrap()).stderr(log).spawn().unwrap();
+        let mut gitea =
+            Self { address: format!("{ip}:{port}"), token: token.unwrap().to_owned(), authority, process, folder };
+        gitea.await_port();
+        gitea.api("POST", "orgs", &json!({"username": ORGANIZATION, "visibility": "private"}));
+        gitea
+    }
+
+    fn await_port(&mut self) {
+        let deadline = Instant::now() + Duration::from_secs(120);
+        while TcpStream::connect(&self.address).is_err() {
+            let is_starting = self.process.try_wait().unwrap().is_none() && Instant::now() < deadline;
+            assert!(is_starting, "{}", fs::read_to_string(self.folder.path().join("output")).unwrap());
+            thread::sleep(Duration::from_millis(100));
+        }
+    }
+
+    pub fn url(&self) -> String {
+        format!("https://{}", self.address)
+    }
+
+    /// Calls a path under `/api/v1/` as the user, and expects success.
+    pub fn api(&self, method: &str, path: &str, body: &Value) -> Value {
+        let mut curl = Command::new("curl");
+        curl.args(["--silent", "--show-error", "--fail-with-body", "--noproxy", "*", "--cacert"]).arg(&self.authority);
+        curl.args(["--user", &format!("{USER}:{}", self.token), "--request", method]);
+        if !body.is_null() {
+            curl.args(["--header", "Content-Type: application/json", "--data", &body.to_string()]);
+        }
+        serde_json::from_str(&succeed(curl.arg(format!("{}/api/v1/{path}", self.url())))).unwrap_or_default()
+    }
+
+    /// Makes an empty private repository, and gives its URL.
+    pub fn create_repository(&self, name: &str) -> String {
+        self.api("POST", &format!("orgs/{ORGANIZATION}/repos"), &json!({"name": name, "private": true}));
+        format!("{}/{ORGANIZATION}/{name}.git", self.url())
+    }
+
+    /// Pushes `main`, and `topic`, which turns `data/prices.csv` from `old` to `new`. That and `logo.psd` are in LFS.
+    pub fn push_lfs_change(&self, repo: &Repo, url: &str) {
+        repo.write(".gitattributes", "*.csv filter=lfs -text\n*.psd filter=lfs -text\n");
+        repo.write("data/prices.csv", "old\n").write("logo.psd", "a picture\n");
+        let script = format!(
+            "git add --all; git commit --quiet --message=Start; git switch --quiet --create topic
+            echo new >data/prices.csv; git commit --quiet --all --message=Update
+            git remote add origin {url}; git lfs push --all origin; git push --quiet --no-verify origin main topic"
+        );
+        self.shell(repo.path(), &script);
+    }
+
+    /// The variables of a user whose tools trust this server and whose git signs in to it. It fills `home`.
+    pub fn user_at(&self, home: &Path) -> Vec<(&'static str, String)> {
+        let settings = "[credential]\nhelper = store\n[user]\nname = Test\nemail = test@reviewrun.example\n\
+                        [filter \"lfs\"]\nprocess = git-lfs filter-process\nclean = git-lfs clean -- %f\nrequired = true\n";
+        fs::write(home.join(".gitconfig"), settings).unwrap();
+        fs::write(home.join(".git-credentials"), format!("https://{USER}:{}@{}\n", self.token, self.address)).unwrap();
+        let trust = ["CURL_CA_BUNDLE", "GIT_SSL_CAINFO", "NODE_EXTRA_CA_CERTS", "CARGO_HTTP_CAINFO"];
+        let mut variables = trust.map(|name| (name, self.authority.display().to_string())).to_vec();
+        let rustup = env::var("RUSTUP_HOME").unwrap_or_else(|_| format!("{}/.rustup", env::var("HOME").unwrap()));
+        variables.extend([("HOME", home.display().to_string()), ("PATH", path()), ("RUSTUP_HOME", rustup)]);
+        variables
+    }
+
+    /// Runs a script in `folder` as such a user, with the token in `$TOKEN`, and gives its output.
+    pub fn shell(&self, folder: &Path, script: &str) -> String {
+        let home = TempDir::new().unwrap();
+        let mut shell = Command::new("sh");
+        shell.current_dir(folder).env_clear().envs(self.user_at(home.path())).env("TOKEN", &self.token);
+        succeed(shell.args(["-ec", script]))
+    }
+}
+
+impl Drop for Gitea {
+    fn drop(&mut self) {
+        _ = self.process.kill();
+        _ = self.process.wait();
+    }
+}
+
+/// Gitea refuses to run as root, so it gets a user namespace. It ends with bubblewrap, and so do its children.
+fn program(folder: &Path) -> Command {
+    let mut command = Command::new("bwrap");
+    command.args(["--dev-bind", "/", "/", "--unshare-user", "--uid", "1000", "--unshare-pid", "--die-with-parent"]);
+    command
+        .arg(TOOLS.join("conda/bin/gitea"))
+        .arg("--work-path")
+        .arg(folder)
+        .arg("--config")
+        .arg(folder.join("app.ini"));
+    command.env_clear().env("PATH", env::var("PATH").unwrap()).env("HOME", folder).env("USER", "git");
+    command
+}
+
+fn settings(folder: &Path, ip: &str, port: u16) -> String {
+    let folder = folder.display();
+    format!(
+        "[server]\nPROTOCOL = https\nHTTP_ADDR = {ip}\nHTTP_PORT = {port}\nROOT_URL = https://{ip}:{port}/\n\
+         LOCAL_ROOT_URL = https://{ip}:{port}/\nCERT_FILE = {folder}/server.crt\nKEY_FILE = {folder}/server.key\n\
+         DISABLE_SSH = true\nOFFLINE_MODE = true\nLFS_START_SERVER = true\n\
+         [database]\nDB_TYPE = sqlite3\nSQLITE_JOURNAL_MODE = WAL\n[security]\nINSTALL_LOCK = true\n\
+         [cron.update_checker]\nENABLED = false\n[log]\nLEVEL = warn\n"
+    )
+}
+
+/// Writes `server.crt` and `server.key`, and gives the authority's certificate.
+fn certify(folder: &Path, ip: &str, authority: Option<&Path>) -> PathBuf {
+    let request = |name: &str| {
+        let mut openssl = Command::new("openssl");
+        openssl
+            .current_dir(folder)
+            .args("req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2".split(' '));
+        openssl.args([
+            "-subj",
+            &format!("/CN={name}"),
+            "-keyout",
+            &format!("{name}.key"),
+            "-out",
+            &format!("{name}.crt"),
+        ]);
+        openssl
+    };
+    let authority = authority.map(Path::to_owned).unwrap_or_else(|| {
+        succeed(request("authority").args(["-addext", "keyUsage=critical,keyCertSign"]));
+        folder.join("authority.crt")
+    });
+    let mut server = request("server");
+    server.arg("-CA").arg(&authority).arg("-CAkey").arg(authority.with_extension("key"));
+    succeed(server.args(["-addext", &format!("subjectAltName=IP:{ip}"), "-addext", "basicConstraints=CA:FALSE"]));
+    authority
+}
+
+#[track_caller]
+fn succeed(command: &mut Command) -> String {
+    let output = command.output().unwrap();
+    let [out, err] = [output.stdout, output.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
+    assert!(output.status.success(), "{:?}: {out}{err}", command.get_args());
+    out
+}
