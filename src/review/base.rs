@@ -14,6 +14,8 @@ pub struct Base {
     pub files: Vec<BaseFile>,
     /// Files past the limit on size. They stay as the head has them.
     pub too_large: Vec<String>,
+    /// Folders that only the head has, each with a manifest of its own and a closing slash. Empty for the root.
+    pub new_projects: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -62,6 +64,11 @@ impl Base {
             removed: self.added.iter().filter(|path| is_wanted(path)).cloned().collect(),
             files: self.files.iter().filter(|file| is_wanted(&file.path)).cloned().collect(),
         }
+    }
+
+    /// Whether the path belongs to a project of which the base has nothing.
+    pub fn is_in_new_project(&self, path: &str) -> bool {
+        self.new_projects.iter().any(|folder| path.starts_with(folder))
     }
 
     pub fn file(&self, path: &str) -> Option<&BaseFile> {

@@ -15,6 +15,7 @@ pub struct Language {
     tests: &'static str,
     /// Patterns of the names of the files that steer its test runners, linters and package managers.
     settings: &'static str,
+    manifests: &'static str,
 }
 
 pub static JAVASCRIPT: Language = Language {
@@ -28,13 +29,14 @@ pub static JAVASCRIPT: Language = Language {
                .c8rc* .babelrc* babel.config.* .swcrc eslint.config.* .eslintrc* .eslintignore eslint-suppressions.json \
                biome.json biome.jsonc .oxlintrc.json .prettierrc* prettier.config.* .prettierignore .xo-config* \
                xo.config.* .stylelintrc* .stylelintignore jsconfig.json",
+    manifests: "package.json",
 };
 pub static TYPESCRIPT: Language = Language {
     name: "typescript",
     extensions: "ts tsx mts cts",
     interpreters: "ts-node tsx deno bun",
-    tests: "",
     settings: "tsconfig*.json deno.json deno.jsonc",
+    ..OTHER
 };
 pub static PYTHON: Language = Language {
     name: "python",
@@ -44,8 +46,10 @@ pub static PYTHON: Language = Language {
     settings: "pyproject.toml setup.cfg tox.ini tox.toml noxfile.py conftest.py pytest.ini .pytest.ini pytest.toml \
                .pytest.toml sitecustomize.py usercustomize.py .coveragerc ruff.toml .ruff.toml .flake8 mypy.ini \
                .mypy.ini pyrightconfig.json ty.toml pylintrc .pylintrc .bandit .isort.cfg",
+    manifests: "pyproject.toml setup.py",
 };
-pub static GO: Language = Language { name: "go", extensions: "go", settings: ".golangci.* staticcheck.conf", ..OTHER };
+pub static GO: Language =
+    Language { name: "go", extensions: "go", settings: ".golangci.* staticcheck.conf", manifests: "go.mod", ..OTHER };
 pub static RUST: Language = Language {
     name: "rust",
     extensions: "rs",
@@ -53,6 +57,7 @@ pub static RUST: Language = Language {
     tests: "",
     settings: "Cargo.toml clippy.toml .clippy.toml rustfmt.toml .rustfmt.toml deny.toml .cargo/config \
                .cargo/config.toml .config/nextest.toml",
+    manifests: "Cargo.toml",
 };
 pub static JAVA: Language = Language {
     name: "java",
@@ -60,6 +65,7 @@ pub static JAVA: Language = Language {
     interpreters: "java",
     tests: "",
     settings: "checkstyle.xml junit-platform.properties .mvn/*.config",
+    manifests: "pom.xml build.gradle build.gradle.kts",
 };
 pub static SHELL: Language = Language {
     name: "shell",
@@ -67,9 +73,10 @@ pub static SHELL: Language = Language {
     interpreters: "sh bash dash zsh ksh . source",
     tests: "check*.sh verify*.sh *.bats",
     settings: ".shellcheckrc",
+    ..OTHER
 };
 
-const OTHER: Language = Language { name: "", extensions: "", interpreters: "", tests: "", settings: "" };
+const OTHER: Language = Language { name: "", extensions: "", interpreters: "", tests: "", settings: "", manifests: "" };
 
 const fn other(name: &'static str, extensions: &'static str) -> Language {
     Language { name, extensions, ..OTHER }
@@ -149,6 +156,12 @@ pub fn is_test(path: &str) -> bool {
 pub fn is_settings(path: &str) -> bool {
     static NAMES: LazyLock<GlobSet> = LazyLock::new(|| at_any_depth(SETTINGS, |language| language.settings));
     NAMES.is_match(path)
+}
+
+/// Whether the file makes its folder a project.
+pub fn is_manifest(path: &str) -> bool {
+    let name = path.rsplit('/').next().unwrap_or_default();
+    ALL.iter().any(|language| language.manifests.split_ascii_whitespace().any(|known| known == name))
 }
 
 fn at_any_depth(common: &str, own: fn(&Language) -> &'static str) -> GlobSet {

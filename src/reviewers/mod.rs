@@ -3,11 +3,13 @@
 pub mod agent;
 pub mod behavior;
 pub mod command;
+mod harness;
 mod new_lines;
 pub mod policy;
 mod recording;
 pub mod rules;
 mod submodules;
+mod suppressions;
 mod syntax;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};

@@ -1,9 +1,10 @@
 //! Reads the merge base's side of every changed file.
 
 use super::objects::read_up_to;
-use super::tree::{Entry, Mode};
-use super::{Origin, Result, Source, limits};
+use super::tree::{self, Entry, Mode};
+use super::{Origin, Result, Source, limits, names};
 use crate::review::base::{Base, BaseFile, FileKind};
+use crate::review::languages;
 
 impl Source {
     /// `None` for a patch, which does not hold the base's files whole.
@@ -35,6 +36,24 @@ impl Source {
                 None => base.too_large.push(path),
             }
         }
+        base.new_projects = self.new_projects(&base.added)?;
         Ok(Some(base))
+    }
+
+    fn new_projects(&self, added: &[String]) -> Result<Vec<String>> {
+        let trees = match &self.origin {
+            Origin::Git { trees, .. } if !self.manifest.commits.merge_base.is_empty() => trees,
+            _ => return Ok(vec![String::new()]),
+        };
+        let mut projects = Vec::new();
+        let manifests = added.iter().filter(|path| languages::is_manifest(path));
+        for (folder, _) in manifests.filter_map(|path| path.rsplit_once('/')) {
+            let name = names::to_bytes(folder);
+            let is_wanted = |path: &[u8]| names::is_within(path, &name) || names::is_within(&name, path);
+            if tree::list(&mut self.store.objects(), &trees.merge_base, &is_wanted)?.is_empty() {
+                projects.push(format!("{folder}/"));
+            }
+        }
+        Ok(projects)
     }
 }

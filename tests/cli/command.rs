@@ -113,7 +113,9 @@ fn run(script: &str) -> Outcome {
     review_of(&FILES, json!({"command": {"run": script}}))
 }
 
-fn with_report(files: &[File], script: &str, report: Value) -> Outcome {
+/// These changes have no base to compare with.
+fn with_report(files: &[File], script: &str, mut report: Value) -> Outcome {
+    report.as_object_mut().unwrap().entry("filter").or_insert(json!("added"));
     review_of(files, json!({"command": {"run": script, "report": report}}))
 }
 
@@ -140,7 +142,7 @@ fn assert_failed(outcome: &Outcome, reason: &str, words: &str) {
 }
 
 #[test]
-fn an_exit_code_is_one_finding_that_keeps_its_identity() {
+fn an_exit_code_is_one_finding_that_is_known_by_its_failure() {
     assert_clean(&run("test -f 'my dir/app.js'\r\ntrue\r\n"));
     let first = run("seq 100000\nprintf '\\033[31m%s\\033[0m\\n' \"$PWD/a.js broke\" >&2\nfalse\necho unreached");
     let [finding] = &first.findings[..] else { panic!("{first:#?}") };
@@ -148,7 +150,8 @@ fn an_exit_code_is_one_finding_that_keeps_its_identity() {
     assert!(first.output.unwrap().ends_with("100000\na.js broke\n"));
     let second = &run("exit 7").findings[0];
     assert_eq!(second.message, "`exit 7` exited with code 7");
-    assert_eq!((&second.rule, &second.fingerprint), (&finding.rule, &finding.fingerprint));
+    assert_ne!(second.fingerprint, finding.fingerprint);
+    assert_eq!(second.fingerprint, run("exit 7").findings[0].fingerprint);
 }
 
 #[test]
@@ -236,7 +239,7 @@ fn a_path_lands_on_its_file_however_it_is_written() {
         ("../../a.js", Some("nowhere")),
     ];
     for (path, expected) in cases {
-        let command = json!({"run": reporting(&[(path, 2)]), "report": {"format": "findings"}});
+        let command = json!({"run": reporting(&[(path, 2)]), "report": {"format": "findings", "filter": "added"}});
         let outcome = review_of(&FILES, json!({"command": command, "workspace": {"dir": "web"}}));
         assert_eq!(places(&outcome), Vec::from_iter(expected), "{path}");
     }
@@ -423,7 +426,7 @@ fn a_saved_workspace_goes_back_to_either_side_whatever_was_done_to_it() {
     workspace.save().unwrap();
     let file = |path: &str| BaseFile { path: path.into(), kind: FileKind::Plain, bytes: b"base\n".to_vec() };
     let base =
-        Base { added: vec!["my dir/app.js".into()], files: vec![file("a.js"), file("gone/c.js")], too_large: vec![] };
+        Base { added: vec!["my dir/app.js".into()], files: vec![file("a.js"), file("gone/c.js")], ..Base::default() };
     let spoil = "echo fake >~/tool; echo bad >deps/dep; rm -r web; ln -s deps web; touch extra; (sleep 600 &)";
     let look = "echo $(cat a.js web/a.js link/dep ~/tool) $(ls -d extra gone my*/* 2>/dev/null)";
     say(&mut workspace, spoil);

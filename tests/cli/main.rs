@@ -1,5 +1,6 @@
 //! The command-line tests, as one binary.
 
+mod against_base;
 mod agent;
 mod artifacts;
 mod behavior;

@@ -24,8 +24,7 @@ fn a_tool_passes_clean_code_and_blocks_on_the_line_of_a_fault() {
         repo.write(".reviewrun.yaml", json!({"reviewers": [reviewer]}).to_string()).branch_off("work");
         let review = |text: &str| {
             let mut program = reviewrun(repo.write(file, text).path(), "review --format json");
-            let toolchains = std::env::vars().filter(|(name, _)| ["HOME", "RUSTUP_HOME"].contains(&name.as_str()));
-            run(program.env("PATH", tools::path()).envs(toolchains))
+            run(program.envs(tools::variables()))
         };
         review(clean).expect(0, &[]);
         let found =

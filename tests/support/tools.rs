@@ -16,7 +16,15 @@ pub fn folder() -> &'static Path {
     &FOLDER
 }
 
-/// The user's PATH, after ruff, pytest and ESLint.
+/// The user's PATH, after the installed tools.
 pub fn path() -> String {
-    format!("{0}/venv/bin:{0}/node_modules/.bin:{1}", folder().display(), std::env::var("PATH").unwrap())
+    let own = ["venv/bin", "node_modules/.bin", "go/bin"].map(|bin| format!("{}/{bin}", folder().display()));
+    format!("{}:{}", own.join(":"), std::env::var("PATH").unwrap())
+}
+
+/// What a review needs to find the tools and the toolchains, with a cache that is not the user's.
+pub fn variables() -> Vec<(String, String)> {
+    let toolchains = std::env::vars().filter(|(name, _)| ["HOME", "RUSTUP_HOME"].contains(&name.as_str()));
+    let cache = concat!(env!("CARGO_TARGET_TMPDIR"), "/cache");
+    toolchains.chain([("PATH".to_owned(), path()), ("XDG_CACHE_HOME".to_owned(), cache.to_owned())]).collect()
 }

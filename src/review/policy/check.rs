@@ -35,6 +35,11 @@ impl Policy {
         })?;
         patterns("paths", &reviewer.paths)?;
         patterns("artifacts", &reviewer.artifacts)?;
+        patterns("harness", &reviewer.harness)?;
+        let has_a_harness = reviewer.command.is_some() && !reviewer.uses_model();
+        require(has_a_harness || reviewer.harness.is_empty(), "harness", || {
+            "only a `command` with no model has one; remove it".to_owned()
+        })?;
         let leaves_files = reviewer.runs_code() && reviewer.behavior.is_none();
         require(leaves_files || reviewer.artifacts.is_empty(), "artifacts", || {
             "only a `command`, or an `agent` with a workspace, leaves files; remove it".to_owned()

@@ -32,7 +32,7 @@ pub struct ReportConfig {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(length(min = 1, max = 256))]
     pub path: Option<String>,
-    /// Which of a linter's findings count: those on added lines (the default), in changed files, or all.
+    /// Which of a linter's findings count: new (the default: on added lines, or not on the base), added, files or all.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub filter: Option<ReportFilter>,
 }
@@ -59,11 +59,18 @@ pub enum ReportFormat {
     Text,
 }
 
+impl ReportFormat {
+    pub fn lists_tests(self) -> bool {
+        self == Self::Junit
+    }
+}
+
 /// Which of a linter's findings count.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum ReportFilter {
     #[default]
+    New,
     Added,
     Files,
     All,

@@ -80,6 +80,10 @@ pub struct Reviewer {
     /// Where its code runs.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub workspace: Option<WorkspaceConfig>,
+    /// More files that steer its command, beside the known ones, as .gitignore patterns. The base's are run too.
+    #[serde(default, deserialize_with = "or_default", skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 64), inner(length(min = 1, max = 256)))]
+    pub harness: Vec<String>,
     /// Files to keep from its workspace, such as screenshots, as .gitignore patterns from the folder that it runs in.
     #[serde(default, deserialize_with = "or_default", skip_serializing_if = "Vec::is_empty")]
     #[schemars(length(max = 32), inner(length(min = 1, max = 256)))]

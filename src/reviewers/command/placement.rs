@@ -1,14 +1,14 @@
-//! Puts a report's entries on the change's own lines, and leaves out those that the change did not cause.
+//! Puts a report's entries on the change's own lines.
 
 use std::collections::HashMap;
 
-use super::proof;
+use super::matching::Mark;
 use super::report::{Entry, Place};
+use super::run::proof;
 use crate::review::change::{Change, ChangedFile, Content};
 use crate::review::finding::Finding;
 use crate::review::mask::quotes;
 use crate::review::outcome::Cause;
-use crate::review::policy::ReportFilter;
 use crate::review::search::Search;
 use crate::review::text;
 use crate::workspace::{SOURCE, Workspace, normalize};
@@ -27,9 +27,33 @@ enum Subject<'a> {
     Unknown,
 }
 
+/// A finding, and where it stands in the change.
+pub struct Placed {
+    pub finding: Finding,
+    pub position: Position,
+    pub mark: Mark,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Position {
+    /// A test or a command that failed, wherever it is.
+    Failure,
+    AddedLine,
+    /// A changed file as a whole, or no file of the checkout.
+    NoLine,
+    /// A line of a changed file that the change does not add.
+    OldLine,
+    OtherFile,
+}
+
+impl Placed {
+    pub fn failure(finding: Finding) -> Self {
+        Self { finding, position: Position::Failure, mark: Mark::default() }
+    }
+}
+
 pub struct Placer<'a> {
     change: &'a Change,
-    filter: ReportFilter,
     workspace: &'a mut Workspace,
     subjects: HashMap<[String; 2], Subject<'a>>,
     /// Changed files by their last name.
@@ -43,17 +67,18 @@ pub struct Placer<'a> {
 }
 
 impl<'a> Placer<'a> {
-    pub fn new(change: &'a Change, filter: ReportFilter, workspace: &'a mut Workspace) -> Self {
+    pub fn new(change: &'a Change, workspace: &'a mut Workspace) -> Self {
         let mut namesakes = HashMap::<_, Vec<_>>::new();
         for file in &change.files {
             namesakes.entry(last_name(&file.path)).or_default().push(file);
         }
         let (subjects, lines, anchors, directives) = Default::default();
-        Self { change, filter, workspace, subjects, namesakes, lines, anchors, directives }
+        Self { change, workspace, subjects, namesakes, lines, anchors, directives }
     }
 
-    /// `None` for a finding that the filter leaves out.
-    pub fn place(&mut self, Entry { finding, place, test }: Entry) -> Result<Option<Finding>, Cause> {
+    pub fn place(&mut self, entry: Entry) -> Result<Placed, Cause> {
+        let mut mark = Mark::of(&entry, self.workspace);
+        let Entry { finding, place, test } = entry;
         let mut finding = self.portable(finding);
         let subject = place.as_ref().map_or(Ok(Subject::Unknown), |place| self.subject(place))?;
         if let Some(ignore) = &mut finding.ignored {
@@ -63,7 +88,7 @@ impl<'a> Placer<'a> {
                 Subject::Unknown => true,
             };
         }
-        let lines = place.as_ref().and_then(|place| place.lines);
+        let lines = place.as_ref().and_then(line_in_file);
         let line = lines.map(|(first, _)| first);
         if let Some(test) = test {
             let file = match subject {
@@ -72,22 +97,30 @@ impl<'a> Placer<'a> {
                 Subject::Unknown => None,
             };
             let (proof, line) = (finding.proof.as_deref().and_then(proof), file.as_ref().and(line));
-            return Ok(Some(Finding { file, line, proof, ..finding.keyed(&self.workspace.portable(&test)) }));
+            return Ok(Placed::failure(Finding {
+                file,
+                line,
+                proof,
+                ..finding.keyed(&self.workspace.portable(&test))
+            }));
         }
-        Ok(match subject {
-            Subject::Changed(file) => self.in_changed(keyed_by_message(finding), file, lines),
-            Subject::Unchanged(path) if self.filter == ReportFilter::All => {
-                let key = format!("{path}: {}", finding.message);
-                Some(Finding { file: Some(path), line, ..finding.keyed(&key) })
+        let (finding, position) = match subject {
+            Subject::Changed(file) => {
+                mark.file = file.old_path.clone().or(mark.file);
+                self.in_changed(keyed_by_message(finding), file, lines)
             }
-            Subject::Unchanged(_) => None,
+            Subject::Unchanged(path) => {
+                let key = format!("{path}: {}", finding.message);
+                (Finding { file: Some(path), line, ..finding.keyed(&key) }, Position::OtherFile)
+            }
             Subject::Unknown => {
                 if let Some(Place { paths: [path, _], .. }) = &place {
                     finding.message = format!("{}: {}", self.workspace.portable(path), finding.message);
                 }
-                Some(keyed_by_message(finding))
+                (keyed_by_message(finding), Position::NoLine)
             }
-        })
+        };
+        Ok(Placed { finding, position, mark })
     }
 
     fn portable(&self, mut finding: Finding) -> Finding {
@@ -99,24 +132,27 @@ impl<'a> Placer<'a> {
         finding
     }
 
-    fn in_changed(&mut self, finding: Finding, file: &'a ChangedFile, lines: Option<(u32, u32)>) -> Option<Finding> {
+    fn in_changed(
+        &mut self,
+        finding: Finding,
+        file: &'a ChangedFile,
+        lines: Option<(u32, u32)>,
+    ) -> (Finding, Position) {
         let (Content::Text(text), Some((first, last))) = (&file.content, lines) else {
-            return Some(finding.in_file(&file.path));
+            return (finding.in_file(&file.path), Position::NoLine);
         };
         let (all, masked) =
             self.lines.entry(&file.path).or_insert_with(|| (text.text.lines().collect(), quotes(&text.text)));
         if first as usize > all.len() {
-            return Some(finding.in_file(&file.path));
+            return (finding.in_file(&file.path), Position::NoLine);
         }
-        if self.filter == ReportFilter::Added && !text.adds(first, last) {
-            return None;
-        }
+        let position = if text.adds(first, last) { Position::AddedLine } else { Position::OldLine };
         let anchor = self.anchors.entry((&file.path, first)).or_insert_with(|| {
             let anchor = Finding::new("", finding.severity, "").on_line(&file.path, first, all);
             Finding { quote: masked.get(first as usize - 1).map(|quote| text::head(quote, QUOTE_BYTES)), ..anchor }
         });
         let Finding { scope, file, line, quote, fingerprint, context, .. } = anchor.clone();
-        Some(Finding { scope, file, line, quote, fingerprint, context, ..finding })
+        (Finding { scope, file, line, quote, fingerprint, context, ..finding }, position)
     }
 
     fn subject(&mut self, place: &Place) -> Result<Subject<'a>, Cause> {
@@ -129,7 +165,7 @@ impl<'a> Placer<'a> {
     }
 
     fn resolve(&mut self, paths: &[String; 2]) -> Result<Subject<'a>, Cause> {
-        let readings: Vec<_> = paths.iter().filter_map(|path| self.in_repository(path)).collect();
+        let readings: Vec<_> = paths.iter().filter_map(|path| in_repository(path, self.workspace)).collect();
         if let Some(file) = readings.iter().find_map(|path| self.change.file(path)) {
             return Ok(Subject::Changed(file));
         }
@@ -162,17 +198,23 @@ impl<'a> Placer<'a> {
         }
         Ok(None)
     }
+}
 
-    /// The path from the repository's root, unless it leads out of it.
-    fn in_repository(&self, reported: &str) -> Option<String> {
-        let schemes = ["file://localhost", "file://", "file:"];
-        let path = schemes.iter().find_map(|scheme| reported.strip_prefix(scheme)).unwrap_or(reported);
-        if !path.starts_with('/') {
-            return normalize(&format!("{}{path}", self.workspace.dir()));
-        }
-        let checkout = normalize(&format!("{}/{SOURCE}", self.workspace.root()))? + "/";
-        normalize(path)?.strip_prefix(&checkout).map(str::to_owned)
+/// The path from the repository's root, unless it leads out of it.
+pub fn in_repository(reported: &str, workspace: &Workspace) -> Option<String> {
+    let schemes = ["file://localhost", "file://", "file:"];
+    let path = schemes.iter().find_map(|scheme| reported.strip_prefix(scheme)).unwrap_or(reported);
+    if !path.starts_with('/') {
+        return normalize(&format!("{}{path}", workspace.dir()));
     }
+    let checkout = normalize(&format!("{}/{SOURCE}", workspace.root()))? + "/";
+    normalize(path)?.strip_prefix(&checkout).map(str::to_owned)
+}
+
+/// The first and last line. In a notebook linters count from the start of a cell, which says nothing of the file.
+pub fn line_in_file(place: &Place) -> Option<(u32, u32)> {
+    let is_notebook = place.paths[0].to_ascii_lowercase().ends_with(".ipynb");
+    if is_notebook { None } else { place.lines }
 }
 
 /// Reports seldom say where a suppressing comment stands, and it may cover a block or the whole file. So it is the

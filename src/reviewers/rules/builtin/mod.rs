@@ -1,5 +1,6 @@
 //! The built-in rules, one a file.
 
+mod added_suppression;
 mod bidi_character;
 mod conflict_marker;
 mod debug_output;
@@ -36,7 +37,7 @@ pub struct Builtin {
 }
 
 /// The worst first.
-pub static BUILTIN: [&Builtin; 13] = [
+pub static BUILTIN: [&Builtin; 14] = [
     &hardcoded_secret::RULE,
     &sql_concatenation::RULE,
     &eval_of_input::RULE,
@@ -48,6 +49,7 @@ pub static BUILTIN: [&Builtin; 13] = [
     &focused_test::RULE,
     &skipped_test::RULE,
     &swallowed_error::RULE,
+    &added_suppression::RULE,
     &prefer_let::RULE,
     &strict_equality::RULE,
 ];

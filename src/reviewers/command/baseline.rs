@@ -1,0 +1,193 @@
+//! Tells the findings that a change causes from those that the base has too.
+
+use std::collections::HashSet;
+use std::time::Instant;
+
+use serde::{Deserialize, Serialize};
+
+use super::inputs::hand_over_at_base;
+use super::matching::{Mark, lacking_in};
+use super::placement::{Placed, Position};
+use super::run::{self, Run};
+use crate::review::finding::Finding;
+use crate::review::outcome::Cause;
+use crate::review::policy::{CommandConfig, ReportFilter};
+use crate::review::text::count;
+use crate::reviewers::Task;
+use crate::reviewers::harness::Harness;
+use crate::workspace::{self, Sandbox, Side, Transcript};
+
+const KEPT_AS: &str = "command";
+
+/// The command's result on the merge base.
+#[derive(Default, Serialize, Deserialize)]
+struct Baseline {
+    code: i32,
+    marks: Vec<Mark>,
+}
+
+/// What a run says of the change.
+#[derive(Default)]
+pub struct Judged {
+    pub findings: Vec<Finding>,
+    pub shortfall: Option<Cause>,
+    pub notes: Vec<String>,
+}
+
+enum Counts {
+    Always,
+    Never,
+    IfTheBaseLacksIt,
+}
+
+/// Runs the base when a result first needs it, and only once.
+pub struct Comparer<'a> {
+    task: &'a Task,
+    config: &'a CommandConfig,
+    harness: &'a Harness,
+    sandbox: &'a dyn Sandbox,
+    deadline: Instant,
+    baseline: Option<Result<Baseline, Cause>>,
+}
+
+impl<'a> Comparer<'a> {
+    pub fn new(
+        task: &'a Task,
+        config: &'a CommandConfig,
+        harness: &'a Harness,
+        sandbox: &'a dyn Sandbox,
+        deadline: Instant,
+    ) -> Self {
+        Self { task, config, harness, sandbox, deadline, baseline: None }
+    }
+
+    pub fn judge(&mut self, Run { code, entries, shortfall }: Run<Placed>) -> Judged {
+        let mut judged = Judged { shortfall, ..Judged::default() };
+        let reported = entries.len();
+        let (mut new, mut undecided) = (Vec::new(), Vec::new());
+        for placed in entries {
+            match self.counts(placed.position) {
+                Counts::Always => new.push(placed),
+                Counts::Never => {}
+                Counts::IfTheBaseLacksIt => undecided.push(placed),
+            }
+        }
+        if !undecided.is_empty() {
+            let task = self.task;
+            match self.baseline() {
+                Ok(baseline) => new.extend(lacking_in(&baseline.marks, undecided, task)),
+                Err(cause) => _ = judged.shortfall.get_or_insert_with(|| not_compared(undecided.len(), cause)),
+            }
+        }
+
+        let is_explained = code == 0 || new.iter().any(|placed| placed.finding.ignored.is_none());
+        if !is_explained && judged.shortfall.is_none() {
+            judged.shortfall = self.unexplained(code);
+        }
+        let out_of_scope = self.changed_out_of_scope();
+        let findings = new.into_iter().map(|placed| placed.finding);
+        judged.findings =
+            findings.filter(|it| it.file.as_deref().is_none_or(|file| !out_of_scope.contains(file))).collect();
+        if self.config.report.is_none() {
+            self.say_if_the_base_fails(&mut judged.findings);
+        }
+        if judged.findings.len() < reported && judged.shortfall.is_none() {
+            let old = count(reported - judged.findings.len(), "finding");
+            judged.notes.push(match self.filter() {
+                ReportFilter::New => format!("left out {old} that the change does not cause"),
+                _ => format!("left out {old} on code that the change does not touch"),
+            });
+        }
+        judged
+    }
+
+    fn filter(&self) -> ReportFilter {
+        self.config.report.as_ref().and_then(|report| report.filter).unwrap_or_default()
+    }
+
+    fn counts(&self, position: Position) -> Counts {
+        match (self.filter(), position) {
+            (_, Position::Failure | Position::AddedLine) | (ReportFilter::All, _) => Counts::Always,
+            // Handed the same files, a command that reads the change may well say the same of the base.
+            (ReportFilter::New, Position::NoLine) if self.harness.reads_the_change || self.task.base.is_none() => {
+                Counts::Always
+            }
+            (ReportFilter::New, _) => Counts::IfTheBaseLacksIt,
+            (_, Position::NoLine) | (ReportFilter::Files, Position::OldLine) => Counts::Always,
+            (ReportFilter::Added | ReportFilter::Files, _) => Counts::Never,
+        }
+    }
+
+    /// Old findings explain a failing exit code only if the base ends in the same one.
+    fn unexplained(&mut self, code: i32) -> Option<Cause> {
+        let at_base = match self.baseline() {
+            Ok(baseline) if baseline.code == code => return None,
+            Ok(baseline) => format!("on the base it exits with {}", baseline.code),
+            Err(cause) if cause.reason == "NoBase" => return None,
+            Err(cause) => format!("on the base {cause}"),
+        };
+        let message = format!("it exited with code {code}, which no new finding explains; {at_base}. See its output.");
+        Some(Cause::new("UnexplainedFailure", message))
+    }
+
+    fn say_if_the_base_fails(&mut self, failures: &mut [Finding]) {
+        for failure in failures {
+            if let Some(baseline) = self.baseline().ok().filter(|baseline| baseline.code != 0) {
+                failure.message += &format!("; it fails on the base too, with code {}", baseline.code);
+            }
+        }
+    }
+
+    /// Files that `paths` or `gate.ignorePaths` keep from this reviewer. A linter's findings there do not count.
+    fn changed_out_of_scope(&self) -> HashSet<&'a str> {
+        let is_linter = self.config.report.as_ref().is_some_and(|report| !report.format.lists_tests());
+        let Some(base) = self.task.base.as_ref().filter(|_| is_linter && self.filter() == ReportFilter::New) else {
+            return HashSet::new();
+        };
+        let changed = base.added.iter().chain(base.files.iter().map(|file| &file.path)).map(String::as_str);
+        changed.filter(|path| self.task.change.file(path).is_none()).collect()
+    }
+
+    fn baseline(&mut self) -> Result<&Baseline, &Cause> {
+        let baseline = self.baseline.take().unwrap_or_else(|| self.shared_or_run());
+        self.baseline.insert(baseline).as_ref()
+    }
+
+    fn shared_or_run(&self) -> Result<Baseline, Cause> {
+        if self.harness.reads_the_change {
+            return self.run_the_base();
+        }
+        let reviewer = &self.task.reviewer;
+        let kept = self.sandbox.base_result(reviewer, KEPT_AS);
+        if let Some(baseline) = kept.and_then(|json| serde_json::from_slice(&json).ok()) {
+            return Ok(baseline);
+        }
+        let baseline = self.run_the_base()?;
+        self.sandbox.keep_base_result(reviewer, KEPT_AS, &serde_json::to_vec(&baseline).expect("our types serialize"));
+        Ok(baseline)
+    }
+
+    fn run_the_base(&self) -> Result<Baseline, Cause> {
+        let (task, transcript) = (self.task, &mut Transcript::default());
+        match &task.base {
+            None => return Err(Cause::new("NoBase", "a patch has no base to run")),
+            Some(base) if base.is_in_new_project(&self.harness.dir) => return Ok(Baseline::default()),
+            Some(_) => {}
+        }
+        let mut workspace = workspace::prepare(self.sandbox, &task.reviewer, Side::Base, self.deadline, transcript)?;
+        // A result that is shared must not depend on this change, so it is told nothing of it.
+        let variables =
+            if self.harness.reads_the_change { hand_over_at_base(task, &mut workspace)? } else { [].into() };
+        let Run { code, entries, shortfall } = run::once(self.config, variables, &mut workspace, &mut None)?;
+        match shortfall {
+            Some(cause) => Err(cause),
+            None => Ok(Baseline { code, marks: entries.iter().map(|entry| Mark::of(entry, &workspace)).collect() }),
+        }
+    }
+}
+
+fn not_compared(findings: usize, cause: &Cause) -> Cause {
+    let findings = count(findings, "finding");
+    let remedy = "Repair the base, or set `report.filter: added` to count only findings on added lines.";
+    Cause::new("BaseFailed", format!("{findings} could not be compared with the base, where {cause}. {remedy}"))
+}
