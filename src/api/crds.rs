@@ -154,7 +154,7 @@ fn repository(root: &mut Value) {
 fn waiver(root: &mut Value) {
     let spec = field(root, "spec");
     immutable(spec);
-    let one_decision = "has(self.finding) ? !has(self.head) && !has(self.reviewer) : has(self.head)";
+    let one_decision = "has(self.finding) ? !has(self.reviewer) : has(self.head)";
     require(spec, one_decision, "", "give finding, or reviewer and head, or head alone");
     // One object that we could not read would stop the watch of all.
     let readable = "self > timestamp('2000-01-01T00:00:00Z') && self < timestamp('9000-01-01T00:00:00Z')";

@@ -11,6 +11,7 @@ use crate::review::cost::Cost;
 use crate::review::finding::{Counts, Finding};
 use crate::review::outcome::Cause;
 use crate::review::policy::Policy;
+use crate::review::terms::Terms;
 use crate::review::verdict::Verdict;
 
 /// How far the run has come, and what it found.
@@ -42,6 +43,9 @@ pub struct ReviewRunStatus {
     /// Where that policy came from.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub policy_source: Option<String>,
+    /// The base and the policy that the run chose. It closes no finding that was raised under another choice.
+    #[serde(default, skip_serializing_if = "Terms::are_the_targets")]
+    pub terms: Terms,
     /// The change's ReviewRecord.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub record: Option<String>,

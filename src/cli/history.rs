@@ -81,7 +81,8 @@ pub fn status(args: StatusArgs) -> anyhow::Result<ExitCode> {
         });
     }
     let branch = Branch::read(Path::new("."))?;
-    let base = branch.ledger.basis.as_ref().and_then(|basis| basis.asked_base.as_deref());
+    let basis = branch.ledger.basis.as_ref().filter(|basis| !basis.is_side_review);
+    let base = basis.and_then(|basis| basis.asked_base.as_deref());
     let base = base.map(shlex::try_quote).transpose()?.map(|base| format!(" --base {base}")).unwrap_or_default();
     show(Status::of(&branch.ledger.record, branch.staleness()?, &format!("reviewrun review{base}")))
 }

@@ -41,13 +41,13 @@ impl ChangeArgs {
         self.policy.as_deref().map(read).transpose()
     }
 
-    /// The work tree. `given` is a policy that the caller made.
-    pub fn open(&self, paths: &[PathBuf], given: Option<(Policy, String)>) -> anyhow::Result<Subject> {
-        let given = self.given_policy()?.or(given);
+    /// The work tree. The reviewer of `role` is added to the policy's.
+    pub fn open(&self, paths: &[PathBuf], role: Option<(Policy, String)>) -> anyhow::Result<Subject> {
+        let given = self.given_policy()?;
         let Ok([target]) = <[_; 1]>::try_from(targets(paths)?) else {
             bail!("this works on one repository at a time; name one, or run it there");
         };
-        Subject::open(target, self.base.as_deref(), None, given.as_ref())
+        Subject::open(target, self.base.as_deref(), None, given.as_ref())?.with_reviewer(role.as_ref())
     }
 
     /// For work on a change, of which there must be one.
@@ -159,7 +159,7 @@ fn check_names(only: &[String], subjects: &[Subject]) -> anyhow::Result<()> {
 
 #[derive(clap::Args)]
 pub struct RoleArgs {
-    /// Have a model review in this role, such as general or security, with no policy
+    /// Have a model review in this role, such as general or security, beside the policy's reviewers
     #[arg(long, conflicts_with = "policy")]
     pub role: Option<String>,
     /// The model for that role: anthropic:NAME or openai:NAME [default: $REVIEWRUN_MODEL]
@@ -168,14 +168,16 @@ pub struct RoleArgs {
 }
 
 impl RoleArgs {
-    /// A policy of that one reviewer, and its name.
+    /// A policy of that one reviewer, and the options that ask for it.
     pub fn policy(&self) -> anyhow::Result<(Policy, String)> {
         let model = named_model(self.model.as_ref())?;
         let model = model.context("give --model, or set REVIEWRUN_MODEL, as anthropic:NAME or openai:NAME")?;
         let agent = AgentConfig { role: self.role.as_deref().map(str::to_lowercase), model, ..AgentConfig::default() };
         let name = agent.role().to_owned();
-        let reviewer = Reviewer { name: name.clone(), agent: Some(agent), ..Reviewer::default() };
-        Ok((Policy { reviewers: vec![reviewer], ..Policy::default() }, format!("--role {name}")))
+        let api = format!("{:?}", agent.model.api).to_lowercase();
+        let options = format!("--role {name} --model {api}:{}", agent.model.name);
+        let reviewer = Reviewer { name, agent: Some(agent), ..Reviewer::default() };
+        Ok((Policy { reviewers: vec![reviewer], ..Policy::default() }, options))
     }
 }
 

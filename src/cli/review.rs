@@ -88,11 +88,13 @@ impl Progress for ProgressBar {
 
 fn subjects(args: &Args) -> anyhow::Result<Vec<Subject>> {
     let has_role = args.role.role.is_some() || args.role.model.is_some();
-    let given = args.change.given_policy()?.or(has_role.then(|| args.role.policy()).transpose()?);
+    let role = has_role.then(|| args.role.policy()).transpose()?;
+    let given = args.change.given_policy()?;
     if let Some(diff) = &args.diff {
         ensure!(args.paths.len() <= 1, "--diff takes one PATH at most: the folder that its paths start from");
         let root = args.paths.first().cloned().unwrap_or_else(|| local::root_around(Path::new(".")));
-        return Ok(vec![Subject::of(Source::patch(&input::bytes(diff, MAX_DIFF_BYTES)?, &root)?, given.as_ref())?]);
+        let source = Source::patch(&input::bytes(diff, MAX_DIFF_BYTES)?, &root)?;
+        return Ok(vec![Subject::of(source, given.as_ref())?.with_reviewer(role.as_ref())?]);
     }
     let targets = targets(&args.paths)?;
     let names_a_repository = args.change.base.is_none() || targets.iter().any(|target| target.is_repository);
@@ -101,6 +103,7 @@ fn subjects(args: &Args) -> anyhow::Result<Vec<Subject>> {
     let open = |target: Target| {
         let name = label(&target.root);
         let subject = Subject::open(target, args.change.base.as_deref(), args.head.as_deref(), given.as_ref());
+        let subject = subject.and_then(|subject| subject.with_reviewer(role.as_ref()));
         if several { subject.context(name) } else { subject }
     };
     targets.into_iter().map(open).collect()

@@ -20,7 +20,15 @@ pub fn manifest(manifest: &mut Manifest, part: &Target, policy: &Policy, record:
     let names: HashSet<_> = names.chain(manifest.located.values()).map(String::as_str).collect();
     let contents: HashSet<_> = unfixed().filter_map(|entry| entry.content.as_ref()).collect();
 
-    let untied = unfixed().filter(|entry| entry.finding.scope == FindingScope::Change || entry.content.is_none());
+    let present = manifest.files.iter().filter(|file| !file.is_deleted());
+    let present: HashSet<_> = present.map(|file| &file.path).collect();
+    let untied = unfixed().filter(|entry| {
+        let finding = &entry.finding;
+        // A model's blocker may have moved to any file.
+        let has_left = finding.file.as_ref().is_some_and(|file| !present.contains(file));
+        let may_have_moved = has_left && entry.blocker && finding.judgement.is_some();
+        finding.scope == FindingScope::Change || entry.content.is_none() || may_have_moved
+    });
     let unlisted = record.unlisted.iter().map(|unlisted| &unlisted.reviewer);
     let need_all: HashSet<_> = untied.map(|entry| &entry.finding.reviewer).chain(unlisted).collect();
     let reviewers = policy.reviewers.iter().filter(|reviewer| need_all.contains(&reviewer.name));

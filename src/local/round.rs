@@ -7,8 +7,8 @@ use anyhow::Context;
 use jiff::Timestamp;
 
 use super::artifacts::Folder;
-use super::ledger::{Basis, Store};
-use super::{Subject, narrow, schedule};
+use super::ledger::{Basis, Ledger, Store};
+use super::{Subject, git, narrow, schedule};
 use crate::render::Report;
 use crate::review::change::Manifest;
 use crate::review::conclusion::{Conclusion, ReviewerRow};
@@ -17,6 +17,7 @@ use crate::review::record::Record;
 use crate::review::retrospective::Retrospective;
 use crate::review::round::Round;
 use crate::review::text::some_of;
+use crate::review::verdict::Verdict;
 use crate::workspace::local::Mode;
 
 #[derive(Clone, Debug, Default)]
@@ -41,13 +42,15 @@ pub fn review(subject: &Subject, options: &Options, progress: &dyn Progress) -> 
     let source = &subject.source;
     let mut store = open_store(subject, progress)?;
     let mut ledger = store.as_mut().map(Store::load).transpose()?.unwrap_or_default();
-    ledger.turn_to(source.base_name(), &source.manifest().commits.merge_base);
+    ledger.turn_to(source.base_name(), &source.manifest().commits.merge_base, subject.terms.base.is_none());
     if options.fresh {
         ledger.record.read.clear();
     }
     let manifest = manifest(subject, &ledger.record)?;
     let start = Round {
         policy: &subject.policy,
+        terms: &subject.terms,
+        added: subject.added.as_ref(),
         manifest: &manifest,
         record: &ledger.record,
         waivers: &ledger.waivers,
@@ -69,11 +72,26 @@ pub fn review(subject: &Subject, options: &Options, progress: &dyn Progress) -> 
         let mut basis = Basis::of(&manifest, &ledger.waivers, now);
         basis.asked_base.clone_from(&subject.asked_base);
         basis.whole = subject.part().is_none() && conclusion.reviewers.iter().all(|row| row.reason != "NotSelected");
+        basis.is_side_review = conclusion.verdict == Verdict::Pass && is_side_review(subject, &ledger)?;
         ledger.add_round(record, basis);
         results.outcomes.iter().for_each(|(name, outcome)| ledger.keep(name, &results.inputs[name], outcome));
         store.save(&ledger)?;
     }
     Ok(Report { retrospective, ..report(subject, options, &manifest, conclusion, results.outcomes) })
+}
+
+/// Whether a Pass of this round leaves open what the branch's own review would say.
+fn is_side_review(subject: &Subject, ledger: &Ledger) -> anyhow::Result<bool> {
+    if subject.overrides_the_policy()? {
+        return Ok(true);
+    }
+    let Some(base) = &subject.terms.base else { return Ok(false) };
+    // Another branch may be this one's true target, as for a backport.
+    let full_name = git::ask(subject.source.root(), &["rev-parse", "--symbolic-full-name", base]).unwrap_or_default();
+    let is_a_branch = full_name.starts_with("refs/heads/") || full_name.starts_with("refs/remotes/");
+    let own = subject.source.branch().unwrap_or_default();
+    let is_another_branch = is_a_branch && !full_name.ends_with(&format!("/{own}"));
+    Ok(!is_another_branch || subject.target_branch.as_ref().is_some_and(|target| ledger.is_held_against(target)))
 }
 
 /// Says what the gate does not know. None of it changes the verdict.
@@ -87,11 +105,11 @@ fn add_local_facts(subject: &Subject, conclusion: &mut Conclusion, record: &mut 
             cause.message = format!("{why}, so there is nothing to review. Name other paths or another --base.");
         }
     }
+    if !subject.terms.are_the_targets() && subject.source.git_dir().is_some() {
+        conclusion.caveats.push(format!("It was reviewed under {}.", subject.terms));
+    }
     if let Some(round) = record.rounds.last_mut() {
         (round.causes, round.caveats) = (conclusion.causes.clone(), conclusion.caveats.clone());
-        round
-            .caveats
-            .extend(subject.is_policy_given.then(|| format!("It was reviewed under {}.", subject.policy_origin)));
     }
 }
 

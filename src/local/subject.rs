@@ -6,6 +6,7 @@ use super::git;
 use crate::render::short_head;
 use crate::review::policy::Policy;
 use crate::review::scope::Patterns;
+use crate::review::terms::{AddedReviewer, Terms};
 use crate::review::text::{count, some_of};
 use crate::reviewers::policy::resolve;
 use crate::source::{Source, Target};
@@ -17,6 +18,10 @@ pub struct Subject {
     /// Where the policy came from, in words.
     pub policy_origin: String,
     pub(super) is_policy_given: bool,
+    pub(super) terms: Terms,
+    pub(super) added: Option<AddedReviewer>,
+    /// The base that a review with no `--base` takes. Known only where another was chosen.
+    pub(super) target_branch: Option<String>,
     /// `None` for a diff.
     pub(super) target: Option<Target>,
     pub(super) asked_base: Option<String>,
@@ -28,22 +33,62 @@ type Given<'a> = Option<&'a (Policy, String)>;
 impl Subject {
     /// The work tree or, with `head`, that commit.
     pub fn open(target: Target, base: Option<&str>, head: Option<&str>, given: Given) -> anyhow::Result<Self> {
-        let root = &target.root;
-        let source = match (target.is_repository, head) {
-            (true, Some(head)) => Source::revision(root, base, head)?,
-            (true, None) => Source::work_tree(root, base)?,
-            (false, head) => {
-                ensure!(head.is_none(), "{} is not in a git repository, so --head names nothing", root.display());
-                target.open(None)?
+        let mut subject = Self::of(open_source(&target, base, head)?, given)?;
+        if base.is_some() {
+            let plain = open_source(&target, None, head).ok();
+            if !plain.as_ref().is_some_and(|plain| subject.is_as_against(plain, given)) {
+                subject.terms.base = Some(subject.source.base_name().to_owned());
+                subject.target_branch = plain.map(|plain| plain.base_name().to_owned());
             }
-        };
-        Ok(Self { target: Some(target), asked_base: base.map(str::to_owned), ..Self::of(source, given)? })
+        }
+        Ok(Self { target: Some(target), asked_base: base.map(str::to_owned), ..subject })
     }
 
     pub fn of(source: Source, given: Given) -> anyhow::Result<Self> {
         let (policy, origin) = resolve(given.map(|(policy, _)| policy.clone()), &source)?;
-        let policy_origin = given.map_or(origin, |(_, name)| name.clone());
-        Ok(Self { source, policy, policy_origin, is_policy_given: given.is_some(), target: None, asked_base: None })
+        let chosen = match given {
+            Some((_, name)) => Some(name.clone()),
+            None => is_uncommitted(&policy, &origin, &source)?.then(|| "your uncommitted policy".to_owned()),
+        };
+        Ok(Self {
+            source,
+            policy,
+            policy_origin: given.map_or(origin, |(_, name)| name.clone()),
+            is_policy_given: given.is_some(),
+            terms: Terms { base: None, policy: chosen },
+            added: None,
+            target_branch: None,
+            target: None,
+            asked_base: None,
+        })
+    }
+
+    /// Whether the base that the user named is the target branch, or gives the same change and policy.
+    fn is_as_against(&self, plain: &Source, given: Given) -> bool {
+        let branch = |source: &Source| {
+            let name = source.base_name();
+            name.strip_prefix("origin/").or_else(|| name.strip_prefix("upstream/")).unwrap_or(name).to_owned()
+        };
+        if branch(&self.source) == branch(plain) {
+            return true;
+        }
+        plain.manifest().commits.merge_base == self.source.manifest().commits.merge_base
+            && resolve(given.map(|(policy, _)| policy.clone()), plain).is_ok_and(|(policy, _)| policy == self.policy)
+    }
+
+    /// Adds the one reviewer of `extra` to the policy's. Its name is the options that asked for it.
+    pub fn with_reviewer(mut self, extra: Given) -> anyhow::Result<Self> {
+        let Some((extra, options)) = extra else { return Ok(self) };
+        let (extra, _) = resolve(Some(extra.clone()), &self.source)?;
+        for mut reviewer in extra.reviewers {
+            while self.policy.reviewer(&reviewer.name).is_some() {
+                reviewer.name += "-added";
+            }
+            self.added = Some(AddedReviewer { name: reviewer.name.clone(), options: options.clone() });
+            self.policy.reviewers.push(reviewer);
+        }
+        self.policy_origin += &format!(", and {options}");
+        Ok(self)
     }
 
     /// The work tree as it is now, under the same policy.
@@ -53,9 +98,20 @@ impl Subject {
             policy: self.policy.clone(),
             policy_origin: self.policy_origin.clone(),
             is_policy_given: self.is_policy_given,
+            terms: self.terms.clone(),
+            added: self.added.clone(),
+            target_branch: self.target_branch.clone(),
             target: self.target.clone(),
             asked_base: self.asked_base.clone(),
         })
+    }
+
+    /// Whether its policy stands in for one that the repository has committed, or for the default.
+    pub(super) fn overrides_the_policy(&self) -> anyhow::Result<bool> {
+        if self.terms.policy.is_none() || self.is_policy_given {
+            return Ok(self.is_policy_given);
+        }
+        Ok(self.source.base_root_names()?.iter().any(|name| Policy::is_root_file(name)))
     }
 
     /// The target, if it is only a part of a repository.
@@ -104,4 +160,28 @@ impl Subject {
         }
         Ok(paths)
     }
+}
+
+fn open_source(target: &Target, base: Option<&str>, head: Option<&str>) -> anyhow::Result<Source> {
+    let root = &target.root;
+    Ok(match (target.is_repository, head) {
+        (true, Some(head)) => Source::revision(root, base, head)?,
+        (true, None) => Source::work_tree(root, base)?,
+        (false, head) => {
+            ensure!(head.is_none(), "{} is not in a git repository, so --head names nothing", root.display());
+            target.open(None)?
+        }
+    })
+}
+
+/// Whether an edit in the work tree has a part in the policy.
+fn is_uncommitted(policy: &Policy, origin: &str, source: &Source) -> anyhow::Result<bool> {
+    let patterns = Patterns::new(&policy.file_patterns())?;
+    for file in source.manifest().files.iter().filter(|file| patterns.matches(&file.path)) {
+        if source.uncommitted_edit(&file.path)?.is_some() {
+            return Ok(true);
+        }
+    }
+    // A policy file that git ignores is in no change.
+    Ok(origin.contains("your uncommitted "))
 }

@@ -11,10 +11,13 @@ use super::{github, limits, records};
 use crate::api::{ReviewPolicy, ReviewRun, ReviewRunStatus, ReviewerStatus, names};
 use crate::protocol::{self, Repository, ResolveRequest, Resolved};
 use crate::review::conclusion::ReviewerRow;
+use crate::review::digest::digest;
 use crate::review::outcome::Cause;
 use crate::review::policy::{Policy, Reviewer};
 use crate::review::round::inputs;
+use crate::review::terms::Terms;
 
+const DEFAULT_BRANCH: &str = "HEAD";
 /// GitOps may apply a run a moment before its policy.
 const POLICY_PATIENCE: jiff::SignedDuration = jiff::SignedDuration::from_secs(10);
 
@@ -22,21 +25,33 @@ pub async fn freeze(context: &Context, run: &ReviewRun, status: &mut ReviewRunSt
     github::await_admission(context, run).await?;
     let (policy, named) = given_policy(context, run).await?.unzip();
     let source = run.source();
-    let request = ResolveRequest {
+    let mut request = ResolveRequest {
         repository: Repository::of(run),
         base: source.base.clone(),
         head: source.head.clone(),
         policy,
     };
     let resolved = context.ask_gateway(protocol::RESOLVE, &request).await;
-    let Resolved { manifest, policy, policy_source } = github::at_admitted_head(run, resolved)?;
-    limits::check(&policy, &context.settings.sandbox).map_err(Setback::Final)?;
+    let resolved = github::at_admitted_head(run, resolved)?;
+    limits::check(&resolved.policy, &context.settings.sandbox).map_err(Setback::Final)?;
 
     // A pull request's run was given its record when it was admitted.
     let record = status.record.clone().unwrap_or_else(|| names::record(&source.url, &run.change()));
     if run.spec.source.is_some() {
-        records::claim(context, run, &record, &manifest.commits.head).await?;
+        records::claim(context, run, &record, &resolved.manifest.commits.head).await?;
+        status.terms = chosen_terms(run);
+        // Asking costs a fetch, so it waits until the answer matters.
+        if status.terms.base.is_some()
+            && !records::read(context, run, &record).await?.spec.ledger.is_closable_under(&status.terms)
+        {
+            request.base = DEFAULT_BRANCH.to_owned();
+            request.head.clone_from(&resolved.manifest.commits.head);
+            if resolves_alike(context, &request, &resolved).await? {
+                status.terms.base = None;
+            }
+        }
     }
+    let Resolved { manifest, policy, policy_source } = resolved;
 
     let kind = if run.spec.source.is_some() { "source" } else { "pullRequest" };
     let environment = format!("{} {} {kind}", context.settings.image, names::repository(&source.url));
@@ -60,6 +75,27 @@ pub async fn freeze(context: &Context, run: &ReviewRun, status: &mut ReviewRunSt
         .memory
         .with(run, |remembered| (remembered.manifest, remembered.located) = (Some(Arc::new(manifest)), false));
     Ok(())
+}
+
+/// What a `source` run names in place of the repository's default branch and its committed policy.
+fn chosen_terms(run: &ReviewRun) -> Terms {
+    let base = run.source().base;
+    let base = base.strip_prefix("refs/heads/").unwrap_or(&base);
+    let policy = match (&run.spec.policy, &run.spec.policy_ref) {
+        (Some(inline), _) => Some(format!("the spec.policy of digest {}", digest(inline, 16))),
+        (None, Some(name)) => Some(format!("--policy-ref {name}")),
+        (None, None) => None,
+    };
+    Terms { base: (base != DEFAULT_BRANCH).then(|| base.to_owned()), policy }
+}
+
+/// Whether the request gives the same change and the same policy as `resolved`.
+async fn resolves_alike(context: &Context, request: &ResolveRequest, resolved: &Resolved) -> Result<bool, Setback> {
+    let other: Resolved = match context.ask_gateway(protocol::RESOLVE, request).await {
+        Err(Setback::Final(_)) => return Ok(false),
+        other => other?,
+    };
+    Ok(other.manifest.commits.merge_base == resolved.manifest.commits.merge_base && other.policy == resolved.policy)
 }
 
 /// The policy that the run carries or names, and how to speak of it.

@@ -7,7 +7,7 @@ use super::sandbox::Cleanup;
 use super::setback::Setback;
 use crate::api::conditions::{self, AUTHORIZED, CLEANED_UP, COMPLETE, ISOLATED, READY, RECONCILING, STALLED};
 use crate::api::{ReviewRunStatus, ReviewerStatus};
-use crate::review::conclusion::Standing;
+use crate::review::conclusion::{Standing, tally};
 use crate::review::finding::State;
 use crate::review::outcome::{Cause, fitting};
 use crate::review::text::{count, some_of};
@@ -150,7 +150,10 @@ fn break_off(status: &mut ReviewRunStatus, verdict: Verdict, cause: &Cause, now:
 fn finish(status: &mut ReviewRunStatus, verdict: Verdict, causes: Vec<Cause>, now: Timestamp) {
     let (reason, summary) = match causes.first() {
         Some(cause) => (cause.reason.clone(), cause.message.clone()),
-        None => ("Pass".to_owned(), format!("Nothing blocks: {}.", status.counts.unwrap_or_default())),
+        None => {
+            let found = tally(status.counts.unwrap_or_default(), status.findings.iter());
+            ("Pass".to_owned(), format!("Nothing blocks: {found}."))
+        }
     };
     let message = [summary].iter().chain(&status.caveats).cloned().collect::<Vec<_>>().join(" ");
     status.conditions.retain(|condition| condition.type_ != RECONCILING);

@@ -79,7 +79,12 @@ pub fn decision(waiver: &Waiver) -> String {
         (None, _, None) => format!("approved {head}"),
     };
     let until = waiver.until.map(|until| format!(" until {}", until.strftime("%F %R UTC"))).unwrap_or_default();
-    format!("{} {act}{until}: {}", waiver.by, waiver.reason)
+    let reach = match (&waiver.finding, &waiver.head, &waiver.seen) {
+        (Some(_), Some(_), _) => format!(" on {head} only"),
+        (Some(_), None, Some(_)) => " for this difference only".to_owned(),
+        _ => String::new(),
+    };
+    format!("{} {act}{reach}{until}: {}", waiver.by, waiver.reason)
 }
 
 fn left_out(round: &PastRound) -> Vec<String> {

@@ -16,7 +16,7 @@ mod tests;
 use std::collections::BTreeMap;
 
 use crate::review::change::Commits;
-use crate::review::conclusion::Conclusion;
+use crate::review::conclusion::{Conclusion, tally};
 use crate::review::finding::{Finding, FindingScope, State};
 use crate::review::outcome::Outcome;
 use crate::review::retrospective::Retrospective;
@@ -78,9 +78,10 @@ impl Report {
 
     /// "1 must be fixed; 1 critical, 2 warning".
     fn tally(&self) -> String {
-        match &self.conclusion {
-            Conclusion { blocking: 0, counts, .. } => counts.to_string(),
-            Conclusion { blocking, counts, .. } => format!("{blocking} must be fixed; {counts}"),
+        let found = tally(self.conclusion.counts, self.conclusion.findings.iter());
+        match self.conclusion.blocking {
+            0 => found,
+            blocking => format!("{blocking} must be fixed; {found}"),
         }
     }
 

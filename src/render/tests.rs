@@ -44,6 +44,8 @@ fn round(record: &Record, waivers: &[Waiver], findings: Vec<Finding>) -> (Report
     let outcomes = BTreeMap::from(outcomes.map(|(name, outcome)| (name.to_owned(), outcome.sealed(name))));
     let round = Round {
         policy: &Policy::parse(POLICY.as_bytes(), "policy").unwrap(),
+        terms: &Default::default(),
+        added: None,
         manifest: &manifest,
         record,
         waivers,

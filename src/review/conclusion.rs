@@ -4,9 +4,13 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::cost::Cost;
-use super::finding::{Counts, Finding};
+use super::finding::{Counts, Finding, State};
 use super::outcome::Cause;
+use super::text::count;
 use super::verdict::Verdict;
+
+/// How a caveat starts that lists the files which a reviewer cannot read.
+pub const NOT_CHECKED: &str = "Not checked by";
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -16,7 +20,7 @@ pub struct Conclusion {
     pub round: u32,
     /// Why it is not `Pass`, weightiest first.
     pub causes: Vec<Cause>,
-    /// What the verdict rests on besides reviewers: waivers, excuses, approvals. Shown wherever the verdict is.
+    /// Waivers, excuses and approvals that the verdict rests on, and what was not checked. Shown wherever it is.
     pub caveats: Vec<String>,
     /// One for each reviewer of the policy, in its order.
     pub reviewers: Vec<ReviewerRow>,
@@ -28,6 +32,23 @@ pub struct Conclusion {
     pub blocking: u32,
     /// Changed files that no reviewer has in its scope.
     pub uncovered: Vec<String>,
+}
+
+impl Conclusion {
+    /// Whether it is a Pass that rests on no person's decision.
+    pub fn is_plain_pass(&self) -> bool {
+        self.verdict == Verdict::Pass && self.caveats.iter().all(|caveat| caveat.starts_with(NOT_CHECKED))
+    }
+}
+
+/// "1 critical, 2 warning", and how many of `findings` are set aside. With any of those, never "no findings".
+pub fn tally<'a>(open: Counts, findings: impl Iterator<Item = &'a Finding>) -> String {
+    let is_set_aside = |finding: &&Finding| finding.state != State::Open && !finding.is_closed_by_its_reviewer();
+    match findings.filter(is_set_aside).count() {
+        0 => open.to_string(),
+        set_aside if open.is_empty() => format!("{} set aside", count(set_aside, "finding")),
+        set_aside => format!("{open}, {set_aside} set aside"),
+    }
 }
 
 /// Where a reviewer stands in a round.

@@ -1,7 +1,13 @@
 //! Tells one failure of a program from another by what it printed.
 
 use super::digest::digest;
+use super::finding::Finding;
 use super::search::Search;
+
+/// The rule of a command that failed with no report.
+pub const COMMAND_FAILED: &str = "command-failed";
+/// The rule of a difference between base and head that is neither a crash nor a hang.
+pub const CHANGED_BEHAVIOR: &str = "changed-behavior";
 
 /// What differs between two runs that fail in the same way. Every other number counts.
 static NOISE: Search = Search::new(
@@ -24,8 +30,23 @@ pub fn signature(exit_code: i32, output: &str) -> String {
     digest(&(exit_code, steady_lines(output)), 12)
 }
 
+/// Equal for two findings with one id that show the same failure or the same difference.
+pub fn of_finding(finding: &Finding) -> String {
+    if finding.rule == COMMAND_FAILED {
+        // It names the whole output, of which the proof is only the end.
+        return finding.fingerprint.clone();
+    }
+    let said = [Some(&finding.message), finding.proof.as_ref()].map(|text| text.map(|text| steady_lines(text)));
+    digest(&(said, &finding.trigger, &finding.consequence, &finding.context), 12)
+}
+
+/// Equal for two reviewers that did not finish for the same cause.
+pub fn of_cause(reason: &str, message: &str) -> String {
+    digest(&(reason, steady_lines(message)), 12)
+}
+
 /// The lines of some output without times and the like, sorted.
-pub(super) fn steady_lines(output: &str) -> Vec<String> {
+fn steady_lines(output: &str) -> Vec<String> {
     let mut lines: Vec<_> = output.lines().map(without_noise).filter(|line| !line.is_empty()).collect();
     lines.sort_unstable();
     lines

@@ -6,10 +6,13 @@ use serde::{Deserialize, Serialize};
 use super::digest::digest;
 use super::finding::{Finding, State};
 use super::record::Record;
-use super::waiver::full_id;
+use super::waiver::unfixed;
 
 /// A reviewer judges a finding again this often. Asking until it gives in must not be a way to pass.
 pub const HEARINGS: usize = 3;
+
+/// Why a model's finding is only advice when the gate would not have blocked on it. Stored records hold these words.
+pub const NO_PROOF_SOUGHT: &str = "no proof was sought";
 
 /// How far a model's finding has been checked.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -99,7 +102,7 @@ impl Dispute {
         if !(1..=Self::EVIDENCE_CHARACTERS).contains(&evidence.chars().count()) {
             return Err(format!("give the evidence, in at most {} characters", Self::EVIDENCE_CHARACTERS));
         }
-        let dispute = Self { finding: full_id(record, &self.finding)?, evidence, ..self };
+        let dispute = Self { finding: unfixed(record, &self.finding)?.id.clone(), evidence, ..self };
         let id = &dispute.finding;
         match record.finding(id).and_then(|finding| finding.judgement.as_ref()) {
             None => Err(format!("{id} is no model's finding, so there is nobody to persuade; repair or waive it")),
@@ -132,6 +135,11 @@ impl Finding {
     /// `None` unless a model raised it.
     pub fn ruling(&self) -> Option<Ruling> {
         self.judgement.as_ref().map(|judgement| judgement.ruling)
+    }
+
+    /// Fixed, or withdrawn by the model that raised it.
+    pub fn is_closed_by_its_reviewer(&self) -> bool {
+        self.state == State::Fixed || self.ruling() == Some(Ruling::Refuted)
     }
 
     pub fn test(&self) -> Option<&ProofTest> {

@@ -22,6 +22,7 @@ pub mod retrospective;
 pub mod round;
 pub mod scope;
 pub mod search;
+pub mod terms;
 pub mod text;
 pub mod verdict;
 pub mod waiver;

@@ -9,7 +9,6 @@ use super::finding::State;
 use super::policy::{Policy, Tier};
 use super::scope::Patterns;
 use super::text::count;
-use super::verdict::Verdict;
 
 const GUIDE_FILES: usize = 5;
 
@@ -54,8 +53,7 @@ impl Outline {
 
     /// Whether the policy lets this round merge with no person.
     pub fn merges_itself(&self, policy: &Policy, conclusion: &Conclusion) -> bool {
-        let is_plain_pass = conclusion.verdict == Verdict::Pass && conclusion.caveats.is_empty();
-        is_plain_pass && self.tier(policy).is_some_and(|tier| tier.auto_merge)
+        conclusion.is_plain_pass() && self.tier(policy).is_some_and(|tier| tier.auto_merge)
     }
 
     /// The changed paths that the policy reserves for a person.

@@ -11,6 +11,7 @@ use super::conclusion::{ReviewerRow, Standing};
 use super::finding::{Finding, FindingScope, State};
 use super::outcome::{Cause, fitting};
 use super::policy::Policy;
+use super::terms::Terms;
 use super::text::some_of;
 use super::verdict::Verdict;
 
@@ -96,22 +97,49 @@ pub struct Entry {
     pub blocker: bool,
     /// The round that first raised it.
     pub raised_in: u32,
-    /// The last round whose reviewer reported it.
+    /// The last round that reported it, of those that could have closed it.
     pub seen_in: u32,
+    /// The base and the policy that raised it, where they were chosen. No other choice can close it.
+    #[serde(default, skip_serializing_if = "Terms::are_the_targets")]
+    pub raised_under: Terms,
 }
 
 /// Open blockers of one reviewer that no list had room for.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
 pub struct Unlisted {
     /// The reviewer that raised them.
     pub reviewer: String,
     /// How many there are.
     pub blockers: u32,
+    /// The base and the policy that raised them, where they were chosen.
+    #[serde(default, skip_serializing_if = "Terms::are_the_targets")]
+    pub raised_under: Terms,
 }
 
 impl Record {
+    pub fn entry(&self, id: &str) -> Option<&Entry> {
+        self.findings.iter().find(|entry| entry.finding.id == id)
+    }
+
     pub fn finding(&self, id: &str) -> Option<&Finding> {
-        self.findings.iter().map(|entry| &entry.finding).find(|finding| finding.id == id)
+        self.entry(id).map(|entry| &entry.finding)
+    }
+
+    /// `None` once it is dropped.
+    pub fn round(&self, number: u32) -> Option<&PastRound> {
+        self.rounds.iter().rfind(|round| round.number == number)
+    }
+
+    pub fn policy_of(&self, round: &PastRound) -> Option<&Policy> {
+        self.policies.iter().find(|past| past.digest == round.policy).map(|past| &past.policy)
+    }
+
+    /// Whether a round under these terms may close every finding that still stands.
+    pub fn is_closable_under(&self, terms: &Terms) -> bool {
+        let standing = self.findings.iter().filter(|entry| !entry.finding.is_closed_by_its_reviewer());
+        let unlisted = self.unlisted.iter().map(|unlisted| &unlisted.raised_under);
+        standing.map(|entry| &entry.raised_under).chain(unlisted).all(|earlier| terms.may_close(earlier))
     }
 
     /// The one finding whose id starts as a person typed it.
@@ -168,12 +196,19 @@ impl Record {
         }
 
         let kept = fitting(&self.findings, budget / 2);
-        for Entry { finding, .. } in self.findings.split_off(kept) {
-            if finding.blocking {
-                match self.unlisted.iter_mut().find(|unlisted| unlisted.reviewer == finding.reviewer) {
-                    Some(unlisted) => unlisted.blockers += 1,
-                    None => self.unlisted.push(Unlisted { reviewer: finding.reviewer, blockers: 1 }),
+        for Entry { finding, raised_under, .. } in self.findings.split_off(kept) {
+            if !finding.blocking {
+                continue;
+            }
+            match self.unlisted.iter_mut().find(|unlisted| unlisted.reviewer == finding.reviewer) {
+                Some(unlisted) => {
+                    unlisted.blockers += 1;
+                    if unlisted.raised_under != raised_under {
+                        // Only the target's policy may close both.
+                        unlisted.raised_under = Terms::default();
+                    }
                 }
+                None => self.unlisted.push(Unlisted { reviewer: finding.reviewer, blockers: 1, raised_under }),
             }
         }
         self

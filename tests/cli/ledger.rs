@@ -208,3 +208,81 @@ fn a_damaged_or_newer_file_is_an_error_and_is_left_as_it_is() {
         assert_eq!(fs::read_to_string(&file).unwrap(), text);
     }
 }
+
+/// A branch whose committed suite fails with the text of `said`, reviewed once, and that finding's id.
+fn failing() -> (Repo, String) {
+    let run = r#"if [ -s said ]; then cat said; echo "took 0.$(date +%N)s"; exit 1; fi"#;
+    let repo = Repo::with_policy(&format!("reviewers: [{{name: tests, command: {{run: '{run}'}}}}]"));
+    repo.write("said", "FAIL rounding\n").commit();
+    let id = fields(&repo.review("", 1)["findings"], &["id"]).remove(0);
+    (repo, id)
+}
+
+#[test]
+fn a_waived_failure_is_waived_on_its_head_only_and_is_shown() {
+    let (repo, id) = failing();
+    repo.run(&format!("waive {id} --reason flaky")).expect(0, &[&repo.id("HEAD")[..7], "only"]);
+    let passed = repo.run("review --fresh").expect(0, &["Pass: 1 finding set aside"]);
+    assert!(!passed.out.contains("no findings"), "{}", passed.out);
+
+    repo.write("notes.md", "More.\n").commit();
+    repo.run("review").expect(1, &[&format!("The waiver of {id} was for another head")]);
+    repo.write("said", "FAIL parsing\n").commit();
+    let findings = fields(&repo.review("", 1)["findings"], &["id", "state"]);
+    assert!(findings[0].ends_with("Open") && !findings[0].contains(&id), "{findings:?}");
+}
+
+#[test]
+fn a_lax_policy_closes_nothing_however_it_is_chosen() {
+    let lax = "reviewers: [{name: tests, command: {run: 'true'}}]";
+    let (repo, id) = failing();
+    repo.git(&["switch", "--quiet", "--create", "lax", "main"]);
+    repo.write(".reviewrun.yaml", lax).commit();
+    repo.switch("work").write(".git/lax.yaml", lax);
+    let stays_open = |options: &str, choice: &str| {
+        let review = repo.review(options, 4);
+        assert_eq!(fields(&review["findings"], &["id", "state"]), [format!("{id} Open")], "{choice}");
+        assert_eq!(review["caveats"][0], format!("It was reviewed under {choice}."));
+        status(&repo, 4);
+    };
+    stays_open("--base lax", "--base lax");
+    stays_open("--policy .git/lax.yaml", "--policy .git/lax.yaml");
+    repo.write(".reviewrun.yaml", lax);
+    stays_open("", "your uncommitted policy");
+
+    repo.git(&["checkout", ".reviewrun.yaml"]);
+    repo.write("said", "");
+    assert_eq!(fields(&repo.review("--base main", 0)["findings"], &["state"]), ["Fixed"]);
+}
+
+#[test]
+fn a_policy_that_is_being_written_closes_what_its_last_draft_raised() {
+    let repo = Repo::new();
+    repo.write("a.txt", "a\n").branch_off("work");
+    repo.write(".reviewrun.yaml", "reviewers: [{name: tests, command: {run: 'test -f b.txt'}}]").review("", 1);
+    repo.write(".reviewrun.yaml", "reviewers: [{name: tests, command: {run: 'test -f a.txt'}}]").review("", 0);
+    status(&repo, 0);
+}
+
+#[test]
+fn a_side_review_that_passes_does_not_make_status_green() {
+    let repo = Repo::with_policy("reviewers: [{name: rules, rules: {}}]");
+    let lax = "reviewers: [{name: rules, rules: {severities: {sql-concatenation: info}}}]";
+    repo.write("a.js", BLOCKER).write(".git/lax.yaml", lax).commit();
+    repo.git(&["branch", "parent"]);
+    repo.write("b.js", ADVICE).commit();
+    let status_after = |options: &str, code| {
+        repo.review(options, 0);
+        status(&repo, code)
+    };
+    assert_eq!(status_after("--base parent", 0)["caveats"][0], "It was reviewed under --base parent.");
+    for options in ["--base HEAD~1", "--policy .git/lax.yaml"] {
+        let next = status_after(options, 3)["next"]["message"].to_string();
+        assert!(next.contains("Run `reviewrun review`"), "{next}");
+    }
+    repo.write(".reviewrun.yaml", lax);
+    status_after("", 3);
+    repo.git(&["checkout", ".reviewrun.yaml"]);
+    repo.review("", 1);
+    status_after("--base parent", 3);
+}

@@ -22,9 +22,9 @@ fn the_policy_is_read_at_the_tip_of_the_base_unless_one_is_given() {
     let repo = Repo::with_policy(LAX);
     repo.switch("main").write(".reviewrun.yaml", STRICT).commit();
     repo.switch("work").write("a.js", ADVICE).write("../lax.yaml", "{}");
-    repo.review("", 1);
     repo.run("review --policy ../lax.yaml").expect(0, &["Policy: --policy ../lax.yaml"]);
-    repo.run("status").expect(0, &["--policy ../lax.yaml"]);
+    repo.run("status").expect(3, &["--policy ../lax.yaml"]);
+    repo.review("", 1);
     repo.run("review --policy none.yaml").expect(2, &["none.yaml"]);
 }
 

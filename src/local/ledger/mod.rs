@@ -3,6 +3,8 @@
 mod reflog;
 mod store;
 
+use std::mem;
+
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
@@ -13,6 +15,7 @@ use crate::review::digest::digest;
 use crate::review::judgement::Dispute;
 use crate::review::outcome::Outcome;
 use crate::review::record::Record;
+use crate::review::verdict::Verdict;
 use crate::review::waiver::Waiver;
 
 const KEPT_ROUNDS: usize = 200;
@@ -52,6 +55,9 @@ pub struct Basis {
     pub asked_base: Option<String>,
     /// Whether the round had every file and every reviewer.
     pub whole: bool,
+    /// Whether it passed under a base or policy that does not speak for the branch.
+    #[serde(default)]
+    pub is_side_review: bool,
     head: String,
     base: String,
     waivers: String,
@@ -61,12 +67,13 @@ impl Basis {
     pub fn of(manifest: &Manifest, waivers: &[Waiver], now: Timestamp) -> Self {
         let holding: Vec<_> = waivers.iter().filter(|waiver| waiver.holds_at(now)).collect();
         let (head, base) = (manifest.head.clone(), manifest.commits.base.clone());
-        Self { asked_base: None, whole: true, head, base, waivers: digest(&holding, 16) }
+        Self { asked_base: None, whole: true, is_side_review: false, head, base, waivers: digest(&holding, 16) }
     }
 
     /// Why the verdict says nothing of the present, if that is so.
     pub fn stale_against(&self, present: &Self) -> Option<&'static str> {
         let changes = [
+            (self.is_side_review, "the last review was not under the target branch's committed policy"),
             (self.head != present.head, "the code has changed since"),
             (self.base != present.base, "the base has moved since"),
             (self.waivers != present.waivers, "a waiver or approval has come or lapsed since"),
@@ -78,19 +85,27 @@ impl Basis {
 
 impl Ledger {
     /// Makes `record` the one against this base. Were it shared, a nearer base would pass for a repair.
-    pub fn turn_to(&mut self, base: &str, merge_base: &str) {
+    pub fn turn_to(&mut self, base: &str, merge_base: &str, is_the_target: bool) {
         let is_same = |name: &str, record: &Record| {
-            // `main` and `origin/main` are one base.
-            let same_name = name == base || name.ends_with(&format!("/{base}")) || base.ends_with(&format!("/{name}"));
-            same_name || record.rounds.last().is_none_or(|round| round.commits.merge_base == merge_base)
+            is_same_branch(name, base)
+                || record.rounds.last().is_none_or(|round| round.commits.merge_base == merge_base)
         };
         if !is_same(&self.base, &self.record) {
             let known = self.other_bases.iter().rposition(|(name, record)| is_same(name, record));
-            let record = known.map(|index| self.other_bases.remove(index).1).unwrap_or_default();
-            self.other_bases.push((self.base.clone(), std::mem::replace(&mut self.record, record)));
+            let (name, record) = known.map(|index| self.other_bases.remove(index)).unwrap_or_default();
+            self.other_bases.push((mem::replace(&mut self.base, name), mem::replace(&mut self.record, record)));
             self.other_bases.drain(..self.other_bases.len().saturating_sub(KEPT_BASES));
         }
-        base.clone_into(&mut self.base);
+        // A base that only shares the merge base must not rename the record, or a rebase would lose it.
+        if is_the_target || self.record.rounds.is_empty() {
+            base.clone_into(&mut self.base);
+        }
+    }
+
+    /// Whether the last round against this other base did not pass.
+    pub fn is_held_against(&self, base: &str) -> bool {
+        let records = self.other_bases.iter().filter(|(name, _)| is_same_branch(name, base));
+        records.filter_map(|(_, record)| record.rounds.last()).any(|round| round.verdict != Verdict::Pass)
     }
 
     pub fn add_round(&mut self, mut record: Record, basis: Basis) {
@@ -113,4 +128,9 @@ impl Ledger {
             self.outcomes.remove(own[0]);
         }
     }
+}
+
+/// `main` and `origin/main` are one base.
+fn is_same_branch(one: &str, other: &str) -> bool {
+    one == other || one.ends_with(&format!("/{other}")) || other.ends_with(&format!("/{one}"))
 }

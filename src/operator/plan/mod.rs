@@ -93,6 +93,8 @@ pub fn plan(run: &ReviewRun, status: &ReviewRunStatus, observed: &Observed, sett
         reviewers.iter().filter(|each| each.row.reused).map(|each| each.row.name.clone()).collect();
     let round = Round {
         policy: &observed.policy,
+        terms: &status.terms,
+        added: None,
         manifest: &observed.manifest,
         record: &observed.record.spec.ledger,
         waivers: &observed.waivers,

@@ -1,12 +1,14 @@
 //! The gate: a round's verdict, and the record that follows it.
 
+use std::collections::BTreeSet;
+
 use super::Round;
-use super::ledger::{Escalation, Ledger};
+use super::ledger::{Escalation, Ledger, Tracked};
 use crate::review::conclusion::{Conclusion, ReviewerRow, Standing};
 use crate::review::digest::digest;
 use crate::review::finding::{Counts, Finding, State};
 use crate::review::outcome::Cause;
-use crate::review::record::{PastPolicy, PastRound, Record, Unlisted};
+use crate::review::record::{PastPolicy, PastRound, Record};
 use crate::review::scope::Patterns;
 use crate::review::text::{count, some_of};
 use crate::review::verdict::Verdict;
@@ -80,35 +82,48 @@ impl Round<'_> {
 
     /// What needs an approval of this head, whether or not it has one.
     fn matters_for_a_person(&self, ledger: &Ledger) -> Vec<Cause> {
+        let unwaived: Vec<_> = (ledger.entries.iter())
+            .filter(|tracked| tracked.for_a_person.is_some() && self.waiver_of(&tracked.entry).is_none())
+            .collect();
         let ids = |escalation| -> Vec<String> {
-            let escalated = ledger.entries.iter().filter(|tracked| tracked.for_a_person == Some(escalation));
-            let unwaived = |id: &String| self.waiver(|waiver| waiver.finding.as_ref() == Some(id)).is_none();
-            escalated.map(|tracked| tracked.entry.finding.id.clone()).filter(unwaived).collect()
+            let escalated = unwaived.iter().filter(|tracked| tracked.for_a_person == Some(escalation));
+            escalated.map(|tracked| tracked.entry.finding.id.clone()).collect()
         };
         let mut orphans = ids(Escalation::NoReviewer);
         let unlisted = ledger.unlisted.iter().filter(|(name, _)| self.policy.reviewer(name).is_none());
-        orphans.extend(unlisted.map(|(name, blockers)| format!("{blockers} from {name}")));
+        orphans.extend(unlisted.map(|(name, unlisted)| format!("{} from {name}", unlisted.blockers)));
         let mut policy_files = self.changed_among(&self.policy.file_patterns());
         policy_files.retain(|path| !self.own_edits.contains(path));
 
-        let matters = [
-            ("PolicyChanged", "The change edits the review policy", policy_files),
-            (
-                "ProtectedPaths",
-                "The change touches gate.requireHuman",
-                self.changed_among(&self.policy.gate.require_human),
-            ),
-            ("BlockerIgnored", "The change adds a comment that ignores a blocker", ids(Escalation::IgnoredByTheChange)),
-            ("FindingNeedsHuman", "A reviewer asks for a person's judgement", ids(Escalation::AskedByItsReviewer)),
-            ("ReviewerGone", "No reviewer is left that could see these blockers fixed", orphans),
-        ];
-        let cause = |(reason, what, names): (&str, &str, Vec<String>)| {
-            Cause::new(
-                reason,
-                format!("{what} ({}). A person must approve this head: reviewrun approve.", some_of(&names)),
-            )
+        let plain = |reason, what, names| cause_for_a_person(reason, what, names, None);
+        let out_of_reach = |reason, what, names, escalation| {
+            cause_for_a_person(reason, what, names, how_to_judge_again(&unwaived, escalation))
         };
-        matters.into_iter().filter(|(_, _, names)| !names.is_empty()).map(cause).collect()
+        let protected = self.changed_among(&self.policy.gate.require_human);
+        let causes = [
+            plain("PolicyChanged", "The change edits the review policy", policy_files),
+            plain("ProtectedPaths", "The change touches gate.requireHuman", protected),
+            plain(
+                "BlockerIgnored",
+                "The change adds a comment that ignores a blocker",
+                ids(Escalation::IgnoredByTheChange),
+            ),
+            plain("FindingNeedsHuman", "A reviewer asks for a person's judgement", ids(Escalation::AskedByItsReviewer)),
+            out_of_reach(
+                "ReviewerGone",
+                "No reviewer is left that could see these blockers fixed",
+                orphans,
+                Escalation::NoReviewer,
+            ),
+            out_of_reach(
+                "RaisedUnderOtherTerms",
+                "This round cannot close the blockers that another base or policy raised",
+                ids(Escalation::OtherTerms),
+                Escalation::OtherTerms,
+            ),
+            plain("NotReviewed", "No required reviewer covers any changed file", self.wholly_unreviewed(ledger)),
+        ];
+        causes.into_iter().flatten().collect()
     }
 
     fn changed_among(&self, patterns: &[String]) -> Vec<String> {
@@ -132,6 +147,13 @@ impl Round<'_> {
         if !waived.is_empty() {
             caveats.push(format!("{} set aside: {}.", count(waived.len(), "blocker"), some_of(&waived)));
         }
+        let is_named = |id: &&String| self.waiver(|waiver| waiver.finding.as_ref() == Some(id)).is_some();
+        let blocking = ledger.entries.iter().map(|tracked| &tracked.entry.finding).filter(|finding| finding.blocking);
+        let outdated: Vec<_> = blocking.map(|finding| &finding.id).filter(is_named).collect();
+        if !outdated.is_empty() {
+            caveats.push(format!("The waiver of {} was for another head or another failure.", some_of(&outdated)));
+        }
+        caveats.extend(self.not_checked(ledger, rows));
         caveats
     }
 
@@ -157,9 +179,7 @@ impl Round<'_> {
             blocking: conclusion.blocking,
             uncovered: conclusion.uncovered.iter().take(LISTED_UNCOVERED).cloned().collect(),
         };
-        let unlisted =
-            ledger.unlisted.iter().map(|(&name, &blockers)| Unlisted { reviewer: name.to_owned(), blockers });
-        let unlisted = unlisted.collect();
+        let unlisted = ledger.unlisted.into_values().collect();
         let mut findings: Vec<_> = ledger.entries.into_iter().map(|tracked| tracked.entry).collect();
         // A waived blocker can come back, so it outlasts open advice when the record is short of room.
         findings.sort_by(|a, b| {
@@ -181,12 +201,35 @@ impl Round<'_> {
             counts.add(severity, number);
         }
         let approved_away = |name: &str| self.policy.reviewer(name).is_none() && self.approval().is_some();
-        let mut blocking =
-            ledger.unlisted.iter().filter(|(name, _)| !approved_away(name)).map(|(_, number)| number).sum();
+        let mut blocking = ledger
+            .unlisted
+            .iter()
+            .filter(|(name, _)| !approved_away(name))
+            .map(|(_, unlisted)| unlisted.blockers)
+            .sum();
         for finding in ledger.entries.iter().map(|tracked| &tracked.entry.finding) {
             counts.add(finding.severity, u32::from(finding.state == State::Open));
             blocking += u32::from(finding.blocking);
         }
         (counts, blocking)
     }
+}
+
+/// `None` if there is nothing to name.
+fn cause_for_a_person(reason: &str, what: &str, names: Vec<String>, other_way: Option<String>) -> Option<Cause> {
+    let ways = match other_way {
+        Some(other_way) => format!("{other_way} Otherwise a person"),
+        None => "A person".to_owned(),
+    };
+    let message = format!("{what} ({}). {ways} must approve this head: reviewrun approve.", some_of(&names));
+    (!names.is_empty()).then(|| Cause::new(reason, message))
+}
+
+fn how_to_judge_again(unwaived: &[&Tracked], escalation: Escalation) -> Option<String> {
+    let escalated = unwaived.iter().filter(|tracked| tracked.for_a_person == Some(escalation));
+    let terms = escalated.map(|tracked| &tracked.entry.raised_under);
+    // The target's own policy cannot bring back a reviewer that it has dropped.
+    let helpful = terms.filter(|terms| escalation == Escalation::OtherTerms || !terms.are_the_targets());
+    let ways = Vec::from_iter(helpful.map(ToString::to_string).collect::<BTreeSet<_>>());
+    (!ways.is_empty()).then(|| format!("To have them judged again, review with {}.", some_of(&ways)))
 }

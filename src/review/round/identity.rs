@@ -5,6 +5,7 @@ use std::collections::{HashMap, HashSet, VecDeque};
 use crate::review::change::{ChangedPath, Manifest};
 use crate::review::digest::digest;
 use crate::review::finding::{Finding, FindingScope, State};
+use crate::review::languages::Language;
 use crate::review::policy::Policy;
 use crate::review::record::Entry;
 
@@ -14,6 +15,7 @@ pub struct Files<'a> {
     by_path: HashMap<&'a str, &'a ChangedPath>,
     by_origin: HashMap<&'a str, &'a ChangedPath>,
     by_content: HashMap<&'a str, &'a ChangedPath>,
+    by_stem: HashMap<&'a str, &'a ChangedPath>,
 }
 
 impl<'a> Files<'a> {
@@ -24,6 +26,7 @@ impl<'a> Files<'a> {
             by_path: present().map(|file| (file.path.as_str(), file)).collect(),
             by_origin: present().map(|file| (file.origin(), file)).collect(),
             by_content: present().filter_map(|file| Some((file.after.as_deref()?, file))).collect(),
+            by_stem: present().map(|file| (stem(&file.path), file)).collect(),
         }
     }
 
@@ -40,11 +43,22 @@ impl<'a> Files<'a> {
         };
         let renamed = (self.by_origin.get(entry.origin.as_deref().unwrap_or(path)))
             .or_else(|| self.by_content.get(entry.content.as_deref()?))
-            .or_else(by_line);
+            .or_else(by_line)
+            .or_else(|| self.by_stem.get(stem(path)).filter(|file| is_retyped(&entry.finding, path, file)));
         if let Some(file) = renamed {
             entry.finding.file = Some(file.path.clone());
         }
     }
+}
+
+fn stem(path: &str) -> &str {
+    path.rsplit_once('.').map_or(path, |(stem, _)| stem)
+}
+
+/// A guess, as from `cart.js` to `cart.ts`. It is made only for a model's finding, since the model is then asked.
+fn is_retyped(finding: &Finding, old_path: &str, file: &ChangedPath) -> bool {
+    let languages = Language::of(old_path).zip(Language::of(&file.path));
+    finding.judgement.is_some() && languages.is_some_and(|(old, new)| old.is_like(new))
 }
 
 /// One way for a finding to be the same as an earlier one with its rule, file and fingerprint.

@@ -4,11 +4,13 @@ use std::collections::{BTreeMap, HashMap};
 
 use super::Round;
 use super::identity::{Files, Ids, pair};
+use super::memory::may_have_moved;
+use crate::review::failure::COMMAND_FAILED;
 use crate::review::finding::{Closure, Counts, Finding, FindingScope, State};
 use crate::review::judgement::Ruling;
 use crate::review::outcome::Outcome;
 use crate::review::policy::Reviewer;
-use crate::review::record::Entry;
+use crate::review::record::{Entry, Unlisted};
 use crate::review::scope::Scope;
 
 /// Every finding of the change, as it stands now.
@@ -17,7 +19,7 @@ pub struct Ledger<'a> {
     /// By reviewer: this round's findings that no list holds.
     pub omitted: BTreeMap<&'a str, Counts>,
     /// By reviewer: the open blockers that no list holds, from this round or an earlier one.
-    pub unlisted: BTreeMap<&'a str, u32>,
+    pub unlisted: BTreeMap<&'a str, Unlisted>,
     pub scopes: HashMap<&'a str, Scope>,
 }
 
@@ -33,6 +35,8 @@ pub enum Escalation {
     AskedByItsReviewer,
     /// Its reviewer has left the policy, or no longer has its file in scope.
     NoReviewer,
+    /// This round's base or policy was chosen, and another raised it.
+    OtherTerms,
 }
 
 impl<'a> Ledger<'a> {
@@ -56,8 +60,7 @@ impl<'a> Ledger<'a> {
 
         for (finding, pair) in reported.into_iter().zip(pairs) {
             let before = pair.and_then(|index| earlier[index].take());
-            let entry = entry_for(round, &files, finding, before, &mut ids);
-            ledger.entries.push(Tracked { for_a_person: escalation(&entry), entry });
+            ledger.entries.push(track(round, &files, finding, before, &mut ids));
         }
         let first_carried = ledger.entries.len();
         for entry in earlier.into_iter().flatten() {
@@ -71,16 +74,24 @@ impl<'a> Ledger<'a> {
 
     /// An earlier finding that nobody reported in this round.
     fn carry(&mut self, round: &Round, files: &Files, mut entry: Entry) {
-        let finding = &entry.finding;
-        if is_closed_by_its_reviewer(finding) {
+        if entry.finding.is_closed_by_its_reviewer() {
             return self.entries.push(Tracked { entry, for_a_person: None });
         }
-        let file = files.get(finding);
+        if !round.may_close(&entry) {
+            return self.entries.push(Tracked::under_other_terms(entry));
+        }
+        let finding = &entry.finding;
         let scope = self.scopes.get(finding.reviewer.as_str());
-        let in_sight =
-            scope.is_some_and(|scope| !is_tied_to_file(&entry) || file.is_some_and(|file| scope.covers(file)));
+        let (in_sight, is_gone) = match files.get(finding) {
+            _ if !is_tied_to_file(&entry) => (scope.is_some(), false),
+            Some(file) => (scope.is_some_and(|scope| scope.covers(file)), false),
+            None => {
+                let given = round.manifest.files.iter().filter(|file| scope.is_none_or(|scope| scope.covers(file)));
+                let has_moved = may_have_moved(&entry, given, round.record);
+                (scope.is_some() && has_moved, !has_moved)
+            }
+        };
         let outcome = round.outcomes.get(&finding.reviewer).filter(|_| in_sight);
-        let lists_all = |outcome: &Outcome| outcome.is_complete() && outcome.omitted.of(finding.severity) == 0;
 
         if let Some(closing) =
             outcome.and_then(|outcome| outcome.closed.iter().find(|closing| closing.id == finding.id))
@@ -91,21 +102,17 @@ impl<'a> Ledger<'a> {
             }
             return self.entries.push(Tracked { entry, for_a_person: None });
         }
-        // A model forgets, so its silence says nothing.
-        let needs_an_answer =
-            finding.judgement.is_some() && round.policy.reviewer(&finding.reviewer).is_some_and(Reviewer::uses_model);
-        let evidence = if outcome.is_some_and(lists_all) && !needs_an_answer {
-            Some("it reviewed again to the end and no longer reports this")
-        } else if is_tied_to_file(&entry) && file.is_none() {
-            Some("the file is deleted, or back to the base's content")
-        } else {
-            None
+        let evidence = match outcome {
+            Some(outcome) => closed_by_silence(round, finding, outcome),
+            None => is_gone.then_some("the file is deleted, or back to the base's content"),
         };
         if let Some(evidence) = evidence {
             close(round, &mut entry.finding, State::Fixed, None, evidence);
             return self.entries.push(Tracked { entry, for_a_person: None });
         }
         if in_sight {
+            // The gate may have been tightened since.
+            entry.blocker |= is_blocker(round, &entry.finding);
             self.entries.push(Tracked { for_a_person: escalation(&entry), entry });
         } else if entry.blocker {
             self.entries.push(Tracked { entry, for_a_person: Some(Escalation::NoReviewer) });
@@ -129,8 +136,10 @@ impl<'a> Ledger<'a> {
 
     fn count_unlisted(&mut self, round: &Round<'a>) {
         for earlier in &round.record.unlisted {
-            if !round.outcomes.get(&earlier.reviewer).is_some_and(Outcome::is_complete) {
-                self.unlisted.insert(&earlier.reviewer, earlier.blockers);
+            let is_recounted = round.outcomes.get(&earlier.reviewer).is_some_and(Outcome::is_complete)
+                && round.terms_of(&earlier.reviewer).may_close(&earlier.raised_under);
+            if !is_recounted {
+                self.unlisted.insert(&earlier.reviewer, earlier.clone());
             }
         }
         for reviewer in round.policy.reviewers.iter().filter(|reviewer| reviewer.is_required()) {
@@ -138,8 +147,10 @@ impl<'a> Ledger<'a> {
             let blocking = omitted.each().into_iter().filter(|&(severity, _)| round.policy.gate.blocks(severity));
             let blockers: u32 = blocking.map(|(_, number)| number).sum();
             if blockers > 0 {
-                let unlisted = self.unlisted.entry(&reviewer.name).or_default();
-                *unlisted = blockers.max(*unlisted);
+                let raised_under = round.terms_of(&reviewer.name);
+                let fresh = Unlisted { reviewer: reviewer.name.clone(), blockers, raised_under };
+                let unlisted = self.unlisted.entry(&reviewer.name).or_insert(fresh);
+                unlisted.blockers = unlisted.blockers.max(blockers);
             }
         }
     }
@@ -159,18 +170,35 @@ impl<'a> Ledger<'a> {
     /// The blockers that this reviewer can see repaired.
     pub fn to_fix(&self, name: &str) -> usize {
         let listed = self.of_reviewer(name).filter(|tracked| tracked.must_be_fixed()).count();
-        listed + self.unlisted.get(name).map_or(0, |&blockers| blockers as usize)
+        listed + self.unlisted.get(name).map_or(0, |unlisted| unlisted.blockers as usize)
     }
 }
 
 impl Tracked {
+    fn under_other_terms(entry: Entry) -> Self {
+        // One that a comment of the base ignores held nothing before, either.
+        let is_ignored = entry.finding.ignored.as_ref().is_some_and(|ignore| !ignore.added_by_change);
+        Self { for_a_person: (entry.blocker && !is_ignored).then_some(Escalation::OtherTerms), entry }
+    }
+
     pub fn must_be_fixed(&self) -> bool {
         self.entry.finding.blocking && self.for_a_person.is_none()
     }
 }
 
-fn is_closed_by_its_reviewer(finding: &Finding) -> bool {
-    finding.state == State::Fixed || finding.ruling() == Some(Ruling::Refuted)
+/// Why the finding is over, if its absence from this outcome shows that.
+fn closed_by_silence(round: &Round, finding: &Finding, outcome: &Outcome) -> Option<&'static str> {
+    // A model forgets, so its silence says nothing.
+    let needs_an_answer =
+        finding.judgement.is_some() && round.policy.reviewer(&finding.reviewer).is_some_and(Reviewer::uses_model);
+    let lists_all = outcome.is_complete() && outcome.omitted.of(finding.severity) == 0;
+    if needs_an_answer || !lists_all {
+        None
+    } else if finding.rule == COMMAND_FAILED && outcome.findings.iter().any(|other| other.rule == COMMAND_FAILED) {
+        Some("it now fails in another way")
+    } else {
+        Some("it reviewed again to the end and no longer reports this")
+    }
 }
 
 /// Whether the finding goes when its file leaves the change. A failed test's does not.
@@ -196,6 +224,32 @@ fn reported(round: &Round) -> Vec<Finding> {
     findings
 }
 
+/// A finding of this round, which may continue an earlier one.
+fn track(round: &Round, files: &Files, finding: Finding, before: Option<Entry>, ids: &mut Ids) -> Tracked {
+    let is_beyond_reach = |before: &&Entry| !before.finding.is_closed_by_its_reviewer() && !round.may_close(before);
+    let beyond_reach = before.as_ref().filter(is_beyond_reach).cloned();
+    let mut entry = entry_for(round, files, finding, before, ids);
+    match beyond_reach {
+        Some(before) if before.blocker && is_milder(&entry, &before) => return Tracked::under_other_terms(before),
+        // This round made a blocker of advice, and so answers for it.
+        Some(before) if entry.blocker && !before.blocker => {}
+        Some(before) => (entry.raised_under, entry.seen_in) = (before.raised_under, before.seen_in),
+        None => {}
+    }
+    Tracked { for_a_person: escalation(&entry), entry }
+}
+
+fn is_milder(now: &Entry, before: &Entry) -> bool {
+    let is_newly_ignored = now.finding.ignored.is_some() && now.finding.ignored != before.finding.ignored;
+    !now.blocker || is_newly_ignored
+}
+
+fn is_blocker(round: &Round, finding: &Finding) -> bool {
+    let reviewer = round.policy.reviewer(&finding.reviewer);
+    let may_block = !reviewer.is_some_and(Reviewer::uses_model) || finding.ruling() == Some(Ruling::Confirmed);
+    reviewer.is_none_or(Reviewer::is_required) && may_block && round.policy.gate.blocks(finding.severity)
+}
+
 fn entry_for(round: &Round, files: &Files, mut finding: Finding, before: Option<Entry>, ids: &mut Ids) -> Entry {
     let file = files.get(&finding);
     let origin = file.and_then(|file| file.old_path.clone());
@@ -210,11 +264,9 @@ fn entry_for(round: &Round, files: &Files, mut finding: Finding, before: Option<
             (finding.state, finding.closure) = (before.state, before.closure);
         }
     }
-    let required = round.policy.reviewer(&finding.reviewer).is_none_or(Reviewer::is_required);
-    let is_a_models = round.policy.reviewer(&finding.reviewer).is_some_and(Reviewer::uses_model);
-    let may_block = !is_a_models || finding.ruling() == Some(Ruling::Confirmed);
     Entry {
-        blocker: required && may_block && round.policy.gate.blocks(finding.severity),
+        blocker: is_blocker(round, &finding),
+        raised_under: round.terms_of(&finding.reviewer),
         content: file.and_then(|file| file.after.clone()),
         finding,
         origin,
@@ -235,12 +287,12 @@ fn escalation(entry: &Entry) -> Option<Escalation> {
 
 /// Works out an unfixed finding's state afresh in each round, so that a lapsed waiver reopens it.
 fn decide(round: &Round, tracked: &mut Tracked) {
-    let finding = &mut tracked.entry.finding;
-    if is_closed_by_its_reviewer(finding) {
+    if tracked.entry.finding.is_closed_by_its_reviewer() {
         return;
     }
-    let waiver = round.waiver(|waiver| waiver.finding.as_ref() == Some(&finding.id));
+    let waiver = round.waiver_of(&tracked.entry);
     let waiver = waiver.or_else(|| round.approval().filter(|_| tracked.for_a_person.is_some()));
+    let finding = &mut tracked.entry.finding;
     let ignored = finding.ignored.clone().filter(|_| tracked.for_a_person.is_none());
     if let Some(waiver) = waiver {
         close(round, finding, waiver.state(), Some(&waiver.by), &waiver.reason);

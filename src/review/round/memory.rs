@@ -10,10 +10,10 @@ use super::ledger::is_tied_to_file;
 use crate::review::change::{ChangedPath, Manifest};
 use crate::review::digest::digest;
 use crate::review::finding::{Finding, State};
-use crate::review::judgement::{Dispute, Ruling};
+use crate::review::judgement::{Dispute, NO_PROOF_SOUGHT, Ruling};
 use crate::review::outcome::Outcome;
-use crate::review::policy::Reviewer;
-use crate::review::record::Record;
+use crate::review::policy::{Gate, Reviewer};
+use crate::review::record::{Entry, Record};
 use crate::review::scope::Scope;
 
 /// One reviewer's earlier work on the change.
@@ -38,6 +38,7 @@ impl Memory {
     /// `files` are those in the reviewer's scope, and `manifest` has `located` filled.
     pub fn of(
         reviewer: &Reviewer,
+        gate: &Gate,
         files: &[ChangedPath],
         manifest: &Manifest,
         record: &Record,
@@ -47,9 +48,22 @@ impl Memory {
         let own = record.findings.iter().filter(|entry| entry.finding.reviewer == reviewer.name);
         let findings = own.cloned().filter_map(|mut entry| {
             present.follow(&mut entry);
-            let is_gone = is_tied_to_file(&entry) && present.get(&entry.finding).is_none();
-            let ruling = entry.finding.ruling()?;
-            (!is_gone && (entry.finding.state != State::Fixed || ruling == Ruling::Confirmed)).then_some(entry.finding)
+            if is_tied_to_file(&entry) && present.get(&entry.finding).is_none() {
+                if !may_have_moved(&entry, files.iter(), record) {
+                    return None;
+                }
+                // Its test may name the file that is gone, and could then never pass.
+                entry.finding.judgement.as_mut()?.test = None;
+            }
+            let finding = &mut entry.finding;
+            let judgement = finding.judgement.as_mut()?;
+            if judgement.ruling == Ruling::Advice
+                && judgement.reason == NO_PROOF_SOUGHT
+                && gate.blocks(finding.severity)
+            {
+                judgement.ruling = Ruling::Unverified;
+            }
+            (finding.state != State::Fixed || judgement.ruling == Ruling::Confirmed).then_some(entry.finding)
         });
         // Blockers that the record had no room for can be found only by reading everything again.
         let has_lost_some = record.unlisted.iter().any(|unlisted| unlisted.reviewer == reviewer.name);
@@ -74,10 +88,24 @@ impl Memory {
     }
 }
 
+/// Whether a model's blocker, whose file has left the change, may live on in a file that the model has not read.
+pub(super) fn may_have_moved<'a>(entry: &Entry, files: impl Iterator<Item = &'a ChangedPath>, record: &Record) -> bool {
+    if !entry.blocker || entry.finding.judgement.is_none() || entry.finding.is_closed_by_its_reviewer() {
+        return false;
+    }
+    let marks = record.read.get(&entry.finding.reviewer).into_iter().flatten();
+    let read: BTreeSet<_> = marks.filter_map(|mark| mark.split_once(':')).map(|(_, content)| content).collect();
+    files.filter(|file| !file.is_deleted()).any(|file| !read.contains(content_mark(file).as_str()))
+}
+
+fn content_mark(file: &ChangedPath) -> String {
+    digest(&file.after, 20)
+}
+
 /// Names who read which file against what, and then the content. A rebase that leaves the file alone keeps both.
 fn mark(reviewer: &Reviewer, file: &ChangedPath) -> [String; 2] {
     let eyes = (&reviewer.agent, &reviewer.command, &reviewer.workspace);
-    [digest(&(eyes, &file.path, &file.before), 12), digest(&file.after, 20)]
+    [digest(&(eyes, &file.path, &file.before), 12), content_mark(file)]
 }
 
 impl Round<'_> {

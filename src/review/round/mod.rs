@@ -1,7 +1,9 @@
 //! One round on one head. [`Round::next`] and [`Round::conclude`] hold every decision, for the
 //! operator and the command line alike.
 
+mod authority;
 mod conclude;
+mod coverage;
 mod identity;
 mod ledger;
 mod memory;
@@ -18,8 +20,9 @@ use super::change::Manifest;
 use super::digest::digest;
 use super::outcome::Outcome;
 use super::policy::{Gate, Policy, Reviewer};
-use super::record::Record;
+use super::record::{Entry, Record};
 use super::scope::Scope;
+use super::terms::{AddedReviewer, Terms};
 use super::waiver::Waiver;
 
 /// All that is known about a round so far.
@@ -27,6 +30,9 @@ use super::waiver::Waiver;
 pub struct Round<'a> {
     /// Checked, with its includes resolved.
     pub policy: &'a Policy,
+    /// What was chosen in place of the target branch and its committed policy.
+    pub terms: &'a Terms,
+    pub added: Option<&'a AddedReviewer>,
     /// With `located` filled for [`Record::lines_to_locate`].
     pub manifest: &'a Manifest,
     /// The change's ledger before this round.
@@ -54,6 +60,10 @@ impl<'a> Round<'a> {
         self.waivers.iter().rfind(|waiver| waiver.holds_at(self.now) && wanted(waiver))
     }
 
+    fn waiver_of(&self, entry: &Entry) -> Option<&'a Waiver> {
+        self.waiver(|waiver| waiver.covers(entry, &self.manifest.head, self.record))
+    }
+
     fn approval(&self) -> Option<&'a Waiver> {
         self.waiver(|waiver| waiver.approves(&self.manifest.head))
     }
@@ -65,5 +75,7 @@ impl<'a> Round<'a> {
 pub fn inputs(reviewer: &Reviewer, gate: &Gate, manifest: &Manifest, environment: &str) -> String {
     let files = Scope::of(reviewer, gate).select(&manifest.files);
     let trees = reviewer.runs_code().then_some(&manifest.trees);
-    digest(&(env!("CARGO_PKG_VERSION"), environment, reviewer, files, trees), 40)
+    // A model proves only what would block.
+    let threshold = reviewer.uses_model().then_some(&gate.block_on);
+    digest(&(env!("CARGO_PKG_VERSION"), environment, reviewer, files, trees, threshold), 40)
 }

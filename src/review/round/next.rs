@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::Round;
 use super::ledger::{Ledger, is_tied_to_file};
-use crate::review::conclusion::{ReviewerRow, Standing};
+use crate::review::conclusion::{ReviewerRow, Standing, tally};
 use crate::review::outcome::{Completion, Outcome};
 use crate::review::policy::Reviewer;
 use crate::review::text::{count, some_of};
@@ -68,7 +68,8 @@ impl Round<'_> {
         if outcome.is_none() && row.files == 0 && !self.awaits_its_answer(&reviewer.name) {
             return Some(place(Standing::Skipped, "Skipped", "Nothing in its paths changed."));
         }
-        if let Some(waiver) = self.waiver(|waiver| waiver.excuses(&reviewer.name, &self.manifest.head)) {
+        let cause = outcome.and_then(|outcome| outcome.cause.as_ref());
+        if let Some(waiver) = self.waiver(|waiver| waiver.excuses(&reviewer.name, &self.manifest.head, cause)) {
             let message = format!("Excused on this head by {}: {}", waiver.by, waiver.reason);
             return Some(place(Standing::Excused, "Excused", message));
         }
@@ -131,7 +132,8 @@ impl Round<'_> {
 fn summary(row: &ReviewerRow, ledger: &Ledger) -> Place {
     let blockers = ledger.of_reviewer(&row.name).filter(|tracked| tracked.must_be_fixed());
     let worst = blockers.map(|tracked| &tracked.entry.finding).min_by(|a, b| a.worst_first(b));
-    let found = format!("{} in {}", row.counts, count(row.files as usize, "file"));
+    let findings = ledger.of_reviewer(&row.name).map(|tracked| &tracked.entry.finding);
+    let found = format!("{} in {}", tally(row.counts, findings), count(row.files as usize, "file"));
     let found = if row.cost.is_empty() { found } else { format!("{found}, for {}", row.cost) };
     let found = if row.reused { format!("{found} (reused)") } else { found };
     match worst {

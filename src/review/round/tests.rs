@@ -1,11 +1,15 @@
 //! The gate and the ledger, played through histories of one change.
 
 mod history;
+mod oracle;
 mod properties;
+mod terms;
+mod waivers;
 
 use self::history::{History, reviewer};
 use crate::review::conclusion::{Conclusion, Standing};
 use crate::review::finding::{Severity, State};
+use crate::review::policy::Reviewer;
 use crate::review::verdict::Verdict::{Inconclusive, MustFix, NeedsHuman, Pass};
 use crate::review::waiver::{Disposition, Waiver};
 
@@ -87,6 +91,7 @@ fn moving_a_file_out_of_its_reviewers_paths_hides_nothing() {
 fn deleting_the_file_closes_its_finding_with_no_reviewer() {
     let (mut history, _) = blocked();
     history.policy.reviewers[0].paths = vec!["*.js".into()];
+    history.policy.reviewers.push(reviewer("blind"));
     let deleted = history.delete("a.js").write("notes.md", "text").round();
     assert_eq!((deleted.verdict, states(&deleted)), (Pass, vec![State::Fixed]));
 }
@@ -95,6 +100,7 @@ fn deleting_the_file_closes_its_finding_with_no_reviewer() {
 fn a_failed_test_is_run_again_even_if_its_paths_left_the_change() {
     let mut history = History::new(vec![reviewer("tests")]);
     history.policy.reviewers[0].paths = vec!["*.js".into()];
+    history.policy.gate.ignore_paths = vec!["*.md".into()];
     assert_eq!(history.write("a.js", "BROKEN").round().verdict, MustFix);
     let reverted = history.delete("a.js").write("notes.md", "text").round();
     assert_eq!((reverted.verdict, standings(&reverted)), (Pass, vec![Standing::Complete]));
@@ -233,4 +239,42 @@ fn a_head_that_is_in_its_base_has_not_been_reviewed() {
     let mut history = History::new(vec![reviewer("rules")]);
     history.already_merged = true;
     assert_eq!(history.round().verdict, Inconclusive);
+}
+
+#[test]
+fn a_change_that_no_required_reviewer_covers_needs_a_person() {
+    let mut history = History::new(vec![reviewer("rules"), reviewer("advice")]);
+    history.policy.reviewers[0].paths = vec!["src".into()];
+    history.policy.reviewers[1].required = Some(false);
+    history.policy.gate.ignore_paths = vec!["dist".into()];
+    assert_eq!(history.write("dist/a.js", "x").round().verdict, Pass, "ignorePaths names it all");
+    let unreviewed = history.write("lib/a.js", "x").round();
+    assert_eq!((unreviewed.verdict, &*unreviewed.causes[0].reason), (NeedsHuman, "NotReviewed"));
+    assert_eq!(history.approve().round().verdict, Pass);
+    assert_eq!(history.write("src/a.js", "x").round().verdict, Pass);
+}
+
+#[test]
+fn code_in_a_language_that_a_reviewer_cannot_read_is_listed_and_holds_nothing() {
+    let behavior = Reviewer { rules: None, behavior: Some(Default::default()), ..reviewer("behavior") };
+    let mut history = History::new(vec![reviewer("rules"), behavior]);
+    for path in ["a.rb", "b.go", "b_test.go", "c.py", "d.md"] {
+        history.write(path, "x");
+    }
+    let round = history.round();
+    let expected = [
+        "Not checked by rules, which cannot read the language: a.rb. Only its rules for any text ran there.",
+        "Not checked by behavior, which cannot read the language: a.rb, b.go.",
+    ];
+    assert_eq!(round.caveats, expected);
+    assert!(round.is_plain_pass());
+}
+
+#[test]
+fn a_tighter_gate_reaches_the_findings_of_an_excused_reviewer() {
+    let mut history = History::new(vec![reviewer("rules")]);
+    assert_eq!(history.write("a.js", "NIT").round().verdict, Pass);
+    history.policy.gate.block_on = vec![Severity::Info];
+    history.waivers.push(Waiver { reviewer: Some("rules".into()), head: Some(history.head()), ..Waiver::default() });
+    assert_eq!(history.round().verdict, MustFix);
 }

@@ -56,7 +56,7 @@ impl Briefing {
     ) -> source::Result<Self> {
         let located = change.locate(&record.lines_to_locate(source.manifest()));
         let manifest = Manifest { located, ..source.manifest().clone() };
-        let mut memory = Memory::of(reviewer, files, &manifest, record, disputes);
+        let mut memory = Memory::of(reviewer, gate, files, &manifest, record, disputes);
         if reviewer.agent.as_ref().is_some_and(|agent| agent.judges_the_whole()) {
             (memory.read, memory.revised, memory.is_unchanged) = Default::default();
         }

@@ -9,7 +9,7 @@ use super::prompt;
 use super::session::{Session, in_parallel};
 use crate::model::ToolError;
 use crate::review::finding::{Finding, State};
-use crate::review::judgement::{Judgement, ProofTest, Ruling};
+use crate::review::judgement::{Judgement, NO_PROOF_SOUGHT, ProofTest, Ruling};
 use crate::review::mask::mask;
 use crate::review::outcome::Cause;
 use crate::review::text::tail;
@@ -84,7 +84,7 @@ fn rule(session: &Session, candidate: &mut Candidate, test: &mut Option<ProofTes
     if shortfall.is_none() && session.lab.is_some() && !UNPROVABLE.contains(&finding.rule.as_str()) {
         // Nobody needs a proof of what could not block anyway.
         let wanted = session.is_serious(finding);
-        match if wanted { prove(session, finding, &case)? } else { Err("no proof was sought".to_owned()) } {
+        match if wanted { prove(session, finding, &case)? } else { Err(NO_PROOF_SOUGHT.to_owned()) } {
             Ok((proven, output)) => {
                 let shown = format!("$ {}\n{}", proven.command, tail(mask(&output).trim_end(), 1500));
                 case += &prompt::data("A test that fails on the head", &format!("{}\n{shown}", proven.patch));

@@ -12,6 +12,8 @@ use super::search::{Search, Verdict};
 use super::seeds::Seeds;
 use super::sides::Sides;
 use super::worker::unless_fatal;
+use crate::review::digest::digest;
+use crate::review::failure::CHANGED_BEHAVIOR;
 use crate::review::finding::{Finding, NEW_CRASH, NEW_HANG, Severity};
 use crate::review::mask::quotes;
 use crate::review::outcome::{Cause, Outcome};
@@ -19,7 +21,6 @@ use crate::review::policy::Block;
 use crate::review::text::{count, some_of};
 use crate::workspace::Workspace;
 
-const CHANGED_BEHAVIOR: &str = "changed-behavior";
 const MOST_CALLERS: usize = 8;
 
 pub struct Survey<'a> {
@@ -174,6 +175,8 @@ fn finding(proof: &Proof, file: &File, edit: &Edit, target: &Target, block: Bloc
         trigger: Some(proof.trigger.clone()),
         consequence: Some(proof.consequence.clone()),
         proof: Some(proof.test.clone()),
+        // Only one difference is shown, so a waiver must lapse with an edit that could add another behind it.
+        context: digest(&(&edit.unit.tokens, &target.unit.tokens), 8),
         ..finding.on_line(file.path, edit.line.unwrap_or(0), &lines).keyed(name)
     }
 }

@@ -126,3 +126,48 @@ fn a_repair_in_another_file_that_is_undone_reopens_the_finding() {
     repo.write("caller.sh", "sh total.sh \"$@\"\n").commit();
     assert_eq!(repo.review("", 1)["findings"][0]["reopenedIn"], 3);
 }
+
+#[test]
+fn a_blocker_whose_file_leaves_closes_unasked_only_if_no_new_file_could_hold_it() {
+    for (moved_to, code) in [(Some("total.bash"), 1), (Some("lib/sum.sh"), 1), (None, 0)] {
+        let server = finding(json!({}));
+        let repo = project(&server, "openai", "", "");
+        repo.write("other.sh", "echo untouched\n").commit();
+        repo.review("", 1);
+        server.script(|request| reviewer(request, &[]));
+        repo.write("total.sh", SOUND);
+        if let Some(path) = moved_to {
+            repo.write(path, BROKEN.replace("sum=\n", "sum=''\n"));
+            repo.review("other.sh", 1);
+        }
+        repo.review("", code);
+        server.script(except(vec![], "answer", answer("fixed")));
+        repo.write("notes.md", "Moved.\n").review("", 0);
+    }
+}
+
+#[test]
+fn advice_that_nobody_proved_is_proven_once_the_gate_would_block_on_it() {
+    let server = finding(json!({"severity": "warning"}));
+    let repo = project(&server, "openai", "", WORKSPACE);
+    assert_says(ruling(&repo.review("", 0)), "no proof was sought");
+    let policy = repo.read(".reviewrun.yaml") + "gate: {blockOn: [warning]}\n";
+    repo.switch("main").write(".reviewrun.yaml", policy).commit();
+    assert_says(&repo.switch("work").review("", 1)["findings"][0]["proof"], "got ''");
+}
+
+#[test]
+fn a_role_joins_the_policys_reviewers_and_a_plain_review_says_how_to_ask_it_again() {
+    let server = finding(json!({}));
+    let repo = project_of("{name: general, command: {run: 'test -e tested'}}");
+    let with_model = |model: &str| repo.run_with(&server, &format!("review --format json --model openai:{model}"));
+    let review = with_model("m").expect(1, &[]).json();
+    assert_eq!(fields(&review["reviewers"], &["name", "reason"]), ["general MustFix", "general-added MustFix"]);
+
+    repo.write("tested", "").write("total.sh", REPAIRED).commit();
+    repo.run("review").expect(4, &["review with --role general --model openai:m"]);
+    server.script(except(vec![], "answer", answer("fixed")));
+    with_model("other").expect(4, &[]);
+    with_model("m").expect(0, &[]);
+    repo.run("status").expect(0, &[]);
+}

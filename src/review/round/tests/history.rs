@@ -4,15 +4,17 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
 
-use crate::review::change::{Change, ChangedFile, ChangedPath, Content, Manifest, Text};
+use crate::review::change::{Change, ChangedFile, ChangedPath, Commits, Content, Manifest, Text};
 use crate::review::conclusion::{Conclusion, Standing};
 use crate::review::digest::digest;
-use crate::review::finding::{Finding, Ignore, Severity};
+use crate::review::failure::{COMMAND_FAILED, signature};
+use crate::review::finding::{Finding, Ignore, NEW_CRASH, Severity};
 use crate::review::outcome::{Cause, Outcome};
-use crate::review::policy::{Policy, Reviewer, RulesConfig};
+use crate::review::policy::{Policy, Reviewer, RuleLevel, RulesConfig};
 use crate::review::record::Record;
 use crate::review::round::Round;
 use crate::review::scope::Scope;
+use crate::review::terms::Terms;
 use crate::review::waiver::Waiver;
 
 #[derive(Default)]
@@ -26,13 +28,22 @@ pub struct History {
     pub budget: usize,
     pub now: Timestamp,
     pub already_merged: bool,
+    pub terms: Terms,
+    /// The file that a chosen base already holds, and that so leaves the change.
+    pub in_base: Option<String>,
     /// Who started together in the last round, in order.
     pub waves: Vec<Vec<String>>,
 }
 
-/// It finds `BAD` (critical), `NIT` (info) and `BROKEN` (a failed test), unless it is named `blind`.
+/// Unless it is named `blind`, it finds lines that start with `BAD` (critical), `NIT` (info), `BROKEN` (a failed
+/// test), `EXIT` (a failed command) and `DIFFERS` (a changed behavior). Each finding's message is the whole line.
 pub fn reviewer(name: &str) -> Reviewer {
     Reviewer { name: name.into(), rules: Some(RulesConfig::default()), ..Reviewer::default() }
+}
+
+/// With any severities of its own, it only advises.
+pub fn make_lax(reviewer: &mut Reviewer) {
+    reviewer.rules.get_or_insert_default().severities.insert("bad".into(), RuleLevel::Info);
 }
 
 impl History {
@@ -54,9 +65,22 @@ impl History {
         digest(&self.files, 40)
     }
 
+    /// As the command line does.
     pub fn waive(&mut self, id: &str) -> &mut Self {
+        let typed = Waiver { by: "lead".into(), finding: Some(id.into()), ..Waiver::default() };
+        self.waivers.extend(typed.aimed_at(&self.record, self.record.rounds.last().unwrap()));
+        self
+    }
+
+    /// As one is written by hand, or was stored by 0.2.0.
+    pub fn waive_by_id_alone(&mut self, id: &str) -> &mut Self {
         self.waivers.push(Waiver { by: "lead".into(), finding: Some(id.into()), ..Waiver::default() });
         self
+    }
+
+    /// The files of the change.
+    pub fn changed(&self) -> impl Iterator<Item = (&String, &String)> {
+        self.files.iter().filter(|(path, _)| self.in_base.as_ref() != Some(path))
     }
 
     pub fn approve(&mut self) -> &mut Self {
@@ -78,10 +102,11 @@ impl History {
         let manifest = Manifest {
             head: self.head(),
             already_merged: self.already_merged,
-            files: self.files.iter().map(changed).collect(),
+            commits: Commits { merge_base: digest(&self.in_base, 40), ..Commits::default() },
+            files: self.changed().map(changed).collect(),
             ..Manifest::default()
         };
-        let change = Change { files: self.files.iter().map(file).collect() };
+        let change = Change { files: self.changed().map(file).collect() };
         Manifest { located: change.locate(&self.record.lines_to_locate(&manifest)), ..manifest }
     }
 
@@ -91,19 +116,28 @@ impl History {
         }
         let scope = Scope::of(reviewer, &self.policy.gate);
         let mut findings = Vec::new();
-        for (path, text) in self.files.iter().filter(|(path, _)| scope.contains(path) && reviewer.name != "blind") {
+        for (path, text) in self.changed().filter(|(path, _)| scope.contains(path) && reviewer.name != "blind") {
             let lines: Vec<_> = text.lines().collect();
             for (number, line) in (1..).zip(&lines) {
-                let found = |rule, severity| Finding::new(rule, severity, "found").on_line(path, number, &lines);
-                let ignored = Some(Ignore { reason: "trust me".into(), added_by_change: true });
-                findings.extend(match line.trim() {
-                    "BAD" => Some(found("bad", Severity::Critical)),
-                    "BAD ignore" => Some(Finding { ignored, ..found("bad", Severity::Critical) }),
-                    "NIT" => Some(found("nit", Severity::Info)),
-                    "BROKEN" => Some(Finding::new("test", Severity::Critical, "failed").keyed("a test")),
+                let line = line.trim();
+                let critical = |rule| Finding::new(rule, Severity::Critical, line);
+                let placed = |finding: Finding| finding.on_line(path, number, &lines);
+                let ignore = Ignore { reason: "trust me".into(), added_by_change: true };
+                findings.extend(match line.split(' ').next() {
+                    _ if line == "BAD ignore" => Some(Finding { ignored: Some(ignore), ..placed(critical("bad")) }),
+                    Some("BAD") => Some(placed(critical("bad"))),
+                    Some("NIT") => Some(placed(Finding::new("nit", Severity::Info, line))),
+                    Some("BROKEN") => Some(critical("test").keyed("a test")),
+                    Some("EXIT") => Some(critical(COMMAND_FAILED).keyed(&signature(1, line))),
+                    Some("DIFFERS") => {
+                        Some(Finding { context: String::new(), ..placed(critical(NEW_CRASH)).keyed("f") })
+                    }
                     _ => None,
                 });
             }
+        }
+        if reviewer.rules.as_ref().is_some_and(|rules| !rules.severities.is_empty()) {
+            findings.iter_mut().for_each(|finding| finding.severity = Severity::Info);
         }
         Outcome::complete(findings).sealed(&reviewer.name).capped(self.budget)
     }
@@ -114,6 +148,8 @@ impl History {
         loop {
             let round = Round {
                 policy: &self.policy,
+                terms: &self.terms,
+                added: None,
                 manifest: &manifest,
                 record: &self.record,
                 waivers: &self.waivers,

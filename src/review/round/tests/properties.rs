@@ -5,13 +5,15 @@ use std::collections::{BTreeSet, HashSet};
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 
-use super::history::{History, reviewer};
-use crate::review::conclusion::{Conclusion, ReviewerRow, Standing};
-use crate::review::finding::State;
+use super::history::{History, make_lax, reviewer};
+use super::oracle::Oracle;
+use crate::review::terms::Terms;
 use crate::review::verdict::Verdict;
 use crate::review::waiver::Waiver;
 
 const PATHS: [&str; 3] = ["a.js", "b.js", "c.txt"];
+const LINES: [&str; 12] =
+    ["BAD 1", "BAD 2", "NIT", "BROKEN 1", "BROKEN 2", "EXIT 1", "EXIT 2", "DIFFERS 1", "DIFFERS 2", "x", "y", "z"];
 const NAMES: [&str; 3] = ["rules", "lint", "blind"];
 
 #[derive(Clone, Debug)]
@@ -20,7 +22,16 @@ enum Step {
     Rename(usize, usize),
     Delete(usize),
     ToggleFailure(usize),
-    Waive(usize, Option<i64>),
+    /// Gives each line of a file the other number, as when a test goes on to fail in another way.
+    Vary(usize),
+    /// Each blocker but the one at `except`.
+    Waive {
+        except: usize,
+        hours: Option<i64>,
+        by_id_alone: bool,
+    },
+    LaxPolicy,
+    NearBase(usize),
     Excuse(usize),
     Approve,
     Staff(Vec<(bool, bool, bool)>),
@@ -28,13 +39,17 @@ enum Step {
 }
 
 fn step() -> impl Strategy<Value = Step> {
-    let lines = prop::collection::vec(prop::sample::select(vec!["BAD", "NIT", "BROKEN", "x", "y", "z"]), 0..6);
+    let lines = prop::collection::vec(prop::sample::select(LINES.to_vec()), 0..4);
     prop_oneof![
         4 => (0..3usize, lines).prop_map(|(file, lines)| Step::Push(file, lines)),
         1 => (0..3usize, 0..3usize).prop_map(|(from, to)| Step::Rename(from, to)),
         1 => (0..3usize).prop_map(Step::Delete),
-        2 => (0..3usize).prop_map(Step::ToggleFailure),
-        3 => (0..4usize, prop::option::of(1..3i64)).prop_map(|(index, hours)| Step::Waive(index, hours)),
+        1 => (0..3usize).prop_map(Step::ToggleFailure),
+        2 => (0..3usize).prop_map(Step::Vary),
+        4 => (0..8usize, prop::option::of(1..3i64), any::<bool>())
+            .prop_map(|(except, hours, by_id_alone)| Step::Waive { except, hours, by_id_alone }),
+        1 => Just(Step::LaxPolicy),
+        1 => (0..3usize).prop_map(Step::NearBase),
         1 => (0..3usize).prop_map(Step::Excuse),
         1 => Just(Step::Approve),
         1 => prop::collection::vec(any::<(bool, bool, bool)>(), 3).prop_map(Step::Staff),
@@ -42,21 +57,57 @@ fn step() -> impl Strategy<Value = Step> {
     ]
 }
 
-fn apply(history: &mut History, step: Step) {
+/// Takes the step, makes a round, and has the oracle judge it.
+fn play(history: &mut History, oracle: &mut Oracle, step: Step) {
+    let is_for_one_round = matches!(step, Step::LaxPolicy | Step::NearBase(_));
+    let policy = history.policy.clone();
+    apply(history, oracle, step);
+    let conclusion = history.round();
+    oracle.judge(history, &conclusion);
+    let ids: HashSet<_> = conclusion.findings.iter().map(|finding| &finding.id).collect();
+    assert_eq!(ids.len(), conclusion.findings.len());
+    if is_for_one_round {
+        (history.policy, history.terms, history.in_base) = (policy, Terms::default(), None);
+    }
+}
+
+fn apply(history: &mut History, oracle: &mut Oracle, step: Step) {
     let hours = jiff::SignedDuration::from_hours;
     match step {
         Step::Push(file, lines) => _ = history.write(PATHS[file], &lines.join("\n")),
         Step::Rename(from, to) => {
             if let Some(text) = history.files.remove(PATHS[from]) {
                 history.write(PATHS[to], &text);
+                oracle.follow_rename(PATHS[from], PATHS[to]);
             }
         }
         Step::Delete(file) => _ = history.delete(PATHS[file]),
         Step::ToggleFailure(name) => history.failing = &history.failing ^ &BTreeSet::from([NAMES[name].to_owned()]),
-        Step::Waive(index, lasts) => {
-            let finding = history.record.findings.get(index).map(|entry| entry.finding.id.clone());
+        Step::Vary(file) => {
+            if let Some(text) = history.files.get_mut(PATHS[file]) {
+                *text = text.replace('1', "0").replace('2', "1").replace('0', "2");
+            }
+        }
+        Step::Waive { except, hours: lasts, by_id_alone } => {
             let until = lasts.map(|lasts| history.now + hours(lasts));
-            history.waivers.push(Waiver { finding, until, ..Waiver::default() });
+            let findings = history.record.findings.iter().map(|entry| entry.finding.clone());
+            let blockers: Vec<_> = findings.filter(|finding| finding.blocking).collect();
+            for (_, finding) in blockers.iter().enumerate().filter(|(index, _)| *index != except) {
+                match by_id_alone {
+                    true => history.waive_by_id_alone(&finding.id),
+                    false => history.waive(&finding.id),
+                };
+                history.waivers.last_mut().unwrap().until = until;
+                oracle.note_waiver(finding, history.head(), until);
+            }
+        }
+        Step::LaxPolicy => {
+            history.terms.policy = Some("--policy lax.yaml".into());
+            history.policy.reviewers.iter_mut().for_each(make_lax);
+        }
+        Step::NearBase(file) => {
+            history.terms.base = Some("near".into());
+            history.in_base = Some(PATHS[file].into());
         }
         Step::Excuse(name) => {
             let (reviewer, head) = (Some(NAMES[name].to_owned()), Some(history.head()));
@@ -76,53 +127,19 @@ fn apply(history: &mut History, step: Step) {
     }
 }
 
-fn check_pass(history: &History, conclusion: &Conclusion, was_blocked: bool) {
-    assert_eq!(conclusion.blocking, 0);
-    let holds = |wanted: &dyn Fn(&Waiver) -> bool| history.waivers.iter().any(|w| w.holds_at(history.now) && wanted(w));
-    let approved = holds(&|waiver| waiver.approves(&history.head()));
-    for row in &conclusion.reviewers {
-        let ran = history.waves.concat().contains(&row.name) && !history.failing.contains(&row.name);
-        let excused = holds(&|waiver| waiver.excuses(&row.name, &history.head()));
-        assert!(ran || excused || row.files == 0, "{} neither finished nor was excused", row.name);
-    }
-    for finding in history.record.findings.iter().filter(|entry| entry.blocker).map(|entry| &entry.finding) {
-        let waived = holds(&|waiver| waiver.finding.as_ref() == Some(&finding.id));
-        assert!(finding.state == State::Fixed || waived || approved, "{finding:?}");
-    }
-    // The truth, apart from the ledger: a line that blocked and still stands takes a person's decision to pass.
-    let still_bad = history.files.values().any(|text| text.contains("BAD"));
-    assert!(!(was_blocked && still_bad) || holds(&|_| true), "a blocker vanished");
-}
-
 proptest! {
     #![proptest_config(Config { cases: 300, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
 
     #[test]
-    fn no_history_passes_with_an_open_blocker_or_an_unfinished_reviewer(
+    fn no_history_passes_with_a_fault_that_nobody_saw_or_an_unfinished_reviewer(
         steps in prop::collection::vec(step(), 1..16),
-        budget in prop::sample::select(vec![1_500usize, 1 << 20]),
+        budget in prop::sample::select(vec![1_500usize, 1 << 20, 1 << 20]),
     ) {
         let mut history = History::new(NAMES.map(reviewer).into());
         history.budget = budget;
-        let mut was_blocked = false;
+        let mut oracle = Oracle::default();
         for step in steps {
-            let may_remove_the_line = match step {
-                Step::Push(..) | Step::Delete(_) => true,
-                Step::Rename(_, to) => history.files.contains_key(PATHS[to]),
-                _ => false,
-            };
-            was_blocked &= !may_remove_the_line;
-            apply(&mut history, step);
-            let conclusion = history.round();
-            if conclusion.verdict == Verdict::Pass {
-                check_pass(&history, &conclusion, was_blocked);
-            }
-            let seen_now = |row: &&ReviewerRow| row.outcome == Standing::Complete;
-            let lookers: HashSet<_> = conclusion.reviewers.iter().filter(seen_now).map(|row| &row.name).collect();
-            was_blocked |= history.record.findings.iter().map(|entry| &entry.finding)
-                .any(|finding| finding.blocking && finding.rule == "bad" && lookers.contains(&finding.reviewer));
-            let ids: HashSet<_> = conclusion.findings.iter().map(|finding| &finding.id).collect();
-            prop_assert_eq!(ids.len(), conclusion.findings.len());
+            play(&mut history, &mut oracle, step);
         }
     }
 
@@ -130,9 +147,9 @@ proptest! {
     fn a_full_repair_always_has_a_way_to_pass(steps in prop::collection::vec(step(), 1..12)) {
         let mut history = History::new(NAMES.map(reviewer).into());
         history.budget = 1_500;
+        let mut oracle = Oracle::default();
         for step in steps {
-            apply(&mut history, step);
-            history.round();
+            play(&mut history, &mut oracle, step);
         }
         history.failing.clear();
         history.waivers.clear();
