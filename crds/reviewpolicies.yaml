@@ -473,8 +473,9 @@ spec:
                           nullable: true
                           properties:
                             filter:
-                              description: "Which of a linter's findings count: those on added lines (the default), in changed files, or all."
+                              description: "Which of a linter's findings count: new (the default: on added lines, or not on the base), added, files or all."
                               enum:
+                              - new
                               - added
                               - files
                               - all
@@ -482,7 +483,7 @@ spec:
                               nullable: true
                               type: string
                             format:
-                              description: findings, sarif, rdjson, rdjsonl, checkstyle or junit.
+                              description: findings, sarif, rdjson, rdjsonl, checkstyle, junit, eslint or text.
                               enum:
                               - findings
                               - sarif
@@ -490,6 +491,8 @@ spec:
                               - rdjsonl
                               - checkstyle
                               - junit
+                              - eslint
+                              - text
                               type: string
                             path:
                               description: "The file that the program writes, from the folder that it runs in. Default: its standard output."
@@ -518,6 +521,16 @@ spec:
                       minLength: 1
                       nullable: true
                       type: string
+                    harness:
+                      description: >-
+                        More files that steer its command, beside the known ones, as .gitignore
+                        patterns. The base's are run too.
+                      items:
+                        maxLength: 256
+                        minLength: 1
+                        type: string
+                      maxItems: 64
+                      type: array
                     name:
                       description: "Its name: lower-case letters, digits and hyphens."
                       maxLength: 56
@@ -640,7 +653,7 @@ spec:
                         env:
                           additionalProperties:
                             type: string
-                          description: "Variables for `setup` and the command. They are not secret: the change's code can read them."
+                          description: "Variables for `install`, `setup` and the command. They are not secret: the change's code can read them."
                           maxProperties: 64
                           type: object
                         image:
@@ -652,6 +665,48 @@ spec:
                           nullable: true
                           pattern: ^\S+$
                           type: string
+                        install:
+                          description: Installs the dependencies. It runs first, and what it leaves is cached.
+                          nullable: true
+                          properties:
+                            inputs:
+                              description: >-
+                                The files that it needs, as .gitignore patterns like `paths`. A change to one
+                                of them installs again.
+                              items:
+                                maxLength: 256
+                                minLength: 1
+                                type: string
+                              maxItems: 64
+                              type: array
+                            run:
+                              description: The script, such as `npm ci`.
+                              maxLength: 16384
+                              minLength: 1
+                              type: string
+                          required:
+                          - run
+                          type: object
+                        keep:
+                          description: >-
+                            Folders of a compiler's cache, such as target or ~/.cache/go-build. A run of
+                            the base fills them.
+                          items:
+                            maxLength: 256
+                            minLength: 1
+                            type: string
+                          maxItems: 16
+                          type: array
+                        lfs:
+                          description: >-
+                            The Git LFS files that are to have their content, as path patterns. Others stay
+                            pointers.
+                          items:
+                            maxLength: 256
+                            minLength: 1
+                            type: string
+                          maxItems: 32
+                          type: array
                         resources:
                           description: Limits on the container.
                           nullable: true
@@ -752,18 +807,27 @@ spec:
                           maxItems: 8
                           type: array
                         setup:
-                          description: A script that runs first, such as `npm ci`. Only it can reach `setupHosts`.
+                          description: A script that runs on every review, with the whole checkout, before the command.
                           maxLength: 16384
                           minLength: 1
                           nullable: true
                           type: string
                         setupHosts:
-                          description: "Hosts that `setup` may reach by a proxy: `name` (ports 80 and 443), `name:port` or `*.domain`."
+                          description: "Hosts that `install` and `setup` may reach by a proxy: `name` (ports 80 and 443), `name:port` or `*.domain`."
                           items:
                             maxLength: 260
                             minLength: 1
                             type: string
                           maxItems: 32
+                          type: array
+                        submodules:
+                          description: "The submodules to check out, as path patterns. Default: all. `[]` leaves their folders empty."
+                          items:
+                            maxLength: 256
+                            minLength: 1
+                            type: string
+                          maxItems: 32
+                          nullable: true
                           type: array
                       type: object
                   required:

@@ -285,6 +285,11 @@ spec:
                     message:
                       description: What is wrong.
                       type: string
+                    needsHuman:
+                      description: >-
+                        Set when the change may be right all the same. If it blocks, a person's
+                        approval of the head settles it.
+                      type: boolean
                     proof:
                       description: Evidence, such as a failed test's output.
                       nullable: true

@@ -517,8 +517,9 @@ spec:
                               nullable: true
                               properties:
                                 filter:
-                                  description: "Which of a linter's findings count: those on added lines (the default), in changed files, or all."
+                                  description: "Which of a linter's findings count: new (the default: on added lines, or not on the base), added, files or all."
                                   enum:
+                                  - new
                                   - added
                                   - files
                                   - all
@@ -526,7 +527,7 @@ spec:
                                   nullable: true
                                   type: string
                                 format:
-                                  description: findings, sarif, rdjson, rdjsonl, checkstyle or junit.
+                                  description: findings, sarif, rdjson, rdjsonl, checkstyle, junit, eslint or text.
                                   enum:
                                   - findings
                                   - sarif
@@ -534,6 +535,8 @@ spec:
                                   - rdjsonl
                                   - checkstyle
                                   - junit
+                                  - eslint
+                                  - text
                                   type: string
                                 path:
                                   description: "The file that the program writes, from the folder that it runs in. Default: its standard output."
@@ -562,6 +565,16 @@ spec:
                           minLength: 1
                           nullable: true
                           type: string
+                        harness:
+                          description: >-
+                            More files that steer its command, beside the known ones, as .gitignore
+                            patterns. The base's are run too.
+                          items:
+                            maxLength: 256
+                            minLength: 1
+                            type: string
+                          maxItems: 64
+                          type: array
                         name:
                           description: "Its name: lower-case letters, digits and hyphens."
                           maxLength: 56
@@ -684,7 +697,7 @@ spec:
                             env:
                               additionalProperties:
                                 type: string
-                              description: "Variables for `setup` and the command. They are not secret: the change's code can read them."
+                              description: "Variables for `install`, `setup` and the command. They are not secret: the change's code can read them."
                               maxProperties: 64
                               type: object
                             image:
@@ -696,6 +709,48 @@ spec:
                               nullable: true
                               pattern: ^\S+$
                               type: string
+                            install:
+                              description: Installs the dependencies. It runs first, and what it leaves is cached.
+                              nullable: true
+                              properties:
+                                inputs:
+                                  description: >-
+                                    The files that it needs, as .gitignore patterns like `paths`. A change to one
+                                    of them installs again.
+                                  items:
+                                    maxLength: 256
+                                    minLength: 1
+                                    type: string
+                                  maxItems: 64
+                                  type: array
+                                run:
+                                  description: The script, such as `npm ci`.
+                                  maxLength: 16384
+                                  minLength: 1
+                                  type: string
+                              required:
+                              - run
+                              type: object
+                            keep:
+                              description: >-
+                                Folders of a compiler's cache, such as target or ~/.cache/go-build. A run of
+                                the base fills them.
+                              items:
+                                maxLength: 256
+                                minLength: 1
+                                type: string
+                              maxItems: 16
+                              type: array
+                            lfs:
+                              description: >-
+                                The Git LFS files that are to have their content, as path patterns. Others stay
+                                pointers.
+                              items:
+                                maxLength: 256
+                                minLength: 1
+                                type: string
+                              maxItems: 32
+                              type: array
                             resources:
                               description: Limits on the container.
                               nullable: true
@@ -796,18 +851,27 @@ spec:
                               maxItems: 8
                               type: array
                             setup:
-                              description: A script that runs first, such as `npm ci`. Only it can reach `setupHosts`.
+                              description: A script that runs on every review, with the whole checkout, before the command.
                               maxLength: 16384
                               minLength: 1
                               nullable: true
                               type: string
                             setupHosts:
-                              description: "Hosts that `setup` may reach by a proxy: `name` (ports 80 and 443), `name:port` or `*.domain`."
+                              description: "Hosts that `install` and `setup` may reach by a proxy: `name` (ports 80 and 443), `name:port` or `*.domain`."
                               items:
                                 maxLength: 260
                                 minLength: 1
                                 type: string
                               maxItems: 32
+                              type: array
+                            submodules:
+                              description: "The submodules to check out, as path patterns. Default: all. `[]` leaves their folders empty."
+                              items:
+                                maxLength: 256
+                                minLength: 1
+                                type: string
+                              maxItems: 32
+                              nullable: true
                               type: array
                           type: object
                       required:
@@ -1305,6 +1369,11 @@ spec:
                     message:
                       description: What is wrong.
                       type: string
+                    needsHuman:
+                      description: >-
+                        Set when the change may be right all the same. If it blocks, a person's
+                        approval of the head settles it.
+                      type: boolean
                     proof:
                       description: Evidence, such as a failed test's output.
                       nullable: true
@@ -1412,7 +1481,7 @@ spec:
                     description: The base branch.
                     type: string
                   carried:
-                    description: For a merge-queue group, the decisions on the pull requests in the queue.
+                    description: For a merge-queue group, the decisions on the pull requests that it contains.
                     items:
                       description: "A person's decision: set a finding aside, excuse a reviewer on one head, or approve one head."
                       properties:
@@ -1438,8 +1507,8 @@ spec:
                           type: string
                         head:
                           description: >-
-                            The full commit id on which `reviewer` is excused or, with no `reviewer`, that
-                            is approved.
+                            The full commit id on which `finding` is set aside or `reviewer` is excused.
+                            With neither, it is approved.
                           maxLength: 64
                           nullable: true
                           pattern: ^([0-9a-f]{40}|[0-9a-f]{64})$
@@ -1454,6 +1523,14 @@ spec:
                           maxLength: 56
                           minLength: 1
                           nullable: true
+                          type: string
+                        seen:
+                          description: >-
+                            A digest of the failure or the difference that the person saw. The decision
+                            covers no other.
+                          maxLength: 12
+                          nullable: true
+                          pattern: ^[0-9a-f]{12}$
                           type: string
                         until:
                           description: When the decision lapses.
@@ -1523,6 +1600,11 @@ spec:
                     default: ""
                     description: The repository's URL.
                     type: string
+                  usesRegistries:
+                    description: >-
+                      Whether its scripts may read private registries. A fork's may only if the
+                      binding says so.
+                    type: boolean
                 type: object
               record:
                 description: The change's ReviewRecord.
@@ -1694,6 +1776,20 @@ spec:
                 description: The namespace that holds, or held, the reviewers' pods.
                 nullable: true
                 type: string
+              terms:
+                description: >-
+                  The base and the policy that the run chose. It closes no finding that was
+                  raised under another choice.
+                properties:
+                  base:
+                    description: The base, unless it is the target branch.
+                    nullable: true
+                    type: string
+                  policy:
+                    description: The policy's name, unless it is the one committed at the base.
+                    nullable: true
+                    type: string
+                type: object
               uncovered:
                 description: Changed files that no reviewer covered. At most 20 are listed.
                 items:

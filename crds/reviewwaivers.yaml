@@ -64,8 +64,8 @@ spec:
                 type: string
               head:
                 description: >-
-                  The full commit id on which `reviewer` is excused or, with no `reviewer`, that
-                  is approved.
+                  The full commit id on which `finding` is set aside or `reviewer` is excused.
+                  With neither, it is approved.
                 maxLength: 64
                 nullable: true
                 pattern: ^([0-9a-f]{40}|[0-9a-f]{64})$
@@ -86,6 +86,14 @@ spec:
                 minLength: 1
                 nullable: true
                 type: string
+              seen:
+                description: >-
+                  A digest of the failure or the difference that the person saw. The decision
+                  covers no other.
+                maxLength: 12
+                nullable: true
+                pattern: ^[0-9a-f]{12}$
+                type: string
               until:
                 description: When the decision lapses.
                 format: date-time
@@ -105,7 +113,7 @@ spec:
             - message: "cannot be changed: create another"
               rule: self == oldSelf
             - message: give finding, or reviewer and head, or head alone
-              rule: "has(self.finding) ? !has(self.head) && !has(self.reviewer) : has(self.head)"
+              rule: "has(self.finding) ? !has(self.reviewer) : has(self.head)"
         required:
         - spec
         title: ReviewWaiver

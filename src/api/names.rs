@@ -10,6 +10,8 @@ pub const SANDBOX_PREFIX: &str = "reviewrun-sandbox-";
 pub const FINALIZER: &str = "reviewrun.dev/sandbox";
 /// On a pull request's run, while its check may be left pending.
 pub const CHECK_FINALIZER: &str = "reviewrun.dev/check";
+/// On a binding, which must take back its green checks before it goes.
+pub const BINDING_FINALIZER: &str = "reviewrun.dev/green-checks";
 
 /// Label on all that belongs to one run.
 pub const RUN_UID: &str = "reviewrun.dev/run-uid";
@@ -36,10 +38,10 @@ pub fn made_by_us() -> (String, String) {
 }
 
 /// Adds or removes one finalizer, over the version that was read.
-pub fn finalizer_patch(run: &ReviewRun, name: &str, wanted: bool) -> kube::api::Patch<serde_json::Value> {
-    let others = run.finalizers().iter().map(String::as_str).filter(|other| *other != name);
+pub fn finalizer_patch(object: &impl ResourceExt, name: &str, wanted: bool) -> kube::api::Patch<serde_json::Value> {
+    let others = object.finalizers().iter().map(String::as_str).filter(|other| *other != name);
     let finalizers: Vec<_> = others.chain(wanted.then_some(name)).collect();
-    let metadata = serde_json::json!({"resourceVersion": run.resource_version(), "finalizers": finalizers});
+    let metadata = serde_json::json!({"resourceVersion": object.resource_version(), "finalizers": finalizers});
     kube::api::Patch::Merge(serde_json::json!({"metadata": metadata}))
 }
 

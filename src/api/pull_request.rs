@@ -49,7 +49,7 @@ pub struct PullRequestStatus {
     /// The start of its description.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub description: Option<String>,
-    /// For a merge-queue group, the decisions on the pull requests in the queue.
+    /// For a merge-queue group, the decisions on the pull requests that it contains.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub carried: Vec<Waiver>,
     /// Where each of gate.requireChecks stands on the head.
@@ -78,6 +78,9 @@ pub struct PullRequestRecord {
     /// The id of the last comment whose command has been dealt with.
     #[serde(default)]
     pub last_comment: i64,
+    /// Its head, and what had been said before that head was seen.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub seen_head: Option<SeenHead>,
     /// Who approved the current run's head with `/reviewrun approve`.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub approvers: Vec<String>,
@@ -88,6 +91,21 @@ pub struct PullRequestRecord {
     /// Its merge, which ends the ledger.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub merge: Option<Merge>,
+}
+
+/// A pull request's head, as the operator first saw it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct SeenHead {
+    /// The commit.
+    pub commit: String,
+    /// The id of the newest comment at that moment, or 0.
+    pub last_comment: i64,
+    /// The id of the newest review at that moment, or 0.
+    pub last_review: i64,
+    /// Whether a maintainer has let this head of a fork run.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub released: bool,
 }
 
 /// How a pull request was merged.

@@ -7,7 +7,7 @@ pub const USAGE: &str = "The commands are `/reviewrun retry`, `/reviewrun waive 
 
 #[derive(Debug, PartialEq)]
 pub enum Command {
-    Retry,
+    Retry { commit: Option<String> },
     Waive { id: String, reason: String },
     Defer { id: String, reason: Option<String> },
     Dispute { id: String, evidence: String },
@@ -28,7 +28,7 @@ impl Command {
         let evidence = format!("{}\n{more}", words.clone().collect::<Vec<_>>().join(" ")).trim().to_owned();
         let reason = Some(text::head(&words.collect::<Vec<_>>().join(" "), 1000)).filter(|reason| !reason.is_empty());
         Some(match (verb.as_str(), id, reason) {
-            ("retry", ..) => Self::Retry,
+            ("retry", word, _) => Self::Retry { commit: word.filter(|word| is_commit(word)) },
             ("waive", Some(id), Some(reason)) => Self::Waive { id, reason },
             ("defer", Some(id), reason) => Self::Defer { id, reason },
             ("dispute", Some(id), _) if !evidence.is_empty() => Self::Dispute { id, evidence },
@@ -44,6 +44,10 @@ impl Command {
     }
 }
 
+fn is_commit(word: &str) -> bool {
+    word.len() >= 7 && word.chars().all(|digit| digit.is_ascii_hexdigit())
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -55,7 +59,9 @@ mod tests {
             ("/reviewrun waive 0a1b a test key\nMore.", waive()),
             ("/reviewrun waive 0a1b a test key\r\nMore.", waive()),
             ("\r\n /ReviewRun  Waive `0A1B` a test key ", waive()),
-            ("/reviewrun retry\r\nIt is flaky.", Some(Command::Retry)),
+            ("/reviewrun retry\r\nIt is flaky.", Some(Command::Retry { commit: None })),
+            ("/reviewrun retry please", Some(Command::Retry { commit: None })),
+            ("/reviewrun retry `0A1B2C3`", Some(Command::Retry { commit: Some("0a1b2c3".into()) })),
             ("/reviewrun waive 0a1b\r\nNo reason on its line.", Some(Command::Unknown)),
             (
                 "/reviewrun dispute 0a1b No.\r\nSee a.js.",

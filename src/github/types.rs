@@ -95,6 +95,7 @@ pub struct Comment {
 
 #[derive(Clone, Debug, Deserialize)]
 pub struct Review {
+    pub id: i64,
     pub user: Option<User>,
     pub body: Body,
     pub state: String,

@@ -7,12 +7,13 @@ use kube::api::{ListParams, Patch, PatchParams};
 use kube::runtime::watcher;
 use kube::{Api, ResourceExt};
 
+use super::github;
 use crate::api::client::{Clients, cache};
-use crate::api::{ReviewRun, names};
+use crate::api::{ReviewRepository, ReviewRun, names};
 
 pub async fn drain() -> anyhow::Result<()> {
     let clients = Clients::infer().await?;
-    let runs = cache(Api::<ReviewRun>::all(clients.watches), watcher::Config::default()).await?;
+    let runs = cache(Api::<ReviewRun>::all(clients.watches.clone()), watcher::Config::default()).await?;
     let is_held = |run: &ReviewRun| run.finalizers().iter().any(|finalizer| finalizer.starts_with("reviewrun.dev/"));
     loop {
         let busy = runs.state_filter(|run| run.verdict().is_none() || is_held(run));
@@ -26,9 +27,18 @@ pub async fn drain() -> anyhow::Result<()> {
         let ours = ListParams::default().labels(names::RUN_UID);
         let sandboxes = Api::<Namespace>::all(clients.calls.clone()).list_metadata(&ours).await?.items.len();
         if busy.is_empty() && sandboxes == 0 {
-            return Ok(());
+            return release_bindings(&clients.calls).await;
         }
         tracing::info!(runs = busy.len(), sandboxes, "waiting for cleanup");
         tokio::time::sleep(Duration::from_secs(1)).await;
     }
+}
+
+/// With the controller gone, their finalizer would keep their namespaces from being deleted.
+async fn release_bindings(client: &kube::Client) -> anyhow::Result<()> {
+    for binding in Api::<ReviewRepository>::all(client.clone()).list(&ListParams::default()).await? {
+        let api = Api::namespaced(client.clone(), &binding.namespace().unwrap_or_default());
+        github::set_finalizer(&api, &binding, false).await?;
+    }
+    Ok(())
 }

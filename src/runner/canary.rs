@@ -3,12 +3,13 @@
 //! A failed connection alone proves nothing. So the gateway's open port must answer, and the gateway must itself
 //! reach the canary port, both before and after this pod repeatedly fails to.
 
-use std::net::SocketAddr;
+use std::net::{IpAddr, SocketAddr};
 use std::time::{Duration, Instant};
 
 use tokio::net::TcpStream;
 
 use super::link::Link;
+use super::routes;
 use crate::protocol::{self, CANARY_PORT, CallError};
 use crate::review::outcome::Cause;
 
@@ -20,8 +21,9 @@ const TRIES: u32 = 6;
 const BETWEEN_TRIES: Duration = Duration::from_millis(50);
 const WINDOW: Duration = Duration::from_millis(500);
 
-/// Whether the canary is blocked. An error means that the test itself could not be made.
+/// Whether the canary is blocked. An error means that the test could not be made, or would prove nothing.
 pub fn is_isolated(link: &Link) -> Result<bool, Cause> {
+    refuse_second_way_out(link.gateway.ip())?;
     let canary = SocketAddr::new(link.gateway.ip(), CANARY_PORT);
     let started = Instant::now();
     while started.elapsed() < ENFORCEMENT_PATIENCE {
@@ -38,6 +40,22 @@ pub fn is_isolated(link: &Link) -> Result<bool, Cause> {
         std::thread::sleep(Duration::from_millis(100));
     }
     Ok(false)
+}
+
+fn refuse_second_way_out(gateway: IpAddr) -> Result<(), Cause> {
+    let message = match routes::second_way_out(gateway) {
+        Ok(None) => return Ok(()),
+        Ok(Some(interface)) => format!(
+            "The pod has a second default route, on {interface}, which its NetworkPolicy may not cover, so the change's \
+             code was not run. Have the network plugin add none: for the AWS VPC CNI, set ENABLE_V4_EGRESS and \
+             ENABLE_V6_EGRESS to false."
+        ),
+        Err(error) => format!(
+            "The pod's routes in /proc/net cannot be read ({error}), so the change's code was not run. \
+             Use a container runtime that shows them."
+        ),
+    };
+    Err(Cause::new("SecondDefaultRoute", message))
 }
 
 async fn answers(address: SocketAddr) -> bool {

@@ -6,6 +6,7 @@ mod link;
 mod models;
 mod pod;
 mod registries;
+mod routes;
 
 use std::net::SocketAddr;
 use std::time::Duration;

@@ -208,6 +208,11 @@ spec:
                     message:
                       description: What is wrong.
                       type: string
+                    needsHuman:
+                      description: >-
+                        Set when the change may be right all the same. If it blocks, a person's
+                        approval of the head settles it.
+                      type: boolean
                     origin:
                       description: Its file's name at the merge base, if that differs.
                       nullable: true
@@ -226,6 +231,20 @@ spec:
                       maximum: 4294967295
                       minimum: 0.0
                       type: integer
+                    raisedUnder:
+                      description: >-
+                        The base and the policy that raised it, where they were chosen. No other choice
+                        can close it.
+                      properties:
+                        base:
+                          description: The base, unless it is the target branch.
+                          nullable: true
+                          type: string
+                        policy:
+                          description: The policy's name, unless it is the one committed at the base.
+                          nullable: true
+                          type: string
+                      type: object
                     reopenedIn:
                       description: The round in which it came back after a repair.
                       format: int64
@@ -255,7 +274,7 @@ spec:
                       - Change
                       type: string
                     seenIn:
-                      description: The last round whose reviewer reported it.
+                      description: The last round that reported it, of those that could have closed it.
                       format: int64
                       maximum: 4294967295
                       minimum: 0.0
@@ -386,6 +405,29 @@ spec:
                     minLength: 1
                     pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
                     type: string
+                  seenHead:
+                    description: Its head, and what had been said before that head was seen.
+                    nullable: true
+                    properties:
+                      commit:
+                        description: The commit.
+                        type: string
+                      lastComment:
+                        description: The id of the newest comment at that moment, or 0.
+                        format: int64
+                        type: integer
+                      lastReview:
+                        description: The id of the newest review at that moment, or 0.
+                        format: int64
+                        type: integer
+                      released:
+                        description: Whether a maintainer has let this head of a fork run.
+                        type: boolean
+                    required:
+                    - commit
+                    - lastComment
+                    - lastReview
+                    type: object
                 required:
                 - number
                 - repositoryRef
@@ -651,6 +693,18 @@ spec:
                       maximum: 4294967295
                       minimum: 0.0
                       type: integer
+                    raisedUnder:
+                      description: The base and the policy that raised them, where they were chosen.
+                      properties:
+                        base:
+                          description: The base, unless it is the target branch.
+                          nullable: true
+                          type: string
+                        policy:
+                          description: The policy's name, unless it is the one committed at the base.
+                          nullable: true
+                          type: string
+                      type: object
                     reviewer:
                       description: The reviewer that raised them.
                       type: string

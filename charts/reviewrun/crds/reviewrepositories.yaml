@@ -111,6 +111,9 @@ spec:
                 - Review
                 - Wait
                 type: string
+              forksMayUseRegistries:
+                description: Lets a fork's code read private registries with this namespace's credentials.
+                type: boolean
               mergeMethod:
                 default: merge
                 description: "How a tier with autoMerge is merged: merge, squash or rebase."

@@ -8,7 +8,7 @@ rules:
   - {apiGroups: [reviewrun.dev], resources: [reviewpolicies], verbs: [get]}
   - {apiGroups: [reviewrun.dev], resources: [reviewreports], verbs: [get, list, watch]}
   - {apiGroups: [reviewrun.dev], resources: [reviewwaivers], verbs: [list, watch, create, delete]}
-  - {apiGroups: [reviewrun.dev], resources: [reviewrepositories], verbs: [get, list, watch]}
+  - {apiGroups: [reviewrun.dev], resources: [reviewrepositories], verbs: [get, list, watch, patch]}
   - {apiGroups: [reviewrun.dev], resources: [reviewrepositories/status], verbs: [update]}
   - {apiGroups: [reviewrun.dev], resources: [reviewrecords], verbs: [get, list, watch, create, update, delete]}
   - {apiGroups: [reviewrun.dev], resources: [reviewdisputes], verbs: [list, watch, create]}

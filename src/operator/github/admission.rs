@@ -11,10 +11,13 @@ use super::subject::Subject;
 use super::sync::{Item, Sync};
 use super::trouble::{Result, Trouble};
 use crate::api::client::create_or_get;
-use crate::api::{CurrentRun, PullRequestStatus, Retry, ReviewRun, ReviewRunSpec, ReviewRunStatus, names};
+use crate::api::{
+    CurrentRun, PullRequestStatus, Retry, ReviewRecord, ReviewRun, ReviewRunSpec, ReviewRunStatus, names,
+};
 use crate::github::types::IssueEvent;
 use crate::operator::setback::Setback;
 use crate::operator::{follow_up, status};
+use crate::protocol;
 use crate::review::checks;
 use crate::review::digest::digest;
 use crate::review::outcome::Cause;
@@ -26,7 +29,8 @@ const NAMES: usize = 20;
 impl Sync<'_> {
     /// Brings the subject's runs up to date with what GitHub says, and with what people asked.
     pub async fn track(&mut self, subject: &Subject, all: &[Subject], reruns: &[(String, String)]) -> Result<Item> {
-        let mut record = self.record_of(subject).await?;
+        let record = self.record_of(subject).await?;
+        let mut record = self.note_head(subject, record).await?;
         let is_stirred = self.is_stirred(subject, &record);
         let last_event = if is_stirred { self.last_event(subject).await? } else { 0 };
         let is_due =
@@ -102,6 +106,9 @@ impl Sync<'_> {
         occasion: &str,
         retry: Option<bool>,
     ) -> Result<Tracked> {
+        if self.awaits_release(subject, record) {
+            return Ok(record.clone());
+        }
         let earlier = Some(record.current.name.clone()).filter(|name| !name.is_empty());
         let retry = retry.zip(earlier).map(|(failed, of)| Retry { of, failed });
         let spec = ReviewRunSpec { pull_request: Some(subject.reference.clone()), retry, ..Default::default() };
@@ -125,11 +132,20 @@ impl Sync<'_> {
     /// For a run that someone else made, or that an interrupted pass left.
     pub async fn admit_or_refuse(&mut self, cached: &ReviewRun, all: &[Subject]) -> Result<()> {
         let Some(run) = self.runs.live(cached).await?.filter(runs::is_unadmitted) else { return Ok(()) };
-        if let Some(subject) = all.iter().find(|subject| Some(&subject.reference) == run.spec.pull_request.as_ref()) {
-            return self.admit(&run, subject, all).await.map(drop);
-        }
-        let message = "No open pull request or merge-queue group of a gated branch is the one named. Check the number.";
-        let refusal = Setback::Final(Cause::new("NotGated", message));
+        let cause = match all.iter().find(|subject| Some(&subject.reference) == run.spec.pull_request.as_ref()) {
+            Some(subject) => {
+                let record = self.record_of(subject).await?;
+                if !self.awaits_release(subject, &record) {
+                    return self.admit(&run, subject, all).await.map(drop);
+                }
+                Cause::new("ForkWaits", "This head of a fork runs only after a maintainer's /reviewrun retry.")
+            }
+            None => Cause::new(
+                "NotGated",
+                "No open pull request or merge-queue group of a gated branch is the one named. Check the number.",
+            ),
+        };
+        let refusal = Setback::Final(cause);
         let refuse = |status: &mut ReviewRunStatus| {
             if status.verdict.is_none() {
                 status.observed_generation = run.metadata.generation.unwrap_or_default();
@@ -179,18 +195,25 @@ impl Sync<'_> {
         Ok(record)
     }
 
-    /// A group holds the pull requests ahead of it too. What was decided on their present heads holds for it.
+    /// What was decided on the pull requests that the group contains: its own, and those ahead of it in the queue.
     async fn carried(&mut self, run: &ReviewRun, group: &Subject, all: &[Subject]) -> Result<Vec<Waiver>> {
-        let is_queued = |number| all.iter().any(|other| other.pull.is_none() && other.number() == number);
-        let queued = |each: &&Subject| each.pull.is_some() && each.base == group.base && is_queued(each.number());
+        let queue: Vec<_> = all.iter().filter(|other| other.pull.is_none() && other.base == group.base).collect();
+        let mut commits = vec![group.head.clone()];
+        if queue.len() > 1 {
+            // Each group is built on the one ahead of it, whatever the merge method.
+            let span = self.span(&format!("refs/heads/{}", group.base), &group.head);
+            commits.extend(self.context.ask_gateway::<Vec<String>>(protocol::FIRST_PARENTS, &span).await?);
+        }
+        let is_contained =
+            |pull: &Subject| queue.iter().any(|other| other.number() == pull.number() && commits.contains(&other.head));
         let mut carried = Vec::new();
-        for pull in all.iter().filter(queued).collect::<Vec<_>>() {
-            let record = self.record_of(pull).await?;
-            let waivers = follow_up::waivers(self.context, run, &record.name).into_iter();
-            let present = waivers.filter(|waiver| waiver.head.as_ref().is_none_or(|head| *head == pull.head));
-            carried.extend(
-                present.map(|waiver| Waiver { head: waiver.head.as_ref().map(|_| group.head.clone()), ..waiver }),
-            );
+        for pull in all.iter().filter(|each| each.pull.is_some() && each.base == group.base && is_contained(each)) {
+            let name = self.record_of(pull).await?.name;
+            let waivers = follow_up::waivers(self.context, run, &name);
+            if !waivers.is_empty() {
+                let ledger = self.api::<ReviewRecord>().get(&name).await?.spec.ledger;
+                carried.extend(waivers.iter().filter_map(|waiver| waiver.for_group(&pull.head, &ledger, &group.head)));
+            }
         }
         Ok(carried)
     }

@@ -56,9 +56,13 @@ impl Sync<'_> {
         let mut reviews = self.reviews(subject.number()).await?;
         reviews.retain(|review| self.markers().read(&review.body, &[]).is_none());
         let mut claimed: BTreeSet<_> = record.state.approvers.iter().cloned().collect();
+        let is_of_this_head = |review: &Review| {
+            let is_later = record.seen(subject).is_some_and(|seen| review.id > seen.last_review);
+            is_later && review.commit_id.as_ref() == Some(&subject.head)
+        };
         for (login, review) in standing(&reviews) {
             match review.state.as_str() {
-                "APPROVED" if review.commit_id.as_ref() == Some(&subject.head) => _ = claimed.insert(login.to_owned()),
+                "APPROVED" if is_of_this_head(review) => _ = claimed.insert(login.to_owned()),
                 "CHANGES_REQUESTED" => _ = claimed.remove(login),
                 _ => {}
             }

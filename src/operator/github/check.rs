@@ -152,6 +152,14 @@ impl Sync<'_> {
         self.runs.release(run, outcome).await
     }
 
+    pub async fn cancel_if_green(&self, subject: &Subject) -> Result<()> {
+        let shown = self.repo.own_check(&self.check_name, &subject.head).await?;
+        let Some(green) = shown.filter(|shown| shown.is_green()) else { return Ok(()) };
+        let signal = self.signal(subject.number(), Some(Verdict::Cancelled), "unbound");
+        let text = "The repository's binding was deleted, so nothing follows this head any more.";
+        Ok(self.repo.show(&self.check_name, &subject.head, Some(&green), &signal, text).await?)
+    }
+
     /// Ends the check of this name on the run's head, if it is pending.
     pub async fn abandon_check(&self, run: &ReviewRun, name: &str) -> Result<()> {
         let Some((found, named)) = run.pull_request().zip(run.spec.pull_request.as_ref()) else { return Ok(()) };

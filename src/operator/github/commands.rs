@@ -74,10 +74,12 @@ impl Sync<'_> {
         let (finding, disposition, reason) = match command {
             Command::Unknown => return Ok(Some(USAGE.to_owned())),
             Command::Explain { id } => return self.explain(record, id.as_deref()).await.map(Some),
-            Command::Retry if run.as_ref().is_some_and(|run| run.is_live()) && record.current.head == subject.head => {
+            Command::Retry { .. }
+                if run.as_ref().is_some_and(|run| run.is_live()) && record.current.head == subject.head =>
+            {
                 return refuse("a round is under way. Wait for its verdict.");
             }
-            Command::Retry => return self.start(subject, all, record, &occasion, Some(true)).await.map(|_| None),
+            Command::Retry { commit } => return self.retry(order, commit.as_deref(), all, record).await,
             Command::Approve => return self.approve(order, record).await,
             Command::Dispute { id, evidence } => {
                 let dispute = Dispute { by: format!("github:{by}"), finding: id.clone(), evidence: evidence.clone() };
@@ -97,15 +99,60 @@ impl Sync<'_> {
             reason,
             ..Waiver::default()
         };
-        match waiver.aimed_at(&whole.spec.ledger, round) {
-            Ok(waiver) => self.vouch(&whole, &format!("{}-{}", record.name, comment.id), waiver).await?,
+        let waiver = match waiver.aimed_at(&whole.spec.ledger, round) {
+            Ok(waiver) => waiver,
             Err(problem) => return refuse_aim(&problem),
+        };
+        // Such an id stays while the failure behind it changes.
+        if waiver.seen.is_some() && !self.was_shown(order, &round.head) {
+            return refuse("this head's summary is newer than the command. Read it, and give the command again.");
         }
+        self.vouch(&whole, &format!("{}-{}", record.name, comment.id), waiver).await?;
         // Only a concluded run follows its waivers up by itself.
         if run.is_none_or(|run| !run.is_live() && run.status.as_ref().is_none_or(|status| status.waivers.is_none())) {
             self.start(subject, all, record, &occasion, Some(false)).await?;
         }
         Ok(None)
+    }
+
+    /// A waiting fork's head runs only if the command can have been meant for no other.
+    async fn retry(
+        &mut self,
+        order: &Order<'_>,
+        commit: Option<&str>,
+        all: &[Subject],
+        record: &Tracked,
+    ) -> Result<Option<String>> {
+        let Order { subject, comment, .. } = order;
+        let head = &subject.head;
+        let mut record = record.clone();
+        let is_later = record.seen(subject).is_some_and(|seen| comment.id > seen.last_comment);
+        let is_for_this_head = match commit {
+            // The start of an id can be forged, so only the whole one stands by itself.
+            Some(commit) if commit == head => true,
+            Some(commit) if !head.starts_with(commit) => false,
+            _ => is_later || !self.awaits_release(subject, &record),
+        };
+        if !is_for_this_head {
+            return refuse(&format!(
+                "the head is now `{head}`, and the command may have been meant for another. \
+                 Read it, and write `/reviewrun retry {head}`."
+            ));
+        }
+        if self.awaits_release(subject, &record) {
+            let released = self.update(&record.name, |_, state| {
+                state.seen_head.iter_mut().for_each(|seen| seen.released = true);
+            });
+            record = released.await?;
+        }
+        self.start(subject, all, &record, &format!("comment {}", comment.id), Some(true)).await?;
+        Ok(None)
+    }
+
+    /// A comment names no commit. It counts only for a head whose summary stood there when it was written.
+    fn was_shown(&self, order: &Order<'_>, head: &str) -> bool {
+        let summary = self.summary_in(order.conversation);
+        summary.is_some_and(|summary| summary.head == head && summary.comment.updated_at <= order.comment.created_at)
     }
 
     /// The current run follows a dispute up by itself.
@@ -122,13 +169,8 @@ impl Sync<'_> {
         self.binding.spec.authors_may_decide || subject.pull.as_ref().is_some_and(|pull| !pull.is_by(login))
     }
 
-    /// A comment names no commit. It counts only for a head whose summary stood there when it was written.
     async fn approve(&mut self, order: &Order<'_>, record: &Tracked) -> Result<Option<String>> {
-        let summary = self.summary_in(order.conversation).filter(|summary| {
-            [&order.subject.head, &record.current.head] == [&summary.head; 2]
-                && summary.comment.updated_at <= order.comment.created_at
-        });
-        if summary.is_none() {
+        if record.current.head != order.subject.head || !self.was_shown(order, &order.subject.head) {
             return refuse("this head's summary is newer than the command. Read it, and approve again.");
         }
         let approver = Some(order.by.to_owned()).filter(|login| !record.state.approvers.contains(login));

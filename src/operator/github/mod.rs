@@ -9,7 +9,9 @@ mod approvals;
 mod audit;
 mod check;
 mod commands;
+mod heads;
 mod health;
+mod leaving;
 mod merge;
 mod posts;
 mod publish;
@@ -36,6 +38,7 @@ use kube::runtime::{Controller, watcher};
 use kube::{Api, ResourceExt};
 use parking_lot::Mutex;
 
+pub use self::leaving::set_finalizer;
 pub use self::records::{is_open, is_tracked};
 pub use self::run_side::{at_admitted_head, await_admission, weigh_checks};
 pub use self::runs::is_held;

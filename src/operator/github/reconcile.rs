@@ -11,7 +11,7 @@ use kube::{Api, ResourceExt};
 use super::runs::Runs;
 use super::sync::{Memory, Sync};
 use super::trouble::{Result, Trouble};
-use super::{Hub, health};
+use super::{Hub, health, leaving};
 use crate::api::{ReviewRepository, ReviewRepositoryStatus};
 use crate::github::{Address, Repo};
 use crate::review::outcome::Cause;
@@ -24,6 +24,20 @@ pub async fn reconcile(binding: Arc<ReviewRepository>, hub: Arc<Hub>) -> Result<
     let api = Api::<ReviewRepository>::namespaced(hub.context.client.clone(), &binding.namespace().unwrap_or_default());
     let memory = hub.memories.lock().entry(binding.uid().unwrap_or_default()).or_default().clone();
     let mut memory = memory.lock().await;
+    if binding.metadata.deletion_timestamp.is_some() {
+        if leaving::has_finalizer(&binding) {
+            if let Err(Trouble::Outage(_, pause)) = leaving::take_back_passes(&hub, &binding, &mut memory).await {
+                return Ok(Action::requeue(pause.min(Duration::from_secs(60))));
+            }
+            leaving::set_finalizer(&api, &binding, false).await?;
+        }
+        return Ok(Action::await_change());
+    }
+    if !memory.had_finalizer {
+        leaving::set_finalizer(&api, &binding, true).await?;
+        memory.had_finalizer = true;
+        return Ok(Action::requeue(SOON));
+    }
     let mut status = binding.status.clone().unwrap_or_default();
     let troubles = pass(&hub, &binding, &mut memory, &mut status).await.unwrap_or_else(|trouble| vec![trouble]);
     let cause = troubles.iter().find_map(|trouble| match trouble {

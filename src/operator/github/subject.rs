@@ -60,8 +60,11 @@ impl Subject {
         if pull.draft && binding.spec.drafts == Intake::Wait {
             return Some("A draft is reviewed once it is marked ready");
         }
-        let waits = pull.is_from_fork() && binding.spec.forks == Intake::Wait;
-        waits.then_some("A fork is reviewed after a maintainer's /reviewrun retry")
+        self.is_a_waiting_fork(binding).then_some("A fork is reviewed after a maintainer's /reviewrun retry")
+    }
+
+    pub fn is_a_waiting_fork(&self, binding: &ReviewRepository) -> bool {
+        binding.spec.forks == Intake::Wait && self.pull.as_ref().is_some_and(Pull::is_from_fork)
     }
 }
 

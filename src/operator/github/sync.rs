@@ -40,6 +40,8 @@ pub struct Memory {
     pub unmergeable: HashMap<String, String>,
     pub lacks_rulesets: Option<Instant>,
     pub audited: Option<Instant>,
+    /// It is added once only, so that an uninstall can take it off while the controller still runs.
+    pub had_finalizer: bool,
 }
 
 pub struct Sync<'a> {

@@ -1,4 +1,4 @@
-//! Tidies up after deleted bindings. They have no finalizer, which would outlast the operator: their runs hold enough.
+//! Ends the runs of a binding that is gone, and their pending checks.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -17,8 +17,8 @@ use crate::operator::metrics::METRICS;
 use crate::review::outcome::Cause;
 
 const INTERVAL: Duration = Duration::from_secs(2);
-/// How long such a run waits for a GitHub that is down.
-const PATIENCE: SignedDuration = SignedDuration::from_mins(10);
+/// How long a deletion waits for a GitHub that is down.
+pub const PATIENCE: SignedDuration = SignedDuration::from_mins(10);
 
 pub async fn forever(hub: Arc<Hub>) {
     while hub.bindings.wait_until_ready().await.is_ok() {

@@ -22,8 +22,8 @@ enum Step {
     Rename(usize, usize),
     Delete(usize),
     ToggleFailure(usize),
-    /// Gives each line of a file the other number, as when a test goes on to fail in another way.
-    Vary(usize),
+    /// Gives the lines of one kind the other number, as when a test goes on to fail in another way.
+    Vary(&'static str),
     /// Each blocker but the one at `except`.
     Waive {
         except: usize,
@@ -45,7 +45,7 @@ fn step() -> impl Strategy<Value = Step> {
         1 => (0..3usize, 0..3usize).prop_map(|(from, to)| Step::Rename(from, to)),
         1 => (0..3usize).prop_map(Step::Delete),
         1 => (0..3usize).prop_map(Step::ToggleFailure),
-        2 => (0..3usize).prop_map(Step::Vary),
+        4 => prop::sample::select(vec!["BAD", "BROKEN", "EXIT", "DIFFERS"]).prop_map(Step::Vary),
         4 => (0..8usize, prop::option::of(1..3i64), any::<bool>())
             .prop_map(|(except, hours, by_id_alone)| Step::Waive { except, hours, by_id_alone }),
         1 => Just(Step::LaxPolicy),
@@ -83,9 +83,10 @@ fn apply(history: &mut History, oracle: &mut Oracle, step: Step) {
         }
         Step::Delete(file) => _ = history.delete(PATHS[file]),
         Step::ToggleFailure(name) => history.failing = &history.failing ^ &BTreeSet::from([NAMES[name].to_owned()]),
-        Step::Vary(file) => {
-            if let Some(text) = history.files.get_mut(PATHS[file]) {
-                *text = text.replace('1', "0").replace('2', "1").replace('0', "2");
+        Step::Vary(kind) => {
+            let [one, two] = [1, 2].map(|number| format!("{kind} {number}"));
+            for text in history.files.values_mut() {
+                *text = text.replace(&one, "\0").replace(&two, &one).replace('\0', &two);
             }
         }
         Step::Waive { except, hours: lasts, by_id_alone } => {
@@ -132,12 +133,15 @@ proptest! {
 
     #[test]
     fn no_history_passes_with_a_fault_that_nobody_saw_or_an_unfinished_reviewer(
+        first in prop::sample::select(LINES.to_vec()),
         steps in prop::collection::vec(step(), 1..16),
         budget in prop::sample::select(vec![1_500usize, 1 << 20, 1 << 20]),
     ) {
         let mut history = History::new(NAMES.map(reviewer).into());
         history.budget = budget;
         let mut oracle = Oracle::default();
+        // One fault alone is soon waived, so that many histories come near a Pass.
+        play(&mut history, &mut oracle, Step::Push(0, vec![first]));
         for step in steps {
             play(&mut history, &mut oracle, step);
         }
