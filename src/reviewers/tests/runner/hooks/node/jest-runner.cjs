@@ -1,0 +1,109 @@
+// Stands around jest's own runner of one test file. It selects tests, says which is running, and plants the failure.
+"use strict";
+
+const events = require("./events.cjs");
+const planted = require("./planted.cjs");
+
+/** @param {any} test @returns {string[]} */
+function namesOf(test) {
+  return test.parent ? [...namesOf(test.parent), String(test.name)] : [];
+}
+
+/** @param {any} block @returns {any[]} */
+function testsIn(block) {
+  return block.children?.flatMap(testsIn) ?? [block];
+}
+
+/** Listens to jest-circus. */
+class Listener {
+  /** @param {any} environment @param {any} runtime @param {string} path */
+  constructor(environment, runtime, path) {
+    this.globals = environment.global;
+    this.load = (/** @type {string} */ name) => runtime.requireModuleOrMock(path, name);
+    this.file = events.relative(path);
+    /** @type {any} */
+    this.plant = undefined;
+    this.hasRun = false;
+    this.hasFailed = false;
+    /** @type {Set<string>} */
+    this.expectedToFail = new Set();
+  }
+
+  /** @param {any} event @param {any} state */
+  handle({ name, test }, state) {
+    const root = state.rootDescribeBlock;
+    if (name === "run_start") {
+      for (const each of testsIn(root)) {
+        if (!events.isWanted({ file: this.file, names: namesOf(each) })) each.mode = "skip";
+        if (each.failing) this.expectedToFail.add(namesOf(each).join("\n"));
+      }
+      this.addPlant(state);
+    } else if (name === "run_finish") {
+      root.children = root.children.filter((/** @type {any} */ child) => child !== this.plant);
+    } else if (test && test === this.plant) {
+      this.handlePlant(name, state);
+    } else if (name === "test_start") {
+      if (this.hasFailed && events.request.stopAtFirstFailure) test.mode = "skip";
+      events.enter({ file: this.file, names: namesOf(test) }, this.globals.process.env);
+    } else if (name === "test_done") {
+      this.hasRun = true;
+      this.hasFailed = test.errors.length > 0;
+      events.enter(undefined, this.globals.process.env);
+    }
+  }
+
+  /** Through the `test` that the file has, which a set-up file may have replaced. @param {any} state */
+  addPlant(state) {
+    const root = state.rootDescribeBlock;
+    const count = root.children.length;
+    const own = this.load("@jest/globals");
+    const body = () => {
+      planted.checkNodeAssert();
+      planted.checkExpect(this.globals.expect ?? own.expect);
+      if (planted.usesChai(this.file)) planted.checkChai(this.load("chai"));
+      planted.fail();
+    };
+    const isReplaced = typeof this.globals.it === "function" && this.globals.it !== own.it;
+    const define = isReplaced ? this.globals.it : typeof this.globals.test === "function" ? this.globals.test : own.test;
+    state.hasStarted = false;
+    define(planted.NAME, body);
+    state.hasStarted = true;
+    this.plant = root.children[count];
+    // It has no hooks, which may count the tests. As long as it is skipped, it causes no `beforeAll` either.
+    if (this.plant) Object.assign(this.plant, { mode: "skip", parent: { ...root, hooks: [] } });
+  }
+
+  /** @param {string} name @param {any} state */
+  handlePlant(name, state) {
+    if (name === "test_start" && this.hasRun) {
+      this.plant.mode = "only";
+      if (state.rootDescribeBlock.children.at(-1) === this.plant) state.testNamePattern = null;
+    } else if (name === "test_done") {
+      if (this.plant.errors.length === 0) planted.emitNotReported("jest");
+      this.plant.errors = [];
+    }
+  }
+}
+
+/** @param {any} globalConfig @param {any} config @param {any} environment @param {any} runtime @param {string} path */
+module.exports = async function (globalConfig, config, environment, runtime, path, /** @type {any[]} */ ...more) {
+  const listener = new Listener(environment, runtime, path);
+  const ownHandler = environment.handleTestEvent?.bind(environment);
+  // Some events must be handled at once.
+  environment.handleTestEvent = (/** @type {any} */ event, /** @type {any} */ state) => {
+    const handled = ownHandler?.(event, state);
+    const listen = () => listener.handle(event, state);
+    return handled?.then ? handled.then(listen) : listen();
+  };
+  const exported = require(config.reviewrunTestRunner);
+  const emitEnd = events.begin("Jest", listener.file);
+  try {
+    const result = await (exported.default ?? exported)(globalConfig, config, environment, runtime, path, ...more);
+    for (const test of result.testResults) {
+      test.failing ||= listener.expectedToFail.has([...test.ancestorTitles, test.title].join("\n"));
+    }
+    return result;
+  } finally {
+    emitEnd();
+  }
+};

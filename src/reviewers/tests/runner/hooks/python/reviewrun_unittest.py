@@ -69,8 +69,9 @@ def run_program(original: Any, *args: Any, **kwargs: Any) -> None:
 
 def match_path(original: Any, loader: Any, name: str, path: str, pattern: str) -> bool:
     # A wanted test in a file that discovery passes over is brought in by some other file.
-    if State.loading and all(fnmatch(os.path.basename(file), pattern) for file in events.SELECTION or []):
-        if not events.is_file_wanted(events.relative(path)):
+    wanted = (os.path.basename(file) for file in events.SELECTION or [] if file.endswith(".py"))
+    if State.loading and not events.is_file_wanted(events.relative(path)):
+        if all(fnmatch(file, pattern) for file in wanted):
             return False
     return bool(original(loader, name, path, pattern))
 
@@ -109,8 +110,11 @@ def tests_in(suite: Any) -> Iterator[Any]:
 
 
 def keep_wanted(suite: Any) -> bool:
+    if hasattr(suite, "reviewrun_error"):
+        file = file_that_failed(suite.reviewrun_error)
+        return events.is_file_wanted(file) or os.path.basename(file) in ("", "__init__.py")
     if not isinstance(suite, unittest.BaseTestSuite):
-        return hasattr(suite, "reviewrun_error") or events.is_wanted(id_of(suite))
+        return events.is_wanted(id_of(suite))
     suite._tests = [inner for inner in suite if keep_wanted(inner)]
     return True
 
