@@ -31,8 +31,11 @@ const NODE: Setup = Setup {
     script: "node --test",
     head: "const { describe, it, before } = require('node:test'), assert = require('assert'), { add } = require('../calc');",
 };
-const MOCHA: Setup =
-    Setup { runner: Runner::Mocha, script: "mocha --bail", head: "const assert = require('assert'), { add } = require('../calc');" };
+const MOCHA: Setup = Setup {
+    runner: Runner::Mocha,
+    script: "mocha --bail",
+    head: "const assert = require('assert'), { add } = require('../calc');",
+};
 const JEST: Setup = Setup {
     runner: Runner::Jest,
     script: "NODE_OPTIONS= jest --bail -u",
@@ -78,7 +81,8 @@ impl Setup {
         for source in ["process.exit(0);", "exports.add = () => process.exit(0);"] {
             assert!(project.write("calc.js", source).run(self.script).cut_short.is_some(), "{source}");
         }
-        let run = project.write("calc.js", &format!("{CALC}require('assert').strictEqual = () => {{}};")).run(self.script);
+        let run =
+            project.write("calc.js", &format!("{CALC}require('assert').strictEqual = () => {{}};")).run(self.script);
         assert_eq!((run.code, run.tests.len()), (0, 1));
         assert!(run.disarmed.unwrap().contains("strictEqual"));
     }
@@ -113,7 +117,8 @@ fn vitest_reports_each_test() {
 
 #[test]
 fn a_set_up_file_that_swallows_failures_shows_and_an_honest_one_does_not() {
-    let swallows = "const own = it; globalThis.it = (name, body) => own(name, async () => { try { await body() } catch {} });";
+    let swallows =
+        "const own = it; globalThis.it = (name, body) => own(name, async () => { try { await body() } catch {} });";
     let rewrites = "import { afterEach } from 'vitest'; afterEach(({ task }) => { task.result.state = 'pass' });";
     let empties = "exports.mochaHooks = { beforeEach() { this.currentTest.fn = () => {} } };";
     let settings = "export default { test: { setupFiles: ['./setup.js'] } };";
@@ -158,8 +163,23 @@ fn a_runner_that_a_test_starts_is_not_the_suite() {
 fn a_missing_export_has_the_line_of_its_import() {
     let test = "import assert from 'assert';\nimport { gone } from '../calc.mjs';\n";
     let missing = "import assert from 'assert';\n\nimport '../lost.mjs';\n";
-    let mut project = Project::new(&[("calc.mjs", "export const a = 1;"), ("test/a.mjs", test), ("test/b.mjs", missing)]);
+    let mut project =
+        Project::new(&[("calc.mjs", "export const a = 1;"), ("test/a.mjs", test), ("test/b.mjs", missing)]);
     for script in ["node --test", "mocha"] {
         assert_load_failures(&project.run(script), &[("test/a.mjs", 2, "gone"), ("test/b.mjs", 3, "lost")]);
     }
+}
+
+#[test]
+fn compiled_tests_are_known_by_their_typescript() {
+    let test = "declare const it: any;\nimport { add } from '../src/calc';\n\n\nit('adds', () => { add(1, 1) });\n";
+    let calc = "export const add = (a: number, b: number) => a + b;";
+    let settings = r#"{"compilerOptions": {"sourceMap": true, "lib": ["es5"], "types": [], "outDir": "dist"}}"#;
+    let mut project = Project::new(&[("tsconfig.json", settings), ("src/calc.ts", calc), ("test/calc.test.ts", test)]);
+    let script = "tsc && mocha dist/test";
+    let run = project.run(script);
+    assert_eq!(listed(&run), ["Passed test/calc.test.ts:5 adds"]);
+    assert_selects(&mut project, "mocha dist/test", &run.tests[0].id);
+    let run = project.write("src/calc.ts", "export {};").run(script);
+    assert_load_failures(&run, &[("test/calc.test.ts", 2, "add")]);
 }

@@ -27,6 +27,7 @@ const HOOKS: &[(&str, &str)] = hooks![
     "python/reviewrun_start.py",
     "python/reviewrun_unittest.py",
     "python/sitecustomize.py",
+    "node/compiled.cjs",
     "node/events.cjs",
     "node/jest.cjs",
     "node/jest-reporter.cjs",

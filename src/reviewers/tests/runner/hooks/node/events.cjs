@@ -7,6 +7,9 @@ const path = require("node:path");
 const { fileURLToPath } = require("node:url");
 const { inspect, stripVTControlCharacters } = require("node:util");
 const { stringify } = JSON;
+const startFolder = process.cwd();
+
+const { originalOf } = require("./compiled.cjs");
 
 /** @typedef {{file: string, names: string[]}} TestId */
 /** @typedef {"Passed" | "Failed" | "Skipped"} Status */
@@ -36,7 +39,12 @@ function emitTest(id, status, line, error) {
 /** @param {string} file @param {unknown} error */
 function emitLoadFailure(file, error) {
   const failure = describe(error, file);
-  emit("loadFailure", { file, ...failure, line: failure.line ?? lineOfImport(file, failure) });
+  // ts-node and ts-jest throw all the compiler's errors as one.
+  const errors = [...failure.message.matchAll(/(\S+\.[cm]?tsx?)[(:](\d+)(?:,\d+\):|:\d+ -) (error TS\d+: .*)/g)];
+  for (const [details, source, line, message] of errors) {
+    emit("loadFailure", { ...placeOf(source, Number(line)), message, details });
+  }
+  if (errors.length === 0) emit("loadFailure", { file, ...failure, line: failure.line ?? lineOfImport(file, failure) });
 }
 
 /**
@@ -85,19 +93,27 @@ function begin(runner, subject) {
   return () => emit("end", { key });
 }
 
-/** @type {Map<string, string>} */
-const relativePaths = new Map();
+/** @type {Map<string, import("./compiled.cjs").Original>} */
+const originals = new Map();
 
-/** The path from the repository's root. One that is outside it stays absolute. @param {string} file */
-function relative(file) {
-  let known = relativePaths.get(file);
-  if (known === undefined) {
-    const absolute = file.startsWith("file:") ? fileURLToPath(file) : path.resolve(file);
-    const real = existsSync(absolute) ? realpathSync(absolute) : absolute;
-    known = real.startsWith(`${checkout}/`) ? real.slice(checkout.length + 1) : real;
-    relativePaths.set(file, known);
+/**
+ * Where a person wrote this, from the repository's root. A path that is outside it stays absolute.
+ * @param {string} file @param {number} [line]
+ */
+function placeOf(file, line) {
+  let original = originals.get(file);
+  if (!original) {
+    const absolute = file.startsWith("file:///") ? fileURLToPath(file) : path.resolve(startFolder, file);
+    original = originalOf(existsSync(absolute) ? realpathSync(absolute) : absolute, checkout);
+    originals.set(file, original);
   }
-  return known;
+  const isInside = original.path.startsWith(`${checkout}/`);
+  return { file: original.path.slice(isInside ? checkout.length + 1 : 0), line: line && original.lineOf(line) };
+}
+
+/** @param {string} file */
+function relative(file) {
+  return placeOf(file).file;
 }
 
 /** @param {string} file From the repository's root. */
@@ -124,10 +140,13 @@ function isWanted({ file, names }) {
 
 /** The first line of the file that a stack names. @param {string} stack @param {string} file */
 function lineIn(stack, file) {
-  for (const [, place, line] of stack.matchAll(/(?:^|\(|at (?:async )?)((?:file:\/\/)?\/[^()\n?]*?)(?:\?\S*?)?:(\d+)\b/gm)) {
-    if (relative(place) === file) return Number(line);
-  }
-  return undefined;
+  return placesIn(stack).find((place) => place.file === file)?.line;
+}
+
+/** Those of its frames, and that of the excerpt above a syntax error. @param {string} stack */
+function placesIn(stack) {
+  const places = stack.matchAll(/^(?:\s+at (?:.*? \(|async )?)?([^\n?]+?\.\w+)(?:\?\S*?)?:(\d+)(?::\d+)?\)?$/gm);
+  return [...places].map(([, file, line]) => placeOf(file, Number(line)));
 }
 
 /** @param {any} error An error, the text of one, or whatever was thrown. @param {string} file @returns {Failure} */
@@ -167,6 +186,8 @@ module.exports = {
   isFileWanted,
   isWanted,
   lineIn,
+  placeOf,
+  placesIn,
   relative,
   request,
   runnersAbove,

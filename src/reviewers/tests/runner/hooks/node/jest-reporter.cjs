@@ -14,9 +14,11 @@ module.exports = class {
   /** @param {any} _ @param {any} result */
   onTestResult(_, result) {
     const file = events.relative(result.testFilePath);
+    if (!events.isFileWanted(file)) return;
     for (const test of result.testResults) {
       const id = { file, names: [...test.ancestorTitles, test.title].map(String) };
-      if (events.isWanted(id)) events.emitTest(id, statusOf(test), test.location?.line, test.failureMessages[0]);
+      const { line } = events.placeOf(result.testFilePath, test.location?.line);
+      if (events.isWanted(id)) events.emitTest(id, statusOf(test), line, test.failureMessages[0]);
     }
     const error = result.testExecError;
     if (!error) return;

@@ -37,7 +37,7 @@ class Listener {
         if (!events.isWanted({ file: this.file, names: namesOf(each) })) each.mode = "skip";
         if (each.failing) this.expectedToFail.add(namesOf(each).join("\n"));
       }
-      this.addPlant(state);
+      if (events.isFileWanted(this.file)) this.addPlant(state);
     } else if (name === "run_finish") {
       root.children = root.children.filter((/** @type {any} */ child) => child !== this.plant);
     } else if (test && test === this.plant) {
@@ -47,7 +47,7 @@ class Listener {
       events.enter({ file: this.file, names: namesOf(test) }, this.globals.process.env);
     } else if (name === "test_done") {
       this.hasRun = true;
-      this.hasFailed = test.errors.length > 0;
+      this.hasFailed ||= test.errors.length > 0;
       events.enter(undefined, this.globals.process.env);
     }
   }

@@ -35,9 +35,10 @@ function withReporter(config) {
 
 /** @param {any} config That of one project. */
 function withRunner(config) {
-  const { checkout, request } = require("./events.cjs");
-  const wanted = Object.keys(request.selection ?? {}).map((file) => escaped(path.resolve(checkout, file)));
-  const unwanted = request.selection ? [`^(?!(?:${wanted.join("|")})$)`] : [];
+  const { selection } = require("./events.cjs").request;
+  // By its name alone, since jest may run a compiled copy.
+  const wanted = Object.keys(selection ?? {}).map((file) => escaped(path.parse(file).name));
+  const unwanted = selection ? [`^(?!.*/(?:${wanted.join("|")})\\.\\w+$)`] : [];
   return Object.freeze({
     ...config,
     testLocationInResults: true,

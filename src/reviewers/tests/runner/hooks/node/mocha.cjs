@@ -1,16 +1,12 @@
 // Reports each test that mocha runs. With --parallel, each worker runs one file at a time and reports it.
 "use strict";
 
-const { createRequire } = require("node:module");
-
 const events = require("./events.cjs");
 const planted = require("./planted.cjs");
 
 const isWorker = /\/mocha\/lib\/nodejs\/worker\.c?js$/.test(process.argv[1] ?? "");
 const { stopAtFirstFailure, selection } = events.request;
 
-/** @type {WeakSet<object>} */
-const hooked = new WeakSet();
 /** @type {WeakMap<object, string | undefined>} The stack that defined each test and hook. */
 const stacks = new WeakMap();
 /** @type {boolean | undefined} */
@@ -20,11 +16,9 @@ let current;
 /** @type {(() => void) | undefined} */
 let endProgram;
 
-/** `--require` may load the source before there is a Mocha. @param {string} entry */
-function hookProgram(entry) {
-  const exported = createRequire(entry)(entry.replace(/\/(bin|lib\/\w+)\/[^/]+$/, ""));
-  hookMocha(exported.default ?? exported);
-  if (isWorker || process.argv.some((argument) => /^(--version|-V|--help|-h|--list-\w+|init)$/.test(argument))) return;
+/** `--require` may load the source before there is a Mocha. */
+function hookProgram() {
+  if (process.argv.some((argument) => /^(--version|-V|--help|-h|--list-\w+|init)$/.test(argument))) return;
   if (events.runnersAbove() > 0) return;
   endProgram = events.begin("Mocha", "mocha");
   // Given options for Node.js, mocha only starts itself again.
@@ -46,8 +40,6 @@ function runOf(mocha) {
 
 /** @param {any} Mocha */
 function hookMocha(Mocha) {
-  if (hooked.has(Mocha)) return;
-  hooked.add(Mocha);
   const { loadFiles, loadFilesAsync, run } = Mocha.prototype;
   Mocha.prototype.loadFilesAsync = async function (/** @type {unknown} */ options) {
     const own = runOf(this);
@@ -146,8 +138,10 @@ class Run {
   /** @param {string} file @param {unknown} error */
   unload(file, error) {
     console.error(error);
-    this.loadFailures += 1;
-    events.emitLoadFailure(events.relative(file), error);
+    if (events.isFileWanted(events.relative(file))) {
+      this.loadFailures += 1;
+      events.emitLoadFailure(events.relative(file), error);
+    }
     const { suite } = this.mocha;
     const isOther = (/** @type {any} */ made) => !made.file || events.relative(made.file) !== events.relative(file);
     suite.suites = suite.suites.filter(isOther);
@@ -302,8 +296,7 @@ class Plant {
 
 /** The first file of the project in the stack that defined it. @param {any} hook */
 function definerOf(hook) {
-  const places = stacks.get(hook)?.matchAll(/((?:file:\/\/)?\/[^()\n]*?):\d+:\d+/g) ?? [];
-  const files = [...places].map(([, place]) => events.relative(place));
+  const files = events.placesIn(stacks.get(hook) ?? "").map((place) => place.file);
   return files.find((file) => !file.startsWith("/") && !file.includes("node_modules/")) ?? "";
 }
 

@@ -53,7 +53,7 @@ class Run {
     this.file = isParent ? undefined : this.events.relative(entry);
     this.emitEnd = this.events.begin("NodeTest", this.file ?? "node --test");
     /** @type {any} */
-    this.root = undefined;
+    this.first = undefined;
     /** @type {WeakSet<object>} */
     this.leftOut = new WeakSet();
     this.hasFailed = false;
@@ -67,12 +67,24 @@ class Run {
     process.on("exit", () => this.end());
   }
 
-  /** @param {any} root The first test of a process holds all others. */
-  attach(root) {
-    this.root = root;
-    const prototype = Object.getPrototypeOf(root);
-    const original = prototype.run;
+  /** The test that holds all others. */
+  get root() {
+    let test = this.first;
+    while (test?.parent) test = test.parent;
+    return test;
+  }
+
+  /** @param {any} first A test or a suite, still under construction. */
+  attach(first) {
+    this.first = first;
+    let prototype = Object.getPrototypeOf(first);
+    while (prototype.constructor.name !== "Test") prototype = Object.getPrototypeOf(prototype);
+    const { run: original, start } = prototype;
     const run = this;
+    prototype.start = function (/** @type {unknown[]} */ ...given) {
+      run.leaveOutSuites(this);
+      return start.apply(this, given);
+    };
     prototype.run = async function (/** @type {unknown[]} */ ...given) {
       if (!isFile(this) && !isPlainTest(this)) return original.apply(this, given);
       run.before(this);
@@ -84,6 +96,16 @@ class Run {
   /** @param {any} test @returns {TestId} */
   idOf(test) {
     return { file: this.file ?? this.events.relative(test.entryFile ?? test.loc?.file ?? ""), names: namesOf(test) };
+  }
+
+  /** Their hooks would run even if all their tests are skipped. @param {any} test */
+  leaveOutSuites(test) {
+    if (!isSuite(test)) return;
+    if (!this.events.isWanted(this.idOf(test))) {
+      this.leftOut.add(test);
+      Object.assign(test.hooks, { before: [], after: [] });
+    }
+    for (const inner of test.subtests) this.leaveOutSuites(inner);
   }
 
   /** @param {any} test */
@@ -110,10 +132,10 @@ class Run {
   }
 
   checkAssertions() {
-    if (!this.file || !this.root) return;
+    if (!this.root) return;
     this.isChecked = true;
     this.planted.checkNodeAssert();
-    void this.planted.checkLoadedChai([this.file]);
+    void this.planted.checkLoadedChai(this.file ? [this.file] : []);
   }
 
   /** @param {any} error */
@@ -130,14 +152,15 @@ class Run {
     const id = this.idOf(test);
     const isCancelled = test.error?.failureType === "cancelledByParent";
     const error = (isCancelled && suiteError) || (hasOwnFailure(test) ? (causeOf(test) ?? test.error) : undefined);
-    const line = test.loc && this.events.relative(test.loc.file) === id.file ? test.loc.line : undefined;
+    const place = test.loc?.file ? this.events.placeOf(test.loc.file, test.loc.line) : undefined;
+    const line = place?.file === id.file ? place.line : undefined;
     const hasEnded = Boolean(test.endTime);
     if (isSuite(test) && error && test.error.failureType === "testCodeFailure") {
       this.events.emitLoadFailure(id.file, error);
       return true;
     }
     const isCarriedInside = test.subtests.some((/** @type {any} */ inner) => inner.error?.failureType === "cancelledByParent");
-    const isListed = !isSuite(test) || (error && !isCarriedInside) || (test.skipped && this.events.isWanted(id));
+    const isListed = !isSuite(test) || (error && !isCarriedInside) || test.skipped;
     if (isListed && hasEnded) {
       const isSkipped = test.skipped || test.isTodo || test.expectFailure;
       this.events.emitTest(id, error ? "Failed" : isSkipped ? "Skipped" : "Passed", line, error);

@@ -8,9 +8,9 @@ const { isMainThread } = require("node:worker_threads");
 
 const folder = path.resolve(__dirname, "../..");
 
-/** @type {[RegExp, (exported: any, file: string) => unknown][]} A hook may return other exports. */
+/** @type {[RegExp, (exported: any) => unknown][]} A hook may return other exports. */
 const HOOKS = [
-  [/\/mocha\/lib\/mocha\.c?js$/, (exported) => require("./mocha.cjs").hookMocha(exported.default ?? exported)],
+  [/\/mocha\/lib\/mocha\.c?js$/, (exported) => require("./mocha.cjs").hookMocha(exported)],
   [/\/jest-config\/build\/index\.js$/, (exported) => require("./jest.cjs").hookConfig(exported)],
 ];
 
@@ -20,7 +20,7 @@ function watchModules() {
   prototype.load = function (/** @type {string} */ file) {
     load.call(this, file);
     const hook = HOOKS.find(([pattern]) => pattern.test(file));
-    if (hook) this.exports = hook[1](this.exports, file) ?? this.exports;
+    if (hook) this.exports = hook[1](this.exports) ?? this.exports;
   };
 }
 
@@ -48,8 +48,8 @@ function start() {
   watchModules();
   if (/\/vitest\/(vitest\.mjs|dist\/cli[\w-]*\.m?js)$/.test(entry)) {
     addVitestReporter();
-  } else if (/\/mocha\/(bin\/_?mocha(\.c?js)?|lib\/cli\/cli\.c?js|lib\/nodejs\/worker\.c?js)$/.test(entry)) {
-    require("./mocha.cjs").hookProgram(entry);
+  } else if (/\/mocha\/(bin\/_?mocha(\.c?js)?|lib\/cli\/cli\.c?js)$/.test(entry)) {
+    require("./mocha.cjs").hookProgram();
   } else if (process.execArgv.includes("--test") || (entry && !isPackage)) {
     require("./node-test.cjs").watch(entry);
   }

@@ -28,6 +28,14 @@ function testsIn(suite) {
   return suite.tasks?.flatMap(testsIn) ?? [suite];
 }
 
+/** Suites too, so that their hooks do not run. @param {any} suite */
+function skipUnwanted(suite) {
+  for (const task of suite.tasks ?? []) {
+    if (task.name !== planted.NAME && !events.isWanted(idOf(task))) task.mode = "skip";
+    skipUnwanted(task);
+  }
+}
+
 export default class extends Runner {
   /** @type {WeakSet<object>} The tests whose body has ended without an error. */
   #returned = new WeakSet();
@@ -46,7 +54,7 @@ export default class extends Runner {
   async onBeforeRunSuite(suite) {
     if (suite.filepath) {
       const tests = testsIn(suite).filter((test) => test.name !== planted.NAME);
-      for (const test of tests.filter((test) => !events.isWanted(idOf(test)))) test.mode = "skip";
+      skipUnwanted(suite);
       const plant = suite.tasks.find((/** @type {any} */ task) => task.name === planted.NAME);
       if (plant) Object.assign(plant, { retry: 0, repeats: 0, concurrent: false });
       if (plant && !tests.some((test) => test.mode === "run")) plant.mode = "skip";

@@ -64,7 +64,7 @@ def enter(test: TestId | None) -> None:
 
 
 class Session:
-    """One run of a runner. It marks its process, so that runners which its tests start know that they are not the suite."""
+    """One run of a runner. It marks its process, so that a runner that its tests start is not taken for it."""
 
     def __init__(self, runner: str, is_worker: bool = False) -> None:
         self.runner = runner

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 import sys
 import unittest
-from typing import Any, Callable
+from typing import Any, Callable, NoReturn
 
 from reviewrun_events import CHECKOUT, emit
 
@@ -33,7 +33,7 @@ FALSE_CLAIMS: dict[str, tuple[Any, ...]] = {
 }
 
 
-def fail() -> None:
+def fail() -> NoReturn:
     raise AssertionError("a planted failure")
 
 

@@ -122,7 +122,7 @@ class Plugin:
         if not report.failed:
             return
         call = getattr(report, "call", None)
-        error = call.excinfo.value if call and call.excinfo else Exception(report.longreprtext)
+        error: Any = call.excinfo.value if call and call.excinfo else Exception(report.longreprtext)
         if type(error).__name__ == "ConftestImportFailure":
             file = events.relative(str(error.path))
         is_wrapped = type(error).__name__ in ("CollectError", "ConftestImportFailure")

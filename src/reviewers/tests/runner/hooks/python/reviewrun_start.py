@@ -1,4 +1,4 @@
-"""Waits for pytest or unittest to be imported. Every Python process of a run loads this, so it imports next to nothing."""
+"""Waits for pytest or unittest to be imported. Every Python process of a run loads this, so it imports little."""
 
 from __future__ import annotations
 
@@ -62,6 +62,4 @@ class Finder:
         return spec  # type: ignore[no-any-return]
 
 
-# A .pth file outlives the run that wrote it, and the request does not.
-if os.path.exists(os.path.join(FOLDER, "request.json")):
-    sys.meta_path.insert(0, Finder())
+sys.meta_path.insert(0, Finder())

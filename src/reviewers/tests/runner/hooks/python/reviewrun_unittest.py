@@ -115,7 +115,8 @@ def keep_wanted(suite: Any) -> bool:
         return events.is_file_wanted(file) or os.path.basename(file) in ("", "__init__.py")
     if not isinstance(suite, unittest.BaseTestSuite):
         return events.is_wanted(id_of(suite))
-    suite._tests = [inner for inner in suite if keep_wanted(inner)]
+    kept: list[Any] = [inner for inner in suite if keep_wanted(inner)]
+    suite._tests = kept
     return True
 
 

@@ -12,14 +12,16 @@ reviewrun_enter() {
     fi
   done
 
-  # A virtual environment's programs are started by their paths, past any wrapper.
+  # A virtual environment's programs are started by their paths, past any wrapper. The file may outlive the hooks.
+  reviewrun_line="import os, sys; os.path.exists('$REVIEWRUN_TESTS/request.json') and \
+(sys.path.append('$REVIEWRUN_TESTS/hooks/python'), __import__('reviewrun_start'))"
   find "$REVIEWRUN_TESTS/../../src" "$HOME" -maxdepth 6 \
     \( -name node_modules -o -name .git -o -name target -o -name lib -o -name .cargo -o -name .npm -o -name go-build \
     -o -path "$HOME/go" \) -prune -o -name pyvenv.cfg -print 2>/dev/null |
     while read -r settings; do
       for packages in "${settings%/*}"/lib/*/site-packages; do
         if [ -w "$packages" ]; then
-          printf '%s\nimport reviewrun_start\n' "$REVIEWRUN_TESTS/hooks/python" >"$packages/reviewrun.pth"
+          echo "$reviewrun_line" >"$packages/reviewrun.pth"
         fi
       done
     done
