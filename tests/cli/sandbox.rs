@@ -1,5 +1,7 @@
 //! The laptop's sandboxes: real bubblewrap, real Podman, and none.
 
+mod cache;
+
 use std::fs::{self, Permissions};
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::os::unix::net::UnixListener;
@@ -36,6 +38,7 @@ impl Laptop {
         let mut laptop = Self { repo, folder: TempDir::new().unwrap(), variables: vec![("PATH", tools::path())] };
         fs::create_dir(laptop.path("tmp")).unwrap();
         laptop.set("TMPDIR", laptop.path("tmp").display());
+        laptop.set("XDG_CACHE_HOME", laptop.path("cache").display());
         laptop
     }
 
