@@ -44,10 +44,11 @@ e2e: tools
 # ONLY names one file in benches.
 bench: tools
 	@failed=; for name in $(or $(ONLY),$(basename $(notdir $(wildcard benches/*.rs)))); do \
-	  if [[ $$name == cluster ]]; then \
-	    cargo bench --locked --bench cluster --no-run; \
+	  if [[ $$name == cluster* ]]; then \
+	    cargo bench --locked --bench $$name --no-run; \
+	    [[ $$name != cluster_install ]] || { mkdir -p target/tmp/install; benches/install/set-up target/tmp/install; }; \
 	    e2e/github/stand-in install; \
-	    PROFILE=release IMAGES="busybox node" e2e/with-operator cargo bench --offline --bench cluster || failed=1; \
+	    PROFILE=release IMAGES="busybox node" e2e/with-operator cargo bench --offline --bench $$name || failed=1; \
 	  else cargo bench --locked --bench $$name || failed=1; fi; \
 	done; [[ -z $$failed ]]
 

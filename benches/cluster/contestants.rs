@@ -74,8 +74,17 @@ impl<'a> Arena<'a> {
     pub fn jobs(&self) -> f64 {
         let first = json!({"name": "first", "image": image("busybox"), "command": ["true"]});
         let pod = json!({"restartPolicy": "Never", "initContainers": [first], "containers": [call_home("job")]});
-        let is_complete = |job: &Job| job.status.as_ref().is_some_and(|status| status.succeeded == Some(1));
-        let seconds = self.time(vec![json!({"template": {"spec": pod}}); 3], is_complete);
+        self.jobs_of(&pod, 3)
+    }
+
+    /// Seconds until this many Jobs with this pod are complete.
+    pub fn jobs_of(&self, pod: &Value, number: usize) -> f64 {
+        let is_complete = |job: &Job| {
+            let status = job.status.clone().unwrap_or_default();
+            assert_eq!(status.failed.unwrap_or(0), 0, "{job:#?}");
+            status.succeeded == Some(1)
+        };
+        let seconds = self.time(vec![json!({"template": {"spec": pod}}); number], is_complete);
         self.team.kubectl(&["delete", "jobs", "--all", "--cascade=foreground"]);
         seconds
     }
