@@ -40,7 +40,7 @@ const COMMANDS: [(&str, &str); 22] = [
     ("hookInstall", "hook install"),
     ("hookPrePush", "hook pre-push"),
     ("waive", "waive FINDING --reason Accepted"),
-    ("init", "init"),
+    ("init", "init --no-trial"),
 ];
 
 /// A change of that many files, each with a blocker and ten warnings, that has been through some rounds.

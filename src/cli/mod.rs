@@ -9,6 +9,7 @@ mod github;
 mod helpers;
 mod history;
 mod hook;
+mod init;
 mod input;
 mod investigate;
 mod options;
@@ -77,7 +78,7 @@ enum Command {
     /// Check an installation, and say how to mend it
     Doctor(cluster::ClusterArgs),
     /// Write a policy for this project
-    Init,
+    Init(init::Args),
     /// Check a policy file
     Validate {
         /// The file [default: this repository's .reviewrun.yaml]
@@ -132,7 +133,7 @@ fn run(command: Command) -> anyhow::Result<ExitCode> {
         Command::Eval(args) => eval::run(args),
         Command::Approve(args) => decide::approve(args),
         Command::Stats(args) => history::stats(args),
-        Command::Init => policy::init(),
+        Command::Init(args) => init::main(args),
         Command::Validate { file } => policy::validate(file),
         Command::Schema => policy::schema(),
         Command::Hook(command) => hook::main(command),

@@ -1,4 +1,4 @@
-//! `reviewrun init`, `validate` and `schema`.
+//! `reviewrun validate` and `schema`.
 
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -13,14 +13,6 @@ use crate::review::policy::{MAX_FILE_BYTES, POLICY_FILE, Policy};
 use crate::review::text::{count, some_of};
 use crate::reviewers;
 use crate::source::Source;
-
-pub fn init() -> anyhow::Result<ExitCode> {
-    let (policy, advice) = local::init::init(&local::root_around(Path::new(".")))?;
-    print_line(&format!("Wrote {POLICY_FILE}, with {}.", summary(&policy)))?;
-    advice.iter().try_for_each(|advice| print_line(&format!("note: {advice}")))?;
-    print_line("Try it with `reviewrun review`. Once it is merged into the base branch, it holds for every change.")?;
-    Ok(ExitCode::SUCCESS)
-}
 
 pub fn validate(file: Option<PathBuf>) -> anyhow::Result<ExitCode> {
     let file = file.unwrap_or_else(|| {
@@ -74,7 +66,7 @@ pub fn read(path: &Path) -> anyhow::Result<Policy> {
     Ok(Policy::parse(&bytes, &path.display().to_string())?)
 }
 
-fn summary(policy: &Policy) -> String {
+pub fn summary(policy: &Policy) -> String {
     let names: Vec<_> = policy.reviewers.iter().map(|reviewer| &reviewer.name).collect();
     format!("{}: {}", count(names.len(), "reviewer"), some_of(&names))
 }

@@ -1,6 +1,7 @@
 //! Asks the user's own package managers where they download from.
 
 use std::collections::BTreeSet;
+use std::fs;
 use std::path::Path;
 use std::process::{Command, Stdio};
 
@@ -8,7 +9,7 @@ use regex::Regex;
 use serde_json::Value;
 use url::Url;
 
-use super::read_text;
+use super::folder::Folder;
 use crate::source::ScratchFolder;
 
 /// What a program prints, or nothing if it is absent or fails.
@@ -19,23 +20,21 @@ pub fn ask(root: &Path, program: &str, arguments: &[&str]) -> String {
 }
 
 /// The web addresses that the pattern's first group finds.
-fn urls(text: &str, pattern: &str) -> Vec<Url> {
+pub fn urls(text: &str, pattern: &str) -> Vec<Url> {
     let pattern = Regex::new(pattern).expect("our patterns compile");
     let found = pattern.captures_iter(text).filter_map(|found| Url::parse(&found[1]).ok());
     found.filter(|url| matches!(url.scheme(), "http" | "https")).collect()
 }
 
 /// In each list below, the registry itself comes first.
-pub fn npm(root: &Path, lock_file: &str) -> Vec<Url> {
-    let mut found = urls(&ask(root, "npm", &["config", "get", "registry"]), r"(\S+)");
-    if !found.is_empty() {
-        found.extend(urls(&read_text(&root.join(lock_file)), r#"(?:resolved"?:?|tarball:) +"?(http[^\s",}]+)"#));
-    }
-    found
+pub fn npm(root: &Path) -> Vec<Url> {
+    urls(&ask(root, "npm", &["config", "get", "registry"]), r"(\S+)")
 }
 
 /// An index often keeps its files on another host, which only a look-up shows.
-pub fn pip(root: &Path) -> Vec<Url> {
+pub fn pip() -> Vec<Url> {
+    // In the project, `.python-version` may name a Python that is not installed.
+    let root = Path::new("/");
     let pip = |arguments: &str| ask(root, "python3", &arguments.split(' ').collect::<Vec<_>>());
     let mut found = urls(&pip("-I -m pip install --help"), r"--index-url[^(]*\(default\s+(\S+?)\)\.");
     if !found.is_empty() {
@@ -47,10 +46,20 @@ pub fn pip(root: &Path) -> Vec<Url> {
 }
 
 /// Cargo unpacks a package under `registry/src/HOST-HASH`, and keeps that registry's settings under `index`.
-/// `None` where it cannot say without writing a lock file.
-pub fn cargo(root: &Path) -> Option<Vec<Url>> {
-    let metadata: Value =
-        serde_json::from_str(&ask(root, "cargo", &["metadata", "--format-version=1", "--locked"])).ok()?;
+/// It is asked in a copy of the manifests, since it may write a lock file.
+pub fn cargo(project: Folder) -> Option<Vec<Url>> {
+    let copy = tempfile::tempdir().ok()?;
+    for path in project.root().paths() {
+        let is_read = path.ends_with("Cargo.toml") || path.ends_with("Cargo.lock") || path.contains(".cargo/config");
+        if is_read || path.ends_with(".rs") {
+            let file = copy.path().join(path);
+            fs::create_dir_all(file.parent()?).ok()?;
+            fs::write(file, if is_read { project.root().text(path) } else { String::new() }).ok()?;
+        }
+    }
+    let printed =
+        ask(&copy.path().join(project.prefix), "cargo", &["metadata", "--format-version=1", "--all-features"]);
+    let metadata: Value = serde_json::from_str(&printed).ok()?;
     let packages = metadata["packages"].as_array()?;
     let each = |field: &'static str| packages.iter().filter_map(move |package| package[field].as_str());
     let mut found = urls(&each("source").collect::<Vec<_>>().join("\n"), r"(?m)^git\+(.+)");
@@ -58,7 +67,7 @@ pub fn cargo(root: &Path) -> Option<Vec<Url>> {
     let registries: BTreeSet<_> = unpacked.filter_map(|(home, rest)| Some((home, rest.split('/').next()?))).collect();
     for (home, registry) in registries {
         found.extend(Url::parse(&format!("https://{}", registry.rsplit_once('-')?.0)));
-        let settings = read_text(Path::new(&format!("{home}/registry/index/{registry}/config.json")));
+        let settings = fs::read_to_string(format!("{home}/registry/index/{registry}/config.json")).unwrap_or_default();
         found.extend(urls(&settings, r#""dl": *"([^"]+)""#));
     }
     Some(found)
@@ -81,20 +90,14 @@ pub fn gradle(root: &Path) -> Vec<Url> {
     let Ok(folder) = ScratchFolder::new("init") else { return vec![] };
     let script = folder.path().join("repositories.gradle");
     let path = script.to_string_lossy();
-    let printed =
-        std::fs::write(&*path, SCRIPT).map(|()| ask(root, "gradle", &["--no-daemon", "-q", "-I", &path, "help"]));
+    let printed = fs::write(&*path, SCRIPT).map(|()| ask(root, "gradle", &["--no-daemon", "-q", "-I", &path, "help"]));
     urls(&printed.unwrap_or_default(), r"(?m)^(http\S+)$")
 }
 
-/// Each host once, as `setupHosts` spells it.
-pub fn hosts(urls: &[Url]) -> Vec<String> {
-    let mut hosts = Vec::new();
-    for url in urls {
-        let port = url.port().map(|port| format!(":{port}")).unwrap_or_default();
-        let host = url.host_str().map(|host| format!("{host}{port}"));
-        hosts.extend(host.filter(|host| !hosts.contains(host)));
-    }
-    hosts
+/// As `setupHosts` spells it.
+pub fn host(url: &Url) -> Option<String> {
+    let port = url.port().map(|port| format!(":{port}")).unwrap_or_default();
+    Some(format!("{}{port}", url.host_str()?))
 }
 
 /// The address with no user, password or query. `None` if its path may hold a token, as some registries' do.

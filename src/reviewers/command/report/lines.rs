@@ -14,7 +14,7 @@ const DIAGNOSTIC_PATTERN: &str = r#"(?x) ^\s* (?:vet:\ )?
     (?<path> [^\s:|"][^:|"]*?\.[[:alpha:]][[:word:]+]* | [^\s:|"]*[[:alpha:]] )
     (?: :(?<line>[0-9]+) (?::[0-9]+){0,3} (?::|\ -) | \((?<tsc_line>[0-9]+),[0-9]+\): | :cell\ [0-9:]+ ) \s+
     (?: (?:fatal\ )? (?<severity>(?i-u:error|warning|information|info|note|help))
-        (?: \[(?<rustc_code>[[:word:]]+)\] | \ (?<tsc_code>[A-Z]+[0-9]+) )? :\s*
+        (?: \[(?<rustc_code>[[:word:]-]+)\]:? | \ (?<tsc_code>[A-Z]+[0-9]+): | : ) \s*
       | (?<flake8_code>[A-Z]+[0-9]+) :?\ (?:\[\*\]\ )? )?
     (?<message>.*)"#;
 

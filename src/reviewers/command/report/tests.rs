@@ -338,6 +338,7 @@ fn text_is_read_as_each_tool_prints_it() {
         ("a.c:1:17: warning: unused [-Wunused]\n    1 | f(\"b.c:1: error: m\");", "warning -Wunused a.c 1 unused"),
         ("In file included from b.c:1:\na.h:2:10: fatal error: no c.h", "critical finding a.h 2 no c.h"),
         ("src/lib.rs:1:17: error[E0308]: mismatched types", "critical E0308 src/lib.rs 1 mismatched types"),
+        ("a.py:2:5: warning[unused-ignore] Not needed", "warning unused-ignore a.py 2 Not needed"),
         ("12:30:45: start\nbin/tool:3: bad\nmake: *** [Makefile:3: lint] Error 1", "critical finding bin/tool 3 bad"),
     ];
     for (text, expected) in cases {

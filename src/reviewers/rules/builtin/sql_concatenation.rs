@@ -85,8 +85,12 @@ static MADE_OF_SQL: Search =
 
 fn check(scan: &Scan) {
     let code = scan.code();
-    let first_words = HANDED_OVER.captures(code).filter_map(|found| Some(found.get(1)?.range()));
-    let verbs = first_words.filter(|word| is_among(&code[word.clone()].to_ascii_lowercase(), VERBS));
+    let verbs = HANDED_OVER.captures(code).filter_map(|found| {
+        let word = found.get(1)?.range();
+        // The call itself may stand in a string, as in a template of code.
+        let is_call = || scan.code_at(&found.get_match().range()).is_some();
+        (is_among(&code[word.clone()].to_ascii_lowercase(), VERBS) && is_call()).then_some(word)
+    });
     let keywords = KEYWORD.ranges(code).filter(|keyword| {
         OPENING.is_in(before(code, keyword.start, 120)) && CONTINUATION.is_in(after(code, keyword.start, 120))
     });

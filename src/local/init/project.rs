@@ -1,0 +1,145 @@
+//! One project in a repository: its workspace, and the commands that check it.
+
+use url::Url;
+
+use super::folder::Folder;
+use super::registries;
+use crate::review::policy::{CommandConfig, Install, ReportConfig, ReportFormat, Reviewer, WorkspaceConfig};
+
+pub struct Project {
+    /// Its folder from the root, with a closing slash. Empty for the root.
+    pub prefix: String,
+    /// Such as `node`. It names the workspace and the tests.
+    pub ecosystem: &'static str,
+    /// Whether it depends on files outside its folder.
+    pub reaches_outside: bool,
+    pub workspace: WorkspaceConfig,
+    pub checks: Vec<Check>,
+    /// What the user must still do.
+    pub advice: Vec<String>,
+    /// What none of its checks covers.
+    pub gaps: Vec<String>,
+}
+
+#[derive(Clone)]
+pub struct Check {
+    pub name: String,
+    pub run: String,
+    pub kind: Kind,
+    /// An image that has its tool, if the project's does not.
+    pub image: Option<&'static str>,
+    pub is_required: bool,
+    pub timeout: Option<String>,
+}
+
+#[derive(Clone)]
+pub enum Kind {
+    /// With what to try, in order, if the suite fails on the base.
+    Tests(Vec<Fallback>),
+    /// A linter or a type checker.
+    Linter(ReportFormat),
+}
+
+#[derive(Clone)]
+pub struct Fallback {
+    pub run: String,
+    /// How it differs, as in "it passes …".
+    pub difference: String,
+}
+
+impl Project {
+    pub fn new(folder: Folder, ecosystem: &'static str, image: String) -> Self {
+        let dir = folder.prefix.strip_suffix('/').map(str::to_owned);
+        Self {
+            prefix: folder.prefix.to_owned(),
+            ecosystem,
+            reaches_outside: false,
+            workspace: WorkspaceConfig { image: Some(image), dir, ..WorkspaceConfig::default() },
+            checks: Vec::new(),
+            advice: Vec::new(),
+            gaps: Vec::new(),
+        }
+    }
+
+    pub fn install(&mut self, lines: &[String], inputs: Vec<String>) {
+        self.workspace.install = Some(Install { run: lines.join("\n"), inputs });
+    }
+
+    pub fn set_up(&mut self, lines: &[String]) {
+        self.workspace.setup = (!lines.is_empty()).then(|| lines.join("\n"));
+    }
+
+    /// Opens the hosts that `manager` named, and sets each of `variables` to the first, which is its registry.
+    pub fn download_from(&mut self, manager: &str, urls: &[Url], variables: &[&str]) {
+        self.open_hosts(urls);
+        let Some(registry) = urls.first() else {
+            self.advice
+                .push(format!("{manager} did not say where it downloads from; list those hosts in `setupHosts`."));
+            return;
+        };
+        match (registries::without_credentials(registry), variables) {
+            (Some(address), _) => {
+                let address = address.trim_end_matches('/');
+                self.workspace.env.extend(variables.iter().map(|name| (name.to_string(), address.to_owned())));
+            }
+            (None, [variable, ..]) => self.advice.push(format!(
+                "{manager}'s registry address may hold a token, so it is left out; set {variable} in `env`."
+            )),
+            (None, []) => {}
+        }
+    }
+
+    pub fn open_hosts(&mut self, urls: &[Url]) {
+        for host in urls.iter().filter_map(registries::host) {
+            if !self.workspace.setup_hosts.contains(&host) {
+                self.workspace.setup_hosts.push(host);
+            }
+        }
+    }
+
+    pub fn add_tests(&mut self, run: &str, fallbacks: Vec<Fallback>) {
+        self.add(&format!("{}-tests", self.ecosystem), run, Kind::Tests(fallbacks));
+    }
+
+    pub fn add_linter(&mut self, name: &str, run: &str, format: ReportFormat) -> &mut Check {
+        self.add(name, run, Kind::Linter(format))
+    }
+
+    fn add(&mut self, name: &str, run: &str, kind: Kind) -> &mut Check {
+        let check =
+            Check { name: name.to_owned(), run: run.to_owned(), kind, image: None, is_required: true, timeout: None };
+        self.checks.push_mut(check)
+    }
+
+    pub fn has_tests(&self) -> bool {
+        self.checks.iter().any(|check| matches!(check.kind, Kind::Tests(_)))
+    }
+}
+
+impl Check {
+    pub fn reviewer(&self, workspace: &WorkspaceConfig) -> Reviewer {
+        let mut workspace = workspace.clone();
+        workspace.image = self.image.map(str::to_owned).or(workspace.image);
+        let common = Reviewer {
+            name: self.name.clone(),
+            workspace: Some(workspace),
+            after: vec!["rules".to_owned()],
+            timeout: self.timeout.clone(),
+            required: (!self.is_required).then_some(false),
+            ..Reviewer::default()
+        };
+        let command = CommandConfig { run: self.run.clone(), ..CommandConfig::default() };
+        match self.kind {
+            Kind::Tests(_) => Reviewer { command: Some(command), ..common },
+            Kind::Linter(format) => {
+                let report = Some(ReportConfig { format, path: None, filter: None });
+                Reviewer { command: Some(CommandConfig { report, ..command }), ..common }
+            }
+        }
+    }
+}
+
+/// The word as a shell must be given it.
+pub fn quoted(word: &str) -> String {
+    shlex::try_quote(word).map_or_else(|_| "''".to_owned(), Into::into)
+}

@@ -1,0 +1,136 @@
+//! Runs a plan's checks on the base, and adjusts those that cannot work as they are.
+
+use std::path::Path;
+use std::time::Duration;
+
+use super::plan::Plan;
+use super::project::{Check, Kind};
+use crate::model::Direct;
+use crate::review::change::Commits;
+use crate::review::languages::is_settings;
+use crate::review::outcome::{Cause, Outcome};
+use crate::review::policy::{Gate, ReportFilter, Reviewer, WorkspaceConfig};
+use crate::review::record::Record;
+use crate::reviewers::{self, Means, Task};
+use crate::source::{self, Source};
+use crate::workspace::local::{LocalCache, LocalSandbox, Mode};
+
+/// A review may run the base too, on a slower machine, so a check gets this many times what it took here.
+const TIME_MARGIN: u32 = 4;
+/// The tool's own faults, as opposed to its workspace's.
+const TOOL_FAULTS: [&str; 3] = ["ReportUnreadable", "ToolFailed", "UnexplainedFailure"];
+
+pub enum Event<'a> {
+    /// What the checks run on, such as `main`.
+    Begun(&'a str),
+    Running(&'a str),
+    Tried(&'a Trial),
+}
+
+pub struct Trial {
+    pub reviewer: String,
+    pub status: Status,
+    pub time: Duration,
+    /// The end of its output.
+    pub output: Option<String>,
+}
+
+/// What came of trying one check.
+pub enum Status {
+    Passes,
+    /// The suite passes in another form, which the policy now has. This says how that differs.
+    PassesChanged(String),
+    /// A linter runs, and reports this many findings.
+    HasOldFindings(usize),
+    TestsFail,
+    /// A linter that cannot give a report, and now only advises.
+    MadeAdvisory(Cause),
+    CannotRun(Cause),
+}
+
+pub fn run(root: &Path, plan: &mut Plan, mode: Mode, tell: &dyn Fn(Event)) -> anyhow::Result<()> {
+    if plan.projects.is_empty() {
+        return Ok(());
+    }
+    let (source, name) = base(root)?;
+    tell(Event::Begun(&name));
+    let sandbox = LocalSandbox::new(mode, &source, LocalCache::of_user(false).map_err(anyhow::Error::msg)?);
+    let review = |reviewer: Reviewer| {
+        tell(Event::Running(&reviewer.name));
+        match Task::prepare(&[], &reviewer, &Gate::default(), &source, &Record::default(), &[]) {
+            Ok(task) => {
+                let means = Means { sandbox: &sandbox, models: &Direct, repository: &source, keeper: None };
+                // There is nothing to compare the base with.
+                reviewers::review(&Task { base: None, ..task }, means)
+            }
+            Err(error) => Outcome::failed(error.cause()),
+        }
+    };
+    for project in &mut plan.projects {
+        for check in &mut project.checks {
+            let trial = try_check(check, &project.workspace, &review);
+            tell(Event::Tried(&trial));
+        }
+    }
+    Ok(())
+}
+
+/// The base as a source with no change, and its name. Where the project is not yet there, the work tree stands in.
+fn base(root: &Path) -> anyhow::Result<(Source, String)> {
+    let is_repository = root.join(".git").exists();
+    let target = source::Target { root: root.to_owned(), is_repository, paths: Vec::new() };
+    let work_tree = target.open(None).or_else(|_| target.open(Some("HEAD")))?;
+    let manifest = work_tree.manifest();
+    let commit = manifest.commits.merge_base.clone();
+    let is_manifest = |path: &str| is_settings(path) || path.ends_with("go.mod");
+    let adds_settings = manifest.files.iter().any(|file| file.before.is_none() && is_manifest(&file.path));
+    match work_tree.git_dir() {
+        Some(git_dir) if !commit.is_empty() && !adds_settings => {
+            let commits = Commits { base: commit.clone(), merge_base: commit.clone(), head: commit };
+            Ok((Source::commits(git_dir, &commits)?, work_tree.base_name().to_owned()))
+        }
+        _ => Ok((work_tree, "the files as they are".to_owned())),
+    }
+}
+
+fn try_check(check: &mut Check, workspace: &WorkspaceConfig, review: &dyn Fn(Reviewer) -> Outcome) -> Trial {
+    let mut outcome = review(counting_everything(check.reviewer(workspace)));
+    let status = match (check.kind.clone(), outcome.cause.clone()) {
+        (Kind::Linter(_), Some(cause)) if TOOL_FAULTS.contains(&cause.reason.as_str()) => {
+            check.is_required = false;
+            Status::MadeAdvisory(cause)
+        }
+        (_, Some(cause)) => Status::CannotRun(cause),
+        (Kind::Linter(_), None) => match outcome.findings.iter().filter(|found| found.ignored.is_none()).count() {
+            0 => Status::Passes,
+            findings => Status::HasOldFindings(findings),
+        },
+        (Kind::Tests(_), None) if outcome.findings.is_empty() => Status::Passes,
+        (Kind::Tests(fallbacks), None) => {
+            let passing = fallbacks.into_iter().find_map(|fallback| {
+                let outcome = review(Check { run: fallback.run.clone(), ..check.clone() }.reviewer(workspace));
+                (outcome.is_complete() && outcome.findings.is_empty()).then_some((fallback, outcome))
+            });
+            match passing {
+                Some((fallback, passed)) => {
+                    check.run = fallback.run;
+                    outcome = passed;
+                    Status::PassesChanged(fallback.difference)
+                }
+                None => Status::TestsFail,
+            }
+        }
+    };
+    let time = Duration::from_millis(outcome.duration_ms.into());
+    if time * TIME_MARGIN > check.reviewer(workspace).time_limit() {
+        check.timeout = Some(format!("{}m", (time * TIME_MARGIN).as_secs().div_ceil(60)));
+    }
+    Trial { reviewer: check.name.clone(), status, time, output: outcome.output }
+}
+
+fn counting_everything(mut reviewer: Reviewer) -> Reviewer {
+    if let Some(report) = reviewer.command.as_mut().and_then(|command| command.report.as_mut()) {
+        report.filter = Some(ReportFilter::All);
+    }
+    reviewer
+}
