@@ -11,6 +11,7 @@ mod results;
 mod rust_source;
 mod tap;
 mod tidy;
+mod typescript;
 
 use std::collections::{BTreeMap, HashSet};
 use std::time::Duration;
@@ -60,6 +61,10 @@ impl Suite<'_> {
 
         let mut run = SuiteRun { code, output: ran.output, ..SuiteRun::default() };
         events::read(workspace, &mut run)?;
+        if code != 0 && run.runners.is_empty() {
+            let printed = format!("{}\n{}", text::plain(&ran.stdout), run.output);
+            run.load_failures = typescript::load_failures(&printed, workspace);
+        }
         let report = match report_file {
             Some(file) => workspace.read(&file, REPORT_BYTES + 1)?,
             None => Some(ran.stdout),

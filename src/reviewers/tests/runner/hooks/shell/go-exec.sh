@@ -1,4 +1,5 @@
 #!/bin/sh
+# shellcheck shell=sh
 # Runs one package's test binary in its folder. The log has that folder, its tests' definitions, an empty line, and the output.
 
 folder=${0%/hooks/*}

@@ -1,4 +1,5 @@
 #!/bin/sh
+# shellcheck shell=sh
 # Stands first on PATH, as bin/NAME/NAME, for a program that needs help to find its hook.
 
 name=${0##*/}
