@@ -54,7 +54,7 @@ pub struct Args {
     force: bool,
     #[command(flatten)]
     change: ChangeArgs,
-    /// Have the model review in this role, with no policy
+    /// Have the model review in this role, beside the policy's reviewers
     #[arg(long, conflicts_with = "policy")]
     role: Option<String>,
     /// The commit or branch to repair. It must be the one that is checked out
