@@ -40,6 +40,20 @@ pub fn of_finding(finding: &Finding) -> String {
     digest(&(said, &finding.trigger, &finding.consequence, &finding.context), 12)
 }
 
+/// 0.2.0 gave every failed command one fingerprint. A stored finding takes that of the reported one with its failure.
+pub fn migrate(stored: &mut Finding, reported: &[Finding]) {
+    if stored.rule != COMMAND_FAILED || stored.fingerprint != digest("exit code", 12) {
+        return;
+    }
+    let output = |finding: &Finding| finding.proof.as_deref().map(steady_lines);
+    let is_the_same = |now: &&Finding| {
+        now.reviewer == stored.reviewer && now.message.starts_with(&stored.message) && output(now) == output(stored)
+    };
+    if let Some(same) = reported.iter().find(is_the_same) {
+        stored.fingerprint.clone_from(&same.fingerprint);
+    }
+}
+
 /// Equal for two reviewers that did not finish for the same cause.
 pub fn of_cause(reason: &str, message: &str) -> String {
     digest(&(reason, steady_lines(message)), 12)

@@ -286,3 +286,17 @@ fn a_side_review_that_passes_does_not_make_status_green() {
     repo.review("", 1);
     status_after("--base parent", 3);
 }
+
+#[test]
+fn a_failure_that_0_2_0_waived_stays_waived_on_its_head_and_no_further() {
+    let (repo, id) = failing();
+    let file = ledger_file(&repo);
+    let mut stored: Value = serde_json::from_slice(&fs::read(&file).unwrap()).unwrap();
+    stored["ledger"]["record"]["findings"][0]["fingerprint"] =
+        reviewrun::review::digest::digest("exit code", 12).into();
+    stored["ledger"]["waivers"] = serde_json::json!([{"by": "Test", "reason": "flaky", "finding": id}]);
+    fs::write(&file, stored.to_string()).unwrap();
+    assert_eq!(fields(&repo.review("--fresh", 0)["findings"], &["id", "state"]), [format!("{id} Waived")]);
+    repo.write("notes.md", "More.\n").review("", 1);
+    repo.review("", 1);
+}

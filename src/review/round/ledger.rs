@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 use super::Round;
 use super::identity::{Files, Ids, pair};
 use super::memory::may_have_moved;
-use crate::review::failure::COMMAND_FAILED;
+use crate::review::failure::{self, COMMAND_FAILED};
 use crate::review::finding::{Closure, Counts, Finding, FindingScope, State};
 use crate::review::judgement::Ruling;
 use crate::review::outcome::Outcome;
@@ -52,6 +52,7 @@ impl<'a> Ledger<'a> {
         let mut earlier = round.record.findings.clone();
         earlier.iter_mut().for_each(|entry| files.follow(entry));
         let reported = reported(round);
+        earlier.iter_mut().for_each(|entry| failure::migrate(&mut entry.finding, &reported));
         let pairs = pair(round.policy, &earlier, &reported);
         let mut ids = Ids::after(&earlier);
         let mut earlier: Vec<_> = earlier.into_iter().map(Some).collect();
