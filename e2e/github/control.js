@@ -17,8 +17,12 @@ export const actions = {
   set: (repo, fields) => void Object.assign(repo, fields),
   deliver,
 
-  /** Commits on `from`, which may rewrite the branch. With no files it only moves the branch there. */
-  async push(repo, { branch, from, files, fork }) {
+  /**
+   * Commits on `from`, which may rewrite the branch. With no files it only moves the branch there.
+   * With `movesReviews` the reviews follow, as after a clean rebase. `after` is a comment written just before.
+   */
+  async push(repo, { branch, from, files, fork, movesReviews, after }) {
+    if (after) repo.comment(after.number, after.by, after.body);
     const { refs } = repo.git;
     const parent = from ? (refs.get(refOf(from, false)) ?? from) : (refs.get(refOf(branch, fork)) ?? refs.get("refs/heads/main"));
     const sha = files ? repo.git.commit(parent, files) : parent;
@@ -26,6 +30,7 @@ export const actions = {
     for (const pull of repo.pulls.filter((each) => each.state === "open" && each.head.ref === branch)) {
       [pull.head.sha, pull.updated_at] = [sha, now()];
       repo.git.point(`refs/pull/${pull.number}/head`, sha);
+      for (const review of repo.reviews.filter((each) => movesReviews && each.number === pull.number)) review.commit_id = sha;
       await announce(repo, pull, "synchronize");
     }
     return sha;
@@ -73,9 +78,10 @@ export const actions = {
     return 200;
   },
 
-  async enqueue(repo, { number }) {
+  /** `behind` is the head of the group that is ahead of it in the queue. */
+  async enqueue(repo, { number, behind }) {
     const { base, head } = repo.pull(number);
-    const base_sha = repo.tip(base.ref);
+    const base_sha = behind ?? repo.tip(base.ref);
     const group = { base_sha, head_sha: repo.git.merge(base_sha, head.sha, false), head_ref: `refs/heads/gh-readonly-queue/${base.ref}/pr-${number}-${base_sha}` };
     repo.git.point(group.head_ref, group.head_sha);
     await deliver(repo, { event: "merge_group", action: "checks_requested", facts: { merge_group: group } });

@@ -5,6 +5,8 @@ mod comments;
 mod decisions;
 mod faults;
 pub mod forge;
+mod heads;
+mod queue;
 mod readiness;
 
 use reviewrun::review::verdict::Verdict::{MustFix, Pass};

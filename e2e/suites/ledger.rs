@@ -216,3 +216,24 @@ fn retry_repeats_what_did_not_finish_and_with_failed_a_flaky_test() {
         assert_eq!(created("pods", &retry.sandbox()), pods);
     }
 }
+
+#[test]
+fn a_lax_base_closes_nothing_and_the_default_branch_by_any_name_can() {
+    let team = Team::new();
+    let repo = change(&[("app.js", BAD_LINE)]);
+    repo.git(&["switch", "--quiet", "--create", "lax", "main"]);
+    repo.write(".reviewrun.yaml", "reviewers: [{name: rules, rules: {severities: {sql-concatenation: off}}}]").commit();
+    let submit = |name: &str, base: &str| {
+        let head = repo.switch("topic").commit();
+        let url = team.publish("app", repo.switch("main"));
+        team.start(name, json!({"source": {"url": url, "base": base, "head": head}, "change": "topic"}))
+    };
+    submit("first", "main").ends(MustFix);
+    let lax = submit("lax", "lax").ends(NeedsHuman);
+    assert_eq!((states(&lax), &*lax.causes[0].reason), (vec![State::Open], "RaisedUnderOtherTerms"));
+
+    repo.switch("main").write("news.md", "News.\n").commit();
+    repo.switch("topic").git(&["rebase", "--quiet", "main"]);
+    repo.write("app.js", GOOD_LINE);
+    assert_eq!(states(&submit("repaired", &repo.id("main")).ends(Pass)), [State::Fixed]);
+}

@@ -155,9 +155,13 @@ fn uninstalling_with_a_run_in_flight_leaves_no_namespace_and_no_finalizer() {
     finished.ends(MustFix);
     let run = team.start_reviewers("run", json!([command("slow", WAIT_FOR_RELEASE)]));
     run.running_pod("slow-1");
+    apply(&team.manifest("ReviewRepository", "shop", json!({"url": "https://github.example/acme/shop"})));
+    let finalizers = || team.list("reviewrepositories")[0]["metadata"].get("finalizers").cloned();
+    eventually("the binding's finalizer", finalizers);
     let _undo = Undo(Box::new(|| install(&json!({}))));
     let said = helm(&["uninstall", "reviewrun", "--wait"]);
     assert_eq!(said.code, 0, "{said:?}");
+    assert_eq!(finalizers(), None);
     assert_eq!(kubectl(&["get", "namespaces", "-l", "reviewrun.dev/run-uid"]), "");
     assert_eq!((run.status().verdict, run.object().metadata.finalizers), (Some(Cancelled), None));
     assert_eq!(finished.status().verdict, Some(MustFix));

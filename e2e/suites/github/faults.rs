@@ -74,6 +74,23 @@ fn a_pass_does_not_outlive_the_run_that_would_take_it_back() {
 }
 
 #[test]
+fn a_pass_does_not_outlive_its_namespace_even_if_the_controller_restarts() {
+    let team = Team::alone();
+    let forge = Forge::bound(&team, json!({}), json!({}));
+    let (_, green) = forge.open("good", json!({"app.js": GOOD_LINE}));
+    let (_, red) = forge.open("bad", json!({"app.js": BAD_LINE}));
+    forge.published(&green, "success");
+    forge.published(&red, "failure");
+    forge.act("set", json!({"failure": "down"}));
+    kubectl(&["delete", "namespace", &team.namespace, "--wait=false"]);
+    eventually("the runs to go", || team.list("reviewruns").is_empty().then_some(()));
+    kill("controller");
+    forge.act("set", json!({"failure": ""}));
+    assert_eq!(check(&forge.shows(&green, "cancelled"), &red), "failure");
+    eventually("the namespace to go", || try_kubectl(&["get", "namespace", &team.namespace]).err());
+}
+
+#[test]
 fn a_change_of_mode_leaves_no_check_pending_under_the_old_name() {
     let team = Team::new();
     let forge = Forge::bound(&team, policy(json!({"gate": {"requireChecks": ["ci"]}})), json!({"mode": "Observe"}));
