@@ -123,8 +123,9 @@ fn policy(policy: &mut Value) {
     require(policy, known, "reviewers", "each name in after must be a reviewer's");
 
     let reviewer = field(policy, "reviewers.[]");
-    let one_kind = "[has(self.rules), has(self.command), has(self.behavior), has(self.agent)].exists_one(given, given)";
-    require(reviewer, one_kind, "", "needs exactly one of rules, command, behavior and agent");
+    let one_kind = "[has(self.rules), has(self.tests), has(self.command), has(self.behavior), has(self.agent)]\
+                    .exists_one(given, given)";
+    require(reviewer, one_kind, "", "needs exactly one of rules, tests, command, behavior and agent");
     require(reviewer, "!has(self.after) || !(self.name in self.after)", "after", "cannot name the reviewer itself");
     require(
         reviewer,
@@ -132,7 +133,7 @@ fn policy(policy: &mut Value) {
         "workspace",
         "rules runs no code and takes no workspace",
     );
-    let has_image = "!has(self.command) && !has(self.behavior) || has(self.workspace) && has(self.workspace.image)";
+    let has_image = "!has(self.tests) && !has(self.command) && !has(self.behavior) || has(self.workspace) && has(self.workspace.image)";
     require(reviewer, has_image, "workspace", "a reviewer that runs code needs workspace.image to run in");
     let names_image = "!has(self.agent) || !has(self.workspace) || has(self.workspace.image)";
     require(reviewer, names_image, "workspace", "an agent's workspace needs an image");

@@ -51,7 +51,7 @@ pub fn main(args: Args) -> anyhow::Result<ExitCode> {
         return Ok(ExitCode::SUCCESS);
     };
     checkpoint::branch(&root)?;
-    let of_policy = test_reviewer(&subject.policy).and_then(|reviewer| Some(reviewer.command.as_ref()?.run.clone()));
+    let of_policy = test_reviewer(&subject.policy).and_then(|reviewer| reviewer.script().map(str::to_owned));
     let suite = args.suite.or(of_policy).context("the policy runs no tests; give their command with --suite")?;
     let repaired = repair(account.model(), &Bench::new(&subject, args.sandbox.mode())?, &failure, &suite);
     tell(repaired.as_ref().ok())?;

@@ -6,6 +6,7 @@ use anstyle::{AnsiColor, Style};
 use super::{Report, caption, details, ending};
 use crate::review::conclusion::ReviewerRow;
 use crate::review::finding::{Finding, Severity, State};
+use crate::review::policy::TestRule;
 use crate::review::text::{count, inert, inert_line, some_of};
 use crate::review::verdict::Verdict;
 
@@ -27,7 +28,15 @@ fn paragraphs(report: &Report) -> Vec<String> {
         report.conclusion.findings.iter().partition(|finding| finding.state == State::Open);
     let heading = report.repository.iter().map(|name| format!("{BOLD}== {} =={BOLD:#}", inert_line(name)));
     let mut paragraphs: Vec<_> = heading.collect();
-    paragraphs.extend(open.iter().take(SHOWN_OPEN).map(|finding| diagnostic(report, finding)));
+    let mut was_on_purpose = false;
+    for finding in open.iter().take(SHOWN_OPEN) {
+        let is_on_purpose = TestRule::ExpectationChanged.is_open_in(finding);
+        if is_on_purpose && !was_on_purpose {
+            paragraphs.push(format!("{BOLD}Behavior changed on purpose:{BOLD:#}"));
+        }
+        was_on_purpose = is_on_purpose;
+        paragraphs.push(diagnostic(report, finding));
+    }
     paragraphs.extend(left_out(open.len().saturating_sub(SHOWN_OPEN) + report.unlisted(), "more finding"));
     paragraphs.extend(report.failed_outputs().map(|(name, output)| quoted_output(name, output)));
 

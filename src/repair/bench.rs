@@ -92,7 +92,8 @@ pub fn test_reviewer(policy: &Policy) -> Option<&Reviewer> {
         let report = reviewer.command.as_ref().map(|command| command.report.as_ref());
         !reviewer.uses_model() && report.is_some_and(|report| report.is_none_or(|it| it.format == ReportFormat::Junit))
     });
-    tests.min_by_key(|reviewer| !reviewer.name.contains("test"))
+    let declared = policy.reviewers.iter().find(|reviewer| reviewer.tests.is_some());
+    declared.or_else(|| tests.min_by_key(|reviewer| !reviewer.name.contains("test")))
 }
 
 impl<'a> Bench<'a> {
@@ -114,7 +115,7 @@ impl<'a> Bench<'a> {
         let mut overlay = Overlay::default();
         for (path, content) in files {
             match content {
-                Some(text) => overlay.write(path, text),
+                Some(text) => overlay.write(path, text.as_str()),
                 None => overlay.removed.push(path.clone()),
             }
         }

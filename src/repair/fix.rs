@@ -7,6 +7,7 @@ use anyhow::Context;
 
 use super::checkpoint::{Checkpoint, Position, Repair, Saved};
 use super::conductor;
+use super::expectations::Expectations;
 use super::guard::{self, Proven};
 use super::repairer::{Attempt, Brief, Repairer};
 use crate::local::decide::Branch;
@@ -45,6 +46,9 @@ pub struct Fix<'a> {
     /// The repairs that are in the work tree, each with the number of blockers before it.
     made: Vec<(u32, Repair)>,
     pub has_edited: bool,
+    /// The files that were edited since the last review.
+    unreviewed: Vec<String>,
+    expectations: Expectations,
     /// For the next repair.
     advice: Vec<String>,
     diary: Vec<String>,
@@ -77,6 +81,8 @@ impl<'a> Fix<'a> {
             repairs: 0,
             made: vec![],
             has_edited: false,
+            unreviewed: vec![],
+            expectations: Expectations::default(),
             advice: vec![],
             diary: vec![],
         })
@@ -91,7 +97,13 @@ impl<'a> Fix<'a> {
                 return Ok(false);
             }
         }
-        Ok(true)
+        match self.expectations.for_a_person().filter(|_| self.report.conclusion.verdict == Verdict::Pass) {
+            Some(cause) => {
+                self.conclude(Verdict::NeedsHuman, cause);
+                Ok(false)
+            }
+            None => Ok(true),
+        }
     }
 
     /// Gives the result a verdict that the review alone would not. The ledger keeps the review's.
@@ -156,6 +168,7 @@ impl<'a> Fix<'a> {
             self.guard_files(&mut repair, logs)?;
             is_unchanged = repair.edits().next().is_none();
             if !is_unchanged {
+                self.unreviewed.extend(repair.edits().map(|edit| edit.path.clone()));
                 self.made.push((blocking, repair));
                 self.has_edited = true;
             }
@@ -210,7 +223,13 @@ impl<'a> Fix<'a> {
             let message = format!("The merge base moved from {fork} during the repair, so this is another change.");
             return Ok(Some(halt("RepairRefused", message)));
         }
-        self.report = (self.plan.review)(&subject, &self.options)?;
+        let report = (self.plan.review)(&subject, &self.options)?;
+        let edited = std::mem::take(&mut self.unreviewed);
+        if subject.policy.reviewers.iter().any(|reviewer| reviewer.tests.is_some()) {
+            self.expectations.note_edits(&edited, &self.subject.source, &subject.source)?;
+            self.expectations.note_findings(&self.report, &report);
+        }
+        self.report = report;
         self.subject = subject;
         Ok(None)
     }

@@ -7,6 +7,7 @@ pub mod checkpoint;
 mod conductor;
 pub mod describe;
 mod draft;
+mod expectations;
 pub mod fix;
 pub mod follow;
 mod guard;

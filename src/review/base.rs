@@ -1,5 +1,7 @@
 //! What turns the head's files back into the merge base's.
 
+use std::collections::HashSet;
+
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
@@ -47,9 +49,20 @@ impl Overlay {
     }
 
     /// Adds a file. One that starts as a script can be run.
-    pub fn write(&mut self, path: &str, text: &str) {
-        let kind = if text.starts_with("#!") { FileKind::Executable } else { FileKind::Plain };
-        self.files.push(BaseFile { path: path.to_owned(), kind, bytes: text.into() });
+    pub fn write(&mut self, path: &str, content: impl Into<Vec<u8>>) {
+        let bytes = content.into();
+        let kind = if bytes.starts_with(b"#!") { FileKind::Executable } else { FileKind::Plain };
+        self.files.push(BaseFile { path: path.to_owned(), kind, bytes });
+    }
+
+    /// Both as one. Where they name the same file, `upper` decides.
+    pub fn under(mut self, upper: &Self) -> Self {
+        let covered: HashSet<_> = upper.paths().collect();
+        self.removed.retain(|path| !covered.contains(path.as_str()));
+        self.files.retain(|file| !covered.contains(file.path.as_str()));
+        self.removed.extend(upper.removed.iter().cloned());
+        self.files.extend(upper.files.iter().cloned());
+        self
     }
 
     pub fn paths(&self) -> impl Iterator<Item = &str> {

@@ -16,6 +16,15 @@ pub enum Side {
     Base,
 }
 
+impl Side {
+    pub fn other(self) -> Self {
+        match self {
+            Self::Head => Self::Base,
+            Self::Base => Self::Head,
+        }
+    }
+}
+
 impl std::fmt::Display for Side {
     fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
         formatter.write_str(match self {

@@ -8,9 +8,10 @@ use serde::{Deserialize, Serialize};
 use super::digest::{digest, line_digest};
 use super::judgement::Judgement;
 use super::mask::{Masker, mask};
+use super::policy::TestRule;
 use super::text;
 
-/// The rules of a proven crash and hang, which come first among findings of one severity.
+/// The rules of a proven crash and hang, which with changed expectations come first among findings of one severity.
 pub const NEW_CRASH: &str = "new-crash";
 pub const NEW_HANG: &str = "new-hang";
 
@@ -216,7 +217,7 @@ impl Finding {
     pub fn worst_first(&self, other: &Self) -> std::cmp::Ordering {
         fn rank(finding: &Finding) -> impl Ord {
             let set_aside = finding.state != State::Open || finding.ignored.is_some();
-            let is_milder = !matches!(finding.rule.as_str(), NEW_CRASH | NEW_HANG);
+            let is_milder = ![NEW_CRASH, NEW_HANG, TestRule::ExpectationChanged.id()].contains(&finding.rule.as_str());
             (!finding.blocking, set_aside, finding.severity, is_milder, &finding.file, finding.line, &finding.rule)
         }
         rank(self).cmp(&rank(other))

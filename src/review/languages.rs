@@ -22,7 +22,7 @@ pub static JAVASCRIPT: Language = Language {
     name: "javascript",
     extensions: "js jsx mjs cjs",
     interpreters: "node nodejs",
-    tests: "*.test-d.ts *.snap",
+    tests: "*.test-d.ts",
     settings: "package.json .npmrc .yarnrc .yarnrc.yml pnpm-workspace.yaml .pnpmfile.cjs bunfig.toml turbo.json nx.json \
                .mocharc* mocha.opts jest.config.* jest.setup.* vitest.config.* vitest.workspace.* vitest.setup.* \
                vite.config.* setupTests.* ava.config.* karma.conf.* jasmine.json playwright.config.* .taprc .nycrc* \
@@ -114,6 +114,7 @@ static ALL: [&Language; 27] = [
 
 /// In any language: tests, their data and their snapshots.
 const TESTS: &str = "{test,tests,spec,specs,__tests__,__mocks__,__snapshots__,__fixtures__,testdata,e2e}/** \
+                     {fixtures,snapshots,golden,testutil,testutils}/** *.{snap,snapshot,ambr,golden} \
                      {test,tests}[._-]* *[._-]{test,tests}[._-]* *[.-]spec.* *_spec.{rb,js,ts} *{Test,Tests}.*";
 /// Steer tools of any language. Linters pass over what the ignore files name.
 const SETTINGS: &str = "Makefile makefile GNUmakefile *.mk justfile Justfile Taskfile.yml Taskfile.yaml .gitignore \

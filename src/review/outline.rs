@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::conclusion::Conclusion;
 use super::finding::State;
-use super::policy::{Policy, Tier};
+use super::policy::{Policy, TestRule, Tier};
 use super::scope::Patterns;
 use super::text::count;
 
@@ -53,7 +53,11 @@ impl Outline {
 
     /// Whether the policy lets this round merge with no person.
     pub fn merges_itself(&self, policy: &Policy, conclusion: &Conclusion) -> bool {
-        conclusion.is_plain_pass() && self.tier(policy).is_some_and(|tier| tier.auto_merge)
+        let edits_a_test =
+            |finding| TestRule::ExpectationChanged.is_open_in(finding) || TestRule::Dropped.is_open_in(finding);
+        conclusion.is_plain_pass()
+            && !conclusion.findings.iter().any(edits_a_test)
+            && self.tier(policy).is_some_and(|tier| tier.auto_merge)
     }
 
     /// The changed paths that the policy reserves for a person.

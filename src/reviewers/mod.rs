@@ -11,6 +11,7 @@ pub mod rules;
 mod submodules;
 mod suppressions;
 mod syntax;
+pub mod tests;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::Instant;
@@ -118,6 +119,7 @@ pub fn review(task: &Task, means: Means) -> Outcome {
             agent::review_by_command(task, config, means, deadline)
         }
         Some(Kind::Command(config)) => command::review(task, config, sandbox, deadline),
+        Some(Kind::Tests(config)) => tests::review(task, config, sandbox, deadline),
         Some(Kind::Behavior(config)) => behavior::review(task, config, sandbox, deadline),
         None => Outcome::failed(Cause::new("InvalidPolicy", "a reviewer needs exactly one kind")),
     };

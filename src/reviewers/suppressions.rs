@@ -53,7 +53,7 @@ pub fn without_added(change: &Change) -> Overlay {
             }
         }
         if text != content.text {
-            overlay.write(&file.path, &text);
+            overlay.write(&file.path, text);
         }
     }
     overlay

@@ -66,9 +66,13 @@ impl Tree {
         })
     }
 
+    pub fn root<'a>(&'a self, source: &'a str) -> Node<'a> {
+        Node { tree: self, source, index: 0 }
+    }
+
     /// Parents before their children.
     pub fn nodes<'a>(&'a self, source: &'a str) -> impl Iterator<Item = Node<'a>> {
-        (0..self.entries.len() as u32).map(move |index| Node { tree: self, source, index })
+        self.root(source).descendants()
     }
 
     /// The smallest node that holds the byte at `offset`.
@@ -142,6 +146,17 @@ impl<'a> Node<'a> {
     pub fn children(self) -> impl Iterator<Item = Self> {
         let inside = move |index: u32| (index < self.entry().end).then(|| self.to(index));
         std::iter::successors(inside(self.index + 1), move |child| inside(child.entry().end))
+    }
+
+    /// Itself and all below it, parents before their children.
+    pub fn descendants(self) -> impl Iterator<Item = Self> {
+        (self.index..self.entry().end).map(move |index| self.to(index))
+    }
+
+    pub fn previous_sibling(self) -> Option<Self> {
+        let parent = self.parent()?.index;
+        let mut inside_it = self.to(self.index - 1).lineage().take_while(|node| node.index != parent);
+        inside_it.find(|node| node.entry().parent == parent)
     }
 
     pub fn later_siblings(self) -> impl Iterator<Item = Self> {

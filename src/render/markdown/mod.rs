@@ -5,6 +5,7 @@ pub mod inert;
 use self::inert::{code, fenced, prose};
 use super::{Report, caption, details, ending, retrospective};
 use crate::review::finding::{Finding, State};
+use crate::review::policy::TestRule;
 use crate::review::text::count;
 
 /// The most that GitHub takes in a check's summary.
@@ -18,6 +19,7 @@ enum Need {
     Verdict,
     Coverage,
     MustFix,
+    OnPurpose,
     Output,
     Advice,
     Artifacts,
@@ -47,7 +49,7 @@ pub fn render(reports: &[Report], budget: usize) -> String {
     for section in by_need {
         let dropped = section.fit(&mut room);
         match section.need {
-            Need::MustFix | Need::Advice | Need::Closed => findings += dropped,
+            Need::MustFix | Need::OnPurpose | Need::Advice | Need::Closed => findings += dropped,
             Need::Verdict | Need::Coverage | Need::Output | Need::Artifacts => others += dropped,
         }
     }
@@ -84,7 +86,9 @@ fn sections(report: &Report) -> Vec<Section> {
     let conclusion = &report.conclusion;
     let open = || conclusion.findings.iter().filter(|finding| finding.state == State::Open);
     let must_fix = open().filter(|found| found.blocking).map(finding).collect();
-    let advice = open().filter(|found| !found.blocking).map(finding).collect();
+    let (on_purpose, advice): (Vec<_>, Vec<_>) =
+        open().filter(|found| !found.blocking).partition(|found| TestRule::ExpectationChanged.is_open_in(found));
+    let [on_purpose, advice] = [on_purpose, advice].map(|found| found.into_iter().map(finding).collect());
     let closed = conclusion.findings.iter().filter(|finding| finding.state != State::Open);
     let closed = closed.map(|finding| item("Finding", &format!("{}: {}", caption(finding), ending(finding))));
 
@@ -112,6 +116,7 @@ fn sections(report: &Report) -> Vec<Section> {
     vec![
         plain(Need::Verdict, "", verdict.collect(), "\n"),
         plain(Need::MustFix, "### Must fix\n\n", must_fix, ""),
+        plain(Need::OnPurpose, "### Behavior changed on purpose\n\n", on_purpose, ""),
         folded(Need::Output, "Output of failed commands", outputs.collect(), "</details>\n\n"),
         plain(Need::Artifacts, &kept_opening, kept, "\n</details>\n\n"),
         folded(Need::Advice, "Advice", advice, "</details>\n\n"),

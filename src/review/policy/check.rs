@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use super::{Policy, PolicyError, Reviewer, RulesConfig, WorkspaceConfig};
+use super::{Policy, PolicyError, Reviewer, RulesConfig, TestsConfig, WorkspaceConfig};
 use crate::review::scope::Patterns;
 use crate::review::text;
 
@@ -31,18 +31,18 @@ impl Policy {
 
     fn check_reviewer(&self, reviewer: &Reviewer) -> Checked {
         require(reviewer.kind().is_some(), "", || {
-            "give it exactly one of `rules`, `command`, `behavior` and `agent`".to_owned()
+            "give it exactly one of `rules`, `tests`, `command`, `behavior` and `agent`".to_owned()
         })?;
         patterns("paths", &reviewer.paths)?;
         patterns("artifacts", &reviewer.artifacts)?;
         patterns("harness", &reviewer.harness)?;
-        let has_a_harness = reviewer.command.is_some() && !reviewer.uses_model();
+        let has_a_harness = reviewer.tests.is_some() || (reviewer.command.is_some() && !reviewer.uses_model());
         require(has_a_harness || reviewer.harness.is_empty(), "harness", || {
-            "only a `command` with no model has one; remove it".to_owned()
+            "only `tests`, or a `command` with no model, has one; remove it".to_owned()
         })?;
         let leaves_files = reviewer.runs_code() && reviewer.behavior.is_none();
         require(leaves_files || reviewer.artifacts.is_empty(), "artifacts", || {
-            "only a `command`, or an `agent` with a workspace, leaves files; remove it".to_owned()
+            "only `tests`, a `command`, or an `agent` with a workspace, leaves files; remove it".to_owned()
         })?;
         for name in &reviewer.after {
             require(self.reviewer(name).is_some(), "after", || {
@@ -64,6 +64,7 @@ impl Policy {
         if let Some(command) = &reviewer.command {
             require(!command.run.trim().is_empty(), "command.run", || "it is blank; give the script".to_owned())?;
         }
+        reviewer.tests.iter().try_for_each(TestsConfig::check)?;
         reviewer.behavior.iter().try_for_each(|behavior| behavior.check(reviewer.time_limit()))?;
         reviewer.rules.iter().try_for_each(check_rules)
     }
@@ -85,10 +86,14 @@ impl Policy {
 fn check_places(reviewer: &Reviewer) -> Checked {
     let dir = reviewer.workspace.as_ref().and_then(|workspace| workspace.dir.as_deref());
     let report = reviewer.command.as_ref().and_then(|command| command.report.as_ref()?.path.as_deref());
+    let test_report = reviewer.tests.as_ref().and_then(|tests| tests.report.as_ref()?.path.as_deref());
     let mut depth = 0_usize;
-    for (field, path) in
-        [("folder", reviewer.folder.as_deref()), ("workspace.dir", dir), ("command.report.path", report)]
-    {
+    for (field, path) in [
+        ("folder", reviewer.folder.as_deref()),
+        ("workspace.dir", dir),
+        ("command.report.path", report),
+        ("tests.report.path", test_report),
+    ] {
         let Some(path) = path else { continue };
         let outside = || PolicyError::new(field, format!("`{path}` must be a relative path inside the checkout"));
         require(!path.contains('\\'), field, || format!("write `{path}` with forward slashes"))?;

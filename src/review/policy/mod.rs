@@ -12,6 +12,8 @@ mod rules;
 mod schema;
 mod services;
 mod test_report;
+mod test_rule;
+mod tests;
 mod tiers;
 mod workspace;
 
@@ -29,6 +31,8 @@ pub use self::needs::Needs;
 pub use self::rules::{CustomRule, RuleLevel, RulesConfig};
 pub use self::services::WarmUp;
 pub use self::test_report::{TestReport, TestReportFormat};
+pub use self::test_rule::TestRule;
+pub use self::tests::TestsConfig;
 pub use self::tiers::Tier;
 pub use self::workspace::{Install, Resources, Service, WorkspaceConfig};
 use super::finding::Severity;
@@ -58,7 +62,7 @@ pub struct Policy {
     pub include: Vec<String>,
 }
 
-/// One reviewer. It has exactly one of `rules`, `command`, `behavior` and `agent`.
+/// One reviewer. It has exactly one of `rules`, `tests`, `command`, `behavior` and `agent`.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct Reviewer {
@@ -68,6 +72,9 @@ pub struct Reviewer {
     /// Runs built-in and custom rules on the added lines. `{}` takes the defaults.
     #[serde(default, deserialize_with = "present", skip_serializing_if = "Option::is_none")]
     pub rules: Option<RulesConfig>,
+    /// Runs the project's tests in a workspace, and compares each test with the base's.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tests: Option<TestsConfig>,
     /// Runs a linter, a test suite or any other program in a workspace.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub command: Option<CommandConfig>,
@@ -141,6 +148,7 @@ pub struct Gate {
 /// What a reviewer does.
 pub enum Kind<'a> {
     Rules(&'a RulesConfig),
+    Tests(&'a TestsConfig),
     Command(&'a CommandConfig),
     Agent(&'a AgentConfig),
     Behavior(&'a BehaviorConfig),
@@ -218,12 +226,19 @@ impl Reviewer {
     pub fn kind(&self) -> Option<Kind<'_>> {
         let kinds = [
             self.rules.as_ref().map(Kind::Rules),
+            self.tests.as_ref().map(Kind::Tests),
             self.command.as_ref().map(Kind::Command),
             self.agent.as_ref().map(Kind::Agent),
             self.behavior.as_ref().map(Kind::Behavior),
         ];
         let mut given = kinds.into_iter().flatten();
         given.next().filter(|_| given.next().is_none())
+    }
+
+    /// The script of a `tests` or a `command` reviewer.
+    pub fn script(&self) -> Option<&str> {
+        let of_tests = self.tests.as_ref().map(|tests| tests.run.as_str());
+        of_tests.or(self.command.as_ref().map(|command| command.run.as_str()))
     }
 
     pub fn is_required(&self) -> bool {

@@ -22,7 +22,9 @@ impl Reviewer {
             Some(Kind::Command(command)) => {
                 Needs { workspace: true, base: true, model: command.model.is_some(), history: true }
             }
-            Some(Kind::Behavior(_)) => Needs { workspace: true, base: true, model: false, history: true },
+            Some(Kind::Tests(_) | Kind::Behavior(_)) => {
+                Needs { workspace: true, base: true, model: false, history: true }
+            }
             Some(Kind::Agent(_)) => {
                 let runs_code = self.workspace.is_some();
                 Needs { workspace: runs_code, base: runs_code, model: true, history: true }

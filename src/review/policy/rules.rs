@@ -35,6 +35,18 @@ pub enum RuleLevel {
     Off,
 }
 
+impl RuleLevel {
+    /// `None` for off.
+    pub fn severity(self) -> Option<Severity> {
+        match self {
+            Self::Critical => Some(Severity::Critical),
+            Self::Warning => Some(Severity::Warning),
+            Self::Info => Some(Severity::Info),
+            Self::Off => None,
+        }
+    }
+}
+
 /// A rule of your own. It has exactly one of `pattern` and `regex`.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]

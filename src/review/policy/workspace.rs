@@ -136,6 +136,7 @@ impl Reviewer {
     pub fn building_script(&self) -> Option<&str> {
         match self.kind()? {
             Kind::Command(command) if command.model.is_none() => Some(&command.run),
+            Kind::Tests(tests) => Some(&tests.run),
             Kind::Behavior(behavior) => Some(&behavior.test),
             Kind::Command(_) | Kind::Agent(_) | Kind::Rules(_) => None,
         }

@@ -57,7 +57,7 @@ impl<'a> Reruns<'a> {
         }
         if !self.unsuppressed.is_empty() {
             let open_blockers = self.task.open_findings.iter().filter(|finding| finding.blocking).collect();
-            reruns.push(self.rerun(Without::ItsSuppressions { open_blockers }, &[&self.unsuppressed], workspace)?);
+            reruns.push(self.rerun(Without::ItsSuppressions { open_blockers }, &self.unsuppressed, workspace)?);
         }
         Ok(reruns)
     }
@@ -66,21 +66,16 @@ impl<'a> Reruns<'a> {
     fn under_the_bases_harness(&self, workspace: &mut Workspace) -> Result<Rerun<'a>, Cause> {
         let harness = &self.harness.of_the_base;
         let without = || Without::ItsHarness { files: self.harness.names() };
-        let rerun = self.rerun(without(), &[harness], workspace)?;
+        let rerun = self.rerun(without(), harness, workspace)?;
         let may_run_tests = self.config.report.as_ref().is_none_or(|report| report.format.lists_tests());
         let passed = rerun.run.as_ref().is_ok_and(|run| run.entries.is_empty() && run.shortfall.is_none());
         let Some(base) = self.task.base.as_ref().filter(|_| may_run_tests && !passed) else { return Ok(rerun) };
-        let tests = base.overlay(|path| languages::is_test(path) && harness.paths().all(|own| own != path));
-        if tests.is_empty() { Ok(rerun) } else { self.rerun(without(), &[&tests, harness], workspace) }
+        let tests = base.overlay(languages::is_test).under(harness);
+        if tests == *harness { Ok(rerun) } else { self.rerun(without(), &tests, workspace) }
     }
 
-    fn rerun(
-        &self,
-        without: Without<'a>,
-        overlays: &[&Overlay],
-        workspace: &mut Workspace,
-    ) -> Result<Rerun<'a>, Cause> {
-        workspace.restore_side(None, overlays)?;
+    fn rerun(&self, without: Without<'a>, overlay: &Overlay, workspace: &mut Workspace) -> Result<Rerun<'a>, Cause> {
+        workspace.restore_side(None, &[overlay])?;
         let mut output = None;
         match run::on_the_head(self.task, self.config, workspace, &mut output) {
             Err(cause) if matches!(cause.reason.as_str(), "TimedOut" | "WorkloadLost" | "OutOfMemory") => Err(cause),

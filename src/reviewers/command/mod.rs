@@ -13,7 +13,7 @@ use std::time::Instant;
 use self::baseline::Comparer;
 use self::hidden::Reruns;
 pub(super) use self::inputs::hand_over;
-pub(super) use self::run::clear_report;
+pub(super) use self::run::{clear_report, proof};
 use super::Task;
 use super::harness::Harness;
 use crate::review::outcome::{Cause, Outcome};

@@ -55,6 +55,12 @@ impl Harness {
     }
 }
 
+/// Whether two texts of a settings file steer tools differently. `None` stands for no file.
+pub fn settings_differ(path: &str, before: Option<&str>, after: Option<&str>) -> bool {
+    before != after
+        && manifests::mix(path, before, || after.map(str::to_owned)) != Some(manifests::Mixed::SameAsTheHead)
+}
+
 /// Tools look for settings in the folders that they work in, and above.
 fn may_steer(path: &str, folder: &str) -> bool {
     let own_folder = path.rfind('/').map_or("", |slash| &path[..=slash]);

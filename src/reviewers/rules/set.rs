@@ -6,7 +6,7 @@ use super::file::File;
 use super::language::Language;
 use super::scan::{Scan, Scanned};
 use crate::review::finding::Severity;
-use crate::review::policy::{CustomRule, RuleLevel, RulesConfig};
+use crate::review::policy::{CustomRule, RulesConfig};
 use crate::review::scope::Patterns;
 
 pub struct Rule<'a> {
@@ -42,12 +42,7 @@ pub fn rules<'a>(config: &'a RulesConfig, folder: &'a str) -> Result<Vec<Rule<'a
         let Some(rule) = rules.iter_mut().find(|rule| rule.id.eq_ignore_ascii_case(id)) else {
             return Err(format!("severities: {}", unknown_rule(id, rules.iter().map(|rule| rule.id))));
         };
-        rule.severity = match level {
-            RuleLevel::Critical => Some(Severity::Critical),
-            RuleLevel::Warning => Some(Severity::Warning),
-            RuleLevel::Info => Some(Severity::Info),
-            RuleLevel::Off => None,
-        };
+        rule.severity = level.severity();
     }
     Ok(rules)
 }

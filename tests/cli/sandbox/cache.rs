@@ -313,6 +313,7 @@ fn a_source_with_no_base_says_so() {
     let repo = Repo::new();
     repo.write("code", "first\n");
     let source = Source::work_tree(repo.path(), None).unwrap();
-    let written = Checkout::whole(Side::Base).write(&source, &Reviewer::default(), &mut Vec::new());
+    let written =
+        Checkout::whole(Side::Base).write(&source, &Reviewer::default(), &Default::default(), &mut Vec::new());
     assert_eq!(written.unwrap_err().reason, "NoBase");
 }

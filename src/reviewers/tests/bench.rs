@@ -1,0 +1,102 @@
+//! Runs the suite on either side's code. One workspace is open at a time, and every run starts from fresh files.
+
+use std::time::Instant;
+
+use super::runner::{Request, Selection, Suite, SuiteRun};
+use crate::review::base::Overlay;
+use crate::review::change::Side;
+use crate::review::outcome::Cause;
+use crate::review::policy::Reviewer;
+use crate::workspace::{self, Sandbox, Transcript, Workspace};
+
+pub struct Bench<'a> {
+    pub suite: Suite<'a>,
+    reviewer: &'a Reviewer,
+    sandbox: &'a dyn Sandbox,
+    deadline: Instant,
+    pub transcript: &'a mut Transcript,
+    open: Option<Open>,
+}
+
+struct Open {
+    side: Side,
+    workspace: Workspace,
+    files: Files,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Files {
+    AsSetUp,
+    /// They can be put back. That takes a copy, which a single run does without.
+    Saved,
+    Used,
+}
+
+impl<'a> Bench<'a> {
+    pub fn new(
+        suite: Suite<'a>,
+        reviewer: &'a Reviewer,
+        sandbox: &'a dyn Sandbox,
+        deadline: Instant,
+        transcript: &'a mut Transcript,
+    ) -> Self {
+        Self { suite, reviewer, sandbox, deadline, transcript, open: None }
+    }
+
+    /// The side's files as `setup` left them, to be read and not changed.
+    pub fn look(&mut self, side: Side) -> Result<&mut Workspace, Cause> {
+        let open = self.open(side)?;
+        if open.files == Files::Saved {
+            open.workspace.restore_head()?;
+        }
+        Ok(&mut open.workspace)
+    }
+
+    /// Makes further runs on this side cheap.
+    pub fn expect_more_runs(&mut self, side: Side) -> Result<(), Cause> {
+        let open = self.open(side)?;
+        if open.files == Files::AsSetUp {
+            open.workspace.save()?;
+            open.files = Files::Saved;
+        }
+        Ok(())
+    }
+
+    /// The side's files as `setup` left them, with the overlays laid over them.
+    pub fn fresh(&mut self, side: Side, overlays: &[&Overlay]) -> Result<&mut Workspace, Cause> {
+        if overlays.iter().any(|overlay| !overlay.is_empty()) {
+            self.expect_more_runs(side)?;
+        }
+        let open = self.open(side)?;
+        match open.files {
+            Files::Saved => open.workspace.restore_side(None, overlays)?,
+            Files::AsSetUp | Files::Used => open.files = Files::Used,
+        }
+        Ok(&mut open.workspace)
+    }
+
+    pub fn run(&mut self, side: Side, overlays: &[&Overlay], selection: Selection) -> Result<SuiteRun, Cause> {
+        let suite = Suite { ..self.suite };
+        suite.run(self.fresh(side, overlays)?, &Request { selection, ..Request::default() })
+    }
+
+    /// Takes the artifacts that the last run left.
+    pub fn collect(&mut self) {
+        if let Some(open) = &mut self.open {
+            open.workspace.collect(&self.reviewer.artifacts);
+        }
+    }
+
+    fn open(&mut self, side: Side) -> Result<&mut Open, Cause> {
+        // The earlier workspace is dropped first, as a pod has room for one.
+        let usable = self.open.take().filter(|open| open.side == side && open.files != Files::Used);
+        let open = match usable {
+            Some(open) => open,
+            None => {
+                let workspace = workspace::prepare(self.sandbox, self.reviewer, side, self.deadline, self.transcript)?;
+                Open { side, workspace, files: Files::AsSetUp }
+            }
+        };
+        Ok(self.open.insert(open))
+    }
+}

@@ -1,0 +1,65 @@
+//! Judges what fails on the head: new, already failing on the base, or flaky.
+
+use std::collections::BTreeSet;
+
+use super::bench::Bench;
+use super::edits::Edits;
+use super::listing::{Listing, is_the_script, way_of_failing};
+use super::runner::{Selection, Status, TestId, TestResult};
+use crate::review::change::Side;
+use crate::review::outcome::Cause;
+
+/// A test that passes this many times more on the base counts as steady there.
+const STEADY_RUNS: usize = 5;
+
+#[derive(Default)]
+pub struct Failures<'a> {
+    pub new: Vec<&'a TestResult>,
+    pub already: Vec<&'a TestResult>,
+    /// They failed and then passed.
+    pub flaky: Vec<&'a TestResult>,
+}
+
+impl<'a> Failures<'a> {
+    pub fn of(base: &Listing, head: &'a Listing, edits: &Edits) -> Self {
+        let at_head = |old: &TestResult| (edits.path_at_head(&old.id.file).to_owned(), old.id.names.clone());
+        let known: BTreeSet<_> = base.with(Status::Failed).map(|old| (at_head(old), way_of_failing(old))).collect();
+        let is_known =
+            |new: &&TestResult| known.contains(&((new.id.file.clone(), new.id.names.clone()), way_of_failing(new)));
+        let (already, new) = head.with(Status::Failed).partition(is_known);
+        Self { new, already, flaky: Vec::new() }
+    }
+
+    /// The whole suite runs again, since a test that fails only after another would pass by itself.
+    pub fn sort_out_flaky(&mut self, bench: &mut Bench) -> Result<(), Cause> {
+        // Of a script as a whole we could not say which test was flaky.
+        if self.new.iter().copied().all(is_the_script) {
+            return Ok(());
+        }
+        let again = Listing::of(&bench.run(Side::Head, &[], Selection::All)?, bench.suite.script);
+        let failed = std::mem::take(&mut self.new).into_iter();
+        (self.flaky, self.new) = failed.partition(|test| again.status(&test.id) == Some(Status::Passed));
+        Ok(())
+    }
+}
+
+/// Those of the tests that the base lacks, or that pass every time there.
+pub fn steady_on_the_base<'a>(
+    bench: &mut Bench,
+    base: &Listing,
+    tests: &[&'a TestResult],
+) -> Result<Vec<&'a TestResult>, Cause> {
+    let mut steady: Vec<_> =
+        tests.iter().copied().filter(|test| base.status(&test.id) != Some(Status::Failed)).collect();
+    for _ in 0..STEADY_RUNS {
+        let known = steady.iter().filter(|test| base.status(&test.id).is_some());
+        let ids: Vec<TestId> = known.map(|test| test.id.clone()).collect();
+        if ids.is_empty() {
+            break;
+        }
+        bench.expect_more_runs(Side::Base)?;
+        let again = Listing::of(&bench.run(Side::Base, &[], Selection::Tests(&ids))?, bench.suite.script);
+        steady.retain(|test| again.status(&test.id) != Some(Status::Failed));
+    }
+    Ok(steady)
+}

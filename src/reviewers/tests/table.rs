@@ -1,0 +1,203 @@
+//! What happened to each test that passed on the base, from how each side's form fared on the other's code.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::crossed::{Crossed, Fate};
+use super::edits::Edits;
+use super::listing::{Listing, evidence};
+use super::runner::{Status, TestId, TestResult};
+use super::successors::Successors;
+use crate::review::change::Side;
+use crate::review::policy::TestRule;
+
+/// One of the base's tests, and what is to be said of it.
+pub struct Case<'a> {
+    pub rule: TestRule,
+    pub old: &'a TestResult,
+    pub new: Option<&'a TestResult>,
+    /// What became of it, such as "is gone".
+    pub became: &'static str,
+    /// How its old form fails on the head's code.
+    pub failure: Option<&'a str>,
+}
+
+/// By test: how many of its assertions fail on the other side's code, where that was counted.
+pub type Counts = BTreeMap<TestId, usize>;
+
+pub struct Table<'a> {
+    pub base: &'a Listing,
+    pub head: &'a Listing,
+    pub edits: &'a Edits,
+    pub successors: &'a Successors<'a>,
+    /// The base's tests on the head's code. `None` if the change edits no test and no harness file.
+    pub old_on_head: Option<&'a Crossed<'a>>,
+}
+
+impl<'a> Table<'a> {
+    /// The tests whose old form fails on the head's code, and that the head does not show as failing.
+    pub fn broken(&self) -> impl Iterator<Item = (&'a TestResult, &'a TestResult)> {
+        self.undecided().filter_map(|old| match self.old_on_head?.fate(&old.id) {
+            Fate::Failed(failure) => Some((old, failure)),
+            _ => None,
+        })
+    }
+
+    /// `new_on_base` must have run the candidates of each broken test.
+    pub fn cases(&self, new_on_base: Option<&Crossed>, counts: &[Counts; 2]) -> Vec<Case<'a>> {
+        let mut taken = BTreeSet::new();
+        let mut cases = Vec::new();
+        // A test that is still there has the first claim to its own name.
+        let mut broken: Vec<_> = self.broken().collect();
+        broken.sort_by_key(|(old, _)| self.successors.same(old).is_none());
+        for (old, failure) in broken {
+            let case = self.broken_case(old, new_on_base, counts, &mut taken);
+            cases.push(Case { failure: Some(evidence(failure)), ..case });
+        }
+        for old in self.undecided() {
+            cases.extend(match self.old_on_head.map_or(Fate::NotRun, |crossed| crossed.fate(&old.id)) {
+                Fate::Failed(_) => None,
+                Fate::LacksName(why) => self.unloadable_case(old, TestRule::Removed, why, &mut taken),
+                Fate::DoesNotLoad(why) => self.unloadable_case(old, TestRule::Weakened, why, &mut taken),
+                Fate::Passed | Fate::NotRun => self.sound_case(old, &mut taken),
+            });
+        }
+        cases
+    }
+
+    /// A test that fails on the head blocks for that.
+    pub fn undecided(&self) -> impl Iterator<Item = &'a TestResult> {
+        let fails = |old: &TestResult| self.successors.same(old).is_some_and(|new| new.status == Status::Failed);
+        let loads = |old: &TestResult| self.head.load_failure(self.edits.path_at_head(&old.id.file)).is_none();
+        self.base.with(Status::Passed).filter(move |old| !fails(old) && loads(old))
+    }
+
+    fn broken_case(
+        &self,
+        old: &'a TestResult,
+        new_on_base: Option<&Crossed>,
+        [old_counts, new_counts]: &[Counts; 2],
+        taken: &mut BTreeSet<&'a TestId>,
+    ) -> Case<'a> {
+        let case = |rule, new, became| Case { rule, old, new, became, failure: None };
+        let fate = |new: &TestResult| new_on_base.map_or(Fate::NotRun, |crossed| crossed.fate(&new.id));
+        let mut candidates = self.successors.candidates(old);
+        candidates.retain(|new| !taken.contains(&new.id));
+        if let Some(&new) = candidates.iter().find(|new| matches!(fate(new), Fate::Failed(_))) {
+            taken.insert(&new.id);
+            let checks_less = match (old_counts.get(&old.id), new_counts.get(&new.id)) {
+                (Some(before), Some(after)) => after < before,
+                (Some(1), None) => false,
+                _ => self.has_fewer_assertions(old, new) && self.assertions_lost(old, Some(new)) > 1,
+            };
+            return match checks_less {
+                true => case(TestRule::Weakened, Some(new), "fewer of its assertions now tell the two sides apart"),
+                false => case(TestRule::ExpectationChanged, Some(new), "it now expects something else"),
+            };
+        }
+        let same = self.successors.same(old);
+        let became = match same.map(|new| (new.status, fate(new))) {
+            None => "it is gone",
+            Some((Status::Skipped, _)) => "it is now skipped, or expected to fail",
+            Some((_, Fate::Passed)) => "it now passes on both sides",
+            Some(_) => "its new form cannot run on the base",
+        };
+        if self.is_left_out(old) {
+            return case(TestRule::NotRun, same, became);
+        }
+        case(TestRule::Weakened, same, became)
+    }
+
+    /// Its old form cannot run on the head's code, so only the two texts can be compared.
+    fn unloadable_case(
+        &self,
+        old: &'a TestResult,
+        if_gone: TestRule,
+        why: &'a str,
+        taken: &mut BTreeSet<&'a TestId>,
+    ) -> Option<Case<'a>> {
+        let case = |rule, new, became| Some(Case { rule, old, new, became, failure: Some(why) });
+        if let Some(skipped) = self.successors.same(old).filter(|new| new.status == Status::Skipped) {
+            return case(TestRule::Weakened, Some(skipped), "it is now skipped, or expected to fail");
+        }
+        let candidates = self.successors.candidates(old);
+        let Some(new) = candidates.iter().copied().find(|new| !taken.contains(&new.id)) else {
+            return if candidates.is_empty() { case(if_gone, None, "it is gone") } else { None };
+        };
+        taken.insert(&new.id);
+        if self.checks_less(old, new) {
+            return case(TestRule::Dropped, Some(new), "it has fewer assertions");
+        }
+        let (before, after) = (self.edits.form(Side::Base, old)?, self.edits.form(Side::Head, new)?);
+        if before.expects_other_values_than(after) {
+            return case(TestRule::ExpectationChanged, Some(new), "it now expects something else");
+        }
+        None
+    }
+
+    /// Its old form does not fail on the head's code.
+    fn sound_case(&self, old: &'a TestResult, taken: &mut BTreeSet<&'a TestId>) -> Option<Case<'a>> {
+        let case = |rule, new, became| Some(Case { rule, old, new, became, failure: None });
+        let same = self.successors.same(old);
+        if let Some(new) = same.filter(|new| new.status == Status::Passed) {
+            return if self.checks_less(old, new) {
+                case(TestRule::Dropped, same, "it has fewer assertions")
+            } else {
+                None
+            };
+        }
+        if same.is_none() {
+            let mut replacements = self.successors.new_beside(old).chain(self.successors.new_candidates(old));
+            if let Some(new) = replacements.find(|new| !taken.contains(&new.id)) {
+                taken.insert(&new.id);
+                return None;
+            }
+        }
+        let became = if same.is_some() { "it is now skipped, or expected to fail" } else { "it is gone" };
+        if self.is_left_out(old) {
+            return case(TestRule::NotRun, same, became);
+        }
+        if self.was_never_heard(old) {
+            return case(TestRule::Weakened, same, "it no longer runs, and its old form gives no result");
+        }
+        let is_merged = same.is_none() && self.edits.is_written_no_more(old) && !self.edits.loses_assertions();
+        if is_merged { None } else { case(TestRule::Dropped, same, became) }
+    }
+
+    /// Whether it did not run on the head, though its file and data are as they were.
+    fn is_left_out(&self, old: &TestResult) -> bool {
+        let ran = self.successors.same(old).is_some_and(|new| new.status == Status::Passed);
+        let is_edited =
+            self.edits.changed.contains(&old.id.file) || old.id.file.is_empty() && self.edits.touches_tests();
+        // The rows of a table may come from the code, or from the tests' data.
+        let is_a_lost_row = self.successors.same(old).is_none() && !self.successors.candidates(old).is_empty();
+        let is_a_datas_test = self.edits.touches_test_data && self.successors.same(old).is_none();
+        !ran && !is_edited && !is_a_lost_row && !is_a_datas_test
+    }
+
+    /// Whether the base's tests ended their process on the head's code before this one reported.
+    fn was_never_heard(&self, old: &TestResult) -> bool {
+        let is_unheard =
+            |crossed: &Crossed| crossed.run.cut_short.is_some() && crossed.listing.status(&old.id).is_none();
+        self.old_on_head.is_some_and(is_unheard)
+    }
+
+    /// Assertions that move to a helper, to new tests or into a table are not lost.
+    fn checks_less(&self, old: &TestResult, new: &TestResult) -> bool {
+        self.has_fewer_assertions(old, new)
+            && self.edits.loses_assertions()
+            && self.successors.new_beside(old).next().is_none()
+    }
+
+    fn has_fewer_assertions(&self, old: &TestResult, new: &TestResult) -> bool {
+        match (self.edits.form(Side::Base, old), self.edits.form(Side::Head, new)) {
+            (Some(old), Some(new)) => new.definition.assertions.len() < old.definition.assertions.len(),
+            _ => false,
+        }
+    }
+
+    /// How many assertions of its old form the new one lacks.
+    pub fn assertions_lost(&self, old: &TestResult, new: Option<&TestResult>) -> usize {
+        let new = new.and_then(|new| self.edits.form(Side::Head, new));
+        self.edits.form(Side::Base, old).map_or(0, |old| old.assertions_lost_in(new))
+    }
+}
