@@ -38,6 +38,7 @@ shipping: tools
 e2e: tools
 	@command -v chromium >/dev/null || { apt-get update -qq && apt-get install -y -qq --no-install-recommends chromium fonts-dejavu-core >/dev/null; }
 	cargo test --locked --test e2e --no-run
+	tests/install-gitea target/tmp/gitea
 	e2e/github/stand-in install
 	$(CLUSTER_SUITES) cargo test --offline --test e2e -- --test-threads=4 $(if $(findstring ::,$(ONLY)),$(ONLY),$(ONLY:%=%::))
 

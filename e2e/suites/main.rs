@@ -13,6 +13,7 @@ mod harness;
 mod isolation;
 mod ledger;
 mod operate;
+mod private;
 mod review;
 #[path = "../../tests/support/mod.rs"]
 mod support;

@@ -1,6 +1,7 @@
 //! The laptop's sandboxes: real bubblewrap, real Podman, and none.
 
 mod cache;
+mod registries;
 
 use std::fs::{self, Permissions};
 use std::os::unix::fs::{PermissionsExt, symlink};

@@ -187,7 +187,12 @@ fn certify(folder: &Path, ip: &str, authority: Option<&Path>) -> PathBuf {
     });
     let mut server = request("server");
     server.arg("-CA").arg(&authority).arg("-CAkey").arg(authority.with_extension("key"));
-    succeed(server.args(["-addext", &format!("subjectAltName=IP:{ip}"), "-addext", "basicConstraints=CA:FALSE"]));
+    succeed(server.args([
+        "-addext",
+        &format!("subjectAltName=IP:{ip},DNS:localhost"),
+        "-addext",
+        "basicConstraints=CA:FALSE",
+    ]));
     authority
 }
 

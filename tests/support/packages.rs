@@ -21,7 +21,7 @@ impl Gitea {
     pub fn publish_npm(&self) {
         let (registry, login) = (self.registry("npm"), self.npm_login("$TOKEN"));
         self.publish(&format!(
-            "cp {SOURCES}/npm/* .; echo {login} >~/.npmrc; npm publish --registry {registry} --no-update-notifier"
+            "cp {SOURCES}/npm/* .; echo {login} >~/.npmrc; npm publish --registry {registry} --no-update-notifier --cafile $CURL_CA_BUNDLE"
         ));
     }
 

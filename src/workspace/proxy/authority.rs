@@ -20,13 +20,15 @@ pub struct Authority {
 }
 
 impl Authority {
-    pub fn for_hosts(hosts: Vec<String>) -> anyhow::Result<Self> {
+    pub fn for_hosts(mut hosts: Vec<String>) -> anyhow::Result<Self> {
         let mut root = CertificateParams::default();
         root.distinguished_name.push(DnType::CommonName, "reviewrun setup authority");
         root.is_ca = IsCa::Ca(BasicConstraints::Constrained(0));
         root.key_usages = vec![KeyUsagePurpose::KeyCertSign];
         let root = CertifiedIssuer::self_signed(root, KeyPair::generate()?)?;
 
+        // Through a proxy, npm checks the certificate of an IP address against this name.
+        hosts.push("localhost".to_owned());
         let mut server = CertificateParams::new(hosts)?;
         server.distinguished_name.push(DnType::CommonName, "reviewrun setup proxy");
         server.extended_key_usages = vec![ExtendedKeyUsagePurpose::ServerAuth];
