@@ -63,7 +63,8 @@ fn must_fix_then_a_partial_repair_then_a_full_one() {
 fn a_reviewer_with_an_open_finding_goes_first_and_is_told_what_changed() {
     let team = Team::new();
     let show = "cat \"$REVIEWRUN_OPEN_FINDINGS\" \"${REVIEWRUN_DIFF_SINCE:-/dev/null}\"";
-    let script = format!("{show}; if grep -q wrong app.txt; then exit 1; fi; {WAIT_FOR_RELEASE}");
+    let script =
+        format!("{show}; [ -e app.txt ] || exit 0; if grep -q wrong app.txt; then exit 1; fi; {WAIT_FOR_RELEASE}");
     let policy = json!({"reviewers": [rules("rules"), command("tests", &script)]});
     let repo = change(&[("app.txt", "wrong\n")]);
     let first = push(&team, &repo, "first", &policy).ends(MustFix);

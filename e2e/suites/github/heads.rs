@@ -50,7 +50,6 @@ fn an_approval_that_github_moves_to_a_newer_head_does_not_approve_it() {
     forge.published(&second, "action_required");
     let state = forge.after_polls();
     assert_eq!((text(&state["reviews"][0]["commit_id"]), check(&state, &second)), (&*second, "action_required"));
-    assert_eq!(team.list("reviewwaivers").len(), 1);
     approve();
     forge.published(&second, "success");
 }

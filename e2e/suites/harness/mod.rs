@@ -132,7 +132,7 @@ impl Drop for Team {
             let state = try_kubectl(&["-n", &self.namespace, "get", "reviewruns,events", "-o", "wide"]);
             eprintln!("The namespace {} is kept.\n{}", self.namespace, state.unwrap_or_else(|error| error));
         } else {
-            kubectl(&["delete", "namespace", &self.namespace, "--wait=false"]);
+            kubectl(&["delete", "namespace", &self.namespace, "--wait=false", "--ignore-not-found"]);
         }
     }
 }
