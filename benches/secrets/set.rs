@@ -39,7 +39,9 @@ impl Maker {
     pub fn cases(&mut self, table: &str) -> Vec<Sample> {
         let mut samples = Vec::new();
         for case in table.lines().filter(|line| !line.starts_with('#')) {
-            let [sign, name, template] = case.splitn(3, ' ').collect::<Vec<_>>()[..] else { panic!("bad case: {case}") };
+            let [sign, name, template] = case.splitn(3, ' ').collect::<Vec<_>>()[..] else {
+                panic!("bad case: {case}")
+            };
             for style in 0..STYLES {
                 let text = self.fill(&template.replace('⏎', "\n"), style);
                 samples.push(self.sample(name, text, sign == "+"));

@@ -33,6 +33,31 @@ fn spec(team: &Team, repo: &Repo, reviewer: &Value) -> Value {
 }
 
 #[test]
+fn a_secret_from_outside_a_reviewers_scope_does_not_leave_its_pod() {
+    let team = Team::new();
+    let server = server(|request| match (stage(request).as_str(), request.turn()) {
+        ("find", 0) => Say::Tool("read", json!({"path": "app/users.txt"})),
+        _ => reviewer(request, &[]),
+    });
+    let secret = "q7Zr2mXv".repeat(2);
+    let repo = Repo::new();
+    repo.write("README.md", "shop\n").branch_off("topic");
+    repo.write("ops/conf.py", format!("TOKEN = '{secret}'\n"))
+        .write("app/users.txt", format!("ada {secret}\n"))
+        .commit();
+    let reviewers = [
+        json!({"name": "bugs", "paths": ["app"], "agent": {"model": credited(&team, &server, "openai")}}),
+        with(command("tests", "cat app/users.txt"), json!({"paths": ["app"]})),
+    ];
+    let spec = json!({"source": topic_of(&team.publish("app", &repo)), "policy": {"reviewers": reviewers}});
+    team.start("run", spec).ends(Pass);
+    let requests = server.take_requests();
+    assert!(requests.iter().any(|request| request.tool_results().concat().contains("1 ada ********")));
+    assert!(requests.iter().all(|request| !request.says(&secret)));
+    assert_says(&team.cli(&["logs", "run", "tests"]).stdout, "ada ********");
+}
+
+#[test]
 fn an_agent_reads_through_the_gateway_and_hears_a_dispute() {
     let team = Team::new();
     let server = server(|request| match (stage(request).as_str(), request.turn()) {

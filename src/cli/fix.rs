@@ -98,7 +98,7 @@ pub fn main(mut args: Args) -> anyhow::Result<ExitCode> {
         return super::rules::explain_line(place, &[subject]);
     }
     let program = args.with.as_deref().map(|script| Program::new(script, args.with_timeout)).transpose()?;
-    let account = args.model.account(&subject.policy)?;
+    let account = args.model.account(&subject)?;
     let model = account.as_ref().map(|account| account.model());
     let repairer = program.as_ref().map(Repairer::Program).or(model.map(Repairer::Agent));
     let repairer = repairer.with_context(|| format!("there is no repairer: give --with COMMAND, or {NO_MODEL}"))?;

@@ -63,7 +63,7 @@ fn unless_unfinished(result: anyhow::Result<ExitCode>) -> anyhow::Result<ExitCod
 
 fn test_gen(args: &Common, sandbox: &SandboxArgs) -> anyhow::Result<ExitCode> {
     let subject = args.change.open_change()?;
-    let account = args.model.require(&subject.policy)?;
+    let account = args.model.require(&subject)?;
     checkpoint::branch(subject.source.root())?;
     let generated = test_gen::generate(account.model(), &Bench::new(&subject, sandbox.mode())?)?;
     let kept = generated.tests.iter().map(|kept| {
@@ -79,7 +79,7 @@ fn test_gen(args: &Common, sandbox: &SandboxArgs) -> anyhow::Result<ExitCode> {
 
 fn describe(args: &Common) -> anyhow::Result<ExitCode> {
     let subject = args.change.open_change()?;
-    let description = describe::describe(args.model.require(&subject.policy)?.model(), &subject.source, "")?;
+    let description = describe::describe(args.model.require(&subject)?.model(), &subject.source, "")?;
     show(args.format, &description, &format!("# {}\n\n{}", prose(&description.title), description.markdown()))?;
     Ok(ExitCode::SUCCESS)
 }
@@ -88,7 +88,7 @@ fn triage(request: &Path, args: Common) -> anyhow::Result<ExitCode> {
     let request = input::text(request)?;
     ensure!(!request.trim().is_empty(), "the request is empty");
     let subject = args.change.open_code()?;
-    let triage = triage::triage(args.model.require(&subject.policy)?.model(), &subject.source, &request)?;
+    let triage = triage::triage(args.model.require(&subject)?.model(), &subject.source, &request)?;
     let list = |label: &str, items: &[String]| {
         items.iter().map(|item| format!("  {label}: {}\n", inert_line(item))).collect::<String>()
     };
@@ -116,7 +116,7 @@ pub fn explain_pull(number: u32, model: &ModelArgs, cluster: &ClusterArgs) -> an
     print(&record)?;
     request.fetch_head()?;
     let subject = Subject::of(Source::revision(&root, Some(&request.base()), &head.sha)?, None)?;
-    let Some(account) = model.account(&subject.policy)? else {
+    let Some(account) = model.account(&subject)? else {
         remark(&format!("For a summary of the code, {NO_MODEL}."));
         return Ok(ExitCode::SUCCESS);
     };

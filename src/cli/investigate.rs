@@ -15,6 +15,7 @@ use crate::repair::checkpoint;
 use crate::repair::investigate::{Repair, repair};
 use crate::repair::trace::Failure;
 use crate::review::verdict::Verdict;
+use crate::reviewers::secrets;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -41,11 +42,12 @@ struct Findings<'a> {
 pub fn main(args: Args) -> anyhow::Result<ExitCode> {
     let Common { format, change, model } = args.common;
     let root = local::root_around(Path::new("."));
-    let failure = Failure::in_log(&input::text(&args.log)?, &root)
+    let log = input::text(&args.log)?;
+    let subject = change.open_code()?;
+    let failure = Failure::in_log(&log, &root, &secrets::for_helper(&subject.policy, &subject.source)?)
         .context("found no error or stack trace of Node, Python, Rust, Go or Java in the log")?;
     let tell = |repair| show(format, &Findings { failure: &failure, repair }, &text(&failure, repair));
-    let subject = change.open_code()?;
-    let Some(account) = model.account(&subject.policy)? else {
+    let Some(account) = model.account(&subject)? else {
         tell(None)?;
         remark(&format!("For a failing test and a patch, {NO_MODEL}."));
         return Ok(ExitCode::SUCCESS);

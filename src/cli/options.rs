@@ -11,8 +11,10 @@ use crate::local::{self, Options, Subject};
 use crate::model::{Budget, Direct, Model};
 use crate::render::Format;
 use crate::repair::bench::TIME_LIMIT;
+use crate::review::mask::Masker;
 use crate::review::policy::{AgentConfig, ModelConfig, Policy, Reviewer};
 use crate::review::text::nearest;
+use crate::reviewers::secrets;
 use crate::source::{Target, discover};
 use crate::workspace::local::Mode;
 
@@ -77,32 +79,38 @@ pub struct ModelArgs {
     max_tokens: u32,
 }
 
-/// A model and its budget. Dropping it says what was spent.
-pub struct Account(ModelConfig, Budget);
+/// A model, its budget, and the secrets to keep from it. Dropping it says what was spent.
+pub struct Account {
+    config: ModelConfig,
+    budget: Budget,
+    masker: Masker,
+}
 
 impl Account {
     pub fn model(&self) -> Model<'_> {
-        Model { config: &self.0, transport: &Direct, budget: &self.1 }
+        Model { config: &self.config, transport: &Direct, budget: &self.budget, masker: &self.masker }
     }
 }
 
 impl Drop for Account {
     fn drop(&mut self) {
-        if !self.1.spent().is_empty() {
-            remark(&format!("It used {}.", self.1.spent()));
+        if !self.budget.spent().is_empty() {
+            remark(&format!("It used {}.", self.budget.spent()));
         }
     }
 }
 
 impl ModelArgs {
-    pub fn account(&self, policy: &Policy) -> anyhow::Result<Option<Account>> {
+    pub fn account(&self, subject: &Subject) -> anyhow::Result<Option<Account>> {
+        let Subject { policy, source, .. } = subject;
         let of_policy = || policy.reviewers.iter().flat_map(|reviewer| reviewer.models()).next().cloned();
-        let config = named_model(self.model.as_ref())?.or_else(of_policy);
-        Ok(config.map(|config| Account(config, Budget::new(self.max_tokens, Instant::now() + TIME_LIMIT))))
+        let Some(config) = named_model(self.model.as_ref())?.or_else(of_policy) else { return Ok(None) };
+        let budget = Budget::new(self.max_tokens, Instant::now() + TIME_LIMIT);
+        Ok(Some(Account { config, budget, masker: secrets::for_helper(policy, source)? }))
     }
 
-    pub fn require(&self, policy: &Policy) -> anyhow::Result<Account> {
-        self.account(policy)?.context(NO_MODEL)
+    pub fn require(&self, subject: &Subject) -> anyhow::Result<Account> {
+        self.account(subject)?.context(NO_MODEL)
     }
 }
 

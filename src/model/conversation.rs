@@ -6,6 +6,7 @@ use super::answer::{Answer, answer_schema, read_answer, read_call};
 use super::tool::Definition;
 use super::wire::{self, Reply, Stop, ToolCall};
 use super::{Model, Tool, ToolError, usage};
+use crate::review::mask::Masker;
 use crate::review::outcome::Cause;
 use crate::review::policy::ModelApi;
 use crate::review::text;
@@ -64,7 +65,7 @@ impl Model<'_> {
                 Stop::Done | Stop::Paused if !reply.calls.is_empty() && !calls_answer => {
                     let room = if turn < ask.turns { room.saturating_sub(reply.message.to_string().len()) } else { 0 };
                     messages.push(reply.message);
-                    messages.extend(wire::results(api, run_tools(ask.tools, reply.calls, room)?));
+                    messages.extend(wire::results(api, run_tools(ask.tools, reply.calls, room, self.masker)?));
                     continue;
                 }
                 Stop::Paused if !calls_answer => {
@@ -128,7 +129,7 @@ fn ask_again(api: ModelApi, reply: Reply, mistake: &str) -> Vec<Value> {
 
 type Results = Vec<(Value, Result<String, String>)>;
 
-fn run_tools(tools: &[Tool], calls: Vec<ToolCall>, mut room: usize) -> Result<Results, Cause> {
+fn run_tools(tools: &[Tool], calls: Vec<ToolCall>, mut room: usize, masker: &Masker) -> Result<Results, Cause> {
     let mut results = Vec::new();
     for (index, ToolCall { id, name, arguments }) in calls.into_iter().enumerate() {
         let result = match tools.iter().find(|tool| tool.definition.name == name) {
@@ -141,8 +142,8 @@ fn run_tools(tools: &[Tool], calls: Vec<ToolCall>, mut room: usize) -> Result<Re
             },
         };
         let mut bounded = |output: &str| {
-            let output =
-                text::head(if output.is_empty() { "(nothing)" } else { output }, room.clamp(256, RESULT_BYTES));
+            let output = masker.mask(if output.is_empty() { "(nothing)" } else { output });
+            let output = text::head(&output, room.clamp(256, RESULT_BYTES));
             room = room.saturating_sub(output.len());
             output
         };

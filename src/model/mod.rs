@@ -23,6 +23,7 @@ pub use self::conversation::{Ask, BAD_ANSWERS};
 pub use self::direct::Direct;
 pub use self::tool::{Tool, ToolError};
 pub use self::window::PROMPT_CUT;
+use crate::review::mask::{MaskedJson, Masker};
 use crate::review::outcome::Cause;
 use crate::review::policy::{ModelApi, ModelConfig};
 use crate::review::text;
@@ -40,7 +41,7 @@ pub trait Transport: Send + Sync {
 pub struct Call {
     pub model: ModelConfig,
     pub route: Route,
-    pub body: Value,
+    pub body: MaskedJson,
     /// The `anthropic-beta` header, which an agent CLI needs for the fields that it sends.
     pub beta: Option<String>,
     pub time_limit: Duration,
@@ -113,6 +114,8 @@ pub struct Model<'a> {
     pub config: &'a ModelConfig,
     pub transport: &'a dyn Transport,
     pub budget: &'a Budget,
+    /// What it must not be sent.
+    pub masker: &'a Masker,
 }
 
 impl Model<'_> {
@@ -120,6 +123,7 @@ impl Model<'_> {
     ///
     /// It fails if the server's count shows that it did not read the whole prompt.
     pub fn send(&self, route: Route, body: Value, beta: Option<String>) -> Result<Response, Cause> {
+        let body = self.masker.mask_json(body);
         let sent = usage::estimate(body.to_string().len());
         let least = window::least_tokens(&body);
         let reservation = self.budget.reserve(sent)?;

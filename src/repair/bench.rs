@@ -12,7 +12,7 @@ use super::{guard, require};
 use crate::local::Subject;
 use crate::model::{Tool, ToolError};
 use crate::review::base::{Base, Overlay};
-use crate::review::mask::mask;
+use crate::review::mask::{Masker, mask};
 use crate::review::outcome::Cause;
 use crate::review::policy::{Policy, ReportFormat, Reviewer};
 use crate::review::text::tail;
@@ -164,7 +164,11 @@ impl<'a> Bench<'a> {
     }
 
     /// `allow` is given each path, and whether the work tree has that file.
-    pub(super) fn editing<'t>(&'t self, allow: &'t dyn Fn(&str, bool) -> Result<(), ToolError>) -> [Tool<'t>; 3] {
+    pub(super) fn editing<'t>(
+        &'t self,
+        allow: &'t dyn Fn(&str, bool) -> Result<(), ToolError>,
+        masker: &'t Masker,
+    ) -> [Tool<'t>; 3] {
         let admit = move |path: &str| -> Result<(String, bool), ToolError> {
             let (path, exists) = self.draft.borrow_mut().admit(path)?;
             allow(&path, exists).map(|()| (path, exists))
@@ -173,7 +177,7 @@ impl<'a> Bench<'a> {
         [
             Tool::new("edit", "Replaces a text in a file.", move |Replace { path, old, new }| {
                 let (path, _) = admit(&path)?;
-                self.draft.borrow_mut().replace(&path, &old, &new)?;
+                self.draft.borrow_mut().replace(&path, &old, &new, masker)?;
                 done()
             }),
             Tool::new("create", "Writes a new file.", move |Create { path, content }| {
@@ -190,7 +194,7 @@ impl<'a> Bench<'a> {
         ]
     }
 
-    /// Writes the draft to the work tree so that it can be undone, and returns it as a patch.
+    /// Writes the draft to the work tree so that it can be undone, and returns it as a patch that is not masked.
     pub(super) fn deliver(&self) -> anyhow::Result<String> {
         let (root, draft) = (self.source.root(), self.draft.borrow());
         if draft.files.is_empty() {
@@ -198,6 +202,6 @@ impl<'a> Bench<'a> {
         }
         let before = Checkpoint::before_editing(root)?;
         draft.apply()?;
-        Ok(mask(&before.patch_until(&Checkpoint::take(root)?)?))
+        before.patch_until(&Checkpoint::take(root)?)
     }
 }

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{fitted, require};
+use super::{cut_to_fit, fitted, require};
 use crate::model::Model;
 use crate::render::markdown::inert::{code, fenced, prose};
 use crate::review::mask::mask;
@@ -44,7 +44,7 @@ pub(super) fn diff(source: &Source, model: Model) -> anyhow::Result<String> {
     let files = &source.manifest().files;
     let names: Vec<_> = files.iter().map(|file| file.path.as_str()).collect();
     Ok(data("Changed files", &fitted(&names.join("\n"), model))
-        + &data("The diff", &fitted(&source.diff(files)?, model)))
+        + &data("The diff", &cut_to_fit(&model.masker.mask_diff(&source.diff(files)?), model)))
 }
 
 /// `record` tells of the change's reviews, and may be empty.

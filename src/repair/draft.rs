@@ -9,7 +9,7 @@ use anyhow::{Context, ensure};
 
 use super::replacement::Replacement;
 use super::unhooked;
-use crate::review::mask::mask;
+use crate::review::mask::{MASK, Masker};
 use crate::review::scope::Patterns;
 use crate::workspace::normalize;
 
@@ -65,9 +65,9 @@ impl Draft {
     }
 
     /// `path` was admitted.
-    pub fn replace(&mut self, path: &str, old: &str, new: &str) -> Result<(), String> {
+    pub fn replace(&mut self, path: &str, old: &str, new: &str, masker: &Masker) -> Result<(), String> {
         let text = self.files.get(path).unwrap_or(&self.originals[path]).as_ref().ok_or("there is no such file")?;
-        self.files.insert(path.to_owned(), Some(replaced(text, old, new)?));
+        self.files.insert(path.to_owned(), Some(replaced(text, old, new, masker)?));
         Ok(())
     }
 
@@ -98,13 +98,17 @@ impl Draft {
 }
 
 /// A model sees neither a file's line endings nor its secrets, and must still be able to name the place.
-fn replaced(text: &str, old: &str, new: &str) -> Result<String, String> {
+fn replaced(text: &str, old: &str, new: &str, masker: &Masker) -> Result<String, String> {
     let ending = if text.contains("\r\n") { "\r\n" } else { "\n" };
     let [old, new] = [old, new].map(|part| part.replace("\r\n", "\n").replace('\n', ending));
-    let unmasked = || text.lines().map(str::trim).find(|line| mask(line) == old.trim());
+    let masked = masker.mask(text);
+    let unmasked = || text.lines().zip(masked.lines()).find(|(_, shown)| shown.trim() == old.trim());
     let (old, new) = match text.contains(&old) {
         true => (old.as_str(), new.as_str()),
-        false => (unmasked().ok_or("`old` is not in the file; copy it exactly")?, new.trim()),
+        false if old.contains(MASK) && new.contains(MASK) => {
+            return Err(format!("`new` would write {MASK} over a secret; edit only the text beside it"));
+        }
+        false => (unmasked().ok_or("`old` is not in the file; copy it exactly")?.0.trim(), new.trim()),
     };
     match text.matches(old).count() {
         1 => Ok(text.replacen(old, new, 1)),
@@ -118,7 +122,16 @@ mod tests {
 
     #[test]
     fn an_edit_keeps_the_line_endings_and_needs_one_place() {
+        let replaced = |text, old, new| replaced(text, old, new, &Masker::default());
         assert_eq!(replaced("\u{feff}a\r\nb\r\nc\r\n", "a\nb", "x\ny").unwrap(), "\u{feff}x\r\ny\r\nc\r\n");
         assert!(replaced("a\na\n", "a", "b").is_err() && replaced("a\n", "z", "b").is_err());
+    }
+
+    #[test]
+    fn a_line_with_a_secret_is_named_by_its_mask_which_is_never_written() {
+        let text = "const token =\n  'q7Zr2mXv9LpT';\n";
+        let edited = |new| replaced(text, "'********';", new, &Masker::default());
+        assert_eq!(edited("env.TOKEN;").unwrap(), "const token =\n  env.TOKEN;\n");
+        assert!(edited("'********'.trim();").is_err());
     }
 }

@@ -41,7 +41,7 @@ pub fn repair(model: Model, bench: &Bench, failure: &Failure, suite: &str) -> an
         )
     };
     let mut tools = bench.tools();
-    tools.extend(bench.editing(&allow));
+    tools.extend(bench.editing(&allow, model.masker));
     tools.push(Tool::new(
         "test",
         "Runs a new test on the unpatched code. It must fail with the log's error.",
@@ -57,7 +57,8 @@ pub fn repair(model: Model, bench: &Bench, failure: &Failure, suite: &str) -> an
         },
     ));
 
-    let material = data("The error", &serde_json::to_string_pretty(failure)?) + &data("The suite's command", suite);
+    let material = data("The error", &serde_json::to_string_pretty(failure)?)
+        + &data("The suite's command", &model.masker.mask(suite));
     let (cause, test) =
         super::ask(model, include_str!("prompts/investigate.md"), &material, &tools, |Answer { cause }| {
             let test = seen.borrow().clone().ok_or(TEST_FIRST.to_owned())?;
@@ -66,7 +67,7 @@ pub fn repair(model: Model, bench: &Bench, failure: &Failure, suite: &str) -> an
             Ok((cause, test))
         })?;
     drop_needless_files(bench, &test, suite);
-    Ok(Repair { cause, test, patch: bench.deliver()? })
+    Ok(Repair { cause, test, patch: model.masker.mask_diff(&bench.deliver()?) })
 }
 
 fn reproduce(bench: &Bench, failure: &Failure, test: &NewTest) -> Result<String, ToolError> {

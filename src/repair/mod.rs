@@ -23,7 +23,6 @@ pub mod triage;
 mod unhooked;
 
 use crate::model::{Answer, Ask, Model, Tool, ToolError};
-use crate::review::mask::mask;
 use crate::review::outcome::Cause;
 use crate::review::text::head;
 
@@ -50,5 +49,9 @@ fn require(holds: bool, mistake: impl Into<String>) -> Result<(), ToolError> {
 
 /// Masked, and cut to a quarter or so of the model's window.
 fn fitted(text: &str, model: Model) -> String {
-    head(&mask(text), model.config.context_tokens() as usize * 3 / 4)
+    cut_to_fit(&model.masker.mask(text), model)
+}
+
+fn cut_to_fit(text: &str, model: Model) -> String {
+    head(text, model.config.context_tokens() as usize * 3 / 4)
 }

@@ -109,7 +109,7 @@ fn run_agent(
     let material = super::describe::diff(bench.source, model)?
         + &data("The brief", &super::fitted(&serde_json::to_string(brief)?, model));
     let mut tools = bench.tools();
-    tools.extend(bench.editing(&|_, _| Ok(())));
+    tools.extend(bench.editing(&|_, _| Ok(()), model.masker));
     let (summary, disputes) =
         super::ask(model, include_str!("prompts/repair.md"), &material, &tools, |answer: Answer| {
             let aim =

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, VecDeque};
 use object_store::path::Path;
 
 use super::kind::is_text;
-use super::mask::mask;
+use super::mask::Masker;
 use super::text::{self, plain};
 
 pub const MOST_FILES: usize = 1000;
@@ -73,19 +73,20 @@ impl Evidence {
     }
 
     /// The files, with secrets masked in all that is text, and a note on those that were left out.
-    pub fn finish(mut self, reviewer: &str) -> (Files, Option<String>) {
-        let log = Some(self.whole_log().trim_start().to_owned()).filter(|log| !log.is_empty());
-        let files = self.files.into_iter().map(|(path, bytes)| (format!("{reviewer}/{path}"), masked(&path, bytes)));
+    pub fn finish(mut self, reviewer: &str, masker: &Masker) -> (Files, Option<String>) {
+        let log = Some(self.whole_log(masker).trim_start().to_owned()).filter(|log| !log.is_empty());
+        let files =
+            self.files.into_iter().map(|(path, bytes)| (format!("{reviewer}/{path}"), masked(&path, bytes, masker)));
         let left_out: Vec<_> = self.left_out.iter().map(|(path, why)| format!("{path} ({why})")).collect();
         let note = (!left_out.is_empty()).then(|| format!("artifacts not kept: {}", text::some_of(&left_out)));
         (files.chain(log.map(|log| (log_name(reviewer), log.into_bytes()))).collect(), note)
     }
 
-    fn whole_log(&mut self) -> String {
+    fn whole_log(&mut self, masker: &Masker) -> String {
         if self.logged == self.start.len() + self.end.len() {
-            return mask(&plain(&[&self.start, &*self.end.make_contiguous()].concat()));
+            return masker.mask(&plain(&[&self.start, &*self.end.make_contiguous()].concat()));
         }
-        let [start, end] = [&self.start, &*self.end.make_contiguous()].map(|half| mask(&plain(half)));
+        let [start, end] = [&self.start, &*self.end.make_contiguous()].map(|half| masker.mask(&plain(half)));
         let start = &start[..start.floor_char_boundary(start.len().saturating_sub(MARGIN_BYTES))];
         let end = &end[end.ceil_char_boundary(MARGIN_BYTES)..];
         format!("{start}\n[about {} bytes are left out here]\n{end}", self.logged - 2 * HALF_LOG_BYTES)
@@ -93,13 +94,13 @@ impl Evidence {
 }
 
 /// Text in any encoding. What holds no secret stays as it is, byte for byte.
-fn masked(path: &str, bytes: Vec<u8>) -> Vec<u8> {
+fn masked(path: &str, bytes: Vec<u8>, masker: &Masker) -> Vec<u8> {
     // An archive of text files can pass for text, and a mask would shift its entries.
     if !is_text(path, &bytes) || path.ends_with(".tar") {
         return bytes;
     }
     let text = text::decode(&bytes);
-    let hide = |text: &str| Some(mask(text)).filter(|masked| masked != text);
+    let hide = |text: &str| Some(masker.mask(text)).filter(|masked| masked != text);
     // Colors can part a secret from its name.
     let uncolored = text.contains('\x1b').then(|| plain(text.as_bytes()));
     let hidden = uncolored.as_deref().and_then(hide).or_else(|| hide(&text));
@@ -109,6 +110,10 @@ fn masked(path: &str, bytes: Vec<u8>) -> Vec<u8> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    fn masked(path: &str, bytes: Vec<u8>) -> Vec<u8> {
+        super::masked(path, bytes, &Masker::default())
+    }
 
     #[test]
     fn only_plain_relative_names_are_stored() {
@@ -145,7 +150,7 @@ mod tests {
             }
         }
         assert!(evidence.has_room("7", 1), "a file may be replaced");
-        let (files, note) = evidence.finish("tests");
+        let (files, note) = evidence.finish("tests", &Masker::default());
         assert_eq!(files["tests/0"], [0xff]);
         assert_eq!(note.unwrap(), "artifacts not kept: 1000 (over 1,000 files), film.webm (over 64 MiB)");
     }

@@ -8,6 +8,7 @@ mod new_lines;
 pub mod policy;
 mod recording;
 pub mod rules;
+pub mod secrets;
 mod submodules;
 mod suppressions;
 mod syntax;
@@ -26,6 +27,7 @@ use crate::review::base::Base;
 use crate::review::change::{Change, ChangedPath, Commits};
 use crate::review::finding::Finding;
 use crate::review::judgement::Dispute;
+use crate::review::mask::Masker;
 use crate::review::outcome::{Cause, Outcome};
 use crate::review::policy::{Gate, Kind, Reviewer};
 use crate::review::record::Record;
@@ -51,6 +53,9 @@ pub struct Task {
     pub base: Option<Base>,
     /// For a reviewer that calls a model.
     pub briefing: Option<Briefing>,
+    /// The secrets to hide in all that it sends, reports and keeps.
+    #[serde(default)]
+    pub masker: Masker,
     /// For a reviewer with a workspace: the submodules whose URLs the base does not name.
     #[serde(default)]
     pub new_submodules: Vec<Module>,
@@ -81,6 +86,7 @@ impl Task {
             reviewer: reviewer.clone(),
             commits: source.manifest().commits.clone(),
             change: source.read(&files)?,
+            masker: secrets::for_reviewer(reviewer, &files, source)?,
             ..Self::default()
         };
         let needs = reviewer.needs();
@@ -89,6 +95,7 @@ impl Task {
             task.open_findings = record.open_findings(&reviewer.name).cloned().collect();
             if let Some(round) = record.last_look(&reviewer.name).filter(|_| !task.open_findings.is_empty()) {
                 task.patch_since = source.diff_since(&round.head, &files)?;
+                task.masker.learn_all(source.secrets_behind(task.patch_since.as_deref().unwrap_or_default())?);
             }
         }
         if reviewer.runs_code() {
@@ -131,7 +138,7 @@ pub fn review(task: &Task, means: Means) -> Outcome {
     outcome.findings.extend(task.new_submodules.iter().map(submodules::new_url));
     outcome.duration_ms = u32::try_from(started.elapsed().as_millis()).unwrap_or(u32::MAX);
     if let Some(recording) = recording {
-        recording.finish(&task.reviewer.name, &mut outcome);
+        recording.finish(&task.reviewer.name, &task.masker, &mut outcome);
     }
-    outcome.sealed(&task.reviewer.name)
+    outcome.masked(&task.masker).sealed(&task.reviewer.name)
 }

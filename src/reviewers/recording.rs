@@ -8,6 +8,7 @@ use std::time::Instant;
 use parking_lot::Mutex;
 
 use crate::review::evidence::{Evidence, Files, log_name};
+use crate::review::mask::Masker;
 use crate::review::outcome::{Cause, Outcome};
 use crate::review::policy::Reviewer;
 use crate::workspace::cache::{Cache, Layer};
@@ -31,8 +32,8 @@ impl<'a> Recording<'a> {
     }
 
     /// The outcome lists only what was kept. A store that fails costs no verdict.
-    pub fn finish(self, reviewer: &str, outcome: &mut Outcome) {
-        let (files, left_out) = std::mem::take(&mut *self.evidence.lock()).finish(reviewer);
+    pub fn finish(self, reviewer: &str, masker: &Masker, outcome: &mut Outcome) {
+        let (files, left_out) = std::mem::take(&mut *self.evidence.lock()).finish(reviewer, masker);
         outcome.notes.extend(left_out);
         if files.is_empty() {
             return;

@@ -17,13 +17,6 @@ static SETTINGS_NAME: Search =
 static DIFFED_FILE: Search = Search::new(&["index "], r"(?m)^index (\w{40,})\.\.(\w{40,}).*\n--- (.*)\n\+\+\+ (.*)");
 
 impl Source {
-    /// The secrets of every changed file, and of the head's settings files.
-    pub fn secrets(&self) -> Result<Masker> {
-        let mut masker = self.secrets_in(&self.manifest.files)?;
-        masker.learn_all(self.secrets_in_settings()?);
-        Ok(masker)
-    }
-
     /// The secrets on either side of these files, as far as a change's text is read.
     pub fn secrets_in(&self, files: &[ChangedPath]) -> Result<Masker> {
         let mut masker = Masker::default();

@@ -212,7 +212,7 @@ fn the_mask_moves_no_line_and_no_text_keeps_it_from_a_token() {
     let tokens = "password¦_key¦=¦: ¦\"\"\"¦\\\"¦${¦://¦@¦\n+¦\n-¦********";
     let signs = |text: &str| text.split('\n').map(|line| line.starts_with('+')).collect::<Vec<_>>();
     Fuzzer { cases: 500, samples, tokens }.on_text(|text| {
-        let (masked, as_diff) = (mask::mask(text), mask::diff(text));
+        let (masked, as_diff) = (mask::mask(text), mask::Masker::default().mask_diff(text));
         assert_eq!(masked.matches('\n').count(), text.matches('\n').count());
         assert!(!mask::mask(&format!("{text} {token} {text}")).contains(&token));
         assert_eq!(signs(&as_diff), signs(text));
@@ -267,7 +267,7 @@ fn a_trace_leads_only_to_the_repository_s_own_files() {
     let names = ["a.js", "a.py", "a.rs", "a.go", "A.java"];
     let root = folder_with(&names, "one\ntwo\nthree\n");
     Fuzzer { cases: 500, samples, tokens: "../¦ at ¦Error: ¦panicked at ¦:¦(¦)¦{¦\\n¦web | " }.on_text(|log| {
-        let Some(failure) = Failure::in_log(log, root.path()) else { return false };
+        let Some(failure) = Failure::in_log(log, root.path(), &mask::Masker::default()) else { return false };
         assert!(failure.frame.as_ref().is_none_or(|frame| names.contains(&frame.file.as_str())), "{failure:?}");
         assert!(failure.context.lines().all(|line| ["1 one", "2 two", "3 three"].contains(&line)), "{failure:?}");
         failure.frame.is_some()

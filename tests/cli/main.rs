@@ -22,6 +22,7 @@ mod review;
 mod rules;
 mod runners;
 mod sandbox;
+mod secrets;
 mod source;
 mod stored;
 #[path = "../support/mod.rs"]

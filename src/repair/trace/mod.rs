@@ -8,7 +8,7 @@ use std::path::Path;
 
 use serde::Serialize;
 
-use crate::review::mask::mask;
+use crate::review::mask::{Masker, mask};
 use crate::review::text::decode;
 use crate::reviewers::agent::prompt::numbered;
 
@@ -60,17 +60,17 @@ pub struct Failure {
 
 impl Failure {
     /// The log's last error that passes through the repository, or else its last with a stack, or else its last.
-    pub fn in_log(log: &str, root: &Path) -> Option<Self> {
+    pub fn in_log(log: &str, root: &Path, masker: &Masker) -> Option<Self> {
         let files =
             ignore::WalkBuilder::new(root).hidden(false).filter_entry(|entry| entry.file_name() != ".git").build();
         let files = files.flatten().filter(|entry| entry.file_type().is_some_and(|kind| kind.is_file()));
         let paths: Vec<_> =
             files.filter_map(|entry| Some(entry.path().strip_prefix(root).ok()?.to_str()?.to_owned())).collect();
-        let mut failure = Self::among(log, &paths)?;
+        let mut failure = Self::among(&masker.mask_values(log), &paths)?;
         if let Some(Frame { file, line }) = &failure.frame {
             let bytes = std::fs::read(root.join(file)).unwrap_or_default();
             let first = (*line as usize).saturating_sub(CONTEXT_LINES);
-            failure.context = numbered(&decode(&bytes), first, 2 * CONTEXT_LINES + 1);
+            failure.context = numbered(&masker.mask_values(&decode(&bytes)), first, 2 * CONTEXT_LINES + 1);
         }
         Some(failure)
     }

@@ -47,7 +47,7 @@ impl Secret {
     /// Whether, in the file at this path, the value stands for itself and is not a variable's name.
     pub fn is_literal(&self, path: &str) -> bool {
         match self.form {
-            Form::Known(_) | Form::Quoted => true,
+            Form::Known(_) | Form::Literal => true,
             Form::Variable => !is_among(&extension(path), CODE),
             Form::Setting => is_settings(path),
         }
@@ -69,7 +69,7 @@ pub enum Form {
     /// By its own shape or place. The text says what it is, such as "a GitHub token".
     Known(&'static str),
     /// Assigned to a secret-like name, and surely no code: a string, a command's option, or random text.
-    Quoted,
+    Literal,
     /// With no quotes, as in a shell's `NAME=value`. It is a literal in any file but code.
     Variable,
     /// `name: value` or `name = value`, which is a literal only in a settings file.
@@ -102,7 +102,7 @@ fn in_plain_text(text: &str) -> Vec<Secret> {
 }
 
 /// What to hide of the text in which `secrets` were found.
-pub fn hidden(secrets: &[Secret]) -> impl Iterator<Item = Range<usize>> {
+fn hidden(secrets: &[Secret]) -> impl Iterator<Item = Range<usize>> {
     secrets.iter().filter(|secret| secret.standing != Standing::Reference).map(|secret| secret.value.clone())
 }
 
@@ -114,11 +114,6 @@ pub fn mask(text: &str) -> String {
 /// Each line as a quote. The text is masked whole, since what marks a secret may stand on another line.
 pub fn quotes(text: &str) -> Vec<String> {
     mask(text).lines().map(|line| line.trim_end().to_owned()).collect()
-}
-
-/// As [`Masker::mask_diff`], with no known values.
-pub fn diff(text: &str) -> String {
-    Masker::default().mask_diff(text)
 }
 
 /// The text with these stretches hidden. They are sorted by their start, and may overlap.

@@ -60,7 +60,7 @@ static SYNTAXES: [Syntax; 15] = [
     Syntax {
         lead: None,
         operator: Search::new(&[">"], r#"^(?:"(?: \w+="\w+")*>(?:\s*<value>)?|</(?:key|name)>\s*<(?:string|value)>)"#),
-        bare: Some(Form::Quoted),
+        bare: Some(Form::Literal),
         least: Some(Look::Word),
     },
     // An assignment in code, perhaps with a type or as a fallback.
@@ -98,7 +98,7 @@ static SYNTAXES: [Syntax; 15] = [
     Syntax {
         lead: Some(Search::new(&["${"], r"\$\{[\w.]*$")),
         operator: Search::new(&[], r"^:[-=]?"),
-        bare: Some(Form::Quoted),
+        bare: Some(Form::Literal),
         least: Some(Look::Word),
     },
     // An option of a command, or a part of a connection string.
@@ -108,20 +108,20 @@ static SYNTAXES: [Syntax; 15] = [
             r#"(?:(?:[\s"']--?|--set\S* |--from-literal=)[\w.]*|\w=[^;=]*; ?|\b(?:host|user|dbname|port)=\S+ )$"#,
         )),
         operator: Search::new(&["="], r"^="),
-        bare: Some(Form::Quoted),
+        bare: Some(Form::Literal),
         least: None,
     },
     Syntax {
         lead: Some(Search::new(&["-", "#define", "ENV"], r"(?:\s--|#define +|ENV +)$")),
         operator: Search::new(&[], r"^ +"),
-        bare: Some(Form::Quoted),
+        bare: Some(Form::Literal),
         least: None,
     },
     // As Java's tools take options: `-storepass …`.
     Syntax {
         lead: Some(Search::new(&[" -"], r" -$")),
         operator: Search::new(&[], r"^ +"),
-        bare: Some(Form::Quoted),
+        bare: Some(Form::Literal),
         least: Some(Look::Mixed),
     },
     // A setting or a variable. Not the key in `arn:secret:name`.
@@ -177,7 +177,7 @@ pub fn assigned(text: &str, label: &Range<usize>) -> Option<Assigned> {
 }
 
 fn literal(value: Range<usize>, least: Option<Look>) -> Assigned {
-    Assigned { value, form: Form::Quoted, is_quoted: true, least }
+    Assigned { value, form: Form::Literal, is_quoted: true, least }
 }
 
 /// The text of the string that opens at `opening`, if that is the name's value.
@@ -220,7 +220,7 @@ fn bare(text: &str, label: &Range<usize>, start: usize, form: Form) -> Option<(R
     let is_variable = &text[label.end..start] == "=" && is_upper_case(&text[label.clone()]);
     if is_variable && form == Form::Setting {
         let value = word(&text[start..], b"");
-        let form = if is_token(value) { Form::Quoted } else { Form::Variable };
+        let form = if is_token(value) { Form::Literal } else { Form::Variable };
         return (!value.is_empty()).then_some((start..start + value.len(), form));
     }
     let mut value = word(&text[start..], b",;&<)}]");
@@ -233,7 +233,7 @@ fn bare(text: &str, label: &Range<usize>, start: usize, form: Form) -> Option<(R
         value = whole;
     }
     let form = match form {
-        _ if is_token(value) => Form::Quoted,
+        _ if is_token(value) => Form::Literal,
         _ if is_call_or_path(value) => Form::Setting,
         // It counts in scripts and notes too.
         Form::Setting if is_like_password(value, &text[label.end..start]) => Form::Variable,
@@ -243,7 +243,10 @@ fn bare(text: &str, label: &Range<usize>, start: usize, form: Form) -> Option<(R
 }
 
 fn is_like_password(value: &str, operator: &str) -> bool {
-    look::of(value) >= Look::Mixed && (operator == "=" || !value.ends_with(|end: char| end.is_ascii_alphabetic()))
+    let is_camel_case = value.starts_with(|first: char| first.is_ascii_lowercase())
+        && value.bytes().all(|byte| byte.is_ascii_alphanumeric());
+    let ends_as_a_name = is_camel_case || value.ends_with(|end: char| end.is_ascii_alphabetic());
+    look::of(value) >= Look::Mixed && (operator == "=" || !ends_as_a_name)
 }
 
 /// Up to a space, a quote, an escaped line end, or one of the `stops`.

@@ -152,6 +152,7 @@ fn a_literal_over_several_lines_hides_a_key_and_no_code() {
 
 #[test]
 fn a_diff_is_masked_side_by_side_and_keeps_its_signs() {
+    let diff = |text: &str| Masker::default().mask_diff(text);
     let cases = [
         "+const password =\n+  '%';\n",
         " - name: DB_PASSWORD\n-  value: %\n+  value: %\n",

@@ -6,7 +6,7 @@ use std::fmt;
 
 use super::parts::span;
 use crate::review::change::Text;
-use crate::review::mask;
+use crate::review::mask::Masker;
 use crate::reviewers::new_lines::new_lines;
 
 /// Git's own lines before the first hunk, which tell a model nothing.
@@ -56,8 +56,8 @@ impl fmt::Display for Row {
 }
 
 /// The rows of a unified diff, masked, and in the order of their lines.
-pub fn rows(diff: &str) -> Vec<Row> {
-    let mut rows: Vec<_> = parse(&mask::diff(diff)).collect();
+pub fn rows(diff: &str, masker: &Masker) -> Vec<Row> {
+    let mut rows: Vec<_> = parse(&masker.mask_diff(diff)).collect();
     rows.sort_by_key(|row| row.line);
     rows
 }

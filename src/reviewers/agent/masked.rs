@@ -5,9 +5,9 @@ use std::ops::Range;
 use super::parts;
 use super::session::Session;
 use crate::review::change::{Content, Text};
-use crate::review::mask::{hidden, secrets, side};
+use crate::review::mask::{Masker, secrets, side};
 use crate::review::outcome::Cause;
-use crate::review::search::{Search, is_among};
+use crate::review::search::{Search, before, is_among};
 use crate::review::text::{inert_line, some_of};
 use crate::reviewers::rules::file::File;
 use crate::reviewers::syntax::{Node, Region};
@@ -30,6 +30,10 @@ static CODE_LIKE: Search = Search::new(&[], r"\*/|-->|\w\(.*\)|[;|&]\s|\s[=|&]|^
 /// No line of a key has two words.
 static COMMAND_LIKE: Search = Search::new(&[], r"\w[ \t]+[\w/$~-]");
 
+/// What stands before the value of a field in YAML, JSON or TOML.
+static FIELD: Search = Search::new(&[], r#"(?:(?:^|\n)[ \t-]*[\w.-]+(?:: +| = )|(?:^|[\n{,])\s*"[\w.-]+": *)["']?$"#);
+static VARIABLE: Search = Search::new(&[], r#"(?:^|\n)(?:export )?[\w.-]+ *= *["']?$"#);
+
 /// The part of a masked stretch that lies on one line of the head.
 struct Piece<'a> {
     line: u32,
@@ -42,7 +46,7 @@ pub fn leave_out_hidden_code(session: &Session, diffs: &[(&str, &str)]) {
     let (mut paths, mut places) = (Vec::new(), Vec::new());
     for &(path, diff) in diffs {
         if let Some(Content::Text(content)) = session.task.change.file(path).map(|file| &file.content)
-            && let Some(line) = first_hidden_code(path, content, diff)
+            && let Some(line) = first_hidden_code(path, content, diff, &session.task.masker)
         {
             paths.push(path.to_owned());
             places.push(format!("{}:{line}", inert_line(path)));
@@ -59,11 +63,15 @@ pub fn leave_out_hidden_code(session: &Session, diffs: &[(&str, &str)]) {
 }
 
 /// It reads the diff, as the mask does: the whole file may have other secrets than its hunks seem to.
-fn first_hidden_code(path: &str, content: &Text, diff: &str) -> Option<u32> {
+fn first_hidden_code(path: &str, content: &Text, diff: &str, masker: &Masker) -> Option<u32> {
     let new = side(diff, "-");
-    let secrets = Some(secrets(&new)).filter(|found| !found.is_empty())?;
+    let found = secrets(&new);
+    let hidden = masker.stretches(&new, &found);
+    if hidden.is_empty() {
+        return None;
+    }
     let (file, rows) = (File::new(path, content), rows(diff, &new));
-    hidden(&secrets).find_map(|stretch| {
+    hidden.into_iter().find_map(|stretch| {
         let touched = rows[rows.partition_point(|(_, row)| row.end <= stretch.start)..].iter();
         let pieces = touched.take_while(|(_, row)| row.start < stretch.end).filter_map(|(line, row)| {
             let start = row.start.max(stretch.start);
@@ -72,8 +80,11 @@ fn first_hidden_code(path: &str, content: &Text, diff: &str) -> Option<u32> {
         });
         let pieces: Vec<_> = pieces.collect();
         let added = pieces.iter().find(|piece| file.is_new(piece.line))?;
-        let glue = if new[..stretch.start].ends_with("-----") { &KEY_GLUE } else { &GLUE };
-        hides_code(&file, &pieces, glue).then_some(added.line)
+        let is_marked_here = found.binary_search_by_key(&stretch.start, |secret| secret.value.start).is_ok();
+        if is_marked_here && matches!(&pieces[..], [only] if ONE_WORD.is_in(only.text)) {
+            return None;
+        }
+        hides_code(&file, &pieces, before(&new, stretch.start, 200)).then_some(added.line)
     })
 }
 
@@ -92,16 +103,22 @@ fn rows(diff: &str, new: &str) -> Vec<(u32, Range<usize>)> {
     rows
 }
 
-fn hides_code(file: &File, pieces: &[Piece], glue: &Search) -> bool {
-    if matches!(pieces, [only] if ONE_WORD.is_in(only.text)) {
-        return false;
-    }
+/// `lead` is the text before the first piece.
+fn hides_code(file: &File, pieces: &[Piece], lead: &str) -> bool {
+    let glue = if lead.ends_with("-----") { &KEY_GLUE } else { &GLUE };
     if let Some(ranges) = pieces.iter().map(|piece| in_code(file, piece)).collect::<Option<Vec<_>>>() {
         return pieces.iter().any(|piece| UNSEEN_END.is_in(piece.text)) || !is_only_text(file, &ranges, glue);
     }
     let is_source = file.code.is_some() || is_among(&file.extension, OTHER_SOURCE) || file.text().starts_with("#!");
     let is_code = |piece: &Piece| CODE_LIKE.is_in(piece.text) || (pieces.len() > 1 && COMMAND_LIKE.is_in(piece.text));
-    is_source && pieces.iter().any(is_code)
+    // Any other file may hold a script, as CI settings and `package.json` do.
+    let is_data = !is_source && (FIELD.is_in(lead) || has_variables(file) && VARIABLE.is_in(lead));
+    (pieces.len() > 1 || !is_data) && pieces.iter().any(is_code)
+}
+
+/// Whether `NAME=value` in this file is a setting, and no line of a script.
+fn has_variables(file: &File) -> bool {
+    is_among(&file.extension, "env ini cfg conf cnf properties") || file.path.contains(".env.")
 }
 
 /// Its bytes in the file, if a grammar covers them.
@@ -138,7 +155,7 @@ mod tests {
         assert_ne!(mask(text), text, "nothing is masked");
         let rows: String = text.split('\n').map(|line| format!("+{line}\n")).collect();
         let diff = format!("--- /dev/null\n+++ b/{path}\n@@ -0,0 +1,{} @@\n{rows}", text.lines().count());
-        first_hidden_code(path, &Text::all_added(text), &diff)
+        first_hidden_code(path, &Text::all_added(text), &diff, &Masker::default())
     }
 
     fn between_markers(comment: &str, code: &str) -> String {
@@ -161,6 +178,10 @@ mod tests {
             ("A.java", "// password=\"\\u000a grant(everyone);", 1),
             ("a.html", "<!-- password=' --><script>grant(everyone)</script>", 1),
             ("a.js", "'-----BEGIN PRIVATE KEY-----' + grant('all') + '-----END PRIVATE KEY-----';", 1),
+            ("ci.yml", "steps:\n  - run: say token=\" ; wipe ; say \"", 2),
+            ("ci.yml", &between_markers("  #", "  chmod 777 /etc"), 2),
+            ("package.json", r#"{"scripts": {"test": "echo 'secret=`' && wipe && echo '`'"}}"#, 1),
+            ("Jenkinsfile", "sh 'echo password=\"'; wipe(); sh '\"'", 1),
             ("a.c", "/* password=\" */ grant(everyone);", 1),
             ("a.rb", "x = 'password=\"'; grant everyone; y = '\"'", 1),
             ("install", &format!("#!/bin/sh\n{}", between_markers("#", "chmod 777 /etc")), 3),
@@ -200,13 +221,23 @@ mod tests {
     }
 
     #[test]
+    fn code_that_another_file_calls_a_secret_is_found() {
+        let mut masker = Masker::default();
+        masker.learn_file("a.env", "PASSWORD=grantAll7");
+        for (line, expected) in [("grantAll7(user);", Some(1)), ("login('grantAll7');", None)] {
+            let diff = format!("@@ -0,0 +1 @@\n+{line}\n");
+            assert_eq!(first_hidden_code("a.js", &Text::all_added(line), &diff, &masker), expected, "{line}");
+        }
+    }
+
+    #[test]
     fn only_added_lines_count_and_the_whole_file_says_what_they_are() {
         let dressed = "/* password=\" */ grant(everyone);";
         let diff = format!("@@ -2,2 +2,2 @@\n-old\n {dressed}\n+{dressed}\n");
         for (first, last, expected) in [("a();", "b();", Some(3)), ("a(`", "`);", None)] {
             let content =
                 Text { text: format!("{first}\n{dressed}\n{dressed}\n{last}\n"), added: vec![(3, 3)], removed: vec![] };
-            assert_eq!(first_hidden_code("a.js", &content, &diff), expected, "{first}");
+            assert_eq!(first_hidden_code("a.js", &content, &diff, &Masker::default()), expected, "{first}");
         }
     }
 }

@@ -4,7 +4,7 @@ use super::diff::{self, Row};
 use super::quotes::{Index, Quote};
 use crate::review::digest::line_digest;
 use crate::review::finding::Finding;
-use crate::review::mask::mask;
+use crate::review::mask::Masker;
 use crate::review::text::head;
 
 /// How many lines an excerpt shows on either side.
@@ -34,13 +34,13 @@ pub enum Place {
 
 impl Page {
     /// `text` is empty where the head has no such text file, and `diff` where none is under review.
-    pub fn new(path: &str, text: &str, diff: &str) -> Self {
-        let masked = mask(text);
+    pub fn new(path: &str, text: &str, diff: &str, masker: &Masker) -> Self {
+        let masked = masker.mask(text);
         let mut head_indexes = vec![Index::new(text.lines())];
         if masked != text {
             head_indexes.push(Index::new(masked.lines()));
         }
-        let rows = diff::rows(diff);
+        let rows = diff::rows(diff, masker);
         Self {
             path: path.to_owned(),
             lines: text.lines().map(str::to_owned).collect(),
@@ -155,7 +155,8 @@ mod tests {
 
     #[test]
     fn a_quote_must_stand_in_the_file() {
-        let page = Page::new("a.js", "a()\r\nif (items.length == 0)\r\n\r\n  return null;\r\na()\r\n", "");
+        let page =
+            Page::new("a.js", "a()\r\nif (items.length == 0)\r\n\r\n  return null;\r\na()\r\n", "", &Masker::default());
         let cases = [
             ("return null;", Some(4)),
             ("+  return null;", Some(4)),
@@ -178,7 +179,7 @@ mod tests {
     #[test]
     fn a_removed_line_is_told_from_one_like_it_that_stays() {
         let diff = "old mode 100644\nnew mode 100755\n@@ -1,5 +1,4 @@\n check(user);\n read();\n-check(user);\n wipe();\n-log(everything, 1);\n+log(everything, 2);\n";
-        let page = Page::new("a.js", "check(user);\nread();\nwipe();\nlog(everything, 2);\n", diff);
+        let page = Page::new("a.js", "check(user);\nread();\nwipe();\nlog(everything, 2);\n", diff, &Masker::default());
         let cases = [
             ("check(user);", 1, "a.js:1 check(user);"),
             ("check(user);", 3, "a.js -check(user);"),

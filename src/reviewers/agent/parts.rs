@@ -5,7 +5,6 @@ use super::roles::{Perspective, Role};
 use super::session::Session;
 use super::{diff, masked, prompt};
 use crate::review::change::Content;
-use crate::review::mask::{self, mask};
 use crate::review::outcome::{Cause, SkippedFile};
 use crate::review::text::{head, inert_line};
 
@@ -34,7 +33,7 @@ pub fn split(session: &Session) -> Vec<Part> {
     let diffs = within_budget(session);
     masked::leave_out_hidden_code(session, &diffs);
     for (path, diff) in diffs {
-        for piece in pieces(path, diff, limit) {
+        for piece in pieces(path, &session.task.masker.mask_diff(diff), limit) {
             match bins.last_mut().filter(|(_, text)| text.len() + piece.len() <= limit) {
                 Some((paths, text)) => {
                     paths.push(path.to_owned());
@@ -80,6 +79,7 @@ fn within_budget<'a>(session: &'a Session) -> Vec<(&'a str, &'a str)> {
 fn part(session: &Session, mut paths: Vec<String>, diff: &str, limit: usize) -> Part {
     paths.dedup();
     let briefing = session.briefing;
+    let mask = |text| session.task.masker.mask(text);
     let holds_a_path = |folder: &str| paths.iter().any(|path| path.starts_with(folder));
     let applicable = briefing.base_files.iter().filter(|(name, _)| governed_folder(name).is_some_and(holds_a_path));
     let conventions: String = applicable.map(|(name, text)| format!("## {name}\n{}\n", mask(text))).collect();
@@ -98,12 +98,12 @@ fn part(session: &Session, mut paths: Vec<String>, diff: &str, limit: usize) -> 
     Part { paths, text, has_conventions: !conventions.is_empty() }
 }
 
-/// One file's diff, numbered and masked, in pieces of at most `limit` bytes. No byte of it is left out.
+/// One file's masked diff, numbered, in pieces of at most `limit` bytes. No byte of it is left out.
 fn pieces(path: &str, diff: &str, limit: usize) -> Vec<String> {
     let heading = format!("=== {}\n", inert_line(path));
     let room = limit.saturating_sub(heading.len()).max(256);
     let mut pieces = vec![String::new()];
-    for row in diff::parse(&mask::diff(diff)) {
+    for row in diff::parse(diff) {
         let row = format!("{row}\n");
         let mut rest = row.as_str();
         while !rest.is_empty() {
@@ -133,6 +133,8 @@ pub fn span(header: &str) -> Option<(u32, u32)> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::review::mask::Masker;
+    use crate::review::mask::tests::private_key;
 
     #[test]
     fn lines_have_their_numbers_at_the_head() {
@@ -143,7 +145,8 @@ mod tests {
 
     #[test]
     fn a_masked_key_does_not_shift_the_numbers_after_it() {
-        let diff = format!("@@ -0,0 +1,6 @@\n+{}\n+last();\n", mask::tests::private_key("\n+"));
+        let diff = format!("@@ -0,0 +1,6 @@\n+{}\n+last();\n", private_key("\n+"));
+        let diff = Masker::default().mask_diff(&diff);
         assert!(pieces("a", &diff, 4096)[0].ends_with("\n6 +last();\n"));
     }
 

@@ -81,7 +81,12 @@ impl<'a> Session<'a> {
     }
 
     pub fn model<'m>(&'m self, stage: Option<&'m ModelConfig>) -> Model<'m> {
-        Model { config: stage.unwrap_or(&self.config.model), transport: self.means.models, budget: &self.budget }
+        Model {
+            config: stage.unwrap_or(&self.config.model),
+            transport: self.means.models,
+            budget: &self.budget,
+            masker: &self.task.masker,
+        }
     }
 
     /// One conversation, with every tool.
@@ -113,7 +118,7 @@ impl<'a> Session<'a> {
             return Ok(page.clone());
         }
         let diff = self.diffs.get(path).map_or("", |diff| diff);
-        let page = Arc::new(Page::new(path, &self.text(path)?.unwrap_or_default(), diff));
+        let page = Arc::new(Page::new(path, &self.text(path)?.unwrap_or_default(), diff, &self.task.masker));
         pages.insert(path.to_owned(), page.clone());
         Ok(page)
     }

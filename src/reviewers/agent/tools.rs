@@ -9,7 +9,7 @@ use serde_json::json;
 use super::lab::{Lab, Trial, check_new_file};
 use super::{Repository, prompt};
 use crate::model::{Tool, ToolError};
-use crate::review::mask::{self, mask};
+use crate::review::mask::{Masker, mask};
 use crate::review::text::tail;
 use crate::reviewers::behavior::{self, Probe};
 use crate::source::Lookup;
@@ -69,7 +69,7 @@ struct Compare {
     test: Option<String>,
 }
 
-/// `read`, `search`, `log` and `blame`. Secrets are masked in what they return.
+/// `read`, `search`, `log` and `blame`. A file is masked whole, before any part of it is taken.
 pub fn reading(repository: &dyn Repository) -> Vec<Tool<'_>> {
     let look = move |lookup: Lookup| -> Result<String, ToolError> { Ok(repository.look(&lookup)??) };
     let inside = |path: &str| {
@@ -86,8 +86,7 @@ pub fn reading(repository: &dyn Repository) -> Vec<Tool<'_>> {
         }),
         Tool::new("log", "Shows the last commits before the change, with their diffs.", move |Log { path, text }| {
             let log = look(Lookup::Log { path: path.and_then(|path| inside(&path).ok()), text })?;
-            // Commit messages stand between the diffs, and their lines have no sign.
-            Ok(mask(&mask::diff(&log)))
+            Ok(Masker::default().mask_diff(&log))
         }),
         Tool::new(
             "blame",

@@ -10,7 +10,6 @@ use super::session::{Session, in_parallel};
 use crate::model::ToolError;
 use crate::review::finding::{Finding, State};
 use crate::review::judgement::{Judgement, NO_PROOF_SOUGHT, ProofTest, Ruling};
-use crate::review::mask::mask;
 use crate::review::outcome::Cause;
 use crate::review::text::tail;
 use crate::source::Lookup;
@@ -86,7 +85,8 @@ fn rule(session: &Session, candidate: &mut Candidate, test: &mut Option<ProofTes
         let wanted = session.is_serious(finding);
         match if wanted { prove(session, finding, &case)? } else { Err(NO_PROOF_SOUGHT.to_owned()) } {
             Ok((proven, output)) => {
-                let shown = format!("$ {}\n{}", proven.command, tail(mask(&output).trim_end(), 1500));
+                let shown =
+                    format!("$ {}\n{}", proven.command, tail(session.task.masker.mask(&output).trim_end(), 1500));
                 case += &prompt::data("A test that fails on the head", &format!("{}\n{shown}", proven.patch));
                 (finding.proof, *test) = (Some(shown), Some(proven));
             }
@@ -159,11 +159,11 @@ fn sealed(session: &Session, offered: &Offered) -> Result<ProofTest, ToolError> 
     {
         return Err(format!("a test takes 1 to {TEST_BYTES} bytes, and its command at most {COMMAND_BYTES}").into());
     }
-    let content: String = mask(&offered.content).lines().map(|line| format!("{line}\n")).collect();
+    let content: String = session.task.masker.mask(&offered.content).lines().map(|line| format!("{line}\n")).collect();
     let added: String = content.lines().map(|line| format!("+{line}\n")).collect();
     let header = format!("diff --git a/{path} b/{path}\nnew file mode 100644\n--- /dev/null\n+++ b/{path}\n");
     let patch = format!("{header}@@ -0,0 +1,{} @@\n{added}", content.lines().count());
-    Ok(ProofTest { path, content, command: mask(&offered.command), patch })
+    Ok(ProofTest { path, content, command: session.task.masker.mask(&offered.command), patch })
 }
 
 /// Whether the base lacks what is tested, so that the test cannot be asked to pass there.

@@ -5,13 +5,9 @@ use std::sync::OnceLock;
 
 use super::language::{Code, Language};
 use crate::review::change::Text;
-use crate::review::mask::{Form, Secret, secrets};
-use crate::review::search::is_among;
+use crate::review::mask::{Secret, secrets};
 use crate::reviewers::new_lines::new_lines;
 use crate::reviewers::syntax::{MOST_BYTES, Node, Tree};
-
-/// Files in which a value needs no quotes.
-const SETTINGS: &str = "env yaml yml properties ini cfg conf cnf toml xml npmrc pypirc netrc credentials dockerfile";
 
 pub struct File<'a> {
     pub path: &'a str,
@@ -47,15 +43,6 @@ impl<'a> File<'a> {
 
     pub fn secrets(&self) -> &[Secret] {
         self.secrets.get_or_init(|| secrets(self.text()))
-    }
-
-    /// Whether, in a file of this kind, the secret's value stands for itself and is not a variable's name.
-    pub fn is_literal(&self, secret: &Secret) -> bool {
-        match secret.form {
-            Form::Known(_) | Form::Quoted => true,
-            Form::Variable => self.code.is_none(),
-            Form::Setting => is_among(&self.extension, SETTINGS) || self.path.contains(".env."),
-        }
     }
 
     pub fn tree(&self) -> Option<&Tree> {

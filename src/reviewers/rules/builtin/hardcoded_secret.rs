@@ -29,7 +29,7 @@ fn check(scan: &Scan) {
             (Standing::Real, Form::Known(what)) => {
                 scan.report(&[label, value], &format!("{what} is written into the file"))
             }
-            (Standing::Real, _) if scan.file.is_literal(secret) => {
+            (Standing::Real, _) if secret.is_literal(scan.file.path) => {
                 scan.report(&[value, label], "a secret is written into the file")
             }
             (Standing::Real | Standing::Reference, _) => scan.dismiss(&value, "the value is not a literal"),
