@@ -245,6 +245,19 @@ impl Workspace {
     }
 }
 
+/// Unmounting an overlay flushes the whole file system under it. With only the shim left, nobody need wait for that.
+impl Drop for Workspace {
+    fn drop(&mut self) {
+        if self.tenancy.as_ref().is_none_or(|tenancy| tenancy.layers.is_empty()) {
+            return;
+        }
+        self.channel.deadline = Instant::now();
+        if self.kill_others().is_ok() {
+            self.tenancy.iter_mut().for_each(Tenancy::kill);
+        }
+    }
+}
+
 fn answered<T>(reply: io::Result<Reply<T>>, action: &str) -> Result<T, Cause> {
     let failed =
         |error: String| Cause::new("WorkspaceFailed", format!("cannot {action}: {}", text::head(&error, 4096)));

@@ -110,6 +110,12 @@ impl Tenancy {
         Ok((OwnedFd::from(listener).into(), self.door.join("proxy").to_string_lossy().into_owned()))
     }
 
+    pub fn kill(&mut self) {
+        for (_, mut process) in self.processes.drain(..) {
+            let _ = (process.kill(), process.wait());
+        }
+    }
+
     fn spawn(&mut self, name: &str, mut command: Command) -> io::Result<()> {
         // Out of reach of Ctrl-C, so that a shim always learns of our end from its channel and cleans up.
         let process = command.stderr(self.log(name)?).process_group(0).spawn()?;
@@ -139,8 +145,6 @@ impl Drop for Tenancy {
         if self.processes.len() == 1 {
             self.await_workload();
         }
-        for (_, process) in &mut self.processes {
-            let _ = (process.kill(), process.wait());
-        }
+        self.kill();
     }
 }
