@@ -4,6 +4,7 @@ mod access;
 mod agent;
 mod api;
 mod behavior;
+mod caches;
 mod cleanup;
 mod failures;
 mod faults;

@@ -209,6 +209,9 @@ fn two_gateways_share_an_s3_store_and_a_daily_budget_and_fail_closed_without_it(
     assert_says(&team.cli(&["explain", "search"]).stdout, "from the archive");
     assert_says(&bucket.call("GET", "").unwrap(), &format!("records/{}/search-", team.namespace));
 
+    let mut project = crate::caches::Project::large(&team);
+    assert_eq!(project.mark(), project.mark());
+
     let agent = json!({"role": "description", "model": {"api": "openai", "name": "m", "url": model.url("openai")}});
     let review = |team: &Team, name: &str| {
         let reviewers = json!([{"name": "bugs", "agent": agent}]);
