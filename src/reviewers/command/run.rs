@@ -68,7 +68,8 @@ fn by_report(
     output: &mut Option<String>,
 ) -> Result<Run<Entry>, Cause> {
     let (code, bytes) = run_for_report(config.path.as_deref(), script, workspace, output)?;
-    let report = bytes.and_then(|bytes| report::read(config.format, &bytes)).map_err(|why| {
+    let report = bytes.and_then(|bytes| report::read(config.format, &bytes));
+    let report = report.map(|report| report.with_exit_code(code)).map_err(|why| {
         let format = format!("{:?}", config.format).to_lowercase();
         let place = config.path.as_ref().map_or("on standard output".to_owned(), |path| format!("in {path}"));
         let why = workspace.portable(&why);
