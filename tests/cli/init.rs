@@ -115,6 +115,13 @@ fn a_workspace_is_one_project_with_its_own_manager_and_linters() {
 }
 
 #[test]
+fn a_step_that_needs_the_network_is_left_out_of_the_tests() {
+    let package = r#"{"scripts": {"test": "npm run unit", "unit": "TZ=UTC tape", "posttest": "npx 'npm@>=10' audit"}}"#;
+    let reviewers = reviewers_for(&[("package.json", package)], &["not covered: `npx 'npm@>=10' audit` is left out"]);
+    assert!(script(&reviewers["node-tests"]).ends_with("$PATH\"\nTZ=UTC tape"));
+}
+
+#[test]
 fn python_dependencies_come_from_wherever_the_project_lists_them() {
     let extras = "[project]\nname = 'a'\noptional-dependencies = {tests = [], cli = [], docs = []}\n";
     let poetry = "[tool.poetry]\ndependencies = {}\ngroup = {test = {}, docs = {}}\n";

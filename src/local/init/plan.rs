@@ -12,8 +12,9 @@ use crate::review::policy::{Policy, Reviewer};
 use crate::review::search::is_among;
 use crate::review::text::{count, some_of};
 
-/// With up to five checks each, these fit in a policy.
 const MOST_PROJECTS: usize = 12;
+/// With this many, one more project's checks still fit in a policy.
+const MOST_CHECKS: usize = 56;
 const MOST_DEPTH: usize = 3;
 /// A project under one of these is an example, a fixture or somebody else's.
 const NOT_OURS: &str = "example examples sample samples demo demos doc docs test tests testdata fixture fixtures \
@@ -37,7 +38,8 @@ impl Plan {
         found.sort_by_key(|(_, folder)| folder.prefix.matches('/').count());
         let mut left_out = Vec::new();
         for &(ecosystem, folder) in &found {
-            if plan.projects.len() == MOST_PROJECTS {
+            let checks: usize = plan.projects.iter().map(|project| project.checks.len()).sum();
+            if plan.projects.len() == MOST_PROJECTS || checks > MOST_CHECKS {
                 left_out.push(folder.describe());
                 continue;
             }
@@ -47,7 +49,10 @@ impl Plan {
             }
         }
         if !left_out.is_empty() {
-            plan.gaps.push(format!("only {MOST_PROJECTS} projects are set up, and not {}", some_of(&left_out)));
+            plan.gaps.push(format!(
+                "there are too many projects for one policy: {} must be added by hand",
+                some_of(&left_out)
+            ));
         }
         plan.gaps.extend(code_outside(&found, files.root()));
         plan.make_names_distinct();

@@ -94,7 +94,7 @@ fn base(root: &Path) -> anyhow::Result<(Source, String)> {
 }
 
 fn try_check(check: &mut Check, workspace: &WorkspaceConfig, review: &dyn Fn(Reviewer) -> Outcome) -> Trial {
-    let mut outcome = review(counting_everything(check.reviewer(workspace)));
+    let mut outcome = first_run(check, workspace, review);
     let status = match (check.kind.clone(), outcome.cause.clone()) {
         (Kind::Linter(_), Some(cause)) if TOOL_FAULTS.contains(&cause.reason.as_str()) => {
             check.is_required = false;
@@ -109,7 +109,7 @@ fn try_check(check: &mut Check, workspace: &WorkspaceConfig, review: &dyn Fn(Rev
         (Kind::Tests(fallbacks), None) => {
             let passing = fallbacks.into_iter().find_map(|fallback| {
                 let outcome = review(Check { run: fallback.run.clone(), ..check.clone() }.reviewer(workspace));
-                (outcome.is_complete() && outcome.findings.is_empty()).then_some((fallback, outcome))
+                passes(&outcome).then_some((fallback, outcome))
             });
             match passing {
                 Some((fallback, passed)) => {
@@ -128,9 +128,22 @@ fn try_check(check: &mut Check, workspace: &WorkspaceConfig, review: &dyn Fn(Rev
     Trial { reviewer: check.name.clone(), status, time, output: outcome.output }
 }
 
-fn counting_everything(mut reviewer: Reviewer) -> Reviewer {
+/// A linter's outcome has all its findings, though they are old.
+fn first_run(check: &Check, workspace: &WorkspaceConfig, review: &dyn Fn(Reviewer) -> Outcome) -> Outcome {
+    let mut reviewer = check.reviewer(workspace);
+    // What `keep` holds serves only the very reviewer that built it, and the first review should find it there.
+    if matches!(check.kind, Kind::Linter(_)) && !workspace.keep.is_empty() {
+        let outcome = review(reviewer.clone());
+        if passes(&outcome) {
+            return outcome;
+        }
+    }
     if let Some(report) = reviewer.command.as_mut().and_then(|command| command.report.as_mut()) {
         report.filter = Some(ReportFilter::All);
     }
-    reviewer
+    review(reviewer)
+}
+
+fn passes(outcome: &Outcome) -> bool {
+    outcome.is_complete() && outcome.findings.is_empty()
 }

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use crate::local::init::folder::entries;
-use crate::review::search::is_among;
+use crate::review::search::{Search, is_among};
 
 /// Programs that read the code and run none of it.
 const STATIC_CHECKS: &str = "eslint xo standard oxlint oxfmt biome prettier jshint tslint stylelint markdownlint tsd \
@@ -12,6 +12,8 @@ const GIT_HOOK_INSTALLERS: &str = "husky simple-git-hooks lefthook";
 const MANAGERS: &str = "npm pnpm yarn";
 /// Scripts may call each other in a circle.
 const MOST_CALLS: usize = 64;
+
+static VARIABLE: Search = Search::new(&["="], r"^\w+=");
 
 #[derive(Clone, Copy)]
 pub struct Scripts<'a>(&'a Value);
@@ -84,7 +86,7 @@ fn split(script: &str) -> Vec<Step<'_>> {
 
 impl<'a> Step<'a> {
     fn new(text: &'a str) -> Self {
-        let is_launcher = |word: &String| word.contains('=') || is_among(word, "npx cross-env");
+        let is_launcher = |word: &String| VARIABLE.is_in(word) || is_among(word, "npx cross-env");
         Self { text: text.trim(), words: shlex::split(text).into_iter().flatten().skip_while(is_launcher).collect() }
     }
 
