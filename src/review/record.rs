@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::change::{Commits, Manifest, Size};
 use super::conclusion::{ReviewerRow, Standing};
 use super::finding::{Finding, FindingScope, State};
+use super::mask::Masker;
 use super::outcome::{Cause, fitting};
 use super::policy::Policy;
 use super::terms::Terms;
@@ -79,6 +80,21 @@ pub struct PastPolicy {
     pub digest: String,
     /// The policy, with its includes resolved.
     pub policy: Policy,
+}
+
+impl PastPolicy {
+    /// A record outlives its policy's file, so it keeps no secret of a workspace's variables.
+    pub fn new(digest: String, mut policy: Policy) -> Self {
+        for workspace in policy.reviewers.iter_mut().filter_map(|reviewer| reviewer.workspace.as_mut()) {
+            let of_services = workspace.services.iter_mut().flat_map(|service| &mut service.env);
+            for (name, value) in workspace.env.iter_mut().chain(of_services) {
+                let mut masker = Masker::default();
+                masker.learn_variable(name, value);
+                *value = masker.mask_values(value);
+            }
+        }
+        Self { digest, policy }
+    }
 }
 
 /// A finding and its history.

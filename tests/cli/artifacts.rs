@@ -46,7 +46,7 @@ fn what_is_too_large_is_named_and_costs_no_verdict() {
 fn a_folder_with_other_files_is_never_written_to() {
     project("true", "[a]").run("review --artifacts .").expect(2, &["holds other files"]);
     let repo = Repo::with_policy("reviewers: [{name: rules, rules: {}, artifacts: [a]}]");
-    repo.run("validate").expect(2, &["artifacts", "only a `command`"]);
+    repo.run("validate").expect(2, &["artifacts", "leaves files"]);
 }
 
 #[test]

@@ -161,7 +161,7 @@ impl Round<'_> {
         let policy = digest(self.policy, 16);
         let mut policies = self.record.policies.clone();
         if policies.iter().all(|known| known.digest != policy) {
-            policies.push(PastPolicy { digest: policy.clone(), policy: self.policy.clone() });
+            policies.push(PastPolicy::new(policy.clone(), self.policy.clone()));
         }
         let round = PastRound {
             number: conclusion.round,
