@@ -114,7 +114,7 @@ static ALL: [&Language; 27] = [
 
 /// In any language: tests, their data and their snapshots.
 const TESTS: &str = "{test,tests,spec,specs,__tests__,__mocks__,__snapshots__,__fixtures__,testdata,e2e}/** \
-                     {fixtures,snapshots,golden,testutil,testutils}/** *.{snap,snapshot,ambr,golden} \
+                     {testutil,testutils}/** *.{snap,snapshot,ambr,golden} \
                      {test,tests}[._-]* *[._-]{test,tests}[._-]* *[.-]spec.* *_spec.{rb,js,ts} *{Test,Tests}.*";
 /// Steer tools of any language. Linters pass over what the ignore files name.
 const SETTINGS: &str = "Makefile makefile GNUmakefile *.mk justfile Justfile Taskfile.yml Taskfile.yaml .gitignore \
@@ -150,7 +150,9 @@ impl Language {
 /// Whether the path is named as a test, or as a test's data.
 pub fn is_test(path: &str) -> bool {
     static NAMES: LazyLock<GlobSet> = LazyLock::new(|| at_any_depth(TESTS, |language| language.tests));
-    NAMES.is_match(path)
+    // Code in such a folder may well be the product's.
+    let is_in_a_data_folder = path.split('/').any(|name| ["fixtures", "snapshots", "golden"].contains(&name));
+    NAMES.is_match(path) || (is_in_a_data_folder && Language::of(path).is_none())
 }
 
 /// Whether the path is named as the settings of a test runner, a linter or a package manager.

@@ -81,14 +81,14 @@ impl<'a> Crossed<'a> {
                 break;
             }
             let before = self.listing.tests.len();
-            let more = self.again(bench, &left)?;
-            self.listing.tests.extend(more.tests.into_iter().filter(|(id, _)| left.contains(id)));
+            let mut more = self.again(bench, &left)?;
+            self.listing.tests.extend(left.iter().filter_map(|id| more.tests.remove_entry(id)));
             is_cut_short = self.listing.tests.len() > before;
         }
         Ok(())
     }
 
-    pub fn again(&self, bench: &mut Bench, tests: &[TestId]) -> Result<Listing, Cause> {
+    fn again(&self, bench: &mut Bench, tests: &[TestId]) -> Result<Listing, Cause> {
         let run = bench.run(self.side.other(), &[&self.overlay], Selection::Tests(tests))?;
         Ok(Listing::of(&run, bench.suite.script))
     }

@@ -68,9 +68,9 @@ pub fn edited<'a>(table: &Table<'a>) -> impl Iterator<Item = &'a TestResult> {
 }
 
 /// For the broken tests that lose more than one assertion: how many of them fail on the head's code.
-pub fn count_old(bench: &mut Bench, table: &Table) -> Result<Counts, Cause> {
+pub fn count_old<'a>(bench: &mut Bench, table: &Table<'a>) -> Result<Counts, Cause> {
     let Some(crossed) = table.old_on_head else { return Ok(Counts::new()) };
-    let loses_several = |old: &TestResult| {
+    let loses_several = |old: &'a TestResult| {
         let candidates = table.successors.candidates(old);
         candidates.first().is_some_and(|new| table.assertions_lost(old, Some(new)) > 1)
     };

@@ -1,5 +1,6 @@
 //! Finds what became of each of the base's tests: the same test, moved, renamed, or a row of the same table.
 
+use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::definitions::{own_name, without_parameters};
@@ -18,7 +19,8 @@ pub struct Successors<'a> {
     same: BTreeMap<&'a TestId, &'a TestResult>,
     /// The head's tests that continue none of the base's by name, by file.
     new: BTreeMap<&'a str, Vec<&'a TestResult>>,
-    head: &'a Listing,
+    /// The head's passing rows of each table, by its file and its name.
+    rows: BTreeMap<(&'a str, Vec<String>), Vec<&'a TestResult>>,
 }
 
 impl<'a> Successors<'a> {
@@ -48,7 +50,13 @@ impl<'a> Successors<'a> {
         for test in by_own_name.into_values().flatten() {
             new.entry(test.id.file.as_str()).or_default().push(test);
         }
-        Self { edits, same, new, head }
+        let mut rows = BTreeMap::<_, Vec<_>>::new();
+        for test in head.with(Status::Passed) {
+            if let Some(table) = table_of(test, Side::Head, edits) {
+                rows.entry((test.id.file.as_str(), table)).or_default().push(test);
+            }
+        }
+        Self { edits, same, new, rows }
     }
 
     pub fn same(&self, old: &TestResult) -> Option<&'a TestResult> {
@@ -62,14 +70,14 @@ impl<'a> Successors<'a> {
     }
 
     /// The passing tests that may be the old one in a new form, the likeliest first.
-    pub fn candidates(&self, old: &TestResult) -> Vec<&'a TestResult> {
+    pub fn candidates(&self, old: &'a TestResult) -> Vec<&'a TestResult> {
         let same = self.same(old);
         if same.is_some_and(|same| same.status != Status::Passed) {
             return Vec::new();
         }
         let mut candidates = Vec::from_iter(same);
-        let mut rows = self.rows_of_its_table(old);
-        rows.sort_by(|a, b| name_likeness(old, b).total_cmp(&name_likeness(old, a)));
+        let mut rows = self.rows_of_its_table(old).to_vec();
+        rows.sort_by_cached_key(|row| Reverse(name_likeness(old, row).to_bits()));
         candidates.extend(rows);
         if same.is_none() {
             candidates.extend(self.new_candidates(old));
@@ -86,23 +94,10 @@ impl<'a> Successors<'a> {
     }
 
     /// A row's name holds its values or its position, so any row may continue it.
-    fn rows_of_its_table(&self, old: &TestResult) -> Vec<&'a TestResult> {
+    pub fn rows_of_its_table(&self, old: &'a TestResult) -> &[&'a TestResult] {
         let file = self.edits.path_at_head(&old.id.file);
-        let table = self.table(Side::Base, old);
-        let first = TestId { file: file.to_owned(), names: Vec::new() };
-        let in_file = self.head.tests.range(first..).map(|(_, test)| test).take_while(|test| test.id.file == file);
-        let rows = in_file.filter(|test| test.status == Status::Passed);
-        rows.filter(|test| table.is_some() && self.table(Side::Head, test) == table).collect()
-    }
-
-    /// What the rows of a table share. `None` for a test that stands alone.
-    fn table(&self, side: Side, test: &TestResult) -> Option<Vec<String>> {
-        let (own, outer) = test.id.names.split_last()?;
-        let written = match self.edits.form(side, test) {
-            Some(form) => form.definition.name.as_str(),
-            None => without_parameters(own),
-        };
-        (written != own).then(|| [outer, &[written.to_owned()]].concat())
+        let rows = table_of(old, Side::Base, self.edits).and_then(|table| self.rows.get(&(file, table)));
+        rows.map_or(&[], Vec::as_slice)
     }
 
     /// `None` unless the name is alike in the same file, or the text is alike anywhere.
@@ -115,6 +110,16 @@ impl<'a> Successors<'a> {
         };
         (by_name >= LIKE_NAME || by_text >= LIKE_TEXT).then_some(by_name + by_text)
     }
+}
+
+/// What the rows of a table share. `None` for a test that stands alone.
+fn table_of(test: &TestResult, side: Side, edits: &Edits) -> Option<Vec<String>> {
+    let (own, outer) = test.id.names.split_last()?;
+    let written = match edits.form(side, test) {
+        Some(form) => form.definition.name.as_str(),
+        None => without_parameters(own),
+    };
+    (written != own).then(|| [outer, &[written.to_owned()]].concat())
 }
 
 fn name_likeness(old: &TestResult, new: &TestResult) -> f64 {

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::crossed::{Crossed, Fate};
+use super::definitions::Form;
 use super::edits::Edits;
 use super::listing::{Listing, evidence};
 use super::runner::{Status, TestId, TestResult};
@@ -61,6 +62,11 @@ impl<'a> Table<'a> {
                 Fate::Passed | Fate::NotRun => self.sound_case(old, &mut taken),
             });
         }
+        // The rows of a table share one text, which is not worth two findings.
+        let written_at = |case: &Case<'a>| Some((&case.old.id.file, self.edits.form(Side::Base, case.old)?.definition.lines));
+        let weakened = cases.iter().filter(|case| case.rule == TestRule::Weakened);
+        let weakened: BTreeSet<_> = weakened.filter_map(written_at).collect();
+        cases.retain(|case| case.rule != TestRule::Dropped || written_at(case).is_none_or(|at| !weakened.contains(&at)));
         cases
     }
 
@@ -84,6 +90,9 @@ impl<'a> Table<'a> {
         candidates.retain(|new| !taken.contains(&new.id));
         if let Some(&new) = candidates.iter().find(|new| matches!(fate(new), Fate::Failed(_))) {
             taken.insert(&new.id);
+            if self.edits.form(Side::Base, old).zip(self.edits.form(Side::Head, new)).is_some_and(is_inverted) {
+                return case(TestRule::Weakened, Some(new), "it is now expected to fail");
+            }
             let checks_less = match (old_counts.get(&old.id), new_counts.get(&new.id)) {
                 (Some(before), Some(after)) => after < before,
                 (Some(1), None) => false,
@@ -119,7 +128,7 @@ impl<'a> Table<'a> {
         if let Some(skipped) = self.successors.same(old).filter(|new| new.status == Status::Skipped) {
             return case(TestRule::Weakened, Some(skipped), "it is now skipped, or expected to fail");
         }
-        let candidates = self.successors.candidates(old);
+        let candidates = self.successors.same(old).map_or_else(|| self.successors.candidates(old), |new| vec![new]);
         let Some(new) = candidates.iter().copied().find(|new| !taken.contains(&new.id)) else {
             return if candidates.is_empty() { case(if_gone, None, "it is gone") } else { None };
         };
@@ -146,8 +155,9 @@ impl<'a> Table<'a> {
             };
         }
         if same.is_none() {
-            let mut replacements = self.successors.new_beside(old).chain(self.successors.new_candidates(old));
-            if let Some(new) = replacements.find(|new| !taken.contains(&new.id)) {
+            let is_free = |new: &&TestResult| !taken.contains(&new.id);
+            let elsewhere = || self.successors.new_candidates(old).into_iter().find(is_free);
+            if let Some(new) = self.successors.new_beside(old).find(is_free).or_else(elsewhere) {
                 taken.insert(&new.id);
                 return None;
             }
@@ -164,12 +174,12 @@ impl<'a> Table<'a> {
     }
 
     /// Whether it did not run on the head, though its file and data are as they were.
-    fn is_left_out(&self, old: &TestResult) -> bool {
+    fn is_left_out(&self, old: &'a TestResult) -> bool {
         let ran = self.successors.same(old).is_some_and(|new| new.status == Status::Passed);
         let is_edited =
             self.edits.changed.contains(&old.id.file) || old.id.file.is_empty() && self.edits.touches_tests();
         // The rows of a table may come from the code, or from the tests' data.
-        let is_a_lost_row = self.successors.same(old).is_none() && !self.successors.candidates(old).is_empty();
+        let is_a_lost_row = self.successors.same(old).is_none() && !self.successors.rows_of_its_table(old).is_empty();
         let is_a_datas_test = self.edits.touches_test_data && self.successors.same(old).is_none();
         !ran && !is_edited && !is_a_lost_row && !is_a_datas_test
     }
@@ -200,4 +210,11 @@ impl<'a> Table<'a> {
         let new = new.and_then(|new| self.edits.form(Side::Head, new));
         self.edits.form(Side::Base, old).map_or(0, |old| old.assertions_lost_in(new))
     }
+}
+
+/// Whether the new form keeps the old assertions, and expects one of them to fail.
+fn is_inverted((old, new): (Form, Form)) -> bool {
+    let is_added = |mark: &&str| new.text().contains(mark) && !old.text().contains(mark);
+    let keeps_assertions = !old.definition.assertions.is_empty() && old.assertions_lost_in(Some(new)) == 0;
+    keeps_assertions && ["should_panic", "AssertionError"].iter().any(is_added)
 }
