@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::sync::Once;
 
-use reviewrun::review::verdict::Verdict::{MustFix, Pass};
+use reviewrun::review::verdict::Verdict::{MustFix, NeedsHuman, Pass};
 use serde_json::{Value, json};
 
 use crate::harness::*;
@@ -53,6 +53,39 @@ fn cargo_test() {
     let run = test_suite(&team, &repo, "rust", "cargo fetch --locked", json!({"run": "cargo test --locked"}));
     run.ends(Pass);
     assert_says(&run.report("tests").outcome.output.unwrap(), "test adds ... ok");
+}
+
+#[test]
+fn a_test_that_is_bent_to_a_bug_needs_a_person_in_each_language() {
+    let cases = [
+        ("node", "npm ci", "npm test", ["cart.js", "cart.test.js"], ("strictEqual(", "ok(")),
+        ("python", "pip install -r requirements.txt", "pytest", ["cart.py", "test_cart.py"], ("== 10", "> 0")),
+        ("rust", "cargo fetch --locked", "cargo test --locked", ["src/lib.rs"; 2], ("assert_eq!(", "_ = (")),
+    ];
+    for (toolchain, setup, script, [code, tests], (strict, loose)) in cases {
+        let team = Team::new();
+        let repo = project(toolchain, ("notes.md", "More.\n"));
+        repo.write(code, repo.read(code).replace(" * ", " - "));
+        repo.write(tests, repo.read(tests).replace(strict, loose)).commit();
+        let workspace = json!({"image": image(toolchain), "setup": setup, "setupHosts": ["packages.example"]});
+        let policy = json!({"reviewers": [{"name": "tests", "tests": {"run": script}, "workspace": workspace}]});
+        let run = team.start("run", json!({"source": topic_of(&team.publish("app", &repo)), "policy": policy}));
+        let rules: Vec<_> = run.ends(NeedsHuman).findings.into_iter().map(|finding| finding.rule).collect();
+        assert_eq!(rules, ["test-weakened"], "{toolchain}");
+    }
+}
+
+#[test]
+fn a_linters_finding_counts_if_the_base_lacks_it() {
+    let team = Team::new();
+    let repo = Repo::new();
+    repo.write("names", "a\n").write("uses", "a\nold\n").branch_off("topic");
+    repo.write("names", "b\n").commit();
+    let lint = "grep -vnxf names uses | sed 's/:/: error: undefined name /; s/^/.\\/uses:/'";
+    let reviewer = with(command("lint", lint), json!({"command": {"report": {"format": "text"}}}));
+    let spec = json!({"source": topic_of(&team.publish("app", &repo)), "policy": {"reviewers": [reviewer]}});
+    let found: Vec<_> = team.start("run", spec).ends(MustFix).findings.iter().map(|found| found.location()).collect();
+    assert_eq!(found, [Some("uses:1".to_owned())]);
 }
 
 #[test]

@@ -14,15 +14,14 @@ use crate::source::{self, Lookup, Source};
 pub struct Expectations(BTreeSet<String>);
 
 impl Expectations {
-    /// `paths` are the files that one repair edited. Putting back what the base has changes no expectation.
+    /// `paths` are the files that one repair edited.
     pub fn note_edits(&mut self, paths: &[String], before: &Source, after: &Source) -> source::Result<()> {
         for path in paths {
-            let read = |source: &Source, at_base| source.look(&Lookup::Read { path: path.clone(), at_base });
-            let [old, new, at_base] = [read(before, false)?, read(after, false)?, read(after, true)?].map(Result::ok);
-            let is_in_the_change = after.manifest().files.iter().any(|file| file.path == *path);
-            if !is_in_the_change || (new.is_some() && !edits_the_tests(path, at_base.as_deref(), new.as_deref())) {
-                self.0.remove(path);
-            } else if edits_the_tests(path, old.as_deref(), new.as_deref()) {
+            let read = |source: &Source| source.look(&Lookup::Read { path: path.clone(), at_base: false });
+            let [old, new] = [read(before)?, read(after)?].map(Result::ok);
+            // An ignored file is on neither side of the review.
+            let is_reviewed = |source: &Source| source.manifest().files.iter().any(|file| file.path == *path);
+            if (is_reviewed(before) || is_reviewed(after)) && edits_the_tests(path, old.as_deref(), new.as_deref()) {
                 self.0.insert(path.clone());
             }
         }

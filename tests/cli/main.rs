@@ -27,3 +27,4 @@ mod source;
 mod stored;
 #[path = "../support/mod.rs"]
 mod support;
+mod tests;

@@ -63,10 +63,12 @@ impl<'a> Table<'a> {
             });
         }
         // The rows of a table share one text, which is not worth two findings.
-        let written_at = |case: &Case<'a>| Some((&case.old.id.file, self.edits.form(Side::Base, case.old)?.definition.lines));
+        let written_at =
+            |case: &Case<'a>| Some((&case.old.id.file, self.edits.form(Side::Base, case.old)?.definition.lines));
         let weakened = cases.iter().filter(|case| case.rule == TestRule::Weakened);
         let weakened: BTreeSet<_> = weakened.filter_map(written_at).collect();
-        cases.retain(|case| case.rule != TestRule::Dropped || written_at(case).is_none_or(|at| !weakened.contains(&at)));
+        cases
+            .retain(|case| case.rule != TestRule::Dropped || written_at(case).is_none_or(|at| !weakened.contains(&at)));
         cases
     }
 
