@@ -1,6 +1,7 @@
 //! Which earlier findings a round may close. Otherwise a lax policy or a near base would pass for a repair.
 
 use super::Round;
+use crate::review::digest::digest;
 use crate::review::record::Entry;
 use crate::review::terms::Terms;
 
@@ -21,6 +22,8 @@ impl Round<'_> {
     fn repeats_its_review(&self, entry: &Entry) -> bool {
         let Some(round) = self.record.round(entry.seen_in) else { return false };
         let Some(policy) = self.record.policy_of(round) else { return false };
+        // The stored policy has its secret variables masked, so its digest says more.
+        let policy = if round.policy == digest(self.policy, 16) { self.policy } else { policy };
         let reviewer = self.policy.reviewer(&entry.finding.reviewer);
         reviewer.is_some()
             && reviewer == policy.reviewer(&entry.finding.reviewer)
