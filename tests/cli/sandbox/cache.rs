@@ -116,7 +116,8 @@ fn an_install_sees_only_its_inputs_and_the_head_is_laid_over_what_it_leaves() {
 #[test]
 fn whatever_an_install_can_see_is_in_its_key() {
     let mut project = Project::new(BUBBLEWRAP);
-    let alterations: [(&str, fn(&mut Project)); 9] = [
+    type Alteration = fn(&mut Project);
+    let alterations: [(&str, Alteration); 9] = [
         ("nothing yet", |_| ()),
         ("an input's content", |project| _ = project.repo().write("deps.lock", "two\n")),
         ("a new input", |project| _ = project.repo().write("web/deps.lock", "")),
@@ -313,7 +314,6 @@ fn a_source_with_no_base_says_so() {
     let repo = Repo::new();
     repo.write("code", "first\n");
     let source = Source::work_tree(repo.path(), None).unwrap();
-    let written =
-        Checkout::whole(Side::Base).write(&source, &Reviewer::default(), &Default::default(), &mut Vec::new());
-    assert_eq!(written.unwrap_err().reason, "NoBase");
+    let gathered = Checkout::whole(Side::Base).gather(&source, &Reviewer::default(), &source.laptop_supplier());
+    assert_eq!(gathered.err().unwrap().reason, "NoBase");
 }
