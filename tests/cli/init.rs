@@ -123,8 +123,8 @@ fn a_step_that_needs_the_network_is_left_out_of_the_tests() {
 
 #[test]
 fn python_dependencies_come_from_wherever_the_project_lists_them() {
-    let extras = "[project]\nname = 'a'\noptional-dependencies = {tests = [], cli = [], docs = []}\n";
-    let poetry = "[tool.poetry]\ndependencies = {}\ngroup = {test = {}, docs = {}}\n";
+    let extras = "[project]\nname = 'a'\noptional-dependencies = {tests = [], cli = [], dev = [], docs = []}\n";
+    let poetry = "[tool.poetry]\ndependencies = {}\ngroup = {docs = {}, test = {}}\n";
     let tox = "[testenv]\r\nextras =\r\n  cli\r\ndeps =\r\n  freezegun>=1\r\n  py27: mock\r\n";
     let cases = [
         (
@@ -132,7 +132,7 @@ fn python_dependencies_come_from_wherever_the_project_lists_them() {
             "-r pyproject.toml --extra cli --extra tests 'freezegun>=1'\n",
         ),
         ([("pyproject.toml", extras), ("uv.lock", "")], "--extra tests --no-install-local\n"),
-        ([("pyproject.toml", poetry), ("poetry.lock", "")], "poetry install --no-root --only main,test\n"),
+        ([("pyproject.toml", poetry), ("poetry.lock", "")], "poetry install --no-root --without docs --with test\n"),
         ([("requirements/test.txt", ""), ("requirements/docs.txt", "")], "uv pip install -r requirements/test.txt\n"),
     ];
     for ([first, second], expected) in cases {

@@ -19,6 +19,8 @@ use crate::workspace::local::{LocalCache, LocalSandbox, Mode};
 const TIME_MARGIN: u32 = 4;
 /// The tool's own faults, as opposed to its workspace's.
 const TOOL_FAULTS: [&str; 3] = ["ReportUnreadable", "ToolFailed", "UnexplainedFailure"];
+/// A project's other checks would meet these too.
+const WORKSPACE_FAULTS: [&str; 2] = ["InstallFailed", "SetupFailed"];
 
 pub enum Event<'a> {
     /// What the checks run on, such as `main`.
@@ -67,8 +69,20 @@ pub fn run(root: &Path, plan: &mut Plan, mode: Mode, tell: &dyn Fn(Event)) -> an
         }
     };
     for project in &mut plan.projects {
+        let mut workspace_fault = None;
         for check in &mut project.checks {
-            let trial = try_check(check, &project.workspace, &review);
+            let trial = match workspace_fault.clone() {
+                Some(cause) => {
+                    let status = Status::CannotRun(cause);
+                    Trial { reviewer: check.name.clone(), status, time: Duration::ZERO, output: None }
+                }
+                None => try_check(check, &project.workspace, &review),
+            };
+            if let Status::CannotRun(cause) = &trial.status
+                && WORKSPACE_FAULTS.contains(&cause.reason.as_str())
+            {
+                workspace_fault = Some(cause.clone());
+            }
             tell(Event::Tried(&trial));
         }
     }

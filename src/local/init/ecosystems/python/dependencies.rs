@@ -51,6 +51,18 @@ impl<'a> Dependencies<'a> {
         found
     }
 
+    /// Where the tests have a set of their own. `dev` often takes in tools that need another Python, such as the docs'.
+    pub fn without_development_sets(mut self) -> Self {
+        let is_for_development = |name: &str| name.starts_with("dev");
+        if self.groups.iter().any(|name| name.starts_with("test")) {
+            self.groups.retain(|name| !is_for_development(name));
+        }
+        if self.extras.iter().any(|name| name.starts_with("test")) {
+            self.extras.retain(|name| !is_for_development(name));
+        }
+        self
+    }
+
     fn add_from_tox(&mut self, settings: &'a Settings) {
         let environments =
             [&settings.tox_ini["testenv"], &settings.tox_toml["env_run_base"], &settings.tool("tox")["env_run_base"]];

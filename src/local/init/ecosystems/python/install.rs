@@ -36,7 +36,7 @@ pub fn add(settings: &Settings, python: &str, tools: &[String], project: &mut Pr
     } else if folder.has("poetry.lock") || settings.tool("poetry")["dependencies"].is_object() {
         with_poetry(settings, &dependencies)
     } else {
-        from_requirements(settings, &dependencies)
+        from_requirements(settings, &dependencies.without_development_sets())
     };
     if !tools.is_empty() {
         steps.install.push(pip_install(tools.iter().map(|tool| quoted(tool))));
@@ -84,13 +84,12 @@ fn from_uv_lock(settings: &Settings, dependencies: &Dependencies) -> Steps {
 
 fn with_poetry(settings: &Settings, dependencies: &Dependencies) -> Steps {
     let poetry = settings.tool("poetry");
-    let mut groups = dependencies.groups.clone();
-    groups.extend(entries(&poetry["group"]).map(|(name, _)| name).filter(|name| is_wanted(name)));
-    if poetry["dev-dependencies"].is_object() {
-        groups.insert("dev");
+    // `--only main` would fail in a project with no dependency of its own.
+    let mut install = "uvx --python python poetry install --no-root".to_owned();
+    for (group, _) in entries(&poetry["group"]).chain(entries(&settings.pyproject["dependency-groups"])) {
+        let option = if is_wanted(group) || dependencies.groups.contains(group) { "--with" } else { "--without" };
+        install += &format!(" {option} {}", quoted(group));
     }
-    let groups: Vec<_> = ["main"].into_iter().chain(groups).map(quoted).collect();
-    let mut install = format!("uvx --python python poetry install --no-root --only {}", groups.join(","));
     install.extend(dependencies.extras.iter().map(|extra| format!(" --extras {}", quoted(extra))));
     let is_package = poetry["package-mode"] != false && settings.pyproject["build-system"].is_object();
     Steps {
