@@ -56,13 +56,14 @@ data:
       "controller": "reviewrun-controller",
       "dailyTokens": {},
       "gateway": "reviewrun-gateway",
-      "image": "registry.example/reviewrun:0.2.0",
+      "image": "registry.example/reviewrun:0.3.0",
       "imagePullPolicy": "IfNotPresent",
       "maxLivePods": 100,
       "modelUrls": [],
       "namespace": "reviewrun-system",
       "retention": {
         "artifacts": "720h",
+        "caches": "168h",
         "records": "720h",
         "runs": "168h"
       },
@@ -83,6 +84,7 @@ data:
       },
       "storage": {
         "maxArtifacts": "15Gi",
+        "maxCaches": "4Gi",
         "s3": {
           "bucket": "",
           "endpoint": "",
@@ -123,7 +125,7 @@ rules:
   - {apiGroups: [reviewrun.dev], resources: [reviewpolicies], verbs: [get]}
   - {apiGroups: [reviewrun.dev], resources: [reviewreports], verbs: [get, list, watch]}
   - {apiGroups: [reviewrun.dev], resources: [reviewwaivers], verbs: [list, watch, create, delete]}
-  - {apiGroups: [reviewrun.dev], resources: [reviewrepositories], verbs: [get, list, watch]}
+  - {apiGroups: [reviewrun.dev], resources: [reviewrepositories], verbs: [get, list, watch, patch]}
   - {apiGroups: [reviewrun.dev], resources: [reviewrepositories/status], verbs: [update]}
   - {apiGroups: [reviewrun.dev], resources: [reviewrecords], verbs: [get, list, watch, create, update, delete]}
   - {apiGroups: [reviewrun.dev], resources: [reviewdisputes], verbs: [list, watch, create]}
@@ -150,6 +152,8 @@ rules:
   - {apiGroups: [reviewrun.dev], resources: [reviewreports], verbs: [create]}
   - {apiGroups: [reviewrun.dev], resources: [reviewarchives], verbs: [get, create]}
   - {apiGroups: [reviewrun.dev], resources: [reviewdisputes], verbs: [list]}
+  # For the digest of a workload's image, which is part of a cache entry's key. RBAC cannot name the sandboxes' prefix.
+  - {apiGroups: [""], resources: [pods], verbs: [get]}
 ---
 # Source: reviewrun/templates/user-roles.yaml
 # Bind these in each team's namespace. None is part of Kubernetes' own view, edit or admin role.
@@ -320,7 +324,7 @@ spec:
         app.kubernetes.io/name: reviewrun
         app.kubernetes.io/component: controller
       annotations:
-        reviewrun.dev/settings: "e59ba8ff3a1a185c"
+        reviewrun.dev/settings: "b5748d6f2d24dbce"
     spec:
       serviceAccountName: reviewrun-controller
       enableServiceLinks: false
@@ -345,7 +349,7 @@ spec:
               app.kubernetes.io/component: controller
       containers:
         - name: controller
-          image: "registry.example/reviewrun:0.2.0"
+          image: "registry.example/reviewrun:0.3.0"
           imagePullPolicy: IfNotPresent
           args: [controller, --settings, /etc/reviewrun/settings.json, --log-level, info]
           terminationMessagePolicy: FallbackToLogsOnError
@@ -394,7 +398,7 @@ spec:
         app.kubernetes.io/name: reviewrun
         app.kubernetes.io/component: gateway
       annotations:
-        reviewrun.dev/settings: "e59ba8ff3a1a185c"
+        reviewrun.dev/settings: "b5748d6f2d24dbce"
     spec:
       serviceAccountName: reviewrun-gateway
       enableServiceLinks: false
@@ -419,7 +423,7 @@ spec:
               app.kubernetes.io/component: gateway
       containers:
         - name: gateway
-          image: "registry.example/reviewrun:0.2.0"
+          image: "registry.example/reviewrun:0.3.0"
           imagePullPolicy: IfNotPresent
           args: [gateway, --settings, /etc/reviewrun/settings.json, --log-level, info]
           terminationMessagePolicy: FallbackToLogsOnError

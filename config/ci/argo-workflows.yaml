@@ -13,7 +13,7 @@ spec:
   templates:
     - name: submit
       container:
-        image: registry.example/reviewrun:0.2.0
+        image: registry.example/reviewrun:0.3.0
         command: [reviewrun]
         args:
           - submit

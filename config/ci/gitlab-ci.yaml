@@ -1,6 +1,6 @@
 # For a runner on the Kubernetes executor whose jobs run as the account `review`.
 review:
-  image: {name: "registry.example/reviewrun:0.2.0", entrypoint: [""]}
+  image: {name: "registry.example/reviewrun:0.3.0", entrypoint: [""]}
   variables: {GIT_STRATEGY: none}
   rules:
     - if: $CI_PIPELINE_SOURCE == "merge_request_event"

@@ -10,5 +10,5 @@ spec:
       restartPolicy: Never
       containers:
         - name: submit
-          image: registry.example/reviewrun:0.2.0
+          image: registry.example/reviewrun:0.3.0
           args: [submit, --url=https://git.example/acme/shop, --base=main, --head=topic]

@@ -9,6 +9,6 @@ spec:
     - {name: head, type: string}
   steps:
     - name: submit
-      image: registry.example/reviewrun:0.2.0
+      image: registry.example/reviewrun:0.3.0
       command: [reviewrun]
       args: [submit, --url=$(params.url), --base=$(params.base), --head=$(params.head)]

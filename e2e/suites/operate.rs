@@ -188,7 +188,7 @@ fn the_sample_job_gets_a_verdict_with_only_the_submit_role() {
     let url = team.publish("app", &change(&[("app.js", BAD_LINE)]));
     let job = std::fs::read_to_string(format!("{samples}/ci/job.yaml")).unwrap();
     let job = job
-        .replace("registry.example/reviewrun:0.2.0", &image("reviewrun"))
+        .replace("registry.example/reviewrun:0.3.0", &image("reviewrun"))
         .replace("https://git.example/acme/shop", &url);
     team.kubectl(&["apply", "-f", &format!("{samples}/ci/account.yaml")]);
     apply(&with(serde_saphyr::from_str(&job).unwrap(), json!({"metadata": {"namespace": team.namespace}})));

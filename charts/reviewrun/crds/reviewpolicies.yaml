@@ -145,7 +145,9 @@ spec:
                   The reviewers. Without this key there is one, named rules, with the built-in
                   rules.
                 items:
-                  description: One reviewer. It has exactly one of `rules`, `command`, `behavior` and `agent`.
+                  description: >-
+                    One reviewer. It has exactly one of `rules`, `tests`, `command`, `behavior` and
+                    `agent`.
                   properties:
                     after:
                       description: Starts only once these reviewers have finished with nothing blocking.
@@ -630,6 +632,56 @@ spec:
                           maxProperties: 256
                           type: object
                       type: object
+                    tests:
+                      description: Runs the project's tests in a workspace, and compares each test with the base's.
+                      nullable: true
+                      properties:
+                        report:
+                          description: >-
+                            Where the results are, for a runner other than pytest, unittest, node:test,
+                            vitest, jest, mocha, go and cargo.
+                          nullable: true
+                          properties:
+                            format:
+                              description: The report's format.
+                              enum:
+                              - junit
+                              - tap
+                              type: string
+                            path:
+                              description: "The file that the command writes, from the folder that it runs in. Default: standard output."
+                              maxLength: 256
+                              minLength: 1
+                              nullable: true
+                              type: string
+                          required:
+                          - format
+                          type: object
+                        requireFailingTest:
+                          description: A change to source code must bring a test that fails on the base.
+                          type: boolean
+                        run:
+                          description: The project's own test command, for `sh -e`.
+                          maxLength: 16384
+                          minLength: 1
+                          type: string
+                        severities:
+                          additionalProperties:
+                            description: A severity, or off.
+                            enum:
+                            - critical
+                            - warning
+                            - info
+                            - "off"
+                            type: string
+                          description: >-
+                            Gives kinds of finding, such as test-dropped, another severity, or turns them
+                            off.
+                          maxProperties: 32
+                          type: object
+                      required:
+                      - run
+                      type: object
                     timeout:
                       description: "How long it may take, such as 90s, 10m or 1h30m. Default: 10m."
                       maxLength: 16
@@ -834,8 +886,8 @@ spec:
                   - name
                   type: object
                   x-kubernetes-validations:
-                  - message: needs exactly one of rules, command, behavior and agent
-                    rule: "[has(self.rules), has(self.command), has(self.behavior), has(self.agent)].exists_one(given, given)"
+                  - message: needs exactly one of rules, tests, command, behavior and agent
+                    rule: "[has(self.rules), has(self.tests), has(self.command), has(self.behavior), has(self.agent)].exists_one(given, given)"
                   - fieldPath: .after
                     message: cannot name the reviewer itself
                     rule: "!has(self.after) || !(self.name in self.after)"
@@ -844,7 +896,7 @@ spec:
                     rule: "!(has(self.rules) && has(self.workspace))"
                   - fieldPath: .workspace
                     message: a reviewer that runs code needs workspace.image to run in
-                    rule: "!has(self.command) && !has(self.behavior) || has(self.workspace) && has(self.workspace.image)"
+                    rule: "!has(self.tests) && !has(self.command) && !has(self.behavior) || has(self.workspace) && has(self.workspace.image)"
                   - fieldPath: .workspace
                     message: an agent's workspace needs an image
                     rule: "!has(self.agent) || !has(self.workspace) || has(self.workspace.image)"

@@ -14,7 +14,7 @@ const SCRIPT_RUNNERS: &str = "npm pnpm yarn bun run-s run-p npm-run-all";
 /// Options whose value is a file that steers the tool.
 const FILE_OPTIONS: &str =
     "-c --config --config-file --rcfile -p --project -r --require --import --settings --baseline";
-/// With these an interpreter runs something other than the next word.
+/// With these an interpreter other than a shell runs something other than the next word.
 const NO_SCRIPT_OPTIONS: &str = "-m -c -e --eval --test";
 
 #[derive(Default)]
@@ -62,8 +62,10 @@ impl Follower<'_> {
             let rest = &words[index + 1..];
             let name = word.rsplit('/').next().unwrap_or(word);
             // `.` is also the folder that a tool is given.
-            if Language::run_by(name).is_some() && (index == 0 || name != ".") {
-                let mut arguments = rest.iter().take_while(|word| !is_among(word, NO_SCRIPT_OPTIONS));
+            if let Some(language) = Language::run_by(name).filter(|_| index == 0 || name != ".") {
+                // A shell's `-c` is followed by a command, whose first word may well be a script.
+                let mut arguments =
+                    rest.iter().take_while(|word| *language == SHELL || !is_among(word, NO_SCRIPT_OPTIONS));
                 if let Some(script) = arguments.find(|word| !word.starts_with('-') && **word != "run") {
                     self.program(script, dir);
                 }
