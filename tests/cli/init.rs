@@ -163,7 +163,13 @@ fn registries_come_from_the_users_managers_without_their_credentials() {
     let said = ["node-tests, eslint, python-tests, ruff", "may hold a token"];
     as_user(&repo, "init --no-trial", &variables).expect(0, &said);
     let policy = policy(&repo);
-    for expected in ["https://npm.acme.example:8443/all", "- files.acme.example", "- pip.acme.example", "npm ci"] {
+    for expected in [
+        "https://npm.acme.example:8443/all",
+        "- files.acme.example",
+        "after:\n      - rules",
+        "- pip.acme.example",
+        "npm ci",
+    ] {
         assert!(policy.contains(expected), "{policy}");
     }
     assert!(!policy.contains("hunter2"), "{policy}");

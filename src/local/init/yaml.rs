@@ -44,7 +44,8 @@ pub fn render(plan: &Plan) -> anyhow::Result<String> {
 }
 
 fn indented(value: &impl Serialize, spaces: usize) -> anyhow::Result<String> {
-    let options = serde_saphyr::ser_options! { folded_wrap_chars: usize::MAX };
+    // Lists are indented as Prettier wants them, since a project's `test` script may check the style of every file.
+    let options = serde_saphyr::ser_options! { folded_wrap_chars: usize::MAX, compact_list_indent: false };
     let text = serde_saphyr::to_string_with_options(value, options)?;
     Ok(text.lines().map(|line| format!("{:spaces$}{line}\n", "")).collect())
 }
