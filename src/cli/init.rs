@@ -66,7 +66,9 @@ fn describe(trial: &Trial) -> Vec<String> {
         Status::HasOldFindings(findings) => {
             (format!("works; what it reports already ({}) will not block", count(*findings, "finding")), false)
         }
-        Status::TestsFail => ("fails already, and blocks every change until that is repaired".to_owned(), true),
+        Status::TestsFail => {
+            ("fails already; a test that goes on failing in the same way will not block".to_owned(), true)
+        }
         Status::MadeAdvisory(cause) => (format!("does not work, so it is set to `required: false`: {cause}"), true),
         Status::CannotRun(cause) => (format!("cannot run, so no review will pass: {cause}"), true),
     };

@@ -32,7 +32,7 @@ fn reviewers_for(files: &[(&str, &str)], expected: &[&str]) -> BTreeMap<String, 
 }
 
 fn script(reviewer: &Reviewer) -> &str {
-    &reviewer.command.as_ref().unwrap().run
+    reviewer.script().unwrap()
 }
 
 /// Puts the policy on `main`, and starts a branch.

@@ -137,7 +137,7 @@ fn every_sandbox_gives_the_same_findings_and_leaves_the_work_tree_alone() {
     let script = r#"rm old.py; mkdir -p locked/in; chmod 0 locked
         echo '{"findings": [{"severity": "critical", "file": "'$PWD'/app.py", "line": 1, "message": "m"},
             {"severity": "info", "message": "see '$PWD/app.py and $HOME/log'"}]}'"#;
-    let reviewer = json!({"command": {"run": script, "report": {"format": "findings"}}});
+    let reviewer = json!({"command": {"run": script, "report": {"format": "findings", "filter": "all"}}});
     let [first, others @ ..] = [BUBBLEWRAP, CONTAINER, NONE].map(|flag| laptop.review(flag, reviewer.clone()));
     assert_eq!(
         (&first["verdict"], &first["findings"][1]["message"]),

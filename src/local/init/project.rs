@@ -4,7 +4,9 @@ use url::Url;
 
 use super::folder::Folder;
 use super::registries;
-use crate::review::policy::{CommandConfig, Install, ReportConfig, ReportFormat, Reviewer, WorkspaceConfig};
+use crate::review::policy::{
+    CommandConfig, Install, ReportConfig, ReportFormat, Reviewer, TestsConfig, WorkspaceConfig,
+};
 
 pub struct Project {
     /// Its folder from the root, with a closing slash. Empty for the root.
@@ -36,6 +38,8 @@ pub struct Check {
 pub enum Kind {
     /// With what to try, in order, if the suite fails on the base.
     Tests(Vec<Fallback>),
+    /// A suite that lists no test, or whose runner does not get on with our hooks. Only its exit code counts.
+    PlainSuite,
     /// A linter or a type checker.
     Linter(ReportFormat),
 }
@@ -130,7 +134,10 @@ impl Check {
         };
         let command = CommandConfig { run: self.run.clone(), ..CommandConfig::default() };
         match self.kind {
-            Kind::Tests(_) => Reviewer { command: Some(command), ..common },
+            Kind::Tests(_) => {
+                Reviewer { tests: Some(TestsConfig { run: command.run, ..TestsConfig::default() }), ..common }
+            }
+            Kind::PlainSuite => Reviewer { command: Some(command), ..common },
             Kind::Linter(format) => {
                 let report = Some(ReportConfig { format, path: None, filter: None });
                 Reviewer { command: Some(CommandConfig { report, ..command }), ..common }

@@ -4,8 +4,9 @@ use std::path::Path;
 use std::time::Duration;
 
 use super::plan::Plan;
-use super::project::{Check, Kind};
+use super::project::{Check, Fallback, Kind};
 use crate::model::Direct;
+use crate::review::base::Base;
 use crate::review::change::Commits;
 use crate::review::languages::is_settings;
 use crate::review::outcome::{Cause, Outcome};
@@ -21,6 +22,8 @@ const TIME_MARGIN: u32 = 4;
 const TOOL_FAULTS: [&str; 3] = ["ReportUnreadable", "ToolFailed", "UnexplainedFailure"];
 /// A project's other checks would meet these too.
 const WORKSPACE_FAULTS: [&str; 2] = ["InstallFailed", "SetupFailed"];
+/// A suite's own faults, which another form of it may not have.
+const SUITE_FAULTS: [&str; 2] = ["NoTestPassed", "TestsCutShort"];
 
 pub enum Event<'a> {
     /// What the checks run on, such as `main`.
@@ -62,8 +65,9 @@ pub fn run(root: &Path, plan: &mut Plan, mode: Mode, tell: &dyn Fn(Event)) -> an
         match Task::prepare(&[], &reviewer, &Gate::default(), &source, &Record::default(), &[]) {
             Ok(task) => {
                 let means = Means { sandbox: &sandbox, models: &Direct, repository: &source, keeper: None };
-                // There is nothing to compare the base with.
-                reviewers::review(&Task { base: None, ..task }, means)
+                // There is nothing to compare the base with, so all of it is new.
+                let base = Some(Base { new_projects: vec![String::new()], ..Base::default() });
+                reviewers::review(&Task { base, ..task }, means)
             }
             Err(error) => Outcome::failed(error.cause()),
         }
@@ -114,24 +118,35 @@ fn try_check(check: &mut Check, workspace: &WorkspaceConfig, review: &dyn Fn(Rev
             check.is_required = false;
             Status::MadeAdvisory(cause)
         }
-        (_, Some(cause)) => Status::CannotRun(cause),
-        (Kind::Linter(_), None) => match outcome.findings.iter().filter(|found| found.ignored.is_none()).count() {
-            0 => Status::Passes,
-            findings => Status::HasOldFindings(findings),
-        },
-        (Kind::Tests(_), None) if outcome.findings.is_empty() => Status::Passes,
-        (Kind::Tests(fallbacks), None) => {
-            let passing = fallbacks.into_iter().find_map(|fallback| {
-                let outcome = review(Check { run: fallback.run.clone(), ..check.clone() }.reviewer(workspace));
-                passes(&outcome).then_some((fallback, outcome))
+        (_, Some(cause)) if !SUITE_FAULTS.contains(&cause.reason.as_str()) => Status::CannotRun(cause),
+        (Kind::Linter(_) | Kind::PlainSuite, _) => {
+            match outcome.findings.iter().filter(|found| found.ignored.is_none()).count() {
+                0 => Status::Passes,
+                findings => Status::HasOldFindings(findings),
+            }
+        }
+        (Kind::Tests(_), _) if passes(&outcome) => Status::Passes,
+        (Kind::Tests(fallbacks), cause) => {
+            let in_another_form =
+                |fallback: Fallback| (Check { run: fallback.run, ..check.clone() }, fallback.difference);
+            let as_a_command = |cause: &Cause| {
+                let difference = format!("as a `command`, which does not compare tests ({cause})");
+                (Check { kind: Kind::PlainSuite, ..check.clone() }, difference)
+            };
+            let forms: Vec<_> =
+                fallbacks.into_iter().map(in_another_form).chain(cause.as_ref().map(as_a_command)).collect();
+            let passing = forms.into_iter().find_map(|(form, difference)| {
+                let outcome = review(form.reviewer(workspace));
+                passes(&outcome).then_some((form, difference, outcome))
             });
-            match passing {
-                Some((fallback, passed)) => {
-                    check.run = fallback.run;
+            match (passing, cause) {
+                (Some((form, difference, passed)), _) => {
+                    *check = form;
                     outcome = passed;
-                    Status::PassesChanged(fallback.difference)
+                    Status::PassesChanged(difference)
                 }
-                None => Status::TestsFail,
+                (None, Some(cause)) => Status::CannotRun(cause),
+                (None, None) => Status::TestsFail,
             }
         }
     };
