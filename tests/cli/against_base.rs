@@ -271,6 +271,15 @@ fn a_new_fixture_or_package_holds_nothing_and_a_hook_that_hides_a_failure_does()
 }
 
 #[test]
+fn adding_the_script_that_the_policy_names_holds_nothing() {
+    let repo = tested("sh ci.sh", &[]);
+    for (path, text) in NODE_PROJECT {
+        repo.write(path, text);
+    }
+    review(repo.write("ci.sh", "npm test\n"), PASS);
+}
+
+#[test]
 fn a_bases_harness_that_can_no_longer_run_needs_a_person() {
     let files = [("lint.py", "import helper\nprint('{\"findings\": []}')\n"), ("helper.py", "")];
     let repo = linted("python3 lint.py", "findings", &files);

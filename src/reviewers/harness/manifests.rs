@@ -26,7 +26,7 @@ pub enum Mixed {
 /// `None` if the file is no manifest, or a side of it cannot be read. `base` is `None` for a new file.
 pub fn mix(path: &str, base: Option<&str>, head: impl FnOnce() -> Option<String>) -> Option<Mixed> {
     match path.rsplit('/').next()? {
-        "package.json" => mix_json(base.unwrap_or("{}"), &head()?),
+        "package.json" => mix_json(base, &head()?),
         "pyproject.toml" => {
             let (base, head) = (base.unwrap_or_default().parse().ok()?, head()?.parse().ok()?);
             mixed_toml(with_keys_of(base, &head, PYTHON_CODE_KEYS), &head)
@@ -39,11 +39,13 @@ pub fn mix(path: &str, base: Option<&str>, head: impl FnOnce() -> Option<String>
     }
 }
 
-fn mix_json(base: &str, head: &str) -> Option<Mixed> {
+fn mix_json(base: Option<&str>, head: &str) -> Option<Mixed> {
     // Values stay as they were written: the order of the keys in `exports` matters.
     let keys = |text| serde_json::from_str::<BTreeMap<String, &RawValue>>(text).ok();
-    let (mut mixed, mut of_the_head) = (keys(base)?, keys(head)?);
-    for key in NPM_CODE_KEYS.split_ascii_whitespace() {
+    let (mut mixed, mut of_the_head) = (keys(base.unwrap_or("{}"))?, keys(head)?);
+    // A first manifest overrides no script.
+    let first_scripts = base.is_none().then_some("scripts");
+    for key in NPM_CODE_KEYS.split_ascii_whitespace().chain(first_scripts) {
         mixed.remove(key);
         mixed.extend(of_the_head.remove_entry(key));
     }

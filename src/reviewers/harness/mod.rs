@@ -40,7 +40,9 @@ impl Harness {
         let listed = Patterns::new(&task.reviewer.harness).unwrap_or_default();
         let is_listed = |path: &str| path.strip_prefix(&folder).is_some_and(|inside| listed.matches(inside));
         let is_harness = |path: &str| {
-            let is_known = followed.files.contains(path) || (languages::is_settings(path) && may_steer(path, &folder));
+            // A script that the base lacks could never run there, so adding it silences nothing.
+            let is_an_old_script = followed.files.contains(path) && base.file(path).is_some();
+            let is_known = is_an_old_script || (languages::is_settings(path) && may_steer(path, &folder));
             let is_a_new_projects = base.is_in_new_project(path) && !languages::is_test(path);
             (is_known || is_listed(path)) && !is_a_new_projects
         };
