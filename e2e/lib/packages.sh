@@ -47,7 +47,7 @@ write_cargo_registry() {
     '{$name, $vers, $cksum, deps: [], features: {}, yanked: false}' >"$index/$PACKAGE"
 }
 
-# Prints a folder that holds the wheels which the Python project needs.
+# Prints a folder that holds the wheels which the Python project needs. `fixtures` fills it, since tests have no way out.
 download_wheels() {
   local requirements wheels partial
   mapfile -t requirements < <(grep -v '^-' "$PROJECTS/python/requirements.txt")

@@ -54,6 +54,9 @@ fn check(team: &Team, yaml: &str) -> Result<(), String> {
         }
         None if has("reviewers") || has("gate") => run("p.yaml", yaml, "validate p.yaml"),
         None if has("workspace") || has("artifacts") => in_reviewer(example),
+        None if has("tests") => in_reviewer(json!({"command": null, "tests": example["tests"]})),
+        // lefthook skips a command for a push whose files net to nothing, and never a script.
+        None if has("pre-push") => example["pre-push"]["scripts"].as_object().map(drop).ok_or("no script".to_owned()),
         None if has("run") => in_reviewer(json!({"command": example})),
         None if example[0]["bugs"].is_array() => run("set.yaml", yaml, "eval set.yaml"),
         None if example[0]["hooks"].is_array() => {
