@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::digest::{digest, line_digest};
-use super::judgement::Judgement;
+use super::judgement::{Judgement, ProofTest};
 use super::mask::{Masker, mask};
 use super::policy::TestRule;
 use super::text;
@@ -14,6 +14,10 @@ use super::text;
 /// The rules of a proven crash and hang, which with changed expectations come first among findings of one severity.
 pub const NEW_CRASH: &str = "new-crash";
 pub const NEW_HANG: &str = "new-hang";
+/// The rule of any other difference between base and head that no test accounts for.
+pub const UNTESTED_BEHAVIOR: &str = "untested-behavior";
+/// The longest patch of a test that a finding keeps.
+const TEST_BYTES: usize = 8000;
 
 /// How much a finding matters. The worst sorts first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
@@ -103,6 +107,9 @@ pub struct Finding {
     /// Evidence, such as a failed test's output.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub proof: Option<String>,
+    /// For a difference between base and head: the tests that pin either side's result.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tests: Option<Box<BehaviorTests>>,
     /// For a model's finding: what our code has established about it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub judgement: Option<Judgement>,
@@ -124,6 +131,22 @@ pub struct Finding {
     /// Who closed it, and on what evidence.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub closure: Option<Closure>,
+}
+
+/// Tests of one difference, in the project's own runner.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct BehaviorTests {
+    /// Pins the base's result. It passed on the base and failed on the head.
+    pub keep: ProofTest,
+    /// Pins the head's result. It passed on the head and failed on the base.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub accept: Option<ProofTest>,
+}
+
+impl BehaviorTests {
+    fn texts(&self) -> impl Iterator<Item = &String> {
+        std::iter::once(&self.keep).chain(&self.accept).flat_map(|test| [&test.content, &test.command, &test.patch])
+    }
 }
 
 /// A request in the source to ignore a finding.
@@ -168,6 +191,7 @@ impl Finding {
             suggestion: None,
             replacement: None,
             proof: None,
+            tests: None,
             judgement: None,
             ignored: None,
             needs_human: false,
@@ -237,6 +261,7 @@ impl Finding {
     pub(super) fn seal(&mut self) {
         // Masked or cut, it would no longer be the code that was meant.
         self.replacement.take_if(|code| code.len() > 2000 || mask(code) != **code);
+        self.tests.take_if(|tests| tests.texts().any(|text| text.len() > TEST_BYTES || mask(text) != *text));
         for (text, limit) in self.texts() {
             *text = text::head(&mask(text), limit);
         }
@@ -244,6 +269,7 @@ impl Finding {
 
     pub(super) fn hide(&mut self, masker: &Masker) {
         self.replacement.take_if(|code| masker.mask_values(code) != **code);
+        self.tests.take_if(|tests| tests.texts().any(|text| masker.mask_values(text) != *text));
         self.texts().for_each(|(text, _)| *text = masker.mask_values(text));
         if let Some(test) = self.judgement.as_mut().and_then(|judgement| judgement.test.as_mut()) {
             for text in [&mut test.content, &mut test.command, &mut test.patch] {
