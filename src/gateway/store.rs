@@ -1,17 +1,21 @@
 //! The object store: a volume, or S3.
 
 use std::collections::BTreeMap;
+use std::io::{self, Seek, SeekFrom};
 use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Context;
 use bytes::Bytes;
-use futures::{Stream, StreamExt, TryStreamExt};
+use futures::stream::BoxStream;
+use futures::{Stream, StreamExt, TryFutureExt, TryStreamExt};
 use jiff::{SignedDuration, Timestamp};
 use object_store::aws::{AmazonS3, AmazonS3Builder};
 use object_store::local::LocalFileSystem;
 use object_store::path::Path;
-use object_store::{GetOptions, GetResult, ObjectStore, ObjectStoreExt, RetryConfig, WriteMultipart};
+use object_store::{GetOptions, GetResult, GetResultPayload, ObjectStore, ObjectStoreExt, RetryConfig, WriteMultipart};
+use tokio::io::AsyncReadExt;
+use tokio_util::io::ReaderStream;
 
 use super::refusal::Refusal;
 use crate::api::settings::{Settings, StorageType, VOLUME_FOLDER};
@@ -21,6 +25,7 @@ use crate::protocol::stored::{ARTIFACTS, CACHES, Listed, Place, TOKENS};
 const FOLDER_DEPTH: usize = 4;
 /// A large file is read in parts of this size, since a request to S3 has a time limit.
 const RANGE_BYTES: u64 = 64 << 20;
+const CHUNK_BYTES: usize = 256 << 10;
 
 #[derive(Clone)]
 pub struct Store {
@@ -41,6 +46,18 @@ fn remove_unfinished(folder: &std::path::Path) {
             _ = std::fs::remove_file(file.path());
         }
     }
+}
+
+/// The library's own stream of a local file takes a trip to another thread for every 8 KiB.
+fn in_large_chunks(found: GetResult) -> BoxStream<'static, object_store::Result<Bytes>> {
+    let GetResultPayload::File(mut file, _) = found.payload else { return found.into_stream() };
+    let chunks = async move {
+        file.seek(SeekFrom::Start(found.range.start))?;
+        let range = tokio::fs::File::from_std(file).take(found.range.end - found.range.start);
+        io::Result::Ok(ReaderStream::with_capacity(range, CHUNK_BYTES))
+    };
+    let failed = |error: io::Error| object_store::Error::Generic { store: "volume", source: error.into() };
+    chunks.try_flatten_stream().map_err(failed).boxed()
 }
 
 impl Store {
@@ -92,7 +109,7 @@ impl Store {
             let (objects, key) = (objects.clone(), key.clone());
             let options =
                 GetOptions { range: Some((start..size.min(start + RANGE_BYTES)).into()), ..GetOptions::default() };
-            async move { objects.get_opts(&key, options).await.map(GetResult::into_stream) }
+            async move { objects.get_opts(&key, options).await.map(in_large_chunks) }
         };
         futures::stream::iter((0..size).step_by(RANGE_BYTES as usize)).then(part).try_flatten()
     }

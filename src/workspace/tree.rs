@@ -2,12 +2,14 @@
 
 use std::collections::{HashMap, HashSet};
 use std::fs::{self, File, Permissions};
-use std::io::{self, Read, Write};
+use std::io::{self, BufReader, Read, Write};
 use std::os::unix::fs::{MetadataExt, PermissionsExt, symlink};
 use std::path::{Component, Path, PathBuf};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use tar::{Archive, Builder, Entry, EntryType, Header};
+
+const COPY_BYTES: usize = 64 << 10;
 
 /// Which modification times unpacked files get.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -107,14 +109,13 @@ impl Unpacker<'_> {
             return Err(io::Error::other("it is both a folder and a file"));
         }
         self.make_folder(path.parent().unwrap_or(self.top))?;
-        remove(&path, true)?;
         let target = entry.link_name()?.unwrap_or_default().into_owned();
         match kind {
-            EntryType::Symlink => symlink(target, path),
-            EntryType::Link => self.link(&target, &path),
+            EntryType::Symlink => replacing(&path, || symlink(&target, &path)),
+            EntryType::Link => replacing(&path, || self.link(&target, &path)),
             EntryType::Regular => {
-                let mut file = File::create_new(path)?;
-                if io::copy(entry, &mut file)? < entry.size() {
+                let mut file = replacing(&path, || File::create_new(&path))?;
+                if io::copy(&mut BufReader::with_capacity(COPY_BYTES, &mut *entry), &mut file)? < entry.size() {
                     return Err(io::ErrorKind::UnexpectedEof.into());
                 }
                 file.set_permissions(Permissions::from_mode(mode | 0o400))?;
@@ -153,6 +154,14 @@ impl Unpacker<'_> {
             Times::Past | Times::Archived => header.mtime()?,
         };
         Ok(UNIX_EPOCH.checked_add(Duration::from_secs(seconds)))
+    }
+}
+
+/// Makes a new file or link, and removes what stands in its way. Mostly nothing does, so that is not asked first.
+fn replacing<T>(path: &Path, make: impl Fn() -> io::Result<T>) -> io::Result<T> {
+    match make() {
+        Err(error) if error.kind() == io::ErrorKind::AlreadyExists => remove(path, true).and_then(|()| make()),
+        made => made,
     }
 }
 
