@@ -10,6 +10,8 @@ use crate::workspace::environment::USER;
 use crate::workspace::{HOME, SOURCE};
 
 const PROGRAM: &str = "/.reviewrun/reviewrun";
+/// The shim restores an install's files from here, and so need not copy them first.
+const LAYERS: &str = "/.reviewrun/layers";
 
 /// What programs need of /etc, by the start of its name. The rest is left out, since credentials live there too.
 const SETTINGS: [&str; 24] = [
@@ -67,6 +69,7 @@ pub fn command(tenancy: &Tenancy) -> io::Result<Command> {
     add_settings(&mut command, tenancy)?;
     add_toolchains(&mut command, tenancy)?;
     command.args(["--remount-ro", "/", "--chdir", ROOT, "--as-pid-1", PROGRAM, "shim", "--root", ROOT]);
+    command.args((0..tenancy.layers.len()).map(|index| format!("--layer={LAYERS}/{index}")));
     Ok(command)
 }
 
@@ -87,6 +90,9 @@ fn add_root(command: &mut Command, tenancy: &Tenancy) -> io::Result<()> {
     if tenancy.layers.is_empty() {
         command.arg("--bind").arg(tenancy.path("root")).arg(ROOT);
         return Ok(());
+    }
+    for (index, layer) in tenancy.layers.iter().enumerate() {
+        command.arg("--ro-bind").arg(&layer.folder).arg(format!("{LAYERS}/{index}"));
     }
     for layer in &tenancy.layers {
         command.arg("--overlay-src").arg(&layer.folder);

@@ -44,6 +44,9 @@ pub struct Args {
     /// The writable folder to work in
     #[arg(long, value_name = "DIR", default_value = "/workspace")]
     root: PathBuf,
+    /// A read-only folder whose files show through the root
+    #[arg(long = "layer", value_name = "DIR")]
+    layers: Vec<PathBuf>,
 }
 
 pub fn main(args: &Args) -> ExitCode {
@@ -70,7 +73,8 @@ fn serve(args: &Args) -> io::Result<()> {
     };
     let root = args.root.canonicalize()?;
     let processes = Processes::adopt()?;
-    let mut shim = Shim { input: input.into(), output: output.into(), root, processes, saved: None, limits: limits() };
+    let (input, output, layers) = (input.into(), output.into(), args.layers.clone());
+    let mut shim = Shim { input, output, root, layers, processes, saved: None, limits: limits() };
     let Err(end) = shim.answer_all();
     shim.processes.kill_all()?;
     match end.kind() {
@@ -93,6 +97,7 @@ struct Shim {
     input: File,
     output: File,
     root: PathBuf,
+    layers: Vec<PathBuf>,
     processes: Processes,
     saved: Option<Snapshot>,
     /// As they were before any script ran.
@@ -129,7 +134,7 @@ impl Shim {
     }
 
     fn answer(&mut self, request: Request) -> io::Result<()> {
-        let Self { input, output, root, processes, saved, .. } = self;
+        let Self { input, output, root, layers, processes, saved, .. } = self;
         match request {
             Request::Unpack { dir, keep_times } => {
                 let times = if keep_times { Times::Archived } else { Times::Now };
@@ -156,7 +161,7 @@ impl Shim {
             Request::Exists { path } => reply(output, Ok(root.join(path).exists())),
             Request::Remove { path, recursive } => reply(output, tree::remove(&root.join(path), recursive)),
             Request::Save { folders } => {
-                reply(output, Snapshot::take(root, &folders).map(|taken| *saved = Some(taken)))
+                reply(output, Snapshot::take(root, &folders, layers).map(|taken| *saved = Some(taken)))
             }
             Request::Restore { from, to } => {
                 let saved = saved.as_mut().ok_or_else(|| io::Error::other("none were saved"));

@@ -232,6 +232,18 @@ fn where_bubblewrap_mounts_no_overlay_the_entry_is_copied() {
 }
 
 #[test]
+fn a_second_run_in_one_workspace_gets_the_installs_files_back() {
+    let mut project = Project::new(BUBBLEWRAP);
+    project.workspace["setup"] = json!("echo set-up >~/number");
+    // The command runs again with the base's script, and fails only then.
+    project.repo().write("script.sh", ": head\n");
+    let check =
+        "echo saw $(cat deps/number ~/number); echo 2 >deps/number; rm ~/number; sh script.sh; grep -q head script.sh";
+    let findings = project.run(&[check], &[]).json()["findings"].to_string();
+    assert!(findings.contains("with the base's script.sh") && findings.contains("saw 1 set-up"), "{findings}");
+}
+
+#[test]
 fn a_failed_install_is_inconclusive_and_is_not_kept() {
     let project = Project::new(BUBBLEWRAP);
     project.repo().write("script.sh", "cat code\n");
