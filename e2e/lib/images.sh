@@ -10,7 +10,7 @@ SCRATCH=$CACHE/scratch
 
 load_images() {
   local name
-  for name; do
+  for name in "${@%=*}"; do
     jq -e --arg name "$name" 'has($name)' "$E2E/images/images.json" >/dev/null ||
       die "There is no image '$name'. There are: $(jq -r 'keys | join(", ")' "$E2E/images/images.json")."
   done
@@ -21,7 +21,7 @@ load_images() {
     mkdir "$SCRATCH"
     trap 'rm -rf "$SCRATCH"' EXIT
     umask 022
-    for name; do load_image "$name"; done
+    for name; do load_image "${name%=*}" "${name#*=}"; done
   ) 9>"$CACHE/lock"
 }
 
@@ -51,9 +51,10 @@ add_blob() {
   printf '{"mediaType": "%s", "digest": "sha256:%s", "size": %d}\n' "$OCI.$3" "$digest" "$(stat -c %s "$2")"
 }
 
+# load_image NAME AS. Like a pulled image, it can also be named by its digest.
 load_image() {
   local name=$1 work=$SCRATCH/$1 layer layers
-  local layout=$work/layout tag=reviewrun.test/$1:dev
+  local layout=$work/layout repository=reviewrun.test/$2
   mkdir -p "$layout/blobs/sha256"
   mapfile -t layers < <(jq -r --arg name "$name" '.[$name].layers[]' "$E2E/images/images.json")
   for layer in "${layers[@]}"; do
@@ -69,8 +70,9 @@ load_image() {
     jq --arg type "$OCI.manifest.v1+json" --slurpfile layers "$work/layers" \
       '{schemaVersion: 2, mediaType: $type, config: ., layers: $layers}' >"$work/manifest"
   add_blob "$layout" "$work/manifest" manifest.v1+json |
-    jq --arg tag "$tag" '{schemaVersion: 2, manifests: [. + {annotations: {"io.containerd.image.name": $tag}}]}' \
-      >"$layout/index.json"
+    jq --arg repository "$repository" '{schemaVersion: 2, manifests: [
+      . + {annotations: {"io.containerd.image.name": ($repository + (":dev", "@" + .digest))}}
+    ]}' >"$layout/index.json"
   echo '{"imageLayoutVersion": "1.0.0"}' >"$layout/oci-layout"
   backend_import "$layout"
 }

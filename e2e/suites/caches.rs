@@ -120,6 +120,19 @@ fn a_hostile_install_or_command_reaches_no_other_change_or_namespace() {
 }
 
 #[test]
+fn an_install_on_one_image_does_not_serve_the_next_under_that_tag() {
+    let team = Team::new();
+    let mut project = Project::new(&team);
+    project.workspace["image"] = json!(image(&team.namespace));
+    let marks = ["busybox", "busybox", "python"].map(|content| {
+        cluster_script(&["image", &format!("{content}={}", team.namespace)]);
+        project.mark()
+    });
+    assert!(marks[0] == marks[1] && marks[1] != marks[2], "{marks:?}");
+    assert_eq!(project.installs(), 2);
+}
+
+#[test]
 fn a_damaged_or_evicted_entry_costs_only_an_install() {
     let team = Team::new();
     let mut project = Project::new(&team);

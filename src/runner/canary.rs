@@ -4,6 +4,7 @@
 //! reach the canary port, both before and after this pod repeatedly fails to.
 
 use std::net::{IpAddr, SocketAddr};
+use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 use tokio::net::TcpStream;
@@ -21,8 +22,37 @@ const TRIES: u32 = 6;
 const BETWEEN_TRIES: Duration = Duration::from_millis(50);
 const WINDOW: Duration = Duration::from_millis(500);
 
+/// The test, which is made once, in the background.
+#[derive(Clone)]
+pub struct Canary {
+    is_isolated: Arc<OnceLock<Result<bool, Cause>>>,
+}
+
+impl Canary {
+    pub fn start(link: Link) -> Self {
+        let canary = Self { is_isolated: Arc::default() };
+        let result = canary.is_isolated.clone();
+        std::thread::spawn(move || result.set(is_isolated(&link)));
+        canary
+    }
+
+    /// Waits for the test's end. `None` if it could not be made.
+    pub fn result(&self) -> Option<bool> {
+        self.is_isolated.wait().clone().ok()
+    }
+
+    pub fn require_isolation(&self) -> Result<(), Cause> {
+        if self.is_isolated.wait().clone()? {
+            return Ok(());
+        }
+        let message = "The cluster does not enforce NetworkPolicy, so the change's code was not run. \
+                       Install a network plugin that does, such as Calico or Cilium.";
+        Err(Cause::new("NetworkPolicyNotEnforced", message))
+    }
+}
+
 /// Whether the canary is blocked. An error means that the test could not be made, or would prove nothing.
-pub fn is_isolated(link: &Link) -> Result<bool, Cause> {
+fn is_isolated(link: &Link) -> Result<bool, Cause> {
     refuse_second_way_out(link.gateway.ip())?;
     let canary = SocketAddr::new(link.gateway.ip(), CANARY_PORT);
     let started = Instant::now();

@@ -25,7 +25,7 @@ const KUBELET_LAG: Duration = Duration::from_secs(3);
 /// `run` is `namespace/name`. An error means that no report was stored, and the controller reads it from the pod.
 pub fn run(gateway: SocketAddr, run: &str) -> anyhow::Result<()> {
     let link = Link::new(gateway, run)?;
-    let sandbox = PodSandbox::new(&link)?;
+    let sandbox = PodSandbox::new(&link, run)?;
     let outside = ThroughGateway::new(&link, run)?;
     let outcome = match link.insist(async |client| client.get_json::<Task>(gateway, protocol::TASK).await) {
         Ok(task) => reviewers::review(

@@ -9,9 +9,10 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
+use super::cache;
+use super::canary::Canary;
 use super::link::Link;
 use super::registries::GatewayRegistries;
-use super::{cache, canary};
 use crate::protocol::{self, CallError, SHIM_FOLDER, SHIM_NAME, SHIM_SOCKET};
 use crate::review::outcome::Cause;
 use crate::review::policy::Reviewer;
@@ -30,43 +31,31 @@ pub struct PodSandbox<'a> {
     listener: UnixListener,
     /// The one connection that was made before any code ran. A later caller could be that code.
     shim: OnceLock<UnixStream>,
-    isolated: OnceLock<bool>,
+    /// Only a pod with a workload has one.
+    canary: Option<Canary>,
     /// Whether the workload was ever given files of the repository.
     has_had_files: AtomicBool,
 }
 
 impl<'a> PodSandbox<'a> {
-    pub fn new(link: &'a Link) -> io::Result<Self> {
+    pub fn new(link: &'a Link, run: &str) -> anyhow::Result<Self> {
         let listener = UnixListener::bind_addr(&SocketAddr::from_abstract_name(SHIM_SOCKET)?)?;
         listener.set_nonblocking(true)?;
+        let mut canary = None;
         if Path::new(SHIM_FOLDER).exists() {
+            canary = Some(Canary::start(Link::new(link.gateway, run)?));
             hand_over_shim()?;
         }
-        Ok(Self {
-            link,
-            listener,
-            shim: OnceLock::new(),
-            isolated: OnceLock::new(),
-            has_had_files: AtomicBool::new(false),
-        })
+        Ok(Self { link, listener, shim: OnceLock::new(), canary, has_had_files: AtomicBool::new(false) })
     }
 
+    /// `None` if the canary has not told.
     pub fn isolated(&self) -> Option<bool> {
-        self.isolated.get().copied()
+        self.canary.as_ref()?.result()
     }
 
-    fn require_isolation(&self) -> Result<(), Cause> {
-        let isolated = match self.isolated() {
-            Some(observed) => observed,
-            None => canary::is_isolated(self.link)?,
-        };
-        _ = self.isolated.set(isolated);
-        if !isolated {
-            let message = "The cluster does not enforce NetworkPolicy, so the change's code was not run. \
-                           Install a network plugin that does, such as Calico or Cilium.";
-            return Err(Cause::new("NetworkPolicyNotEnforced", message));
-        }
-        Ok(())
+    fn canary(&self) -> Result<&Canary, Cause> {
+        self.canary.as_ref().ok_or_else(|| Cause::new("NoSandbox", "this reviewer's pod has no container for code"))
     }
 
     fn accept(&self, deadline: Instant) -> Result<UnixStream, Cause> {
@@ -94,16 +83,23 @@ fn hand_over_shim() -> io::Result<()> {
 impl Sandbox for PodSandbox<'_> {
     fn start(&self, reviewer: &Reviewer, deadline: Instant) -> Result<Workspace, Cause> {
         let share = |shim: &UnixStream| shim.try_clone().map_err(|error| Cause::new("WorkloadLost", error.to_string()));
-        if let Some(shim) = self.shim.get() {
-            let scratch = if has_services(reviewer) { &SCRATCH_BESIDE_SERVICES[..] } else { &SCRATCH };
-            return Workspace::attach_again(share(shim)?, scratch, deadline);
-        }
-        self.require_isolation()?;
-        let shim = self.accept(deadline)?;
-        Workspace::attach(share(self.shim.get_or_init(|| shim))?, deadline)
+        let canary = self.canary()?.clone();
+        let workspace = match self.shim.get() {
+            Some(shim) => {
+                let scratch = if has_services(reviewer) { &SCRATCH_BESIDE_SERVICES[..] } else { &SCRATCH };
+                Workspace::attach_again(share(shim)?, scratch, deadline)?
+            }
+            None => {
+                let shim = self.accept(deadline)?;
+                Workspace::attach(share(self.shim.get_or_init(|| shim))?, deadline)?
+            }
+        };
+        // A cached install can be restored while the canary is tried.
+        Ok(workspace.guarded_by(move || canary.require_isolation()))
     }
 
     fn checkout(&self, _: &Reviewer, checkout: Checkout, out: &mut dyn Write) -> Result<(), Cause> {
+        self.canary()?.require_isolation()?;
         self.has_had_files.store(true, Ordering::Relaxed);
         let path = format!("{}?side={}&inputs_only={}", protocol::CHECKOUT, checkout.side, checkout.inputs_only);
         let mut response = self.link.insist(async |client| client.get(self.link.gateway, &path).await)?;
@@ -143,10 +139,6 @@ impl Cache for PodSandbox<'_> {
     fn find(&self, reviewer: &Reviewer, slot: &Slot, deadline: Instant) -> Found<'_> {
         // A pod's services cannot be reset. The head could have left something there for the base, or the base for the head.
         if has_services(reviewer) && !matches!(slot, Slot::Install(_)) {
-            return Found::Nothing;
-        }
-        // The kubelet takes about as long to tell the gateway the image's digest, so this costs no time here.
-        if self.require_isolation().is_err() {
             return Found::Nothing;
         }
         match cache::find(self.link, slot, deadline) {

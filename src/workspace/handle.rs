@@ -34,6 +34,8 @@ pub struct Workspace {
     /// Where scripts run, from the repository's root: empty, or with a closing slash.
     pub(super) dir: String,
     pub(super) evidence: Option<Arc<Mutex<Evidence>>>,
+    /// Must succeed before any script runs.
+    guard: Box<dyn Fn() -> Result<(), Cause> + Send + Sync>,
     /// After `channel`, whose closing it waits for.
     pub(super) tenancy: Option<Tenancy>,
 }
@@ -87,7 +89,14 @@ impl Workspace {
         let own_paths = Regex::new(&pattern);
         let own_paths = own_paths.map_err(|error| broken(io::Error::other(error)))?;
         let variables = environment::standard(&root, &variables);
-        Ok(Self { channel, root, own_paths, variables, dir: String::new(), evidence: None, tenancy: None })
+        let guard = Box::new(|| Ok(()));
+        Ok(Self { channel, root, own_paths, variables, dir: String::new(), evidence: None, guard, tenancy: None })
+    }
+
+    /// No script runs unless `guard` allows it.
+    pub fn guarded_by(mut self, guard: impl Fn() -> Result<(), Cause> + Send + Sync + 'static) -> Self {
+        self.guard = Box::new(guard);
+        self
     }
 
     /// As [`Self::attach`], to a shim that has served a workspace. It first empties its root and these folders.
@@ -172,6 +181,7 @@ impl Workspace {
 
     /// Fails only if the script could not start. What it leaves in the background goes on.
     pub fn run(&mut self, script: Script) -> Result<Ran, Cause> {
+        (self.guard)()?;
         let left = self.time_left();
         let request = Request::Run(Run {
             script: script.text.replace("\r\n", "\n"),

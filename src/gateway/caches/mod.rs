@@ -1,5 +1,6 @@
 //! Cache entries in the store: who may make a missing one, how large they may be together, and when they go.
 
+mod images;
 pub mod routes;
 
 use std::collections::HashMap;
@@ -15,6 +16,7 @@ use object_store::WriteMultipart;
 use parking_lot::Mutex;
 use tokio::sync::{OwnedMutexGuard, Semaphore};
 
+use self::images::LastDigests;
 use super::refusal::Refusal;
 use super::store::Store;
 use crate::api::settings::Settings;
@@ -43,6 +45,7 @@ pub struct Caches {
     uploads: Semaphore,
     /// What uploads under way have taken.
     incoming_bytes: AtomicU64,
+    last_digests: LastDigests,
 }
 
 /// A key in its namespace.
@@ -79,7 +82,8 @@ impl Caches {
 
     fn new(store: Store, most_bytes: u64, lifetime: SignedDuration) -> Self {
         let uploads = Semaphore::new(UPLOADS_AT_ONCE);
-        Self { store, most_bytes, lifetime, vacancies: Mutex::default(), uploads, incoming_bytes: AtomicU64::new(0) }
+        let (vacancies, incoming_bytes, last_digests) = Default::default();
+        Self { store, most_bytes, lifetime, vacancies, uploads, incoming_bytes, last_digests }
     }
 
     pub async fn find(&self, wanted: &Wanted, patience: Duration) -> Result<Found, Refusal> {

@@ -1,8 +1,9 @@
 //! What a runner asks of the cache. It names only a slot: the key comes from its run, its pod and the repository.
 
 use std::convert::Infallible;
+use std::io;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use axum::body::Body;
 use axum::extract::{FromRequestParts, Query};
@@ -10,11 +11,11 @@ use axum::http::request::Parts;
 use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use bytes::Bytes;
-use futures::TryStreamExt;
-use k8s_openapi::api::core::v1::Pod;
+use futures::{Stream, StreamExt, TryStreamExt};
 use kube::ResourceExt;
 use serde::Deserialize;
 
+use super::images::{Digest, PodImage};
 use super::{Caches, Found, Wanted};
 use crate::api::names;
 use crate::gateway::callers::Runner;
@@ -22,17 +23,15 @@ use crate::gateway::refusal::Refusal;
 use crate::gateway::repositories::blocking;
 use crate::gateway::supplier::MirrorSupplier;
 use crate::gateway::{Gateway, for_runners, no_store, registries};
-use crate::protocol::{CACHE_PATIENCE, CacheRequest, WORKLOAD_CONTAINER};
+use crate::protocol::{CACHE_PATIENCE, CacheRequest};
 use crate::workspace::cache::{Key, failed};
 
-/// The kubelet reports a container's start about a second late.
-const IMAGE_PATIENCE: Duration = Duration::from_secs(30);
-const IMAGE_PAUSE: Duration = Duration::from_millis(100);
-
 pub struct Asked {
+    gateway: Arc<Gateway>,
     caches: Arc<Caches>,
-    wanted: Wanted,
-    time_limit: Duration,
+    runner: Runner,
+    request: CacheRequest,
+    image: PodImage,
 }
 
 impl FromRequestParts<Arc<Gateway>> for Asked {
@@ -47,50 +46,55 @@ impl FromRequestParts<Arc<Gateway>> for Asked {
         let caches = gateway.caches.clone().ok_or_else(no_store)?;
         let Query(fields) = Query::<Fields>::try_from_uri(&request.uri).map_err(failed)?;
         let request = serde_json::from_str(&fields.request).map_err(failed)?;
+        let pods = gateway.api(&names::sandbox(&runner.run));
+        let image = PodImage { pods, pod_name: runner.status.pod_name(), last: caches.last_digests.clone() };
+        Ok(Self { gateway: gateway.clone(), caches, runner, request, image })
+    }
+}
 
-        let key = key(gateway, &runner, request).await?;
+impl Asked {
+    async fn wanted(&self) -> Result<Wanted, Refusal> {
+        self.wanted_on(&self.image.certain_digest().await?).await
+    }
+
+    /// The image's likely digest and its entry, if the digest is not yet certain and that entry is there.
+    async fn guessed(&self) -> Result<Option<(String, Wanted)>, Refusal> {
+        let Digest::Guessed(digest) = self.image.digest_so_far().await? else { return Ok(None) };
+        let wanted = self.wanted_on(&digest).await?;
+        Ok(self.caches.locate(&wanted).await?.map(|_| (digest, wanted)))
+    }
+
+    async fn wanted_on(&self, image_digest: &str) -> Result<Wanted, Refusal> {
+        let Self { gateway, runner, request, .. } = self;
+        let source = for_runners::open(gateway, runner).await?;
+        let repository = runner.repository();
+        // One digest may name an image for several kinds of processor.
+        let setting = format!("{:?}", (&repository.namespace, repository.url, image_digest, &request.architecture));
+        let (slot, reviewer) = (request.slot.clone(), runner.reviewer.clone());
+        let supplier = MirrorSupplier::of(gateway, runner)?;
+        let registries = registries::urls(gateway, runner);
+        let key = blocking(move || Ok(Key::of(&slot, &reviewer, &source, &supplier, &registries, &setting))).await?;
+        let key = key.ok_or_else(|| failed("this cannot be cached"))?;
+
         // A person who has failed commands run again may suspect the cache.
         let is_fresh = runner.run.spec.retry.as_ref().is_some_and(|retry| retry.failed);
         let not_before = if is_fresh { runner.run.creation_timestamp().map(|created| created.0) } else { None };
-        let wanted = Wanted { namespace: runner.repository().namespace, key, not_before };
-        Ok(Self { caches, wanted, time_limit: runner.reviewer.time_limit() })
+        Ok(Wanted { namespace: repository.namespace, key, not_before })
     }
-}
-
-async fn key(gateway: &Gateway, runner: &Runner, request: CacheRequest) -> Result<Key, Refusal> {
-    let (source, image) = tokio::try_join!(for_runners::open(gateway, runner), image_digest(gateway, runner))?;
-    let repository = runner.repository();
-    // One digest may name an image for several kinds of processor.
-    let setting = format!("{:?}", (repository.namespace, repository.url, image, request.architecture));
-    let reviewer = runner.reviewer.clone();
-    let supplier = MirrorSupplier::of(gateway, runner)?;
-    let registries = registries::urls(gateway, runner);
-    let key = move || Ok(Key::of(&request.slot, &reviewer, &source, &supplier, &registries, &setting));
-    Ok(blocking(key).await?.ok_or_else(|| failed("this cannot be cached"))?)
-}
-
-/// What the node runs, whatever the image's tag names by now.
-async fn image_digest(gateway: &Gateway, runner: &Runner) -> Result<String, Refusal> {
-    let (pods, started) = (gateway.api::<Pod>(&names::sandbox(&runner.run)), Instant::now());
-    while started.elapsed() < IMAGE_PATIENCE {
-        let status = pods.get(&runner.status.pod_name()).await?.status.unwrap_or_default();
-        let workload = status.container_statuses.into_iter().flatten().find(|each| each.name == WORKLOAD_CONTAINER);
-        if let Some(digest) = workload.map(|workload| workload.image_id).filter(|digest| !digest.is_empty()) {
-            return Ok(digest);
-        }
-        tokio::time::sleep(IMAGE_PAUSE).await;
-    }
-    Err(failed("the pod's status names no image digest").into())
 }
 
 /// A vacancy is held by an answer that does not end, so that it passes on however its runner goes.
 pub async fn find(asked: Asked) -> Result<Response, Refusal> {
-    Ok(match asked.caches.find(&asked.wanted, CACHE_PATIENCE).await? {
+    if asked.guessed().await?.is_some() {
+        return Ok(StatusCode::OK.into_response());
+    }
+    Ok(match asked.caches.find(&asked.wanted().await?, CACHE_PATIENCE).await? {
         Found::Entry => StatusCode::OK.into_response(),
         Found::Awaited => StatusCode::ACCEPTED.into_response(),
         Found::Vacancy(vacancy) => {
+            let time_limit = asked.runner.reviewer.time_limit();
             let holding = futures::stream::once(async move {
-                tokio::time::sleep(asked.time_limit).await;
+                tokio::time::sleep(time_limit).await;
                 drop(vacancy);
                 Ok::<_, Infallible>(Bytes::new())
             });
@@ -99,17 +103,61 @@ pub async fn find(asked: Asked) -> Result<Response, Refusal> {
     })
 }
 
+/// An entry that was sent on a wrong guess never comes to its end, so the runner takes it for a damaged one.
 pub async fn read(asked: Asked) -> Result<Response, Refusal> {
-    let (size, bytes) = asked.caches.read(&asked.wanted).await?;
-    Ok(([(header::CONTENT_LENGTH, size)], Body::from_stream(bytes)).into_response())
+    let (guess, wanted) = match asked.guessed().await? {
+        Some((digest, wanted)) => (Some(digest), wanted),
+        None => (None, asked.wanted().await?),
+    };
+    let (size, bytes) = asked.caches.read(&wanted).await?;
+    let is_right = async move {
+        match guess {
+            Some(guess) => asked.image.certain_digest().await.is_ok_and(|digest| digest == guess),
+            None => true,
+        }
+    };
+    let body = ending_only_if(is_right, bytes.map_err(io::Error::other), size);
+    Ok(([(header::CONTENT_LENGTH, size)], Body::from_stream(body)).into_response())
+}
+
+/// Holds the last chunk of `size` bytes back until the condition is known.
+fn ending_only_if(
+    condition: impl Future<Output = bool>,
+    chunks: impl Stream<Item = io::Result<Bytes>>,
+    size: u64,
+) -> impl Stream<Item = io::Result<Bytes>> {
+    let (mut condition, mut passed) = (Some(condition), 0);
+    chunks.then(move |chunk| {
+        passed += chunk.as_ref().map_or(0, |chunk| chunk.len() as u64);
+        let awaited = condition.take_if(|_| passed >= size);
+        async move {
+            let Some(condition) = awaited else { return chunk };
+            if condition.await { chunk } else { Err(io::Error::other("the entry is another image's")) }
+        }
+    })
 }
 
 pub async fn write(asked: Asked, body: Body) -> Result<(), Refusal> {
+    let (wanted, caches) = (asked.wanted().await?, asked.caches);
     // A task of its own, so that it tidies up even if the runner hangs up.
-    let writing = async move { asked.caches.write(&asked.wanted, body.into_data_stream().map_err(failed)).await };
+    let writing = async move { caches.write(&wanted, body.into_data_stream().map_err(failed)).await };
     tokio::spawn(writing).await.map_err(failed)?
 }
 
 pub async fn discard(asked: Asked) -> Result<(), Refusal> {
-    asked.caches.discard(&asked.wanted).await
+    asked.caches.discard(&asked.wanted().await?).await
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn the_last_chunk_comes_only_if_the_condition_holds() {
+        for (holds, expected) in [(true, [true, true]), (false, [true, false])] {
+            let chunks = futures::stream::iter(["ab", "c"].map(|text| Ok(Bytes::from(text))));
+            let sent: Vec<_> = ending_only_if(async { holds }, chunks, 3).map(|chunk| chunk.is_ok()).collect().await;
+            assert_eq!(sent, expected);
+        }
+    }
 }
