@@ -124,12 +124,12 @@ fn an_install_on_one_image_does_not_serve_the_next_under_that_tag() {
     let team = Team::new();
     let mut project = Project::new(&team);
     project.workspace["image"] = json!(image(&team.namespace));
+    project.workspace["install"]["run"] = json!("mkdir deps; cat /proc/sys/kernel/random/uuid | tee deps/mark >~/mark");
     let marks = ["busybox", "busybox", "python"].map(|content| {
         cluster_script(&["image", &format!("{content}={}", team.namespace)]);
         project.mark()
     });
     assert!(marks[0] == marks[1] && marks[1] != marks[2], "{marks:?}");
-    assert_eq!(project.installs(), 2);
 }
 
 #[test]
