@@ -27,12 +27,16 @@ fn read(folder: Folder) -> anyhow::Result<Project> {
     }
     project.reaches_outside = module.contains("../") || folder.root().has("go.work");
     project.workspace.keep = vec!["~/.cache/go-build".to_owned()];
+    let mut install = Vec::new();
     if !folder.has("vendor/modules.txt") {
         // Also with no dependency yet, so that a change can add the first.
         project.download_from("go", &registries::go(&folder.path()), &["GOPROXY"]);
-        let inputs = ["go.mod", "go.sum", "go.work", "go.work.sum"].map(String::from);
-        project.install(&["go mod download".to_owned()], inputs.into());
+        install.push("go mod download".to_owned());
     }
+    install.push("# Each reviewer would otherwise compile the standard library for itself.".to_owned());
+    install.push("(cd / && go build testing)".to_owned());
+    let inputs = ["go.mod", "go.sum", "go.work", "go.work.sum"].map(String::from);
+    project.install(&install, inputs.into());
 
     if folder.paths().any(|path| path.ends_with("_test.go")) {
         let fallback =
