@@ -6,12 +6,13 @@ pub mod command;
 mod harness;
 mod new_lines;
 pub mod policy;
+pub mod probes;
 mod recording;
 pub mod rules;
 pub mod secrets;
 mod submodules;
 mod suppressions;
-mod syntax;
+pub mod syntax;
 pub mod tests;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};

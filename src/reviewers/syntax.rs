@@ -113,7 +113,8 @@ impl<'a> Node<'a> {
         &self.tree.entries[self.index as usize]
     }
 
-    fn to(self, index: u32) -> Self {
+    /// Another node of the same tree.
+    pub fn to(self, index: u32) -> Self {
         Self { index, ..self }
     }
 

@@ -15,6 +15,7 @@ use crate::support::tools;
 mod cargo;
 mod go;
 mod javascript;
+mod probes;
 mod python;
 mod reports;
 

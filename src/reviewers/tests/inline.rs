@@ -35,7 +35,8 @@ pub fn join(code: &Parts, tests: &Parts) -> String {
     format!("{}\n\n{}", code.code.trim_end(), tests.tests)
 }
 
-fn test_items(text: &str) -> Vec<Range<usize>> {
+/// The bytes of each top-level item that is only for tests.
+pub fn test_items(text: &str) -> Vec<Range<usize>> {
     let Some(tree) = Tree::parse(text, SupportLang::Rust) else { return Vec::new() };
     let is_for_tests = |attribute: Node| FOR_TESTS.is_in(attribute.text()) && !attribute.text().contains("not(test");
     let is_test = |item: &Node| attributes(*item).any(is_for_tests) || Grammar::Rust.test(*item).is_some();

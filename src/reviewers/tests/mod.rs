@@ -21,7 +21,8 @@ mod table;
 use std::time::Instant;
 
 use self::bench::Bench;
-use self::definitions::Grammar;
+pub use self::definitions::{Grammar, with_attributes};
+pub use self::inline::test_items;
 use self::runner::Suite;
 use super::{Task, harness};
 use crate::review::languages;

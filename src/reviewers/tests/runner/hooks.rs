@@ -25,6 +25,7 @@ const HOOKS: &[(&str, &str)] = hooks![
     "python/reviewrun_planted.py",
     "python/reviewrun_pytest.py",
     "python/reviewrun_start.py",
+    "python/reviewrun_trials.py",
     "python/reviewrun_unittest.py",
     "python/sitecustomize.py",
     "node/compiled.cjs",
@@ -36,12 +37,17 @@ const HOOKS: &[(&str, &str)] = hooks![
     "node/node-test.cjs",
     "node/planted.cjs",
     "node/start.cjs",
+    "node/trials.cjs",
     "node/vitest-reporter.mjs",
     "node/vitest-runner.mjs",
+    "shell/cargo-exec.sh",
     "shell/cargo.sh",
     "shell/enter.sh",
+    "shell/go-alone.sh",
     "shell/go-exec.sh",
     "shell/go.sh",
+    "shell/lay-late.sh",
+    "shell/trials.sh",
 ];
 const WRAPPER: &str = include_str!("hooks/shell/wrapper.sh");
 /// `enter.sh` has the same list.

@@ -17,6 +17,7 @@ use std::collections::{BTreeMap, HashSet};
 use std::time::Duration;
 
 pub use self::results::{LoadFailure, Runner, Selection, Status, SuiteRun, TestId, TestResult};
+pub use self::tidy::{portable_id, without_number};
 use crate::review::outcome::Cause;
 use crate::review::policy::{TestReport, TestReportFormat};
 use crate::review::text;

@@ -17,12 +17,10 @@ const MESSAGE_LINES: usize = 2;
 static ADDRESS: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"0x[0-9a-f]{12}\b").expect("it is valid"));
 
 pub fn tidy(mut run: SuiteRun, workspace: &Workspace) -> SuiteRun {
-    let portable = |text: &str| ADDRESS.replace_all(&workspace.portable(text), "0x…").into_owned();
-    let bounded = |text: &str| text::head(&portable(text), TEXT_BYTES);
+    let bounded = |text: &str| bounded(text, workspace);
     let details = |text: &str| bounded(text.trim_end().trim_start_matches('\n'));
     for test in &mut run.tests {
-        test.id.file = bounded(&test.id.file);
-        test.id.names = test.id.names.iter().map(|name| bounded(name)).collect();
+        test.id = portable_id(&test.id, workspace);
         test.message = bounded(&first_lines(&test.message));
         test.details = details(&test.details);
         if test.status == Status::Failed && test.message.is_empty() {
@@ -46,6 +44,16 @@ pub fn tidy(mut run: SuiteRun, workspace: &Workspace) -> SuiteRun {
     run.cut_short = run.cut_short.as_deref().map(bounded);
     run.disarmed = run.disarmed.as_deref().map(bounded);
     run
+}
+
+/// A test's name as a run lists it, from the name that a hook gives it.
+pub fn portable_id(id: &TestId, workspace: &Workspace) -> TestId {
+    let names = id.names.iter().map(|name| bounded(name, workspace)).collect();
+    TestId { file: bounded(&id.file, workspace), names }
+}
+
+fn bounded(text: &str, workspace: &Workspace) -> String {
+    text::head(&ADDRESS.replace_all(&workspace.portable(text), "0x…"), TEXT_BYTES)
 }
 
 fn first_lines(message: &str) -> String {

@@ -21,6 +21,8 @@ const folder = path.resolve(__dirname, "../..");
 const request = JSON.parse(readFileSync(path.join(folder, "request.json"), "utf8"));
 const checkout = realpathSync(request.checkout);
 const events = openSync(path.join(folder, "events"), "a");
+/** Undefined unless the source has probes. */
+const probes = /** @type {any} */ (process).reviewrunProbes;
 
 /** @param {string} event @param {object} fields */
 function emit(event, fields) {
@@ -55,6 +57,7 @@ function emitLoadFailure(file, error) {
 function enter(test, variables = process.env) {
   if (test) variables.REVIEWRUN_TEST = stringify(test).slice(0, TEXT_LENGTH);
   else delete variables.REVIEWRUN_TEST;
+  probes?.enter(variables.REVIEWRUN_TEST ?? "");
 }
 
 const markOf = (/** @type {number} */ pid) => path.join(folder, "runners", String(pid));
@@ -90,6 +93,9 @@ function claim(ownRunners = 0) {
 function begin(runner, subject) {
   const key = `${process.pid} ${subject}`;
   emit("start", { key, runner, subject });
+  if (probes && existsSync(path.join(probes.folder, "late"))) {
+    require("node:child_process").execFileSync(path.join(folder, "hooks/shell/lay-late.sh"));
+  }
   return () => emit("end", { key });
 }
 
@@ -188,6 +194,7 @@ module.exports = {
   lineIn,
   placeOf,
   placesIn,
+  probes,
   relative,
   request,
   runnersAbove,

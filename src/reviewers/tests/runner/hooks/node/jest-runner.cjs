@@ -3,6 +3,7 @@
 
 const events = require("./events.cjs");
 const planted = require("./planted.cjs");
+const trials = require("./trials.cjs");
 
 /** @param {any} test @returns {string[]} */
 function namesOf(test) {
@@ -45,11 +46,48 @@ class Listener {
     } else if (name === "test_start") {
       if (this.hasFailed && events.request.stopAtFirstFailure) test.mode = "skip";
       events.enter({ file: this.file, names: namesOf(test) }, this.globals.process.env);
+      // Tests that run side by side cannot be told apart.
+      if (test.concurrent) events.probes?.enter("");
+    } else if (name === "test_fn_success" && trials.areWanted && !test.failing && test.errors.length === 0) {
+      return this.tryMutants(test);
     } else if (name === "test_done") {
       this.hasRun = true;
       this.hasFailed ||= test.errors.length > 0;
       events.enter(undefined, this.globals.process.env);
     }
+  }
+
+  /** @param {any} test */
+  async tryMutants(test) {
+    const { expect } = this.load("@jest/globals");
+    const blocks = [];
+    for (let block = test.parent; block; block = block.parent) blocks.push(block);
+    const context = {};
+    const runHooks = async (/** @type {any[]} */ order, /** @type {string} */ type) => {
+      for (const hook of order.flatMap((block) => block.hooks)) {
+        if (hook.type === type) await trials.call(hook.fn, context);
+      }
+    };
+    const body = async () => {
+      expect.setState({ assertionCalls: 0, suppressedErrors: [] });
+      // A snapshot is known by how many the test has taken before it.
+      expect.getState().snapshotState?._counters?.delete(expect.getState().currentTestName);
+      try {
+        await trials.call(test.fn, context);
+      } finally {
+        test.errors.push(...expect.getState().suppressedErrors, ...expect.extractExpectedAssertionsErrors());
+      }
+      if (test.errors.splice(0).length > 0) throw new Error("it failed");
+    };
+    const outermostFirst = [...blocks].reverse();
+    const innermostFirst = blocks;
+    const before = () => {
+      test.errors = [];
+      return runHooks(outermostFirst, "beforeEach");
+    };
+    const after = () => runHooks(innermostFirst, "afterEach");
+    await trials.tryMutants({ before, body, after }, trials.now() - test.startedAt);
+    test.errors = [];
   }
 
   /** Through the `test` that the file has, which a set-up file may have replaced. @param {any} state */

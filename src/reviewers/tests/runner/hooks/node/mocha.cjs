@@ -3,6 +3,7 @@
 
 const events = require("./events.cjs");
 const planted = require("./planted.cjs");
+const trials = require("./trials.cjs");
 
 const isWorker = /\/mocha\/lib\/nodejs\/worker\.c?js$/.test(process.argv[1] ?? "");
 const { stopAtFirstFailure, selection } = events.request;
@@ -160,6 +161,7 @@ class Run {
 
   /** @param {any} runner @param {any} Mocha */
   watch(runner, Mocha) {
+    if (trials.areWanted) tryMutantsAfterEachTest(runner);
     const emit = runner.emit;
     /** @type {Plant | undefined} */
     let plant;
@@ -183,7 +185,7 @@ class Run {
     const test = subject?.retriedTest?.() ?? subject;
     const hasFailed = this.results.get(test)?.status === "Failed";
     if (event === "test") events.enter(idOf(test));
-    if (event === "suite") events.enter();
+    if (event === "suite" || (event === "hook" && /^"after all"/.test(subject.title))) events.enter();
     if (event === "pass" && !hasFailed) this.results.set(test, { status: "Passed" });
     if (event === "pending" && !hasFailed) this.results.set(test, { status: "Skipped" });
     if (event !== "fail" || hasFailed) return;
@@ -223,6 +225,38 @@ class Run {
     failures.failureCount += this.loadFailures;
     return failures;
   }
+}
+
+/** @param {any} runner */
+function tryMutantsAfterEachTest(runner) {
+  const runTest = runner.runTest;
+  /** An uncaught error goes to the current runnable. @param {any} runnable */
+  const run = (runnable) =>
+    new Promise((resolve, reject) => {
+      runner.currentRunnable = runnable;
+      runnable.run((/** @type {unknown} */ error) => (error ? reject(error) : resolve(undefined)));
+    });
+  /** @param {any[]} hooks */
+  const runHooks = async (hooks) => {
+    for (const hook of hooks) {
+      hook.ctx.currentTest = runner.test;
+      await run(hook);
+    }
+  };
+  runner.runTest = (/** @type {(error?: unknown) => void} */ done) => {
+    const { test } = runner;
+    const suites = [runner.suite, ...runner.parents().filter((/** @type {any} */ suite) => suite !== runner.suite)];
+    const steps = {
+      before: () => runHooks([...suites].reverse().flatMap((suite) => suite._beforeEach)),
+      body: () => run(test.clone()),
+      after: () => runHooks(suites.flatMap((suite) => suite._afterEach)),
+    };
+    runTest.call(runner, async (/** @type {unknown} */ error) => {
+      if (!error && !test.pending) await trials.tryMutants(steps, test.duration ?? 0);
+      runner.currentRunnable = test;
+      done(error);
+    });
+  };
 }
 
 /** A file with no tests may set the others up. @param {string} file */

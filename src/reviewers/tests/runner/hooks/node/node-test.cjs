@@ -45,6 +45,25 @@ function hasOwnFailure(test) {
   return !test.passed && !test.isTodo && Boolean(test.error) && test.error.failureType !== "subtestsFailed";
 }
 
+/** A test with subtests is left alone, since they would be reported again. @param {any} test */
+function tryMutantsAfter(test) {
+  const trials = require("./trials.cjs");
+  const { fn } = test;
+  if (!trials.areWanted || test.skipped || test.isTodo) return;
+  test.fn = async (/** @type {any} */ context) => {
+    const started = trials.now();
+    const body = () => trials.call(fn, context, context);
+    await body();
+    if (test.subtests.length > 0 || test.plan || test.hooks.after.length > 0) return;
+    const runHooks = async (/** @type {any[]} */ hooks) => {
+      for (const hook of hooks) await trials.call(hook.fn, context, context);
+    };
+    const before = () => runHooks(test.parent.hooks.beforeEach);
+    const after = () => runHooks(test.parent.hooks.afterEach).finally(() => context.mock.reset());
+    await trials.tryMutants({ before, body, after }, trials.now() - started);
+  };
+}
+
 class Run {
   /** @param {string} entry */
   constructor(entry) {
@@ -122,6 +141,9 @@ class Run {
       Object.assign(test, { fn: () => {}, skipped: true, plan: null, expectedAssertions: null });
     } else if (!isFile(test)) {
       events.enter(this.idOf(test));
+      // Tests that run side by side cannot be told apart.
+      if (test.parent.concurrency > 1) events.probes?.enter("");
+      if (events.probes) tryMutantsAfter(test);
     }
   }
 

@@ -55,4 +55,6 @@ function start() {
   }
 }
 
+const probes = path.resolve(folder, "../probes/probes.cjs");
+if (fs.existsSync(probes)) require(probes);
 if (isMainThread && fs.existsSync(path.join(folder, "request.json"))) start();

@@ -7,6 +7,8 @@ import { pathToFileURL } from "node:url";
 const events = createRequire(import.meta.url)("./events.cjs");
 /** @type {typeof import("./planted.cjs")} */
 const planted = createRequire(import.meta.url)("./planted.cjs");
+/** @type {typeof import("./trials.cjs")} */
+const trials = createRequire(import.meta.url)("./trials.cjs");
 
 const load = (/** @type {string} */ name) => import(pathToFileURL(`${process.env.REVIEWRUN_VITEST}/${name}`).href);
 const vitest = await load("index.js");
@@ -66,12 +68,50 @@ export default class extends Runner {
   async onBeforeRunTask(test) {
     await super.onBeforeRunTask(test);
     if (test.mode === "run" && test.name !== planted.NAME) events.enter(idOf(test));
+    // Tests that run side by side cannot be told apart.
+    if (test.concurrent) events.probes?.enter("");
   }
 
   /** @param {any} test @param {unknown[]} more */
   async onAfterTryTask(test, ...more) {
     this.#returned.add(test);
     await super.onAfterTryTask(test, ...more);
+    if (trials.areWanted && !test.fails && test.result.state !== "fail") await this.#tryMutants(test, more);
+  }
+
+  /** @param {any} test @param {unknown[]} attempt */
+  async #tryMutants(test, attempt) {
+    const { getFn, getHooks } = Runner.getTestFn
+      ? { getFn: Runner.getTestFn, getHooks: Runner.getSuiteHooks }
+      : await load("suite.js");
+    /** @type {any[]} Innermost first. */
+    const suites = [];
+    for (let suite = test.suite; suite && suite !== test.file; suite = suite.suite) suites.push(suite);
+    suites.push(test.file);
+    /** @type {unknown[]} What `beforeEach` hooks have returned. */
+    const cleanups = [];
+    const before = async () => {
+      await super.onBeforeTryTask(test, ...attempt);
+      for (const hook of [...suites].reverse().flatMap((suite) => getHooks(suite).beforeEach)) {
+        cleanups.push(await hook(test.context, test.suite ?? test.file));
+      }
+    };
+    const body = async () => {
+      // A soft assertion fails the test without throwing.
+      test.result.state = "run";
+      await getFn(test)();
+      await super.onAfterTryTask(test, ...attempt);
+      if (test.result.state === "fail") throw new Error("it failed");
+    };
+    const after = async () => {
+      for (const hook of suites.flatMap((suite) => [...getHooks(suite).afterEach].reverse())) {
+        await hook(test.context, test.suite ?? test.file);
+      }
+      for (const cleanup of cleanups.splice(0)) if (typeof cleanup === "function") await cleanup();
+    };
+    const { state, errors, startTime } = test.result;
+    await trials.tryMutants({ before, body, after }, trials.now() - startTime);
+    Object.assign(test.result, { state, errors });
   }
 
   /** @param {any} test */

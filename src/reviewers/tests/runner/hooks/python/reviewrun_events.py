@@ -5,12 +5,13 @@ from __future__ import annotations
 import json
 import os
 import re
+import sys
 import traceback
 from json import dumps
 from os import environ, write
 from typing import Any, NamedTuple
 
-from reviewrun_start import FOLDER
+from reviewrun_start import FOLDER, PROBES
 
 TEXT_LENGTH = 6000
 ADDRESS = re.compile(r"0x[0-9a-f]{12}\b")
@@ -23,6 +24,8 @@ STOP_AT_FIRST_FAILURE: bool = REQUEST["stopAtFirstFailure"]
 SELECTION: dict[str, list[list[str]] | None] | None = REQUEST["selection"]
 # Opened before any test can replace the file system.
 EVENTS = os.open(os.path.join(FOLDER, "events"), os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o644)
+# None unless the source has probes.
+probes: Any = sys.modules.get("reviewrun_probes")
 
 
 class TestId(NamedTuple):
@@ -36,12 +39,17 @@ class Failure(NamedTuple):
     details: str
 
 
+passed: set[TestId] = set()
+
+
 def emit(event: str, **fields: Any) -> None:
     line = dumps({"event": event, **fields}, ensure_ascii=False) + "\n"
     write(EVENTS, line.encode("utf-8", "replace"))
 
 
 def emit_test(test: TestId, status: str, outcome: Failure) -> None:
+    if status == "Passed":
+        passed.add(test)
     emit("test", id=test._asdict(), status=status, **bounded(outcome))
 
 
@@ -60,7 +68,13 @@ def enter(test: TestId | None) -> None:
     if test is None:
         environ.pop("REVIEWRUN_TEST", None)
     else:
-        environ["REVIEWRUN_TEST"] = dumps(test._asdict())[:TEXT_LENGTH]
+        environ["REVIEWRUN_TEST"] = label_of(test)
+    if probes:
+        probes.enter(label_of(test) if test else "")
+
+
+def label_of(test: TestId) -> str:
+    return dumps(test._asdict())[:TEXT_LENGTH]
 
 
 class Session:
@@ -75,6 +89,9 @@ class Session:
         open(self.mark, "w").close()
         if self.is_suite:
             emit("start", key=self.key, runner=runner, subject=runner.lower())
+            if os.path.isdir(os.path.join(PROBES, "late")):
+                lay_late = os.path.join(FOLDER, "hooks/shell/lay-late.sh")
+                os.spawnl(os.P_WAIT, lay_late, lay_late)
 
     def end(self) -> None:
         emit("end", key=self.key)

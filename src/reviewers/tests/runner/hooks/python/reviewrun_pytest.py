@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Generator
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ import pytest
 
 import reviewrun_events as events
 import reviewrun_planted as planted
+import reviewrun_trials as trials
 from reviewrun_events import Failure, TestId
 
 Wrapper = Generator[None, Any, None]
@@ -71,6 +73,7 @@ class Plugin:
         self.session = session
         self.attempt: Attempt | None = None
         self.finished = 0
+        self.is_trial = False
         self.planted_folders: set[Path] = set()
         self.checked_files: set[Path] = set()
 
@@ -84,6 +87,9 @@ class Plugin:
 
     @pytest.hookimpl(hookwrapper=True)
     def pytest_cmdline_main(self, config: Any) -> Wrapper:
+        if trials.are_wanted() and hasattr(config.option, "numprocesses"):
+            # Mutants are tried in forks of the one process that has all the tests.
+            config.option.numprocesses = 0
         yield
         if config.option.version or config.option.help:
             self.session.end()
@@ -137,6 +143,17 @@ class Plugin:
         self.attempt = None
         attempt.emit()
 
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_fixture_setup(self, fixturedef: Any) -> Wrapper:
+        # What a shared fixture runs, it runs for more tests than the first.
+        is_shared = events.probes and fixturedef.scope != "function"
+        label = events.probes.test if is_shared else ""
+        if is_shared:
+            events.probes.enter("")
+        yield
+        if is_shared:
+            events.probes.enter(label)
+
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_setup(self) -> None:
         # A plugin may run a test again.
@@ -167,7 +184,8 @@ class Plugin:
     def pytest_runtest_teardown(self, item: Any, nextitem: Any) -> Wrapper:
         # The test's fixtures are still in force here.
         module = item.getparent(pytest.Module)
-        if module and (nextitem is None or nextitem.path != item.path and item.path not in self.checked_files):
+        is_last_of_file = nextitem is None or nextitem.path != item.path and item.path not in self.checked_files
+        if module and is_last_of_file and not self.is_trial:
             self.checked_files.add(item.path)
             self.plant(module, is_last=nextitem is None)
         yield
@@ -185,11 +203,25 @@ class Plugin:
 
     @pytest.hookimpl(hookwrapper=True)
     def pytest_runtestloop(self, session: Any) -> Wrapper:
-        yield
+        tests = [(id_of(item), item) for item in session.items] if trials.are_wanted() else []
+        with trials.after(tests, self.run_trial) if tests else nullcontext():
+            yield
         is_worker = hasattr(session.config, "workerinput")
         if not is_worker and self.finished < session.testscollected:
             events.emit("cutShort", why=f"pytest stopped after {self.finished} of {session.testscollected} tests")
         self.session.end()
+
+    def run_trial(self, items: list[Any]) -> bool:
+        self.is_trial = True
+        session = items[0].session
+        failed_before = session.testsfailed
+        for item, next_item in zip(items, [*items[1:], None]):
+            # Showing a failure would take longer than most tests.
+            item.repr_failure = lambda *_, **__: "it failed"
+            item.ihook.pytest_runtest_protocol(item=item, nextitem=next_item)
+            if session.testsfailed > failed_before:
+                return False
+        return True
 
     @pytest.hookimpl(trylast=True)
     def pytest_sessionfinish(self, session: Any) -> None:

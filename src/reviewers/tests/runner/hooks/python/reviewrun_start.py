@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 
 HERE = os.path.dirname(__file__)
 FOLDER = os.path.dirname(os.path.dirname(HERE))
+PROBES = os.path.join(os.path.dirname(FOLDER), "probes")
 
 
 def load(name: str) -> Any:
@@ -63,3 +64,6 @@ class Finder:
 
 
 sys.meta_path.insert(0, Finder())
+if os.path.isdir(PROBES):
+    sys.path.append(PROBES)
+    __import__("reviewrun_probes")

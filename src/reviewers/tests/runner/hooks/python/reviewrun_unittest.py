@@ -7,12 +7,13 @@ import sys
 import traceback
 import unittest
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from fnmatch import fnmatch
 from typing import Any, Callable
 
 import reviewrun_events as events
 import reviewrun_planted as planted
+import reviewrun_trials as trials
 from reviewrun_events import Failure, TestId
 
 NO_TESTS_EXIT_CODE = 5
@@ -156,6 +157,11 @@ def plant(file: str) -> None:
         events.emit("disarmed", why="unittest does not report a test that fails")
 
 
+def run_trial(original: Any, runner: Any, tests: list[Any]) -> bool:
+    runner.failfast = True
+    return bool(original(runner, unittest.TestSuite(tests)).wasSuccessful())
+
+
 class Run:
     def __init__(self, begun: events.Session) -> None:
         self.session = begun
@@ -176,7 +182,9 @@ class Run:
         planned = len(self.waiting)
         runner.failfast = events.STOP_AT_FIRST_FAILURE
         wrap(runner, "_makeResult", lambda make: self.watch(make()))
-        result = original(runner, suite)
+        tests = [(id_of(test), test) for test in self.waiting.values()] if trials.are_wanted() else []
+        with trials.after(tests, lambda some: run_trial(original, runner, some)) if tests else nullcontext():
+            result = original(runner, suite)
         plant("")
         if self.finished < planned:
             events.emit("cutShort", why=f"unittest stopped after {self.finished} of {planned} tests")

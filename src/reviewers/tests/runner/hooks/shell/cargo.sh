@@ -1,4 +1,4 @@
-# shellcheck shell=sh disable=SC2154
+# shellcheck shell=sh disable=SC2154,SC2089,SC2090
 # A part of wrapper.sh. It has `cargo test` name each binary and each test, and logs all that it prints.
 
 subcommand=
@@ -24,6 +24,11 @@ fi
 keep_going=--no-fail-fast
 if [ -e "$folder/stop-at-first-failure" ]; then keep_going=; fi
 
+runner=
+if [ "${REVIEWRUN_MEASURE:-}" ] && [ -e "$folder/../probes/mutants" ]; then
+  runner="--config=target.'cfg(all())'.runner=['$folder/hooks/shell/cargo-exec.sh']"
+fi
+
 case " $* " in
   *" -- "*) ;;
   *) set -- "$@" -- ;;
@@ -42,7 +47,9 @@ for argument; do
       set -- "$@" "$argument"
       ;;
     --)
-      if [ "$is_for_cargo" ]; then set -- "$@" $keep_going $targets --message-format=json-render-diagnostics --; fi
+      if [ "$is_for_cargo" ]; then
+        set -- "$@" $keep_going $targets ${runner:+"$runner"} --message-format=json-render-diagnostics --
+      fi
       is_for_cargo=
       ;;
     --exact) if [ -z "$filters" ]; then set -- "$@" "$argument"; fi ;;

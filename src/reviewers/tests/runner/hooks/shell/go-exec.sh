@@ -48,6 +48,12 @@ has_panicked() {
   grep -aq '^panic: ' "$log.part" && grep -aq "^$mark--- FAIL" "$log.part" && ! grep -aqE "^$mark(PASS|FAIL)\$" "$log.part"
 }
 
+# Probes record their hits under the package's folder.
+if [ "${REVIEWRUN_MEASURE:-}" ]; then
+  export REVIEWRUN_TEST="$here	"
+  # shellcheck disable=SC2034
+  started=$(date +%s)
+fi
 run ${skip:+"-test.skip=${skip%|}"} "$@"
 first_code=$code
 finished=
@@ -57,4 +63,9 @@ while [ ! -e "$folder/stop-at-first-failure" ] && has_panicked; do
   if [ "$finished" = "$before" ]; then break; fi
   run "-test.skip=$skip^(${finished%|})\$" "$@"
 done
+if [ "${REVIEWRUN_MEASURE:-}" ] && grep -qF "	$here	" "$folder/../probes/hits"; then
+  if [ "$skip" ]; then set -- "-test.skip=${skip%|}" "$@"; fi
+  # shellcheck source=/dev/null
+  . "$folder/hooks/shell/go-alone.sh"
+fi
 exit "$first_code"

@@ -27,6 +27,7 @@ is_nested() {
 
 # Starts a log, which Rust reads after the run. Its first line is the folder that the program ran in.
 begin_log() {
+  if [ -d "$folder/../probes/late" ]; then "$folder/hooks/shell/lay-late.sh"; fi
   : >"$folder/runners/$$"
   trap 'rm -f "$folder/runners/$$"' EXIT
   log=$folder/logs/$$
