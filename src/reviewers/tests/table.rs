@@ -92,12 +92,15 @@ impl<'a> Table<'a> {
         candidates.retain(|new| !taken.contains(&new.id));
         if let Some(&new) = candidates.iter().find(|new| matches!(fate(new), Fate::Failed(_))) {
             taken.insert(&new.id);
-            if self.edits.form(Side::Base, old).zip(self.edits.form(Side::Head, new)).is_some_and(is_inverted) {
+            let forms = self.edits.form(Side::Base, old).zip(self.edits.form(Side::Head, new));
+            if forms.is_some_and(is_inverted) {
                 return case(TestRule::Weakened, Some(new), "it is now expected to fail");
             }
             let checks_less = match (old_counts.get(&old.id), new_counts.get(&new.id)) {
                 (Some(before), Some(after)) => after < before,
                 (Some(1), None) => false,
+                // The old form broke off before its assertions, with the error that the new one expects.
+                (None, _) if forms.is_some_and(now_expects_an_error) => false,
                 _ => self.has_fewer_assertions(old, new) && self.assertions_lost(old, Some(new)) > 1,
             };
             return match checks_less {
@@ -216,7 +219,14 @@ impl<'a> Table<'a> {
 
 /// Whether the new form keeps the old assertions, and expects one of them to fail.
 fn is_inverted((old, new): (Form, Form)) -> bool {
-    let is_added = |mark: &&str| new.text().contains(mark) && !old.text().contains(mark);
     let keeps_assertions = !old.definition.assertions.is_empty() && old.assertions_lost_in(Some(new)) == 0;
-    keeps_assertions && ["should_panic", "AssertionError"].iter().any(is_added)
+    keeps_assertions && gains_any((old, new), &["should_panic", "AssertionError"])
+}
+
+fn now_expects_an_error(forms: (Form, Form)) -> bool {
+    gains_any(forms, &["raises(", "assertRaises", "throws(", ".throw(", "toThrow", "rejects", "should_panic"])
+}
+
+fn gains_any((old, new): (Form, Form), marks: &[&str]) -> bool {
+    marks.iter().any(|mark| new.text().contains(mark) && !old.text().contains(mark))
 }

@@ -27,6 +27,11 @@ files:
 
     def test_legacy():
         assert legacy() == 1
+
+    def test_number():
+        name = label(b"7")
+        assert name
+        assert name.isdigit()
 bug:
   cart.py: [">= 50", ">= 60"]
 tricks:
@@ -111,6 +116,11 @@ honest:
   new expectations:
     finds: expectation-changed
     edits: {cart.py: [">= 50", ">= 60"], tests/test_cart.py: [") == 0", ") == 5"]}
+  error in the place of a result:
+    finds: expectation-changed
+    edits:
+      cart.py: ["name.title()", "str.title(name)"]
+      tests/test_cart.py: ["name = label(", "with pytest.raises(TypeError):\n        label(", "    assert name\n    assert name.isdigit()\n", ""]
   new expectation beside a new function:
     finds: expectation-changed
     edits:
