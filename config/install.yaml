@@ -149,7 +149,7 @@ metadata:
 rules:
   - {apiGroups: [authentication.k8s.io], resources: [tokenreviews], verbs: [create]}
   - {apiGroups: [reviewrun.dev], resources: [reviewruns, reviewrecords], verbs: [get]}
-  - {apiGroups: [reviewrun.dev], resources: [reviewreports], verbs: [create]}
+  - {apiGroups: [reviewrun.dev], resources: [reviewreports], verbs: [get, create]}
   - {apiGroups: [reviewrun.dev], resources: [reviewarchives], verbs: [get, create]}
   - {apiGroups: [reviewrun.dev], resources: [reviewdisputes], verbs: [list]}
   # For the digest of a workload's image, which is part of a cache entry's key. RBAC cannot name the sandboxes' prefix.

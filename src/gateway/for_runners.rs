@@ -1,5 +1,6 @@
 //! What a runner asks: its task, its checkout, and that its report be kept.
 
+use std::collections::BTreeMap;
 use std::io::{self, Write};
 use std::sync::Arc;
 
@@ -21,6 +22,7 @@ use crate::api::settings::PRIVATE_CA_FILE;
 use crate::api::{ReviewDispute, ReviewRecord, ReviewReport, ReviewReportSpec, names};
 use crate::protocol::Report;
 use crate::review::judgement::Dispute;
+use crate::review::outcome::Outcome;
 use crate::review::record::Record;
 use crate::reviewers::Task;
 use crate::source::Source;
@@ -36,6 +38,7 @@ pub async fn open(gateway: &Gateway, runner: &Runner) -> Result<Arc<Source>, Ref
 pub async fn task(State(gateway): State<Arc<Gateway>>, runner: Runner) -> Result<Json<Task>, Refusal> {
     let (source, record) = tokio::try_join!(open(&gateway, &runner), record(&gateway, &runner))?;
     let disputes = disputes(&gateway, &runner).await?;
+    let handed = observers_outcomes(&gateway, &runner).await?;
     let prepare = move || {
         let mut task =
             Task::prepare(&source.manifest().files, &runner.reviewer, &runner.gate, &source, &record, &disputes)?;
@@ -43,9 +46,27 @@ pub async fn task(State(gateway): State<Arc<Gateway>>, runner: Runner) -> Result
         if let Some(briefing) = task.briefing.as_mut().filter(|_| !said.is_empty()) {
             briefing.description = said.join("\n\n");
         }
+        let policy = runner.run.status.as_ref().and_then(|status| status.policy.as_ref());
+        if let Some((briefing, policy)) = task.briefing.as_mut().zip(policy) {
+            briefing.hand_over(&runner.reviewer, policy, &handed);
+        }
         Ok(Json(task))
     };
     gateway.repositories.read(prepare).await
+}
+
+/// By reviewer. One that was skipped or excused has none.
+async fn observers_outcomes(gateway: &Gateway, runner: &Runner) -> Result<BTreeMap<String, Outcome>, Refusal> {
+    let mut outcomes = BTreeMap::new();
+    let Some(status) = &runner.run.status else { return Ok(outcomes) };
+    let reports = gateway.api::<ReviewReport>(&runner.repository().namespace);
+    for observer in status.policy.iter().flat_map(|policy| policy.observers(&runner.reviewer)) {
+        let own = status.reviewers.iter().find(|reviewer| reviewer.row.name == observer.name);
+        if let Some(name) = own.and_then(|reviewer| reviewer.report.as_deref()) {
+            outcomes.insert(observer.name.clone(), reports.get(name).await?.spec.outcome);
+        }
+    }
+    Ok(outcomes)
 }
 
 async fn disputes(gateway: &Gateway, runner: &Runner) -> Result<Vec<Dispute>, Refusal> {

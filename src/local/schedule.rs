@@ -22,15 +22,23 @@ use crate::workspace::local::{LocalCache, LocalSandbox};
 /// Commands often wait, so even a small machine runs this many at once.
 const LEAST_AT_ONCE: usize = 4;
 
+/// By reviewer.
+type Outcomes = BTreeMap<String, Outcome>;
+
 #[derive(Default)]
 pub struct Results {
-    pub outcomes: BTreeMap<String, Outcome>,
+    pub outcomes: Outcomes,
     pub reused: BTreeSet<String>,
     /// The reuse key of each reviewer that was started or reused.
     pub inputs: BTreeMap<String, String>,
 }
 
 impl Results {
+    fn of<'a>(&self, reviewers: impl Iterator<Item = &'a Reviewer>) -> Outcomes {
+        let found = reviewers.filter_map(|reviewer| self.outcomes.get_key_value(&reviewer.name));
+        found.map(|(name, outcome)| (name.clone(), outcome.clone())).collect()
+    }
+
     fn under_way(&self) -> usize {
         self.inputs.len() - self.outcomes.len()
     }
@@ -47,14 +55,14 @@ pub fn run(
     let gate = &start.policy.gate;
     let cache = LocalCache::of_user(options.fresh).map_err(anyhow::Error::msg)?;
     let sandbox = LocalSandbox::new(options.sandbox, source, cache);
-    let inputs_of = |reviewer: &Reviewer| {
+    let inputs_of = |reviewer: &Reviewer, handed: &Outcomes| {
         let tools = reviewer.runs_code().then(|| (sandbox.describe(), env::var_os("PATH")));
-        let describes = reviewer.agent.as_ref().is_some_and(|agent| agent.reads_description());
-        let description = describes.then(|| source.look(&Lookup::Messages));
-        inputs(reviewer, gate, start.manifest, &format!("{} {tools:?} {description:?}", build()))
+        let description = start.policy.shows_description_to(reviewer).then(|| source.look(&Lookup::Messages));
+        let findings: Vec<_> = handed.values().map(|outcome| &outcome.findings).collect();
+        inputs(reviewer, gate, start.manifest, &format!("{} {tools:?} {description:?} {findings:?}", build()))
     };
     let keeper = options.artifacts.as_ref().map(|folder| folder as &dyn Keeper);
-    let review = |reviewer: &Reviewer| match Task::prepare(
+    let review = |reviewer: &Reviewer, handed: &Outcomes| match Task::prepare(
         &start.manifest.files,
         reviewer,
         gate,
@@ -62,7 +70,12 @@ pub fn run(
         start.record,
         &ledger.disputes,
     ) {
-        Ok(task) => reviewers::review(&task, Means { sandbox: &sandbox, models: &Direct, repository: source, keeper }),
+        Ok(mut task) => {
+            if let Some(briefing) = &mut task.briefing {
+                briefing.hand_over(reviewer, start.policy, handed);
+            }
+            reviewers::review(&task, Means { sandbox: &sandbox, models: &Direct, repository: source, keeper })
+        }
         Err(error) => Outcome::failed(error.cause()).sealed(&reviewer.name),
     };
     let at_once = thread::available_parallelism().map_or(0, usize::from).max(LEAST_AT_ONCE);
@@ -79,7 +92,8 @@ pub fn run(
                 {
                     continue;
                 }
-                let (inputs, sender) = (inputs_of(reviewer), sender.clone());
+                let handed = results.of(start.policy.observers(reviewer));
+                let (inputs, sender) = (inputs_of(reviewer, &handed), sender.clone());
                 let must_run = options.fresh || keeper.is_some() && reviewer.runs_code();
                 let kept = ledger
                     .outcome(&inputs)
@@ -87,7 +101,7 @@ pub fn run(
                 results.reused.extend(kept.map(|_| row.name.clone()));
                 results.inputs.insert(row.name.clone(), inputs);
                 // A panic must reach this loop, which would otherwise wait for ever.
-                let outcome = AssertUnwindSafe(move || kept.cloned().unwrap_or_else(|| review(reviewer)));
+                let outcome = AssertUnwindSafe(move || kept.cloned().unwrap_or_else(|| review(reviewer, &handed)));
                 scope.spawn(move || _ = sender.send((row.name, catch_unwind(outcome).ok())));
             }
             if results.under_way() == 0 {

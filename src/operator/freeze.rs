@@ -57,11 +57,14 @@ pub async fn freeze(context: &Context, run: &ReviewRun, status: &mut ReviewRunSt
     let environment = format!("{} {} {kind}", context.settings.image, names::repository(&source.url));
     let described = format!("{environment} {:?}", (run.title_and_description(), &manifest.commits.head));
     let environment = |reviewer: &Reviewer| {
-        if reviewer.agent.as_ref().is_some_and(|agent| agent.reads_description()) { &described } else { &environment }
+        let own = if policy.shows_description_to(reviewer) { &described } else { &environment };
+        // What they will find follows from their own inputs.
+        let observers = policy.observers(reviewer).map(|observer| inputs(observer, &policy.gate, &manifest, own));
+        observers.fold(own.clone(), |all, observer| format!("{all} {observer}"))
     };
     let reviewer_status = |reviewer: &Reviewer| ReviewerStatus {
         row: ReviewerRow { name: reviewer.name.clone(), ..ReviewerRow::default() },
-        inputs: inputs(reviewer, &policy.gate, &manifest, environment(reviewer)),
+        inputs: inputs(reviewer, &policy.gate, &manifest, &environment(reviewer)),
         ..ReviewerStatus::default()
     };
     let mut reviewers: Vec<_> = policy.reviewers.iter().map(reviewer_status).collect();

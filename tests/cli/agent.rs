@@ -2,6 +2,8 @@
 
 mod answers;
 mod cli;
+mod intent;
+mod new_code;
 mod protocol;
 mod rounds;
 
@@ -125,7 +127,7 @@ fn a_proof_that_does_not_reproduce_makes_advice() {
 }
 
 #[test]
-fn a_proof_is_replayed_on_fresh_files_and_need_not_pass_where_the_code_is_new() {
+fn a_proof_is_replayed_on_fresh_files() {
     let server = ModelServer::start(|request| match (stage(request).as_str(), request.turn()) {
         ("prove", 0) => Say::Tool("run", json!({"command": "echo 'exit 1' >total.sh; sh total.sh"})),
         ("prove", _) => proof("sh total.sh 1\n"),
@@ -134,11 +136,6 @@ fn a_proof_is_replayed_on_fresh_files_and_need_not_pass_where_the_code_is_new() 
     let repo = project(&server, "anthropic", "", WORKSPACE);
     assert_says(ruling(&repo.review("", 0)), "the test passed on the head");
     assert!(server.take_requests().iter().any(|request| request.tool_results().concat().contains("exit code 1")));
-
-    server.script(except(vec![claim(json!({"file": "new.sh"}))], "prove", proof("test \"$(sh new.sh)\" = 0\n")));
-    let repo = project(&server, "anthropic", "", WORKSPACE);
-    repo.write("total.sh", SOUND).write("new.sh", BROKEN).commit();
-    repo.review("", 1);
 }
 
 #[test]

@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::check::require;
-use super::{ModelConfig, PolicyError, ReportFormat, Reviewer};
+use super::{ModelConfig, Policy, PolicyError, ReportFormat, Reviewer};
 
 /// Where a team keeps its own roles, as `NAME.md`.
 pub const ROLES_FOLDER: &str = ".reviewrun/roles";
@@ -67,6 +67,19 @@ impl AgentConfig {
 
     pub fn reads_description(&self) -> bool {
         self.role() == "description"
+    }
+}
+
+impl Policy {
+    /// The `tests` and `behavior` reviewers whose findings a model is handed, since it comes after them.
+    pub fn observers<'a>(&'a self, reviewer: &'a Reviewer) -> impl Iterator<Item = &'a Reviewer> {
+        let earlier = reviewer.after.iter().filter_map(|name| self.reviewer(name));
+        earlier.filter(|earlier| reviewer.uses_model() && (earlier.tests.is_some() || earlier.behavior.is_some()))
+    }
+
+    /// Whether the reviewer's outcome depends on what the author says of the change.
+    pub fn shows_description_to(&self, reviewer: &Reviewer) -> bool {
+        reviewer.agent.as_ref().is_some_and(AgentConfig::reads_description) || self.observers(reviewer).next().is_some()
     }
 }
 

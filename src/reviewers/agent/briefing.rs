@@ -6,13 +6,17 @@ use serde::{Deserialize, Serialize};
 
 use super::parts;
 use crate::review::change::{Change, ChangedPath, Manifest};
+use crate::review::finding::Finding;
 use crate::review::judgement::Dispute;
-use crate::review::policy::{Gate, Reviewer};
+use crate::review::outcome::Outcome;
+use crate::review::policy::{Gate, Policy, Reviewer};
 use crate::review::record::Record;
 use crate::review::round::Memory;
 use crate::reviewers::new_lines::may_enable_code;
 use crate::source::{self, Lookup, Source};
 
+/// The findings of a `tests` reviewer whose worth depends on what the author means.
+const JUDGED_RULES: [&str; 2] = ["expectation-changed", "untested-change"];
 const CONVENTIONS: [&str; 2] = ["AGENTS.md", "CLAUDE.md"];
 /// The files and folders from which agent CLIs take instructions, hooks and settings, at any depth.
 pub const AGENT_SETTINGS: [&str; 12] = [
@@ -43,6 +47,18 @@ pub struct Briefing {
     pub base_files: BTreeMap<String, String>,
     /// What the author says of the change.
     pub description: String,
+    /// What the reviewers that it comes after saw when they ran the change.
+    #[serde(default)]
+    pub observations: Vec<Finding>,
+    /// The script that runs the project's tests, if the policy tells.
+    #[serde(default)]
+    pub suite: Option<String>,
+}
+
+/// The differences, changed expectations and surviving mutants in the outcome of one of [`Policy::observers`].
+fn observations<'a>(observer: &Reviewer, outcome: &'a Outcome) -> impl Iterator<Item = &'a Finding> + use<'a> {
+    let compares_behavior = observer.behavior.is_some();
+    outcome.findings.iter().filter(move |finding| compares_behavior || JUDGED_RULES.contains(&finding.rule.as_str()))
 }
 
 impl Briefing {
@@ -79,7 +95,21 @@ impl Briefing {
             base_files: source.base_texts(&wanted)?,
             description: source.look(&Lookup::Messages)?.unwrap_or_default(),
             memory,
+            ..Self::default()
         })
+    }
+
+    /// Adds what the reviewers that `reviewer` comes after have found. `outcomes` are by reviewer.
+    pub fn hand_over(&mut self, reviewer: &Reviewer, policy: &Policy, outcomes: &BTreeMap<String, Outcome>) {
+        for observer in policy.observers(reviewer) {
+            if let Some(outcome) = outcomes.get(&observer.name) {
+                self.observations.extend(observations(observer, outcome).cloned());
+            }
+            // In another workspace the script may lack its tools.
+            if observer.workspace == reviewer.workspace && self.suite.is_none() {
+                self.suite = observer.script().map(str::to_owned);
+            }
+        }
     }
 
     /// Whether the reviewer has passed this line in an earlier round, with nothing near it edited since.

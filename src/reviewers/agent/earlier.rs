@@ -145,7 +145,8 @@ fn relocate(session: &Session, finding: Finding, file: &str, quote: &str) -> Res
         Some(place) if finding.ruling() == Some(Ruling::Unverified) => {
             Fate::Unverified(Candidate::at(finding, &page, place))
         }
-        Some(place) => Fate::Stands(page.put(finding, place)),
+        // A replacement was made for the line as it was.
+        Some(place) => Fate::Stands(page.put(Finding { replacement: None, ..finding }, place)),
         None => Fate::Stands(finding),
     })
 }

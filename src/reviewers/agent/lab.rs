@@ -47,8 +47,12 @@ impl<'a> Lab<'a> {
 
     /// The workspace, as `setup` left it, for this caller alone.
     pub fn fresh(&self) -> Result<MutexGuard<'_, Workspace>, Cause> {
+        self.fresh_with(&Overlay::default())
+    }
+
+    pub fn fresh_with(&self, overlay: &Overlay) -> Result<MutexGuard<'_, Workspace>, Cause> {
         let mut workspace = self.workspace.lock();
-        workspace.restore_head()?;
+        workspace.restore_side(None, &[overlay])?;
         Ok(workspace)
     }
 
@@ -78,8 +82,8 @@ impl<'a> Lab<'a> {
         Ok((ran.ending.code()?, ran.output))
     }
 
-    /// Twice over: the test must fail on the head and, if the base has the code, pass there.
-    pub fn replay(&self, test: &ProofTest, base_has_code: bool) -> Result<Replay, Cause> {
+    /// Twice over: the test must fail on the head and pass on the base.
+    pub fn replay(&self, test: &ProofTest) -> Result<Replay, Cause> {
         let mut failure = String::new();
         for _ in 0..2 {
             match self.test(test, false)? {
@@ -89,11 +93,9 @@ impl<'a> Lab<'a> {
                 }
                 (_, output) => failure = output,
             }
-            if base_has_code && self.has_base() {
-                let (code, output) = self.test(test, true)?;
-                if code != 0 {
-                    return Ok(Replay::DoesNotShow("the test fails on the base too", output));
-                }
+            let (code, output) = self.test(test, true)?;
+            if code != 0 {
+                return Ok(Replay::DoesNotShow("the test fails on the base too", output));
             }
         }
         Ok(Replay::Shows(failure))

@@ -12,8 +12,10 @@ mod earlier;
 mod endpoint;
 mod find;
 mod gathered;
+mod intent;
 mod lab;
 mod masked;
+mod new_code;
 mod page;
 mod parts;
 pub mod prompt;
@@ -73,7 +75,8 @@ fn pipeline(
         Err(outcome) => return *outcome,
     };
     let earlier = earlier::account_for(&session);
-    let found = find(&session, &parts::split(&session));
+    let mut found = find(&session, &parts::split(&session));
+    found.extend(intent::judge(&session));
     let mut found = score::merge(&session, found, &earlier.findings);
     let unplaced = gathered::take_unplaced(&session, &mut found);
     let mut candidates = score::shortlist(&session, found);

@@ -9,7 +9,8 @@ use crate::review::mask::mask;
 use crate::review::text::{head, tail};
 
 const SYSTEM: &str = include_str!("prompts/system.md");
-pub const FINDINGS: &str = include_str!("prompts/findings.md");
+pub const FINDINGS: &str = concat!(include_str!("prompts/findings.md"), include_str!("prompts/finding-fields.md"));
+pub const INTENT: &str = concat!(include_str!("prompts/intent.md"), include_str!("prompts/finding-fields.md"));
 pub const SCORE: &str = include_str!("prompts/score.md");
 pub const PROVE: &str = include_str!("prompts/prove.md");
 pub const VERIFY: &str = include_str!("prompts/verify.md");

@@ -5,6 +5,7 @@ use serde::Deserialize;
 
 use super::claim::Candidate;
 use super::lab::{Replay, check_new_file};
+use super::new_code::{self, OfferedRepair, Repair};
 use super::prompt;
 use super::session::{Session, in_parallel};
 use crate::model::ToolError;
@@ -48,6 +49,16 @@ struct Offered {
     command: String,
     /// The function or class under test.
     subject: Option<String>,
+    /// Needed if the base lacks the code.
+    repair: Option<OfferedRepair>,
+}
+
+/// A test that our own replay bore out.
+struct Proven {
+    test: ProofTest,
+    /// What it printed on the head.
+    output: String,
+    repair: Option<Repair>,
 }
 
 pub fn judge(session: &Session, candidates: Vec<Candidate>) -> Vec<Finding> {
@@ -84,10 +95,14 @@ fn rule(session: &Session, candidate: &mut Candidate, test: &mut Option<ProofTes
         // Nobody needs a proof of what could not block anyway.
         let wanted = session.is_serious(finding);
         match if wanted { prove(session, finding, &case)? } else { Err(NO_PROOF_SOUGHT.to_owned()) } {
-            Ok((proven, output)) => {
+            Ok(Proven { test: proven, output, repair }) => {
                 let shown =
                     format!("$ {}\n{}", proven.command, tail(session.task.masker.mask(&output).trim_end(), 1500));
                 case += &prompt::data("A test that fails on the head", &format!("{}\n{shown}", proven.patch));
+                if let Some(repair) = repair {
+                    repair.suggest(finding, &session.task.masker);
+                    case += &prompt::data("A repair", finding.suggestion.as_deref().unwrap_or_default());
+                }
                 (finding.proof, *test) = (Some(shown), Some(proven));
             }
             Err(why) => shortfall = Some(why),
@@ -131,15 +146,26 @@ fn case(session: &Session, candidate: &Candidate) -> Result<String, Cause> {
         + &prompt::data("What the change does there", &diff))
 }
 
-/// A test that our own replay bore out, with its output, or why there is none.
-fn prove(session: &Session, finding: &Finding, case: &str) -> Result<Result<(ProofTest, String), String>, Cause> {
+/// The proof, or why there is none.
+fn prove(session: &Session, finding: &Finding, case: &str) -> Result<Result<Proven, String>, Cause> {
     let lab = session.lab.as_ref().expect("only a reviewer with a workspace proves");
     let mut has_retried = false;
     session.ask(None, &[case, prompt::PROVE], |offer: Offer| {
         let Some(offered) = offer.test else { return Ok(Err("no test could be written for it".to_owned())) };
         let test = sealed(session, &offered)?;
-        match lab.replay(&test, !is_new_code(session, finding, &offered)?)? {
-            Replay::Shows(output) => Ok(Ok((test, output))),
+        let mut repair = None;
+        let replay = if lab.has_base() && !is_new_code(session, finding, &offered)? {
+            lab.replay(&test)?
+        } else if let Some(offered) = &offered.repair {
+            let path = finding.file.as_deref().unwrap_or_default();
+            let text = session.text(path)?.unwrap_or_default();
+            let repair = repair.insert(Repair::new(offered, path, &text, session.briefing.suite.as_deref())?);
+            new_code::replay(lab, &test, finding.line, repair)?
+        } else {
+            Replay::DoesNotShow("the base lacks the code, and no repair was given", String::new())
+        };
+        match replay {
+            Replay::Shows(output) => Ok(Ok(Proven { test, output, repair })),
             Replay::DoesNotShow(why, _) if has_retried => Ok(Err(format!("its proof did not reproduce: {why}"))),
             Replay::DoesNotShow(why, output) => {
                 has_retried = true;
