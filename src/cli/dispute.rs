@@ -1,9 +1,8 @@
-//! `reviewrun dispute` and `proof`: what an author can do with a model's finding besides repairing it.
+//! `reviewrun dispute`: an author's evidence against a model's finding.
 
 use std::path::Path;
 use std::process::ExitCode;
 
-use anyhow::Context;
 use kube::api::PostParams;
 
 use super::cluster::ClusterArgs;
@@ -11,8 +10,6 @@ use super::output::{print_line, remark};
 use crate::api::ReviewDispute;
 use crate::local::decide::Branch;
 use crate::review::judgement::Dispute;
-use crate::review::record::Record;
-use crate::review::text::{inert, inert_line};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -26,12 +23,12 @@ pub struct Args {
 #[derive(clap::Args)]
 pub struct FindingArgs {
     /// The finding's id, or enough of its start
-    id: String,
+    pub id: String,
     /// In the cluster, on this ReviewRun's or ReviewRecord's change [default: this branch, on this machine]
     #[arg(long, visible_alias = "record", value_name = "NAME")]
-    run: Option<String>,
+    pub run: Option<String>,
     #[command(flatten)]
-    cluster: ClusterArgs,
+    pub cluster: ClusterArgs,
 }
 
 pub fn dispute(Args { target: FindingArgs { id, run, cluster }, evidence }: Args) -> anyhow::Result<ExitCode> {
@@ -52,19 +49,4 @@ pub fn dispute(Args { target: FindingArgs { id, run, cluster }, evidence }: Args
         ))?;
         Ok(ExitCode::SUCCESS)
     })
-}
-
-pub fn proof(FindingArgs { id, run, cluster }: FindingArgs) -> anyhow::Result<ExitCode> {
-    match cluster.target(run)? {
-        None => print_proof(&Branch::read(Path::new("."))?.ledger.record, &id),
-        Some(name) => cluster.run(async |cluster| print_proof(&cluster.history(&name).await?.record.spec.ledger, &id)),
-    }
-}
-
-fn print_proof(record: &Record, id: &str) -> anyhow::Result<ExitCode> {
-    let finding = record.finding_from(id).map_err(anyhow::Error::msg)?;
-    let test = finding.test().with_context(|| format!("{} has no test as its proof", finding.id))?;
-    super::output::print(&inert(&test.patch))?;
-    remark(&format!("A model wrote this test: read it before you run it, with: {}", inert_line(&test.command)));
-    Ok(ExitCode::SUCCESS)
 }

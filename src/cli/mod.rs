@@ -15,6 +15,7 @@ mod investigate;
 mod options;
 mod output;
 mod policy;
+mod proof;
 mod review;
 mod rules;
 mod serve;
@@ -66,7 +67,7 @@ enum Command {
     /// Give a model's reviewer evidence against its finding, and have it judge again
     Dispute(dispute::Args),
     /// Print the test that proves a finding, as a patch
-    Proof(dispute::FindingArgs),
+    Proof(proof::Args),
     /// Measure a model's precision, recall and cost on known bugs
     Eval(eval::Args),
     /// Approve this head, where a person must
@@ -129,7 +130,7 @@ fn run(command: Command) -> anyhow::Result<ExitCode> {
         Command::Explain(args) => history::explain(args),
         Command::Waive(args) => decide::waive(args),
         Command::Dispute(args) => dispute::dispute(args),
-        Command::Proof(args) => dispute::proof(args),
+        Command::Proof(args) => proof::run(args),
         Command::Eval(args) => eval::run(args),
         Command::Approve(args) => decide::approve(args),
         Command::Stats(args) => history::stats(args),

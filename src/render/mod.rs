@@ -17,7 +17,7 @@ use std::collections::BTreeMap;
 
 use crate::review::change::Commits;
 use crate::review::conclusion::{Conclusion, tally};
-use crate::review::finding::{Finding, FindingScope, State};
+use crate::review::finding::{BehaviorTests, Finding, FindingScope, State};
 use crate::review::outcome::Outcome;
 use crate::review::retrospective::Retrospective;
 use crate::review::text::{count, some_of};
@@ -155,6 +155,14 @@ fn reopening(finding: &Finding) -> Option<String> {
     finding.reopened_in.map(|round| format!("it was fixed, and reopened in round {round}"))
 }
 
+fn how_to_pin(id: &str, tests: &BehaviorTests) -> String {
+    let keep = format!("`reviewrun proof {id} | git apply` adds a test of the old result");
+    match tests.accept {
+        Some(_) => format!("{keep}; if the new one is meant, add `--accept`"),
+        None => keep,
+    }
+}
+
 /// An open finding's short texts, each with its label.
 pub fn details(finding: &Finding) -> impl Iterator<Item = (&'static str, String)> {
     let ignore = finding.ignored.as_ref().map(|ignore| format!("a comment asks to ignore it: {}", ignore.reason));
@@ -166,6 +174,7 @@ pub fn details(finding: &Finding) -> impl Iterator<Item = (&'static str, String)
             finding.judgement.as_ref().map(|judgement| format!("{:?}: {}", judgement.ruling, judgement.reason)),
         ),
         ("test", finding.test().map(|test| format!("`reviewrun proof {} | git apply` adds {}", finding.id, test.path))),
+        ("test", finding.tests.as_ref().map(|tests| how_to_pin(&finding.id, tests))),
         ("note", reopening(finding)),
         ("note", ignore),
     ];

@@ -1,0 +1,62 @@
+//! `reviewrun proof`: a finding's test, as a patch.
+
+use std::path::Path;
+use std::process::ExitCode;
+
+use anyhow::{Context, bail};
+
+use super::dispute::FindingArgs;
+use super::output::{print, remark};
+use crate::local::decide::Branch;
+use crate::review::finding::Finding;
+use crate::review::judgement::ProofTest;
+use crate::review::record::Record;
+use crate::review::text::{inert, inert_line};
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    target: FindingArgs,
+    /// For a difference in behavior that is meant: print the test of the head's result, not that of the base's
+    #[arg(long)]
+    accept: bool,
+}
+
+pub fn run(Args { target: FindingArgs { id, run, cluster }, accept }: Args) -> anyhow::Result<ExitCode> {
+    let print_from = |record: &Record| print_test(record.finding_from(&id).map_err(anyhow::Error::msg)?, accept);
+    match cluster.target(run)? {
+        None => print_from(&Branch::read(Path::new("."))?.ledger.record),
+        Some(name) => cluster.run(async |cluster| print_from(&cluster.history(&name).await?.record.spec.ledger)),
+    }
+}
+
+fn print_test(finding: &Finding, accept: bool) -> anyhow::Result<ExitCode> {
+    let (test, about) = choose(finding, accept)?;
+    print(&inert(&test.patch))?;
+    remark(&format!("{about} Run it with: {}", inert_line(&test.command)));
+    Ok(ExitCode::SUCCESS)
+}
+
+/// The test, and what its reader should know of it.
+fn choose(finding: &Finding, accept: bool) -> anyhow::Result<(&ProofTest, &'static str)> {
+    let id = &finding.id;
+    match (&finding.tests, accept) {
+        (Some(tests), false) => {
+            Ok((&tests.keep, "This test passes on the base, and fails until the code is repaired."))
+        }
+        (Some(tests), true) => {
+            let test = tests
+                .accept
+                .as_ref()
+                .with_context(|| format!("no test can pin what the head does in {id}; repair or waive it"))?;
+            Ok((test, "This test passes on the head and fails on the base. Commit it if that result is meant."))
+        }
+        (None, false) => {
+            let test = finding.test().with_context(|| format!("{id} has no test as its proof"))?;
+            Ok((test, "A model wrote this test: read it before you run it."))
+        }
+        (None, true) => {
+            bail!("{id} has no test of the head's result; --accept is for the differences that `behavior` finds")
+        }
+    }
+}
