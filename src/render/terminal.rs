@@ -6,7 +6,6 @@ use anstyle::{AnsiColor, Style};
 use super::{Report, caption, details, ending};
 use crate::review::conclusion::ReviewerRow;
 use crate::review::finding::{Finding, Severity, State};
-use crate::review::policy::TestRule;
 use crate::review::text::{count, inert, inert_line, some_of};
 use crate::review::verdict::Verdict;
 
@@ -30,7 +29,7 @@ fn paragraphs(report: &Report) -> Vec<String> {
     let mut paragraphs: Vec<_> = heading.collect();
     let mut was_on_purpose = false;
     for finding in open.iter().take(SHOWN_OPEN) {
-        let is_on_purpose = TestRule::ExpectationChanged.is_open_in(finding);
+        let is_on_purpose = finding.is_on_purpose();
         if is_on_purpose && !was_on_purpose {
             paragraphs.push(format!("{BOLD}Behavior changed on purpose:{BOLD:#}"));
         }

@@ -6,7 +6,7 @@ use super::search::Search;
 
 /// The rule of a command that failed with no report.
 pub const COMMAND_FAILED: &str = "command-failed";
-/// The rule of a difference between base and head that is neither a crash nor a hang.
+/// The rule of a difference between base and head that a new or edited test accounts for.
 pub const CHANGED_BEHAVIOR: &str = "changed-behavior";
 
 /// What differs between two runs that fail in the same way. Every other number counts.

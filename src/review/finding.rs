@@ -6,6 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::digest::{digest, line_digest};
+use super::failure::CHANGED_BEHAVIOR;
 use super::judgement::{Judgement, ProofTest};
 use super::mask::{Masker, mask};
 use super::policy::TestRule;
@@ -237,11 +238,17 @@ impl Finding {
         self.message.lines().next().unwrap_or_default()
     }
 
+    /// Whether it is an open finding of a change of behavior that a test asks for.
+    pub fn is_on_purpose(&self) -> bool {
+        let is_accounted_for = self.rule == CHANGED_BEHAVIOR && self.state == State::Open && !self.blocking;
+        is_accounted_for || TestRule::ExpectationChanged.is_open_in(self)
+    }
+
     /// Sorts what must be fixed first, then by severity and place.
     pub fn worst_first(&self, other: &Self) -> std::cmp::Ordering {
         fn rank(finding: &Finding) -> impl Ord {
             let set_aside = finding.state != State::Open || finding.ignored.is_some();
-            let is_milder = ![NEW_CRASH, NEW_HANG, TestRule::ExpectationChanged.id()].contains(&finding.rule.as_str());
+            let is_milder = ![NEW_CRASH, NEW_HANG].contains(&finding.rule.as_str()) && !finding.is_on_purpose();
             (!finding.blocking, set_aside, finding.severity, is_milder, &finding.file, finding.line, &finding.rule)
         }
         rank(self).cmp(&rank(other))

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::conclusion::Standing;
 use super::failure::{self, CHANGED_BEHAVIOR};
-use super::finding::{Finding, FindingScope, NEW_CRASH, NEW_HANG, State};
+use super::finding::{Finding, FindingScope, NEW_CRASH, NEW_HANG, State, UNTESTED_BEHAVIOR};
 use super::outcome::Cause;
 use super::record::{Entry, PastRound, Record};
 use super::text::nearest;
@@ -71,7 +71,9 @@ impl Reach {
     fn of(finding: &Finding) -> Self {
         match finding.scope {
             FindingScope::Change => Self::Head,
-            _ if [NEW_CRASH, NEW_HANG, CHANGED_BEHAVIOR].contains(&finding.rule.as_str()) => Self::Difference,
+            _ if [NEW_CRASH, NEW_HANG, UNTESTED_BEHAVIOR, CHANGED_BEHAVIOR].contains(&finding.rule.as_str()) => {
+                Self::Difference
+            }
             FindingScope::Line | FindingScope::File => Self::Place,
         }
     }

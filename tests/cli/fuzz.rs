@@ -18,7 +18,8 @@ use reviewrun::review::policy::{AgentConfig, Policy, ReportFormat, Reviewer, Rul
 use reviewrun::review::text::decode;
 use reviewrun::review::{hosts, mask};
 use reviewrun::reviewers::agent::roles::Role;
-use reviewrun::reviewers::behavior::outline::Language;
+use reviewrun::reviewers::behavior::hunks::{self, SourceFile};
+use reviewrun::reviewers::behavior::sides::BySide;
 use reviewrun::reviewers::command::report;
 use reviewrun::reviewers::{self, rules};
 use reviewrun::source::Source;
@@ -336,12 +337,14 @@ fn a_rule_s_finding_lies_on_an_added_line_and_quotes_only_that() {
 }
 
 #[test]
-fn an_outline_s_definitions_lie_in_the_text() {
-    for (language, sample) in [(Language::Python, PYTHON), (Language::JavaScript, JAVASCRIPT)] {
+fn the_hunks_of_an_edit_lie_in_the_text() {
+    for (path, sample) in [("a.py", PYTHON), ("a.js", JAVASCRIPT)] {
         Fuzzer { cases: 200, samples: &[sample], tokens: CODE_TOKENS }.on_text(|text| {
-            let Some(outline) = language.outline(text) else { return false };
-            assert!(outline.units.iter().all(|unit| text.get(unit.bytes.clone()).is_some()));
-            outline.is_sound && outline.units.iter().any(|unit| unit.function.is_some())
+            let texts = BySide { base: sample.to_owned(), head: text.to_owned() };
+            let hunks = hunks::find(&[SourceFile { paths: BySide::of(|_| Some(path.to_owned())), texts }]);
+            let lines = text.split('\n').count() as u32;
+            assert!(hunks.iter().flat_map(|hunk| &hunk.edited.head).all(|line| (1..=lines).contains(line)));
+            !hunks.is_empty()
         });
     }
 }

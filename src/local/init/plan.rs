@@ -14,7 +14,7 @@ use crate::review::text::{count, some_of};
 
 const MOST_PROJECTS: usize = 12;
 /// With this many, one more project's checks still fit in a policy.
-const MOST_CHECKS: usize = 56;
+const MOST_CHECKS: usize = 55;
 const MOST_DEPTH: usize = 3;
 /// A project under one of these is an example, a fixture or somebody else's.
 const NOT_OURS: &str = "example examples sample samples demo demos doc docs test tests testdata fixture fixtures \
@@ -38,7 +38,7 @@ impl Plan {
         found.sort_by_key(|(_, folder)| folder.prefix.matches('/').count());
         let mut left_out = Vec::new();
         for &(ecosystem, folder) in &found {
-            let checks: usize = plan.projects.iter().map(|project| project.checks.len()).sum();
+            let checks: usize = plan.projects.iter().map(|project| project.all_checks().len()).sum();
             if plan.projects.len() == MOST_PROJECTS || checks > MOST_CHECKS {
                 left_out.push(folder.describe());
                 continue;
@@ -93,7 +93,7 @@ impl Plan {
     pub fn policy(&self) -> Policy {
         let mut policy = Policy::default();
         for project in &self.projects {
-            policy.reviewers.extend(project.checks.iter().map(|check| self.reviewer(project, check)));
+            policy.reviewers.extend(project.all_checks().iter().map(|check| self.reviewer(project, check)));
         }
         policy
     }

@@ -5,8 +5,12 @@ use url::Url;
 use super::folder::Folder;
 use super::registries;
 use crate::review::policy::{
-    CommandConfig, Install, ReportConfig, ReportFormat, Reviewer, TestsConfig, WorkspaceConfig,
+    BehaviorConfig, CommandConfig, Install, ReportConfig, ReportFormat, Reviewer, TestsConfig, WorkspaceConfig,
 };
+use crate::review::search::is_among;
+
+/// The ecosystems whose languages `behavior` can compare.
+const WITH_BEHAVIOR: &str = "node python go cargo";
 
 pub struct Project {
     /// Its folder from the root, with a closing slash. Empty for the root.
@@ -40,6 +44,8 @@ pub enum Kind {
     Tests(Vec<Fallback>),
     /// A suite that lists no test, or whose runner does not get on with our hooks. Only its exit code counts.
     PlainSuite,
+    /// Compares base and head from the calls of a suite.
+    Behavior,
     /// A linter or a type checker.
     Linter(ReportFormat),
 }
@@ -115,6 +121,19 @@ impl Project {
         self.checks.push_mut(check)
     }
 
+    /// Its checks, and after each suite one of behavior. That follows the suite's last form, and needs no trial.
+    pub fn all_checks(&self) -> Vec<Check> {
+        let mut all = Vec::new();
+        for check in &self.checks {
+            all.push(check.clone());
+            if matches!(check.kind, Kind::Tests(_) | Kind::PlainSuite) && is_among(self.ecosystem, WITH_BEHAVIOR) {
+                let name = check.name.rsplit_once("tests").map(|(before, after)| format!("{before}behavior{after}"));
+                all.extend(name.map(|name| Check { name, kind: Kind::Behavior, ..check.clone() }));
+            }
+        }
+        all
+    }
+
     pub fn has_tests(&self) -> bool {
         self.checks.iter().any(|check| matches!(check.kind, Kind::Tests(_)))
     }
@@ -136,6 +155,9 @@ impl Check {
         match self.kind {
             Kind::Tests(_) => {
                 Reviewer { tests: Some(TestsConfig { run: command.run, ..TestsConfig::default() }), ..common }
+            }
+            Kind::Behavior => {
+                Reviewer { behavior: Some(BehaviorConfig { test: command.run, ..BehaviorConfig::default() }), ..common }
             }
             Kind::PlainSuite => Reviewer { command: Some(command), ..common },
             Kind::Linter(format) => {

@@ -119,7 +119,7 @@ fn try_check(check: &mut Check, workspace: &WorkspaceConfig, review: &dyn Fn(Rev
             Status::MadeAdvisory(cause)
         }
         (_, Some(cause)) if !SUITE_FAULTS.contains(&cause.reason.as_str()) => Status::CannotRun(cause),
-        (Kind::Linter(_) | Kind::PlainSuite, _) => {
+        (Kind::Linter(_) | Kind::PlainSuite | Kind::Behavior, _) => {
             match outcome.findings.iter().filter(|found| found.ignored.is_none()).count() {
                 0 => Status::Passes,
                 findings => Status::HasOldFindings(findings),

@@ -24,7 +24,7 @@ pub fn render(plan: &Plan) -> anyhow::Result<String> {
             _ => format!("{}-{}", project.ecosystem, namesakes + 1),
         };
         let mut is_anchored = false;
-        for check in &project.checks {
+        for check in &project.all_checks() {
             let reviewer = plan.reviewer(project, check);
             let keys = indented(&Reviewer { workspace: None, ..reviewer.clone() }, 4)?;
             text += &format!("\n  - {}", keys.trim_start());

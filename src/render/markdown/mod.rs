@@ -5,7 +5,6 @@ pub mod inert;
 use self::inert::{code, fenced, prose};
 use super::{Report, caption, details, ending, retrospective};
 use crate::review::finding::{Finding, State};
-use crate::review::policy::TestRule;
 use crate::review::text::count;
 
 /// The most that GitHub takes in a check's summary.
@@ -87,7 +86,7 @@ fn sections(report: &Report) -> Vec<Section> {
     let open = || conclusion.findings.iter().filter(|finding| finding.state == State::Open);
     let must_fix = open().filter(|found| found.blocking).map(finding).collect();
     let (on_purpose, advice): (Vec<_>, Vec<_>) =
-        open().filter(|found| !found.blocking).partition(|found| TestRule::ExpectationChanged.is_open_in(found));
+        open().filter(|found| !found.blocking).partition(|found| found.is_on_purpose());
     let [on_purpose, advice] = [on_purpose, advice].map(|found| found.into_iter().map(finding).collect());
     let closed = conclusion.findings.iter().filter(|finding| finding.state != State::Open);
     let closed = closed.map(|finding| item("Finding", &format!("{}: {}", caption(finding), ending(finding))));

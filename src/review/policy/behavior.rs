@@ -10,21 +10,21 @@ use super::check::require;
 
 const DEFAULT_BUDGET: Duration = Duration::from_secs(20);
 
-/// Calls the changed Python and JavaScript functions on the base and on the head.
+/// Varies the calls that the tests make, and compares the base with the head.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct BehaviorConfig {
-    /// The script that runs the project's tests, for `sh -e`. Their arguments are the first to be tried.
+    /// The script that runs the project's tests, for `sh -e`. Their calls are the first to be tried.
     #[schemars(length(min = 1, max = 16384))]
     pub test: String,
-    /// How long to search after the tests have run, such as 20s or 2m. Default: 20s.
+    /// How much to search, such as 20s or 2m. It stands for a fixed amount of work. Default: 20s.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(length(min = 2, max = 16), regex(pattern = super::DURATION_PATTERN))]
     pub budget: Option<String>,
     /// Chooses the inputs. Default: 0.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub seed: Option<u32>,
-    /// Which differences are critical: nothing (the default), crashes (and hangs), or all. The others are warnings.
+    /// Which differences are critical: untested (the default), nothing, crashes (and hangs), or all. The others are warnings.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub block: Option<Block>,
 }
@@ -34,6 +34,8 @@ pub struct BehaviorConfig {
 #[serde(rename_all = "lowercase")]
 pub enum Block {
     #[default]
+    #[serde(alias = "Untested", alias = "UNTESTED")]
+    Untested,
     #[serde(alias = "Nothing", alias = "NOTHING")]
     Nothing,
     #[serde(alias = "Crashes", alias = "CRASHES")]

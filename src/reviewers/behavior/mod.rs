@@ -1,35 +1,46 @@
-//! The `behavior` reviewer: calls changed functions on the base and on the head, and shows where they differ.
+//! The `behavior` reviewer: varies the calls that the tests make, and shows where the base and the head differ.
 //!
-//! All that decides is here. The drivers, which run in the workspace, only record, load, call and describe.
+//! All that decides is here, and the same for every language. A [`language::Language`] finds calls, runs them and
+//! writes them as tests.
 
-mod code;
+mod accounting;
 mod compare;
-mod hints;
-mod hooks;
-mod module;
+mod corpus;
+mod dictionary;
+pub mod hunks;
+mod javascript;
+mod language;
 mod mutate;
-pub mod outline;
-mod plan;
+mod patterns;
 mod proof;
-mod record;
+mod python;
+mod report;
+mod script;
 mod search;
-mod seeds;
 mod shrink;
-mod sides;
+pub mod sides;
+mod stage;
 mod survey;
+mod tokens;
+mod trials;
 mod value;
-mod worker;
 
 use std::time::{Duration, Instant};
 
-use self::module::Module;
-use self::plan::{Edit, File};
-use self::seeds::Seeds;
+use self::hunks::{Hunk, SourceFile};
+use self::language::Language;
+use self::sides::BySide;
+use self::stage::{Contents, Stage};
 use self::survey::Survey;
 use super::Task;
-use crate::review::base::Base;
+use super::probes::is_source;
+use super::tests::witnesses::EditedTests;
+use crate::review::base::{Base, FileKind};
+use crate::review::change::{ChangedFile, Content};
+use crate::review::languages;
 use crate::review::outcome::{Cause, Outcome};
 use crate::review::policy::{BehaviorConfig, Block};
+use crate::review::text::decode;
 use crate::workspace::{self, Sandbox, Side, Transcript, Workspace};
 
 /// What to compare, and for how long.
@@ -50,79 +61,120 @@ impl Default for Probe<'_> {
     }
 }
 
-impl Probe<'_> {
-    fn edits<'a>(&self, file: &'a File) -> Vec<Edit<'a>> {
-        let is_named = |edit: &Edit, only| file.path == only || edit.unit.name == only || edit.unit.words == [only];
-        file.edits().into_iter().filter(|edit| self.only.is_none_or(|only| is_named(edit, only))).collect()
-    }
+/// What a change does to the code of one language.
+struct Edits {
+    language: &'static dyn Language,
+    files: Vec<SourceFile>,
+    hunks: Vec<Hunk>,
+}
 
-    /// The files with something to compare, and those that cannot be read, each with the reason.
-    fn files<'a>(&self, task: &'a Task) -> Result<(Vec<File<'a>>, Vec<String>), Cause> {
-        let (base, mut files, mut unread) = (base_of(task)?, vec![], vec![]);
-        for changed in &task.change.files {
-            match File::of(changed, base) {
-                Some(Ok(file)) if !self.edits(&file).is_empty() => files.push(file),
-                Some(Err(why)) => unread.push(format!("{} ({why})", changed.path)),
-                _ => {}
-            }
-        }
-        Ok((files, unread))
-    }
+/// What there is to compare.
+struct Plan<'a> {
+    base: &'a Base,
+    edits: Vec<Edits>,
+    /// The files that cannot be read, each with the reason.
+    unread: Vec<String>,
 }
 
 pub fn review(task: &Task, config: &BehaviorConfig, sandbox: &dyn Sandbox, deadline: Instant) -> Outcome {
-    let (seed, block) = (config.seed.unwrap_or_default(), config.block.unwrap_or_default());
-    let wanted = Probe { test: Some(&config.test), only: None, budget: config.search_time(), seed, block };
+    let probe = Probe {
+        test: Some(&config.test),
+        only: None,
+        budget: config.search_time(),
+        seed: config.seed.unwrap_or_default(),
+        block: config.block.unwrap_or_default(),
+    };
     let mut transcript = Transcript::default();
     let mut run = || {
-        if wanted.files(task)?.0.is_empty() {
+        let plan = Plan::of(task, &probe)?;
+        if plan.edits.is_empty() {
             // Nothing will run, so `setup` is spared.
-            return probe(&mut sandbox.start(&task.reviewer, deadline)?, task, &wanted);
+            return Ok(Survey::new(&probe, plan.unread).outcome());
         }
         let mut workspace = workspace::prepare(sandbox, &task.reviewer, Side::Head, deadline, &mut transcript)?;
-        workspace.save()?;
-        probe(&mut workspace, task, &wanted)
+        plan.compare(&mut workspace, task, &probe)
     };
-    let probed = run();
-    transcript.into_outcome(probed)
+    let compared = run();
+    transcript.into_outcome(compared)
 }
 
 /// Compares base and head in a workspace that was prepared and then [saved](Workspace::save).
 ///
 /// It kills every process and puts the head's files back, before and after. The outcome is not sealed.
 pub fn probe(workspace: &mut Workspace, task: &Task, probe: &Probe) -> Result<Outcome, Cause> {
-    let (files, unread) = probe.files(task)?;
-    if files.is_empty() {
-        let mut outcome = Survey::new(probe, 0, unread).outcome(None);
-        outcome.notes.push("found no changed Python or JavaScript function that the base has too".to_owned());
-        return Ok(outcome);
-    }
-    if !workspace.is_confined() {
-        let message = "it calls functions with made-up arguments, paths among them, so it runs only in a sandbox; \
-                       leave out --no-sandbox";
-        return Err(Cause::new("NoSandbox", message));
-    }
+    let plan = Plan::of(task, probe)?;
     workspace.restore_head()?;
-    workspace.lay_base_beside(base_of(task)?)?;
-    let modules = files.iter().map(|file| Module::locate(workspace, file)).collect::<Result<Vec<_>, _>>()?;
-    // Tests that hang must leave time to find out why.
-    let left = workspace.time_left();
-    let mut recording =
-        record::record(workspace, &modules, probe.test, left.saturating_sub(3 * probe.budget).max(left / 3))?;
-    let is_unseeded = recording.is_empty();
-    let mut survey = Survey::new(probe, files.iter().map(|file| probe.edits(file).len()).sum(), unread);
-    for module in &modules {
-        survey.module(workspace, module, &Seeds { file: module.file, recorded: recording.take(module) })?;
-    }
+    let outcome = plan.compare(workspace, task, probe);
     workspace.restore_head()?;
-    let (failure, output) = recording.failure.unzip();
-    let mut outcome = Outcome { output, ..survey.outcome(failure) };
-    let unseeded = "saw no test or example call into the changed files, so its inputs were hints and guesses";
-    outcome.notes.extend(is_unseeded.then(|| unseeded.to_owned()));
-    Ok(outcome)
+    outcome
 }
 
-fn base_of(task: &Task) -> Result<&Base, Cause> {
-    let message = "a patch does not hold the base's files; review the commits instead";
-    task.base.as_ref().ok_or_else(|| Cause::new("NoBase", message))
+impl<'a> Plan<'a> {
+    fn of(task: &'a Task, probe: &Probe) -> Result<Self, Cause> {
+        let no_base = || Cause::new("NoBase", "a patch does not hold the base's files; review the commits instead");
+        let base = task.base.as_ref().ok_or_else(no_base)?;
+        let mut plan = Self { base, edits: Vec::new(), unread: Vec::new() };
+        for language in language::ALL {
+            let changed = task.change.files.iter().filter(|file| language.reads(&file.path) && is_source(&file.path));
+            let files: Vec<_> = changed.filter_map(|file| plan.read(file)).collect();
+            let mut hunks = hunks::find(&files);
+            if let Some(only) = probe.only {
+                hunks.retain(|hunk| {
+                    [&hunk.name, compare::own_name(&hunk.name), files[hunk.file].name()].contains(&only)
+                });
+            }
+            // What lies in new files alone has nothing to be compared with.
+            if hunks.iter().any(|hunk| files[hunk.file].path(Side::Base).is_some()) {
+                plan.edits.push(Edits { language, files, hunks });
+            }
+        }
+        Ok(plan)
+    }
+
+    fn read(&mut self, file: &ChangedFile) -> Option<SourceFile> {
+        let base_path = file.old_path.as_deref().unwrap_or(&file.path);
+        let mut unread = |why: &str| self.unread.push(format!("{} ({why})", file.path));
+        let head = match &file.content {
+            Content::Unread(why) => return Some(unread(why)).and(None),
+            _ if self.base.too_large.iter().any(|path| path == base_path) => {
+                return Some(unread("it is too large")).and(None);
+            }
+            Content::Text(content) => Some((file.path.clone(), content.text.clone())),
+            Content::Deleted => None,
+            _ => return None,
+        };
+        let base = self.base.file(base_path).map(|it| (it.path.clone(), decode(&it.bytes).into_owned()));
+        let ((base_path, base_text), (head_path, head_text)) = (base.unzip(), head.unzip());
+        let texts = BySide { base: base_text.unwrap_or_default(), head: head_text.unwrap_or_default() };
+        Some(SourceFile { paths: BySide { base: base_path, head: head_path }, texts })
+    }
+
+    /// What turns the head's code and data into the base's. Tests, settings and dependencies stay the head's.
+    fn base_contents(&self) -> Contents {
+        let is_kept = |path: &str| {
+            let is_a_list_of_packages = path.contains("lock") || path.ends_with("go.mod") || path.ends_with("go.sum");
+            languages::is_test(path) || languages::is_settings(path) || is_a_list_of_packages && !is_source(path)
+        };
+        let overlay = self.base.overlay(|path| !is_kept(path));
+        let files = overlay.files.into_iter().filter(|file| file.kind != FileKind::Link);
+        let removed = overlay.removed.into_iter().map(|path| (path, None));
+        removed.chain(files.map(|file| (file.path, Some(file.bytes)))).collect()
+    }
+
+    fn compare(&self, workspace: &mut Workspace, task: &Task, probe: &Probe) -> Result<Outcome, Cause> {
+        if !workspace.is_confined() && !self.edits.is_empty() {
+            let message = "it calls functions with made-up arguments, paths among them, so it runs only in a sandbox; \
+                           leave out --no-sandbox";
+            return Err(Cause::new("NoSandbox", message));
+        }
+        let setup = task.reviewer.workspace.as_ref().and_then(|config| config.setup.as_deref());
+        let mut survey = Survey::new(probe, self.unread.clone());
+        let edited = EditedTests::of(task, self.base, workspace)?;
+        for Edits { language, files, hunks } in &self.edits {
+            let mut stage = Stage::new(workspace, (probe.test, setup), (files, hunks), self.base_contents())?;
+            survey.add(*language, &mut stage, &edited)?;
+            stage.restore(Side::Head)?;
+        }
+        Ok(survey.outcome())
+    }
 }

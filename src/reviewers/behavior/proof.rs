@@ -1,212 +1,187 @@
-//! Writes a difference as a test, runs it on both sides, and tells it in words.
+//! Writes differences as tests, and runs those on both sides with the project's own command.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
-use super::code::{Program, apply, literal, quoted};
-use super::compare::{Difference, Ending, Mismatch};
-use super::module::Side;
-use super::outline::Language::{self, JavaScript, Python};
-use super::plan::Target;
-use super::sides::{Sides, Trial};
-use super::value::Value;
+use super::compare::{Difference, expected_of_head};
+use super::language::{Claim, Session, Test};
+use super::search::Found;
+use super::sides::{BOTH, BySide};
+use super::stage::Stage;
+use crate::review::change::Side;
+use crate::review::finding::BehaviorTests;
+use crate::review::judgement::ProofTest;
 use crate::review::outcome::Cause;
-use crate::review::text;
-use crate::workspace::{self, Script};
+use crate::reviewers::tests::runner::{Request, Runner, Selection, Status, SuiteRun};
+use crate::workspace::Script;
 
-/// What a finding keeps of a proof.
-const TEST_BYTES: usize = 2000;
-const RUN_LIMIT: Duration = Duration::from_secs(60);
-const SHOWN_BYTES: usize = 200;
+const RUN_LIMIT: Duration = Duration::from_secs(120);
+const CONTEXT_LINES: usize = 3;
 
-/// What a test needs if it has this text in it.
-const NEEDS: [(Language, &str, &str); 9] = [
-    (Python, "asyncio.", "import asyncio"),
-    (Python, "itertools.", "import itertools"),
-    (Python, "signal.", "import signal"),
-    (Python, "sys.", "import sys"),
-    (
-        Python,
-        "asyncio.run(take(",
-        "async def take(items):\n    taken = []\n    async for item in items:\n        taken.append(item)\n        if len(taken) == 100:\n            break\n    return taken",
-    ),
-    (JavaScript, "fs.", "import fs from \"node:fs\";"),
-    (JavaScript, "vm.", "import vm from \"node:vm\";"),
-    (
-        JavaScript,
-        "take(",
-        "const take = (items) => { const taken = []; for (const item of items) if (taken.push(item) === 100) break; return taken; };",
-    ),
-    (
-        JavaScript,
-        "takeAsync(",
-        "const takeAsync = async (items) => { const taken = []; for await (const item of items) if (taken.push(item) === 100) break; return taken; };",
-    ),
-];
-
-/// A difference that was reproduced in fresh processes.
+/// One of a difference's inputs, whose test has passed on the base and failed on the head.
 pub struct Proof {
-    pub difference: Difference,
-    pub trigger: String,
-    pub consequence: String,
-    pub test: String,
+    /// Its index among those of the difference.
+    pub input: usize,
+    pub tests: BehaviorTests,
 }
 
-pub fn prove(sides: &mut Sides, target: &Target, trial: &Trial) -> Result<Option<Proof>, Cause> {
-    let Some(difference) = trial.difference.clone() else { return Ok(None) };
-    let language = sides.module.file.language;
-    let program = Program::of(language, target.function, &trial.case, matches!(difference, Difference::Argument(..)));
-    let body = [program.statements.clone(), checks(language, &program, trial, &difference)].concat();
-    // The head's test is the one to show. The base's differs only if the file or its exports have moved.
-    let [on_base, test] = [Side::Base, Side::Head].map(|side| match language {
-        Python => python_test(sides, side, target, &program, &body),
-        JavaScript => javascript_test(sides, side, target, &program, &body),
-    });
-    let holds = passes(sides, Side::Base, &on_base, 1)?
-        && !passes(sides, Side::Head, &test, 1)?
-        // With another order in Python's sets.
-        && (language != Python || passes(sides, Side::Base, &on_base, 2)?);
-    let trigger = [&program.statements[..], std::slice::from_ref(&program.call)].concat();
-    let trigger = trigger.join(if language == Python { "; " } else { " " }).replace("loaded.default.", "");
-    let trigger = trigger.replace("loaded.default", &target.unit.name);
-    let consequence = consequence(language, &program, trial, &difference);
-    // Half a test would not run.
-    let test = if test.len() <= TEST_BYTES { test } else { format!("(its test ran, but is over {TEST_BYTES} bytes)") };
-    Ok(holds.then_some(Proof { difference, trigger, consequence, test }))
+/// A test that should pass on one side and fail on the other.
+struct Candidate<'a> {
+    claim: Claim<'a>,
+    passes_on: Side,
+    is_borne_out: bool,
+    at_head: ProofTest,
 }
 
-/// How a call ended, after "it".
-pub fn told(ending: &Ending) -> String {
-    match ending {
-        Ending::Raised { kind, message, .. } if message.is_empty() => format!("raises {kind}"),
-        Ending::Raised { kind, message, .. } => format!("raises {kind} ({})", text::inert_line(message)),
-        Ending::Hang => "does not finish".to_owned(),
-        Ending::Died => "ends the process".to_owned(),
-        Ending::Returned(_) | Ending::Unbuilt => "returns".to_owned(),
-    }
-}
-
-fn consequence(language: Language, program: &Program, trial: &Trial, difference: &Difference) -> String {
-    let shown = |value: &Value| text::head(&literal(language, value), SHOWN_BYTES);
-    let ended = |ending: &Ending| match ending {
-        Ending::Returned(value) => format!("returns {}", shown(value)),
-        other => told(other),
-    };
-    let part = |Mismatch { way, base, head }: &'_ Mismatch, whole: &str| {
-        format!("`{}` is {} on the base and {} on the head.", apply(way, whole), shown(base), shown(head))
-    };
-    match difference {
-        Difference::Argument(index, mismatch) => {
-            format!("After the call, {}", part(mismatch, &program.watched[*index]))
+/// A proof, if there is one, for each difference. It ends every process.
+pub fn prove(stage: &mut Stage, session: &dyn Session, found: &[&Found]) -> Result<Vec<Option<Proof>>, Cause> {
+    let mut proofs: Vec<_> = found.iter().map(|_| None).collect();
+    // The smallest input can lean on what others left behind. The first is then tried too.
+    for input in 0..2 {
+        let mut candidates = Vec::new();
+        let mut owners = Vec::new();
+        for (index, difference) in found.iter().enumerate().filter(|(index, _)| proofs[*index].is_none()) {
+            let own = candidates_for(session, difference, input, index);
+            owners.extend(own.iter().map(|_| index));
+            candidates.extend(own);
         }
-        Difference::Result(mismatch) if mismatch.way != "{}" => part(mismatch, "result"),
-        Difference::Result(Mismatch { base, head, .. }) => {
-            format!("The base returns {}; the head returns {}.", shown(base), shown(head))
+        if candidates.is_empty() {
+            break;
         }
-        _ => format!("The base {}; the head {}.", ended(&trial.base.ending), ended(&trial.head.ending)),
-    }
-}
-
-fn checks(language: Language, program: &Program, trial: &Trial, difference: &Difference) -> Vec<String> {
-    let call = apply(&trial.base.finish, &program.call);
-    let alone = if language == Python { call.clone() } else { format!("{call};") };
-    let equal = |Mismatch { way, base, .. }: &Mismatch, whole: &str| match (apply(way, whole), literal(language, base))
-    {
-        (part, expected) if language == JavaScript => format!("assert.deepStrictEqual({part}, {expected});"),
-        (part, expected) if expected == "None" => format!("assert {part} is None"),
-        (part, expected) => format!("assert {part} == {expected}"),
-    };
-    match (difference, language) {
-        (Difference::Result(mismatch), _) => vec![equal(mismatch, &call)],
-        (Difference::Argument(index, mismatch), _) => vec![alone, equal(mismatch, &program.watched[*index])],
-        (Difference::Crash | Difference::Refuses, _) => vec![alone],
-        (Difference::Hang, Python) => {
-            let alarm = ["signal.signal(signal.SIGALRM, lambda *_: sys.exit(\"it hangs\"))", "signal.alarm(2)"];
-            [alarm[0], alarm[1], &call, "signal.alarm(0)"].map(str::to_owned).to_vec()
-        }
-        (Difference::Hang, JavaScript) => {
-            vec![format!("await vm.runInNewContext(\"run()\", {{ run: async () => {call} }}, {{ timeout: 2000 }});")]
-        }
-        (Difference::Accepts(kind), Python) => {
-            let check = format!("    assert \"{kind}\" in [kind.__name__ for kind in type(error).__mro__]");
-            let lines = ["try:", &format!("    {call}"), "except BaseException as error:", &check, "else:"];
-            lines.map(str::to_owned).into_iter().chain([format!("    assert False, \"no {kind}\"")]).collect()
-        }
-        (Difference::Accepts(kind), JavaScript) => {
-            vec![format!(
-                "await assert.rejects(async () => {call}, (error) => error.constructor.name === {});",
-                quoted(kind)
-            )]
+        BOTH.into_iter().try_for_each(|side| try_on(stage, session, side, &mut candidates))?;
+        for (index, candidate) in owners.into_iter().zip(candidates).filter(|(_, it)| it.is_borne_out) {
+            match (&mut proofs[index], candidate.passes_on) {
+                (proof, Side::Base) => {
+                    *proof = Some(Proof { input, tests: BehaviorTests { keep: candidate.at_head, accept: None } });
+                }
+                (Some(Proof { tests, .. }), Side::Head) => tests.accept = Some(candidate.at_head),
+                (None, Side::Head) => {}
+            }
         }
     }
+    Ok(proofs)
 }
 
-fn needs(language: Language, code: &str) -> String {
-    let needed = NEEDS.iter().filter(|(of, sign, _)| *of == language && code.contains(sign));
-    needed.map(|(.., definition)| format!("{definition}\n")).collect()
-}
-
-fn file_name(language: Language) -> &'static str {
-    if language == Python { "test_behavior.py" } else { "behavior.test.mjs" }
-}
-
-fn python_test(sides: &Sides, side: Side, target: &Target, program: &Program, body: &[String]) -> String {
-    let place = sides.module.on(side);
-    let mut folders = vec![place.root.as_str(), sides.workspace.dir().trim_end_matches('/')];
-    folders.retain(|folder| !folder.is_empty());
-    folders.dedup();
-    let paths = folders.iter().rev().map(|folder| format!("sys.path.insert(0, {})", quoted(folder)));
-    let imports = paths.chain(program.imports(&place.name)).collect::<Vec<_>>().join("\n");
-    let name = target.unit.name.to_lowercase().replace(|it: char| !it.is_alphanumeric(), "_");
-    let name = format!("test_{}", name.trim_matches('_'));
-    let code = format!(
-        "{imports}\n\ndef {name}():\n    {}\n\nif __name__ == \"__main__\":\n    {name}()\n",
-        body.join("\n    ")
-    );
-    format!("# In the repository's root: python3 {}\n{}{code}", file_name(Python), needs(Python, &code))
-}
-
-fn javascript_test(sides: &Sides, side: Side, target: &Target, program: &Program, body: &[String]) -> String {
-    let (path, exports) = (&sides.module.on(side).path, &sides.worker(side).exports);
-    let url = |path: &str| quoted(&format!("./{}", path.replace('%', "%25").replace('#', "%23").replace('?', "%3F")));
-    let names: Vec<_> = program.names.iter().map(|(_, name)| name.as_str()).collect();
-    let bindings = names.iter().map(|name| Some(format!("const {name} = {};\n", exports.get(*name)?)));
-    let loading = match bindings.collect::<Option<String>>() {
-        Some(bindings) => format!("import * as loaded from {};\n{bindings}", url(path)),
-        None => {
-            let copy =
-                path.rsplit_once('.').map(|(stem, ending)| format!("{stem}.exposed.{ending}")).unwrap_or_default();
-            let (names, import, copy, path) = (names.join(", "), url(&copy), quoted(&copy), quoted(path));
-            format!(
-                "// A copy of the module shows what it does not export.\n\
-                 fs.writeFileSync({copy}, fs.readFileSync({path}) + \"\\n;globalThis.exposed = {{ {names} }};\");\n\
-                 const loaded = await import({import}).finally(() => fs.rmSync({copy}));\n\
-                 const {{ {names} }} = globalThis.exposed;\n"
-            )
-        }
+fn candidates_for<'a>(session: &dyn Session, found: &'a Found, input: usize, number: usize) -> Vec<Candidate<'a>> {
+    let Some((input, trial)) = found.inputs.get(input) else { return Vec::new() };
+    let endings = BySide::of(|side| trial.answers[side].ending());
+    let of_head = expected_of_head(&|whole, part| session.way(whole, part), &endings.base, &endings.head);
+    let of_base = trial.difference.as_ref().map(Difference::expected);
+    let words = crate::review::search::words(input.case.name()).join("_").to_ascii_lowercase();
+    let subject: String = words.chars().filter(|it| it.is_ascii_alphanumeric() || *it == '_').collect();
+    // An earlier review's test may be in the file.
+    let tag = (input.case.digest() + number as u64) % 9000 + 1000;
+    let candidate = |(passes_on, verb, expected): (Side, &str, Option<_>)| {
+        let name = format!("{}_{verb}_{tag}", subject.trim_matches('_'));
+        let may_hang = trial.difference == Some(Difference::Hang);
+        let claim = Claim { name, case: &input.case, file: &input.file, expected: expected?, may_hang };
+        Some(Candidate { claim, passes_on, is_borne_out: true, at_head: ProofTest::default() })
     };
-    let code =
-        format!("{loading}\ntest({}, async () => {{\n  {}\n}});\n", quoted(&target.unit.name), body.join("\n  "));
-    format!(
-        "// In the repository's root: node {}\nimport assert from \"node:assert\";\nimport test from \"node:test\";\n{}{code}",
-        file_name(JavaScript),
-        needs(JavaScript, &code)
-    )
+    [(Side::Base, "keeps_case", of_base), (Side::Head, "new_case", of_head)].into_iter().filter_map(candidate).collect()
 }
 
-fn passes(sides: &mut Sides, side: Side, test: &str, hash_seed: u8) -> Result<bool, Cause> {
-    let language = sides.module.file.language;
-    let name = format!("reviewrun_{}", file_name(language));
-    sides.workspace.write(&format!("{}/{name}", side.folder()), test.as_bytes())?;
-    // A loop that never ends may also never stop allocating.
-    let bound = if language == Python { "ulimit -d 2097152 || true\n" } else { "" };
-    let text = format!("{bound}{}\"$@\" {name}", sides.module.launcher(sides.workspace, side));
-    let variables = [("PYTHONHASHSEED".to_owned(), hash_seed.to_string())].into();
-    let ran = sides.workspace.run_within(Script {
-        text: &text,
-        variables,
-        time_limit: Some(RUN_LIMIT),
-        ..Script::default()
-    })?;
-    tracing::debug!(side = side.name(), test, output = ran.output, "ran a proof");
-    Ok(ran.ending == workspace::Ending::Exited(0))
+fn try_on(stage: &mut Stage, session: &dyn Session, side: Side, candidates: &mut [Candidate]) -> Result<(), Cause> {
+    stage.restore(side)?;
+    let mut tests = Vec::new();
+    for candidate in candidates.iter_mut() {
+        let test = session.test(stage, side, &candidate.claim)?;
+        candidate.at_head = as_patch(stage, &test)?;
+        tests.push(test);
+    }
+    let mut results = run(stage, &tests.iter().zip(&*candidates).collect::<Vec<_>>())?;
+    // Without names, or after a test that ended the process, each must run alone.
+    for (index, result) in results.iter_mut().enumerate().filter(|(_, result)| result.is_none()) {
+        if candidates[index].is_borne_out {
+            stage.restore(side)?;
+            *result = run(stage, &[(&tests[index], &candidates[index])])?[0];
+        }
+    }
+    for (candidate, passes) in candidates.iter_mut().zip(results) {
+        candidate.is_borne_out &= passes == Some(candidate.passes_on == side);
+    }
+    Ok(())
+}
+
+/// Whether each test passes, where the run tells.
+fn run(stage: &mut Stage, tests: &[(&Test, &Candidate)]) -> Result<Vec<Option<bool>>, Cause> {
+    let own_command = tests.iter().find_map(|(test, _)| test.command.as_deref());
+    let is_alone = tests.len() == 1;
+    if own_command.is_some() && !is_alone {
+        return Ok(vec![None; tests.len()]);
+    }
+    let mut by_file = BTreeMap::<_, Vec<_>>::new();
+    for (test, _) in tests {
+        by_file.entry(test.path.clone()).or_default().push(*test);
+    }
+    for (path, tests) in &by_file {
+        let before = stage.read(path)?.unwrap_or_default();
+        stage.write(path, &format!("{before}{}", addition(&before, tests)))?;
+    }
+    let time_limit = Some(RUN_LIMIT);
+    if own_command.is_some() || stage.suite.is_none() {
+        let text = &format!("{}{}", stage.prelude, own_command.unwrap_or("false"));
+        let ran = stage.workspace.run_within(Script { text, time_limit, ..Script::default() })?;
+        return Ok(vec![Some(ran.ending.code() == Ok(0)); tests.len()]);
+    }
+    let files: Vec<_> = by_file.into_keys().collect();
+    let ran = stage.run_suite(&Request { selection: Selection::Files(&files), time_limit, ..Request::default() })?;
+    let has_names = ran.runners.iter().any(|&runner| runner != Runner::Report) && ran.cut_short.is_none();
+    let by_code = (is_alone && (!has_names || ran.code != 0)).then_some(ran.code == 0);
+    Ok(tests.iter().map(|(_, candidate)| passes(&ran, &candidate.claim.name).or(by_code)).collect())
+}
+
+fn passes(run: &SuiteRun, name: &str) -> Option<bool> {
+    let squeezed = |name: &str| name.replace(['_', ' '], "").to_lowercase();
+    let wanted = squeezed(name);
+    let own = run.tests.iter().filter(|test| test.id.names.iter().any(|name| squeezed(name).contains(&wanted)));
+    let mut ran = own.filter(|test| test.status != Status::Skipped).peekable();
+    ran.peek()?;
+    Some(ran.all(|test| test.status == Status::Passed))
+}
+
+/// What follows a file's text once these tests are added.
+fn addition(before: &str, tests: &[&Test]) -> String {
+    let mut preamble = Vec::new();
+    for line in tests.iter().flat_map(|test| &test.preamble) {
+        if !preamble.contains(&line.as_str()) {
+            preamble.push(line.as_str());
+        }
+    }
+    let blocks = [preamble.join("\n")].into_iter().chain(tests.iter().map(|test| test.code.clone()));
+    let mut text = if before.is_empty() || before.ends_with('\n') { String::new() } else { "\n".to_owned() };
+    for block in blocks.filter(|block| !block.is_empty()) {
+        let is_first = before.is_empty() && text.is_empty();
+        text += &if is_first { block.trim().to_owned() } else { format!("\n{}", block.trim_end()) };
+        text.push('\n');
+    }
+    if before.contains("\r\n") { text.replace('\n', "\r\n") } else { text }
+}
+
+fn as_patch(stage: &mut Stage, test: &Test) -> Result<ProofTest, Cause> {
+    let path = &test.path;
+    let existing = stage.read(path)?;
+    let before = existing.as_deref().unwrap_or_default();
+    let added = addition(before, &[test]);
+    let lines: Vec<_> = before.split_inclusive('\n').collect();
+    let kept = lines.len().saturating_sub(CONTEXT_LINES);
+    let (mut context, mut removed, mut new) = (lines[kept..].to_vec(), String::new(), added.clone());
+    // A last line with no end is replaced by one that has it.
+    if let Some(last) = context.pop_if(|last| !last.ends_with('\n')) {
+        removed = format!("-{last}\n\\ No newline at end of file\n");
+        new.insert_str(0, last);
+    }
+    let origin = match existing {
+        Some(_) => format!("--- a/{path}"),
+        None => "new file mode 100644\n--- /dev/null".to_owned(),
+    };
+    let old_range = format!("{},{}", kept + usize::from(!lines.is_empty()), lines.len() - kept);
+    let new_range = format!("{},{}", kept + 1, context.len() + new.lines().count());
+    let mut patch = format!("diff --git a/{path} b/{path}\n{origin}\n+++ b/{path}\n@@ -{old_range} +{new_range} @@\n");
+    patch.extend(context.iter().map(|line| format!(" {line}")));
+    patch += &removed;
+    patch.extend(new.split_inclusive('\n').map(|line| format!("+{line}")));
+
+    let script = stage.suite.as_ref().map(|suite| suite.script);
+    let command = test.command.as_deref().or(script).unwrap_or_default().to_owned();
+    Ok(ProofTest { path: path.clone(), content: added.trim_start().replace("\r\n", "\n"), command, patch })
 }

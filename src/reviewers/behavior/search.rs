@@ -1,212 +1,288 @@
-//! Looks for an input on which one function differs, and makes it small.
+//! Looks for inputs on which the sides differ, steered by the probes that they hit.
+//!
+//! Which inputs are tried depends on the code and the seed alone, and never on the clock.
 
-use std::collections::{HashSet, VecDeque};
-use std::time::{Duration, Instant};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::time::Duration;
 
-use super::compare::{Difference, Ending};
-use super::mutate::Mutator;
-use super::plan::Target;
-use super::proof::{self, Proof};
-use super::seeds::Seeds;
+use fastrand::Rng;
+
+use super::compare::Difference;
+use super::corpus::{Corpus, Input};
+use super::language::{Origin, Seed};
+use super::mutate::{Library, Mutator};
 use super::shrink;
-use super::sides::{Sides, Trial};
-use super::value::{Case, Value};
+use super::trials::{Runner, Trial};
+use super::value::Case;
 use crate::review::outcome::Cause;
 
+/// How many inputs of ordinary size a second of `budget` stands for.
+pub const INPUTS_A_SECOND: usize = 600;
+/// Each so many bytes of an input count as one more input.
+const ORDINARY_SIZE: usize = 300;
 const BATCH: usize = 400;
-/// The search ends after this many inputs that brought no new kind of result.
-const PATIENCE: usize = 1600;
-const MOST_CASES: usize = 6000;
-const MOST_HANGS: usize = 8;
+const MOST_SEEDS: usize = 4000;
+/// A hunk that so many inputs have run, and none without running one that is settled, is given up.
+const PATIENCE: usize = 1500;
+const MOST_DIFFERENCES: usize = 8;
 const MOST_FALSE_ALARMS: usize = 3;
+const MOST_RESTARTS: usize = 4;
+const MOST_STOPS: usize = 30;
 const REPEATS: usize = 20;
-const SLICE: Duration = Duration::from_secs(1);
-const SHRINK_TIME: Duration = Duration::from_secs(3);
+const SHRINKING_INPUTS: usize = 2000;
 
-pub enum Verdict {
-    Differs(Box<Proof>),
-    /// With the number of inputs, and whether some results were dropped for changing from run to run.
-    Agrees(usize, bool),
-    /// With the reason.
-    Uncalled(String),
+/// A difference that came every time.
+pub struct Found {
+    /// The likeliest cause.
+    pub hunk: usize,
+    pub is_accounted_for: bool,
+    /// The smallest first, and then the one that it was made from.
+    pub inputs: Vec<(Input, Trial)>,
+}
+
+#[derive(Clone, Default)]
+struct Progress {
+    /// A test accounts for it.
+    is_accounted_for: bool,
+    /// A difference in its definition was found.
+    is_shown: bool,
+    /// How many inputs have run it.
+    hits: usize,
+    /// How many of those ran no hunk that was settled.
+    open_hits: usize,
+}
+
+impl Progress {
+    fn is_settled(&self) -> bool {
+        self.is_accounted_for || self.is_shown
+    }
 }
 
 pub struct Search<'a, 'b> {
-    sides: &'a mut Sides<'b>,
-    target: Target<'a>,
-    mutator: Mutator,
-    end: Instant,
-    seen: HashSet<String>,
-    /// Why the base last failed.
-    complaint: Option<String>,
+    pub runner: Runner<'a, 'b>,
+    pub corpus: Corpus,
+    pub found: Vec<Found>,
+    /// How many inputs both sides have answered.
+    pub compared: usize,
+    /// The calls whose differences did not repeat.
+    pub unsteady: BTreeSet<String>,
+    /// Whether the inputs took so much processor time that it stopped before its work was done.
+    pub is_cut_short: bool,
+    random: Rng,
+    hunks: Vec<Progress>,
+    seen: HashSet<u64>,
+    false_alarms: BTreeMap<String, usize>,
+    restarts: usize,
 }
 
 impl<'a, 'b> Search<'a, 'b> {
-    pub fn run(
-        sides: &'a mut Sides<'b>,
-        target: Target<'a>,
-        seeds: &Seeds,
-        seed: u32,
-        time: Duration,
-    ) -> Result<Verdict, Cause> {
-        let mut mutator = Mutator::new(seed.into(), &seeds.literals(&target), seeds.steps());
-        mutator.switches = seeds.switches(&target);
-        let mut search =
-            Self { sides, target, mutator, end: Instant::now() + time, seen: HashSet::new(), complaint: None };
-        let verdict = search.explore(seeds.known(&target))?;
-        if !matches!(verdict, Verdict::Uncalled(_)) {
-            return Ok(verdict);
-        }
-        let guesses = seeds.guesses(&target, &mut search.mutator.random);
-        let best = search.best_guess(guesses)?;
-        search.explore(best)
-    }
-
-    fn explore(&mut self, seeds: Vec<Case>) -> Result<Verdict, Cause> {
-        self.mutator.learn(&seeds);
-        let fewest = seeds.iter().map(|seed| seed.arguments.positional.len()).min().unwrap_or(0);
-        self.seen = seeds.iter().map(Case::key).collect();
-        let (mut waiting, mut corpus, mut kinds) = (VecDeque::from(seeds.clone()), seeds, HashSet::new());
-        let (mut tried, mut compared, mut last_news, mut hangs, mut false_alarms) = (0, 0, 0, 0, 0);
-        let (mut has_returned, mut is_unsteady) = (false, false);
-        loop {
-            self.refill(&mut waiting, &corpus);
-            let trials = self.try_all(waiting.make_contiguous())?;
-            waiting.drain(..trials.len());
-            for trial in &trials {
-                tried += 1;
-                compared += usize::from(trial.head.ending != Ending::Unbuilt);
-                has_returned |=
-                    matches!(trial.base.ending, Ending::Returned(_)) && trial.head.ending != Ending::Unbuilt;
-                is_unsteady |= trial.is_unsteady;
-                if trial.base.is_intended() && kinds.insert(kind_of(&trial.base.ending)) {
-                    corpus.push(trial.case.clone());
-                    last_news = tried;
-                }
-                if trial.base.ending == Ending::Hang || trial.head.ending == Ending::Hang {
-                    hangs += 1;
-                    self.mutator.is_tame = true;
-                    // The rest of the batch was made with the same large numbers.
-                    waiting.retain(|case| case.nodes().iter().all(|it| it.number().is_none_or(|it| it.abs() < 1e4)));
-                }
-            }
-            let rank = |trial: &Trial| Some((trial.difference.as_ref()?.rank(), trial.case.key().len()));
-            if let Some(worst) = trials.iter().filter(|trial| trial.difference.is_some()).min_by_key(|it| rank(it)) {
-                if let Some(proof) = self.settle(worst.clone(), fewest)? {
-                    return Ok(Verdict::Differs(Box::new(proof)));
-                }
-                (false_alarms, is_unsteady) = (false_alarms + 1, true);
-            }
-            let is_spent = tried >= MOST_CASES || hangs >= MOST_HANGS || false_alarms >= MOST_FALSE_ALARMS;
-            let patience = if has_returned { PATIENCE } else { BATCH };
-            if trials.is_empty() || is_spent || tried - last_news >= patience || Instant::now() >= self.end {
-                let why = || self.complaint.clone().unwrap_or_else(|| "its arguments could not be made".to_owned());
-                return Ok(if has_returned {
-                    Verdict::Agrees(compared, is_unsteady)
-                } else {
-                    Verdict::Uncalled(why())
-                });
-            }
+    pub fn new(runner: Runner<'a, 'b>, accounted: &[bool], seed: u32) -> Self {
+        let progress = |&is_accounted_for| Progress { is_accounted_for, ..Progress::default() };
+        Self {
+            corpus: Corpus::new(runner.stage),
+            runner,
+            found: Vec::new(),
+            compared: 0,
+            unsteady: BTreeSet::new(),
+            is_cut_short: false,
+            random: Rng::with_seed(seed.into()),
+            hunks: accounted.iter().map(progress).collect(),
+            seen: HashSet::new(),
+            false_alarms: BTreeMap::new(),
+            restarts: 0,
         }
     }
 
-    fn refill(&mut self, waiting: &mut VecDeque<Case>, corpus: &[Case]) {
-        for _ in 0..4 * BATCH {
-            let Some(parent) = self.mutator.random.choice(corpus).filter(|_| waiting.len() < BATCH) else { return };
-            let case = self.mutator.vary(parent);
-            if self.seen.insert(case.key()) {
-                waiting.push_back(case);
+    /// `work` is in inputs. `time` is the processor time at which it stops all the same.
+    pub fn run(&mut self, seeds: Vec<Seed>, work: usize, time: Duration) -> Result<(), Cause> {
+        let input = |seed: Seed| Input { case: seed.case, file: seed.file.into(), origin: seed.origin };
+        let (guesses, mut inputs): (Vec<_>, Vec<_>) =
+            seeds.into_iter().map(input).partition(|input| input.origin == Origin::Guess);
+        inputs.truncate(MOST_SEEDS);
+        inputs.extend(self.best_guesses(guesses)?);
+        inputs.retain(|input| self.seen.insert(input.case.digest()));
+        let library = Library::of(inputs.iter().map(|input| &input.case));
+        for batch in inputs.chunks(BATCH) {
+            if self.runner.spent < time / 2 {
+                self.try_batch(batch, true)?;
             }
         }
+
+        let mut done = 0;
+        while done < work && self.found.len() < MOST_DIFFERENCES {
+            let batch = self.next_batch(&library, 3 * done < work);
+            if batch.is_empty() {
+                break;
+            }
+            if self.runner.spent > time || self.runner.stops > MOST_STOPS {
+                self.is_cut_short = true;
+                break;
+            }
+            done += batch.iter().map(|input| 1 + input.case.size() / ORDINARY_SIZE).sum::<usize>();
+            self.try_batch(&batch, false)?;
+        }
+        Ok(())
     }
 
-    fn try_all(&mut self, cases: &[Case]) -> Result<Vec<Trial>, Cause> {
-        let trials = self.sides.try_all(self.target.function, cases, SLICE)?;
-        let complaint = |trial: &Trial| match &trial.base.ending {
-            Ending::Raised { .. } | Ending::Hang | Ending::Died => {
-                Some(format!("the base {}", proof::told(&trial.base.ending)))
-            }
-            _ => None,
+    /// Empty if nothing is left to look for. Hunks that no input comes near get only the search's early part.
+    fn next_batch(&mut self, library: &Library, is_early: bool) -> Vec<Input> {
+        let hunks = self.runner.stage.hunks;
+        let is_worthwhile = |&index: &usize| match &self.hunks[index] {
+            progress if progress.is_settled() => false,
+            Progress { hits: 0, .. } => !hunks[index].is_one_sided && (is_early || self.corpus.is_near(index)),
+            Progress { open_hits: 0, hits, .. } => *hits < PATIENCE,
+            _ => is_early || !self.corpus.is_anywhere(index),
         };
-        self.complaint = self.complaint.take().or_else(|| trials.iter().find_map(complaint));
-        Ok(trials)
-    }
-
-    /// The types on which both sides return and the result depends most on the input. Others would show only that
-    /// the two sides treat nonsense differently.
-    fn best_guess(&mut self, guesses: Vec<Case>) -> Result<Vec<Case>, Cause> {
-        const BEST: (bool, usize) = (true, 3);
-        let mut best = ((false, 0), vec![]);
-        for guess in guesses {
-            let cases: Vec<_> =
-                std::iter::once(guess.clone()).chain((0..12).map(|_| self.mutator.vary(&guess))).collect();
-            let trials = self.try_all(&cases)?;
-            let results = trials.iter().filter_map(|trial| match &trial.base.ending {
-                Ending::Returned(value) => Some(format!("{value:?}")),
-                _ => None,
-            });
-            let sensible: HashSet<_> =
-                results.filter(|text| !text.contains("NaN") && !text.contains("[object ")).collect();
-            let both_return = trials.iter().any(|trial| matches!(trial.head.ending, Ending::Returned(_)));
-            let score = (both_return && !sensible.is_empty(), sensible.len().min(BEST.1));
-            if score > best.0 {
-                best = (score, vec![guess]);
+        let targets: Vec<_> = (0..hunks.len()).filter(is_worthwhile).collect();
+        let mut batch = Vec::new();
+        if self.corpus.is_empty() {
+            return batch;
+        }
+        for &hunk in targets.iter().cycle().skip(self.random.usize(..=targets.len())).take(4 * BATCH) {
+            let parent = self.corpus.choose(hunk, &mut self.random);
+            let (random, dictionary) = (&mut self.random, &hunks[hunk].dictionary);
+            let case = Mutator { random, library, dictionary, is_tame: self.runner.stops > 0 }.vary(&parent.case);
+            if self.seen.insert(case.digest()) {
+                batch.push(Input { case, file: parent.file.clone(), origin: parent.origin });
             }
-            if score == BEST || Instant::now() >= self.end {
+            if batch.len() == BATCH {
                 break;
             }
         }
-        Ok(best.1)
+        batch
     }
 
-    /// A difference counts once it has come every time, and its test has passed on the base and failed on the head.
-    fn settle(&mut self, first: Trial, fewest: usize) -> Result<Option<Proof>, Cause> {
-        let small = self.shrink(first.clone(), fewest)?;
-        let is_hang = first.difference == Some(Difference::Hang);
-        let larger = (first.case != small.case).then_some(first);
-        for trial in std::iter::once(small).chain(larger) {
-            let repeats = self.try_all(&vec![trial.case.clone(); if is_hang { 0 } else { REPEATS }])?;
-            if repeats.iter().all(|again| again.difference.is_some())
-                && let Some(proof) = proof::prove(self.sides, &self.target, &trial)?
-            {
-                return Ok(Some(proof));
+    fn try_batch(&mut self, inputs: &[Input], are_seeds: bool) -> Result<(), Cause> {
+        let trials = self.runner.try_all(&inputs.iter().map(|input| &input.case).collect::<Vec<_>>())?;
+        let mut differing = Vec::new();
+        for (input, trial) in inputs.iter().zip(trials).filter(|(_, trial)| trial.is_intended()) {
+            let marks = trial.marks();
+            let hunks = self.corpus.hunks_of(&marks);
+            let is_open = !hunks.iter().any(|&hunk| self.hunks[hunk].is_settled());
+            for &hunk in &hunks {
+                self.hunks[hunk].hits += 1;
+                self.hunks[hunk].open_hits += usize::from(is_open);
+            }
+            self.corpus.offer(input, &marks, are_seeds);
+            self.compared += 1;
+            if trial.is_unsteady {
+                self.unsteady.insert(input.case.name().to_owned());
+            }
+            if let Some(rank) = trial.difference.as_ref().map(Difference::rank) {
+                differing.push(((rank, input.case.size()), input, trial));
             }
         }
-        Ok(None)
+        differing.sort_by_key(|(order, ..)| *order);
+        differing.into_iter().try_for_each(|(_, input, trial)| self.settle(input, trial))
     }
 
-    fn shrink(&mut self, mut least: Trial, fewest: usize) -> Result<Trial, Cause> {
-        let (end, rank) = (Instant::now() + SHRINK_TIME, least.difference.as_ref().map(Difference::rank));
-        let mut candidates = shrink::simpler(&least.case, fewest);
-        while !candidates.is_empty() && Instant::now() < end {
-            let trials = self.try_all(&candidates)?;
-            candidates.drain(..trials.len());
-            let alike = trials.into_iter().filter(|trial| trial.difference.as_ref().map(Difference::rank) == rank);
-            if let Some(smaller) = alike.min_by_key(|trial| trial.case.key().len()) {
-                candidates = shrink::simpler(&smaller.case, fewest);
-                least = smaller;
-            }
+    /// The hunks that may have caused a difference. If it ran none, it is one that ran on loading.
+    fn causes(&self, trial: &Trial) -> Vec<usize> {
+        let hunks = self.runner.stage.hunks;
+        let run = self.corpus.hunks_of(&trial.marks());
+        let outside_functions: Vec<_> = (0..hunks.len()).filter(|&hunk| !hunks[hunk].is_in_function).collect();
+        let all = (0..hunks.len()).collect();
+        [run, outside_functions].into_iter().find(|causes| !causes.is_empty()).unwrap_or(all)
+    }
+
+    fn is_accounted_for(&self, causes: &[usize]) -> bool {
+        causes.iter().any(|&hunk| self.hunks[hunk].is_accounted_for)
+    }
+
+    /// Keeps a difference, unless its cause is known already or it does not come every time.
+    fn settle(&mut self, input: &Input, trial: Trial) -> Result<(), Cause> {
+        let hunks = self.runner.stage.hunks;
+        let mut causes = self.causes(&trial);
+        let is_accounted_for = self.is_accounted_for(&causes);
+        let name = input.case.name();
+        let is_noisy = self.false_alarms.get(name).is_some_and(|&count| count >= MOST_FALSE_ALARMS);
+        if is_noisy || self.found.len() >= MOST_DIFFERENCES || causes.iter().any(|&hunk| self.hunks[hunk].is_shown) {
+            return Ok(());
         }
+        causes.retain(|&hunk| self.hunks[hunk].is_accounted_for == is_accounted_for);
+        // The hunk that the fewest inputs run says the most.
+        let likeliest = causes.into_iter().min_by_key(|&hunk| (hunks[hunk].is_one_sided, self.hunks[hunk].hits));
+        let Some(hunk) = likeliest else { return Ok(()) };
+
+        let Some(trial) = self.confirm(&input.case, &trial, !is_accounted_for)? else {
+            *self.false_alarms.entry(name.to_owned()).or_default() += 1;
+            self.unsteady.insert(name.to_owned());
+            return Ok(());
+        };
+        let mut inputs = Vec::from_iter(self.shrink(input, &trial, hunk)?);
+        inputs.push((input.clone(), trial));
+        self.found.push(Found { hunk, is_accounted_for, inputs });
+        for (progress, other) in self.hunks.iter_mut().zip(hunks) {
+            let is_same_definition = (other.file, &other.name) == (hunks[hunk].file, &hunks[hunk].name);
+            progress.is_shown |= is_same_definition && progress.is_accounted_for == is_accounted_for;
+        }
+        Ok(())
+    }
+
+    /// Its first trial in new processes, if it differs every time.
+    fn confirm(&mut self, case: &Case, first: &Trial, afresh: bool) -> Result<Option<Trial>, Cause> {
+        let repeats = if first.difference == Some(Difference::Hang) { 1 } else { REPEATS };
+        let mut trials = self.runner.try_all(&vec![case; repeats])?;
+        if trials.iter().any(|trial| trial.difference.is_none()) {
+            return Ok(None);
+        }
+        if afresh && self.restarts < MOST_RESTARTS {
+            self.restarts += 1;
+            self.runner.session.restart(self.runner.stage)?;
+            trials = self.runner.try_all(&[case])?;
+        }
+        Ok(trials.pop().filter(|trial| trial.difference.is_some()))
+    }
+
+    /// A smaller input that differs in the same way and for the same cause, if there is one.
+    fn shrink(&mut self, input: &Input, trial: &Trial, hunk: usize) -> Result<Option<(Input, Trial)>, Cause> {
+        let rank = trial.difference.as_ref().map(Difference::rank);
+        let is_accounted_for = self.is_accounted_for(&self.causes(trial));
+        let stops = self.runner.stops;
+        let mut least: Option<(Input, Trial)> = None;
+        let mut tried = 0;
+        while tried < SHRINKING_INPUTS && self.runner.stops < stops + 8 {
+            let candidates = shrink::simpler(&least.as_ref().map_or(input, |least| &least.0).case);
+            let trials = self.runner.try_all(&candidates.iter().collect::<Vec<_>>())?;
+            tried += candidates.len();
+            let is_alike = |(_, trial): &(Case, Trial)| {
+                let causes = self.causes(trial);
+                let is_same_cause = causes.contains(&hunk) && self.is_accounted_for(&causes) == is_accounted_for;
+                trial.difference.as_ref().map(Difference::rank) == rank && is_same_cause
+            };
+            let smallest = candidates.into_iter().zip(trials).filter(is_alike).min_by_key(|(case, _)| case.size());
+            let Some((case, trial)) = smallest else { break };
+            least = Some((Input { case, ..input.clone() }, trial));
+        }
+        self.runner.stops = stops;
         Ok(least)
     }
-}
 
-/// Coarse, so that new kinds soon run out.
-fn kind_of(ending: &Ending) -> String {
-    let size = |count: usize| count.checked_ilog2().map(|bits| bits.min(4));
-    let kind = |value: &Value| match value {
-        Value::Int(number) => format!("{} {:?}", number.signum(), size(number.unsigned_abs() as usize)),
-        Value::Float(number) => format!("{:?} {}", number.partial_cmp(&0.0), number.fract() == 0.0),
-        Value::Text(text) | Value::Bytes(text) => format!("text {:?}", size(text.len())),
-        Value::Bool(truth) => truth.to_string(),
-        Value::Code(code) => code.chars().take(2).collect(),
-        other => format!("{:?}", size(other.children().len())),
-    };
-    match ending {
-        Ending::Returned(value) => value.nodes().into_iter().take(2).map(kind).collect(),
-        Ending::Raised { kind, message, .. } => {
-            format!("{kind} {}", message.split(' ').next().unwrap_or_default().len().min(9))
+    /// For each function, the types on which both sides return and the result depends most on the input. Others would
+    /// show only that the two sides treat nonsense differently.
+    fn best_guesses(&mut self, guesses: Vec<Input>) -> Result<Vec<Input>, Cause> {
+        const BEST: (bool, usize) = (true, 3);
+        let library = &Library::default();
+        let dictionary = &Default::default();
+        let mut best = BTreeMap::<String, ((bool, usize), Input)>::new();
+        for guess in guesses {
+            let earlier = best.get(guess.case.name()).map_or((false, 0), |best| best.0);
+            if earlier == BEST || self.runner.stops > MOST_STOPS {
+                continue;
+            }
+            let mut mutator = Mutator { random: &mut self.random, library, dictionary, is_tame: true };
+            let variations: Vec<_> = (0..12).map(|_| mutator.vary(&guess.case)).collect();
+            let trials = self.runner.try_all(&variations.iter().chain([&guess.case]).collect::<Vec<_>>())?;
+            let returned = trials.iter().map(|trial| &trial.answers.base).filter(|answer| answer.has_returned());
+            let results = returned.map(|answer| answer.ending.split(",[\"given").next().unwrap_or_default());
+            let sensible: HashSet<_> =
+                results.filter(|text| !text.contains("NaN") && !text.contains("[object ")).collect();
+            let both_return = trials.iter().any(|trial| trial.answers.head.has_returned());
+            let score = (both_return && !sensible.is_empty(), sensible.len().min(BEST.1));
+            if score > earlier {
+                best.insert(guess.case.name().to_owned(), (score, guess));
+            }
         }
-        _ => String::new(),
+        Ok(best.into_values().map(|(_, guess)| guess).collect())
     }
 }

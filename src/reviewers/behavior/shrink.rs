@@ -1,26 +1,27 @@
 //! The cases that are one step simpler than a given one.
 
+use super::mutate::is_record;
 use super::value::{Case, Value};
 
 const MOST: usize = 200;
 
-/// The boldest steps come first. No case has fewer than `fewest` positional arguments.
-pub fn simpler(case: &Case, fewest: usize) -> Vec<Case> {
-    let edited = |edit: &dyn Fn(&mut Case)| {
-        let mut case = case.clone();
-        edit(&mut case);
-        case
-    };
-    let (mut cases, arguments) = (Vec::new(), &case.arguments);
-    cases.extend(shorter(&arguments.named).iter().map(|named| edited(&|case| case.arguments.named.clone_from(named))));
-    cases.extend(
-        (fewest..arguments.positional.len()).map(|count| edited(&|it| it.arguments.positional.truncate(count))),
-    );
-    let replaced = case.nodes().into_iter().enumerate().flat_map(|(index, node)| {
-        let put = move |new: Value| edited(&|case| case.node_mut(index).into_iter().for_each(|old| *old = new.clone()));
-        simpler_values(node).into_iter().map(put)
-    });
-    cases.extend(replaced.take(MOST));
+/// The boldest steps come first.
+pub fn simpler(case: &Case) -> Vec<Case> {
+    let mut cases = Vec::new();
+    for (index, call) in case.calls.iter().enumerate().rev() {
+        let mut without = case.clone();
+        if without.remove(index) {
+            cases.push(without);
+        }
+        for named in shorter(&call.arguments.named) {
+            cases.push_mut(case.clone()).calls[index].arguments.named = named;
+        }
+    }
+    let nodes = case.nodes().into_iter().enumerate();
+    let replacements = nodes.flat_map(|(index, node)| simpler_values(node).into_iter().map(move |new| (index, new)));
+    for (index, new) in replacements.take(MOST) {
+        cases.push_mut(case.clone()).edit(index, |old| old.clone_from(&new));
+    }
     cases
 }
 
@@ -38,17 +39,9 @@ fn simpler_values(value: &Value) -> Vec<Value> {
         }
         Value::Text(text) => texts(text).map(Value::Text).collect(),
         Value::Bytes(bytes) => texts(bytes).map(Value::Bytes).collect(),
+        Value::Items(kind, items) if is_record(*kind, items) => vec![],
         Value::Items(kind, items) => shorter(items).into_iter().map(|items| Value::Items(*kind, items)).collect(),
         Value::Pairs(kind, pairs) => shorter(pairs).into_iter().map(|pairs| Value::Pairs(*kind, pairs)).collect(),
-        Value::Made(made) => {
-            let named = made.arguments.iter().flat_map(|arguments| shorter(&arguments.named)).map(|named| {
-                let mut made = made.clone();
-                made.arguments.iter_mut().for_each(|arguments| arguments.named.clone_from(&named));
-                made
-            });
-            let steps = shorter(&made.steps).into_iter().map(|steps| super::value::Made { steps, ..(**made).clone() });
-            steps.map(Box::new).chain(named).map(Value::Made).collect()
-        }
         _ => vec![],
     }
 }
@@ -57,7 +50,7 @@ fn simpler_values(value: &Value) -> Vec<Value> {
 fn shorter<T: Clone>(items: &[T]) -> Vec<Vec<T>> {
     let sizes = std::iter::successors(Some(items.len()), |size| Some(size / 2)).take_while(|&size| size > 0);
     let cuts = sizes.flat_map(|size| (0..items.len()).step_by(size).map(move |start| (start, start + size)));
-    cuts.take(MOST / 4).map(|(start, end)| [&items[..start], items.get(end..).unwrap_or_default()].concat()).collect()
+    cuts.take(MOST / 2).map(|(start, end)| [&items[..start], items.get(end..).unwrap_or_default()].concat()).collect()
 }
 
 #[cfg(test)]
@@ -66,12 +59,11 @@ mod tests {
 
     #[test]
     fn steps_lead_to_the_least_case_that_still_fails() {
-        let mut case = Case::default();
-        case.arguments.positional = vec![Value::list([3, 900, 41, 7].map(Value::Int)), Value::text("optional")];
+        let mut case = Case::of("f", "f", vec![Value::list([3, 900, 41, 7].map(Value::Int)), Value::text("more")]);
         let fails = |case: &Case| case.nodes().iter().any(|node| node.number().is_some_and(|number| number >= 100.0));
-        while let Some(next) = simpler(&case, 1).into_iter().find(fails) {
+        while let Some(next) = simpler(&case).into_iter().find(fails) {
             case = next;
         }
-        assert_eq!(case.arguments.positional, [Value::list([Value::Int(100)])]);
+        assert_eq!(case.calls[0].arguments.positional, [Value::list([Value::Int(100)]), Value::text("")]);
     }
 }

@@ -1,182 +1,119 @@
-//! Spends the budget on a change's edits, one module at a time, and sums up what came of it.
-
-use std::collections::BTreeMap;
-use std::time::{Duration, Instant};
+//! Takes each language through the search and the proofs, and sums up what came of it.
 
 use super::Probe;
-use super::compare::Difference;
-use super::module::Module;
-use super::plan::{Edit, File, Target};
-use super::proof::Proof;
-use super::search::{Search, Verdict};
-use super::seeds::Seeds;
-use super::sides::Sides;
-use super::worker::unless_fatal;
-use crate::review::digest::digest;
-use crate::review::failure::CHANGED_BEHAVIOR;
-use crate::review::finding::{Finding, NEW_CRASH, NEW_HANG, Severity};
-use crate::review::mask::quotes;
+use super::accounting::accounted_for;
+use super::language::{Language, NOT_LOADED};
+use super::search::{INPUTS_A_SECOND, Search};
+use super::sides::BOTH;
+use super::stage::Stage;
+use super::trials::Runner;
+use super::{proof, report};
+use crate::review::change::Side;
+use crate::review::finding::Finding;
 use crate::review::outcome::{Cause, Outcome};
-use crate::review::policy::Block;
-use crate::review::text::{count, some_of};
-use crate::workspace::Workspace;
-
-const MOST_CALLERS: usize = 8;
+use crate::review::text::some_of;
+use crate::reviewers::tests::runner::{Request, Status, SuiteRun};
+use crate::reviewers::tests::witnesses::EditedTests;
 
 pub struct Survey<'a> {
     probe: &'a Probe<'a>,
-    end: Instant,
-    edits_left: usize,
     findings: Vec<Finding>,
-    /// How many functions were compared, and on how many inputs those that agree were.
-    compared: (usize, usize),
-    unsteady: Vec<String>,
-    uncalled: Vec<String>,
-    out_of_time: Vec<String>,
-    /// Files that could not be compared at all, with the reason.
-    unread: Vec<String>,
+    notes: Vec<String>,
+    shortfalls: Vec<Cause>,
+    output: Option<String>,
+    compared: usize,
+    has_searched: bool,
 }
 
 impl<'a> Survey<'a> {
-    pub fn new(probe: &'a Probe, edits: usize, unread: Vec<String>) -> Self {
-        let (findings, unsteady, uncalled, out_of_time) = Default::default();
-        let end = Instant::now() + probe.budget;
-        Self { probe, end, edits_left: edits, findings, compared: (0, 0), unsteady, uncalled, out_of_time, unread }
-    }
-
-    pub fn module(&mut self, workspace: &mut Workspace, module: &Module, seeds: &Seeds) -> Result<(), Cause> {
-        let edits = self.probe.edits(module.file);
-        let left_after = self.edits_left - edits.len();
-        if Instant::now() >= self.end {
-            self.out_of_time.push(module.file.path.to_owned());
-        } else if let Err(cause) = Sides::load(workspace, module).and_then(|sides| self.edits(sides, seeds, &edits)) {
-            self.unread.push(format!("{} ({cause})", module.file.path));
-            unless_fatal(cause)?;
+    /// `unread` are the files that cannot be compared, each with the reason.
+    pub fn new(probe: &'a Probe, unread: Vec<String>) -> Self {
+        let (findings, notes, mut shortfalls) = (Vec::new(), Vec::new(), Vec::new());
+        if !unread.is_empty() {
+            let message = format!("it could not compare {}; narrow `paths`", some_of(&unread));
+            shortfalls.push(Cause::new(NOT_LOADED, message));
         }
-        self.edits_left = left_after;
-        Ok(())
+        Self { probe, findings, notes, shortfalls, output: None, compared: 0, has_searched: false }
     }
 
-    fn edits(&mut self, mut sides: Sides, seeds: &Seeds, edits: &[Edit]) -> Result<(), Cause> {
-        let mut verdicts = BTreeMap::new();
-        for (index, edit) in edits.iter().enumerate() {
-            let label = format!("{} in {}", name_of(edit), seeds.file.path);
-            let mut callers = edit.callers.clone();
-            callers.sort_by_key(|caller| !seeds.recorded.contains_key(&caller.unit.name));
-            callers.truncate(MOST_CALLERS);
-            let (mut is_reached, mut why) = (false, "no function that both sides can call leads to it".to_owned());
-            let end = Instant::now() + self.time_left() / self.edits_left.max(1) as u32;
-            self.edits_left -= 1;
-            for (turn, target) in edit.itself.iter().chain(&callers).enumerate() {
-                let name = &target.unit.name;
-                if !verdicts.contains_key(name) {
-                    // Each edit gets one try while there is time, and the first even if loading took it all.
-                    if self.time_left().is_zero() && (index, turn) != (0, 0) || is_reached && Instant::now() >= end {
-                        self.out_of_time.extend((!is_reached).then(|| label.clone()));
-                        is_reached = true;
-                        break;
-                    }
-                    let share = if edit.shows_all && turn == 0 { 1 } else { 2 };
-                    let time = end.saturating_duration_since(Instant::now()) / share;
-                    let verdict = Search::run(&mut sides, *target, seeds, self.probe.seed, time)?;
-                    self.count(&verdict, seeds.file, edit, target);
-                    verdicts.insert(name.clone(), verdict);
-                }
-                match &verdicts[name] {
-                    Verdict::Uncalled(reason) if turn == 0 => why.clone_from(reason),
-                    Verdict::Uncalled(_) => {}
-                    verdict => {
-                        is_reached = true;
-                        let is_settled = edit.shows_all && edit.itself.is_some() && turn == 0;
-                        if is_settled || matches!(verdict, Verdict::Differs(_)) {
-                            break;
-                        }
-                    }
-                }
+    pub fn add(&mut self, language: &dyn Language, stage: &mut Stage, edited: &EditedTests) -> Result<(), Cause> {
+        self.has_searched = true;
+        match self.search(language, stage, edited) {
+            Err(cause) if cause.reason == NOT_LOADED => self.shortfalls.push(cause),
+            searched => searched?,
+        }
+        self.check_the_suite(stage)
+    }
+
+    fn search(&mut self, language: &dyn Language, stage: &mut Stage, edited: &EditedTests) -> Result<(), Cause> {
+        let (mut session, seeds) = language.open(stage)?;
+        let accounted = accounted_for(stage, edited)?;
+        let runner = Runner { stage, session: &mut *session, spent: Default::default(), stops: 0 };
+        let mut search = Search::new(runner, &accounted, self.probe.seed);
+        let work = self.probe.budget.as_millis() as usize * INPUTS_A_SECOND / 1000 * language.speed();
+        search.run(seeds, work, self.probe.budget)?;
+
+        let Search { corpus, found, compared, unsteady, is_cut_short, .. } = search;
+        self.compared += compared;
+        self.notes.extend(report::reach(stage, &corpus, compared));
+        for (path, why) in BOTH.into_iter().flat_map(|side| &stage.probes(side).unmeasured) {
+            self.notes.push(format!("could not tell which lines of {path} ran, as {why}"));
+        }
+        if is_cut_short {
+            self.notes.push("its inputs were slow, so it tried fewer; raise `behavior.budget` for more".to_owned());
+        }
+
+        // What a test accounts for has that test as its proof.
+        let (listed, doubted): (Vec<_>, Vec<_>) =
+            found.iter().partition(|found| found.is_accounted_for && !report::blocks(found, self.probe.block));
+        let proofs = proof::prove(stage, &*session, &doubted)?;
+        let mut dropped = Vec::from_iter(unsteady);
+        for (found, proof) in listed.into_iter().map(|found| (found, None)).chain(doubted.into_iter().zip(proofs)) {
+            if proof.is_some() || found.is_accounted_for && !report::blocks(found, self.probe.block) {
+                self.findings.push(report::finding(stage, &*session, found, proof, self.probe.block));
+            } else {
+                let case = &found.inputs[0].0.case;
+                self.notes.push(format!("no test bore out a difference on {}", session.trigger(case)));
+                dropped.retain(|name| name != case.name());
             }
-            self.uncalled.extend((!is_reached && edit.must_be_reached).then(|| format!("{label}: {why}")));
+        }
+        if !dropped.is_empty() {
+            self.notes.push(format!("left out differences in {} that did not repeat", some_of(&dropped)));
         }
         Ok(())
     }
 
-    fn time_left(&self) -> Duration {
-        self.end.saturating_duration_since(Instant::now())
-    }
-
-    fn count(&mut self, verdict: &Verdict, file: &File, edit: &Edit, target: &Target) {
-        match verdict {
-            Verdict::Uncalled(_) => return,
-            Verdict::Differs(proof) => self.findings.push(finding(proof, file, edit, target, self.probe.block)),
-            Verdict::Agrees(inputs, is_unsteady) => {
-                self.compared.1 += inputs;
-                self.unsteady.extend(is_unsteady.then(|| target.unit.name.clone()));
-            }
+    /// A suite in which no test passes gives no inputs. Single failures are for the `tests` reviewer to judge.
+    fn check_the_suite(&mut self, stage: &mut Stage) -> Result<(), Cause> {
+        let works = |run: &SuiteRun| run.code == 0 || run.tests.iter().any(|test| test.status == Status::Passed);
+        if stage.coverage().is_none_or(|coverage| works(&coverage.run)) {
+            return Ok(());
         }
-        self.compared.0 += 1;
+        stage.restore(Side::Head)?;
+        let run = stage.run_suite(&Request::default())?;
+        if works(&run) {
+            let note = "`behavior.test` stops when its calls are recorded, as a linter in it may; give only the tests";
+            self.notes.push(note.to_owned());
+        } else {
+            let message = format!("`behavior.test` exited with code {}, and no test passed; see its output", run.code);
+            self.shortfalls.insert(0, Cause::new("TestsFailed", message));
+            self.output = Some(run.output);
+        }
+        Ok(())
     }
 
-    /// `failure` is that of the tests.
-    pub fn outcome(self, failure: Option<Cause>) -> Outcome {
-        let listed = |reason, names: &[String], what: &str, remedy: &str| {
-            (!names.is_empty()).then(|| Cause::new(reason, format!("{what} {}; {remedy}", some_of(names))))
-        };
-        let (functions, inputs) = self.compared;
-        let never_ran = if functions == 0 { &self.uncalled[..] } else { &[] };
-        let shortfalls = [
-            failure,
-            listed("NotLoaded", &self.unread, "it could not compare", "check `workspace.setup`, or narrow `paths`"),
-            listed("OutOfBudget", &self.out_of_time, "its time ran out before", "raise `behavior.budget`"),
-            listed("NothingCalled", never_ran, "it could call no changed function:", "add a test or type hints"),
-        ];
-        let mut shortfalls = shortfalls.into_iter().flatten();
+    pub fn outcome(mut self) -> Outcome {
+        if !self.has_searched {
+            self.notes.push("found no changed code that the base has too".to_owned());
+        }
+        let mut shortfalls = self.shortfalls.into_iter();
         let mut outcome = match shortfalls.next() {
             None => Outcome::complete(self.findings),
-            Some(cause) if functions == 0 => Outcome::failed(cause),
+            Some(cause) if self.compared == 0 => Outcome::failed(cause),
             Some(cause) => Outcome::partial(self.findings, cause),
         };
-        outcome.notes.extend(shortfalls.map(|cause| cause.message));
-        let agreeing = functions - outcome.findings.len();
-        let agreed = format!("saw no difference in {} on {}", count(agreeing, "function"), count(inputs, "input"));
-        outcome.notes.extend((agreeing > 0).then_some(agreed));
-        let dropped = format!("left out differences in {} that did not repeat", some_of(&self.unsteady));
-        outcome.notes.extend((!self.unsteady.is_empty()).then_some(dropped));
-        outcome.notes.extend(self.uncalled.iter().filter(|_| functions > 0).map(|it| format!("could not call {it}")));
-        outcome
-    }
-}
-
-fn name_of(edit: &Edit) -> String {
-    match edit.unit.name.as_str() {
-        "" => "the top-level code".to_owned(),
-        name if name.contains("import") && name.contains(' ') || name.contains(['{', '\n']) => "an import".to_owned(),
-        name => format!("`{name}`"),
-    }
-}
-
-/// Its identity is the function that differs, whichever input shows it and whichever line was edited.
-fn finding(proof: &Proof, file: &File, edit: &Edit, target: &Target, block: Block) -> Finding {
-    let (rule, what) = match &proof.difference {
-        Difference::Crash => (NEW_CRASH, "crashes on an input that it handled before"),
-        Difference::Hang => (NEW_HANG, "hangs on an input that it handled before"),
-        Difference::Result(_) => (CHANGED_BEHAVIOR, "gives another result than before"),
-        Difference::Refuses => (CHANGED_BEHAVIOR, "refuses an input that it took before"),
-        Difference::Accepts(_) => (CHANGED_BEHAVIOR, "no longer raises the error that it did"),
-        Difference::Argument(..) => (CHANGED_BEHAVIOR, "leaves an object in another state than before"),
-    };
-    let blocks = block == Block::All || block == Block::Crashes && rule != CHANGED_BEHAVIOR;
-    let name = &target.unit.name;
-    let through =
-        if *name == edit.unit.name { String::new() } else { format!(", after a change to {}", name_of(edit)) };
-    let severity = if blocks { Severity::Critical } else { Severity::Warning };
-    let finding = Finding::new(rule, severity, format!("`{name}` {what}{through}"));
-    let lines: Vec<_> = file.content.text.lines().collect();
-    Finding {
-        quote: edit.line.and_then(|line| quotes(&file.content.text).into_iter().nth(line as usize - 1)),
-        trigger: Some(proof.trigger.clone()),
-        consequence: Some(proof.consequence.clone()),
-        proof: Some(proof.test.clone()),
-        // Only one difference is shown, so a waiver must lapse with an edit that could add another behind it.
-        context: digest(&(&edit.unit.tokens, &target.unit.tokens), 8),
-        ..finding.on_line(file.path, edit.line.unwrap_or(0), &lines).keyed(name)
+        self.notes.dedup();
+        outcome.notes = shortfalls.map(|cause| cause.message).chain(self.notes).collect();
+        Outcome { output: self.output, ..outcome }
     }
 }

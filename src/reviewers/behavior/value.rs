@@ -1,24 +1,31 @@
-//! Arguments and results of either language, as the drivers describe them.
+//! Arguments and results of any language, and the calls that an input consists of.
+
+use std::sync::Arc;
 
 use serde::{Deserialize, Deserializer, Serialize};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub enum Value {
-    /// An argument that cannot be made again, or a part of a result past the bounds.
+    /// An argument that is still to be guessed, or a part of a result past the bounds. It equals anything.
     Unknown,
-    /// An expression that is used as it stands, such as `None` or a lambda.
+    /// An expression that is used as it stands, such as `None`.
     Code(String),
     Bool(bool),
-    Int(i64),
+    Int(i128),
     Float(#[serde(deserialize_with = "exactly")] f64),
     Text(String),
     /// One character for each byte.
     Bytes(String),
     Items(Collection, Vec<Value>),
     Pairs(Table, Vec<(Value, Value)>),
-    Made(Box<Made>),
-    /// A result that has no literal: its type, and each visible part by the code that gets it from `{}`.
+    /// An argument that must be imported or defined first.
+    Named(Arc<Named>),
+    /// An argument that an earlier call returned: that call's index, and the way from its result to the argument.
+    Earlier(usize, String),
+    /// A result that has no literal: its type, and each visible part by its way.
+    ///
+    /// A way is the code that gets the part, with `{}` for the whole. Parts that only one side has are not compared.
     Object(String, Vec<(String, Value)>),
 }
 
@@ -41,16 +48,21 @@ pub enum Table {
     Map,
 }
 
-/// An object, by its history and not by its fields: base and head may keep different ones.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Made {
-    /// Empty for the module under review.
-    pub module: String,
-    pub name: String,
-    /// `None` if the name is the value, as with a member of an enum.
-    pub arguments: Option<Arguments>,
-    /// The methods called on it since.
-    pub steps: Vec<(String, Arguments)>,
+pub struct Named {
+    pub code: String,
+    /// In the order in which they must run.
+    pub needs: Vec<Need>,
+}
+
+/// What binds a name.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", rename_all_fields = "camelCase")]
+pub enum Need {
+    /// A module, or with `member` one of its exports. `is_required` tells `require` from `import`.
+    Import { name: String, module: String, member: Option<String>, is_required: bool },
+    /// A class or a function, as a test defines it.
+    Definition { name: String, code: String },
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -59,11 +71,21 @@ pub struct Arguments {
     pub named: Vec<(String, Value)>,
 }
 
-/// The inputs of one call.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Call {
+    /// What is called, for people, such as `Cart.total`. Calls of one name may exchange their arguments.
+    pub name: String,
+    /// The function, its module or its object. It is never varied.
+    pub subject: Value,
+    /// The code of the call, with `{}` for the subject and `…` for the arguments.
+    pub way: String,
+    pub arguments: Arguments,
+}
+
+/// One input. What its last call gives is compared.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Case {
-    pub receiver: Option<Value>,
-    pub arguments: Arguments,
+    pub calls: Vec<Call>,
 }
 
 /// JSON's reader may miss a number's last bit, and a proof compares exactly.
@@ -71,12 +93,16 @@ fn exactly<'de, D: Deserializer<'de>>(input: D) -> Result<f64, D::Error> {
     String::deserialize(input)?.parse().map_err(serde::de::Error::custom)
 }
 
+/// Puts `code` in the place of the `{}` of a way.
+pub fn follow(way: &str, code: &str) -> String {
+    way.replacen("{}", code, 1)
+}
+
 impl Value {
     pub fn text(text: &str) -> Self {
         Self::Text(text.to_owned())
     }
 
-    #[cfg(test)]
     pub fn list(items: impl IntoIterator<Item = Self>) -> Self {
         Self::Items(Collection::List, items.into_iter().collect())
     }
@@ -89,39 +115,58 @@ impl Value {
         }
     }
 
-    pub fn children(&self) -> Vec<&Self> {
+    /// Adds itself and all that it holds, parents first. A table's keys are left out.
+    fn add_nodes<'a>(&'a self, nodes: &mut Vec<&'a Self>) {
+        nodes.push(self);
         match self {
-            Self::Items(_, items) => items.iter().collect(),
-            Self::Pairs(_, pairs) => pairs.iter().flat_map(|(key, value)| [key, value]).collect(),
-            Self::Made(made) => {
-                made.arguments.iter().chain(made.steps.iter().map(|step| &step.1)).flat_map(Arguments::values).collect()
-            }
-            Self::Object(_, parts) => parts.iter().map(|part| &part.1).collect(),
-            _ => vec![],
+            Self::Items(_, items) => items.iter().for_each(|item| item.add_nodes(nodes)),
+            Self::Pairs(_, pairs) => pairs.iter().for_each(|pair| pair.1.add_nodes(nodes)),
+            Self::Object(_, parts) => parts.iter().for_each(|part| part.1.add_nodes(nodes)),
+            _ => {}
         }
     }
 
-    /// In the order of [`Self::children`].
-    fn children_mut(&mut self) -> Vec<&mut Self> {
-        match self {
-            Self::Items(_, items) => items.iter_mut().collect(),
-            Self::Pairs(_, pairs) => pairs.iter_mut().flat_map(|(key, value)| [key, value]).collect(),
-            Self::Made(made) => {
-                let steps = made.steps.iter_mut().map(|step| &mut step.1);
-                made.arguments.iter_mut().chain(steps).flat_map(Arguments::values_mut).collect()
-            }
-            Self::Object(_, parts) => parts.iter_mut().map(|part| &mut part.1).collect(),
-            _ => vec![],
-        }
-    }
-
-    /// Itself and all that it holds, parents first.
     pub fn nodes(&self) -> Vec<&Self> {
-        std::iter::once(self).chain(self.children().into_iter().flat_map(Self::nodes)).collect()
+        let mut nodes = Vec::new();
+        self.add_nodes(&mut nodes);
+        nodes
     }
 
-    pub fn is_known(&self) -> bool {
-        !self.nodes().contains(&&Self::Unknown)
+    /// Visits them in the order of [`Self::nodes`].
+    pub fn visit(&mut self, visitor: &mut dyn FnMut(&mut Self)) {
+        visitor(self);
+        match self {
+            Self::Items(_, items) => items.iter_mut().for_each(|item| item.visit(visitor)),
+            Self::Pairs(_, pairs) => pairs.iter_mut().for_each(|pair| pair.1.visit(visitor)),
+            Self::Object(_, parts) => parts.iter_mut().for_each(|part| part.1.visit(visitor)),
+            _ => {}
+        }
+    }
+
+    /// Whether it is data all through, which code can spell out.
+    pub fn is_plain(&self) -> bool {
+        let is_opaque =
+            |node: &&Self| matches!(node, Self::Unknown | Self::Named(_) | Self::Earlier(..) | Self::Object(..));
+        !self.nodes().iter().any(is_opaque)
+    }
+
+    /// About the length of its code.
+    pub fn size(&self) -> usize {
+        match self {
+            Self::Text(text) | Self::Bytes(text) => 2 + text.len(),
+            Self::Int(number) => 1 + number.unsigned_abs().checked_ilog10().unwrap_or(0) as usize,
+            Self::Items(_, items) => 2 + items.iter().map(|item| item.size() + 2).sum::<usize>(),
+            Self::Pairs(_, pairs) => 2 + pairs.iter().map(|(key, value)| key.size() + value.size() + 4).sum::<usize>(),
+            _ => 4,
+        }
+    }
+}
+
+impl Need {
+    pub fn name(&self) -> &str {
+        match self {
+            Self::Import { name, .. } | Self::Definition { name, .. } => name,
+        }
     }
 }
 
@@ -135,33 +180,129 @@ impl Arguments {
     }
 }
 
+impl Call {
+    /// The indices of the calls whose results it takes.
+    pub fn sources(&self) -> Vec<usize> {
+        let nodes = std::iter::once(&self.subject).chain(self.arguments.values().flat_map(Value::nodes));
+        nodes.filter_map(|node| if let Value::Earlier(index, _) = node { Some(*index) } else { None }).collect()
+    }
+
+    fn renumber(&mut self, new_index: impl Fn(usize) -> usize) {
+        let mut renumber = |node: &mut Value| {
+            if let Value::Earlier(index, _) = node {
+                *index = new_index(*index);
+            }
+        };
+        self.subject.visit(&mut renumber);
+        self.arguments.values_mut().for_each(|value| value.visit(&mut renumber));
+    }
+}
+
 impl Case {
+    /// A single call, whose number of values never changes. `key` tells the session what to run.
+    pub fn of(name: &str, key: &str, values: Vec<Value>) -> Self {
+        let arguments = Arguments { positional: values, named: Vec::new() };
+        let call = Call { name: name.to_owned(), subject: Value::Code(key.to_owned()), way: String::new(), arguments };
+        Self { calls: vec![call] }
+    }
+
+    /// That of [`Self::of`].
+    pub fn key(&self) -> &str {
+        match self.calls.last().map(|call| &call.subject) {
+            Some(Value::Code(key)) => key,
+            _ => "",
+        }
+    }
+
+    /// That of its last call.
+    pub fn name(&self) -> &str {
+        self.calls.last().map_or("", |call| &call.name)
+    }
+
     pub fn values(&self) -> impl Iterator<Item = &Value> {
-        self.receiver.iter().chain(self.arguments.values())
+        self.calls.iter().flat_map(|call| call.arguments.values())
     }
 
     pub fn values_mut(&mut self) -> impl Iterator<Item = &mut Value> {
-        self.receiver.iter_mut().chain(self.arguments.values_mut())
+        self.calls.iter_mut().flat_map(|call| call.arguments.values_mut())
     }
 
     pub fn nodes(&self) -> Vec<&Value> {
-        self.values().flat_map(Value::nodes).collect()
+        let mut nodes = Vec::new();
+        self.values().for_each(|value| value.add_nodes(&mut nodes));
+        nodes
     }
 
-    /// The value that stands at this index of [`Self::nodes`].
-    pub fn node_mut(&mut self, mut index: usize) -> Option<&mut Value> {
-        let mut waiting: Vec<_> = self.values_mut().collect();
-        waiting.reverse();
-        while let Some(node) = waiting.pop() {
-            let Some(left) = index.checked_sub(1) else { return Some(node) };
-            index = left;
-            waiting.extend(node.children_mut().into_iter().rev());
+    /// Edits the value that stands at this index of [`Self::nodes`].
+    pub fn edit(&mut self, index: usize, mut edit: impl FnMut(&mut Value)) {
+        let mut count = 0;
+        let mut visitor = |node: &mut Value| {
+            if count == index {
+                edit(node);
+            }
+            count += 1;
+        };
+        self.values_mut().for_each(|value| value.visit(&mut visitor));
+    }
+
+    /// The call may take only results of calls before `index`.
+    pub fn insert(&mut self, index: usize, call: Call) {
+        for later in &mut self.calls[index..] {
+            later.renumber(|source| source + usize::from(source >= index));
         }
-        None
+        self.calls.insert(index, call);
     }
 
-    /// Names the case, and by its length says how large it is.
-    pub fn key(&self) -> String {
-        serde_json::to_string(self).expect("values serialize")
+    /// Removes a call, unless it is the only one or another takes its result.
+    pub fn remove(&mut self, index: usize) -> bool {
+        if self.calls.len() < 2 || self.calls.iter().any(|call| call.sources().contains(&index)) {
+            return false;
+        }
+        self.calls.remove(index);
+        for later in &mut self.calls[index..] {
+            later.renumber(|source| source - usize::from(source > index));
+        }
+        true
+    }
+
+    /// About the length of its code.
+    pub fn size(&self) -> usize {
+        20 * self.calls.len() + self.values().map(|value| value.size() + 2).sum::<usize>()
+    }
+
+    /// Equal for equal cases.
+    pub fn digest(&self) -> u64 {
+        use std::hash::{Hash, Hasher};
+        let mut hasher = std::hash::DefaultHasher::new();
+        for call in &self.calls {
+            (&call.name, &call.way, call.arguments.positional.len()).hash(&mut hasher);
+            call.arguments.named.iter().for_each(|named| named.0.hash(&mut hasher));
+            std::iter::once(&call.subject).chain(call.arguments.values()).for_each(|value| value.feed(&mut hasher));
+        }
+        hasher.finish()
+    }
+}
+
+impl Value {
+    fn feed(&self, hasher: &mut std::hash::DefaultHasher) {
+        use std::hash::Hash;
+        std::mem::discriminant(self).hash(hasher);
+        match self {
+            Self::Code(text) | Self::Text(text) | Self::Bytes(text) => text.hash(hasher),
+            Self::Bool(truth) => truth.hash(hasher),
+            Self::Int(number) => number.hash(hasher),
+            Self::Float(number) => number.to_bits().hash(hasher),
+            Self::Items(_, items) => {
+                items.len().hash(hasher);
+                items.iter().for_each(|item| item.feed(hasher));
+            }
+            Self::Pairs(_, pairs) => {
+                pairs.len().hash(hasher);
+                pairs.iter().flat_map(|(key, value)| [key, value]).for_each(|part| part.feed(hasher));
+            }
+            Self::Named(named) => (&named.code, &named.needs).hash(hasher),
+            Self::Earlier(index, way) => (index, way).hash(hasher),
+            Self::Unknown | Self::Object(..) => {}
+        }
     }
 }

@@ -17,6 +17,7 @@ pub mod runner;
 mod soft;
 mod successors;
 mod table;
+pub mod witnesses;
 
 use std::time::Instant;
 

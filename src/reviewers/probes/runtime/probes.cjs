@@ -63,6 +63,6 @@ function take() {
 }
 
 // jest gives each test file new globals and a copy of `process`, in which a function is still the same.
-const probes = Object.assign(hit, { enter, take, state, folder: __dirname });
+const probes = Object.assign(hit, { enter, take, state, require, folder: __dirname });
 Object.assign(process, { reviewrunProbes: probes });
 module.exports = probes;

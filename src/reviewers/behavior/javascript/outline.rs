@@ -1,24 +1,23 @@
-//! The definitions in a JavaScript file, CommonJS or ES module.
+//! The definitions in a JavaScript or TypeScript file, CommonJS or ES module.
 
 use std::collections::HashSet;
 
-use super::{Entry, Function, Parameter, Passing, Role, Unit, text_of};
+use crate::reviewers::behavior::script::outline::{Function, Parameter, Passing, Role, Unit, text_of};
 use crate::reviewers::syntax::Node;
 
 /// What stands for a module's default export, or its `module.exports`, once it is loaded.
-const DEFAULT: &str = "loaded.default";
+pub const DEFAULT: &str = "loaded.default";
 
 pub fn units(program: Node) -> Vec<Unit> {
     let mut units: Vec<_> = program.operands().flat_map(statement_units).collect();
     let exporting = |statement: &Node| statement.kind() == "export_statement" || is_commonjs_export(statement.text());
     let exports: HashSet<_> = program.operands().filter(exporting).flat_map(exported_names).collect();
-    let has_exports = program.operands().any(|statement| exporting(&statement));
     let methods = units.iter().filter_map(|unit| unit.function.as_ref()).filter(|it| it.role.has_receiver());
     let classes: HashSet<_> = methods.map(|method| method.access.clone()).collect();
     for unit in &mut units {
         let root = unit.name.split('.').next().unwrap_or_default();
         let Some(function) = &mut unit.function else { continue };
-        unit.is_private |= has_exports && !function.access.starts_with(DEFAULT) && !exports.contains(root);
+        unit.is_private |= !function.access.starts_with(DEFAULT) && !exports.contains(root);
         if function.role == Role::Plain && classes.contains(&function.access) {
             function.role = Role::Constructor;
         }
@@ -35,7 +34,7 @@ fn is_commonjs_export(statement: &str) -> bool {
 /// The names that a statement hands out, and not those that its functions only use.
 fn exported_names(node: Node<'_>) -> Vec<&str> {
     match node.kind() {
-        "identifier" | "shorthand_property_identifier" => vec![node.text()],
+        "identifier" | "type_identifier" | "shorthand_property_identifier" => vec![node.text()],
         _ if is_function(node) || is_class(node) || node.kind() == "method_definition" => {
             node.field("name").map(Node::text).into_iter().collect()
         }
@@ -43,7 +42,7 @@ fn exported_names(node: Node<'_>) -> Vec<&str> {
     }
 }
 
-pub fn is_function(node: Node) -> bool {
+fn is_function(node: Node) -> bool {
     let kind = node.kind().trim_start_matches("generator_");
     matches!(kind, "function_declaration" | "function_expression" | "arrow_function")
         || node.kind() == "generator_function"
@@ -59,10 +58,14 @@ fn statement_units(statement: Node) -> Vec<Unit> {
     let assignment = assignment.and_then(|it| Some((it.field("left")?.text(), it.field("right")?)));
     let mut units = match (declaration.kind(), text_of(declaration, "name"), statement.field("value"), assignment) {
         ("lexical_declaration" | "variable_declaration", ..) => declaration.operands().flat_map(variable).collect(),
+        ("interface_declaration" | "type_alias_declaration", Some(name), ..) => {
+            let shape = declaration.field("body").or(declaration.field("value"));
+            shape.map(|shape| Unit::new(&format!("type {name}"), "", shape, &[])).into_iter().collect()
+        }
+        ("function_signature" | "import_statement", ..) => vec![],
         (_, Some(name), ..) => bound(&name, declaration),
         ("export_statement", _, Some(value), _) => bound(DEFAULT, value),
         ("export_statement", ..) => vec![],
-        ("import_statement", ..) => vec![binding(statement, statement)],
         (.., Some((target, value))) => bound(&from_outside(target), value),
         _ => vec![Unit::new("", "", statement, &[])],
     };
@@ -81,15 +84,8 @@ fn from_outside(target: &str) -> String {
 fn variable(declarator: Node) -> Vec<Unit> {
     match (declarator.field("name"), declarator.field("value")) {
         (Some(name), Some(value)) if name.kind() == "identifier" => bound(name.text(), value),
-        (Some(names), _) => vec![binding(names, declarator)],
         _ => vec![],
     }
-}
-
-/// An import or a destructuring, which defines all the names in `names`.
-fn binding(names: Node, whole: Node) -> Unit {
-    let words = names.text().split(|it: char| !it.is_alphanumeric() && it != '_' && it != '$').map(str::to_owned);
-    Unit { words: words.filter(|word| !word.is_empty()).collect(), ..Unit::new(names.text(), "", whole, &[]) }
 }
 
 /// The units of a value that `access` leads to.
@@ -136,17 +132,17 @@ fn member(node: Node, owner: &str, access: &str, in_class: bool) -> Option<Unit>
         () if has("static") || !in_class && !access.ends_with(".prototype") => Role::Plain,
         () if member == "constructor" => Role::Constructor,
         () if has("get") => Role::Getter,
-        () if has("set") => Role::Setter,
         () => Role::Method,
     };
-    let name = format!("{owner}.{member}{}", if has("set") { " (setter)" } else { "" });
+    let name = format!("{owner}.{member}");
     let path = if role == Role::Plain { format!("{access}.{member}") } else { access.replace(".prototype", "") };
     let mut unit = function(name.trim_start_matches("default."), role, &path, member, node, code_of(node)?);
     if role == Role::Constructor {
-        unit.words = vec![class.to_owned()];
+        class.clone_into(&mut unit.word);
     }
     // Such as `#name` and `[computed]`, which no other code can call.
-    if key.kind() != "property_identifier" || role == Role::Plain && (has("get") || has("set")) {
+    let is_hidden = node.children().any(|it| it.kind() == "accessibility_modifier" && it.text() != "public");
+    if key.kind() != "property_identifier" || is_hidden || has("set") || role == Role::Plain && has("get") {
         unit.function = None;
     }
     unit.mentions.extend(in_class.then(|| class.to_owned()));
@@ -156,29 +152,23 @@ fn member(node: Node, owner: &str, access: &str, in_class: bool) -> Option<Unit>
 
 fn function(name: &str, role: Role, access: &str, member: &str, whole: Node, code: Node) -> Unit {
     let list = code.field("parameters").into_iter().flat_map(Node::operands).chain(code.field("parameter"));
-    let parameters = list.map(|node| Parameter {
-        name: node.field("left").unwrap_or(node).text().trim_start_matches("...").to_owned(),
-        passing: if node.kind() == "rest_pattern" { Passing::Rest } else { Passing::Position },
-        hint: None,
-        default: text_of(node, "right"),
-    });
-    let (access, parameters) = (access.to_owned(), parameters.collect());
-    let function = Function { role, access, member: member.to_owned(), parameters, entry: entry(code) };
+    let parameters = list.filter(|node| !node.text().starts_with("this:")).map(parameter).collect();
+    let is_async = code.children().any(|it| it.kind() == "async") && !code.children().any(|it| it.kind() == "*");
+    let function = Function { role, access: access.to_owned(), member: member.to_owned(), parameters, is_async };
     Unit { function: Some(function), ..Unit::new(name, member, whole, &[]) }
 }
 
-/// A constructor has no `this` before its call of `super`.
-fn entry(code: Node) -> Option<Entry> {
-    if code.kind() == "arrow_function" {
-        return Some(Entry::Arrow(code.range()));
+fn parameter(node: Node) -> Parameter {
+    let written = node.field("left").or(node.field("pattern")).unwrap_or(node).text();
+    let is_rest = written.starts_with("...");
+    let hint = node.field("type").map(|hint| hint.text().trim_start_matches(':').trim());
+    let optional = (node.kind() == "optional_parameter").then(|| "undefined".to_owned());
+    Parameter {
+        name: written.trim_start_matches("...").to_owned(),
+        passing: if is_rest { Passing::Rest } else { Passing::Position },
+        hint: hint.map(|hint| if is_rest { hint.trim_end_matches("[]") } else { hint }.to_owned()),
+        default: text_of(node, "right").or(text_of(node, "value")).or(optional),
     }
-    let body = code.field("body")?;
-    let first = body.operands().take(1).filter(|first| first.operands().all(Node::is_string));
-    let after = body.operands().filter(|it| it.text().starts_with("super(")).chain(first).next();
-    let offset =
-        after.filter(|it| it.kind() == "expression_statement").map_or(body.range().start + 1, |it| it.range().end);
-    let is_early = body.source().get(offset..body.range().end)?.contains("super(");
-    (!is_early).then(|| Entry::Statement { offset, receiver: "this".to_owned(), end: ";".to_owned() })
 }
 
 /// Takes the comments before `node`, and the types that JSDoc gives there.

@@ -1,6 +1,6 @@
 //! The definitions in a Python file.
 
-use super::{Entry, Function, Parameter, Passing, Role, Unit, text_of};
+use crate::reviewers::behavior::script::outline::{Function, Parameter, Passing, Role, Unit, text_of};
 use crate::reviewers::syntax::Node;
 
 pub fn units(block: Node) -> Vec<Unit> {
@@ -15,13 +15,7 @@ fn statement_units(statement: Node, owner: &str) -> Vec<Unit> {
         "if_statement" if text_of(statement, "condition").is_some_and(|test| test.contains("__name__")) => vec![],
         "if_statement" | "try_statement" | "block" | "elif_clause" | "else_clause" | "except_clause" => {
             let inner = statement.operands().filter(|it| statement.kind() == "block" || holds_block(*it));
-            let condition = statement.field("condition").map(|condition| Unit::new("", "", condition, &[]));
-            condition.into_iter().chain(inner.flat_map(|inner| statement_units(inner, owner))).collect()
-        }
-        "import_statement" | "import_from_statement" | "future_import_statement" => {
-            let mut unit = Unit::new(statement.text(), "", statement, &[]);
-            unit.words = std::mem::take(&mut unit.mentions).into_iter().collect();
-            vec![unit]
+            inner.flat_map(|inner| statement_units(inner, owner)).collect()
         }
         _ => {
             let assigned = assignment(statement).and_then(|it| it.field("left")).filter(|it| it.kind() == "identifier");
@@ -78,20 +72,21 @@ fn function(statement: Node, definition: Node, owner: &str) -> Unit {
         () if owner.is_empty() || is("staticmethod") || is("classmethod") => Role::Plain,
         () if member == "__init__" => Role::Constructor,
         () if is("property") => Role::Getter,
-        () if is(".setter") => Role::Setter,
         () => Role::Method,
     };
     let mut parameters = definition.field("parameters").map(parameters).unwrap_or_default();
     let is_bound = role != Role::Plain || is("classmethod");
     let has_first = parameters.first().is_some_and(|first| first.passing == Passing::Position);
-    let receiver = if is_bound && has_first { parameters.remove(0).name } else { "None".to_owned() };
+    if is_bound && has_first {
+        parameters.remove(0);
+    }
     let name = qualified(owner, &member);
     let access = if role == Role::Plain { name.clone() } else { owner.to_owned() };
     let word = if role == Role::Constructor { owner.rsplit('.').next().unwrap_or(owner) } else { &member };
-    let name = if role == Role::Setter { format!("{name} (setter)") } else { name };
     let unit = Unit::new(&name, word, statement, &[]);
-    let entry = entry(definition, receiver);
-    let function = (!is("overload")).then_some(Function { role, access, member, parameters, entry });
+    let is_async = definition.text().starts_with("async") && !definition.text().contains("yield");
+    let is_callable = !is("overload") && !is(".setter");
+    let function = is_callable.then_some(Function { role, access, member, parameters, is_async });
     Unit { documentation: docstring(definition), function, ..unit }
 }
 
@@ -102,14 +97,6 @@ fn is_docstring(statement: &Node) -> bool {
 fn docstring(definition: Node) -> String {
     let statements = definition.field("body").into_iter().flat_map(Node::operands);
     statements.filter(is_docstring).map(Node::text).collect()
-}
-
-/// After the docstring, which must stay the first statement.
-fn entry(definition: Node, receiver: String) -> Option<Entry> {
-    let offset = definition.field("body")?.operands().find(|statement| !is_docstring(statement))?.range().start;
-    let before = definition.source()[..offset].rsplit('\n').next()?;
-    let end = if before.trim().is_empty() { format!("\n{before}") } else { "; ".to_owned() };
-    Some(Entry::Statement { offset, receiver, end })
 }
 
 /// What is optional is passed by name where it can be, so that any of it can be left out.

@@ -1,6 +1,6 @@
 //! Sample values for a type hint, a JSDoc type or a default value.
 
-use super::value::{Collection, Table, Value};
+use crate::reviewers::behavior::value::{Collection, Table, Value};
 
 const DEEPEST: usize = 4;
 
@@ -16,11 +16,20 @@ pub fn samples(hint: &str, class: &dyn Fn(&str) -> Vec<Value>) -> Vec<Value> {
 }
 
 fn within(hint: &str, class: &dyn Fn(&str) -> Vec<Value>, depth: usize) -> Vec<Value> {
-    let hint = hint.trim().trim_matches(['"', '\'', '!', '=']).trim_start_matches("...");
+    let is_one_literal = depth > 0 && hint.trim().starts_with(['"', '\'']) && !hint.contains(['|', '[']);
+    if is_one_literal && hint.contains(char::is_lowercase) && !hint.contains(char::is_uppercase) {
+        return Vec::from_iter(of_default(hint));
+    }
+    let hint = hint.trim().trim_start_matches("...").trim_start_matches("readonly ").trim_matches(['!', '=']);
+    let is_quoted_whole = hint.matches(['"', '\'']).count() == 2;
+    let hint = if is_quoted_whole { hint.trim_matches(['"', '\'']) } else { hint };
     let inner = |hint: &str| if depth < DEEPEST { within(hint, class, depth + 1) } else { vec![] };
     let alternatives = split(hint, '|');
     if alternatives.len() > 1 {
         return alternatives.into_iter().flat_map(inner).collect();
+    }
+    if let Some(members) = hint.strip_prefix('{').and_then(|rest| rest.strip_suffix('}')) {
+        return vec![record(members, &inner)];
     }
     if let Some(rest) = hint.strip_prefix('?') {
         return [inner(rest), inner("null")].concat();
@@ -53,7 +62,9 @@ fn within(hint: &str, class: &dyn Fn(&str) -> Vec<Value>, depth: usize) -> Vec<V
             items.map(|items| Value::Items(Collection::Tuple, items)).into_iter().collect()
         }
         "tuple" => several(Collection::Tuple),
-        "list" | "array" | "sequence" | "iterable" | "collection" | "mutablesequence" => several(Collection::List),
+        "list" | "array" | "readonlyarray" | "sequence" | "iterable" | "collection" | "mutablesequence" => {
+            several(Collection::List)
+        }
         "set" | "abstractset" => several(Collection::Set),
         "frozenset" => several(Collection::FrozenSet),
         "dict" | "mapping" | "mutablemapping" | "record" => table(Table::Dict),
@@ -61,6 +72,21 @@ fn within(hint: &str, class: &dyn Fn(&str) -> Vec<Value>, depth: usize) -> Vec<V
         "map" => table(Table::Map),
         _ => class(name),
     }
+}
+
+/// For an object type of TypeScript, such as `{ name: string; size?: number }`.
+fn record(members: &str, samples: &dyn Fn(&str) -> Vec<Value>) -> Value {
+    let lines = members.lines().map(str::trim).filter(|line| !line.starts_with(['/', '*']));
+    let members = lines.collect::<Vec<_>>().join(";");
+    let member = |member: &str| {
+        let (name, hint) = member.split_once(':')?;
+        let name = name.trim().trim_start_matches("readonly ").trim_end_matches('?');
+        Some((Value::text(name), samples(hint).into_iter().next()?)).filter(|_| !name.contains(['(', '[']))
+    };
+    Value::Pairs(
+        Table::Dict,
+        split(&members, ';').into_iter().flat_map(|it| split(it, ',')).filter_map(member).collect(),
+    )
 }
 
 /// Unlike neighbors for an item, so that order and choice can show.
@@ -94,9 +120,9 @@ fn split(text: &str, separator: char) -> Vec<&str> {
 
 #[cfg(test)]
 mod tests {
-    use super::super::code::literal;
-    use super::super::outline::Language;
+    use super::super::program::literal;
     use super::*;
+    use crate::reviewers::behavior::python::Python;
 
     #[test]
     fn hints_of_both_languages_give_samples() {
@@ -107,10 +133,11 @@ mod tests {
             ("(number|null)", "3 null"),
             ("Array.<boolean>", "[True, True]"),
             ("number[][]", "[[5, -2, 3], [5, -2, 3]]"),
+            ("{ mode?: 'a' | 'b'; size: number }", r#"{"mode": "a", "size": 3}"#),
             ("Callable[[int], str]", ""),
         ];
         for (hint, expected) in cases {
-            let written: Vec<_> = samples(hint, &|_| vec![]).iter().map(|it| literal(Language::Python, it)).collect();
+            let written: Vec<_> = samples(hint, &|_| vec![]).iter().map(|it| literal(&Python, it)).collect();
             assert_eq!(written.join(" "), expected, "{hint}");
         }
     }

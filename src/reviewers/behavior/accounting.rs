@@ -1,0 +1,38 @@
+//! Which hunks a new or edited test accounts for: it fails on the base, passes on the head, and runs them.
+
+use super::sides::BOTH;
+use super::stage::Stage;
+use crate::review::change::Side;
+use crate::review::outcome::Cause;
+use crate::review::text::decode;
+use crate::reviewers::tests::runner::Request;
+use crate::reviewers::tests::witnesses::EditedTests;
+
+/// One answer for each hunk. It ends every process.
+pub fn accounted_for(stage: &mut Stage, edited: &EditedTests) -> Result<Vec<bool>, Cause> {
+    let hunks = stage.hunks;
+    let none = vec![false; hunks.len()];
+    let Some(script) = stage.suite.as_ref().map(|suite| suite.script) else { return Ok(none) };
+    let failing = edited.failing_on_the_base(script, &mut |tests, selection| {
+        stage.restore(Side::Base)?;
+        tests.files.iter().try_for_each(|file| stage.write(&file.path, &decode(&file.bytes)))?;
+        let time_limit = Some(stage.workspace.time_left() / 3);
+        stage.run_suite(&Request { selection, time_limit, ..Request::default() })
+    })?;
+    stage.undo_writes()?;
+    if failing.is_empty() {
+        return Ok(none);
+    }
+    let witnesses = stage.measure()?.map(|coverage| failing.passing_in(&coverage.run, script)).unwrap_or_default();
+    if witnesses.is_empty() {
+        return Ok(none);
+    }
+    let mut accounted = Vec::new();
+    for hunk in hunks {
+        let is_anywhere = BOTH.into_iter().all(|side| stage.probes_on(side, &hunk.lines[side]).is_empty());
+        let reach = stage.reach(&hunk.lines.head)?;
+        // What runs outside any test runs for all of them.
+        accounted.push(is_anywhere || reach.outside_tests || !reach.tests.is_disjoint(&witnesses));
+    }
+    Ok(accounted)
+}

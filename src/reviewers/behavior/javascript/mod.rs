@@ -1,0 +1,238 @@
+//! JavaScript and TypeScript. A worker is plain Node.js where that loads the code, and else a test in the project's runner.
+
+mod calls;
+mod imports;
+mod outline;
+mod test;
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use serde_json::json;
+
+use self::test::Host;
+use super::language::{Claim, Language, Part, Seed, Session, Test};
+use super::script::hinted::{self, Modules};
+use super::script::outline::{Function, Role, Unit};
+use super::script::program::{Program, Spelling, literal, quoted};
+use super::script::recording::{self, Recording};
+use super::script::worker::{START_LIMIT, Worker};
+use super::script::{Check, Dialect, ScriptSession};
+use super::stage::{FOLDER, Stage};
+use super::value::{Collection, Named, Need, Table, Value};
+use crate::review::outcome::Cause;
+use crate::reviewers::probes;
+use crate::reviewers::syntax::Node;
+use crate::reviewers::tests::Grammar;
+use crate::reviewers::tests::runner::{Request, Runner, Selection, Suite};
+
+const RUNTIME: [(&str, &str); 3] = [
+    ("record.cjs", include_str!("runtime/record.cjs")),
+    ("values.cjs", include_str!("runtime/values.cjs")),
+    ("worker.cjs", include_str!("runtime/worker.cjs")),
+];
+const PATTERNS: [&str; 3] = ["*.[jt]s", "*.[jt]sx", "*.[cm][jt]s"];
+
+pub struct JavaScript;
+
+struct Project {
+    recording: Recording,
+    /// Each module that a seed needs, and whether it is loaded with `require`.
+    modules: BTreeSet<(String, bool)>,
+    /// The file of tests in whose place a worker runs. It may be empty.
+    host: String,
+    needs_runner: bool,
+}
+
+impl Language for JavaScript {
+    fn reads(&self, path: &str) -> bool {
+        Grammar::of(path) == Some(Grammar::Script)
+    }
+
+    fn open(&self, stage: &mut Stage) -> Result<(Box<dyn Session>, Vec<Seed>), Cause> {
+        let test_files = recording::test_files(stage, &PATTERNS)?;
+        recording::install(stage, &RUNTIME)?;
+        let recorder = format!("{}/{FOLDER}/record.cjs", stage.workspace.root());
+        let rewrite = |path: &str, text: &str| calls::with_recorder(path, text, &recorder);
+        let mut recording = recording::record(stage, &test_files, &rewrite)?;
+        if recording.hosts.is_empty() {
+            // A runner that we do not know names no files.
+            recording.hosts = recording.seeds.iter().map(|seed| seed.file.clone()).collect();
+        }
+        let hinted = hinted::seeds(stage, &recording, self);
+        let mut seeds = std::mem::take(&mut recording.seeds);
+        seeds.extend(hinted);
+
+        let needs = seeds.iter().flat_map(|seed| Program::of(self, &seed.case, false).imports);
+        let module = |need| match need {
+            Need::Import { module, is_required, .. } => Some((module, is_required)),
+            Need::Definition { .. } => None,
+        };
+        let modules = needs.filter_map(module).collect();
+        let first_host = seeds.iter().map(|seed| &seed.file).find(|file| recording.hosts.contains(*file));
+        let host = first_host.cloned().unwrap_or_else(|| recording.host_for(""));
+        let is_transformed = [Runner::Jest, Runner::Vitest].iter().any(|runner| recording.runners.contains(runner));
+        let needs_runner = !host.is_empty() && (is_transformed || !host.ends_with("js"));
+        Ok((Box::new(ScriptSession::new(Project { recording, modules, host, needs_runner })), seeds))
+    }
+
+    fn speed(&self) -> usize {
+        2
+    }
+}
+
+impl Modules for JavaScript {
+    fn units(&self) -> fn(Node) -> Vec<Unit> {
+        outline::units
+    }
+
+    fn call(&self, path: &str, source: &str, function: &Function) -> (Value, String) {
+        let (code, import) = imports::of_export(path, source, &function.access);
+        let way = match function.role {
+            Role::Plain => "{}(…)".to_owned(),
+            Role::Constructor => "new {}(…)".to_owned(),
+            Role::Method => format!("{{}}.{}(…)", function.member),
+            Role::Getter => format!("{{}}.{}", function.member),
+        };
+        let way = if function.is_async { format!("(await {way})") } else { way };
+        (Value::Named(Arc::new(Named { code, needs: vec![import] })), way)
+    }
+
+    fn nothing(&self) -> (&'static str, &'static [&'static str]) {
+        ("undefined", &[" == null", " != null", " === undefined", " !== undefined", " ??", "?."])
+    }
+}
+
+fn module_key(module: &str, is_required: bool) -> String {
+    quoted(&format!("{} {module}", if is_required { "require" } else { "import" }))
+}
+
+impl Project {
+    /// The call that makes a worker of the process, in a file at `path`.
+    fn serve(&self, stage: &Stage, worker: &Worker, path: &str) -> String {
+        let loader = |(module, is_required): &(String, bool)| {
+            let load = if *is_required { "require" } else { "import" };
+            format!("{}: () => {load}({})", module_key(module, *is_required), quoted(&imports::specifier(module, path)))
+        };
+        let loaders: Vec<_> = self.modules.iter().map(loader).collect();
+        let runtime = quoted(&format!("{}/{FOLDER}/worker.cjs", stage.workspace.root()));
+        let folder = quoted(&worker.folder);
+        format!(
+            "globalThis.process.reviewrunProbes.require({runtime}).serve({folder}, {{{}}}, Function)",
+            loaders.join(", ")
+        )
+    }
+
+    fn start_alone(&self, stage: &mut Stage, worker: &Worker) -> Result<bool, Cause> {
+        let folder = self.host.rsplit_once('/').map_or(stage.workspace.dir().to_owned(), |it| format!("{}/", it.0));
+        let path = format!("{folder}reviewrun-worker.cjs");
+        stage.write(&path, &self.serve(stage, worker, &path))?;
+        let file = shlex::try_quote(&format!("{}/{path}", stage.checkout())).unwrap_or_default().into_owned();
+        let probes = format!("{}/{}/probes.cjs", stage.workspace.root(), probes::FOLDER);
+        let command = format!("node --max-old-space-size=1024 --require '{probes}' {file}");
+        worker.start(stage, &command, &json!({"words": self.recording.words, "mustLoad": !self.host.is_empty()}))
+    }
+
+    fn start_in_runner(&self, stage: &mut Stage, worker: &Worker) -> Result<bool, Cause> {
+        let host = Host::read(stage, &self.host, &self.recording.runners)?;
+        stage.write(&self.host, &host.with_only(&self.serve(stage, worker, &self.host)))?;
+        let command = stage.script().unwrap_or_default();
+        let script = &worker.launcher(stage, &command, &json!({"words": self.recording.words}))?;
+        let selection = Selection::Files(std::slice::from_ref(&self.host));
+        let request = Request { selection, time_limit: Some(START_LIMIT), ..Request::default() };
+        Ok(Suite { script, report: None }.run(stage.workspace, &request)?.code == 0)
+    }
+}
+
+impl Dialect for Project {
+    fn spelling(&self) -> &'static dyn Spelling {
+        &JavaScript
+    }
+
+    fn start(&mut self, stage: &mut Stage, worker: &Worker) -> Result<(), Cause> {
+        stage.build()?;
+        let mut is_ready = !self.needs_runner && self.start_alone(stage, worker)?;
+        if !is_ready && !self.host.is_empty() {
+            self.needs_runner = true;
+            is_ready = self.start_in_runner(stage, worker)?;
+        }
+        stage.undo_writes()?;
+        stage.put(worker.side)?;
+        if is_ready { Ok(()) } else { Err(worker.not_loaded(stage)) }
+    }
+
+    fn request(&self, program: &Program) -> String {
+        let binding = |need: &Need| match need {
+            Need::Import { name, module, member, is_required } => {
+                let member = member.as_deref().map_or("null".to_owned(), quoted);
+                Some(format!("[{},{},{member}]", quoted(name), module_key(module, *is_required)))
+            }
+            Need::Definition { .. } => None,
+        };
+        let imports: Vec<_> = program.imports.iter().filter_map(binding).collect();
+        let setup = quoted(&program.statements.join("\n"));
+        format!("[[{}],{setup},{},{:?}]", imports.join(","), quoted(&program.call), program.watched)
+    }
+
+    fn way(&self, whole: &Value, part: &Part) -> String {
+        match (part, whole) {
+            (Part::Index(index), _) => format!("{{}}[{index}]"),
+            (Part::Key(key), Value::Pairs(Table::Map, _)) => format!("{{}}.get({})", literal(&JavaScript, key)),
+            (Part::Key(Value::Text(key)), _) if is_identifier(key) => format!("{{}}.{key}"),
+            (Part::Key(key), _) => format!("{{}}[{}]", literal(&JavaScript, key)),
+            (Part::Length, Value::Items(Collection::Set, _) | Value::Pairs(Table::Map, _)) => "{}.size".to_owned(),
+            (Part::Length, Value::Pairs(..)) => "Object.keys({}).length".to_owned(),
+            (Part::Length, _) => "{}.length".to_owned(),
+            (Part::Slice(start, end), _) => format!("[...{{}}].slice({start}, {end}).join(\"\")"),
+        }
+    }
+
+    fn test(&self, stage: &mut Stage, claim: &Claim, program: &Program, check: &Check) -> Result<Test, Cause> {
+        let path = if self.recording.hosts.contains(claim.file) { claim.file } else { &self.host };
+        Ok(Host::read(stage, path, &self.recording.runners)?.test(claim, program, check))
+    }
+}
+
+fn is_identifier(text: &str) -> bool {
+    text.starts_with(|first: char| first.is_ascii_alphabetic())
+        && text.chars().all(|character| character.is_ascii_alphanumeric() || character == '_')
+}
+
+impl Spelling for JavaScript {
+    fn truth(&self, truth: bool) -> &'static str {
+        if truth { "true" } else { "false" }
+    }
+
+    fn bytes(&self, bytes: &[u8]) -> String {
+        format!("Buffer.from({bytes:?})")
+    }
+
+    fn collection(&self, kind: Collection, items: &[String]) -> String {
+        let list = format!("[{}]", items.join(", "));
+        if matches!(kind, Collection::Set | Collection::FrozenSet) { format!("new Set({list})") } else { list }
+    }
+
+    fn table(&self, kind: Table, pairs: &[(String, String)]) -> String {
+        let pair = |(key, value): &(String, String)| match key.trim_matches('"') {
+            _ if kind == Table::Map => format!("[{key}, {value}]"),
+            "__proto__" => format!("[{key}]: {value}"),
+            name if is_identifier(name) && name.len() + 2 == key.len() => format!("{name}: {value}"),
+            _ => format!("{key}: {value}"),
+        };
+        let inner = pairs.iter().map(pair).collect::<Vec<_>>().join(", ");
+        match kind {
+            Table::Dict if pairs.is_empty() => "{}".to_owned(),
+            Table::Dict => format!("{{ {inner} }}"),
+            Table::Bare => format!("{{ __proto__: null, {inner} }}"),
+            Table::Map => format!("new Map([{inner}])"),
+        }
+    }
+
+    fn statement(&self, code: &str) -> String {
+        format!("{code};")
+    }
+
+    fn binding(&self, name: &str, code: &str) -> String {
+        format!("const {name} = {code};")
+    }
+}

@@ -1,0 +1,97 @@
+//! Puts the same cases to the base and to the head.
+
+use std::time::Duration;
+
+use super::compare::{Difference, compare};
+use super::corpus::mark;
+use super::language::{Answer, Ending, Session};
+use super::sides::BySide;
+use super::stage::Stage;
+use super::value::Case;
+use crate::review::change::Side;
+use crate::review::outcome::Cause;
+
+/// A base that took longer than this was slow itself.
+const QUICK_MICROS: u32 = 20_000;
+/// After this many hangs and deaths, the rest of a batch is dropped.
+const MOST_STOPS: usize = 3;
+
+/// What came of one case.
+#[derive(Clone, Default)]
+pub struct Trial {
+    /// The head's is empty if the base's made it needless.
+    pub answers: BySide<Answer>,
+    pub difference: Option<Difference>,
+    /// The sides differed, but so did the base from itself.
+    pub is_unsteady: bool,
+}
+
+impl Trial {
+    /// Whether the code was written for this input.
+    pub fn is_intended(&self) -> bool {
+        self.answers.base.has_returned() || self.answers.base.ending.contains("\"deliberate\":true")
+    }
+
+    pub fn marks(&self) -> Vec<usize> {
+        let of = |side| self.answers[side].probes.iter().map(move |&probe| mark(side, probe));
+        of(Side::Base).chain(of(Side::Head)).collect()
+    }
+}
+
+pub struct Runner<'a, 'b> {
+    pub stage: &'a mut Stage<'b>,
+    pub session: &'a mut dyn Session,
+    /// The processor time that both sides have taken.
+    pub spent: Duration,
+    /// How often a side hung or died.
+    pub stops: usize,
+}
+
+impl Runner<'_, '_> {
+    /// One trial for each case.
+    pub fn try_all(&mut self, cases: &[&Case]) -> Result<Vec<Trial>, Cause> {
+        let of_base = |base| Trial { answers: BySide { base, head: Answer::default() }, ..Trial::default() };
+        let mut trials: Vec<_> = self.run(Side::Base, cases)?.into_iter().map(of_base).collect();
+        let chosen = |indices: &[usize]| indices.iter().map(|&index| cases[index]).collect::<Vec<_>>();
+
+        let mut open: Vec<_> = (0..trials.len()).filter(|&index| trials[index].is_intended()).collect();
+        for (&index, head) in open.iter().zip(self.run(Side::Head, &chosen(&open))?) {
+            trials[index].answers.head = head;
+        }
+
+        open.retain(|&index| self.difference(&trials[index], &trials[index].answers.base).is_some());
+        for (&index, again) in open.iter().zip(self.run(Side::Base, &chosen(&open))?) {
+            let difference = self.difference(&trials[index], &again);
+            trials[index].is_unsteady = difference.is_none();
+            trials[index].difference = difference;
+        }
+        Ok(trials)
+    }
+
+    fn difference(&self, trial: &Trial, again: &Answer) -> Option<Difference> {
+        let BySide { base, head } = &trial.answers;
+        if base.ending == head.ending {
+            return None;
+        }
+        let first = base.ending();
+        let second = if again.ending == base.ending { first.clone() } else { again.ending() };
+        let difference = compare(&|whole, part| self.session.way(whole, part), &first, &second, &head.ending())?;
+        (difference != Difference::Hang || base.micros.min(again.micros) <= QUICK_MICROS).then_some(difference)
+    }
+
+    /// One answer for each case. Those that were not run are unfit.
+    pub fn run(&mut self, side: Side, cases: &[&Case]) -> Result<Vec<Answer>, Cause> {
+        let mut answers = Vec::new();
+        let mut stops = 0;
+        while answers.len() < cases.len() && stops < MOST_STOPS {
+            let more = self.session.run(self.stage, side, &cases[answers.len()..])?;
+            self.spent += more.iter().map(|answer| Duration::from_micros(answer.micros.into())).sum::<Duration>();
+            let is_stop = |answer: &&Answer| answer.ending.len() < 8 && answer.ending() != Ending::Unfit;
+            stops += if more.is_empty() { MOST_STOPS } else { more.iter().filter(is_stop).count() };
+            answers.extend(more);
+        }
+        self.stops += stops;
+        answers.resize_with(cases.len(), Answer::default);
+        Ok(answers)
+    }
+}
