@@ -75,7 +75,7 @@ fn check(name: &str) {
     }
     let setup = format!("ln -s {}/node_modules .", tools::folder().display());
     let workspace = json!({"setup": setup, "keep": project.keep});
-    let reviewer = json!({"name": "tests", "tests": {"run": project.run}, "workspace": workspace});
+    let reviewer = json!({"name": "tests", "tests": {"run": project.run, "budget": "0s"}, "workspace": workspace});
     repo.write(".reviewrun.yaml", json!({"reviewers": [reviewer]}).to_string()).commit();
 
     let only = std::env::var("CASE").unwrap_or_default();

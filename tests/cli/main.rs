@@ -16,6 +16,7 @@ mod investigate;
 mod layout;
 mod ledger;
 mod limits;
+mod mutation;
 mod policy;
 mod reports;
 mod review;

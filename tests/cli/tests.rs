@@ -12,6 +12,7 @@ const TEST: &str = "import cart\n\ndef test_total():\n    assert cart.total() ==
 
 fn project(mut settings: Value, files: &[(&str, &str)]) -> Repo {
     settings["run"] = json!("python -m pytest");
+    settings["budget"] = json!("0s");
     let repo = Repo::new();
     for (path, text) in [("cart.py", CART), ("test_cart.py", TEST)].iter().chain(files) {
         repo.write(path, text);
@@ -70,6 +71,17 @@ fn a_flaky_test_blocks_only_if_it_is_steady_on_the_base() {
         repo.write("cart.py", flaky).write("test_cart.py", format!("{TEST}\n"));
         assert_eq!(found(&repo, code), ["flaky-test test_cart.py 4"]);
     }
+}
+
+#[test]
+fn a_flaky_test_that_runs_no_changed_line_blocks_nothing() {
+    // It fails on the head alone, as if by chance.
+    let flaky = "import cart, os\n\ndef test_flaky():\n    was = os.path.exists('/tmp/ran')\n    \
+                 open('/tmp/ran', 'w')\n    assert was or 'head' not in cart.total.__doc__\n";
+    let documented = |side: &str| CART.replace("\n    ", &format!("\n    'On the {side}.'\n    "));
+    let repo = project(json!({}), &[("cart.py", &documented("base")), ("test_flaky.py", flaky)]);
+    repo.write("cart.py", documented("head")).write("test_cart.py", format!("{TEST}\n"));
+    assert_eq!(found(&repo, 0), ["flaky-test test_flaky.py 6"]);
 }
 
 #[test]

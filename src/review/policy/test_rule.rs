@@ -14,10 +14,12 @@ pub enum TestRule {
     NotRun,
     Disarmed,
     NoFailingTest,
+    UntestedCode,
+    UntestedChange,
 }
 
 impl TestRule {
-    pub const ALL: [Self; 10] = [
+    pub const ALL: [Self; 12] = [
         Self::Failed,
         Self::AlreadyFailing,
         Self::Flaky,
@@ -28,6 +30,8 @@ impl TestRule {
         Self::NotRun,
         Self::Disarmed,
         Self::NoFailingTest,
+        Self::UntestedCode,
+        Self::UntestedChange,
     ];
 
     pub fn id(self) -> &'static str {
@@ -42,6 +46,8 @@ impl TestRule {
             Self::NotRun => "tests-not-run",
             Self::Disarmed => "tests-disarmed",
             Self::NoFailingTest => "no-failing-test",
+            Self::UntestedCode => "untested-code",
+            Self::UntestedChange => "untested-change",
         }
     }
 
@@ -49,7 +55,7 @@ impl TestRule {
     pub fn severity(self) -> Severity {
         match self {
             Self::Failed | Self::Weakened | Self::NotRun | Self::Disarmed | Self::NoFailingTest => Severity::Critical,
-            Self::Dropped | Self::ExpectationChanged => Severity::Warning,
+            Self::Dropped | Self::ExpectationChanged | Self::UntestedCode | Self::UntestedChange => Severity::Warning,
             Self::AlreadyFailing | Self::Flaky | Self::Removed => Severity::Info,
         }
     }

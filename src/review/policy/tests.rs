@@ -1,6 +1,7 @@
 //! The settings of a `tests` reviewer.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -9,6 +10,8 @@ use super::check::require;
 use super::{PolicyError, RuleLevel, TestReport, TestRule};
 use crate::review::finding::Severity;
 use crate::review::text::nearest;
+
+const DEFAULT_BUDGET: Duration = Duration::from_secs(120);
 
 /// Runs each side's tests on each side's code, and compares them test by test.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -27,6 +30,10 @@ pub struct TestsConfig {
     /// A change to source code must bring a test that fails on the base.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub require_failing_test: bool,
+    /// How long coverage and mutation of the added lines may take, such as 30s or 5m. 0s turns both off. Default: 2m.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(length(min = 2, max = 16), regex(pattern = super::DURATION_PATTERN))]
+    pub budget: Option<String>,
 }
 
 impl TestsConfig {
@@ -38,6 +45,10 @@ impl TestsConfig {
                 format!("no finding is named `{id}`; did you mean `{}`?", nearest(id, known).unwrap_or_default())
             })
         })
+    }
+
+    pub fn budget(&self) -> Duration {
+        super::duration(self.budget.as_deref()).unwrap_or(DEFAULT_BUDGET)
     }
 
     /// `None` if the policy turns these findings off.

@@ -79,13 +79,13 @@ impl ProbedFile {
         number
     }
 
-    /// Takes out the switches that may cause a compiler's error on this line. `false` if there is none.
-    pub fn drop_switches_on(&mut self, line: u32) -> bool {
-        let holds_it = |switch: &&Probe| switch.line <= line && line <= self.line_of(switch.wrap.bytes.end);
-        let Some(innermost) = self.switches.iter().filter(holds_it).map(|switch| switch.line).max() else {
+    /// Takes out the switch that most likely causes a compiler's error on this line. `false` if there is none.
+    pub fn drop_switch_for(&mut self, line: u32) -> bool {
+        let is_near = |switch: &&Probe| self.line_of(switch.wrap.bytes.start) <= line;
+        let Some(nearest) = self.switches.iter().filter(is_near).map(|switch| switch.number).max() else {
             return false;
         };
-        self.switches.retain(|switch| switch.line != innermost);
+        self.switches.retain(|switch| switch.number != nearest);
         true
     }
 

@@ -133,11 +133,11 @@ impl Probes {
     ) -> Result<Coverage, Cause> {
         self.lay(workspace)?;
         let mut coverage = self.run(suite, workspace, request)?;
-        for _ in 1..MOST_BUILDS {
+        for builds_left in (1..MOST_BUILDS).rev() {
             let is_stopped_early = coverage.run.code != 0 && coverage.run.runners.is_empty();
             if is_stopped_early && !self.is_late {
                 self.is_late = true;
-            } else if !self.drop_what_does_not_compile(&coverage.run.load_failures) {
+            } else if !self.drop_what_does_not_compile(&coverage.run.load_failures, builds_left > 2) {
                 break;
             }
             self.lay(workspace)?;
@@ -184,7 +184,7 @@ impl Probes {
     }
 
     /// First the switches on the lines of the errors, then all of a file's switches, then its probes. `false` if none.
-    fn drop_what_does_not_compile(&mut self, errors: &[LoadFailure]) -> bool {
+    fn drop_what_does_not_compile(&mut self, errors: &[LoadFailure], may_guess: bool) -> bool {
         let mut has_dropped = false;
         let mut hopeless = Vec::new();
         for file in &mut self.files {
@@ -194,7 +194,7 @@ impl Probes {
             }
             has_dropped = true;
             let lines: BTreeSet<_> = own.iter().filter_map(|error| error.line).collect();
-            if lines.into_iter().filter(|&line| file.drop_switches_on(line)).count() > 0 {
+            if may_guess && lines.into_iter().filter(|&line| file.drop_switch_for(line)).count() > 0 {
                 continue;
             }
             if file.switches.is_empty() {

@@ -7,6 +7,7 @@ use crate::review::base::Overlay;
 use crate::review::change::Side;
 use crate::review::outcome::Cause;
 use crate::review::policy::Reviewer;
+use crate::reviewers::probes;
 use crate::workspace::{self, Sandbox, Transcript, Workspace};
 
 pub struct Bench<'a> {
@@ -22,6 +23,8 @@ struct Open {
     side: Side,
     workspace: Workspace,
     files: Files,
+    /// Whether some files may be other than the side's own.
+    has_overlay: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -64,10 +67,12 @@ impl<'a> Bench<'a> {
 
     /// The side's files as `setup` left them, with the overlays laid over them.
     pub fn fresh(&mut self, side: Side, overlays: &[&Overlay]) -> Result<&mut Workspace, Cause> {
-        if overlays.iter().any(|overlay| !overlay.is_empty()) {
+        let has_overlay = overlays.iter().any(|overlay| !overlay.is_empty());
+        if has_overlay {
             self.expect_more_runs(side)?;
         }
         let open = self.open(side)?;
+        open.has_overlay = has_overlay;
         match open.files {
             Files::Saved => open.workspace.restore_side(None, overlays)?,
             Files::AsSetUp | Files::Used => open.files = Files::Used,
@@ -78,6 +83,25 @@ impl<'a> Bench<'a> {
     pub fn run(&mut self, side: Side, overlays: &[&Overlay], selection: Selection) -> Result<SuiteRun, Cause> {
         let suite = Suite { ..self.suite };
         suite.run(self.fresh(side, overlays)?, &Request { selection, ..Request::default() })
+    }
+
+    /// For work that rewrites the side's source. It starts from what the last run left, so that little is built anew.
+    pub fn alter<T>(&mut self, side: Side, work: impl FnOnce(&mut Workspace) -> Result<T, Cause>) -> Result<T, Cause> {
+        let workspace = match self.open.as_mut().filter(|open| open.side == side && !open.has_overlay) {
+            Some(open) => &mut open.workspace,
+            None => self.fresh(side, &[])?,
+        };
+        let result = workspace.kill_others().and_then(|()| work(workspace));
+        let is_usable = workspace.remove_all(probes::FOLDER).is_ok();
+        match &mut self.open {
+            Some(open) if is_usable && open.files == Files::Saved => open.has_overlay = true,
+            _ => self.open = None,
+        }
+        result
+    }
+
+    pub fn setup(&self) -> Option<&'a str> {
+        self.reviewer.workspace.as_ref()?.setup.as_deref()
     }
 
     /// Takes the artifacts that the last run left.
@@ -94,7 +118,7 @@ impl<'a> Bench<'a> {
             Some(open) => open,
             None => {
                 let workspace = workspace::prepare(self.sandbox, self.reviewer, side, self.deadline, self.transcript)?;
-                Open { side, workspace, files: Files::AsSetUp }
+                Open { side, workspace, files: Files::AsSetUp, has_overlay: false }
             }
         };
         Ok(self.open.insert(open))

@@ -5,9 +5,10 @@ use std::collections::BTreeSet;
 use super::bench::Bench;
 use super::edits::Edits;
 use super::listing::{Listing, is_the_script, way_of_failing};
-use super::runner::{Selection, Status, TestId, TestResult};
-use crate::review::change::Side;
+use super::runner::{Request, Selection, Status, Suite, TestId, TestResult};
+use crate::review::change::{Change, Side};
 use crate::review::outcome::Cause;
+use crate::reviewers::probes::{Probes, Target};
 
 /// A test that passes this many times more on the base counts as steady there.
 const STEADY_RUNS: usize = 5;
@@ -41,6 +42,41 @@ impl<'a> Failures<'a> {
         (self.flaky, self.new) = failed.partition(|test| again.status(&test.id) == Some(Status::Passed));
         Ok(())
     }
+}
+
+/// Those of the tests that run a changed line of these files. Where that cannot be measured, it is all of them.
+pub fn running_changed_lines<'a>(
+    bench: &mut Bench,
+    change: &Change,
+    source_files: &[String],
+    tests: &[&'a TestResult],
+) -> Vec<&'a TestResult> {
+    if tests.is_empty() || source_files.is_empty() {
+        return Vec::new();
+    }
+    let targets = Target::changed(change, Side::Head);
+    let is_targeted = |path: &String| targets.iter().any(|target| target.path == *path);
+    if !source_files.iter().all(is_targeted) {
+        return tests.to_vec();
+    }
+    let (suite, setup) = (Suite { ..bench.suite }, bench.setup());
+    let clear_tests = bench.alter(Side::Head, |workspace| {
+        let mut probes = Probes::new(workspace, &targets)?;
+        let time_limit = Some(workspace.time_left() / 4);
+        let coverage = probes.measure(&suite, workspace, &Request { time_limit, ..Request::default() }, setup)?;
+        let reach = coverage.reach_of(&targets);
+        // No probe can stand in one of Rust's constants or macros.
+        let is_measured = |target: &Target| {
+            target.lines.iter().all(|&(first, last)| !probes.on_lines(&target.path, first, last).is_empty())
+        };
+        let is_known = targets.iter().all(is_measured) && !reach.outside_tests;
+        // Go's tests are told apart only at their top level.
+        let runs_one = |id: &TestId| reach.tests.iter().any(|it| it.file == id.file && id.names.starts_with(&it.names));
+        let passed = coverage.run.tests.into_iter().filter(|test| is_known && test.status == Status::Passed);
+        Ok(passed.map(|test| test.id).filter(|id| !runs_one(id)).collect::<BTreeSet<_>>())
+    });
+    let clear_tests = clear_tests.unwrap_or_default();
+    tests.iter().copied().filter(|test| !clear_tests.contains(&test.id)).collect()
 }
 
 /// Those of the tests that the base lacks, or that pass every time there.

@@ -1,16 +1,19 @@
 //! The order of the runs, and what each adds to the outcome. All that needs the head's workspace comes first.
 
+use std::time::{Duration, Instant};
+
 use super::bench::Bench;
 use super::crossed::{Crossed, Fate};
 use super::crossing;
 use super::edits::Edits;
-use super::failures::{Failures, steady_on_the_base};
+use super::failures::{Failures, running_changed_lines, steady_on_the_base};
 use super::findings::Findings;
 use super::listing::{Listing, as_one_test, fails_by_itself, way_of_failing};
+use super::mutation::{self, Baseline};
 use super::runner::{Runner, Selection, Status, SuiteRun, TestResult};
 use super::successors::Successors;
 use super::table::Table;
-use crate::review::change::Side;
+use crate::review::change::{Change, Side};
 use crate::review::finding::{Finding, Severity};
 use crate::review::outcome::{Cause, Outcome};
 use crate::review::policy::TestRule;
@@ -22,9 +25,11 @@ use crate::reviewers::harness::Harness;
 
 /// Each side's tests on its own code.
 struct Review<'a> {
+    change: &'a Change,
     config: &'a TestsConfig,
     base_run: &'a SuiteRun,
     head_run: &'a SuiteRun,
+    head_duration: Duration,
     base: &'a Listing,
     head: &'a Listing,
     edits: &'a Edits,
@@ -55,14 +60,27 @@ pub fn judge(
     if edits.touches_tests() || !harness.of_the_base.is_empty() {
         bench.expect_more_runs(Side::Head)?;
     }
+    let started = Instant::now();
     let head_run = bench.run(Side::Head, &[], Selection::All);
+    let head_duration = started.elapsed();
     bench.collect();
     let head_run = head_run?;
     let head = Listing::of(&head_run, &config.run);
 
     let (base_run, findings) = (&base_run.unwrap_or_default(), Findings::new(config));
     let (head_run, base, head, edits, harness) = (&head_run, &base, &head, &edits, &harness);
-    let mut review = Review { config, base_run, head_run, base, head, edits, harness, findings };
+    let mut review = Review {
+        change: &task.change,
+        config,
+        base_run,
+        head_run,
+        head_duration,
+        base,
+        head,
+        edits,
+        harness,
+        findings,
+    };
     let finished = review.run(bench);
     bench.transcript.output = Some(head_run.output.clone());
     bench.transcript.notes.extend(review.notes());
@@ -92,6 +110,13 @@ impl Review<'_> {
             return Ok(());
         }
 
+        let suspects = self.suspects(bench, &failures.flaky);
+        let is_green = failures.new.is_empty() && failures.flaky.is_empty() && !is_stopped;
+        if is_green && self.shortfall().is_none() {
+            let baseline = Baseline::new(self.head_run, self.head_duration);
+            mutation::review(self.change, self.config, &baseline, bench, &mut self.findings);
+        }
+
         let successors = Successors::of(self.base, self.head, self.edits);
         let old_on_head = crossing::old_on_head(bench, self.base, self.edits, &self.harness.of_the_base)?;
         let (base, head, edits) = (self.base, self.head, self.edits);
@@ -109,7 +134,7 @@ impl Review<'_> {
         if needs_a_failing_test {
             self.require_a_failing_test(&table, new_on_base.as_ref());
         }
-        self.report_flaky(bench, &failures.flaky)
+        self.report_flaky(bench, &failures.flaky, &suspects)
     }
 
     /// What fails outside any test. `true` if that may have kept tests from running.
@@ -188,11 +213,21 @@ impl Review<'_> {
         }
     }
 
-    fn report_flaky(&mut self, bench: &mut Bench, flaky: &[&TestResult]) -> Result<(), Cause> {
-        let may_be_caused =
-            |test: &&TestResult| !self.edits.source_files.is_empty() || self.edits.changed.contains(&test.id.file);
-        let suspects: Vec<_> = flaky.iter().copied().filter(may_be_caused).collect();
-        let caused = steady_on_the_base(bench, self.base, &suspects)?;
+    /// The flaky tests that the change may have made so: it edits them, or lines that they run.
+    fn suspects<'t>(&self, bench: &mut Bench, flaky: &[&'t TestResult]) -> Vec<&'t TestResult> {
+        let (mut suspects, others): (Vec<_>, Vec<_>) =
+            flaky.iter().partition(|test| self.edits.changed.contains(&test.id.file));
+        suspects.extend(running_changed_lines(bench, self.change, &self.edits.source_files, &others));
+        suspects
+    }
+
+    fn report_flaky(
+        &mut self,
+        bench: &mut Bench,
+        flaky: &[&TestResult],
+        suspects: &[&TestResult],
+    ) -> Result<(), Cause> {
+        let caused = steady_on_the_base(bench, self.base, suspects)?;
         let others: Vec<_> = flaky.iter().copied().filter(|test| !caused.contains(test)).collect();
         self.findings.failed_tests(
             TestRule::Flaky,

@@ -12,6 +12,7 @@ pub mod inline;
 mod judge;
 mod listing;
 mod missing;
+pub mod mutation;
 pub mod prune;
 pub mod runner;
 mod soft;

@@ -15,7 +15,7 @@ const { probes } = require("./events.cjs");
 /** @typedef {{before: Step, body: Step, after: Step}} Test Its hooks, and the test itself. */
 
 const plan = probes && probes.state.mutant < 0 ? path.join(probes.folder, "mutants") : "";
-const [deadline, ...mutants] = plan && existsSync(plan) ? readFileSync(plan, "utf8").split(" ").map(Number) : [0];
+const [deadline, ...mutants] = plan && existsSync(plan) ? readFileSync(plan, "utf8").trim().split(" ").map(Number) : [0];
 const areWanted = mutants.length > 0;
 
 const killedFile = (/** @type {number} */ mutant) => path.join(probes.folder, `killed-${mutant}`);

@@ -1,0 +1,185 @@
+//! Edits that put another value in place of what a line returns or assigns.
+
+use super::operators::{Edit, Kind, negated};
+use super::quoted;
+use crate::review::search::Search;
+use crate::reviewers::probes::sites::{code_range, is_field, is_function, is_one_of};
+use crate::reviewers::syntax::Node;
+use crate::reviewers::tests::Grammar;
+
+static NUMBER_TYPE: Search = Search::new(&[], r"\A(?:[iuf](?:\d+|size)|u?int\d*|float\d+|byte|rune|time\.Duration)\z");
+static GO_NIL_TYPE: Search = Search::new(&[], r"\A(?:\*|\[\]|map\[|func\b|chan\b|interface\b|any\z|error\z)");
+/// What any other empty value would do as well as.
+static EMPTY: Search = Search::new(
+    &[],
+    r#"\A(?:None|null|undefined|nil|void 0|0|""|false|[\w.\[\]]*\{\}|\w+::(?:new|default)\(\)|vec!\[\])\z"#,
+);
+
+/// A text for people, of several words.
+pub fn is_message(node: Node) -> bool {
+    is_one_of(node, "concatenated_string") || (node.is_string() && node.text().split_whitespace().count() > 2)
+}
+
+pub fn other_value(grammar: Grammar, node: Node<'_>) -> Option<Edit<'_>> {
+    if is_message(node) || is_function(node) {
+        return None;
+    }
+    match grammar {
+        Grammar::Python => untyped(node, "None"),
+        Grammar::Script => untyped(node, "undefined"),
+        Grammar::Go => go_result(node).or_else(|| go_declaration(node)),
+        Grammar::Rust => rust_result(node),
+    }
+}
+
+fn untyped<'a>(node: Node<'a>, nothing: &str) -> Option<Edit<'a>> {
+    let parent = node.parent()?;
+    let is_value = match parent.kind() {
+        "return_statement" | "yield" => {
+            parent.operands().next()?.index == node.index && !parent.text().starts_with("yield from")
+        }
+        "assignment" | "augmented_assignment" => is_field(node, "right") && node.kind() != "assignment",
+        "variable_declarator" | "keyword_argument" | "pair" => is_field(node, "value"),
+        "arrow_function" | "lambda" => is_field(node, "body") && node.kind() != "statement_block",
+        _ => false,
+    };
+    if !is_value || ["None", "null", "undefined"].contains(&node.text()) {
+        return None;
+    }
+    // An option matters less than the statement that holds it.
+    let kind = if is_one_of(parent, "keyword_argument pair") { Kind::Literal } else { Kind::Value };
+    let replacement = match opposite(node) {
+        Some(opposite) => opposite,
+        None if parent.kind() == "augmented_assignment" => format!("({}) * 0", node.text()),
+        None => nothing.to_owned(),
+    };
+    Some(Edit::of(kind, node, replacement))
+}
+
+/// Another literal of the same type.
+pub fn opposite(literal: Node) -> Option<String> {
+    let other = match literal.text() {
+        "true" => "false",
+        "false" => "true",
+        "True" => "False",
+        "False" => "True",
+        "0" => "1",
+        "\"\"" | "''" => "\"?\"",
+        // One more might not fit its type.
+        digits => return Some(digits.parse::<u8>().ok()?.checked_sub(1)?.to_string()),
+    };
+    Some(other.to_owned())
+}
+
+/// In Go and Rust, a truth value or a small number that is passed or assigned.
+pub fn other_literal(grammar: Grammar, node: Node<'_>) -> Option<Edit<'_>> {
+    let places = "arguments argument_list let_declaration field_initializer literal_element expression_list match_arm \
+                  block return_expression index_expression range_expression slice_expression";
+    let is_literal = is_one_of(node, "true false boolean_literal int_literal integer_literal");
+    if matches!(grammar, Grammar::Python | Grammar::Script) || !is_literal || !is_one_of(node.parent()?, places) {
+        return None;
+    }
+    Some(Edit::of(Kind::Literal, node, opposite(node)?))
+}
+
+/// The first result of a `return` becomes its zero value.
+fn go_result(list: Node<'_>) -> Option<Edit<'_>> {
+    if list.kind() != "expression_list" || list.parent()?.kind() != "return_statement" {
+        return None;
+    }
+    let result = list.lineage().find(|outer| is_function(*outer))?.field("result")?;
+    let types: Vec<_> = match result.kind() {
+        "parameter_list" => result.operands().filter_map(|declared| Some(declared.field("type")?.text())).collect(),
+        _ => vec![result.text()],
+    };
+    let first = list.operands().next()?;
+    if let Some(opposite) = opposite(first) {
+        return Some(Edit::of(Kind::Value, first, opposite));
+    }
+    if list.operands().count() < types.len() {
+        let zeros: Vec<_> = types.into_iter().map(go_zero).collect();
+        return Some(Edit::of(Kind::Value, list, zeros.join(", ")));
+    }
+    match *types.first()? {
+        _ if EMPTY.is_in(first.text()) || is_message(first) => None,
+        "bool" => Some(negated(Grammar::Go, first, Kind::Value)),
+        name => Some(Edit::of(Kind::Value, first, go_zero(name))),
+    }
+}
+
+fn go_zero(name: &str) -> String {
+    match name {
+        "bool" => "false".to_owned(),
+        "string" => "\"\"".to_owned(),
+        _ if NUMBER_TYPE.is_in(name) => "0".to_owned(),
+        _ if GO_NIL_TYPE.is_in(name) => "nil".to_owned(),
+        _ => format!("*new({name})"),
+    }
+}
+
+/// Its type is not written, so the variable is cleared afterwards.
+fn go_declaration(node: Node<'_>) -> Option<Edit<'_>> {
+    if node.kind() != "short_var_declaration" || node.parent()?.kind() != "statement_list" {
+        return None;
+    }
+    let name = node.field("left")?.operands().map(Node::text).find(|name| !["_", "err"].contains(name))?;
+    let value = node.field("right")?;
+    if EMPTY.is_in(value.text()) || value.operands().any(is_message) {
+        return None;
+    }
+    let start = code_range(node).start;
+    let edit = Edit { bytes: start..start, ..Edit::of(Kind::Value, node, format!("/* then {name} is cleared */ ")) };
+    Some(edit.saying(format!("{} gets its zero value", quoted(name))))
+}
+
+/// The variable that [`go_declaration`] clears.
+pub fn cleared_name<'a>(edit: &'a Edit) -> Option<&'a str> {
+    edit.replacement.strip_prefix("/* then ")?.split(' ').next()
+}
+
+fn rust_result(node: Node<'_>) -> Option<Edit<'_>> {
+    let branching =
+        "block if_expression match_expression loop_expression unsafe_block return_expression expression_statement";
+    if is_one_of(node, branching) || !is_rust_result(node) {
+        return None;
+    }
+    let function = node.lineage().find(|outer| is_one_of(*outer, "function_item closure_expression async_block"))?;
+    let mut result_type = function.field("return_type")?;
+    let mut value = node;
+    if let Some(inner) = node.field("arguments").filter(|_| node.text().starts_with("Ok(")) {
+        value = inner.operands().next().filter(|_| node.field("function").is_some_and(|name| name.text() == "Ok"))?;
+        result_type = result_type.field("type_arguments")?.operands().next()?;
+    }
+    if let Some(opposite) = opposite(value) {
+        return Some(Edit::of(Kind::Value, value, opposite));
+    }
+    let replacement = match result_type.text().split('<').next()? {
+        _ if EMPTY.is_in(value.text()) || is_message(value) => return None,
+        "bool" => return Some(negated(Grammar::Rust, value, Kind::Value)),
+        "Option" => "None",
+        "fmt::Result" | "std::fmt::Result" => "Ok(())",
+        "String" | "Vec" | "Cow" | "&str" | "&'static str" | "&'a str" | "HashMap" | "BTreeMap" | "PathBuf"
+        | "Duration" => "Default::default()",
+        "f32" | "f64" => "0.0",
+        name if NUMBER_TYPE.is_in(name) => "0",
+        _ => return None,
+    };
+    Some(Edit::of(Kind::Value, value, replacement))
+}
+
+/// Whether its function returns it.
+fn is_rust_result(node: Node) -> bool {
+    let Some(parent) = node.parent() else { return false };
+    let is_last = || parent.operands().last().is_some_and(|last| last.index == node.index);
+    match parent.kind() {
+        "return_expression" => is_last(),
+        "function_item" => is_field(node, "body"),
+        "block" | "else_clause" | "expression_statement" => {
+            is_last() && !node.text().ends_with(';') && is_rust_result(parent)
+        }
+        "if_expression" => !is_field(node, "condition") && is_rust_result(parent),
+        "match_arm" => is_field(node, "value") && is_rust_result(parent),
+        "match_block" | "match_expression" => !is_field(node, "value") && is_rust_result(parent),
+        _ => false,
+    }
+}
