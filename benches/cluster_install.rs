@@ -23,7 +23,7 @@ use self::contestants::Arena;
 use self::harness::*;
 use self::support::repo::Repo;
 
-const TRIALS: usize = 5;
+const TRIALS: usize = 3;
 const LEAST_PACKAGES: usize = 300;
 const INSTALL: &str = "npm ci --no-audit";
 const TEST: &str = "npx vitest run src/v3/tests/object.test.ts";
@@ -66,49 +66,35 @@ fn installs(folder: &str) -> f64 {
     paths.chunk_by(|a, b| a == b).map(<[_]>::len).max().expect("the server's log shows no download") as f64
 }
 
-/// The test image's name with its digest, as the node lists it.
-fn by_digest(name: &str) -> String {
-    let start = image(name).replace(":dev", "@");
-    eventually("the node to list the image", || {
-        let names = kubectl(&["get", "nodes", "-o", "jsonpath={.items[0].status.images[*].names[*]}"]);
-        names.split(' ').find(|name| name.starts_with(&start)).map(str::to_owned)
-    })
-}
-
 fn median(mut times: [f64; TRIALS]) -> f64 {
     times.sort_by(f64::total_cmp);
     times[TRIALS / 2]
 }
 
-fn main() -> ExitCode {
-    assert!(
-        fs::exists(project::folder().join("ready")).unwrap(),
-        "run this with `make bench`, which fetches the project"
-    );
+/// Records one project's figures, and gives its second push over the Job, and its number of installs.
+fn measure(name: &str) -> (f64, f64) {
     let team = Team::alone();
     let arena = Arena::new(&team);
-    let repo = project::repository("large");
+    let repo = project::repository(name);
     let packages = serve_packages(&repo, &team.namespace);
     assert!(packages >= LEAST_PACKAGES, "the project has only {packages} packages");
     repo.branch_off("topic");
 
-    let (tagged, pinned) = (image("node"), by_digest("node"));
-    let push = |image: &str, names: &[&str]| {
-        let workspace = json!({
-            "image": image,
-            "install": {"run": INSTALL, "inputs": ["/package.json", "/package-lock.json"]},
-            "setupHosts": ["packages.example"],
-        });
+    let workspace = json!({
+        "image": image("node"),
+        "install": {"run": INSTALL, "inputs": ["/package.json", "/package-lock.json"]},
+        "setupHosts": ["packages.example"],
+    });
+    let push = |names: &[&str]| {
         project::edit(&repo, "src/v3/types.ts", "//");
         repo.commit();
         let reviewer = |name| json!({"name": name, "command": {"run": TEST}, "workspace": workspace});
         let reviewers: Value = names.iter().map(reviewer).collect();
         arena.runs(vec![json!({"source": topic_of(&team.publish("app", &repo)), "policy": {"reviewers": reviewers}})])
     };
-    let first_push = push(&tagged, &["a", "b", "c"]);
-    push(&tagged, &["a", "b", "c"]);
+    let first_push = push(&["a", "b", "c"]);
+    push(&["a", "b", "c"]);
     let installs = installs(&team.namespace);
-    push(&pinned, &["a"]);
 
     let url = format!("http://{SERVER}/git/{}-app.git", team.namespace);
     let script = format!("git clone --quiet --depth=1 --branch=topic {url} /work/app; cd /work/app; {INSTALL}; {TEST}");
@@ -122,18 +108,33 @@ fn main() -> ExitCode {
             "volumeMounts": [{"name": "work", "mountPath": "/work"}],
         }],
     });
-    let trials = [(); TRIALS].map(|()| [arena.jobs_of(&job, 1), push(&tagged, &["a"]), push(&pinned, &["a"])]);
-    let [job, second_push, pinned_push] = [0, 1, 2].map(|contestant| median(trials.map(|trial| trial[contestant])));
+    let trials = [(); TRIALS].map(|()| (arena.jobs_of(&job, 1), push(&["a"])));
+    let job = median(trials.map(|(job, _)| job));
+    let second_push = median(trials.map(|(_, push)| push));
 
-    let ratios =
-        [("install.secondPushOverJob", second_push / job, 0.33), ("install.installsForSixReviews", installs, 1.0)];
-    figures::record(&ratios.map(|(key, figure, _)| (key, figure)));
-    figures::record(&[
-        ("install.secondPushOnPinnedImageOverJob", pinned_push / job),
-        ("install.packages", packages as f64),
-        ("install.jobSeconds", job),
-        ("install.firstPushOfThreeSeconds", first_push),
-        ("install.secondPushSeconds", second_push),
-    ]);
-    figures::goals(&ratios.map(|(key, figure, limit)| (key, figure <= limit)))
+    let measured = [
+        ("secondPushOverJob", second_push / job),
+        ("installsForSixReviews", installs),
+        ("packages", packages as f64),
+        ("jobSeconds", job),
+        ("firstPushOfThreeSeconds", first_push),
+        ("secondPushSeconds", second_push),
+    ];
+    for (key, figure) in measured {
+        figures::record(&[(&format!("install.{name}.{key}"), figure)]);
+    }
+    (second_push / job, installs)
+}
+
+fn main() -> ExitCode {
+    assert!(
+        fs::exists(project::folder().join("ready")).unwrap(),
+        "run this with `make bench`, which fetches the project"
+    );
+    let [large, huge] = ["large", "huge"].map(measure);
+    figures::goals(&[
+        ("install.large.secondPushOverJob", large.0 <= 0.33),
+        ("install.huge.secondPushOverJob", huge.0 <= 0.33),
+        ("install.installsForSixReviews", large.1.max(huge.1) <= 1.0),
+    ])
 }

@@ -51,10 +51,10 @@ add_blob() {
   printf '{"mediaType": "%s", "digest": "sha256:%s", "size": %d}\n' "$OCI.$3" "$digest" "$(stat -c %s "$2")"
 }
 
-# load_image NAME AS. Like a pulled image, it can also be named by its digest.
+# load_image NAME AS
 load_image() {
   local name=$1 work=$SCRATCH/$1 layer layers
-  local layout=$work/layout repository=reviewrun.test/$2
+  local layout=$work/layout tag=reviewrun.test/$2:dev
   mkdir -p "$layout/blobs/sha256"
   mapfile -t layers < <(jq -r --arg name "$name" '.[$name].layers[]' "$E2E/images/images.json")
   for layer in "${layers[@]}"; do
@@ -70,9 +70,8 @@ load_image() {
     jq --arg type "$OCI.manifest.v1+json" --slurpfile layers "$work/layers" \
       '{schemaVersion: 2, mediaType: $type, config: ., layers: $layers}' >"$work/manifest"
   add_blob "$layout" "$work/manifest" manifest.v1+json |
-    jq --arg repository "$repository" '{schemaVersion: 2, manifests: [
-      . + {annotations: {"io.containerd.image.name": ($repository + (":dev", "@" + .digest))}}
-    ]}' >"$layout/index.json"
+    jq --arg tag "$tag" '{schemaVersion: 2, manifests: [. + {annotations: {"io.containerd.image.name": $tag}}]}' \
+      >"$layout/index.json"
   echo '{"imageLayoutVersion": "1.0.0"}' >"$layout/oci-layout"
   backend_import "$layout"
 }

@@ -40,9 +40,6 @@ impl PodImage {
         let spec = pod.spec.unwrap_or_default();
         let workload = spec.containers.into_iter().find(|container| container.name == WORKLOAD_CONTAINER);
         let name = workload.and_then(|workload| workload.image).unwrap_or_default();
-        if let Some((_, pinned)) = name.split_once('@') {
-            return Ok(Digest::Certain(pinned.to_owned()));
-        }
 
         let statuses = pod.status.unwrap_or_default().container_statuses.unwrap_or_default();
         let status = statuses.into_iter().find(|status| status.name == WORKLOAD_CONTAINER);
