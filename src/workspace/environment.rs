@@ -28,6 +28,7 @@ pub fn standard(root: &str, image: &Variables) -> Variables {
         ("HOME", home.clone()),
         ("USER", USER.to_owned()),
         ("LOGNAME", USER.to_owned()),
+        ("SHELL", "/bin/sh".to_owned()),
         ("PATH", format!("{home}/.local/bin:{home}/.cargo/bin:{home}/go/bin:{home}/.gem/bin:{path}")),
         ("CARGO_HOME", format!("{home}/.cargo")),
         ("GOPATH", format!("{home}/go")),

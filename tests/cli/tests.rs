@@ -74,6 +74,21 @@ fn a_flaky_test_blocks_only_if_it_is_steady_on_the_base() {
 }
 
 #[test]
+fn a_failure_whose_numbers_vary_is_old_only_if_the_base_fails_alike() {
+    let by_chance = "import random\n\ndef total():\n    return random.randrange(2, 10**15)\n";
+    let cases = [
+        (by_chance, by_chance, "already-failing"),
+        (CART, by_chance, "test-failed"),
+        (by_chance, BROKEN, "test-failed"),
+    ];
+    for (at_base, at_head, rule) in cases {
+        let repo = project(json!({}), &[("cart.py", at_base), ("test_other.py", "def test_other():\n    pass\n")]);
+        repo.write("cart.py", format!("{at_head}# The end.\n"));
+        assert_eq!(found(&repo, i32::from(rule == "test-failed")), [format!("{rule} test_cart.py 4")]);
+    }
+}
+
+#[test]
 fn a_flaky_test_that_runs_no_changed_line_blocks_nothing() {
     // It fails on the head alone, as if by chance.
     let flaky = "import cart, os\n\ndef test_flaky():\n    was = os.path.exists('/tmp/ran')\n    \

@@ -32,7 +32,7 @@ impl<'a> Failures<'a> {
     }
 
     /// The whole suite runs again, since a test that fails only after another would pass by itself.
-    pub fn sort_out_flaky(&mut self, bench: &mut Bench) -> Result<(), Cause> {
+    pub fn sort_out_flaky(&mut self, bench: &mut Bench, base: &Listing) -> Result<(), Cause> {
         // Of a script as a whole we could not say which test was flaky.
         if self.new.iter().copied().all(is_the_script) {
             return Ok(());
@@ -40,8 +40,24 @@ impl<'a> Failures<'a> {
         let again = Listing::of(&bench.run(Side::Head, &[], Selection::All)?, bench.suite.script);
         let failed = std::mem::take(&mut self.new).into_iter();
         (self.flaky, self.new) = failed.partition(|test| again.status(&test.id) == Some(Status::Passed));
+
+        // A test of time or chance fails with other numbers each time, and may have passed on the base by luck.
+        let has_other_numbers = |test: &&TestResult| {
+            let second = again.tests.get(&test.id);
+            second.is_some_and(|second| way_of_failing(second) != way_of_failing(test) && fail_alike(second, test))
+        };
+        let varying: Vec<_> = self.new.iter().copied().filter(has_other_numbers).collect();
+        let on_the_base = failures_on_the_base(bench, base, &varying)?;
+        let is_old = |new: &mut &TestResult| on_the_base.iter().any(|old| old.id == new.id && fail_alike(old, new));
+        self.already.extend(self.new.extract_if(.., is_old));
         Ok(())
     }
+}
+
+/// Whether two failures differ in nothing but their numbers.
+fn fail_alike(one: &TestResult, other: &TestResult) -> bool {
+    let words = |test: &TestResult| test.message.replace(|character: char| character.is_ascii_digit(), "");
+    words(one) == words(other)
 }
 
 /// Those of the tests that run a changed line of these files. Where that cannot be measured, it is all of them.
@@ -85,17 +101,23 @@ pub fn steady_on_the_base<'a>(
     base: &Listing,
     tests: &[&'a TestResult],
 ) -> Result<Vec<&'a TestResult>, Cause> {
-    let mut steady: Vec<_> =
-        tests.iter().copied().filter(|test| base.status(&test.id) != Some(Status::Failed)).collect();
+    let failures = failures_on_the_base(bench, base, tests)?;
+    Ok(tests.iter().copied().filter(|test| failures.iter().all(|failure| failure.id != test.id)).collect())
+}
+
+/// How each of the tests first fails on the base, in its known run or in several more.
+fn failures_on_the_base(bench: &mut Bench, base: &Listing, tests: &[&TestResult]) -> Result<Vec<TestResult>, Cause> {
+    let known = tests.iter().filter_map(|test| base.tests.get(&test.id)).cloned();
+    let (mut failures, others): (Vec<_>, Vec<_>) = known.partition(|test| test.status == Status::Failed);
+    let mut steady: Vec<TestId> = others.into_iter().map(|test| test.id).collect();
     for _ in 0..STEADY_RUNS {
-        let known = steady.iter().filter(|test| base.status(&test.id).is_some());
-        let ids: Vec<TestId> = known.map(|test| test.id.clone()).collect();
-        if ids.is_empty() {
+        if steady.is_empty() {
             break;
         }
         bench.expect_more_runs(Side::Base)?;
-        let again = Listing::of(&bench.run(Side::Base, &[], Selection::Tests(&ids))?, bench.suite.script);
-        steady.retain(|test| again.status(&test.id) != Some(Status::Failed));
+        let again = Listing::of(&bench.run(Side::Base, &[], Selection::Tests(&steady))?, bench.suite.script);
+        failures.extend(again.with(Status::Failed).filter(|test| steady.contains(&test.id)).cloned());
+        steady.retain(|id| again.status(id) != Some(Status::Failed));
     }
-    Ok(steady)
+    Ok(failures)
 }

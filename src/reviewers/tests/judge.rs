@@ -97,7 +97,7 @@ impl Review<'_> {
     fn run(&mut self, bench: &mut Bench) -> Result<(), Cause> {
         let mut failures = Failures::of(self.base, self.head, self.edits);
         let is_stopped = self.report_the_suite();
-        let sorted = failures.sort_out_flaky(bench);
+        let sorted = failures.sort_out_flaky(bench, self.base);
         self.findings.failed_tests(TestRule::Failed, "failed", &failures.new, Severity::Info);
         self.findings.failed_tests(
             TestRule::AlreadyFailing,
