@@ -10,6 +10,7 @@ use super::output::{print, remark};
 use crate::local::decide::Branch;
 use crate::review::finding::Finding;
 use crate::review::judgement::ProofTest;
+use crate::review::policy::TestRule;
 use crate::review::record::Record;
 use crate::review::text::{inert, inert_line};
 
@@ -41,6 +42,9 @@ fn print_test(finding: &Finding, accept: bool) -> anyhow::Result<ExitCode> {
 fn choose(finding: &Finding, accept: bool) -> anyhow::Result<(&ProofTest, &'static str)> {
     let id = &finding.id;
     match (&finding.tests, accept) {
+        (Some(tests), false) if finding.rule == TestRule::UntestedChange.id() => {
+            Ok((&tests.keep, "This test passes on the head, and fails with the edit that no other test notices."))
+        }
         (Some(tests), false) => {
             Ok((&tests.keep, "This test passes on the base, and fails until the code is repaired."))
         }

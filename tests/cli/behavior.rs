@@ -1,4 +1,4 @@
-//! The `behavior` reviewer on real Python and Node.js, in bubblewrap.
+//! The `behavior` reviewer on real test runners, in bubblewrap.
 
 use std::process::Command;
 
@@ -8,77 +8,11 @@ use crate::support::program::{fields, reviewrun, run};
 use crate::support::repo::Repo;
 use crate::support::tools;
 
+mod javascript;
+mod python;
+
 /// A path, its text at the base, and the replacements that make the head.
 type File<'a> = (&'a str, &'a str, &'a [(&'a str, &'a str)]);
-
-const CART: &str = r#"from dataclasses import dataclass
-from .money import cents
-
-@dataclass
-class Item:
-    name: str
-    price: int
-
-def _rebate(total):
-    return 5 if total >= 100 else 0
-
-class Cart:
-    def __init__(self, limit=10):
-        self._limit, self._items = limit, []
-
-    def add(self, item):
-        if len(self._items) >= self._limit:
-            raise ValueError("full")
-        self._items.append(item)
-
-    def total(self):
-        total = sum(item.price for item in self._items)
-        return cents(total - _rebate(total))
-
-def median(prices):
-    return sorted(prices)[len(prices) // 2] if prices else 0
-
-async def names(count: int):
-    return [f"n{number}" for number in range(count % 5)]
-
-def powers(base):
-    """
-    >>> next(powers(2))
-    1
-    """
-    power = 1
-    while True:
-        yield power
-        power = power * base % 1000
-
-def digits(number: int):
-    found = 0
-    while number > 0:
-        number, found = number // 10, found + 1
-    return found
-"#;
-const CART_TEST: &str = "from shop.cart import *\n\ndef test_cart():\n    cart = Cart()\n    cart.add(Item('pen', 3))\n    \
-                         assert cart.total() == 300\n    assert median([2, 1, 3]) == 2\n";
-
-const QUEUE: &str = r#"'use strict';
-const SEPARATOR = /\s*,\s*/;
-const clamp = (size) => (size < 1 ? 1 : size);
-class Queue {
-  #items = [];
-  constructor(size) { this.size = clamp(size); }
-  #trim() { while (this.#items.length > this.size) this.#items.shift(); }
-  push(item) { this.#items.push(item); this.#trim(); }
-  all() { return [...this.#items]; }
-}
-module.exports = { Queue, tags: (text) => text.split(SEPARATOR) };
-"#;
-const LISTS: &str = r#"export const top = async ({ scores }, count) => [...scores].sort((a, b) => b - a).slice(0, count);
-/** @param {string} text */
-export default function* words(text) { for (const word of text.split(' ')) if (word) yield word; }
-"#;
-const QUEUE_TEST: &str = "import lib from './lib/queue.cjs';\nimport { top } from './lib/lists.mjs';\n\
-                          const queue = new lib.Queue(3);\nqueue.push('a');\nqueue.push('b');\nqueue.all();\n\
-                          lib.tags('a,b');\nawait top({ scores: [3, 2, 1] }, 2);\n";
 
 fn project(behavior: Value, files: &[File]) -> Repo {
     let repo = Repo::new();
@@ -98,25 +32,9 @@ fn project(behavior: Value, files: &[File]) -> Repo {
     repo
 }
 
-/// With a budget that a busy machine cannot use up.
+/// With a quarter of the usual work, which these small projects do not need.
 fn testing(script: &str) -> Value {
-    json!({"test": script, "budget": "3m"})
-}
-
-fn shop(edits: &[(&str, &str)]) -> Repo {
-    let files: [File; 4] = [
-        ("src/shop/__init__.py", "", &[]),
-        ("src/shop/money.py", "def cents(amount):\n    return amount * 100\n", &[]),
-        ("src/shop/cart.py", CART, edits),
-        ("tests/test_cart.py", CART_TEST, &[]),
-    ];
-    project(testing("PYTHONPATH=src pytest -q"), &files)
-}
-
-fn queue(commonjs: &[(&str, &str)], module: &[(&str, &str)]) -> Repo {
-    let files: [File; 3] =
-        [("lib/queue.cjs", QUEUE, commonjs), ("lib/lists.mjs", LISTS, module), ("test.mjs", QUEUE_TEST, &[])];
-    project(testing("node test.mjs"), &files)
+    json!({"test": script, "budget": "5s"})
 }
 
 #[track_caller]
@@ -125,105 +43,90 @@ fn review(repo: &Repo, options: &str, code: i32) -> Value {
     run(command.env("PATH", tools::path())).expect(code, &[]).json()
 }
 
-/// Each finding's rule and function. Its test is run as its author would run it, on both sides.
-#[track_caller]
-fn proven(repo: &Repo, report: &Value) -> Vec<String> {
+fn notes(report: &Value) -> String {
+    report["reviewers"][0]["notes"].to_string()
+}
+
+/// Each finding's rule, and the call that it names.
+fn found(report: &Value) -> Vec<String> {
     let describe = |finding: &Value| {
-        let test = finding["proof"].as_str().unwrap();
-        let words: Vec<_> = test.lines().next().unwrap().rsplit(' ').collect();
-        for (branch, passes) in [("main", true), ("work", false)] {
-            repo.switch(branch).write(words[0], test);
-            let ran =
-                run(Command::new(words[1]).arg(words[0]).current_dir(repo.path()).env("PYTHONDONTWRITEBYTECODE", "1"));
-            assert_eq!(ran.code == 0, passes, "on {branch}:\n{test}\n{}{}", ran.out, ran.err);
-            repo.remove(words[0]);
-        }
-        format!(
-            "{} {}",
-            finding["rule"].as_str().unwrap(),
-            finding["message"].as_str().unwrap().split('`').nth(1).unwrap()
-        )
+        let call = finding["message"].as_str().unwrap().split('`').nth(1).unwrap();
+        format!("{} {call}", finding["rule"].as_str().unwrap())
     };
     report["findings"].as_array().unwrap().iter().map(describe).collect()
 }
 
-#[test]
-fn a_python_package_is_probed_and_crashes_and_hangs_come_first() {
-    let repo = shop(&[
-        (">= 100", "> 100"),
-        (">= self._limit", "> self._limit"),
-        (" if prices else 0", ""),
-        ("count % 5)]", "count % 5)] or None"),
-        ("% 1000", "% 10000"),
-        ("number > 0", "number != 0"),
-    ]);
-    let report = review(&repo, "", 0);
-    let changed = ["_rebate", "Cart.add", "names", "powers"].map(|name| format!("changed-behavior {name}"));
-    assert_eq!(proven(&repo, &report), [&["new-crash median".into(), "new-hang digits".into()], &changed[..]].concat());
-    let told = fields(&report["findings"], &["severity", "line", "trigger", "consequence"]);
-    assert_eq!(
-        told[0],
-        "warning 26 median([]) The base returns 0; the head raises IndexError (list index out of range)."
-    );
-    assert_eq!(told[2], "warning 10 _rebate(100) The base returns 5; the head returns 0.");
-    assert_eq!(told[4], "warning 29 names(0) The base returns []; the head returns None.");
-}
-
-#[test]
-fn commonjs_and_es_modules_are_probed_down_to_what_they_do_not_export() {
-    let commonjs = [("size < 1", "size < 0"), (".shift()", ".pop()"), (r"/\s*,", "/,")];
-    let repo = queue(&commonjs, &[("[...scores]", "scores"), ("if (word) ", "")]);
-    let report = review(&repo, "", 0);
-    let expected = ["top", "words", "tags", "clamp", "Queue.push"].map(|name| format!("changed-behavior {name}"));
-    let mut found = proven(&repo, &report);
-    // The private method shows in either of its class's.
-    found[4] = found[4].replace("Queue.all", "Queue.push");
-    assert_eq!(found, expected, "{report:#}");
-}
-
-#[test]
-fn an_option_that_no_test_sets_is_tried() {
-    let code = "exports.price = (net, options) => (options.taxed ? net * 1.2 : net);\n";
-    let repo = project(testing("node -e 'require(\"./a.js\").price(5, {})'"), &[("a.js", code, &[("1.2", "1.25")])]);
-    assert_eq!(fields(&review(&repo, "", 0)["findings"], &["trigger"]), [r#"price(1, {"taxed": true})"#]);
-}
-
-#[test]
-fn edits_that_keep_behavior_give_no_finding() {
-    let python = shop(&[
-        (
-            "_rebate(total):\n    return 5 if total >= 100 else 0",
-            "_rebate(total):\n    return total - 5 * (total > 99)",
-        ),
-        ("total - _rebate(total)", "_rebate(total)"),
-        ("._items", "._held"),
-        ("if prices else", "if len(prices) > 0 else"),
-    ]);
-    let javascript = queue(&[("size < 1 ? 1 : size", "Math.max(size, 1)")], &[("[...scores]", "scores.slice()")]);
-    for repo in [python, javascript] {
-        let report = review(&repo, "", 0);
-        assert_eq!(report["findings"], json!([]));
-        assert!(report["reviewers"][0]["notes"].to_string().contains("saw no difference in"), "{report:#}");
+/// Applies a finding's test as its author would, and runs it on both sides.
+#[track_caller]
+fn assert_proven(repo: &Repo, finding: &Value) {
+    let test = &finding["tests"]["keep"];
+    for (branch, passes) in [("main", true), ("work", false)] {
+        repo.switch(branch).git_with_input(&["apply"], test["patch"].as_str().unwrap());
+        let mut command = Command::new("sh");
+        command.args(["-ec", test["command"].as_str().unwrap()]).current_dir(repo.path());
+        let ran = run(command.env("PYTHONDONTWRITEBYTECODE", "1").env("PATH", tools::path()));
+        assert_eq!(ran.code == 0, passes, "on {branch}:\n{test:#}\n{}{}", ran.out, ran.err);
+        repo.git(&["checkout", "--", "."]);
+        repo.git(&["clean", "-fdq"]);
     }
 }
 
+/// Commits the test of the head's result, after which the difference is only listed.
+#[track_caller]
+fn assert_can_be_accepted(repo: &Repo, finding: &Value) {
+    repo.git_with_input(&["apply"], finding["tests"]["accept"]["patch"].as_str().unwrap());
+    repo.commit();
+    let report = review(repo, "", 0);
+    let mut states = fields(&report["findings"], &["rule", "state"]);
+    states.sort();
+    assert_eq!(states, ["changed-behavior Open".to_owned(), format!("{} Fixed", finding["rule"].as_str().unwrap())]);
+}
+
+const PRICES: &str = "def rebate(total):\n    return 5 if total >= 100 else 0\n\n\
+                      def first(names):\n    return names[0] if names else ''\n";
+const PRICES_TEST: &str = "from prices import *\n\ndef test_prices():\n    assert rebate(3) == 0\n    \
+                           assert first(['a']) == 'a'\n";
+const AT_THE_EDGE: (&str, &str) = (">= 100", "> 100");
+const ON_NOTHING: (&str, &str) = (" if names else ''", "");
+
+fn prices(behavior: Value, code: &[(&str, &str)], tests: &[(&str, &str)]) -> Repo {
+    project(behavior, &[("prices.py", PRICES, code), ("test_prices.py", PRICES_TEST, tests)])
+}
+
 #[test]
-fn what_changes_from_run_to_run_and_what_cannot_be_called_are_notes() {
-    let code = "import random\ndef roll(sides: int):\n    return random.random() * sides\n\
-                def ask(connection):\n    return connection.query(1)\n";
-    let report =
-        review(&project(testing("true"), &[("a.py", code, &[("* sides", "* (sides)"), ("(1)", "(2)")])]), "", 0);
-    assert_eq!(report["findings"], json!([]));
-    let notes = report["reviewers"][0]["notes"].to_string();
-    assert!(notes.contains("roll that did not repeat") && notes.contains("could not call `ask` in a.py"), "{notes}");
+fn a_test_accounts_only_for_the_lines_that_it_runs() {
+    let pins_the_edge = ("def test_prices", "def test_edge():\n    assert rebate(100) == 0\n\ndef test_prices");
+    let report = review(&prices(testing("pytest -q"), &[AT_THE_EDGE, ON_NOTHING], &[pins_the_edge]), "", 1);
+    assert_eq!(found(&report), ["new-crash first", "changed-behavior rebate"]);
+    assert_eq!(fields(&report["findings"], &["blocking"]), ["true", "false"]);
+}
+
+#[test]
+fn a_test_that_passes_on_the_base_or_only_lacks_a_name_there_accounts_for_nothing() {
+    let new_name = ("def first", "def zero():\n    return 0\n\ndef first");
+    let tests = "from prices import zero\n\ndef test_new():\n    assert rebate(100) == zero()\n\n\
+                 def test_idle():\n    rebate(100)\n\ndef test_prices";
+    let repo = prices(testing("pytest -q"), &[AT_THE_EDGE, new_name], &[("def test_prices", tests)]);
+    assert_eq!(found(&review(&repo, "", 1)), ["untested-behavior rebate"]);
+}
+
+#[test]
+fn the_earlier_values_of_block_keep_their_meaning() {
+    let pins_the_edge = ("rebate(3)", "rebate(100)");
+    for (block, code, blocking) in [("nothing", 0, 0), ("crashes", 1, 1), ("all", 1, 2)] {
+        let behavior = json!({"test": "pytest -q", "budget": "5s", "block": block});
+        let report = review(&prices(behavior, &[AT_THE_EDGE, ON_NOTHING], &[pins_the_edge]), "", code);
+        let held = fields(&report["findings"], &["blocking"]);
+        assert_eq!((held.len(), held.iter().filter(|it| *it == "true").count()), (2, blocking), "{block}");
+    }
 }
 
 #[test]
 fn a_blocker_keeps_its_identity_until_it_is_fixed() {
     let code = "\u{feff}def first(names: list[str]):\r\n\treturn names[0] if names else ''\r\n";
-    let behavior = json!({"test": "true", "budget": "3m", "block": "crashes"});
-    let repo = project(behavior, &[("a.py", code, &[(" if names else ''", "")])]);
+    let repo = project(testing("true"), &[("a.py", code, &[ON_NOTHING])]);
     let first = review(&repo, "", 1);
+    assert_proven(&repo, &first["findings"][0]);
     repo.write("a.py", "# Moved.\n\ndef first(names: list[str]):\n    return min(names[:1])\n").commit();
     assert_eq!(fields(&review(&repo, "", 1)["findings"], &["id"]), fields(&first["findings"], &["id"]));
     repo.write("a.py", "def first(names: list[str]):\n    return min(names[:1], default='')\n").commit();
@@ -231,23 +134,42 @@ fn a_blocker_keeps_its_identity_until_it_is_fixed() {
 }
 
 #[test]
+fn a_difference_on_guessed_types_only_warns() {
+    let repo = project(testing("true"), &[("a.py", "def twice(it):\n    return it * 2\n", &[("2", "3")])]);
+    assert_eq!(fields(&review(&repo, "", 0)["findings"], &["rule", "severity"]), ["untested-behavior warning"]);
+}
+
+#[test]
+fn noise_and_lines_that_were_not_reached_are_notes() {
+    let code = "import random\ndef roll(sides: int):\n    return random.random() * sides\n\
+                def ask(connection):\n    return connection.query(1) and \\\n  connection.close()\n\
+                def rare(number: int):\n    if hash((number, 1)) == 7:\n        return 1\n";
+    let edits = [("* sides", "* (sides)"), ("(1)", "(2)"), ("return 1", "return 2")];
+    let report = review(&project(testing("true"), &[("a.py", code, &edits)]), "", 0);
+    assert_eq!(report["findings"], json!([]));
+    for note in
+        ["roll that did not repeat", "reached the changed lines a.py:3\"", "did not reach the changed lines a.py:5,9"]
+    {
+        assert!(notes(&report).contains(note), "{report:#}");
+    }
+}
+
+#[test]
 fn a_probe_that_fell_short_never_passes() {
     let sound = "def twice(number: int):\n    return number * 2\n";
     let cases = [
-        ("exit 1", sound, "", "`behavior.test` exited with code 1"),
-        ("no-such-runner", sound, "", "exited with code 127"),
-        ("true", &format!("import no_such_module\n{sound}"), "", "No module named 'no_such_module'"),
-        ("true", "def twice(link):\n    return link.get() * 2\n", "", "could call no changed function"),
-        ("true", sound, "--no-sandbox", "only in a sandbox"),
+        ("exit 1", "", "`behavior.test` exited with code 1"),
+        ("no-such-runner", "", "exited with code 127"),
+        ("true", "--no-sandbox", "only in a sandbox"),
     ];
-    for (test, code, options, expected) in cases {
-        let report = review(&project(testing(test), &[("a.py", code, &[("* 2", "* (2)")])]), options, 3).to_string();
+    for (test, options, expected) in cases {
+        let report = review(&project(testing(test), &[("a.py", sound, &[("* 2", "* (2)")])]), options, 3).to_string();
         assert!(report.contains(expected), "{report}");
     }
 }
 
 #[test]
-fn tests_that_fail_only_for_the_recorder_do_not_count_as_failed() {
+fn tests_that_fail_only_for_the_probes_do_not_count_as_failed() {
     let files: [File; 1] = [("a.py", "def twice(number: int):\n    return number * 2\n", &[("* 2", "+ number")])];
     review(&project(testing("test $(wc -l <a.py) = 2"), &files), "", 0);
 }
@@ -256,21 +178,12 @@ fn tests_that_fail_only_for_the_recorder_do_not_count_as_failed() {
 fn a_change_of_comments_alone_runs_nothing() {
     let files: [File; 1] =
         [("a.py", "def one():\n    return 1\n", &[("    return 1", "    'One.'\n    return 1  # one")])];
-    assert!(review(&project(testing("false"), &files), "", 0).to_string().contains("found no changed"));
-}
-
-#[test]
-fn too_many_definitions_on_either_side_are_named() {
-    let many: String = (0..3001).map(|number| format!("a{number} = 1\n")).collect();
-    for (base, head) in [(many.as_str(), "b = 1\n"), ("b = 1\n", many.as_str())] {
-        let report = review(&project(testing("true"), &[("a.py", base, &[(base, head)])]), "", 3).to_string();
-        assert!(report.contains("more than 3,000 definitions"), "{report}");
-    }
+    assert!(notes(&review(&project(testing("false"), &files), "", 0)).contains("found no changed"));
 }
 
 #[test]
 fn a_syntax_error_is_not_taken_for_a_change_of_nothing() {
     let files: [File; 1] = [("a.py", "def next_to(number: int):\n    return number + 1\n", &[("int):", "int)")])];
-    let report = review(&project(testing("true"), &files), "", 3).to_string();
-    assert!(report.contains("does not load on the head: SyntaxError"), "{report}");
+    let report = review(&project(testing("true"), &files), "", 1);
+    assert!(report["findings"][0]["consequence"].to_string().contains("the head raises SyntaxError"), "{report:#}");
 }

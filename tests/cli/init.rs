@@ -48,7 +48,8 @@ fn a_projects_own_tests_decide() {
     repo.write("Cargo.toml", "[[test]]\nname = 'zero'\n[package]\nname = 'a'\nedition = '2021'\n");
     repo.write("tests/zero.rs", "#[test]\nfn zero() { assert_eq!(include_str!(\"../n.json\"), \"0\"); }\n");
     repo.write("src/main.rs", "fn main() {}\n").write("n.json", "0").commit();
-    let said = as_user(&repo, "init", &[]).expect(0, &["rules, node-tests, cargo-tests", "Trying it on main"]);
+    let said = as_user(&repo, "init", &[])
+        .expect(0, &["rules, node-tests, node-behavior, cargo-tests, cargo-behavior", "Trying it on main"]);
     assert_eq!(said.out.matches(" s) works\n").count(), 2, "{}", said.out);
     adopt(&repo);
     as_user(repo.write("notes.txt", "1"), "review", &[]).expect(0, &[]);
@@ -64,7 +65,11 @@ fn a_python_package_in_a_subfolder_is_installed_and_its_old_findings_do_not_bloc
     repo.write("api/pyproject.toml", pyproject);
     repo.write("api/src/shop.py", "import os\nTOTAL = 1\n").write("web/app.rb", "");
     repo.write("api/tests/test_shop.py", "import shop, six\ndef test(): assert six.PY3 and shop.TOTAL == 1\n").commit();
-    let said = ["rules, api-python-tests, api-ruff", "already (1 finding) will not block", "not covered: 1 ruby file"];
+    let said = [
+        "rules, api-python-tests, api-python-behavior, api-ruff",
+        "already (1 finding) will not block",
+        "not covered: 1 ruby file",
+    ];
     as_user(&repo, "init", &[]).expect(0, &said);
     assert!(policy(&repo).contains("workspace: &python\n") && policy(&repo).contains("workspace: *python\n"));
     adopt(&repo);
@@ -100,7 +105,7 @@ fn a_workspace_is_one_project_with_its_own_manager_and_linters() {
         ("eslint.config.js", ""),
         (".nvmrc", "v18.2.0\n"),
     ];
-    let reviewers = reviewers_for(&files, &["4 reviewers"]);
+    let reviewers = reviewers_for(&files, &["5 reviewers"]);
     assert_eq!(script(&reviewers["node-tests"]), "pnpm --recursive run test");
     assert_eq!(script(&reviewers["eslint"]), "node_modules/.bin/eslint --format json 'src/**'");
     assert_eq!(script(&reviewers["types"]), "node_modules/.bin/tsc --noEmit --pretty false -p all.json");
@@ -145,7 +150,8 @@ fn python_dependencies_come_from_wherever_the_project_lists_them() {
 #[test]
 fn a_manifest_that_cannot_be_read_is_named_and_the_others_are_set_up() {
     let files = [("web/package.json", "{"), ("go.mod", "module a\ngo 1.21\n"), ("a_test.go", "")];
-    let reviewers = reviewers_for(&files, &["not covered: web/package.json cannot be read: EOF", "go-tests, go-vet"]);
+    let reviewers =
+        reviewers_for(&files, &["not covered: web/package.json cannot be read: EOF", "go-tests, go-behavior, go-vet"]);
     assert_eq!(reviewers["go-vet"].workspace.as_ref().unwrap().keep, ["~/.cache/go-build"]);
 }
 
@@ -160,7 +166,7 @@ fn registries_come_from_the_users_managers_without_their_credentials() {
         ("PIP_INDEX_URL", "https://me:hunter2@pip.acme.example/hunter2hunter2hunter2/simple"),
         ("PIP_NO_INDEX", "1"),
     ];
-    let said = ["node-tests, eslint, python-tests, ruff", "may hold a token"];
+    let said = ["node-tests, node-behavior, eslint, python-tests, python-behavior, ruff", "may hold a token"];
     as_user(&repo, "init --no-trial", &variables).expect(0, &said);
     let policy = policy(&repo);
     for expected in [

@@ -5,7 +5,7 @@ use super::stage::Stage;
 use crate::review::change::Side;
 use crate::review::outcome::Cause;
 use crate::review::text::decode;
-use crate::reviewers::tests::runner::Request;
+use crate::reviewers::tests::runner::{Request, Selection};
 use crate::reviewers::tests::witnesses::EditedTests;
 
 /// One answer for each hunk. It ends every process.
@@ -23,7 +23,14 @@ pub fn accounted_for(stage: &mut Stage, edited: &EditedTests) -> Result<Vec<bool
     if failing.is_empty() {
         return Ok(none);
     }
-    let witnesses = stage.measure()?.map(|coverage| failing.passing_in(&coverage.run, script)).unwrap_or_default();
+    let mut witnesses = stage.measure()?.map(|coverage| failing.passing_in(&coverage.run, script)).unwrap_or_default();
+    let doubtful = failing.other_than(&witnesses);
+    if !doubtful.is_empty() {
+        // A test that looks at its stack or its speed may fail only for the probes and the recorder.
+        stage.restore(Side::Head)?;
+        let run = stage.run_suite(&Request { selection: Selection::Tests(&doubtful), ..Request::default() })?;
+        witnesses.extend(failing.passing_in(&run, script));
+    }
     if witnesses.is_empty() {
         return Ok(none);
     }

@@ -48,6 +48,8 @@ pub struct Hunk {
     pub is_in_function: bool,
     /// Whether its whole definition is new or gone.
     pub is_one_sided: bool,
+    /// Whether it edits a function's parameters, which matter to every call.
+    pub is_signature: bool,
     pub edited: BySide<Vec<u32>>,
     /// The lines that run when it matters: its own, its neighbors, or those that use it. None, if that is not known.
     pub lines: BySide<Vec<Line>>,
@@ -148,10 +150,13 @@ impl<'a> Edit<'a> {
         if is_moved || texts(&self.edited.base) == texts(&self.edited.head) || is_a_label && !is_in_function {
             return None;
         }
+        let parameters =
+            BySide::of(|side| self.edited[side].iter().copied().filter(|token| token.is_parameter).collect::<Vec<_>>());
         let mut hunk = Hunk {
             file: self.file,
             name: self.name.to_owned(),
             is_in_function,
+            is_signature: texts(&parameters.base) != texts(&parameters.head),
             is_one_sided: !self.name.is_empty() && (whole.base.is_empty() || whole.head.is_empty()),
             edited: BySide::of(|side| lines_of(self.file, &self.edited[side]).iter().map(|line| line.1).collect()),
             context: digest(&(texts(&whole.base), texts(&whole.head)), 8),
@@ -160,7 +165,11 @@ impl<'a> Edit<'a> {
         let mut near = BySide::<Vec<_>>::default();
         for side in BOTH {
             if is_in_function {
-                let standing = if self.edited[side].is_empty() { &self.neighbors[side] } else { &self.edited[side] };
+                let standing = match () {
+                    () if hunk.is_signature => &whole[side],
+                    () if self.edited[side].is_empty() => &self.neighbors[side],
+                    () => &self.edited[side],
+                };
                 hunk.lines[side] = lines_of(self.file, standing);
                 hunk.near[side] = lines_of(self.file, &whole[side]);
                 near[side].clone_from(&whole[side]);

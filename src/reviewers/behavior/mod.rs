@@ -21,6 +21,7 @@ mod shrink;
 pub mod sides;
 mod stage;
 mod survey;
+mod survivors;
 mod tokens;
 mod trials;
 mod value;
@@ -32,6 +33,7 @@ use self::language::Language;
 use self::sides::BySide;
 use self::stage::{Contents, Stage};
 use self::survey::Survey;
+pub use self::survivors::add_missing_tests;
 use super::Task;
 use super::probes::is_source;
 use super::tests::witnesses::EditedTests;
@@ -173,7 +175,7 @@ impl<'a> Plan<'a> {
         for Edits { language, files, hunks } in &self.edits {
             let mut stage = Stage::new(workspace, (probe.test, setup), (files, hunks), self.base_contents())?;
             survey.add(*language, &mut stage, &edited)?;
-            stage.restore(Side::Head)?;
+            stage.clear()?;
         }
         Ok(survey.outcome())
     }

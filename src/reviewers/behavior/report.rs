@@ -115,7 +115,9 @@ pub fn reach(stage: &Stage, corpus: &Corpus, inputs: usize) -> Vec<String> {
         let side = if hunk.edited.head.is_empty() { Side::Base } else { Side::Head };
         let path = stage.files[hunk.file].path(side).unwrap_or_default();
         for &line in &hunk.edited[side] {
-            let is_hit = stage.probes_on(side, &[(hunk.file, line)]).iter().any(|&probe| corpus.is_hit(side, probe));
+            let own = [(hunk.file, line)];
+            let standing = if hunk.is_signature { &hunk.lines[side][..] } else { &own };
+            let is_hit = stage.probes_on(side, standing).iter().any(|&probe| corpus.is_hit(side, probe));
             let list = if is_hit { &mut reached } else { &mut missed };
             list.entry((path, side == Side::Base)).or_default().insert(line);
         }

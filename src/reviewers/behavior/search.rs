@@ -29,7 +29,11 @@ const MOST_FALSE_ALARMS: usize = 3;
 const MOST_RESTARTS: usize = 4;
 const MOST_STOPS: usize = 30;
 const REPEATS: usize = 20;
-const SHRINKING_INPUTS: usize = 2000;
+const SLOW_MICROS: u32 = 50_000;
+const SHRINKING_ROUNDS: usize = 50;
+const SHRINKING_BATCH: usize = 30;
+/// In processor time. It decides how small an input gets, and no verdict.
+const SHRINKING_TIME: Duration = Duration::from_secs(2);
 
 /// A difference that came every time.
 pub struct Found {
@@ -109,7 +113,8 @@ impl<'a, 'b> Search<'a, 'b> {
         }
 
         let mut done = 0;
-        while done < work && self.found.len() < MOST_DIFFERENCES {
+        let mut end = work;
+        while done < end && self.found.len() < MOST_DIFFERENCES {
             let batch = self.next_batch(&library, 3 * done < work);
             if batch.is_empty() {
                 break;
@@ -120,6 +125,10 @@ impl<'a, 'b> Search<'a, 'b> {
             }
             done += batch.iter().map(|input| 1 + input.case.size() / ORDINARY_SIZE).sum::<usize>();
             self.try_batch(&batch, false)?;
+            // The change is held either way, and its next review searches on.
+            if self.found.iter().any(|found| !found.is_accounted_for) {
+                end = end.min(done + work / 6);
+            }
         }
         Ok(())
     }
@@ -221,7 +230,8 @@ impl<'a, 'b> Search<'a, 'b> {
 
     /// Its first trial in new processes, if it differs every time.
     fn confirm(&mut self, case: &Case, first: &Trial, afresh: bool) -> Result<Option<Trial>, Cause> {
-        let repeats = if first.difference == Some(Difference::Hang) { 1 } else { REPEATS };
+        let is_slow = first.answers.base.micros.max(first.answers.head.micros) > SLOW_MICROS;
+        let repeats = if is_slow { 2 } else { REPEATS };
         let mut trials = self.runner.try_all(&vec![case; repeats])?;
         if trials.iter().any(|trial| trial.difference.is_none()) {
             return Ok(None);
@@ -240,20 +250,26 @@ impl<'a, 'b> Search<'a, 'b> {
         let is_accounted_for = self.is_accounted_for(&self.causes(trial));
         let stops = self.runner.stops;
         let mut least: Option<(Input, Trial)> = None;
-        let mut tried = 0;
-        while tried < SHRINKING_INPUTS && self.runner.stops < stops + 8 {
-            let candidates = shrink::simpler(&least.as_ref().map_or(input, |least| &least.0).case);
+        let spent = self.runner.spent;
+        let mut waiting = shrink::simpler(&input.case);
+        for _ in 0..SHRINKING_ROUNDS {
+            if waiting.is_empty() || self.runner.spent > spent + SHRINKING_TIME {
+                break;
+            }
+            let candidates: Vec<_> = waiting.drain(..waiting.len().min(SHRINKING_BATCH)).collect();
             let trials = self.runner.try_all(&candidates.iter().collect::<Vec<_>>())?;
-            tried += candidates.len();
             let is_alike = |(_, trial): &(Case, Trial)| {
                 let causes = self.causes(trial);
                 let is_same_cause = causes.contains(&hunk) && self.is_accounted_for(&causes) == is_accounted_for;
                 trial.difference.as_ref().map(Difference::rank) == rank && is_same_cause
             };
             let smallest = candidates.into_iter().zip(trials).filter(is_alike).min_by_key(|(case, _)| case.size());
-            let Some((case, trial)) = smallest else { break };
-            least = Some((Input { case, ..input.clone() }, trial));
+            if let Some((case, trial)) = smallest {
+                waiting = shrink::simpler(&case);
+                least = Some((Input { case, ..input.clone() }, trial));
+            }
         }
+        self.runner.spent = spent;
         self.runner.stops = stops;
         Ok(least)
     }

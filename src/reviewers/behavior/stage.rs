@@ -8,7 +8,7 @@ use crate::review::change::Side;
 use crate::review::outcome::Cause;
 use crate::review::scope::Patterns;
 use crate::review::text::decode;
-use crate::reviewers::probes::{Coverage, Probes, Reach, Target};
+use crate::reviewers::probes::{self, Coverage, Probes, Reach, Target};
 use crate::reviewers::syntax::MOST_BYTES;
 use crate::reviewers::tests::Grammar;
 use crate::reviewers::tests::runner::{Request, Suite, SuiteRun};
@@ -32,7 +32,6 @@ pub struct Stage<'a> {
     setup: Option<&'a str>,
     /// Whether the tests load what `setup` builds from the source.
     is_built: bool,
-    has_runtime: bool,
     probes: BySide<Probes>,
     probed_count: usize,
     /// Each side's changed files, but for tests and settings.
@@ -71,7 +70,6 @@ impl<'a> Stage<'a> {
             prelude: String::new(),
             setup,
             is_built: false,
-            has_runtime: false,
             probes: BySide::default(),
             probed_count: 0,
             plain: BySide { base, head },
@@ -84,7 +82,7 @@ impl<'a> Stage<'a> {
         BOTH.into_iter().try_for_each(|side| stage.plan_probes(side))?;
         stage.probed_count = stage.probes.head.files.len();
         stage.plan_files();
-        stage.put(Side::Head)?;
+        stage.restore_probes()?;
         Ok(stage)
     }
 
@@ -109,10 +107,6 @@ impl<'a> Stage<'a> {
 
     /// Puts that side's changed files in place, with probes. The tests stay the head's.
     pub fn put(&mut self, side: Side) -> Result<(), Cause> {
-        if !self.has_runtime {
-            self.probes.head.lay(self.workspace)?;
-            self.has_runtime = true;
-        }
         if self.shown != Some(side) {
             lay(self.workspace, &self.probed[side])?;
             self.shown = Some(side);
@@ -124,9 +118,13 @@ impl<'a> Stage<'a> {
     pub fn restore(&mut self, side: Side) -> Result<(), Cause> {
         self.workspace.kill_others()?;
         self.undo_writes()?;
-        self.probes.head.remove(self.workspace)?;
-        self.has_runtime = false;
         lay(self.workspace, &self.plain[side])
+    }
+
+    /// Leaves the head's files, and nothing of the probes.
+    pub fn clear(mut self) -> Result<(), Cause> {
+        self.restore(Side::Head)?;
+        self.workspace.remove_all(probes::FOLDER)
     }
 
     /// Builds the files that are in place, if the tests load what `setup` builds.
@@ -207,6 +205,8 @@ impl<'a> Stage<'a> {
         if self.probes.head.files.len() < self.probed_count {
             self.plan_probes(Side::Head)?;
         }
+        // Their run-time stays for every later run, since it also passes over a linter in the suite's script.
+        Probes::default().lay(self.workspace)?;
         self.shown = None;
         self.put(Side::Head)
     }
@@ -278,8 +278,17 @@ fn tell_apart(contents: &mut BySide<Contents>) {
 }
 
 fn lay(workspace: &mut Workspace, contents: &Contents) -> Result<(), Cause> {
-    contents.iter().try_for_each(|(path, bytes)| match bytes {
-        Some(bytes) => workspace.write(&format!("{SOURCE}/{path}"), bytes),
-        None => workspace.remove_file(&format!("{SOURCE}/{path}")),
-    })
+    for (path, bytes) in contents {
+        let place = format!("{}/{SOURCE}/{path}", workspace.root());
+        let Some(bytes) = bytes else {
+            workspace.remove_file(&place)?;
+            continue;
+        };
+        workspace.write(&place, bytes)?;
+        if bytes.starts_with(b"#!/") {
+            let variables = [("FILE".to_owned(), place)].into();
+            workspace.run(Script { text: r#"chmod +x "$FILE""#, variables, is_quiet: true, ..Script::default() })?;
+        }
+    }
+    Ok(())
 }

@@ -18,6 +18,8 @@ pub struct Token<'a> {
     pub line: u32,
     pub owner: Rc<Owner>,
     pub is_in_function: bool,
+    /// Whether it is among the parameters of a named function.
+    pub is_parameter: bool,
     pub literal: Option<Value>,
 }
 
@@ -42,14 +44,21 @@ pub fn of<'a>(path: &str, text: &'a str) -> Vec<Token<'a>> {
     let grammar = Grammar::of(path);
     let tree = grammar.and_then(|grammar| Tree::parse(text, grammar.syntax(path)));
     let Some(tree) = tree else {
-        let token = |(line, text)| Token { text, line, owner: Rc::default(), is_in_function: false, literal: None };
+        let token = |(line, text)| Token {
+            text,
+            line,
+            owner: Rc::default(),
+            is_in_function: false,
+            is_parameter: false,
+            literal: None,
+        };
         return (1..).zip(text.lines()).map(token).collect();
     };
     let tests = if grammar == Some(Grammar::Rust) { test_items(text) } else { Vec::new() };
     let newlines: Vec<_> = memchr::memchr_iter(b'\n', text.as_bytes()).collect();
     let mut owners = vec![Rc::new(Owner { end: usize::MAX, ..Owner::default() })];
     let mut tokens = Vec::new();
-    let (mut skipped_until, mut function_until) = (0, 0);
+    let (mut skipped_until, mut function_until, mut parameters_until) = (0, 0, 0);
     for node in tree.nodes(text).skip(1) {
         let bytes = node.range();
         if bytes.start < skipped_until {
@@ -64,10 +73,16 @@ pub fn of<'a>(path: &str, text: &'a str) -> Vec<Token<'a>> {
         if is_function(node) {
             function_until = function_until.max(bytes.end);
         }
+        if is_among(node.kind(), "parameters formal_parameters") && node.parent().is_some_and(is_named_function) {
+            parameters_until = parameters_until.max(bytes.end);
+        }
+        let is_parameter = bytes.start < parameters_until;
         let owner = owners.last().cloned().unwrap_or_default();
         let line = newlines.partition_point(|&newline| newline < bytes.start) as u32 + 1;
         let is_in_function = bytes.start < function_until;
-        let mut add = |text, literal| tokens.push(Token { text, line, owner: owner.clone(), is_in_function, literal });
+        let mut add = |text, literal| {
+            tokens.push(Token { text, line, owner: owner.clone(), is_in_function, is_parameter, literal })
+        };
 
         if grammar == Some(Grammar::Python) && node.parent().is_some_and(|parent| parent.kind() == "block") {
             let indentation = text[..bytes.start].rsplit('\n').next().unwrap_or_default();
@@ -120,6 +135,10 @@ fn owner_of(node: Node, is_in_function: bool) -> Option<Owner> {
     let class = class.and_then(|class| class.field("name").or(class.field("type"))).map(Node::text);
     let name = class.map_or_else(|| own_name.to_owned(), |class| format!("{class}.{own_name}"));
     Some(Owner { name: if is_import { String::new() } else { name }, is_import, end: node.range().end })
+}
+
+fn is_named_function(node: Node) -> bool {
+    is_function(node) && (name_of(node).is_some() || node.parent().and_then(name_of).is_some())
 }
 
 fn name_of(node: Node<'_>) -> Option<&str> {

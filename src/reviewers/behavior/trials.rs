@@ -12,7 +12,7 @@ use crate::review::change::Side;
 use crate::review::outcome::Cause;
 
 /// A base that took longer than this was slow itself.
-const QUICK_MICROS: u32 = 20_000;
+const QUICK_MICROS: u32 = 10_000;
 /// After this many hangs and deaths, the rest of a batch is dropped.
 const MOST_STOPS: usize = 3;
 

@@ -7,6 +7,7 @@ use super::listing::Listing;
 use super::runner::{LoadFailure, Selection, Status, SuiteRun, TestId, TestResult};
 use super::{missing, prune};
 use crate::review::base::{Base, Overlay};
+use crate::review::change::Side;
 use crate::review::outcome::Cause;
 use crate::review::text::decode;
 use crate::reviewers::Task;
@@ -18,6 +19,7 @@ const MOST_RUNS: usize = 5;
 /// Runs the chosen tests on the base's code, with these files laid over it.
 pub type RunOnBase<'a> = &'a mut dyn FnMut(&Overlay, Selection) -> Result<SuiteRun, Cause>;
 
+#[derive(Default)]
 pub struct EditedTests(Edits);
 
 #[derive(Default)]
@@ -47,7 +49,7 @@ impl EditedTests {
             ran = run(&tests, selection)?;
         }
         // A name that the base lacks is no failure of its behavior.
-        let is_new = |name: &str| pruned.contains(name) || self.0.has_more_of(crate::review::change::Side::Head, name);
+        let is_new = |name: &str| pruned.contains(name) || self.0.has_more_of(Side::Head, name);
         let lacks_name = |test: &&TestResult| missing::name_in(&test.message).is_some_and(is_new);
         let listing = Listing::of(&ran, script);
         Ok(Failing(listing.with(Status::Failed).filter(|test| !lacks_name(test)).map(|it| it.id.clone()).collect()))
@@ -73,6 +75,10 @@ fn cut_out(failures: &[LoadFailure], tests: &mut Overlay, names: &mut BTreeSet<S
 impl Failing {
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
+    }
+
+    pub fn other_than(&self, tests: &BTreeSet<TestId>) -> Vec<TestId> {
+        self.0.difference(tests).cloned().collect()
     }
 
     /// Those that pass in a run of the head.

@@ -2,6 +2,7 @@
 
 mod calls;
 mod imports;
+mod layout;
 mod outline;
 mod test;
 
@@ -150,6 +151,14 @@ impl Dialect for Project {
     }
 
     fn start(&mut self, stage: &mut Stage, worker: &Worker) -> Result<(), Cause> {
+        // A copy that was built from the other side lacks this mark.
+        let mark =
+            format!(";((globalThis.process || {{}}).reviewrunProbes || {{}}).worker = {};\n", quoted(&worker.folder));
+        for path in stage.files.iter().filter_map(|file| file.path(worker.side)) {
+            if let Some(text) = stage.probes(worker.side).text(path) {
+                stage.write(path, &(text + &mark))?;
+            }
+        }
         stage.build()?;
         let mut is_ready = !self.needs_runner && self.start_alone(stage, worker)?;
         if !is_ready && !self.host.is_empty() {
@@ -229,7 +238,8 @@ impl Spelling for JavaScript {
     }
 
     fn statement(&self, code: &str) -> String {
-        format!("{code};")
+        let awaited = code.strip_prefix("(await ").and_then(|rest| rest.strip_suffix(')'));
+        awaited.map_or_else(|| format!("{code};"), |call| format!("await {call};"))
     }
 
     fn binding(&self, name: &str, code: &str) -> String {

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use super::layout::Layout;
 use super::{JavaScript, imports};
 use crate::review::outcome::Cause;
 use crate::review::search::{Search, is_among};
@@ -40,6 +41,7 @@ pub struct Host {
     is_commonjs: bool,
     is_vitest: bool,
     style: Style,
+    layout: Layout,
     /// What defines a test. `None` in a script that has no runner.
     define: Option<String>,
 }
@@ -73,6 +75,7 @@ impl Host {
             is_commonjs: !is_new && !text.lines().any(|line| line.starts_with("import ")) && !path.ends_with(".mjs"),
             is_vitest,
             style,
+            layout: Layout::of(&text),
             define: define.map(str::to_owned).or_else(|| name_from("ava tape node:test")),
             imports: found.iter().map(|(need, _)| need.clone()).collect(),
             path,
@@ -120,7 +123,8 @@ impl Host {
         let code = format!("{define}({title}, {asynchronous}({context}) => {{\n{}}});", indented(&body, "  "));
 
         needs.retain(|need| !self.imports.iter().any(|own| own.name() == need.name()));
-        let preamble = needs.iter().map(|need| imports::statement(&self.in_own_form(need), &self.path)).collect();
+        let import = |need| self.layout.apply(&imports::statement(&self.in_own_form(need), &self.path));
+        let (preamble, code) = (needs.iter().map(import).collect(), self.layout.apply(&code));
         Test { path: self.path.clone(), preamble, code, command: self.is_new.then(|| format!("node {OWN_FILE}")) }
     }
 

@@ -54,6 +54,8 @@ pub fn seeds(stage: &Stage, recording: &Recording, language: &dyn Modules) -> Ve
         let units = outline::of(path, source, language.units());
         let module =
             Module { language, path, source, grammar: outline::syntax_of(path), units, recorded: &recording.seeds };
+        let is_internal =
+            path.split('/').any(|name| name == "internal" || name.starts_with('_') && !name.starts_with("__"));
         let mut done = BTreeSet::new();
         for hunk in stage.hunks.iter().filter(|hunk| hunk.file == index && !hunk.is_one_sided) {
             let near = stage.probes_on(Side::Head, &hunk.near.head);
@@ -65,7 +67,7 @@ pub fn seeds(stage: &Stage, recording: &Recording, language: &dyn Modules) -> Ve
                 };
                 if is_reached {
                     seeds.extend(module.variants_of_tests(unit, function));
-                } else if direct_targets < MOST_DIRECT_TARGETS {
+                } else if !is_internal && direct_targets < MOST_DIRECT_TARGETS {
                     direct_targets += 1;
                     seeds.extend(module.direct(unit, function, &recording.host_for(path)));
                 }

@@ -1,5 +1,6 @@
 //! Writes a case as source code. Workers run the same text that a proof shows.
 
+use std::collections::BTreeSet;
 use std::fmt::Write;
 
 use crate::reviewers::behavior::value::{Arguments, Case, Collection, Need, Table, Value, follow};
@@ -51,10 +52,9 @@ impl Program {
                 (false, true) => writer.program.statements.push(spelling.binding(&variable(index), &code)),
                 (false, false) => writer.program.statements.push(spelling.statement(&code)),
             }
-            if let (true, Value::Earlier(source, _)) = (is_last, &call.subject) {
-                writer.program.watched.push(variable(*source));
-            }
         }
+        let objects: BTreeSet<_> = case.calls.last().into_iter().flat_map(|last| last.sources()).collect();
+        writer.program.watched.extend(objects.into_iter().map(variable));
         writer.program
     }
 }

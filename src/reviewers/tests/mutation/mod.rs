@@ -27,6 +27,7 @@ use crate::review::outcome::Cause;
 use crate::review::policy::{TestRule, TestsConfig};
 use crate::review::search::Search;
 use crate::review::text;
+use crate::reviewers::behavior::add_missing_tests;
 use crate::reviewers::probes::{Coverage, Probes, Target, is_source};
 use crate::workspace::Workspace;
 
@@ -191,6 +192,11 @@ impl Mutation<'_> {
             report.counts(&plan, &fates, &coverage);
         }
         report.notes.extend(probes.unmeasured.iter().map(|(path, why)| format!("{path} was not measured, as {why}")));
+        probes.remove(workspace)?;
+        let scripts = (self.suite.script, self.setup);
+        if let Err(cause) = add_missing_tests(workspace, scripts, &mut report.findings.list, self.deadline) {
+            report.notes.push(format!("no missing test was sought, as {cause}"));
+        }
         Ok(())
     }
 

@@ -9,7 +9,7 @@ const vm = require("node:vm");
 const { observe, take } = require("./values.cjs");
 
 /** Work is counted in processor time, which a busy machine does not stretch. */
-const CALL_MICROS = 500_000;
+const CALL_MICROS = 200_000;
 const WAIT_MILLIS = 2000;
 const HANG = Symbol("hang");
 // What the engine says, as opposed to the code's own `throw`.
@@ -104,7 +104,7 @@ class Worker {
       }
       return undefined;
     };
-    for (let timeout = 700; next < programs.length; ) {
+    for (let timeout = 300; next < programs.length; ) {
       try {
         const promise = trampoline.runInContext(stage, { timeout });
         if (!promise) continue;
@@ -139,6 +139,10 @@ async function serve(folder, loaders, compile) {
       if (settings.mustLoad) process.exit(1);
       modules.set(key, { error });
     }
+  }
+  if (probes.take().length > 0 && probes.worker !== folder) {
+    writeSync(2, "the tests load a copy of the source that neither their script nor `setup` builds anew\n");
+    process.exit(1);
   }
   const worker = new Worker(modules, compile, settings.words);
   const [asked, answered] = ["asked", "answered"].map((name) => openSync(`${folder}/${name}`, "r+"));

@@ -14,8 +14,8 @@ from collections.abc import Iterator
 from os import write
 from typing import Any, Callable
 
-from reviewrun_names import CHECKOUT, Unnamed, is_of_project, name_of, role
-from reviewrun_values import MOST_ITEMS, Describer, Json
+from reviewrun_names import CHECKOUT, Unnamed, import_of, is_of_project, name_of, named, role
+from reviewrun_values import MOST_CHARACTERS, MOST_ITEMS, Describer, Json
 
 MOST_STEPS = 16
 MOST_STEPS_IN_A_TEST = 1500
@@ -25,6 +25,7 @@ HELPERS = {"builtins", "collections", "datetime", "decimal", "fractions", "io", 
 BUILTINS = {str, list, tuple, set, dict, int, float, bool, len, next, iter, sorted, reversed, range, format, bytes}
 DATA = (str, bytes, int, float, bool, type(None), list, tuple, dict, set, frozenset)
 
+TEMPORARY = os.environ.get("TMPDIR", "/tmp") + "/"
 FOLDER = os.path.dirname(__file__)
 # Opened before any test can replace the file system.
 CALLS = os.open(os.path.join(FOLDER, "calls"), os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o644)
@@ -37,7 +38,7 @@ class Step:
     numbers = itertools.count()
 
     def __init__(self, name: str, way: str, scope: dict[str, Any]) -> None:
-        self.number = next(self.numbers)
+        self.number: float = next(self.numbers)
         self.name, self.way, self.scope = name, way, scope
         self.test: str = probes.test
         self.subject: Json = None
@@ -77,6 +78,31 @@ class Argument(Describer):
     def too_large(self) -> Json:
         raise Unnamed
 
+    def describe(self, value: Any, depth: int = 0) -> Json:
+        is_path = type(value).__module__.startswith("pathlib")
+        if (is_path or type(value) is str) and str(value).startswith(TEMPORARY) and not os.path.isdir(value):
+            return {"earlier": (self.temporary_file(str(value)), "{}" if is_path else "str({})")}
+        return super().describe(value, depth)
+
+    def temporary_file(self, path: str) -> Step:
+        """The steps that make a file like this one, so that its content can be varied."""
+        name = json.dumps(os.path.basename(path))
+        place = self.added_step("Path", f"pathlib.Path({{}}.mkdtemp(), {name})", [])
+        place.subject = named("tempfile", [import_of("pathlib"), import_of("tempfile")])
+        self.step.sources.append(place)
+        if os.path.isfile(path):
+            with open(path, "rb") as file:
+                writing = self.added_step("Path.write_bytes", "{}.write_bytes(…)", [file.read(MOST_CHARACTERS + 1)])
+            writing.subject = {"earlier": (place, "{}")}
+            place.changes.append(writing)
+        return place
+
+    def added_step(self, name: str, way: str, positional: list[Any]) -> Step:
+        step = Step(name, way, {})
+        step.number = self.step.number - 1 / (step.number - self.step.number + 1)
+        step.arguments = {"positional": [self.describe(value) for value in positional], "named": []}
+        return step
+
     def other(self, value: Any, depth: int) -> Json:
         found = origin_of(value)
         if found is None:
@@ -97,7 +123,8 @@ def origin_of(value: Any) -> tuple[Step, str] | None:
 
 
 def way_to(wanted: Any, whole: Any) -> str | None:
-    waiting, seen = collections.deque([("{}", whole)]), set()
+    waiting = collections.deque([("{}", whole)])
+    seen: set[int] = set()
     while waiting and len(seen) < MOST_SEARCHED:
         way, value = waiting.popleft()
         if value is wanted:
@@ -111,13 +138,14 @@ def way_to(wanted: Any, whole: Any) -> str | None:
             items = itertools.islice(dict.items(value), MOST_ITEMS)
             waiting.extend((f"{way}[{key!r}]", item) for key, item in items if type(key) in (str, int))
         elif is_of_project(type(value)):
-            slots = [name for kind in type(value).__mro__ for name in getattr(kind, "__slots__", ())]
+            members = [member for kind in type(value).__mro__ for member in vars(kind).values()]
+            slots = [member.__name__ for member in members if type(member) is types.MemberDescriptorType]
             names = [name for name in [*slots, *getattr(value, "__dict__", ())] if not name.startswith("_")]
             waiting.extend((f"{way}.{name}", getattr(value, name, None)) for name in names)
     return None
 
 
-def prepare(step: Step, subject: Any, positional: tuple[Any, ...], named: dict[str, Any]) -> bool:
+def prepare(step: Step, subject: Any, positional: tuple[Any, ...], keywords: dict[str, Any]) -> bool:
     """Describes what a call is given. False if no new test could give the same."""
     State.counts[step.test] += 1
     if step.test and State.counts[step.test] > MOST_STEPS_IN_A_TEST:
@@ -127,13 +155,13 @@ def prepare(step: Step, subject: Any, positional: tuple[Any, ...], named: dict[s
         step.subject = describer.other(subject, 0)
         step.arguments = {
             "positional": [describer.describe(value) for value in positional],
-            "named": [[name, describer.describe(value)] for name, value in named.items()],
+            "named": [[name, describer.describe(value)] for name, value in keywords.items()],
         }
     except Exception:
         return False
     finally:
         step.scope = {}
-    return all(name.isidentifier() for name in named)
+    return all(name.isidentifier() for name in keywords)
 
 
 def record(step: Step, call: Callable[[], Any]) -> Any:
@@ -216,15 +244,15 @@ def callee(function: Any) -> Any:
         return function
     name, subject, way, is_of_the_project = target
 
-    def recorded(*positional: Any, **named: Any) -> Any:
+    def recorded(*positional: Any, **keywords: Any) -> Any:
         __tracebackhide__ = True
         step = Step(name, way, sys._getframe(1).f_locals)
         step.is_of_project = is_of_the_project
-        if not prepare(step, subject, positional, named):
-            return function(*positional, **named)
+        if not prepare(step, subject, positional, keywords):
+            return function(*positional, **keywords)
         if step.is_of_project and not is_of_the_project and step.sources and "earlier" not in step.subject:
             step.name = step.sources[0].name
-        return record(step, lambda: function(*positional, **named))
+        return record(step, lambda: function(*positional, **keywords))
 
     return recorded
 

@@ -6,6 +6,7 @@ import functools
 import itertools
 import math
 import sys
+import types
 from collections.abc import Iterable, Iterator
 from typing import Any
 
@@ -66,6 +67,10 @@ class Observer(Describer):
         super().__init__()
         self.seen: dict[int, Any] = {}
 
+    def describe(self, value: Any, depth: int = 0) -> Json:
+        # An address differs from process to process.
+        return "unknown" if type(value) is str and " at 0x" in value else super().describe(value, depth)
+
     def other(self, value: Any, depth: int) -> Json:
         if id(value) in self.seen:
             return "unknown"
@@ -103,10 +108,11 @@ def ways_into_any(kind: Any) -> tuple[list[str], bool]:
         return ["len({})", f"sorted({{}})[:{MOST_ITEMS}]"], False
     if issubclass(kind, (type, BaseException)) or kind.__name__ in ("function", "method", "module"):
         return [], False
+    if kind.__module__.startswith("pathlib"):
+        return ["str({})"], False
     ways = []
     # An object's address differs from run to run, and its repr may show what is private.
-    is_standard = kind.__module__.partition(".")[0] in ("datetime", "decimal", "fractions", "pathlib", "uuid")
-    if is_standard:
+    if kind.__module__.partition(".")[0] in ("datetime", "decimal", "fractions", "uuid"):
         return ["str({})"], False
     if kind.__str__ is not object.__str__:
         ways.append("str({})")
@@ -118,14 +124,9 @@ def ways_into_any(kind: Any) -> tuple[list[str], bool]:
         ways.append(f"list(itertools.islice({{}}, {MOST_ITEMS}))")
     if issubclass(kind, Iterator):
         return ways, False
-    computed = (property, functools.cached_property, type(Slotted.slot))
+    computed = (property, functools.cached_property, types.MemberDescriptorType)
     declared = [name for name in dir(kind) if isinstance(getattr(kind, name, None), computed)]
     return ways + [f"{{}}.{name}" for name in declared if is_public(kind, name)], True
-
-
-class Slotted:
-    __slots__ = ("slot",)
-    slot: Any
 
 
 @functools.lru_cache(maxsize=None)

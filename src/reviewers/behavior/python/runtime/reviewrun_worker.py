@@ -15,7 +15,6 @@ import warnings
 from typing import Any
 
 import reviewrun_probes
-
 from reviewrun_values import Json, Observer, public_name
 
 # Work is counted in processor time, which a busy machine does not stretch.
@@ -90,8 +89,11 @@ def run(watch: Watch, scope: dict[str, Any], setup: str, call: str, watched: lis
             scope["result"] = eval(call, scope)
             # A method that returns nothing can be judged only by its object.
             names = [name for name in watched if scope["result"] is None or name.startswith("given")]
+            names = [name for name in names if not isinstance(scope[name], os.PathLike)]
             observer = Observer()
             parts = [[name, observer.describe(scope[name])] for name in ["result", *names]]
+            files = [name for name in watched if isinstance(scope[name], os.PathLike) and os.path.isfile(scope[name])]
+            parts += [[f"{name}.read_bytes()", observer.describe(scope[name].read_bytes())] for name in files]
             return {"returned": {"object": ["", parts]}}
     except (Hang, MemoryError):
         return "hang"

@@ -1,0 +1,76 @@
+//! The test that a surviving mutant lacks. The search is the usual one, with the head as the base and the mutant as the head.
+
+use std::time::{Duration, Instant};
+
+use super::hunks::{self, SourceFile};
+use super::sides::BySide;
+use super::stage::Stage;
+use super::survey::Survey;
+use super::{Probe, language};
+use crate::review::finding::{BehaviorTests, Finding};
+use crate::review::outcome::Cause;
+use crate::reviewers::syntax::MOST_BYTES;
+use crate::reviewers::tests::mutation::Mutant;
+use crate::reviewers::tests::witnesses::EditedTests;
+use crate::workspace::{SOURCE, Side, Workspace};
+
+/// Each takes four runs of the tests' script.
+const MOST_SEARCHES: usize = 2;
+const BUDGET: Duration = Duration::from_secs(3);
+
+/// Gives the first `untested-change` findings a test that passes on the head and fails on their mutant.
+///
+/// The workspace must hold the head's files as they were written. No search starts after `deadline`.
+pub fn add_missing_tests(
+    workspace: &mut Workspace,
+    (test, setup): (&str, Option<&str>),
+    findings: &mut [Finding],
+    deadline: Instant,
+) -> Result<(), Cause> {
+    let survivors = findings.iter_mut().filter_map(|finding| Some((Mutant::of_finding(finding)?, finding)));
+    for (mutant, finding) in survivors.take(MOST_SEARCHES) {
+        if Instant::now() >= deadline || !workspace.is_confined() {
+            break;
+        }
+        let Some(difference) = search(workspace, (test, setup), &mutant)? else { continue };
+        finding.trigger = difference.trigger;
+        finding.tests = difference.tests.map(|tests| Box::new(BehaviorTests { accept: None, ..*tests }));
+        finding.suggestion = Some("Add the test that `reviewrun proof ID` prints. It fails with this edit.".to_owned());
+    }
+    Ok(())
+}
+
+fn search(
+    workspace: &mut Workspace,
+    (test, setup): (&str, Option<&str>),
+    mutant: &Mutant,
+) -> Result<Option<Finding>, Cause> {
+    let place = format!("{SOURCE}/{}", mutant.path);
+    let Some(language) = language::ALL.into_iter().find(|language| language.reads(&mutant.path)) else {
+        return Ok(None);
+    };
+    let Ok(written) = String::from_utf8(workspace.read(&place, MOST_BYTES)?.unwrap_or_default()) else {
+        return Ok(None);
+    };
+    let edit = |(number, line): (u32, &str)| match number == mutant.line {
+        true => line.replacen(&mutant.before, &mutant.after, 1),
+        false => line.to_owned(),
+    };
+    let mutated: String = (1..).zip(written.split_inclusive('\n')).map(edit).collect();
+    let texts = BySide { base: written.clone(), head: mutated.clone() };
+    let files = [SourceFile { paths: BySide::of(|_| Some(mutant.path.clone())), texts }];
+    let hunks = hunks::find(&files);
+
+    workspace.write(&place, mutated.as_bytes())?;
+    let base = [(mutant.path.clone(), Some(written.clone().into_bytes()))].into();
+    let mut stage = Stage::new(workspace, (Some(test), setup), (&files, &hunks), base)?;
+    let probe = Probe { test: Some(test), budget: BUDGET, ..Probe::default() };
+    let mut survey = Survey::new(&probe, Vec::new());
+    // An edit of several lines is told by its first alone, and no longer parses.
+    if stage.probes(Side::Head).unmeasured.is_empty() {
+        survey.add(language, &mut stage, &EditedTests::default())?;
+    }
+    stage.clear()?;
+    workspace.write(&place, written.as_bytes())?;
+    Ok(survey.outcome().findings.into_iter().find(|finding| finding.tests.is_some()))
+}
