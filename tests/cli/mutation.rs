@@ -80,7 +80,7 @@ func Digits(number int) int {
 type name string
 
 func Mark(text name) name {
-	name := text
+	name := text[:]
 	return name
 }
 "#;
@@ -106,6 +106,13 @@ pub fn digits(mut number: u32) -> u32 {
         count = u32::wrapping_add(count, 1);
     }
     count
+}
+
+pub fn first(items: &[u8]) -> u8 {
+    match items.first() {
+        Some(item) => *item,
+        None => 7, // untested-code
+    }
 }
 
 pub fn since(start: std::time::Instant) -> std::time::Duration {
@@ -204,13 +211,13 @@ fn in_go() {
 #[test]
 fn in_rust() {
     let tests = "use cart::cart::*;\n#[test] fn free() { assert_eq!(fee(200), 0) }\n\
-                 #[test] fn paid() { assert_eq!(fee(50), 5) }\n#[test] fn none() { since(std::time::Instant::now()); }\n";
+                 #[test] fn paid() { assert_eq!(fee(50), 5) }\n#[test] fn others() { assert_eq!(first(&[4]), 4); since(std::time::Instant::now()); }\n";
     let manifest = "[package]\nname = 'cart'\nedition = '2021'\n[workspace]\n";
     let base = [("Cargo.toml", manifest), ("src/lib.rs", "#[test] fn old() {}\n")];
     let head =
         [("src/lib.rs", "#[test] fn old() {}\npub mod cart;\n"), ("src/cart.rs", RUST), ("tests/cart.rs", tests)];
     let repo = project(starting_at_most(3, "cargo test"), &base, &head);
-    assert_finds(&repo, "src/cart.rs", "10 eligible lines, 9 mutants, 7 killed, 2 survived, 0 left out");
+    assert_finds(&repo, "src/cart.rs", "12 eligible lines, 11 mutants, 9 killed, 2 survived, 0 left out");
 }
 
 fn python(tests: Value, source: &str, test: &str) -> Repo {

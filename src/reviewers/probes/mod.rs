@@ -150,7 +150,6 @@ impl Probes {
         } else if coverage.run.runners.is_empty() && self.not_loaded(&coverage).len() == self.files.len() {
             doubt = Some("the runner is not known, and no probe was hit");
         } else if let Some(setup) = setup.filter(|_| !self.not_loaded(&coverage).is_empty()) {
-            self.lay(workspace)?;
             let script = Script { text: setup, time_limit: request.time_limit, ..Script::default() };
             match workspace.run_within(script)?.ending.code() {
                 Ok(0) => coverage = self.run(suite, workspace, request)?,

@@ -48,7 +48,9 @@ pub fn is_arid(node: Node) -> bool {
         "impl_item" => node.field("trait").is_some_and(|name| name.text().ends_with("Debug")),
         "if_statement" | "if_expression" => is_arid_branch(node),
         "assignment" | "assignment_expression" | "assignment_statement" | "short_var_declaration" => {
-            is_named_so("left") || node.field("right").is_some_and(is_arid_call)
+            let is_a_reset =
+                node.field("right").is_some_and(|value| ["None", "null", "nil", "undefined"].contains(&value.text()));
+            is_a_reset || is_named_so("left") || node.field("right").is_some_and(is_arid_call)
         }
         "variable_declarator" | "keyword_argument" => {
             is_named_so("name") || node.field("value").is_some_and(is_arid_call)

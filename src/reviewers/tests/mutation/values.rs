@@ -28,7 +28,7 @@ pub fn other_value(grammar: Grammar, node: Node<'_>) -> Option<Edit<'_>> {
         Grammar::Python => untyped(node, "None"),
         Grammar::Script => untyped(node, "undefined"),
         Grammar::Go => go_result(node).or_else(|| go_declaration(node)),
-        Grammar::Rust => rust_result(node),
+        Grammar::Rust => rust_result(node).or_else(|| rust_declaration(node)).or_else(|| rust_call(node)),
     }
 }
 
@@ -64,6 +64,7 @@ pub fn opposite(literal: Node) -> Option<String> {
         "True" => "False",
         "False" => "True",
         "0" => "1",
+        "-1" => "0",
         "\"\"" | "''" => "\"?\"",
         // One more might not fit its type.
         digits => return Some(digits.parse::<u8>().ok()?.checked_sub(1)?.to_string()),
@@ -75,7 +76,7 @@ pub fn opposite(literal: Node) -> Option<String> {
 pub fn other_literal(grammar: Grammar, node: Node<'_>) -> Option<Edit<'_>> {
     let places = "arguments argument_list let_declaration field_initializer literal_element expression_list match_arm \
                   block return_expression index_expression range_expression slice_expression";
-    let is_literal = is_one_of(node, "true false boolean_literal int_literal integer_literal");
+    let is_literal = is_one_of(node, "true false boolean_literal int_literal integer_literal unary_expression");
     if matches!(grammar, Grammar::Python | Grammar::Script) || !is_literal || !is_one_of(node.parent()?, places) {
         return None;
     }
@@ -124,7 +125,11 @@ fn go_declaration(node: Node<'_>) -> Option<Edit<'_>> {
     }
     let name = node.field("left")?.operands().map(Node::text).find(|name| !["_", "err"].contains(name))?;
     let value = node.field("right")?;
-    if EMPTY.is_in(value.text()) || value.operands().any(is_message) {
+    // A constant may well be the zero value.
+    let is_a_name = |part: Node| part.kind() == "identifier";
+    if EMPTY.is_in(value.text())
+        || value.operands().any(|part| is_message(part) || is_a_name(part) || opposite(part).is_some())
+    {
         return None;
     }
     let start = code_range(node).start;
@@ -138,22 +143,51 @@ pub fn cleared_name<'a>(edit: &'a Edit) -> Option<&'a str> {
 }
 
 fn rust_result(node: Node<'_>) -> Option<Edit<'_>> {
-    let branching =
-        "block if_expression match_expression loop_expression unsafe_block return_expression expression_statement";
-    if is_one_of(node, branching) || !is_rust_result(node) {
+    if !is_plain_rust_value(node) || !is_rust_result(node) {
         return None;
     }
     let function = node.lineage().find(|outer| is_one_of(*outer, "function_item closure_expression async_block"))?;
-    let mut result_type = function.field("return_type")?;
-    let mut value = node;
-    if let Some(inner) = node.field("arguments").filter(|_| node.text().starts_with("Ok(")) {
-        value = inner.operands().next().filter(|_| node.field("function").is_some_and(|name| name.text() == "Ok"))?;
-        result_type = result_type.field("type_arguments")?.operands().next()?;
+    let result_type = function.field("return_type")?;
+    if node.field("function").is_some_and(|name| name.text() == "Ok") {
+        let value = node.field("arguments")?.operands().next()?;
+        return rust_value(value, result_type.field("type_arguments")?.operands().next()?);
     }
+    rust_value(node, result_type)
+}
+
+fn rust_declaration(node: Node<'_>) -> Option<Edit<'_>> {
+    let declaration = node.parent().filter(|parent| parent.kind() == "let_declaration")?;
+    (is_field(node, "value") && is_plain_rust_value(node)).then(|| rust_value(node, declaration.field("type")?))?
+}
+
+/// A call whose type shows without being written: it is a length, or it is matched as an `Option`.
+fn rust_call(node: Node<'_>) -> Option<Edit<'_>> {
+    let name = node.field("function").filter(|_| node.kind() == "call_expression")?.field("field");
+    if name.is_some_and(|name| ["len", "count"].contains(&name.text())) {
+        return Some(Edit::of(Kind::Literal, node, "0usize").saying(format!("{} becomes 0", quoted(node.text()))));
+    }
+    let parent = node.parent()?;
+    let patterns: Vec<_> = match parent.field("body").filter(|_| parent.kind() == "match_expression") {
+        Some(arms) => arms.operands().filter_map(|arm| arm.field("pattern")).collect(),
+        None => Vec::from_iter(parent.field("pattern").filter(|_| is_one_of(parent, "let_condition let_declaration"))),
+    };
+    let is_an_option = is_field(node, "value") && patterns.iter().any(|pattern| pattern.text().starts_with("Some("));
+    is_an_option.then(|| Edit::of(Kind::Value, node, "None"))
+}
+
+/// An expression that holds no branch.
+fn is_plain_rust_value(node: Node) -> bool {
+    let branching = "if_expression match_expression loop_expression while_expression for_expression return_expression \
+                     continue_expression";
+    let is_expression = node.kind().ends_with("_expression") || node.kind().ends_with("_literal");
+    (is_expression && !is_one_of(node, branching)) || is_one_of(node, "identifier scoped_identifier macro_invocation")
+}
+
+fn rust_value<'a>(value: Node<'a>, its_type: Node) -> Option<Edit<'a>> {
     if let Some(opposite) = opposite(value) {
         return Some(Edit::of(Kind::Value, value, opposite));
     }
-    let replacement = match result_type.text().split('<').next()? {
+    let replacement = match its_type.text().split('<').next()? {
         _ if EMPTY.is_in(value.text()) || is_message(value) => return None,
         "bool" => return Some(negated(Grammar::Rust, value, Kind::Value)),
         "Option" => "None",
