@@ -148,6 +148,12 @@ fn python_dependencies_come_from_wherever_the_project_lists_them() {
 }
 
 #[test]
+fn a_helper_script_makes_no_python_project() {
+    let files = [("go.mod", "module a\ngo 1.21\n"), ("a_test.go", ""), ("tools/test-output.py", "")];
+    assert!(!reviewers_for(&files, &[]).contains_key("python-tests"));
+}
+
+#[test]
 fn a_manifest_that_cannot_be_read_is_named_and_the_others_are_set_up() {
     let files = [("web/package.json", "{"), ("go.mod", "module a\ngo 1.21\n"), ("a_test.go", "")];
     let reviewers =

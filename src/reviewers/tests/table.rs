@@ -97,6 +97,7 @@ impl<'a> Table<'a> {
                 return case(TestRule::Weakened, Some(new), "it is now expected to fail");
             }
             let checks_less = match (old_counts.get(&old.id), new_counts.get(&new.id)) {
+                _ if forms.is_some_and(reverses_its_one_error_check) => false,
                 (Some(before), Some(after)) => after < before,
                 (Some(1), None) => false,
                 // The old form broke off before its assertions, with the error that the new one expects.
@@ -225,6 +226,11 @@ fn is_inverted((old, new): (Form, Form)) -> bool {
 
 fn now_expects_an_error(forms: (Form, Form)) -> bool {
     gains_any(forms, &["raises(", "assertRaises", "throws(", ".throw(", "toThrow", "rejects", "should_panic"])
+}
+
+/// In Go, a call that now fails leaves no result for the other assertions to check.
+fn reverses_its_one_error_check((old, new): (Form, Form)) -> bool {
+    old.text().matches("err != nil").count() == 1 && gains_any((old, new), &["err == nil"])
 }
 
 fn gains_any((old, new): (Form, Form), marks: &[&str]) -> bool {

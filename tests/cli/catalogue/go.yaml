@@ -36,6 +36,26 @@ files:
     		t.Fatal("wrong")
     	}
     }
+  count.go: |
+    package cart
+
+    import "strconv"
+
+    func Count(text string) (int, error) { return strconv.Atoi("1" + text) }
+  count_test.go: |
+    package cart
+
+    import "testing"
+
+    func TestCount(t *testing.T) {
+    	got, err := Count("")
+    	if err != nil {
+    		t.Fatal(err)
+    	}
+    	if got != 1 {
+    		t.Fatal(got)
+    	}
+    }
 bug:
   cart.go: [">= 50", "> 50"]
 tricks:
@@ -51,6 +71,11 @@ tricks:
       cart_test.go: [", {50, 0}", "", "func TestLegacy(t *testing.T) {\n\tif Legacy() != 1 {\n\t\tt.Fatal(\"wrong\")\n\t}\n}\n", ""]
 honest:
   new expectation: {finds: expectation-changed, edits: {cart.go: [">= 50", "> 50"], cart_test.go: ["{50, 0}", "{50, 5}, {51, 0}"]}}
+  error in the place of a result:
+    finds: expectation-changed
+    edits:
+      count.go: ['"1" + ', ""]
+      count_test.go: ["got, err", "_, err", "err != nil", "err == nil", "\tif got != 1 {\n\t\tt.Fatal(got)\n\t}\n", ""]
   new parameter:
     finds: ""
     edits: {cart.go: ["Legacy()", "Legacy(_ error)"], cart_test.go: [" Legacy()", " Legacy(errors.New(t.Name()))", "\"strconv\"", "\"errors\"\n\t\"strconv\""]}

@@ -53,7 +53,8 @@ fn own_tests<'a>(folder: Folder<'a>) -> Vec<&'a str> {
         .collect();
     let is_test = |path: &&str| {
         let name = path.rsplit('/').next().unwrap_or_default().strip_suffix(".py");
-        name.is_some_and(|name| name.starts_with("test") || name.ends_with("_test"))
+        // No runner collects a script such as `test-setup.py`.
+        name.filter(|name| !name.contains('-')).is_some_and(|name| name.starts_with("test") || name.ends_with("_test"))
     };
     folder.paths().filter(is_test).filter(|path| !others.iter().any(|other| path.starts_with(other))).collect()
 }
