@@ -7,6 +7,7 @@ mod behavior;
 mod catalogue;
 mod cluster;
 mod command;
+mod compiled;
 mod fix;
 mod fuzz;
 mod helpers;

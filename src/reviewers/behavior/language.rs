@@ -2,14 +2,16 @@
 
 use serde::Deserialize;
 
+use super::go::Go;
 use super::javascript::JavaScript;
 use super::python::Python;
+use super::rust::Rust;
 use super::stage::Stage;
 use super::value::{Case, Value};
 use crate::review::change::Side;
 use crate::review::outcome::Cause;
 
-pub static ALL: [&dyn Language; 2] = [&Python, &JavaScript];
+pub static ALL: [&dyn Language; 4] = [&Python, &JavaScript, &Go, &Rust];
 
 pub trait Language: Sync {
     /// Whether this is one of its source files.

@@ -5,8 +5,10 @@
 
 mod accounting;
 mod compare;
+mod compiled;
 mod corpus;
 mod dictionary;
+mod go;
 pub mod hunks;
 mod javascript;
 mod language;
@@ -15,6 +17,7 @@ mod patterns;
 mod proof;
 mod python;
 mod report;
+mod rust;
 mod script;
 mod search;
 mod shrink;

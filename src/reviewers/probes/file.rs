@@ -10,7 +10,7 @@ use crate::review::languages::{self, Language};
 use crate::reviewers::syntax::{Node, Tree};
 use crate::reviewers::tests::{Grammar, test_items};
 
-const GO_IMPORTS: &str = r#"; import (reviewrun_os "os"; reviewrun_reflect "reflect"; reviewrun_strconv "strconv"; reviewrun_atomic "sync/atomic")"#;
+const GO_IMPORTS: &str = r#"; import (reviewrun_os "os"; reviewrun_reflect "reflect"; reviewrun_strconv "strconv"; reviewrun_atomic "sync/atomic"; reviewrun_syscall "syscall")"#;
 const RUST_LINTS: &str = "#![allow(warnings, unused, unused_qualifications, unused_results, unused_extern_crates, \
                           arithmetic_overflow, unconditional_panic, unused_comparisons, let_underscore_drop)] ";
 

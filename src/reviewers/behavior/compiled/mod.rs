@@ -1,0 +1,256 @@
+//! The search in a language that must be compiled.
+//!
+//! Each test is unrolled into a [`trace`], and cut into [`scenario`]s that assert nothing. A worker holds them all, and
+//! reads their plain values when it runs, so each side is compiled once. A proof is a scenario with its values filled in.
+
+mod build;
+mod code;
+mod files;
+mod pinned;
+mod scenario;
+mod seeds;
+mod trace;
+mod worker;
+
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+
+pub use self::build::WorkerSource;
+pub use self::code::{Code, Hook, HookKind, Source, Variable};
+pub use self::files::{
+    Parsed, changed_paths, files_under, folder_of, join, nearest_with, quoted, read_plain, script_options,
+};
+pub use self::pinned::Pinned;
+pub use self::scenario::{Scenario, Step};
+use self::seeds::Shape;
+pub use self::trace::{Binding, HELPER_DEPTH, Scope, Trace};
+use self::worker::{Worker, run_request};
+use super::language::{Answer, Claim, Ending, Expected, NOT_LOADED, Origin, Part, Seed, Session, Test};
+use super::stage::Stage;
+use super::value::{Case, Value};
+use crate::review::change::Side;
+use crate::review::outcome::Cause;
+
+/// See [`super::language::Language::speed`].
+pub const SPEED: usize = 2;
+/// A worker adds this to a step's name, for whether the test's own code got through that step.
+pub const SUCCEEDS: &str = " succeeds";
+/// These bound the time that compiling takes.
+const MOST_STEPS: usize = 4000;
+const MOST_BINARIES: usize = 4;
+
+pub type IsTested<'a> = &'a dyn Fn(&str) -> bool;
+
+pub trait Toolchain: Sync {
+    /// The files that may hold tests of this source file's package.
+    fn tests_near(&self, stage: &mut Stage, source: &str) -> Result<Vec<String>, Cause>;
+
+    /// The scenarios of the head's tests in these files.
+    fn hosts(&self, stage: &mut Stage, tests: &BTreeSet<String>) -> Result<Vec<Host>, Cause>;
+
+    /// Calls of a changed file's public functions, but for those that `is_tested` names.
+    fn direct(&self, stage: &mut Stage, source: &str, is_tested: IsTested) -> Result<Option<Host>, Cause>;
+
+    /// Gives a side's source files the tests that the head has inside them.
+    fn put_tests(&self, _side: Side, _stage: &mut Stage) -> Result<(), Cause> {
+        Ok(())
+    }
+
+    /// A value of the type that a worker named. An empty `kind` leaves the type open.
+    fn literal(&self, kind: &str, value: &Value) -> String;
+}
+
+/// A file or a module of tests. It hosts a worker, which can name all that those tests can.
+pub struct Host {
+    pub file: String,
+    pub origin: Origin,
+    pub scenarios: Vec<Scenario>,
+    pub dialect: Box<dyn Dialect>,
+}
+
+/// How one host's code is written, built and run. `number` tells it from the other hosts.
+pub trait Dialect {
+    /// Where its test binary is built and runs, from the repository's root.
+    fn folder(&self) -> &str;
+
+    /// Writes that binary to `$BINARY`. Hosts with the same folder and script share it.
+    fn build_script(&self) -> String;
+
+    /// What makes the binary run this host's worker.
+    fn arguments(&self, number: usize) -> String;
+
+    fn worker_path(&self, number: usize) -> String;
+
+    /// `left_out` names the optional parts that did not compile.
+    fn worker(&self, number: usize, scenarios: &[Scenario], left_out: &BTreeSet<String>) -> WorkerSource;
+
+    /// Makes the other edits that its worker needs.
+    fn attach(&self, number: usize, stage: &mut Stage) -> Result<(), Cause>;
+
+    fn statement(&self, pinned: &Pinned, step: &Step) -> String;
+
+    fn test(&self, pinned: &Pinned, claim: &Claim) -> Test;
+}
+
+impl Host {
+    fn steps(&self) -> usize {
+        self.scenarios.iter().map(|scenario| scenario.steps.len()).sum()
+    }
+}
+
+pub fn open(stage: &mut Stage, toolchain: &'static dyn Toolchain) -> Result<(Box<dyn Session>, Vec<Seed>), Cause> {
+    let mut hosts = choose_hosts(stage, toolchain)?;
+    let built = build::both_sides(stage, toolchain, &mut hosts)?;
+    // A package that the project's own tests never run may not be meant to build here.
+    if let Some(output) = built.failures.first().filter(|_| hosts.iter().all(|host| host.steps() == 0))
+        && stage.tests_that_reach()?.is_run()
+    {
+        return Err(Cause::new(NOT_LOADED, format!("the tests do not compile on both sides: {output}")));
+    }
+    stage.put(Side::Head)?;
+    let mut session = Compiled { toolchain, hosts, binary_of: built.binary_of, shapes: Vec::new() };
+    let mut shapes = Vec::new();
+    let mut seeds = Vec::new();
+    for number in 0..session.hosts.len() {
+        seeds.extend(seeds::gather(stage, &session.worker(number), &mut shapes)?);
+    }
+    session.shapes = shapes;
+    Ok((Box::new(session), seeds))
+}
+
+/// The changed packages' own tests. Only where those are too few or too many is the suite run, to learn which matter.
+fn choose_hosts(stage: &mut Stage, toolchain: &dyn Toolchain) -> Result<Vec<Host>, Cause> {
+    // Another project's dependencies are not installed here.
+    let mut changed = changed_paths(stage);
+    changed.retain(|path| path.starts_with(stage.workspace.dir()));
+    let mut files = BTreeSet::new();
+    for path in &changed {
+        files.extend(toolchain.tests_near(stage, path)?);
+    }
+    let mut hosts = toolchain.hosts(stage, &files)?;
+    hosts.retain(|host| host.steps() > 0);
+    let is_too_much =
+        hosts.iter().map(Host::steps).sum::<usize>() > MOST_STEPS || build::count_binaries(&hosts) > MOST_BINARIES;
+    if (hosts.is_empty() || is_too_much) && stage.suite.is_some() {
+        let reaching: BTreeSet<_> = stage.tests_that_reach()?.tests.into_iter().map(|test| test.file).collect();
+        if !reaching.is_empty() {
+            hosts = toolchain.hosts(stage, &reaching)?;
+        }
+    }
+    let code: String = hosts.iter().flat_map(|host| &host.scenarios).map(Scenario::outline).collect();
+    let called: HashSet<_> = identifiers(&code).collect();
+    for path in &changed {
+        hosts.extend(toolchain.direct(stage, path, &|name| called.contains(name))?);
+    }
+    Ok(within_limits(hosts, &changed))
+}
+
+fn within_limits(mut hosts: Vec<Host>, changed: &[String]) -> Vec<Host> {
+    // The tests in a changed file, or in one that is named after it, come first.
+    let stems: Vec<_> = changed.iter().filter_map(|path| path.rsplit_once('.')).map(|(stem, _)| stem).collect();
+    let is_near = |host: &Host| stems.iter().any(|stem| host.file.starts_with(stem));
+    hosts.sort_by_key(|host| !is_near(host));
+    let mut chosen: Vec<Host> = Vec::new();
+    let mut steps = 0;
+    for mut host in hosts {
+        host.scenarios.retain(|scenario| {
+            steps += scenario.steps.len();
+            steps <= MOST_STEPS
+        });
+        chosen.push(host);
+        if chosen.last().is_some_and(|host| host.steps() == 0) || build::count_binaries(&chosen) > MOST_BINARIES {
+            chosen.pop();
+        }
+    }
+    chosen
+}
+
+struct Compiled {
+    toolchain: &'static dyn Toolchain,
+    hosts: Vec<Host>,
+    binary_of: Vec<usize>,
+    shapes: Vec<Shape>,
+}
+
+impl Compiled {
+    fn worker(&self, number: usize) -> Worker<'_> {
+        Worker { host: &self.hosts[number], number, binary: self.binary_of[number] }
+    }
+
+    fn shape(&self, case: &Case) -> &Shape {
+        &self.shapes[case.key().parse::<usize>().expect("a case's key is its shape's index")]
+    }
+
+    fn answer(&self, stage: &mut Stage, side: Side, cases: &[&Case]) -> Result<Vec<Answer>, Cause> {
+        let mut by_host = BTreeMap::<_, (Vec<_>, Vec<_>)>::new();
+        for (index, case) in cases.iter().enumerate() {
+            let shape = self.shape(case);
+            let values = shape.holes.iter().map(|hole| hole.hook).zip(case.values());
+            let (indices, requests) = by_host.entry(shape.host).or_default();
+            indices.push(index);
+            requests.push(run_request(shape.scenario, shape.row, values));
+        }
+        let mut answers = vec![None; cases.len()];
+        for (host, (indices, requests)) in by_host {
+            for (index, answer) in indices.into_iter().zip(self.worker(host).ask(stage, side, &requests)?) {
+                answers[index] = Some(answer);
+            }
+        }
+        Ok(answers.into_iter().map_while(|answer| answer).collect())
+    }
+
+    fn pinned(&self, case: &Case) -> (&dyn Dialect, Pinned<'_>) {
+        let shape = self.shape(case);
+        let host = &self.hosts[shape.host];
+        let holes = shape.holes.iter().zip(case.values());
+        let literals = holes.map(|(hole, value)| (hole.hook, self.toolchain.literal(&hole.kind, value))).collect();
+        (
+            &*host.dialect,
+            Pinned { scenario: &host.scenarios[shape.scenario], literals, rows: &shape.rows, stops_at: None },
+        )
+    }
+}
+
+impl Session for Compiled {
+    fn run(&mut self, stage: &mut Stage, side: Side, cases: &[&Case]) -> Result<Vec<Answer>, Cause> {
+        self.answer(stage, side, cases)
+    }
+
+    fn trigger(&self, case: &Case) -> String {
+        let (dialect, pinned) = self.pinned(case);
+        let statements: Vec<_> = pinned.live_steps().into_iter().map(|step| dialect.statement(&pinned, step)).collect();
+        statements.join("; ").lines().map(str::trim).collect::<Vec<_>>().join(" ")
+    }
+
+    fn literal(&self, value: &Value) -> String {
+        self.toolchain.literal("", value)
+    }
+
+    fn way(&self, _whole: &Value, _part: &Part) -> Option<String> {
+        None
+    }
+
+    fn test(&self, stage: &mut Stage, _side: Side, claim: &Claim) -> Result<Test, Cause> {
+        let (dialect, mut pinned) = self.pinned(claim.case);
+        if claim.expected == Expected::Returns && !claim.may_hang {
+            pinned.stops_at = self.answer(stage, Side::Base, &[claim.case])?.first().and_then(failed_step);
+        }
+        Ok(dialect.test(&pinned, claim))
+    }
+}
+
+fn failed_step(answer: &Answer) -> Option<String> {
+    let Ending::Returned(Value::Object(_, parts)) = answer.ending() else { return None };
+    let (way, _) = parts.last().filter(|(_, value)| *value == Value::Bool(false))?;
+    way.strip_suffix(SUCCEEDS).map(str::to_owned)
+}
+
+pub fn identifiers(code: &str) -> impl Iterator<Item = &str> {
+    code.split(|character: char| !character.is_alphanumeric() && character != '_').filter(|word| !word.is_empty())
+}
+
+/// The variable that an observation is about, and the index of the step that binds it.
+pub fn first_variable<'a>(scenario: &'a Scenario, way: &str) -> Option<(usize, &'a Variable)> {
+    // A format comes before the variable.
+    let after_format = way.rsplit('"').next().unwrap_or(way);
+    identifiers(after_format).find_map(|name| scenario.variable(name))
+}

@@ -1,0 +1,502 @@
+// Runs scenarios inside a test binary, one for each line of its input.
+//
+// This is the body of a module in the project's crate, which may be of any edition and `no_std`.
+
+extern crate std;
+
+use self::std::cell::Cell;
+use self::std::collections::HashMap;
+use self::std::convert::TryFrom;
+use self::std::fmt::{Debug, Display};
+use self::std::fs::{self, File, OpenOptions};
+use self::std::io::Write;
+use self::std::panic::{self, AssertUnwindSafe};
+use self::std::prelude::v1::*;
+use self::std::sync::{Arc, Mutex};
+use self::std::time::{Duration, Instant};
+use self::std::{env, format, process, thread, write, writeln};
+
+const HANG_TIME: Duration = Duration::from_secs(2);
+/// For code that waits, and so uses no processor time.
+const WAIT_TIME: Duration = Duration::from_secs(20);
+const TICK: Duration = Duration::from_millis(10);
+const MOST_ITEMS: usize = 50;
+const MOST_PARTS: usize = 100;
+const MOST_DEPTH: usize = 2;
+const MOST_ROWS: usize = 500;
+const LONGEST_TEXT: usize = 3000;
+
+pub struct Project {
+    /// The files that hold the tests' own code, each with the line on which it starts.
+    pub test_code: &'static [(&'static str, u32)],
+    /// The types whose derived `Debug` shows private fields.
+    pub private_types: &'static [&'static str],
+}
+
+/// One run of one scenario.
+#[derive(Default)]
+pub struct State {
+    private_types: &'static [&'static str],
+    row: usize,
+    is_recording: bool,
+    /// The words of each value to use, by its hook.
+    values: HashMap<usize, Vec<String>>,
+    holes: Vec<String>,
+    rows: Vec<String>,
+    row_count: usize,
+    /// The name of the step that is under way.
+    step: Option<&'static str>,
+    parts: Vec<String>,
+    /// How many getters lie between a variable and the value that is being looked at.
+    depth: usize,
+}
+
+pub type Run = self::std::cell::RefCell<State>;
+pub type Scenario = (usize, fn(&Run));
+
+type Panic = Box<dyn self::std::any::Any + Send>;
+
+/// Ends a run whose values do not fit their types.
+struct Unfit;
+
+/// Answers each line of the input with a line of probes, processor time and ending.
+pub fn serve(project: Project, scenarios: &[Scenario]) {
+    let path = |name: &str| env::var(name).unwrap();
+    let input = fs::read_to_string(path("REVIEWRUN_INPUT")).unwrap();
+    let trace_path = path("REVIEWRUN_TRACE");
+    let trace = OpenOptions::new().write(true).open(&trace_path).unwrap();
+    let mut output = File::create(path("REVIEWRUN_OUTPUT")).unwrap();
+    writeln!(output, "ready").unwrap();
+    let clock = Arc::new(Mutex::new(Clock { output, cpu: cpu_time(), wall: Instant::now() }));
+    let watched = clock.clone();
+    thread::spawn(move || watch_clock(&watched));
+
+    let is_in_test = Arc::new(Mutex::new(false));
+    let (noted, test_code) = (is_in_test.clone(), project.test_code);
+    panic::set_hook(Box::new(move |panic| {
+        let holds = |place: &panic::Location| {
+            let path = self::std::path::Path::new(place.file());
+            test_code.iter().any(|code| path.ends_with(code.0) && place.line() >= code.1)
+        };
+        *noted.lock().unwrap() = panic.location().map_or(false, holds);
+    }));
+
+    for line in input.lines() {
+        let (number, state) = parse(line);
+        let state = State { private_types: project.private_types, ..state };
+        let scenario = scenarios.iter().find(|scenario| scenario.0 == number).unwrap().1;
+        trace.set_len(0).unwrap();
+        // A probe is traced once in each thread.
+        let (state, panicked) = thread::spawn(move || play(scenario, state)).join().unwrap();
+        let ending = state.ending(panicked, *is_in_test.lock().unwrap());
+        let hits = fs::read(&trace_path).unwrap();
+        let probes: Vec<_> = (0..hits.len()).filter(|&probe| hits[probe] != 0).map(|probe| probe.to_string()).collect();
+
+        let mut clock = clock.lock().unwrap();
+        let cpu = cpu_time();
+        // The kernel counts in ticks, which are longer than most runs.
+        let used = clock.wall.elapsed().min(cpu - clock.cpu + TICK);
+        let answer = format!("{}\t{}\t{}\n", probes.join(","), used.as_micros(), ending);
+        clock.output.write_all(answer.as_bytes()).unwrap();
+        clock.cpu = cpu;
+        clock.wall = Instant::now();
+    }
+    process::exit(0);
+}
+
+fn play(scenario: fn(&Run), state: State) -> (State, Option<Panic>) {
+    let run = Run::new(state);
+    let panicked = panic::catch_unwind(AssertUnwindSafe(|| scenario(&run))).err();
+    (run.into_inner(), panicked)
+}
+
+struct Clock {
+    output: File,
+    cpu: Duration,
+    wall: Instant,
+}
+
+fn cpu_time() -> Duration {
+    let stat = fs::read_to_string("/proc/self/stat").unwrap_or_default();
+    let fields = stat.rsplit(") ").next().unwrap_or_default().split(' ');
+    TICK * fields.skip(11).take(2).filter_map(|ticks| ticks.parse::<u32>().ok()).sum::<u32>()
+}
+
+fn watch_clock(clock: &Mutex<Clock>) {
+    loop {
+        thread::sleep(Duration::from_millis(100));
+        let mut clock = clock.lock().unwrap();
+        let used = cpu_time() - clock.cpu;
+        let is_waiting = used < HANG_TIME / 10 && clock.wall.elapsed() > WAIT_TIME;
+        if used > HANG_TIME || is_waiting {
+            let ending = if is_waiting { "unfit" } else { "hang" };
+            let _ = write!(clock.output, "\t{}\t\"{}\"\nstopped\n", used.as_micros(), ending);
+            process::exit(1);
+        }
+    }
+}
+
+/// A line is `record` or `run`, the scenario and the row, then after each tab a hook and its value.
+fn parse(line: &str) -> (usize, State) {
+    let mut fields = line.split('\t').map(|field| field.split(' ').map(String::from).collect::<Vec<_>>());
+    let head = fields.next().unwrap();
+    let values = fields.map(|mut words| (words.remove(0).parse().unwrap(), words)).collect();
+    let state = State { is_recording: head[0] == "record", row: head[2].parse().unwrap(), values, ..State::default() };
+    (head[1].parse().unwrap(), state)
+}
+
+fn quoted(text: &str) -> String {
+    let mut json = String::from("\"");
+    for character in text.chars() {
+        match character {
+            '"' | '\\' | '\0'..='\x1f' => json += &format!("\\u{:04x}", character as u32),
+            _ => json.push(character),
+        }
+    }
+    json + "\""
+}
+
+impl State {
+    fn ending(mut self, panicked: Option<Panic>, is_in_test: bool) -> String {
+        if self.is_recording {
+            let (holes, rows) = (self.holes.join(","), self.rows.join(","));
+            return format!("{{\"holes\":[{}],\"rows\":{{{}}},\"rowCount\":{}}}", holes, rows, self.row_count);
+        }
+        match panicked {
+            Some(ref reason) if reason.is::<Unfit>() => return quoted("unfit"),
+            Some(ref reason) if !is_in_test => {
+                let message = reason.downcast_ref::<String>().map(String::as_str);
+                let message = quoted(message.or(reason.downcast_ref::<&str>().cloned()).unwrap_or_default());
+                return format!("{{\"raised\":{{\"kind\":\"panic\",\"message\":{},\"deliberate\":false}}}}", message);
+            }
+            _ => self.end_step(panicked.is_none()),
+        }
+        format!("{{\"returned\":{{\"object\":[\"\",[{}]]}}}}", self.parts.join(","))
+    }
+
+    /// A step fails when the test's own code unwraps an error.
+    fn end_step(&mut self, has_succeeded: bool) {
+        if let Some(name) = self.step.take() {
+            self.add(&format!("{} succeeds", name), &has_succeeded);
+        }
+    }
+
+    fn add<T: Plain>(&mut self, code: &str, value: &T) {
+        if let Some(described) = value.describe() {
+            self.parts.push(format!("[{},{}]", quoted(code), described));
+        }
+    }
+
+    fn add_debug(&mut self, code: &str, value: &dyn Debug) -> bool {
+        if self.is_recording {
+            return true;
+        }
+        let text = format!("{:?}", value);
+        let shows = |name: &&str| {
+            let is_whole = |(start, _): (usize, &str)| {
+                let rest = &text[start + name.len()..];
+                !text[..start].ends_with(char::is_alphanumeric) && (rest.starts_with(" {") || rest.starts_with('('))
+            };
+            text.match_indices(*name).any(is_whole)
+        };
+        let is_public = !self.private_types.iter().any(shows);
+        if is_public {
+            self.add(&format!("format!(\"{{:?}}\", {})", code), &text);
+        }
+        is_public
+    }
+}
+
+pub fn step(run: &Run, name: &'static str) {
+    let mut state = run.borrow_mut();
+    state.end_step(true);
+    state.step = Some(name);
+}
+
+/// This run's row of a table.
+pub fn row<T: IntoIterator>(run: &Run, hook: usize, table: T) -> T::Item {
+    let mut rows: Vec<_> = table.into_iter().take(MOST_ROWS).collect();
+    let mut state = run.borrow_mut();
+    let index = state.row.checked_rem(rows.len()).unwrap_or_else(|| panic::resume_unwind(Box::new(Unfit)));
+    state.row_count = state.row_count.max(rows.len());
+    state.rows.push(format!("\"{}\":\"{}\"", hook, index));
+    rows.swap_remove(index)
+}
+
+/// A type of the project that is looked into through its methods.
+pub trait Getters {
+    fn look(&self, run: &Run, code: &str);
+}
+
+impl<'a, T: Getters> Getters for &'a T {
+    fn look(&self, run: &Run, code: &str) {
+        T::look(self, run, code)
+    }
+}
+
+/// Has `look` look at what a method gives. That may panic on a value that it was not made for.
+pub fn getter(run: &Run, owner: &str, name: &str, look: &dyn Fn(&str)) {
+    let (depth, parts) = (run.borrow().depth, run.borrow().parts.len());
+    if !run.borrow().is_recording && depth < MOST_DEPTH && parts < MOST_PARTS * (MOST_DEPTH - depth) {
+        run.borrow_mut().depth = depth + 1;
+        let _ = panic::catch_unwind(AssertUnwindSafe(|| look(&format!("{}.{}()", owner, name))));
+        run.borrow_mut().depth = depth;
+    }
+}
+
+pub type Words<'a> = self::std::slice::Iter<'a, String>;
+
+/// Data that can be varied.
+pub trait Plain: Sized {
+    /// Its type, as a literal needs it.
+    fn kind() -> String;
+    /// In the reviewer's form.
+    fn describe(&self) -> Option<String>;
+    fn read(words: &mut Words) -> Option<Self>;
+}
+
+fn word<'a>(words: &mut Words<'a>, tags: &[&str]) -> Option<&'a str> {
+    words.next().filter(|tag| tags.contains(&tag.as_str()))?;
+    words.next().map(String::as_str)
+}
+
+macro_rules! plain_by_parsing {
+    ($tags:expr, $form:expr, $($kind:ident)*) => {$(
+        impl Plain for $kind {
+            fn kind() -> String {
+                stringify!($kind).into()
+            }
+            fn describe(&self) -> Option<String> {
+                Some(format!($form, self))
+            }
+            fn read(words: &mut Words) -> Option<Self> {
+                word(words, &$tags)?.parse().ok()
+            }
+        }
+    )*};
+}
+plain_by_parsing!(["bool"], "{{\"bool\":{}}}", bool);
+plain_by_parsing!(["int"], "{{\"int\":{}}}", i8 i16 i32 i64 i128 isize u8 u16 u32 u64 usize);
+plain_by_parsing!(["float", "int"], "{{\"float\":\"{:?}\"}}", f32 f64);
+
+impl Plain for String {
+    fn kind() -> String {
+        "String".into()
+    }
+    fn describe(&self) -> Option<String> {
+        self.as_str().describe()
+    }
+    fn read(words: &mut Words) -> Option<Self> {
+        let hex = word(words, &["text"])?;
+        let byte = |start: usize| u8::from_str_radix(&hex[start..start + 2], 16).ok();
+        String::from_utf8((0..hex.len()).step_by(2).map(byte).collect::<Option<_>>()?).ok()
+    }
+}
+
+// What is borrowed is leaked. A process runs only some hundreds of inputs.
+impl<'a> Plain for &'a str {
+    fn kind() -> String {
+        "&str".into()
+    }
+    fn describe(&self) -> Option<String> {
+        if self.len() > LONGEST_TEXT { None } else { Some(format!("{{\"text\":{}}}", quoted(self))) }
+    }
+    fn read(words: &mut Words) -> Option<Self> {
+        Some(Box::leak(String::read(words)?.into_boxed_str()))
+    }
+}
+
+impl Plain for char {
+    fn kind() -> String {
+        "char".into()
+    }
+    fn describe(&self) -> Option<String> {
+        self.to_string().describe()
+    }
+    fn read(words: &mut Words) -> Option<Self> {
+        String::read(words)?.parse().ok()
+    }
+}
+
+impl<'a, T: Plain> Plain for &'a T {
+    fn kind() -> String {
+        format!("&{}", T::kind())
+    }
+    fn describe(&self) -> Option<String> {
+        T::describe(self)
+    }
+    fn read(words: &mut Words) -> Option<Self> {
+        Some(Box::leak(Box::new(T::read(words)?)))
+    }
+}
+
+impl<'a, T: Plain> Plain for &'a [T] {
+    fn kind() -> String {
+        format!("&slice of {}", T::kind())
+    }
+    fn describe(&self) -> Option<String> {
+        let items = self.iter().map(T::describe).collect::<Option<Vec<_>>>().filter(|items| items.len() < MOST_ROWS)?;
+        Some(format!("{{\"items\":[\"list\",[{}]]}}", items.join(",")))
+    }
+    fn read(words: &mut Words) -> Option<Self> {
+        Some(Box::leak(Vec::read(words)?.into_boxed_slice()))
+    }
+}
+
+impl<T: Plain> Plain for Vec<T> {
+    fn kind() -> String {
+        format!("Vec of {}", T::kind())
+    }
+    fn describe(&self) -> Option<String> {
+        self.as_slice().describe()
+    }
+    fn read(words: &mut Words) -> Option<Self> {
+        let length: usize = word(words, &["list"])?.parse().ok()?;
+        (0..length).map(|_| T::read(words)).collect()
+    }
+}
+
+impl<T: Plain, const N: usize> Plain for [T; N] {
+    fn kind() -> String {
+        format!("array of {}", T::kind())
+    }
+    fn describe(&self) -> Option<String> {
+        <&[T]>::describe(&&self[..])
+    }
+    fn read(words: &mut Words) -> Option<Self> {
+        Self::try_from(Vec::<T>::read(words)?).ok()
+    }
+}
+
+// Each pair of traits below has methods of one name. The compiler takes the first if the type allows it, since that
+// needs no further reference, and otherwise the second.
+
+pub struct Hole<T>(Cell<Option<T>>);
+
+pub fn hole<T>(value: T) -> Hole<T> {
+    Hole(Cell::new(Some(value)))
+}
+
+pub struct Seen<'a, T: ?Sized>(pub &'a T);
+pub struct Drained<'a, T: ?Sized>(pub Cell<Option<&'a mut T>>);
+
+pub fn drained<T: ?Sized>(value: &mut T) -> Drained<'_, T> {
+    Drained(Cell::new(Some(value)))
+}
+
+pub mod traits {
+    use super::*;
+
+    pub trait VaryPlain<T> {
+        fn reviewrun_vary(&self, run: &Run, hook: usize) -> T;
+    }
+    impl<T: Plain> VaryPlain<T> for Hole<T> {
+        fn reviewrun_vary(&self, run: &Run, hook: usize) -> T {
+            let (own, mut state) = (self.0.take().unwrap(), run.borrow_mut());
+            if let (true, Some(value)) = (state.is_recording, own.describe()) {
+                state.holes.push(format!("{{\"hook\":{},\"type\":{},\"value\":{}}}", hook, quoted(&T::kind()), value));
+            }
+            match state.values.get(&hook) {
+                Some(words) => T::read(&mut words.iter()).unwrap_or_else(|| panic::resume_unwind(Box::new(Unfit))),
+                None => own,
+            }
+        }
+    }
+    pub trait VaryOther<T> {
+        fn reviewrun_vary(&self, run: &Run, hook: usize) -> T;
+    }
+    impl<'a, T> VaryOther<T> for &'a Hole<T> {
+        fn reviewrun_vary(&self, _: &Run, _: usize) -> T {
+            self.0.take().unwrap()
+        }
+    }
+
+    /// Gives what a `Result` or an `Option` holds, with the code that gets it. An error is not looked into.
+    pub trait OpenWrapper<'a, T: ?Sized> {
+        fn reviewrun_open(&self, run: &Run, code: &str) -> Option<(&'a T, String)>;
+    }
+    impl<'a, T, E> OpenWrapper<'a, T> for Seen<'a, Result<T, E>> {
+        fn reviewrun_open(&self, run: &Run, code: &str) -> Option<(&'a T, String)> {
+            run.borrow_mut().add(&format!("{}.is_ok()", code), &self.0.is_ok());
+            Some((self.0.as_ref().ok()?, format!("{}.ok().unwrap()", code)))
+        }
+    }
+    impl<'a, T> OpenWrapper<'a, T> for Seen<'a, Option<T>> {
+        fn reviewrun_open(&self, run: &Run, code: &str) -> Option<(&'a T, String)> {
+            run.borrow_mut().add(&format!("{}.is_some()", code), &self.0.is_some());
+            Some((self.0.as_ref()?, format!("{}.unwrap()", code)))
+        }
+    }
+    pub trait OpenOther<'a, T: ?Sized> {
+        fn reviewrun_open(&self, run: &Run, code: &str) -> Option<(&'a T, String)>;
+    }
+    impl<'a, 'b, T: ?Sized> OpenOther<'a, T> for &'b Seen<'a, T> {
+        fn reviewrun_open(&self, _: &Run, code: &str) -> Option<(&'a T, String)> {
+            Some((self.0, code.into()))
+        }
+    }
+
+    pub trait ShowDebug {
+        fn reviewrun_debug(&self, run: &Run, code: &str) -> bool;
+    }
+    impl<'a, T: Debug + ?Sized> ShowDebug for Seen<'a, T> {
+        fn reviewrun_debug(&self, run: &Run, code: &str) -> bool {
+            run.borrow_mut().add_debug(code, &self.0)
+        }
+    }
+    pub trait ShowDisplay {
+        fn reviewrun_display(&self, run: &Run, code: &str);
+    }
+    impl<'a, T: Display + ?Sized> ShowDisplay for Seen<'a, T> {
+        fn reviewrun_display(&self, run: &Run, code: &str) {
+            run.borrow_mut().add(&format!("format!(\"{{}}\", {})", code), &self.0.to_string());
+        }
+    }
+    pub trait ShowGetters {
+        fn reviewrun_getters(&self, run: &Run, code: &str);
+    }
+    impl<'a, T: Getters> ShowGetters for Seen<'a, T> {
+        fn reviewrun_getters(&self, run: &Run, code: &str) {
+            self.0.look(run, code)
+        }
+    }
+    pub trait ShowNothing {
+        fn reviewrun_getters(&self, _: &Run, _: &str) {}
+        fn reviewrun_debug(&self, _: &Run, _: &str) -> bool {
+            false
+        }
+        fn reviewrun_display(&self, _: &Run, _: &str) {}
+    }
+    impl<'a, 'b, T: ?Sized> ShowNothing for &'b Seen<'a, T> {}
+
+    pub trait DrainItems {
+        fn reviewrun_drain(&self, run: &Run, code: &str);
+    }
+    impl<'a, T: Iterator> DrainItems for Drained<'a, T>
+    where
+        T::Item: Debug,
+    {
+        fn reviewrun_drain(&self, run: &Run, code: &str) {
+            let items: Vec<_> = self.0.take().unwrap().take(MOST_ITEMS).collect();
+            run.borrow_mut().add_debug(&format!("{}.take({}).collect::<Vec<_>>()", code, MOST_ITEMS), &items);
+        }
+    }
+    pub trait DrainNothing {
+        fn reviewrun_drain(&self, _: &Run, _: &str) {}
+    }
+    impl<'a, 'b, T: ?Sized> DrainNothing for &'b Drained<'a, T> {}
+}
+
+/// Adds what a caller can see of a borrowed value, each part under the code that gets it from the variable `$name`.
+macro_rules! reviewrun_watch {
+    ($run:expr, $name:expr, $value:expr) => {
+        if let Some((inner, code)) = (&reviewrun::Seen($value)).reviewrun_open($run, $name) {
+            if let Some((inner, code)) = (&reviewrun::Seen(inner)).reviewrun_open($run, &code) {
+                if !(&reviewrun::Seen(inner)).reviewrun_debug($run, &code) {
+                    (&reviewrun::Seen(inner)).reviewrun_display($run, &code);
+                }
+                (&reviewrun::Seen(inner)).reviewrun_getters($run, &code);
+            }
+        }
+    };
+}
