@@ -127,7 +127,8 @@ fn sizes() {
 "#;
 
 fn project(test: &str, keep: &str, files: &[(&str, &str)]) -> Repo {
-    let reviewer = json!({"name": "behavior", "behavior": {"test": test}, "workspace": {"keep": [keep]}});
+    let reviewer =
+        json!({"name": "behavior", "behavior": {"test": test, "budget": "4s"}, "workspace": {"keep": [keep]}});
     let repo = Repo::new();
     for (path, text) in files {
         repo.write(path, text);

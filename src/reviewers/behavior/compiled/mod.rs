@@ -30,8 +30,6 @@ use super::value::{Case, Value};
 use crate::review::change::Side;
 use crate::review::outcome::Cause;
 
-/// See [`super::language::Language::speed`].
-pub const SPEED: usize = 2;
 /// A worker adds this to a step's name, for whether the test's own code got through that step.
 pub const SUCCEEDS: &str = " succeeds";
 /// These bound the time that compiling takes.

@@ -170,7 +170,7 @@ impl<'a> Cutter<'a> {
                 let own = self.code(if is_pointer { kind.operands().next()? } else { kind }, false)?;
                 code = Code::text(if is_pointer { "&" } else { "" }).then(own).then(code);
             }
-            self.bind(name, code, Source::Project);
+            self.bind(name, code, Source::Test);
             self.block(body);
         }
         Some(())

@@ -36,10 +36,6 @@ impl Language for Go {
     fn open(&self, stage: &mut Stage) -> Result<(Box<dyn Session>, Vec<Seed>), Cause> {
         compiled::open(stage, &Go)
     }
-
-    fn speed(&self) -> usize {
-        compiled::SPEED
-    }
 }
 
 impl Toolchain for Go {

@@ -1,11 +1,11 @@
 //go:build go1.18
 
 // Package reviewrunworker runs scenarios inside a test binary, one for each line of its input.
+//
+// It imports only what the testing package does, since any other package would have to be compiled in each review.
 package reviewrunworker
 
 import (
-	"encoding/hex"
-	"encoding/json"
 	"fmt"
 	"os"
 	"reflect"
@@ -29,8 +29,6 @@ const (
 	longestText = 3000
 )
 
-type object = map[string]any
-
 // Run is one run of one scenario.
 type Run struct {
 	module      string
@@ -38,11 +36,12 @@ type Run struct {
 	isRecording bool
 	// The words of each value to use, by its hook.
 	values   map[int][]string
-	holes    []object
-	rows     map[int]string
 	rowCount int
 	watched  []variable
-	parts    [][2]any
+	// The items of these are in JSON.
+	holes []string
+	rows  map[int]string
+	parts []string
 }
 
 type variable struct {
@@ -79,7 +78,7 @@ func Serve(module string, scenarios map[int]func(*Run)) {
 		length, _ := trace.ReadAt(hits, 0)
 		_, _ = trace.WriteAt(make([]byte, length), 0)
 		clock.restart()
-		ending, _ := json.Marshal(run.play(scenarios[scenario]))
+		ending := run.play(scenarios[scenario])
 		length, _ = trace.ReadAt(hits, 0)
 		var probes []string
 		for probe, hit := range hits[:length] {
@@ -132,7 +131,7 @@ func (c *clock) watch(output *os.File) {
 func parse(line string) (int, *Run) {
 	fields := strings.Split(line, "\t")
 	head := strings.Split(fields[0], " ")
-	run := &Run{isRecording: head[0] == "record", row: number(head[2]), holes: []object{}, parts: [][2]any{}}
+	run := &Run{isRecording: head[0] == "record", row: number(head[2])}
 	run.values, run.rows = map[int][]string{}, map[int]string{}
 	for _, field := range fields[1:] {
 		words := strings.Split(field, " ")
@@ -146,25 +145,48 @@ func number(word string) int {
 	return value
 }
 
-func (r *Run) play(scenario func(*Run)) (ending any) {
+func (r *Run) play(scenario func(*Run)) (ending string) {
 	defer func() {
 		reason := recover()
 		_, isAccident := reason.(runtime.Error)
 		switch {
 		case r.isRecording:
-			ending = object{"holes": r.holes, "rows": r.rows, "rowCount": r.rowCount}
+			ending = r.recording()
 		case reason == nil:
 			ending = r.result(false)
 		case reason == refused{}:
 			ending = r.result(true)
 		case reason == unfit{}:
-			ending = "unfit"
+			ending = `"unfit"`
 		default:
-			ending = object{"raised": object{"kind": "panic", "message": fmt.Sprint(reason), "deliberate": !isAccident}}
+			message := quoted(fmt.Sprint(reason))
+			ending = fmt.Sprintf(`{"raised":{"kind":"panic","message":%s,"deliberate":%t}}`, message, !isAccident)
 		}
 	}()
 	scenario(r)
-	return nil
+	return ""
+}
+
+func (r *Run) recording() string {
+	var rows []string
+	for hook, row := range r.rows {
+		rows = append(rows, fmt.Sprintf(`"%d":%s`, hook, row))
+	}
+	holes := strings.Join(r.holes, ",")
+	return fmt.Sprintf(`{"holes":[%s],"rows":{%s},"rowCount":%d}`, holes, strings.Join(rows, ","), r.rowCount)
+}
+
+// quoted gives a text in JSON.
+func quoted(text string) string {
+	var json strings.Builder
+	for _, character := range text {
+		if character < ' ' || character == '"' || character == '\\' {
+			fmt.Fprintf(&json, `\u%04x`, character)
+		} else {
+			json.WriteRune(character)
+		}
+	}
+	return `"` + json.String() + `"`
 }
 
 // Call gives a function that varies the plain ones of its arguments, and then calls f. A hook of 0 is none.
@@ -205,7 +227,7 @@ func Row(r *Run, hook int, length int) int {
 	if length > r.rowCount {
 		r.rowCount = length
 	}
-	r.rows[hook] = strconv.Itoa(r.row % length)
+	r.rows[hook] = quoted(strconv.Itoa(r.row % length))
 	return r.row % length
 }
 
@@ -217,7 +239,7 @@ func Key[M ~map[K]V, K comparable, V any](r *Run, hook int, table M) K {
 	}
 	sort.Slice(keys, func(a, b int) bool { return fmt.Sprint(keys[a]) < fmt.Sprint(keys[b]) })
 	key := keys[Row(r, hook, len(keys))]
-	r.rows[hook] = fmt.Sprintf("%#v", key)
+	r.rows[hook] = quoted(fmt.Sprintf("%#v", key))
 	return key
 }
 
@@ -242,8 +264,8 @@ func (r *Run) vary(hook int, value reflect.Value) reflect.Value {
 		return value
 	}
 	if r.isRecording {
-		if described := describe(inner); described != nil {
-			r.holes = append(r.holes, object{"hook": hook, "type": inner.Type().String(), "value": described})
+		if described := describe(inner); described != "" {
+			r.holes = append(r.holes, fmt.Sprintf(`{"hook":%d,"type":"%s","value":%s}`, hook, inner.Type(), described))
 		}
 	}
 	words, isGiven := r.values[hook]
@@ -281,8 +303,9 @@ func read(words []string, target reflect.Value) []string {
 	case tag == "bool" && kind.Kind() == reflect.Bool:
 		target.SetBool(word == "true")
 	case tag == "text" && isText(kind):
-		text, _ := hex.DecodeString(word)
-		target.Set(reflect.ValueOf(string(text)).Convert(kind))
+		var text string
+		_, _ = fmt.Sscanf(word, "%x", &text)
+		target.Set(reflect.ValueOf(text).Convert(kind))
 	case tag == "list" && kind.Kind() == reflect.Slice && !isText(kind):
 		target.Set(reflect.MakeSlice(kind, number(word), number(word)))
 		for index := 0; index < target.Len(); index++ {
@@ -309,40 +332,40 @@ func read(words []string, target reflect.Value) []string {
 	return rest
 }
 
-// describe gives a basic value, or a slice of such, in the reviewer's form. It gives nil for what that cannot hold.
-func describe(value reflect.Value) object {
+// describe gives a basic value, or a slice of such, in the reviewer's form. It is empty for what that cannot hold.
+func describe(value reflect.Value) string {
 	switch {
 	case value.Kind() == reflect.Bool:
-		return object{"bool": value.Bool()}
+		return fmt.Sprintf(`{"bool":%t}`, value.Bool())
 	case value.CanInt():
-		return object{"int": value.Int()}
+		return fmt.Sprintf(`{"int":%d}`, value.Int())
 	case value.CanUint():
-		return object{"int": value.Uint()}
+		return fmt.Sprintf(`{"int":%d}`, value.Uint())
 	case value.CanFloat():
-		return object{"float": strconv.FormatFloat(value.Float(), 'g', -1, value.Type().Bits())}
+		return `{"float":"` + strconv.FormatFloat(value.Float(), 'g', -1, value.Type().Bits()) + `"}`
 	case isText(value.Type()):
 		text := value.String()
 		if value.Kind() == reflect.Slice {
 			text = string(value.Bytes())
 		}
 		if len(text) > longestText || !utf8.ValidString(text) {
-			return nil
+			return ""
 		}
-		return object{"text": text}
+		return `{"text":` + quoted(text) + `}`
 	}
-	items := []object{}
+	var items []string
 	for index := 0; index < value.Len(); index++ {
 		item := describe(value.Index(index))
-		if item == nil || index > mostParts {
-			return nil
+		if item == "" || index > mostParts {
+			return ""
 		}
 		items = append(items, item)
 	}
-	return object{"items": []any{"list", items}}
+	return `{"items":["list",[` + strings.Join(items, ",") + `]]}`
 }
 
 // Errors come first, since they explain the other differences.
-func (r *Run) result(isRefused bool) object {
+func (r *Run) result(isRefused bool) string {
 	for _, each := range r.watched {
 		if each.value.Type() == errorType {
 			r.observe(each.name, each.value, 0)
@@ -353,12 +376,12 @@ func (r *Run) result(isRefused bool) object {
 			r.observe(each.name, each.value, 0)
 		}
 	}
-	return object{"returned": object{"object": []any{"", r.parts}}}
+	return `{"returned":{"object":["",[` + strings.Join(r.parts, ",") + `]]}}`
 }
 
 func (r *Run) add(code string, value any) {
-	if described := describe(reflect.ValueOf(value)); described != nil {
-		r.parts = append(r.parts, [2]any{code, described})
+	if described := describe(reflect.ValueOf(value)); described != "" {
+		r.parts = append(r.parts, "["+quoted(code)+","+described+"]")
 	}
 }
 
@@ -406,9 +429,8 @@ func (r *Run) observe(code string, value reflect.Value, depth int) {
 }
 
 func (r *Run) observeItems(code string, value reflect.Value, depth int) {
-	item := value.Type().Elem()
-	switch {
-	case item.Kind() == reflect.String || item.Kind() == reflect.Uint8:
+	switch value.Type().Elem().Kind() {
+	case reflect.String, reflect.Uint8:
 		r.add(`fmt.Sprintf("%q", `+code+")", fmt.Sprintf("%q", value.Interface()))
 	default:
 		r.add("len("+code+")", value.Len())

@@ -37,10 +37,6 @@ impl Language for Rust {
     fn open(&self, stage: &mut Stage) -> Result<(Box<dyn Session>, Vec<Seed>), Cause> {
         compiled::open(stage, &Rust)
     }
-
-    fn speed(&self) -> usize {
-        compiled::SPEED
-    }
 }
 
 impl Toolchain for Rust {

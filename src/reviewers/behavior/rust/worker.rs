@@ -299,7 +299,11 @@ impl<'a> Plain for &'a str {
         "&str".into()
     }
     fn describe(&self) -> Option<String> {
-        if self.len() > LONGEST_TEXT { None } else { Some(format!("{{\"text\":{}}}", quoted(self))) }
+        if self.len() > LONGEST_TEXT {
+            None
+        } else {
+            Some(format!("{{\"text\":{}}}", quoted(self)))
+        }
     }
     fn read(words: &mut Words) -> Option<Self> {
         Some(Box::leak(String::read(words)?.into_boxed_str()))
