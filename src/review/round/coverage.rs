@@ -13,7 +13,7 @@ use crate::review::text::some_of;
 /// The languages that `rules` parses, whole or in script blocks.
 const PARSED_BY_RULES: &str = "javascript typescript python go rust java vue svelte html";
 /// The extensions of the files that `behavior` can load.
-const LOADED_BY_BEHAVIOR: &str = "py js mjs cjs jsx ts tsx mts cts";
+const LOADED_BY_BEHAVIOR: &str = "py js mjs cjs jsx ts tsx mts cts go rs";
 
 impl Round<'_> {
     /// If no required reviewer covers any file: those that `ignorePaths` does not name.

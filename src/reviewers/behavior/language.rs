@@ -40,6 +40,11 @@ pub trait Session {
         Ok(())
     }
 
+    /// Makes the project's tests fit to run beside ours on that side, whose files are in place.
+    fn mend_tests(&self, _stage: &mut Stage, _side: Side) -> Result<(), Cause> {
+        Ok(())
+    }
+
     /// The case as code on one line.
     fn trigger(&self, case: &Case) -> String;
 

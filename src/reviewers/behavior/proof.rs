@@ -81,7 +81,8 @@ fn candidates_for<'a>(session: &dyn Session, found: &'a Found, input: usize, num
 }
 
 fn try_on(stage: &mut Stage, session: &dyn Session, side: Side, candidates: &mut [Candidate]) -> Result<(), Cause> {
-    stage.restore(side)?;
+    let restore = |stage: &mut Stage| stage.restore(side).and_then(|()| session.mend_tests(stage, side));
+    restore(stage)?;
     let mut tests = Vec::new();
     for candidate in candidates.iter_mut() {
         let test = session.test(stage, side, &candidate.claim)?;
@@ -92,7 +93,7 @@ fn try_on(stage: &mut Stage, session: &dyn Session, side: Side, candidates: &mut
     // Without names, or after a test that ended the process, each must run alone.
     for (index, result) in results.iter_mut().enumerate().filter(|(_, result)| result.is_none()) {
         if candidates[index].is_borne_out {
-            stage.restore(side)?;
+            restore(stage)?;
             *result = run(stage, &[(&tests[index], &candidates[index])])?[0];
         }
     }

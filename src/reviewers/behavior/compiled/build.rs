@@ -93,6 +93,8 @@ pub struct Built {
     pub binary_of: Vec<usize>,
     /// What the compiler said about each binary that could not be built. Its hosts have no scenarios left.
     pub failures: Vec<String>,
+    /// The errors that the head's tests have on the base, in the order of the attempts.
+    pub base_errors: Vec<Vec<LoadFailure>>,
 }
 
 /// From the workspace's root.
@@ -102,10 +104,17 @@ pub fn binary_path(side: Side, binary: usize) -> String {
 
 pub fn both_sides(stage: &mut Stage, toolchain: &dyn Toolchain, hosts: &mut [Host]) -> Result<Built, Cause> {
     let binaries = binaries(hosts);
-    let mut builder =
-        Builder { toolchain, hosts, left_out: BTreeMap::new(), failures: Vec::new(), has_given_up: false };
+    let mut builder = Builder {
+        toolchain,
+        hosts,
+        left_out: BTreeMap::new(),
+        failures: Vec::new(),
+        errors: Vec::new(),
+        has_given_up: false,
+    };
     // The base comes first, since it lacks what the change adds.
     builder.side(stage, Side::Base, &binaries)?;
+    let base_errors = std::mem::take(&mut builder.errors);
     builder.has_given_up = false;
     builder.side(stage, Side::Head, &binaries)?;
     // The head's own tests compile, so this is rare.
@@ -114,7 +123,7 @@ pub fn both_sides(stage: &mut Stage, toolchain: &dyn Toolchain, hosts: &mut [Hos
         builder.side(stage, Side::Head, &binaries)?;
     }
     let own = |host: usize| binaries.iter().position(|binary| binary.hosts.contains(&host)).unwrap_or_default();
-    Ok(Built { binary_of: (0..builder.hosts.len()).map(own).collect(), failures: builder.failures })
+    Ok(Built { binary_of: (0..builder.hosts.len()).map(own).collect(), failures: builder.failures, base_errors })
 }
 
 /// By their paths, each with its host's number.
@@ -126,6 +135,8 @@ struct Builder<'a> {
     /// The optional parts that did not compile, by their host.
     left_out: BTreeMap<usize, BTreeSet<String>>,
     failures: Vec<String>,
+    /// Those outside the workers, for each attempt.
+    errors: Vec<Vec<LoadFailure>>,
     /// Whether a scenario has changed.
     has_given_up: bool,
 }
@@ -155,7 +166,9 @@ impl Builder<'_> {
             let (own, others): (Vec<_>, Vec<_>) =
                 errors.into_iter().partition(|error| workers.contains_key(&error.file));
             let has_shrunk = self.give_up(&workers, &own, attempt >= IMPATIENT_ATTEMPT);
-            if !prune_tests(stage, &others)? && !has_shrunk {
+            let has_pruned = prune_tests(stage, &others)?;
+            self.errors.push(others);
+            if !has_pruned && !has_shrunk {
                 break;
             }
         }
@@ -229,7 +242,7 @@ fn errors(stage: &mut Stage, folder: &str, output: &str) -> Result<Vec<LoadFailu
 }
 
 /// Takes out the head's tests and helpers that do not compile on this side, and says whether there were any.
-fn prune_tests(stage: &mut Stage, errors: &[LoadFailure]) -> Result<bool, Cause> {
+pub fn prune_tests(stage: &mut Stage, errors: &[LoadFailure]) -> Result<bool, Cause> {
     let mut has_pruned = false;
     for file in errors.iter().map(|error| &error.file).collect::<BTreeSet<_>>() {
         let before = stage.read(file)?.unwrap_or_default();

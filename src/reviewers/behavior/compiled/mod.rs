@@ -14,6 +14,7 @@ mod worker;
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
+use self::build::Built;
 pub use self::build::WorkerSource;
 pub use self::code::{Code, Hook, HookKind, Source, Variable};
 pub use self::files::{
@@ -28,6 +29,7 @@ use super::language::{Answer, Claim, Ending, Expected, NOT_LOADED, Origin, Part,
 use super::stage::Stage;
 use super::value::{Case, Value};
 use crate::review::change::Side;
+use crate::review::languages;
 use crate::review::outcome::Cause;
 
 /// A worker adds this to a step's name, for whether the test's own code got through that step.
@@ -105,7 +107,7 @@ pub fn open(stage: &mut Stage, toolchain: &'static dyn Toolchain) -> Result<(Box
         return Err(Cause::new(NOT_LOADED, format!("the tests do not compile on both sides: {output}")));
     }
     stage.put(Side::Head)?;
-    let mut session = Compiled { toolchain, hosts, binary_of: built.binary_of, shapes: Vec::new() };
+    let mut session = Compiled { toolchain, hosts, built, shapes: Vec::new() };
     let mut shapes = Vec::new();
     let mut seeds = Vec::new();
     for number in 0..session.hosts.len() {
@@ -165,13 +167,13 @@ fn within_limits(mut hosts: Vec<Host>, changed: &[String]) -> Vec<Host> {
 struct Compiled {
     toolchain: &'static dyn Toolchain,
     hosts: Vec<Host>,
-    binary_of: Vec<usize>,
+    built: Built,
     shapes: Vec<Shape>,
 }
 
 impl Compiled {
     fn worker(&self, number: usize) -> Worker<'_> {
-        Worker { host: &self.hosts[number], number, binary: self.binary_of[number] }
+        Worker { host: &self.hosts[number], number, binary: self.built.binary_of[number] }
     }
 
     fn shape(&self, case: &Case) -> &Shape {
@@ -211,6 +213,16 @@ impl Compiled {
 impl Session for Compiled {
     fn run(&mut self, stage: &mut Stage, side: Side, cases: &[&Case]) -> Result<Vec<Answer>, Cause> {
         self.answer(stage, side, cases)
+    }
+
+    fn mend_tests(&self, stage: &mut Stage, side: Side) -> Result<(), Cause> {
+        for errors in self.built.base_errors.iter().filter(|_| side == Side::Base) {
+            // Inside a source file, the base now has its own tests again.
+            let in_test_files: Vec<_> =
+                errors.iter().filter(|error| languages::is_test(&error.file)).cloned().collect();
+            build::prune_tests(stage, &in_test_files)?;
+        }
+        Ok(())
     }
 
     fn trigger(&self, case: &Case) -> String {

@@ -71,7 +71,7 @@ func Serve(module string, scenarios map[int]func(*Run)) {
 	clock.restart()
 	go clock.watch(output)
 	hits := make([]byte, 1<<20)
-	for _, line := range strings.Split(strings.TrimSpace(string(input)), "\n") {
+	for _, line := range strings.Split(string(input), "\n") {
 		scenario, run := parse(line)
 		run.module = module
 		// The probes have this file mapped, so it must keep its size.

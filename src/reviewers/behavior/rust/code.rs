@@ -189,7 +189,7 @@ pub fn test(module: &TestModule, pinned: &Pinned, claim: &Claim) -> Test {
         None if body.contains("let mut ") || body.contains("extern crate") => format!("#[allow(unused)]\n{function}"),
         None => function,
     };
-    Test { path: module.path.clone(), preamble: Vec::new(), code, command: None }
+    Test { path: module.path.clone(), preamble: Vec::new(), code, command: Some(module.command(&claim.name)) }
 }
 
 fn statements(pinned: &Pinned, steps: &[&Step]) -> Vec<String> {

@@ -104,6 +104,8 @@ struct Package {
     shared: Vec<Parsed>,
     /// What the project's test command says about features.
     options: String,
+    /// The option that names it where the project's commands run. Empty if they run in its folder.
+    manifest: String,
 }
 
 impl Package {
@@ -123,7 +125,13 @@ impl Package {
             let text = compiled::read_plain(stage, path)?.unwrap_or_default();
             shared.extend(Parsed::new(path, macros::expand(&text), SupportLang::Rust));
         }
+        let manifest = join(folder, "Cargo.toml");
+        let manifest = match manifest.strip_prefix(stage.workspace.dir()).unwrap_or(&manifest) {
+            "Cargo.toml" => String::new(),
+            path => format!("--manifest-path {}", compiled::quoted(path)),
+        };
         Ok(Self {
+            manifest,
             folder: folder.to_owned(),
             api,
             is_no_std: library.as_ref().is_some_and(|text| text.contains("#![no_std]")),
@@ -246,6 +254,13 @@ impl TestModule {
         };
         let is_at_root = identifiers(root).any(|word| word == name) || root.contains(&format!("{module}*"));
         format!("{library}::{}{name}", if is_at_root { "" } else { module })
+    }
+
+    /// Runs one test. The project's own command would build every test binary and run the doc tests.
+    fn command(&self, test: &str) -> String {
+        let Package { manifest, options, .. } = &*self.package;
+        let words = ["cargo test --offline", manifest, &self.target(), options, test];
+        words.into_iter().filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ")
     }
 
     /// The options that make cargo build its test binary.
