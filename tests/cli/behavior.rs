@@ -187,3 +187,17 @@ fn a_syntax_error_is_not_taken_for_a_change_of_nothing() {
     let report = review(&project(testing("true"), &files), "", 1);
     assert!(report["findings"][0]["consequence"].to_string().contains("the head raises SyntaxError"), "{report:#}");
 }
+
+#[test]
+fn a_surviving_mutant_comes_with_the_test_that_it_lacks() {
+    let repo = Repo::new();
+    let policy = json!({"reviewers": [{"name": "tests", "tests": {"run": "pytest -q", "budget": "2m"}}]});
+    let test = "from prices import is_large\n\ndef test_large():\n    assert is_large(500) and not is_large(3)\n";
+    repo.write(".reviewrun.yaml", policy.to_string()).write("test_prices.py", "def test_nothing():\n    assert 1\n");
+    repo.branch_off("work").write("prices.py", "def is_large(total):\n    return total >= 100\n");
+    repo.write("test_large.py", test).commit();
+    let report = review(&repo, "", 0);
+    assert_eq!(fields(&report["findings"], &["rule", "trigger"]), ["untested-change prices.is_large(100)"]);
+    let test = report["findings"][0]["tests"]["keep"]["content"].to_string();
+    assert!(test.contains("assert prices.is_large(100) is True"), "{test}");
+}

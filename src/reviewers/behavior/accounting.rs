@@ -4,7 +4,6 @@ use super::sides::BOTH;
 use super::stage::Stage;
 use crate::review::change::Side;
 use crate::review::outcome::Cause;
-use crate::review::text::decode;
 use crate::reviewers::tests::runner::{Request, Selection};
 use crate::reviewers::tests::witnesses::EditedTests;
 
@@ -14,8 +13,8 @@ pub fn accounted_for(stage: &mut Stage, edited: &EditedTests) -> Result<Vec<bool
     let none = vec![false; hunks.len()];
     let Some(script) = stage.suite.as_ref().map(|suite| suite.script) else { return Ok(none) };
     let failing = edited.failing_on_the_base(script, &mut |tests, selection| {
+        stage.tests_for_the_base.clone_from(tests);
         stage.restore(Side::Base)?;
-        tests.files.iter().try_for_each(|file| stage.write(&file.path, &decode(&file.bytes)))?;
         let time_limit = Some(stage.workspace.time_left() / 3);
         stage.run_suite(&Request { selection, time_limit, ..Request::default() })
     })?;

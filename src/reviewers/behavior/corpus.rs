@@ -67,6 +67,16 @@ impl Corpus {
         self.inputs.is_empty()
     }
 
+    /// It grows as long as the search makes progress.
+    pub fn size(&self) -> usize {
+        self.inputs.len()
+    }
+
+    /// Whether each statement and branch of the hunk has been run.
+    pub fn is_covered(&self, hunk: usize) -> bool {
+        self.hunks[hunk].own.iter().all(|&mark| self.marks[mark].is_hit)
+    }
+
     pub fn is_hit(&self, side: Side, probe: u32) -> bool {
         self.marks.get(mark(side, probe)).is_some_and(|mark| mark.is_hit)
     }

@@ -98,10 +98,9 @@ fn consequence(session: &dyn Session, difference: &Difference, base: &Ending, he
         Ending::Died | Ending::Unfit => "ends the process".to_owned(),
     };
     match difference {
-        Difference::Result(Mismatch { way, base, head })
-            if !["result", "{}"].contains(&&**way) && *head != Value::Unknown =>
-        {
-            format!("`{way}` is {} on the base and {} on the head.", shown(base), shown(head))
+        Difference::Result(Mismatch { way, base, head }) if !["result", "{}"].contains(&way.as_str()) => {
+            let at_head = if *head == Value::Unknown { "not".to_owned() } else { shown(head) };
+            format!("`{way}` is {} on the base and {at_head} on the head.", shown(base))
         }
         _ => format!("The base {}; the head {}.", told(base), told(head)),
     }

@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use fastrand::Rng;
 
+use super::Probe;
 use super::compare::Difference;
 use super::corpus::{Corpus, Input};
 use super::language::{Origin, Seed};
@@ -15,6 +16,7 @@ use super::shrink;
 use super::trials::{Runner, Trial};
 use super::value::Case;
 use crate::review::outcome::Cause;
+use crate::review::policy::Block;
 
 /// How many inputs of ordinary size a second of `budget` stands for.
 pub const INPUTS_A_SECOND: usize = 600;
@@ -48,6 +50,8 @@ pub struct Found {
 struct Progress {
     /// A test accounts for it.
     is_accounted_for: bool,
+    /// Whether that is reason enough not to search it.
+    is_excused: bool,
     /// A difference in its definition was found.
     is_shown: bool,
     /// How many inputs have run it.
@@ -58,7 +62,7 @@ struct Progress {
 
 impl Progress {
     fn is_settled(&self) -> bool {
-        self.is_accounted_for || self.is_shown
+        self.is_excused || self.is_shown
     }
 }
 
@@ -80,8 +84,12 @@ pub struct Search<'a, 'b> {
 }
 
 impl<'a, 'b> Search<'a, 'b> {
-    pub fn new(runner: Runner<'a, 'b>, accounted: &[bool], seed: u32) -> Self {
-        let progress = |&is_accounted_for| Progress { is_accounted_for, ..Progress::default() };
+    pub fn new(runner: Runner<'a, 'b>, accounted: &[bool], probe: &Probe) -> Self {
+        let progress = |&is_accounted_for| Progress {
+            is_accounted_for,
+            is_excused: is_accounted_for && probe.block == Block::Untested,
+            ..Progress::default()
+        };
         Self {
             corpus: Corpus::new(runner.stage),
             runner,
@@ -89,7 +97,7 @@ impl<'a, 'b> Search<'a, 'b> {
             compared: 0,
             unsteady: BTreeSet::new(),
             is_cut_short: false,
-            random: Rng::with_seed(seed.into()),
+            random: Rng::with_seed(probe.seed.into()),
             hunks: accounted.iter().map(progress).collect(),
             seen: HashSet::new(),
             false_alarms: BTreeMap::new(),
@@ -114,8 +122,9 @@ impl<'a, 'b> Search<'a, 'b> {
 
         let mut done = 0;
         let mut end = work;
+        let mut last_progress = 0;
         while done < end && self.found.len() < MOST_DIFFERENCES {
-            let batch = self.next_batch(&library, 3 * done < work);
+            let batch = self.next_batch(&library, 3 * done < work, done > last_progress + work / 4);
             if batch.is_empty() {
                 break;
             }
@@ -124,20 +133,25 @@ impl<'a, 'b> Search<'a, 'b> {
                 break;
             }
             done += batch.iter().map(|input| 1 + input.case.size() / ORDINARY_SIZE).sum::<usize>();
+            let known = self.corpus.size();
             self.try_batch(&batch, false)?;
+            if self.corpus.size() > known {
+                last_progress = done;
+            }
             // The change is held either way, and its next review searches on.
             if self.found.iter().any(|found| !found.is_accounted_for) {
-                end = end.min(done + work / 6);
+                end = end.min(done + work / 12);
             }
         }
         Ok(())
     }
 
     /// Empty if nothing is left to look for. Hunks that no input comes near get only the search's early part.
-    fn next_batch(&mut self, library: &Library, is_early: bool) -> Vec<Input> {
+    fn next_batch(&mut self, library: &Library, is_early: bool, is_stale: bool) -> Vec<Input> {
         let hunks = self.runner.stage.hunks;
         let is_worthwhile = |&index: &usize| match &self.hunks[index] {
             progress if progress.is_settled() => false,
+            _ if is_stale && self.corpus.is_covered(index) => false,
             Progress { hits: 0, .. } => !hunks[index].is_one_sided && (is_early || self.corpus.is_near(index)),
             Progress { open_hits: 0, hits, .. } => *hits < PATIENCE,
             _ => is_early || !self.corpus.is_anywhere(index),
@@ -210,7 +224,9 @@ impl<'a, 'b> Search<'a, 'b> {
         }
         causes.retain(|&hunk| self.hunks[hunk].is_accounted_for == is_accounted_for);
         // The hunk that the fewest inputs run says the most.
-        let likeliest = causes.into_iter().min_by_key(|&hunk| (hunks[hunk].is_one_sided, self.hunks[hunk].hits));
+        let likeliest = causes
+            .into_iter()
+            .min_by_key(|&hunk| (hunks[hunk].is_one_sided, self.hunks[hunk].hits, !hunks[hunk].is_in_function));
         let Some(hunk) = likeliest else { return Ok(()) };
 
         let Some(trial) = self.confirm(&input.case, &trial, !is_accounted_for)? else {

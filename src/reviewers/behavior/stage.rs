@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use super::hunks::{Hunk, Line, SourceFile};
 use super::sides::{BOTH, BySide};
+use crate::review::base::Overlay;
 use crate::review::change::Side;
 use crate::review::outcome::Cause;
 use crate::review::scope::Patterns;
@@ -29,6 +30,8 @@ pub struct Stage<'a> {
     pub hunks: &'a [Hunk],
     /// Shell commands that come before the suite's script.
     pub prelude: String,
+    /// The head's edited files of tests, less what does not load on the base.
+    pub tests_for_the_base: Overlay,
     setup: Option<&'a str>,
     /// Whether the tests load what `setup` builds from the source.
     is_built: bool,
@@ -68,6 +71,7 @@ impl<'a> Stage<'a> {
             files,
             hunks,
             prelude: String::new(),
+            tests_for_the_base: Overlay::default(),
             setup,
             is_built: false,
             probes: BySide::default(),
@@ -114,11 +118,13 @@ impl<'a> Stage<'a> {
         Ok(())
     }
 
-    /// Ends every process, undoes every [`Self::write`], and puts that side's files in place as they were written.
+    /// Ends every process, undoes every [`Self::write`], and puts that side's files in place with no probes.
     pub fn restore(&mut self, side: Side) -> Result<(), Cause> {
         self.workspace.kill_others()?;
         self.undo_writes()?;
-        lay(self.workspace, &self.plain[side])
+        lay(self.workspace, &self.plain[side])?;
+        let tests = if side == Side::Base { self.tests_for_the_base.files.clone() } else { Vec::new() };
+        tests.iter().try_for_each(|file| self.write(&file.path, &decode(&file.bytes)))
     }
 
     /// Leaves the head's files, and nothing of the probes.

@@ -49,7 +49,7 @@ impl<'a> Survey<'a> {
         let (mut session, seeds) = language.open(stage)?;
         let accounted = accounted_for(stage, edited)?;
         let runner = Runner { stage, session: &mut *session, spent: Default::default(), stops: 0 };
-        let mut search = Search::new(runner, &accounted, self.probe.seed);
+        let mut search = Search::new(runner, &accounted, self.probe);
         let work = self.probe.budget.as_millis() as usize * INPUTS_A_SECOND / 1000 * language.speed();
         search.run(seeds, work, self.probe.budget * 3 / 2)?;
 

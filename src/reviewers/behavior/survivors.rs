@@ -14,25 +14,24 @@ use crate::reviewers::tests::mutation::Mutant;
 use crate::reviewers::tests::witnesses::EditedTests;
 use crate::workspace::{SOURCE, Side, Workspace};
 
-/// Each takes four runs of the tests' script.
-const MOST_SEARCHES: usize = 2;
 const BUDGET: Duration = Duration::from_secs(3);
 
-/// Gives the first `untested-change` findings a test that passes on the head and fails on their mutant.
+/// Gives the first `untested-change` finding a test that passes on the head and fails on its mutant.
+/// A search takes several runs of the tests' script, so the next survivor waits for the next review.
 ///
-/// The workspace must hold the head's files as they were written. No search starts after `deadline`.
+/// The workspace must hold the head's files as they were written. It does not start after `deadline`.
 pub fn add_missing_tests(
     workspace: &mut Workspace,
     (test, setup): (&str, Option<&str>),
     findings: &mut [Finding],
     deadline: Instant,
 ) -> Result<(), Cause> {
-    let survivors = findings.iter_mut().filter_map(|finding| Some((Mutant::of_finding(finding)?, finding)));
-    for (mutant, finding) in survivors.take(MOST_SEARCHES) {
-        if Instant::now() >= deadline || !workspace.is_confined() {
-            break;
-        }
-        let Some(difference) = search(workspace, (test, setup), &mutant)? else { continue };
+    let survivor = findings.iter_mut().find_map(|finding| Some((Mutant::of_finding(finding)?, finding)));
+    let Some((mutant, finding)) = survivor else { return Ok(()) };
+    if Instant::now() < deadline
+        && workspace.is_confined()
+        && let Some(difference) = search(workspace, (test, setup), &mutant)?
+    {
         finding.trigger = difference.trigger;
         finding.tests = difference.tests.map(|tests| Box::new(BehaviorTests { accept: None, ..*tests }));
         finding.suggestion = Some("Add the test that `reviewrun proof ID` prints. It fails with this edit.".to_owned());

@@ -75,7 +75,7 @@ fn each_runner_gets_a_test_in_its_own_style_for_an_option_that_no_test_sets() {
 
 #[test]
 fn typescript_with_jsx_is_loaded_by_the_project_s_own_runner() {
-    let code = "/** @jsx h */\nconst h = (tag: string, _: unknown, text: string) => `<${tag}>${text}`;\n\
+    let code = "/** @jsxRuntime classic @jsx h */\nconst h = (tag: string, _: unknown, text: string) => `<${tag}>${text}`;\n\
                 export function label(text: string): string {\n  \
                 return /^\\d+px$/.test(text) ? <code>{text}</code> : <b>{text}</b>;\n}\n";
     let test = "import { label } from './label';\n\nit.each([['a', '<b>a']])('%s', (text: string, html: string) => {\n  \
@@ -93,4 +93,14 @@ fn a_loop_that_no_longer_ends_is_a_hang() {
     let test = "require('node:assert').equal(require('./a').digits(12), 2);\nconst a = require('./a');\na.digits(1);\n";
     let files: [File; 2] = [("a.js", code, &[("n > 0", "n !== 0")]), ("test.js", test, &[])];
     assert_eq!(found(&review(&project(testing("node test.js"), &files), "", 1)), ["new-hang a.digits"]);
+}
+
+#[test]
+fn calls_are_recorded_in_a_helper_that_is_handed_the_function() {
+    let helper = "const assert = require('assert');\nexports.check = (work, given, wanted) => assert.equal(work(given), wanted);\n";
+    let test = "const { check } = require('./helper');\nconst { size } = require('../a');\ncheck(size, 'ab', 2);\n";
+    let code = "exports.size = (text) => text.trim().length;\n";
+    let files: [File; 3] =
+        [("a.js", code, &[(".trim()", "")]), ("test/helper.js", helper, &[]), ("test/a.js", test, &[])];
+    assert_eq!(found(&review(&project(testing("node test/a.js"), &files), "", 1)), ["untested-behavior size"]);
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::Mutator;
 use super::library::{function_of, is_portable, maker_of};
-use crate::reviewers::behavior::value::{Arguments, Call, Case, Table, Value};
+use crate::reviewers::behavior::value::{Arguments, Call, Case, Collection, Table, Value};
 
 const MOST_CALLS: usize = 12;
 
@@ -28,6 +28,7 @@ impl<'a> Mutator<'a> {
             (Some(Value::Pairs(_, own)), Some(Value::Pairs(_, other))) if self.random.bool() => {
                 self.random.choice(other).into_iter().for_each(|(key, value)| set(own, key.clone(), value.clone()));
             }
+            (Some(own @ Value::Items(..)), Some(other)) if self.random.bool() => self.cross_item(own, other),
             (Some(own), Some(other)) if is_portable(own) => own.clone_from(other),
             (Some(_), Some(_)) => return false,
             (None, Some(_)) => positional.extend_from_slice(&donor.positional[positional.len()..]),
@@ -38,6 +39,19 @@ impl<'a> Mutator<'a> {
             },
         }
         true
+    }
+
+    /// Takes one item, from the same depth of lists in lists.
+    fn cross_item(&mut self, own: &mut Value, other: &Value) {
+        match (&mut *own, other) {
+            (Value::Items(kind, items), Value::Items(_, others)) if *kind == Collection::List => {
+                if let Some((item, other)) = self.random.choice(items).zip(self.random.choice(others)) {
+                    self.cross_item(item, other);
+                }
+            }
+            (Value::Items(..), _) | (_, Value::Items(..)) => {}
+            _ => own.clone_from(other),
+        }
     }
 
     /// Sets an option that the code reads, where some test has passed options.

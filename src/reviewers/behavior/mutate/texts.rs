@@ -81,6 +81,7 @@ impl<'a> Mutator<'a> {
             (9, Some(text)) => format!("{text}{}", self.piece()),
             (10, _) if self.random.bool() => EDGE_WORDS[self.random.usize(..EDGE_WORDS.len())].to_owned(),
             (10, _) => self.random.alphanumeric().to_string(),
+            (19, _) => self.random.char(' '..='~').to_string(),
             (11..=13, _) => {
                 let other = self.other_text();
                 other[self.stretch(other, 4)].to_owned()

@@ -33,6 +33,8 @@ const calls = openSync(path.join(__dirname, "calls"), "a");
 const probes = /** @type {any} */ (process).reviewrunProbes;
 /** @type {WeakMap<object, Step>} */
 const made = new WeakMap();
+/** @type {WeakMap<object, Name>} What any file of tests has imported, since it may hand that to a helper. */
+const imported = new WeakMap();
 /** @type {[object, Step][]} */
 const recent = [];
 const state = { count: 0, test: "", countInTest: 0, isInCall: false };
@@ -41,6 +43,8 @@ const state = { count: 0, test: "", countInTest: 0, isInCall: false };
 const isObject = (value) => (typeof value === "object" && value !== null) || typeof value === "function";
 /** @param {any} value */
 const isData = (value) => typeof value === "object" && (Array.isArray(value) || isPlainObject(value));
+/** @param {any} callee */
+const isOfTests = (callee) => Function.prototype.toString.call(callee).includes("__reviewrunOn");
 /** @param {string} key */
 const access = (key) => (/^[a-z_$][\w$]*$/i.test(key) ? `.${key}` : `[${/^\d+$/.test(key) ? key : JSON.stringify(key)}]`);
 
@@ -120,7 +124,7 @@ class Recorder {
   nameOf(value) {
     // A `require` further down has not yet run.
     if (this.unread.length > 0) this.unread = this.unread.filter(([need, read]) => !this.learn(need, read));
-    return this.names.get(value);
+    return this.names.get(value) ?? imported.get(value);
   }
 
   /** @param {Json} need @param {() => any} read */
@@ -138,6 +142,7 @@ class Recorder {
     for (const [way, value] of [...members, ...inner]) {
       if (!this.names.has(value)) this.names.set(value, { code: need.import.name + way, need });
     }
+    for (const [value, name] of this.names) if (name.need) imported.set(value, name);
     return true;
   }
 
@@ -208,12 +213,18 @@ class Recorder {
   on(value) {
     if (state.isInCall || !isObject(value) || !(this.nameOf(value) ?? originOf(value))) return value;
     if (Array.isArray(value)) return value;
+    // The calls that a helper of the tests makes are recorded in its own file.
+    const isHelper = (/** @type {any} */ callee) => !made.has(value) && isOfTests(callee);
     return new Proxy(function () {}, {
-      apply: (_, self, given) => this.record(value, "", "{}(…)", given, () => Reflect.apply(/** @type {any} */ (value), self, given)),
+      apply: (_, self, given) => {
+        const call = () => Reflect.apply(/** @type {any} */ (value), self, given);
+        return isHelper(value) ? call() : this.record(value, "", "{}(…)", given, call);
+      },
       construct: (_, given) => this.record(value, "", "new {}(…)", given, () => Reflect.construct(/** @type {any} */ (value), given)),
       get: (_, key) => {
         const method = Reflect.get(value, key);
         if (typeof method !== "function" || typeof key !== "string") return method;
+        if (isHelper(method)) return method.bind(value);
         const member = access(key);
         return (/** @type {any[]} */ ...given) =>
           this.record(value, member, `{}${member}(…)`, given, () => Reflect.apply(method, value, given));
