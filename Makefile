@@ -8,7 +8,8 @@ SCRIPTS = $(shell git grep -lE '^(.!.*bash|. shellcheck shell=)' -- ':!*.md' ':!
 CLUSTER_SUITES := IMAGES="busybox node python rust postgres claude" e2e/with-operator
 
 demo: tools
-	@e2e/with-operator e2e/demo
+	@tests/install-gitea target/tmp/gitea
+	@IMAGES=node e2e/with-operator bash -c "e2e/demo && e2e/demo-gitea"
 
 # Without a cluster the rest still counts on a laptop, but not in CI.
 test: lint unit shipping

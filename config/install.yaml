@@ -276,7 +276,7 @@ subjects:
 
 ---
 # Source: reviewrun/templates/controller.yaml
-# Point an Ingress at it to have GitHub's webhooks. Without them the controller polls.
+# Point an Ingress at it to have a forge's webhooks. Without them the controller polls.
 apiVersion: v1
 kind: Service
 metadata:
@@ -517,11 +517,11 @@ spec:
       expression: >-
         !(variables.kind in ['reviewruns', 'reviewrepositories']) || variables.user == 'system:serviceaccount:reviewrun-system:reviewrun-controller'
     - messageExpression: "'spec.by must be your own name in this cluster: ' + variables.user"
-      # Only the controller vouches for a GitHub user, and for anyone else only as it brings an archived record back.
+      # Only the controller vouches for a forge's user, and for anyone else only as it brings an archived record back.
       expression: >-
         !(variables.kind in ['reviewwaivers', 'reviewdisputes']) || variables.untouched || dyn(object).spec.by == variables.user ||
           variables.user == 'system:serviceaccount:reviewrun-system:reviewrun-controller' &&
-            (dyn(object).spec.by.startsWith('github:') || dyn(object).metadata.?annotations[?'reviewrun.dev/restored'].hasValue())
+            (dyn(object).spec.by.matches('^(github|gitea):') || dyn(object).metadata.?annotations[?'reviewrun.dev/restored'].hasValue())
 ---
 # Source: reviewrun/templates/admission.yaml
 apiVersion: admissionregistration.k8s.io/v1

@@ -300,6 +300,56 @@ spec:
                       description: How to repair it.
                       nullable: true
                       type: string
+                    tests:
+                      description: "For a difference between base and head: the tests that pin either side's result."
+                      nullable: true
+                      properties:
+                        accept:
+                          description: Pins the head's result. It passed on the head and failed on the base.
+                          nullable: true
+                          properties:
+                            command:
+                              description: The script that fails while the fault stands.
+                              type: string
+                            content:
+                              description: Its content.
+                              type: string
+                            patch:
+                              default: ""
+                              description: The file as a patch for `git apply`.
+                              type: string
+                            path:
+                              description: The file's path, from the repository's root.
+                              type: string
+                          required:
+                          - command
+                          - content
+                          - path
+                          type: object
+                        keep:
+                          description: Pins the base's result. It passed on the base and failed on the head.
+                          properties:
+                            command:
+                              description: The script that fails while the fault stands.
+                              type: string
+                            content:
+                              description: Its content.
+                              type: string
+                            patch:
+                              default: ""
+                              description: The file as a patch for `git apply`.
+                              type: string
+                            path:
+                              description: The file's path, from the repository's root.
+                              type: string
+                          required:
+                          - command
+                          - content
+                          - path
+                          type: object
+                      required:
+                      - keep
+                      type: object
                     trigger:
                       description: The input or situation that shows the fault.
                       nullable: true
@@ -399,6 +449,10 @@ spec:
                     maximum: 4294967295
                     minimum: 1.0
                     type: integer
+                  queuedHead:
+                    description: The head that its tier has added to a merge queue. No head is added twice.
+                    nullable: true
+                    type: string
                   repositoryRef:
                     description: The name of a ReviewRepository in this namespace.
                     maxLength: 253

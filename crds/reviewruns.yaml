@@ -965,7 +965,7 @@ spec:
               pullRequest:
                 description: >-
                   A pull request. The operator finds its commits and its policy, and sends the
-                  verdict to GitHub.
+                  verdict to the forge.
                 nullable: true
                 properties:
                   mergeGroup:
@@ -1110,19 +1110,19 @@ spec:
               message: give exactly one of source and pullRequest
               rule: has(self.source) != has(self.pullRequest)
             - fieldPath: .policy
-              message: a pullRequest run takes this from GitHub and its ReviewRepository
+              message: a pullRequest run takes this from the forge and its ReviewRepository
               rule: "!(has(self.pullRequest) && has(self.policy))"
             - fieldPath: .policyRef
-              message: a pullRequest run takes this from GitHub and its ReviewRepository
+              message: a pullRequest run takes this from the forge and its ReviewRepository
               rule: "!(has(self.pullRequest) && has(self.policyRef))"
             - fieldPath: .change
-              message: a pullRequest run takes this from GitHub and its ReviewRepository
+              message: a pullRequest run takes this from the forge and its ReviewRepository
               rule: "!(has(self.pullRequest) && has(self.change))"
             - fieldPath: .title
-              message: a pullRequest run takes this from GitHub and its ReviewRepository
+              message: a pullRequest run takes this from the forge and its ReviewRepository
               rule: "!(has(self.pullRequest) && has(self.title))"
             - fieldPath: .description
-              message: a pullRequest run takes this from GitHub and its ReviewRepository
+              message: a pullRequest run takes this from the forge and its ReviewRepository
               rule: "!(has(self.pullRequest) && has(self.description))"
           status:
             default:
@@ -1483,6 +1483,56 @@ spec:
                       description: How to repair it.
                       nullable: true
                       type: string
+                    tests:
+                      description: "For a difference between base and head: the tests that pin either side's result."
+                      nullable: true
+                      properties:
+                        accept:
+                          description: Pins the head's result. It passed on the head and failed on the base.
+                          nullable: true
+                          properties:
+                            command:
+                              description: The script that fails while the fault stands.
+                              type: string
+                            content:
+                              description: Its content.
+                              type: string
+                            patch:
+                              default: ""
+                              description: The file as a patch for `git apply`.
+                              type: string
+                            path:
+                              description: The file's path, from the repository's root.
+                              type: string
+                          required:
+                          - command
+                          - content
+                          - path
+                          type: object
+                        keep:
+                          description: Pins the base's result. It passed on the base and failed on the head.
+                          properties:
+                            command:
+                              description: The script that fails while the fault stands.
+                              type: string
+                            content:
+                              description: Its content.
+                              type: string
+                            patch:
+                              default: ""
+                              description: The file as a patch for `git apply`.
+                              type: string
+                            path:
+                              description: The file's path, from the repository's root.
+                              type: string
+                          required:
+                          - command
+                          - content
+                          - path
+                          type: object
+                      required:
+                      - keep
+                      type: object
                     trigger:
                       description: The input or situation that shows the fault.
                       nullable: true
@@ -1619,6 +1669,12 @@ spec:
                   description:
                     description: The start of its description.
                     nullable: true
+                    type: string
+                  forge:
+                    description: The kind of server. Absent for GitHub.
+                    enum:
+                    - GitHub
+                    - Gitea
                     type: string
                   head:
                     default: ""

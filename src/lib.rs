@@ -5,8 +5,8 @@
 pub mod api;
 pub mod cli;
 pub mod credentials;
+pub mod forge;
 pub mod gateway;
-pub mod github;
 pub mod local;
 pub mod model;
 pub mod operator;

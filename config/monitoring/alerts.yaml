@@ -23,4 +23,4 @@ groups:
         for: 10m
         labels: {severity: warning}
         annotations:
-          summary: A verdict has not reached GitHub. Its run's Published condition says why.
+          summary: A verdict has not reached its forge. Its run's Published condition says why.

@@ -66,6 +66,14 @@ export const actions = {
   check: (repo, { name, head, conclusion }) =>
     repo.checkRuns.push({ id: nextId(), app: { id: 1 }, name, head_sha: head, status: conclusion ? "completed" : "queued", conclusion }),
 
+  /** A job of GitHub Actions. Each run of its workflow has a check suite of its own. */
+  job(repo, { name, head, event, conclusion }) {
+    const suite = nextId();
+    repo.workflowRuns.push({ id: nextId(), workflow_id: 1, event, head_sha: head, check_suite_id: suite });
+    const app = { id: 15368, slug: "github-actions" };
+    repo.checkRuns.push({ id: nextId(), app, check_suite: { id: suite }, name, head_sha: head, status: "completed", conclusion });
+  },
+
   /** The status that a person's merge meets. */
   async merge(repo, { number, bypass }) {
     try {
@@ -78,12 +86,8 @@ export const actions = {
     return 200;
   },
 
-  /** `behind` is the head of the group that is ahead of it in the queue. */
   async enqueue(repo, { number, behind }) {
-    const { base, head } = repo.pull(number);
-    const base_sha = behind ?? repo.tip(base.ref);
-    const group = { base_sha, head_sha: repo.git.merge(base_sha, head.sha, false), head_ref: `refs/heads/gh-readonly-queue/${base.ref}/pr-${number}-${base_sha}` };
-    repo.git.point(group.head_ref, group.head_sha);
+    const group = repo.enqueue(repo.pull(number), behind);
     await deliver(repo, { event: "merge_group", action: "checks_requested", facts: { merge_group: group } });
     return group;
   },

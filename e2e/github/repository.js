@@ -45,6 +45,11 @@ export class Repository {
   /** @type {any[]} */ events = [];
   /** @type {any[]} */ checkRuns = [];
   /** @type {any[]} */ statuses = [];
+  /** @type {any[]} */ workflowRuns = [];
+  /** Every group that a queue has built. @type {{base_sha: string, head_sha: string, head_ref: string}[]} */
+  groups = [];
+  /** The branches that require a merge queue. @type {string[]} */
+  queues = [];
   /** By branch. @type {Record<string, {context: string, app_id: number | null}[]>} */
   protection = {};
   /** @type {Record<string, {context: string, integration_id?: number}[]>} */
@@ -54,7 +59,7 @@ export class Repository {
   /** @type {Record<string, string[]>} */
   teams = {};
   /** The App's. @type {Record<string, string>} */
-  permissions = { checks: "write", pull_requests: "write", issues: "write", contents: "write", statuses: "read", members: "read" };
+  permissions = { checks: "write", pull_requests: "write", issues: "write", contents: "write", statuses: "read", actions: "read", members: "read" };
   /** @type {{url: string, secret: string} | null} */
   webhook = null;
   /**
@@ -62,10 +67,14 @@ export class Repository {
    * are refused) or `shifting` (branches and pull requests slip between the pages of their lists).
    */
   failure = "";
+  /** Every call about one of these answers 500. @type {number[]} */
+  brokenPulls = [];
+  isTokenFineGrained = false;
   /** @type {{route: string, at: number}[]} */ writes = [];
   /** @type {string[]} */ faults = [];
   /** @type {string[]} */ lost = [];
   requests = 0;
+  conversationReads = 0;
   /** Of the primary rate limit. */
   spent = 0;
 
@@ -109,9 +118,10 @@ export class Repository {
     return this.reviews.at(-1);
   }
 
-  /** @param {string} sha */
+  /** An older check run is dropped only within its own check suite. @param {string} sha */
   latestCheckRuns(sha) {
-    return [...new Map(this.checkRuns.filter((run) => run.head_sha === sha).map((run) => [`${run.app.id} ${run.name}`, run])).values()];
+    const key = (/** @type {any} */ run) => `${run.app.id} ${run.check_suite?.id} ${run.name}`;
+    return [...new Map(this.checkRuns.filter((run) => run.head_sha === sha).map((run) => [key(run), run])).values()];
   }
 
   /** @param {string} sha */
@@ -128,6 +138,20 @@ export class Repository {
       const states = [...runs.map((run) => run.conclusion), ...statuses.map((status) => status.state)];
       return states.length > 0 && states.every((state) => ["success", "neutral", "skipped"].includes(state));
     });
+  }
+
+  /** @param {any} pull */
+  isQueued(pull) {
+    return [...this.git.refs.keys()].some((ref) => ref.startsWith(`refs/heads/gh-readonly-queue/${pull.base.ref}/pr-${pull.number}-`));
+  }
+
+  /** `behind` is the head of the group that is ahead of it in the queue. @param {any} pull @param {string} [behind] */
+  enqueue({ number, base, head }, behind) {
+    const base_sha = behind ?? this.tip(base.ref);
+    const group = { base_sha, head_sha: this.git.merge(base_sha, head.sha, false), head_ref: `refs/heads/gh-readonly-queue/${base.ref}/pr-${number}-${base_sha}` };
+    this.git.point(group.head_ref, group.head_sha);
+    this.groups.push(group);
+    return group;
   }
 
   /** @param {any} pull @param {string} login @param {{sha?: string, merge_method?: string, bypass?: boolean}} how */

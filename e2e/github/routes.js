@@ -110,10 +110,13 @@ const ROUTES = {
     page(call, call.repo.pulls.filter((pull) => [pull.merge_commit_sha, pull.head.sha].includes(call.path.commit_sha)))],
   [`PUT ${R}/pulls/{pull_number}/merge`]: ["contents=write", ({ repo, path, login, body }) => {
     if (!body.sha) throw new Refusal(422, "A merge must name the reviewed commit", true);
+    if (repo.queues.includes(repo.pull(path.pull_number).base.ref)) throw new Refusal(405, "Changes must be made through the merge queue", true);
     return repo.merge(repo.pull(path.pull_number), login, body);
   }],
   [`GET ${R}/pulls/{pull_number}/reviews`]: ["pull_requests=read", (call) => ofPull(call, call.repo.reviews)],
   [`POST ${R}/pulls/{pull_number}/reviews`]: ["pull_requests=write", createReview],
+  [`PUT ${R}/pulls/{pull_number}/reviews/{review_id}/dismissals`]: ["pull_requests=write", ({ repo, path }) =>
+    Object.assign(found(repo.reviews.find((review) => review.id === Number(path.review_id))), { state: "DISMISSED" })],
   [`GET ${R}/pulls/{pull_number}/comments`]: ["pull_requests=read", (call) => ofPull(call, call.repo.inline)],
   [`PATCH ${R}/pulls/comments/{comment_id}`]: ["pull_requests=write", (call) => edit(call, call.repo.inline)],
   [`GET ${R}/issues/{issue_number}/events`]: ["pull_requests=read", (call) => ofPull(call, call.repo.events)],
@@ -129,7 +132,12 @@ const ROUTES = {
   [`PATCH ${R}/issues/{issue_number}`]: ["issues=write", ({ repo, path, body }) =>
     Object.assign(found(repo.issues.find((issue) => issue.number === Number(path.issue_number))), body, { body: bounded(body.body) })],
 
-  [`GET ${R}/commits/{ref}/check-runs`]: ["checks=read", (call) => ({ check_runs: page(call, call.repo.latestCheckRuns(call.path.ref)) })],
+  [`GET ${R}/commits/{ref}/check-runs`]: ["checks=read", (call) => {
+    if (!call.isApp && call.repo.isTokenFineGrained) throw new Refusal(403, "Resource not accessible by personal access token");
+    return { check_runs: page(call, call.repo.latestCheckRuns(call.path.ref)) };
+  }],
+  [`GET ${R}/actions/runs`]: ["actions=read", (call) =>
+    ({ workflow_runs: page(call, call.repo.workflowRuns.filter((run) => run.head_sha === call.query.get("head_sha"))) })],
   [`POST ${R}/check-runs`]: ["checks=write", ({ repo, isApp, body }) => {
     if (!isApp) throw new Refusal(403, "You must authenticate via a GitHub App.", true);
     repo.checkRuns.push(report({ id: nextId(), app: { id: repo.id }, conclusion: null }, body));

@@ -6,6 +6,7 @@ import { createServer } from "node:http";
 import { setTimeout } from "node:timers/promises";
 import { actions } from "./control.js";
 import { serveGit } from "./git.js";
+import { answerGraphql } from "./graphql.js";
 import { BOT, Refusal, Repository, found } from "./repository.js";
 import { routes, tokens } from "./routes.js";
 
@@ -23,7 +24,7 @@ const repositories = new Map();
 async function control(action, { repo: name, wish }) {
   if (action !== "create") return (await actions[action](found(repositories.get(name)), wish)) ?? null;
   const repo = new Repository(name);
-  const token = `github_pat_${repo.id}`;
+  const token = `ghp_${repo.id}`;
   repositories.set(name, repo);
   tokens.set(token, { repo, login: "machine", isApp: false });
   return { appId: String(repo.id), privateKey: keys.privateKey.export({ type: "pkcs1", format: "pem" }), token };
@@ -80,8 +81,10 @@ function answer(request, caller, url, body) {
   if (wrong) throw new Refusal(422, wrong, true);
   const isWrite = request.method !== "GET" && permission !== "jwt";
   repo.requests++;
+  if (!isWrite && /\/(comments|reviews|events)$/.test(operation.route)) repo.conversationReads++;
   authorize(caller, permission);
   limit(repo, isWrite);
+  if (repo.brokenPulls.includes(Number(path.pull_number ?? path.issue_number))) throw new Refusal(500, "Server Error");
 
   repo.spent++;
   if (isWrite) repo.writes.push({ route: operation.route, at: Date.now() });
@@ -109,6 +112,9 @@ createServer({ keepAliveTimeout: 0 }, async (request, response) => {
     const json = () => (bytes.length ? JSON.parse(bytes.toString()) : undefined);
     if (url.pathname.startsWith("/control/")) {
       reply = { status: 200, body: await control(url.pathname.slice("/control/".length), json()) };
+    } else if (url.pathname === "/api/graphql") {
+      caller = await signIn(request);
+      reply = { status: 200, body: answerGraphql(caller, json()) };
     } else if (url.pathname.startsWith("/api/v3/")) {
       caller = await signIn(request);
       reply = answer(request, caller, url, json());

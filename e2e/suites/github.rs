@@ -8,6 +8,7 @@ pub mod forge;
 mod heads;
 mod queue;
 mod readiness;
+mod scenarios;
 
 use reviewrun::review::verdict::Verdict::{MustFix, Pass};
 use serde_json::{Value, json};

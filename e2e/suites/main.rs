@@ -9,6 +9,7 @@ mod cleanup;
 mod failures;
 mod faults;
 mod git;
+mod gitea;
 mod github;
 mod harness;
 mod isolation;
@@ -16,6 +17,7 @@ mod ledger;
 mod operate;
 mod private;
 mod review;
+mod scenarios;
 #[path = "../../tests/support/mod.rs"]
 mod support;
 mod ui;

@@ -1,19 +1,13 @@
 //! What a pod gets with credentials that it never holds: packages from a real Gitea, submodules, LFS files and tags.
 
-use std::path::PathBuf;
-
 use reviewrun::review::verdict::Verdict::{NeedsHuman, Pass};
 use serde_json::{Value, json};
 
+use crate::gitea::site::server as gitea;
 use crate::github::forge::*;
 use crate::harness::*;
-use crate::support::gitea::{Gitea, USER};
+use crate::support::gitea::USER;
 use crate::support::repo::Repo;
-
-/// On the node, under the authority that the gateway trusts.
-fn gitea() -> Gitea {
-    Gitea::start_on(&node_address(), Some(&PathBuf::from(std::env::var("FIXTURES_CA").unwrap())))
-}
 
 fn tests(workspace: Value, script: &str) -> Value {
     let workspace = with(json!({"image": image("node")}), workspace);

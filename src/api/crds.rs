@@ -86,7 +86,7 @@ fn run(root: &mut Value) {
     require(spec, "has(self.source) != has(self.pullRequest)", "source", "give exactly one of source and pullRequest");
     for name in ["policy", "policyRef", "change", "title", "description"] {
         let rule = format!("!(has(self.pullRequest) && has(self.{name}))");
-        require(spec, &rule, name, "a pullRequest run takes this from GitHub and its ReviewRepository");
+        require(spec, &rule, name, "a pullRequest run takes this from the forge and its ReviewRepository");
     }
     let url = field(spec, "source.url");
     let is_remote = r"self.matches('^(?i)((https?|ssh)://[^/\\s]+(/\\S*)?|[\\w.-]+@[\\w.-]+:\\S+)$')";
@@ -149,6 +149,8 @@ fn policy(policy: &mut Value) {
 
 fn repository(root: &mut Value) {
     immutable(field(root, "spec.url"));
+    immutable(field(root, "spec.forge"));
+    field(root, "spec.forge")["default"] = json!("GitHub");
     field(root, "status")["default"] = json!({"observedGeneration": -1});
 }
 

@@ -23,7 +23,7 @@ mod waiver;
 pub use self::archive::{Archived, ReviewArchive, ReviewArchiveSpec};
 pub use self::dispute::{ReviewDispute, ReviewDisputeSpec};
 pub use self::policy::{ReviewPolicy, ReviewPolicySpec};
-pub use self::pull_request::{Merge, PullRequestRecord, PullRequestRef, PullRequestStatus, SeenHead};
+pub use self::pull_request::{Merge, PullRequestRecord, PullRequestRef, PullRequestStatus};
 pub use self::record::{CurrentRun, ReviewRecord, ReviewRecordSpec};
 pub use self::report::{ReviewReport, ReviewReportSpec};
 pub use self::repository::{

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::names;
 use crate::review::checks::OtherCheck;
+use crate::review::pull::{ForgeKind, SeenHead};
 use crate::review::verdict::Verdict;
 use crate::review::waiver::Waiver;
 
@@ -25,12 +26,15 @@ pub struct PullRequestRef {
     pub merge_group: Option<String>,
 }
 
-/// What the operator found at GitHub. The run's author has no say in it.
+/// What the operator found at the forge. The run's author has no say in it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", default)]
 pub struct PullRequestStatus {
     /// The repository's URL.
     pub url: String,
+    /// The kind of server. Absent for GitHub.
+    #[serde(skip_serializing_if = "ForgeKind::is_default")]
+    pub forge: ForgeKind,
     /// The binding's mode: Enforce or Observe.
     pub mode: super::Mode,
     /// The base branch.
@@ -84,6 +88,9 @@ pub struct PullRequestRecord {
     /// Who approved the current run's head with `/reviewrun approve`.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub approvers: Vec<String>,
+    /// The head that its tier has added to a merge queue. No head is added twice.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub queued_head: Option<String>,
     /// When it was seen closed, merged or moved to another base.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(with = "Option<String>", extend("format" = "date-time"))]
@@ -91,21 +98,6 @@ pub struct PullRequestRecord {
     /// Its merge, which ends the ledger.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub merge: Option<Merge>,
-}
-
-/// A pull request's head, as the operator first saw it.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
-pub struct SeenHead {
-    /// The commit.
-    pub commit: String,
-    /// The id of the newest comment at that moment, or 0.
-    pub last_comment: i64,
-    /// The id of the newest review at that moment, or 0.
-    pub last_review: i64,
-    /// Whether a maintainer has let this head of a fork run.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub released: bool,
 }
 
 /// How a pull request was merged.

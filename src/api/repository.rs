@@ -1,4 +1,4 @@
-//! `ReviewRepository`: binds a GitHub repository.
+//! `ReviewRepository`: binds a repository at a forge.
 
 use std::time::Duration;
 
@@ -9,12 +9,14 @@ use serde::{Deserialize, Serialize};
 
 use super::{INTERVAL_PATTERN, names};
 use crate::review::policy::{OWN_CHECK, duration};
+use crate::review::pull::due::Waiting;
+use crate::review::pull::{ForgeKind, MergeMethod};
 
 /// Which repository to gate, and how. A credential must name its URL and this namespace.
 #[derive(CustomResource, Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[kube(group = "reviewrun.dev", version = "v1alpha1", kind = "ReviewRepository", plural = "reviewrepositories")]
 #[kube(namespaced, status = "ReviewRepositoryStatus", category = "reviews")]
-#[kube(doc = "Binds a GitHub repository: a run for each push to a pull request, and the verdict sent back.")]
+#[kube(doc = "Binds a repository at a forge: a run for each push to a pull request, and the verdict sent back.")]
 #[kube(printcolumn(name = "URL", type_ = "string", json_path = ".spec.url"))]
 #[kube(printcolumn(name = "Mode", type_ = "string", json_path = ".spec.mode"))]
 #[kube(printcolumn(name = "Ready", type_ = "string", json_path = r#".status.conditions[?(@.type=="Ready")].status"#))]
@@ -27,9 +29,12 @@ use crate::review::policy::{OWN_CHECK, duration};
 #[kube(printcolumn(name = "Age", type_ = "date", json_path = ".metadata.creationTimestamp"))]
 #[serde(rename_all = "camelCase")]
 pub struct ReviewRepositorySpec {
-    /// https://HOST/OWNER/NAME, on github.com or an Enterprise Server. It cannot be changed.
-    #[schemars(length(max = 512), regex(pattern = r"^https?://[^/@\s]+/[-\w.]+/[-\w.]+/?$"))]
+    /// https://HOST/OWNER/NAME. It cannot be changed.
+    #[schemars(length(max = 512), regex(pattern = r"^https?://[^/@\s]+(/[-\w.]+){2,}/?$"))]
     pub url: String,
+    /// The kind of server: GitHub or Gitea. It cannot be changed.
+    #[serde(default, skip_serializing_if = "ForgeKind::is_default")]
+    pub forge: ForgeKind,
     /// The base branches to gate. `*` stands for a part of a name, and `**` for several. Default: the default branch.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(length(max = 32), inner(length(min = 1, max = 256)))]
@@ -41,6 +46,9 @@ pub struct ReviewRepositorySpec {
     /// Enforce reports as `reviewrun`. Observe reports as `reviewrun-observe`, and never approves or merges.
     #[serde(default)]
     pub mode: Mode,
+    /// Also approves each head that passes, for as long as it does. Others can set a commit status, but not give this.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub approve_passes: bool,
     /// Review, or Wait until the pull request is ready for review.
     #[serde(default)]
     pub drafts: Intake,
@@ -59,7 +67,7 @@ pub struct ReviewRepositorySpec {
     /// How a tier with autoMerge is merged: merge, squash or rebase.
     #[serde(default)]
     pub merge_method: MergeMethod,
-    /// How often to ask GitHub what changed. An unchanged answer costs no rate limit. Default: 30s.
+    /// How often to ask the forge what changed. At GitHub an unchanged answer costs no rate limit. Default: 30s.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(length(min = 2, max = 16), regex(pattern = INTERVAL_PATTERN))]
     pub poll_interval: Option<String>,
@@ -90,16 +98,6 @@ pub enum FollowUp {
     #[default]
     Deferred,
     All,
-}
-
-/// GitHub's ways to merge.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-pub enum MergeMethod {
-    #[default]
-    Merge,
-    Squash,
-    Rebase,
 }
 
 /// What is checked after the merge, and how often.
@@ -134,7 +132,7 @@ pub struct ReviewRepositoryStatus {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     #[schemars(extend("x-kubernetes-list-type" = "map", "x-kubernetes-list-map-keys" = ["type"]))]
     pub conditions: Vec<Condition>,
-    /// The account that reports to GitHub.
+    /// The account that reports to the forge.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub account: Option<String>,
     /// The gated branches.
@@ -183,6 +181,15 @@ impl ReviewRepositorySpec {
             Mode::Enforce => OWN_CHECK.to_owned(),
             Mode::Observe => format!("{OWN_CHECK}-observe"),
         }
+    }
+
+    /// Whether our approval is to stand for each Pass.
+    pub fn approves(&self) -> bool {
+        self.approve_passes && self.mode == Mode::Enforce
+    }
+
+    pub fn waiting(&self) -> Waiting {
+        Waiting { drafts: self.drafts == Intake::Wait, forks: self.forks == Intake::Wait }
     }
 
     pub fn poll_pause(&self) -> Duration {

@@ -36,7 +36,7 @@ pub struct ReviewRunSpec {
     /// The repository and the two revisions to compare. Give this or `pullRequest`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub source: Option<GitSource>,
-    /// A pull request. The operator finds its commits and its policy, and sends the verdict to GitHub.
+    /// A pull request. The operator finds its commits and its policy, and sends the verdict to the forge.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub pull_request: Option<PullRequestRef>,
     /// Names the change. Runs with one url and change share a ledger, and a newer one cancels an older.

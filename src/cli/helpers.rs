@@ -103,9 +103,9 @@ pub fn explain_pull(number: u32, model: &ModelArgs, cluster: &ClusterArgs) -> an
     let root = local::root_around(Path::new("."));
     let request = PullRequest::open(&root, number)?;
     let head = &request.pull.head;
-    let said = request.readiness(&head.sha)?.map_or("No verdict yet.".to_owned(), |readiness| readiness.text);
+    let said = request.readiness(&head.commit)?.map_or("No verdict yet.".to_owned(), |readiness| readiness.text);
     let mut record =
-        format!("Pull request {number} is at {}. Its check says:\n{}\n", short_head(&head.sha), inert(&said));
+        format!("Pull request {number} is at {}. Its check says:\n{}\n", short_head(&head.commit), inert(&said));
     if cluster.are_given() {
         record += &format!("\n{}", cluster.run(async |cluster| cluster.explain(&request.address()).await)?);
     }
@@ -115,7 +115,7 @@ pub fn explain_pull(number: u32, model: &ModelArgs, cluster: &ClusterArgs) -> an
     }
     print(&record)?;
     request.fetch_head()?;
-    let subject = Subject::of(Source::revision(&root, Some(&request.base()), &head.sha)?, None)?;
+    let subject = Subject::of(Source::revision(&root, Some(&request.base()), &head.commit)?, None)?;
     let Some(account) = model.account(&subject)? else {
         remark(&format!("For a summary of the code, {NO_MODEL}."));
         return Ok(ExitCode::SUCCESS);

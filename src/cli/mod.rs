@@ -5,7 +5,6 @@ mod decide;
 mod dispute;
 mod eval;
 mod fix;
-mod github;
 mod helpers;
 mod history;
 mod hook;
@@ -19,6 +18,7 @@ mod proof;
 mod review;
 mod rules;
 mod serve;
+mod setup;
 
 use std::process::ExitCode;
 
@@ -57,7 +57,10 @@ enum Command {
     Retry(cluster::retry::Args),
     /// Gate a GitHub repository
     #[command(subcommand)]
-    Github(github::Command),
+    Github(setup::github::Command),
+    /// Gate a Gitea repository
+    #[command(subcommand)]
+    Gitea(setup::gitea::Command),
     /// Say where a change stands, and what to do next
     Status(history::StatusArgs),
     /// Tell what was reviewed, found and decided
@@ -125,7 +128,8 @@ fn run(command: Command) -> anyhow::Result<ExitCode> {
         Command::Doctor(args) => cluster::doctor::run(args),
         Command::Ui(args) => cluster::ui::run(&args),
         Command::Serve(command) => serve::run(command),
-        Command::Github(command) => github::run(command),
+        Command::Github(command) => setup::github::run(command),
+        Command::Gitea(command) => setup::gitea::run(command),
         Command::Status(args) => history::status(args),
         Command::Explain(args) => history::explain(args),
         Command::Waive(args) => decide::waive(args),

@@ -12,7 +12,7 @@ use kube::{Api, ResourceExt};
 use url::Url;
 
 use crate::api::client::{Clients, cache};
-use crate::github::Login;
+use crate::forge::{Login, github};
 use crate::review::text::decode;
 use crate::source::{SshLogin, address};
 use crate::workspace::registry;
@@ -137,9 +137,12 @@ impl Credential {
         self.registry().is_some() && self.values.keys().all(|key| REGISTRY_KEYS.contains(&key.as_str()))
     }
 
-    /// How it signs in to GitHub's API.
-    pub fn github(&self) -> Option<Login<'_>> {
-        let app = self.get("appId").zip(self.get("privateKey")).map(|(id, private_key)| Login::App { id, private_key });
+    /// How it signs in to a forge's API.
+    pub fn forge_login(&self) -> Option<Login<'_>> {
+        let app = self
+            .get("appId")
+            .zip(self.get("privateKey"))
+            .map(|(id, private_key)| Login::App(github::App { id, private_key }));
         app.or_else(|| self.get("token").map(Login::Token))
     }
 

@@ -9,7 +9,9 @@ use url::Url;
 
 use super::refusal::Refusal;
 use crate::credentials::Credential;
-use crate::github::{Address, Error, Login, ReadToken};
+use crate::forge::github::ReadToken;
+use crate::forge::{Address, Error, Login};
+use crate::review::pull::ForgeKind;
 
 /// Longer than a fetch may take.
 const LEAST_LIFE: SignedDuration = SignedDuration::from_mins(15);
@@ -26,12 +28,12 @@ impl AppTokens {
         key: &str,
     ) -> Result<Option<String>, Refusal> {
         let Some(credential) = credential.filter(|_| url.scheme() != "ssh") else { return Ok(None) };
-        let Some(app @ Login::App { .. }) = credential.github() else { return Ok(credential.git_authorization()) };
+        let Some(Login::App(app)) = credential.forge_login() else { return Ok(credential.git_authorization()) };
         self.0.lock().retain(|_, token| token.expires_at > Timestamp::now() + LEAST_LIFE);
         let known = self.0.lock().get(key).cloned();
         let token = match known {
             Some(token) => token,
-            None => app.read_token(&Address::parse(url.as_str())?).await.map_err(refusal)?,
+            None => app.read_token(&Address::parse(ForgeKind::GitHub, url.as_str())?).await.map_err(refusal)?,
         };
         self.0.lock().insert(key.to_owned(), token.clone());
         Ok(credential.git_authorization_with(&token.token))
@@ -40,8 +42,5 @@ impl AppTokens {
 
 fn refusal(error: Error) -> Refusal {
     let cause = error.cause();
-    match error {
-        Error::Unavailable(_) | Error::RateLimited(_) => Refusal::for_now(&cause.reason, cause.message),
-        _ => cause.into(),
-    }
+    if error.is_passing() { Refusal::for_now(&cause.reason, cause.message) } else { cause.into() }
 }

@@ -8,10 +8,10 @@ use axum::extract::State;
 use super::Gateway;
 use super::callers::Controller;
 use super::refusal::Refusal;
-use crate::github::codeowners::{IGNORED_BYTES, PLACES};
-use crate::protocol::Span;
+use crate::protocol::{CodeownersRequest, Span};
 use crate::review::change::{ChangedPath, Content};
 use crate::review::outline::{FileOutline, Outline};
+use crate::review::pull::codeowners::{IGNORED_BYTES, places};
 use crate::review::text::decode;
 use crate::source::Source;
 
@@ -45,12 +45,12 @@ fn file_outline(source: &Source, file: &ChangedPath) -> crate::source::Result<Fi
 pub async fn codeowners(
     State(gateway): State<Arc<Gateway>>,
     _: Controller,
-    Json(span): Json<Span>,
+    Json(CodeownersRequest { span, forge }): Json<CodeownersRequest>,
 ) -> Result<Json<String>, Refusal> {
     let source = gateway.repositories.open(&span.repository, &span.base, &span.base).await?;
     let read = move || {
-        let files = source.base_files(&PLACES.map(|place| format!("/{place}")))?;
-        let first = PLACES.iter().find_map(|place| files.get(*place)).filter(|file| file.len() < IGNORED_BYTES);
+        let files = source.base_files(&places(forge).map(|place| format!("/{place}")))?;
+        let first = places(forge).iter().find_map(|place| files.get(*place)).filter(|file| file.len() < IGNORED_BYTES);
         Ok(Json(first.map(|file| decode(file).into_owned()).unwrap_or_default()))
     };
     gateway.repositories.read(read).await

@@ -54,6 +54,7 @@ pub fn review(subject: &Subject, options: &Options, progress: &dyn Progress) -> 
         manifest: &manifest,
         record: &ledger.record,
         waivers: &ledger.waivers,
+        checks: None,
         outcomes: &BTreeMap::new(),
         reused: &BTreeSet::new(),
         only: &options.only,

@@ -7,7 +7,7 @@ use kube::api::{DeleteParams, ListParams, ObjectMeta, PartialObjectMeta, Precond
 use kube::{Resource, ResourceExt};
 
 use super::context::Context;
-use super::github;
+use super::repository;
 use super::setback::Setback;
 use crate::api::client::{create_once, create_or_get};
 use crate::api::settings::StorageType;
@@ -33,7 +33,7 @@ impl Archivist {
         let is_old = |record: &PartialObjectMeta<ReviewRecord>| {
             let first_chance = record.creation_timestamp().map_or(now, |created| created.0 + kept);
             let due = record.metadata.uid.as_ref().and_then(|uid| self.0.get(uid)).unwrap_or(&first_chance);
-            let is_busy = github::is_tracked(record.meta()) || record.annotations().contains_key(RESTORING);
+            let is_busy = repository::is_tracked(record.meta()) || record.annotations().contains_key(RESTORING);
             *due <= now && !is_busy
         };
         let old = context.caches.records.state_filter(is_old);
@@ -52,7 +52,7 @@ impl Archivist {
             let due = record.spec.last_activity() + kept;
             if due > now {
                 self.0.insert(record.uid().unwrap_or_default(), due);
-            } else if !github::is_tracked(record.meta())
+            } else if !repository::is_tracked(record.meta())
                 && let Err(setback) = put_away(context, record).await
             {
                 // The others come first next time. This pass ends, since each could take as long to fail.

@@ -7,7 +7,7 @@ use kube::api::{ListParams, Patch, PatchParams};
 use kube::runtime::watcher;
 use kube::{Api, ResourceExt};
 
-use super::github;
+use super::repository;
 use crate::api::client::{Clients, cache};
 use crate::api::{ReviewRepository, ReviewRun, names};
 
@@ -38,7 +38,7 @@ pub async fn drain() -> anyhow::Result<()> {
 async fn release_bindings(client: &kube::Client) -> anyhow::Result<()> {
     for binding in Api::<ReviewRepository>::all(client.clone()).list(&ListParams::default()).await? {
         let api = Api::namespaced(client.clone(), &binding.namespace().unwrap_or_default());
-        github::set_finalizer(&api, &binding, false).await?;
+        repository::set_finalizer(&api, &binding, false).await?;
     }
     Ok(())
 }

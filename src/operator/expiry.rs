@@ -5,14 +5,14 @@ use kube::ResourceExt;
 
 use super::context::Context;
 use super::setback::Setback;
-use super::{follow_up, github, sandbox};
+use super::{follow_up, repository, sandbox};
 use crate::api::settings::Retention;
 use crate::api::{ReviewRun, names};
 
 pub async fn expire(context: &Context, now: Timestamp) -> Result<(), Setback> {
     let is_due = |run: &ReviewRun| expires_at(run, &context.settings.retention).is_some_and(|time| time <= now);
     for run in context.caches.runs.state_filter(|run| is_due(run) && run.metadata.deletion_timestamp.is_none()) {
-        if !follow_up::is_awaited(context, &run, now) && !github::is_open(context, &run) {
+        if !follow_up::is_awaited(context, &run, now) && !repository::is_open(context, &run) {
             context.beside::<ReviewRun>(&*run).delete_opt(&run.name_any(), &sandbox::only(&*run)).await?;
         }
     }

@@ -7,7 +7,7 @@ use kube::ResourceExt;
 use super::context::Context;
 use super::reuse::reuse;
 use super::setback::Setback;
-use super::{github, limits, records};
+use super::{limits, records, repository};
 use crate::api::{ReviewPolicy, ReviewRun, ReviewRunStatus, ReviewerStatus, names};
 use crate::protocol::{self, Repository, ResolveRequest, Resolved};
 use crate::review::conclusion::ReviewerRow;
@@ -22,7 +22,7 @@ const DEFAULT_BRANCH: &str = "HEAD";
 const POLICY_PATIENCE: jiff::SignedDuration = jiff::SignedDuration::from_secs(10);
 
 pub async fn freeze(context: &Context, run: &ReviewRun, status: &mut ReviewRunStatus) -> Result<(), Setback> {
-    github::await_admission(context, run).await?;
+    repository::await_admission(context, run).await?;
     let (policy, named) = given_policy(context, run).await?.unzip();
     let source = run.source();
     let mut request = ResolveRequest {
@@ -32,7 +32,7 @@ pub async fn freeze(context: &Context, run: &ReviewRun, status: &mut ReviewRunSt
         policy,
     };
     let resolved = context.ask_gateway(protocol::RESOLVE, &request).await;
-    let resolved = github::at_admitted_head(run, resolved)?;
+    let resolved = repository::at_admitted_head(run, resolved)?;
     limits::check(&resolved.policy, &context.settings.sandbox).map_err(Setback::Final)?;
 
     // A pull request's run was given its record when it was admitted.

@@ -29,7 +29,7 @@ pub async fn while_leading(
     let mut terminate = tokio::signal::unix::signal(tokio::signal::unix::SignalKind::terminate())?;
     tokio::select! {
         leading = is_leader.wait_for(|&leads| leads) => drop(leading?),
-        Err(error) = super::github::relay_webhooks(client, namespace) => return Err(error),
+        Err(error) = super::repository::relay_webhooks(client, namespace) => return Err(error),
         _ = terminate.recv() => return Ok(()),
     }
     tracing::info!("leading");

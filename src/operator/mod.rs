@@ -8,7 +8,6 @@ mod events;
 mod expiry;
 mod follow_up;
 mod freeze;
-mod github;
 mod leadership;
 mod limits;
 mod memory;
@@ -18,6 +17,7 @@ mod plan;
 mod queue;
 mod reconcile;
 mod records;
+mod repository;
 mod reuse;
 mod sandbox;
 mod setback;
@@ -83,8 +83,8 @@ async fn control(clients: &Clients, settings: Settings) -> anyhow::Result<()> {
     let context = Arc::new(Context::new(clients, settings, caches, queue).await?);
     tokio::spawn(sweep::forever(context.clone()));
 
-    let github = github::start(clients, context.clone()).await?;
-    let run_changes = run_changes.inspect(move |change| change.iter().for_each(|run| github.notice(run)));
+    let repositories = repository::start(clients, context.clone()).await?;
+    let run_changes = run_changes.inspect(move |change| change.iter().for_each(|run| repositories.notice(run)));
 
     let [for_records, for_waivers, for_disputes] = [(); 3].map(|()| runs.clone());
     tracing::info!("watching ReviewRuns");

@@ -13,7 +13,7 @@ use super::plan::{self, Plan};
 use super::queue::live_pods;
 use super::sandbox::{self, Cleanup};
 use super::setback::Setback;
-use super::{events, follow_up, freeze, github, observe, records, status};
+use super::{events, follow_up, freeze, observe, records, repository, status};
 use crate::api::{ReviewRun, ReviewRunStatus, conditions, names};
 use crate::review::outcome::Cause;
 use crate::review::policy::Reviewer;
@@ -114,7 +114,7 @@ impl Pass<'_> {
         let mut plan = plan::plan(&self.run, &self.status, &observed, &self.context.settings);
         plan.queue_all_but(self.context.queue.admit(&self.run, live_pods(&plan.reviewers), plan.start.len()));
         status::show_plan(&mut self.status, &plan, &observed, Timestamp::now());
-        if plan.is_finished() && github::weigh_checks(&self.run, &mut self.status, &mut plan, &observed) {
+        if plan.is_finished() && repository::note_required_checks(&mut self.status, &plan, &observed) {
             records::conclude(self.context, &self.run, &observed.record, &plan).await?;
             status::show_verdict(&mut self.status, &plan, Timestamp::now());
         } else {

@@ -12,7 +12,7 @@ use super::context::Context;
 use super::metrics::METRICS;
 use super::reconcile::is_settled;
 use super::setback::Setback;
-use super::{archive, expiry, github, sandbox};
+use super::{archive, expiry, repository, sandbox};
 use crate::api::{ReviewRun, conditions, names};
 
 const INTERVAL: Duration = Duration::from_secs(5);
@@ -23,7 +23,7 @@ pub async fn forever(context: Arc<Context>) {
     loop {
         tokio::time::sleep(INTERVAL).await;
         context.queue.retain(|run| context.caches.runs.get(run).is_some_and(|run| run.verdict().is_none()));
-        let with_work = context.caches.runs.state_filter(|run| !is_settled(run) || github::is_held(run));
+        let with_work = context.caches.runs.state_filter(|run| !is_settled(run) || repository::is_held(run));
         METRICS.take_stock(&with_work, context.queue.totals());
         let unsettled: HashSet<_> =
             with_work.iter().filter(|run| !is_settled(run)).filter_map(|run| run.uid()).collect();

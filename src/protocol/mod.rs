@@ -125,7 +125,15 @@ pub struct LocateRequest {
     pub lines: BTreeSet<String>,
 }
 
-/// Two commits of a repository, for [`MEASURE`], [`OUTLINE`], [`CODEOWNERS`], [`FIRST_PARENTS`] and [`IS_ANCESTOR`].
+#[derive(Debug, Serialize, Deserialize)]
+pub struct CodeownersRequest {
+    #[serde(flatten)]
+    pub span: Span,
+    #[serde(default)]
+    pub forge: crate::review::pull::ForgeKind,
+}
+
+/// Two commits of a repository, for [`MEASURE`], [`OUTLINE`], [`FIRST_PARENTS`] and [`IS_ANCESTOR`].
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Span {
     pub repository: Repository,

@@ -49,6 +49,7 @@ fn round(record: &Record, waivers: &[Waiver], findings: Vec<Finding>) -> (Report
         manifest: &manifest,
         record,
         waivers,
+        checks: None,
         outcomes: &outcomes,
         reused: &BTreeSet::from(["lint".to_owned()]),
         only: &[],

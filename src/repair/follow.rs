@@ -8,8 +8,9 @@ use anyhow::{Context, ensure};
 use super::checkpoint;
 use super::describe::describe;
 use super::fix::{Fix, Logs};
-use super::pull::{PullRequest, REMOTE, Readiness};
+use super::pull::{PullRequest, REMOTE};
 use super::unhooked::run;
+use crate::forge::Readiness;
 use crate::render::short_head;
 use crate::review::outcome::Cause;
 use crate::review::policy::OWN_CHECK;
@@ -30,13 +31,13 @@ impl Follow {
     /// Fails unless the checkout is the pull request's branch, with all its commits.
     pub fn new(root: &Path, request: PullRequest, push: bool, wait: Duration) -> anyhow::Result<Self> {
         let (number, head) = (request.pull.number, &request.pull.head);
-        ensure!(request.pull.is_open(), "pull request {number} is closed");
+        ensure!(request.pull.is_open, "pull request {number} is closed");
         ensure!(checkpoint::branch(root)? == head.branch, "pull request {number} is on {}; switch to it", head.branch);
-        let has_all = run(root, &["merge-base", "--is-ancestor", &head.sha, "HEAD"]).is_ok();
+        let has_all = run(root, &["merge-base", "--is-ancestor", &head.commit, "HEAD"]).is_ok();
         ensure!(has_all, "pull request {number} has commits that this branch lacks; pull them first");
         ensure!(!push || is_clean(root)?, "--push would publish your uncommitted work; commit or stash it first");
         let setting = |key: &str| run(root, &["config", &format!("branch.{}.{key}", head.branch)]).ok();
-        let remote = match push && request.pull.is_from_fork() {
+        let remote = match push && request.pull.is_from_fork {
             false => REMOTE.to_owned(),
             true => (setting("pushRemote").or_else(|| setting("remote")).filter(|remote| remote != REMOTE))
                 .context("the pull request is from a fork; make the branch track that fork")?,
@@ -46,7 +47,7 @@ impl Follow {
 
     /// Leaves `Pass` in the report only if the review here and the check on the same commit both gave it.
     pub fn run(&self, fix: &mut Fix) -> anyhow::Result<()> {
-        let (root, mut pushed) = (fix.root(), self.request.pull.head.sha.clone());
+        let (root, mut pushed) = (fix.root(), self.request.pull.head.commit.clone());
         let is_ahead = |pushed: &str| anyhow::Ok(!is_clean(&root)? || run(&root, &["rev-parse", "HEAD"])? != pushed);
         loop {
             // The check on an older commit says nothing of this one, and what is red here needs no waiting.

@@ -2,19 +2,16 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, anyhow};
-use serde::Deserialize;
-use serde_json::json;
-use tokio::runtime::Runtime;
+use anyhow::Context;
 
 use super::fix::Logs;
 use super::unhooked::run;
-use crate::github::types::Pull;
-use crate::github::{self, Address, Error, Login, Pace, Repo};
+use crate::forge::Readiness;
+use crate::forge::user::UserSession;
 use crate::review::mask::mask;
 use crate::review::policy::OWN_CHECK;
-use crate::review::text::{decode, tail};
-use crate::review::verdict::Verdict;
+use crate::review::pull::Pull;
+use crate::review::text::tail;
 use crate::source::address::on_the_web;
 
 pub const REMOTE: &str = "origin";
@@ -23,36 +20,10 @@ const LOG_BYTES: usize = 8000;
 const LOGGED_JOBS: usize = 10;
 
 pub struct PullRequest {
-    runtime: Runtime,
-    repo: Repo,
+    session: UserSession,
     root: PathBuf,
     /// As it was when it was opened here.
     pub pull: Pull,
-}
-
-/// What the readiness check says of one head.
-pub struct Readiness {
-    pub verdict: Verdict,
-    pub text: String,
-}
-
-type CheckRun = github::check::CheckRun<Output>;
-
-#[derive(Clone, Default, Deserialize)]
-struct Output {
-    title: Option<String>,
-    summary: Option<String>,
-}
-
-#[derive(Clone, Deserialize)]
-struct Described {
-    body: Option<String>,
-}
-
-impl Output {
-    fn text(&self) -> String {
-        [&self.title, &self.summary].into_iter().flatten().map(String::as_str).collect::<Vec<_>>().join("\n")
-    }
 }
 
 impl PullRequest {
@@ -60,26 +31,19 @@ impl PullRequest {
     pub fn open(root: &Path, number: u32) -> anyhow::Result<Self> {
         let url =
             run(root, &["config", &format!("remote.{REMOTE}.url")]).ok().context("--pr needs a remote named origin")?;
-        let address = Address::parse(&on_the_web(&url)).context("origin is not a repository on GitHub")?;
-        let names = token_names(&address);
-        let token = names.iter().find_map(|name| std::env::var(name).ok().filter(|token| !token.trim().is_empty()));
-        let token = token.with_context(|| format!("set {} to a token for {}", names[0], address.site))?;
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-        let repo = call(&runtime, Login::Token(token.trim()).open(&address, Pace::default()))?;
-        let pull: Option<Pull> = call(&runtime, repo.find(&format!("pulls/{number}")))?;
-        let pull = pull.with_context(|| format!("{} has no pull request {number}", address.url()))?;
-        let opened = Self { runtime, repo, root: root.to_owned(), pull };
-        opened.fetch(&format!("+refs/heads/{}:refs/remotes/{}", opened.pull.base.branch, opened.base()))?;
+        let session = UserSession::open(&on_the_web(&url))?;
+        let opened = Self { pull: session.pull(number)?, session, root: root.to_owned() };
+        opened.fetch(&format!("+refs/heads/{}:refs/remotes/{}", opened.pull.base, opened.base()))?;
         Ok(opened)
     }
 
     /// Its address, by which a cluster knows its record.
     pub fn address(&self) -> String {
-        crate::api::names::pull_request(&self.repo.address().url(), self.pull.number)
+        crate::api::names::pull_request(&self.session.forge.address().url(), self.pull.number)
     }
 
     pub fn base(&self) -> String {
-        format!("{REMOTE}/{}", self.pull.base.branch)
+        format!("{REMOTE}/{}", self.pull.base)
     }
 
     pub fn fetch_head(&self) -> anyhow::Result<()> {
@@ -91,77 +55,31 @@ impl PullRequest {
     }
 
     pub fn is_the_users(&self) -> bool {
-        self.pull.is_by(&self.repo.account)
+        self.pull.is_by(self.session.forge.account())
     }
 
-    fn check_runs(&self, head: &str) -> anyhow::Result<Vec<CheckRun>> {
-        call(&self.runtime, self.repo.check_runs(head))
-    }
-
-    /// `None` while the check is absent or pending. An App reports it as a check run, and a token as a status.
+    /// `None` while the check is absent or pending.
     pub fn readiness(&self, head: &str) -> anyhow::Result<Option<Readiness>> {
-        if let Some(run) =
-            self.check_runs(head)?.into_iter().filter(|run| run.name == OWN_CHECK).max_by_key(|run| run.id)
-        {
-            return Ok(run.conclusion.and_then(|state| readiness(&state, run.output.unwrap_or_default().text())));
-        }
-        let statuses = call(&self.runtime, self.repo.statuses(head))?;
-        let ours = statuses.into_iter().find(|status| status.context.eq_ignore_ascii_case(OWN_CHECK));
-        Ok(ours.and_then(|ours| readiness(&ours.state, ours.description.unwrap_or_default())))
+        self.session.wait(self.session.forge.readiness(OWN_CHECK, head))
     }
 
-    /// The end of each failed job's log or, where GitHub has none, the check's own summary.
+    /// The end of each failed job's log.
     pub fn failed_jobs(&self, head: &str) -> anyhow::Result<Logs> {
-        let has_failed = |run: &CheckRun| {
-            run.name != OWN_CHECK && matches!(run.conclusion.as_deref(), Some("failure" | "timed_out"))
-        };
-        let log = |run: CheckRun| {
-            let is_job = run.app.and_then(|app| app.slug).is_some_and(|slug| slug == "github-actions");
-            let path = format!("actions/jobs/{}/logs", run.id);
-            let log = is_job.then(|| call(&self.runtime, self.repo.bytes(&path)).ok()).flatten();
-            let text = log.map_or_else(|| run.output.unwrap_or_default().text(), |log| decode(&log).into_owned());
-            // After its last error, a job's log is only cleaning up.
-            let end = text.rfind("##[error]").and_then(|at| Some(at + text[at..].find('\n')?)).unwrap_or(text.len());
-            let plain = strip_ansi_escapes::strip_str(tail(&text[..end], 8 * LOG_BYTES));
-            (run.name, tail(&mask(&plain), LOG_BYTES))
-        };
-        Ok(self.check_runs(head)?.into_iter().filter(has_failed).take(LOGGED_JOBS).map(log).collect())
+        let jobs = self.session.wait(self.session.forge.failed_jobs(head, OWN_CHECK, LOGGED_JOBS))?;
+        let end_of = |log: &str| tail(&mask(&strip_ansi_escapes::strip_str(tail(log, 8 * LOG_BYTES))), LOG_BYTES);
+        Ok(jobs.into_iter().map(|job| (job.name, end_of(&job.log))).collect())
     }
 
     /// Replaces our part of the description, and leaves what people wrote.
     pub fn set_description(&self, markdown: &str) -> anyhow::Result<()> {
-        let path = format!("pulls/{}", self.pull.number);
-        let old = call(&self.runtime, self.repo.get::<Described>(&path))?.body.unwrap_or_default();
+        let forge = &self.session.forge;
+        let old = self.session.wait(forge.description(self.pull.number))?;
         let new = with_description(&old, markdown);
         if new != old {
-            call(&self.runtime, self.repo.patch(&path, &json!({"body": new})))?;
+            self.session.wait(forge.set_description(self.pull.number, &new))?;
         }
         Ok(())
     }
-}
-
-/// The client's own remedies are for those who run the operator.
-fn call<T>(runtime: &Runtime, request: impl Future<Output = github::Result<T>>) -> anyhow::Result<T> {
-    runtime.block_on(request).map_err(|error| match error {
-        Error::Unavailable(why) => anyhow!("GitHub did not answer ({why}); try again"),
-        Error::BadCredential(why) => anyhow!("GitHub does not accept your token ({why}); set a valid one"),
-        Error::RateLimited(until) => anyhow!("GitHub is rate limiting you; try again at {until:.0}"),
-        error => error.into(),
-    })
-}
-
-fn readiness(state: &str, text: String) -> Option<Readiness> {
-    // The title is "#41 Inconclusive: …".
-    let word = text.split([' ', ':']).nth(1).unwrap_or_default();
-    let named = [Verdict::Inconclusive, Verdict::NeedsHuman].into_iter().find(|verdict| verdict.to_string() == word);
-    let verdict = match state {
-        "pending" => return None,
-        "success" => Verdict::Pass,
-        "action_required" => Verdict::NeedsHuman,
-        "failure" => named.unwrap_or(Verdict::MustFix),
-        _ => Verdict::Inconclusive,
-    };
-    Some(Readiness { verdict, text })
 }
 
 fn with_description(body: &str, markdown: &str) -> String {
@@ -174,32 +92,9 @@ fn with_description(body: &str, markdown: &str) -> String {
     }
 }
 
-/// The variables that `gh` reads, so that a token for github.com goes to no other host.
-fn token_names(address: &Address) -> [&'static str; 2] {
-    match address.site == "https://github.com"
-        || address.site.starts_with("https://") && address.site.ends_with(".ghe.com")
-    {
-        true => ["GH_TOKEN", "GITHUB_TOKEN"],
-        false => ["GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN"],
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn every_form_of_remote_names_the_repository() {
-        for remote in
-            ["git@git.example:acme/shop.git", "ssh://git@git.example:22/acme/shop", "https://git.example/acme/shop"]
-        {
-            let address = Address::parse(&on_the_web(remote)).unwrap();
-            assert_eq!(
-                (address.url().as_str(), token_names(&address)[0]),
-                ("https://git.example/acme/shop", "GH_ENTERPRISE_TOKEN")
-            );
-        }
-    }
 
     #[test]
     fn only_our_part_of_a_description_is_replaced() {

@@ -3,9 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::conclusion::Conclusion;
 use super::outcome::Cause;
-use super::record::Record;
 use super::text::some_of;
 use super::verdict::Verdict;
 
@@ -29,48 +27,70 @@ pub struct OtherCheck {
     pub state: CheckState,
 }
 
-#[derive(Debug, PartialEq)]
-pub enum Ruling {
-    /// They do not change the verdict.
-    Clear,
-    /// There can be no verdict yet. It says for which checks.
-    Wait(String),
-    Hold(Verdict, Cause),
+/// What a round knows of its required checks.
+#[derive(Clone, Copy)]
+pub struct RequiredChecks<'a> {
+    pub seen: &'a [OtherCheck],
+    /// Whether the time to wait for them is over.
+    pub is_late: bool,
 }
 
-/// What the required checks make of a round that would otherwise end in `verdict`.
-pub fn rule(verdict: Verdict, required: &[String], seen: &[OtherCheck], is_late: bool) -> Ruling {
-    let state = |name: &String| seen.iter().find(|check| check.name == *name).map(|check| check.state);
-    let those = |states: &[CheckState]| {
-        let is_one = |name: &&String| states.contains(&state(name).unwrap_or(CheckState::Absent));
-        Some(required.iter().filter(is_one).collect::<Vec<_>>()).filter(|names| !names.is_empty()).map(|n| some_of(&n))
-    };
-    let hold = |verdict, reason, what: String| {
-        Ruling::Hold(verdict, Cause::new(reason, format!("{what} A further round starts once all have passed.")))
-    };
-    if verdict > Verdict::NeedsHuman {
-        // The author need not wait for CI to hear it.
-        Ruling::Clear
-    } else if let Some(names) = those(&[CheckState::Failed]) {
-        hold(Verdict::MustFix, "RequiredCheckFailed", format!("Required checks failed on this head: {names}."))
-    } else if let Some(names) = those(&[CheckState::Absent, CheckState::Pending]) {
-        let late =
-            format!("Required checks did not finish in time: {names}. Check their names, and gate.checksTimeout.");
-        if is_late { hold(Verdict::Inconclusive, "RequiredCheckMissing", late) } else { Ruling::Wait(names) }
-    } else if let Some(names) = those(&[CheckState::NotRun]) {
-        let message = format!("Required checks were skipped or cancelled on this head: {names}. Run them.");
-        hold(Verdict::Inconclusive, "RequiredCheckNotRun", message)
-    } else {
-        Ruling::Clear
+/// What the required checks did to a round.
+pub enum Effect<'a> {
+    None,
+    /// The round is not to end yet.
+    Waiting(&'a Cause),
+    Held,
+}
+
+const WAITING: &str = "WaitingForChecks";
+const FAILED: &str = "RequiredCheckFailed";
+const MISSING: &str = "RequiredCheckMissing";
+const NOT_RUN: &str = "RequiredCheckNotRun";
+
+impl RequiredChecks<'_> {
+    /// What the checks with these names have against a round that would otherwise end in `verdict`.
+    pub fn objection(self, required: &[String], verdict: Verdict) -> Option<(Verdict, Cause)> {
+        let state = |name: &String| {
+            self.seen.iter().find(|check| check.name == *name).map_or(CheckState::Absent, |check| check.state)
+        };
+        let those = |states: &[CheckState]| {
+            let names: Vec<_> = required.iter().filter(|name| states.contains(&state(name))).collect();
+            (!names.is_empty()).then(|| some_of(&names))
+        };
+        let hold = |verdict, reason, what: String| {
+            Some((verdict, Cause::new(reason, format!("{what} A further round starts once all have passed."))))
+        };
+        if verdict > Verdict::NeedsHuman {
+            // The author need not wait for CI to hear it.
+            None
+        } else if let Some(names) = those(&[CheckState::Failed]) {
+            hold(Verdict::MustFix, FAILED, format!("Required checks failed on this head: {names}."))
+        } else if let Some(names) = those(&[CheckState::Absent, CheckState::Pending]) {
+            if !self.is_late {
+                return Some((Verdict::Inconclusive, Cause::new(WAITING, format!("Waiting for the checks {names}."))));
+            }
+            let late =
+                format!("Required checks did not finish in time: {names}. Check their names, and gate.checksTimeout.");
+            hold(Verdict::Inconclusive, MISSING, late)
+        } else if let Some(names) = those(&[CheckState::NotRun]) {
+            hold(
+                Verdict::Inconclusive,
+                NOT_RUN,
+                format!("Required checks were skipped or cancelled on this head: {names}. Run them."),
+            )
+        } else {
+            None
+        }
     }
 }
 
-/// Gives a concluded round the verdict of a [`Ruling::Hold`].
-pub fn hold(conclusion: &mut Conclusion, record: &mut Record, verdict: Verdict, cause: Cause) {
-    conclusion.verdict = conclusion.verdict.max(verdict);
-    conclusion.causes.insert(0, cause);
-    if let Some(round) = record.rounds.last_mut() {
-        (round.verdict, round.causes) = (conclusion.verdict, conclusion.causes.clone());
+/// Their objection, if they have one, is a round's first cause.
+pub fn effect(causes: &[Cause]) -> Effect<'_> {
+    match causes.first() {
+        Some(cause) if cause.reason == WAITING => Effect::Waiting(cause),
+        Some(cause) if [FAILED, MISSING, NOT_RUN].contains(&&*cause.reason) => Effect::Held,
+        _ => Effect::None,
     }
 }
 
@@ -90,19 +110,20 @@ mod tests {
     #[test]
     fn only_a_check_that_ran_and_passed_is_clear() {
         let cases = [
-            (Verdict::Pass, Some(Passed), true, "Clear"),
-            (Verdict::Pass, None, false, "Wait"),
-            (Verdict::NeedsHuman, Some(Pending), false, "Wait"),
-            (Verdict::Pass, None, true, "Hold(Inconclusive"),
-            (Verdict::Pass, Some(Pending), true, "Hold(Inconclusive"),
-            (Verdict::Pass, Some(NotRun), false, "Hold(Inconclusive"),
-            (Verdict::Pass, Some(Failed), false, "Hold(MustFix"),
-            (Verdict::MustFix, None, false, "Clear"),
+            (Verdict::Pass, Some(Passed), true, None),
+            (Verdict::Pass, None, false, Some((Verdict::Inconclusive, WAITING))),
+            (Verdict::NeedsHuman, Some(Pending), false, Some((Verdict::Inconclusive, WAITING))),
+            (Verdict::Pass, None, true, Some((Verdict::Inconclusive, MISSING))),
+            (Verdict::Pass, Some(Pending), true, Some((Verdict::Inconclusive, MISSING))),
+            (Verdict::Pass, Some(NotRun), false, Some((Verdict::Inconclusive, NOT_RUN))),
+            (Verdict::Pass, Some(Failed), false, Some((Verdict::MustFix, FAILED))),
+            (Verdict::MustFix, None, false, None),
         ];
         for (verdict, state, is_late, expected) in cases {
-            let seen: Vec<_> = state.map(|state| OtherCheck { name: "ci".into(), state }).into_iter().collect();
-            let ruling = format!("{:?}", rule(verdict, &["ci".into()], &seen, is_late));
-            assert!(ruling.starts_with(expected), "{verdict} {state:?} {is_late}: {ruling}");
+            let seen = Vec::from_iter(state.map(|state| OtherCheck { name: "ci".into(), state }));
+            let objection = RequiredChecks { seen: &seen, is_late }.objection(&["ci".into()], verdict);
+            let objection = objection.as_ref().map(|(verdict, cause)| (*verdict, cause.reason.as_str()));
+            assert_eq!(objection, expected, "{verdict} {state:?} {is_late}");
         }
     }
 }

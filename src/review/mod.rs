@@ -17,6 +17,7 @@ pub mod mask;
 pub mod outcome;
 pub mod outline;
 pub mod policy;
+pub mod pull;
 pub mod record;
 pub mod retrospective;
 pub mod round;

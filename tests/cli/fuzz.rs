@@ -7,14 +7,15 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use fastrand::Rng;
 use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
-use reviewrun::github::command::Command;
-use reviewrun::github::{Address, codeowners};
+use reviewrun::forge::Address;
 use reviewrun::model::read_answer;
 use reviewrun::render::markdown::inert;
 use reviewrun::repair::trace::Failure;
 use reviewrun::review::change::{Change, ChangedFile, Content, Text};
 use reviewrun::review::outcome::Completion;
 use reviewrun::review::policy::{AgentConfig, Policy, ReportFormat, Reviewer, RulesConfig};
+use reviewrun::review::pull::command::Command;
+use reviewrun::review::pull::{ForgeKind, codeowners};
 use reviewrun::review::text::decode;
 use reviewrun::review::{hosts, mask};
 use reviewrun::reviewers::agent::roles::Role;
@@ -226,10 +227,12 @@ fn owners_come_from_the_file_and_its_last_match_wins() {
     let samples = &["* @all\n# Ours.\n*.js @js @acme/web\n/docs/* a@b.example\nmy\\ dir/ @spaced\n"];
     let paths = ["a.js", "docs/a.md", "my dir/é"].map(String::from);
     Fuzzer { cases: 60, samples, tokens: "*¦**¦?¦!¦[¦{¦}¦#¦@" }.on_text(|text| {
-        let owners = codeowners::owners(text, &paths);
+        let owners = codeowners::owners(ForgeKind::GitHub, text, &paths);
         assert_eq!(owners.len(), paths.len());
+        let at_gitea = codeowners::owners(ForgeKind::Gitea, &format!("{text}\n.* @last\n"), &paths);
+        assert!(at_gitea.iter().all(|owners| owners.iter().any(|owner| owner == "@last")));
         assert!(owners.iter().flatten().all(|owner| owner.contains('@') && text.contains(owner.as_str())));
-        assert_eq!(codeowners::owners(&format!("{text}\n* @last\n"), &paths).concat(), ["@last"; 3]);
+        assert_eq!(codeowners::owners(ForgeKind::GitHub, &format!("{text}\n* @last\n"), &paths).concat(), ["@last"; 3]);
         owners.iter().all(|owners| !owners.is_empty())
     });
 }
@@ -389,7 +392,7 @@ fn a_host_pattern_covers_nothing_that_it_does_not_name() {
 fn a_repository_s_names_are_safe_in_a_url() {
     let samples = &["https://git.example:8443/Some_Org/shop.git/"];
     Fuzzer { cases: 2000, samples, tokens: "%2f¦%2e¦?¦#¦@¦:¦.git" }.on_text(|text| {
-        let Ok(address) = Address::parse(text) else { return false };
+        let Ok(address) = Address::parse(ForgeKind::Gitea, text) else { return false };
         for name in [&address.owner, &address.name] {
             let is_plain = name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b".-_".contains(&byte));
             assert!(is_plain && !name.is_empty(), "{address:?}");

@@ -10,6 +10,7 @@ mod command;
 mod compiled;
 mod fix;
 mod fuzz;
+mod gitea;
 mod helpers;
 mod hook;
 mod init;

@@ -1,10 +1,10 @@
-//! A real Gitea over HTTPS, installed on first use. It has one user, and one private organization.
+//! A real Gitea, installed on first use. It starts with one user, and one private organization.
 
 use std::fs::{self, File};
 use std::net::{TcpListener, TcpStream};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command};
-use std::sync::LazyLock;
+use std::sync::{LazyLock, Mutex, mpsc};
 use std::time::{Duration, Instant};
 use std::{env, thread};
 
@@ -27,7 +27,10 @@ pub fn path() -> String {
     format!("{0}/bin:{0}/venv/bin:{1}", TOOLS.display(), env::var("PATH").unwrap())
 }
 
-/// It ends when dropped, or with the thread that started it.
+/// How many items it gives in one page. It is low, so that most lists take several.
+const PAGE: usize = 3;
+
+/// It ends when dropped, or with the tests.
 pub struct Gitea {
     /// `HOST:PORT`
     pub address: String,
@@ -35,7 +38,8 @@ pub struct Gitea {
     pub token: String,
     /// The certificate of the authority that signed the server's.
     pub authority: PathBuf,
-    process: Child,
+    scheme: &'static str,
+    process: Mutex<Child>,
     folder: TempDir,
 }
 
@@ -45,51 +49,95 @@ impl Gitea {
         Self::start_on("127.0.0.1", None)
     }
 
+    /// On loopback, with no TLS, for a client inside the tests' own process.
+    pub fn start_plain() -> Self {
+        Self::launch("http", "127.0.0.1", None)
+    }
+
     /// `authority` is a certificate, whose key lies beside it and ends in `.key`.
     pub fn start_on(ip: &str, authority: Option<&Path>) -> Self {
+        Self::launch("https", ip, authority)
+    }
+
+    fn launch(scheme: &'static str, ip: &str, authority: Option<&Path>) -> Self {
         let folder = TempDir::new().unwrap();
         let authority = certify(folder.path(), ip, authority);
         let port = TcpListener::bind((ip, 0)).unwrap().local_addr().unwrap().port();
-        fs::write(folder.path().join("app.ini"), settings(folder.path(), ip, port)).unwrap();
+        fs::write(folder.path().join("app.ini"), settings(folder.path(), scheme, ip, port)).unwrap();
         succeed(program(folder.path()).arg("migrate"));
-        let user = format!("admin user create --username {USER} --email {USER}@git.example --random-password");
-        let created = succeed(
-            program(folder.path()).args(user.split(' ')).args(["--must-change-password=false", "--access-token"]),
-        );
-        let token =
-            created.lines().find(|line| line.contains("Access token")).and_then(|line| line.split(' ').next_back());
-
-        let log = File::create(folder.path().join("output")).unwrap();
-        let process = program(folder.path()).arg("web").stdout(log.try_clone().unwrap()).stderr(log).spawn().unwrap();
-        let mut gitea =
-            Self { address: format!("{ip}:{port}"), token: token.unwrap().to_owned(), authority, process, folder };
+        let token = create_user(folder.path(), USER, &[]);
+        let process = Mutex::new(serve(folder.path()));
+        let gitea = Self { address: format!("{ip}:{port}"), token, authority, scheme, process, folder };
         gitea.await_port();
         gitea.api("POST", "orgs", &json!({"username": ORGANIZATION, "visibility": "private"}));
         gitea
     }
 
-    fn await_port(&mut self) {
+    fn await_port(&self) {
         let deadline = Instant::now() + Duration::from_secs(120);
         while TcpStream::connect(&self.address).is_err() {
-            let is_starting = self.process.try_wait().unwrap().is_none() && Instant::now() < deadline;
+            let is_starting = self.process.lock().unwrap().try_wait().unwrap().is_none() && Instant::now() < deadline;
             assert!(is_starting, "{}", fs::read_to_string(self.folder.path().join("output")).unwrap());
             thread::sleep(Duration::from_millis(100));
         }
     }
 
-    pub fn url(&self) -> String {
-        format!("https://{}", self.address)
+    /// Kills the server, and starts it again after this long.
+    pub fn crash_for(&self, outage: Duration) {
+        self.kill();
+        thread::sleep(outage);
+        *self.process.lock().unwrap() = serve(self.folder.path());
+        self.await_port();
     }
 
-    /// Calls a path under `/api/v1/` as the user, and expects success.
-    pub fn api(&self, method: &str, path: &str, body: &Value) -> Value {
+    fn kill(&self) {
+        if let Ok(mut process) = self.process.lock() {
+            _ = process.kill();
+            _ = process.wait();
+        }
+    }
+
+    pub fn url(&self) -> String {
+        format!("{}://{}", self.scheme, self.address)
+    }
+
+    /// Adds an administrator of the whole site, and gives its token.
+    pub fn create_administrator(&self, name: &str) -> String {
+        create_user(self.folder.path(), name, &["--admin"])
+    }
+
+    /// Calls a path under `/api/v1/`, and gives the status and the answer. `login` is `NAME:TOKEN` or `NAME:PASSWORD`.
+    pub fn call(&self, login: &str, method: &str, path: &str, body: &Value) -> (u16, Value) {
         let mut curl = Command::new("curl");
-        curl.args(["--silent", "--show-error", "--fail-with-body", "--noproxy", "*", "--cacert"]).arg(&self.authority);
-        curl.args(["--user", &format!("{USER}:{}", self.token), "--request", method]);
+        curl.args(["--silent", "--show-error", "--write-out", "\n%{http_code}", "--noproxy", "*", "--cacert"]);
+        curl.arg(&self.authority).args(["--user", login, "--request", method]);
         if !body.is_null() {
             curl.args(["--header", "Content-Type: application/json", "--data", &body.to_string()]);
         }
-        serde_json::from_str(&succeed(curl.arg(format!("{}/api/v1/{path}", self.url())))).unwrap_or_default()
+        let output = succeed(curl.arg(format!("{}/api/v1/{path}", self.url())));
+        let (answer, status) = output.rsplit_once('\n').unwrap();
+        (status.parse().unwrap(), serde_json::from_str(answer).unwrap_or_default())
+    }
+
+    /// As [`Self::call`], and expects success.
+    #[track_caller]
+    pub fn api_as(&self, login: &str, method: &str, path: &str, body: &Value) -> Value {
+        let (status, answer) = self.call(login, method, path, body);
+        assert!(status < 300, "{method} {path}: {status} {answer}");
+        answer
+    }
+
+    /// As the user.
+    #[track_caller]
+    pub fn api(&self, method: &str, path: &str, body: &Value) -> Value {
+        self.api_as(&format!("{USER}:{}", self.token), method, path, body)
+    }
+
+    /// Every page of a list, as the user. The path ends in `?` or `&`.
+    pub fn list(&self, path: &str) -> Vec<Value> {
+        let page = |number| self.api("GET", &format!("{path}limit={PAGE}&page={number}"), &Value::Null);
+        let pages = (1..100).map(|number| page(number).as_array().cloned().unwrap_or_default());
+        pages.take_while(|page| !page.is_empty()).flatten().collect()
     }
 
     /// Makes an empty private repository, and gives its URL.
@@ -115,7 +163,8 @@ impl Gitea {
         let settings = "[credential]\nhelper = store\n[user]\nname = Test\nemail = test@reviewrun.example\n\
                         [filter \"lfs\"]\nprocess = git-lfs filter-process\nclean = git-lfs clean -- %f\nrequired = true\n";
         fs::write(home.join(".gitconfig"), settings).unwrap();
-        fs::write(home.join(".git-credentials"), format!("https://{USER}:{}@{}\n", self.token, self.address)).unwrap();
+        fs::write(home.join(".git-credentials"), format!("{}://{USER}:{}@{}\n", self.scheme, self.token, self.address))
+            .unwrap();
         let trust = ["CURL_CA_BUNDLE", "GIT_SSL_CAINFO", "NODE_EXTRA_CA_CERTS", "CARGO_HTTP_CAINFO"];
         let mut variables = trust.map(|name| (name, self.authority.display().to_string())).to_vec();
         let rustup = env::var("RUSTUP_HOME").unwrap_or_else(|_| format!("{}/.rustup", env::var("HOME").unwrap()));
@@ -134,9 +183,33 @@ impl Gitea {
 
 impl Drop for Gitea {
     fn drop(&mut self) {
-        _ = self.process.kill();
-        _ = self.process.wait();
+        self.kill();
     }
+}
+
+/// Gives its token.
+fn create_user(folder: &Path, name: &str, options: &[&str]) -> String {
+    let user = format!("admin user create --username {name} --email {name}@git.example --random-password");
+    let created = succeed(
+        program(folder).args(user.split(' ')).args(["--must-change-password=false", "--access-token"]).args(options),
+    );
+    let line = created.lines().find(|line| line.contains("Access token")).unwrap();
+    line.split(' ').next_back().unwrap().to_owned()
+}
+
+/// From a thread that never ends, since bubblewrap would end with it.
+fn serve(folder: &Path) -> Child {
+    let log = File::create(folder.join("output")).unwrap();
+    let mut command = program(folder);
+    command.arg("web").stdout(log.try_clone().unwrap()).stderr(log);
+    let (sender, receiver) = mpsc::channel();
+    thread::spawn(move || {
+        sender.send(command.spawn()).unwrap();
+        loop {
+            thread::park();
+        }
+    });
+    receiver.recv().unwrap().unwrap()
 }
 
 /// Gitea refuses to run as root, so it gets a user namespace. It ends with bubblewrap, and so do its children.
@@ -153,13 +226,14 @@ fn program(folder: &Path) -> Command {
     command
 }
 
-fn settings(folder: &Path, ip: &str, port: u16) -> String {
+fn settings(folder: &Path, scheme: &str, ip: &str, port: u16) -> String {
     let folder = folder.display();
     format!(
-        "[server]\nPROTOCOL = https\nHTTP_ADDR = {ip}\nHTTP_PORT = {port}\nROOT_URL = https://{ip}:{port}/\n\
-         LOCAL_ROOT_URL = https://{ip}:{port}/\nCERT_FILE = {folder}/server.crt\nKEY_FILE = {folder}/server.key\n\
+        "[server]\nPROTOCOL = {scheme}\nHTTP_ADDR = {ip}\nHTTP_PORT = {port}\nROOT_URL = {scheme}://{ip}:{port}/\n\
+         LOCAL_ROOT_URL = {scheme}://{ip}:{port}/\nCERT_FILE = {folder}/server.crt\nKEY_FILE = {folder}/server.key\n\
          DISABLE_SSH = true\nOFFLINE_MODE = true\nLFS_START_SERVER = true\n\
          [database]\nDB_TYPE = sqlite3\nSQLITE_JOURNAL_MODE = WAL\n[security]\nINSTALL_LOCK = true\n\
+         [api]\nMAX_RESPONSE_ITEMS = {PAGE}\n[webhook]\nALLOWED_HOST_LIST = private\n\
          [cron.update_checker]\nENABLED = false\n[log]\nLEVEL = warn\n"
     )
 }

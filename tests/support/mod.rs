@@ -4,6 +4,7 @@
 pub mod cases;
 pub mod git_server;
 pub mod gitea;
+pub mod gitea_project;
 pub mod http;
 pub mod model;
 pub mod packages;

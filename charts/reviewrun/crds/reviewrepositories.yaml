@@ -35,13 +35,18 @@ spec:
     name: v1alpha1
     schema:
       openAPIV3Schema:
-        description: "Binds a GitHub repository: a run for each push to a pull request, and the verdict sent back."
+        description: "Binds a repository at a forge: a run for each push to a pull request, and the verdict sent back."
         properties:
           spec:
             description: >-
               Which repository to gate, and how. A credential must name its URL and this
               namespace.
             properties:
+              approvePasses:
+                description: >-
+                  Also approves each head that passes, for as long as it does. Others can set a
+                  commit status, but not give this.
+                type: boolean
               audit:
                 description: Checks the gated branches on a schedule. `{}` takes the defaults.
                 nullable: true
@@ -104,6 +109,16 @@ spec:
                 - Deferred
                 - All
                 type: string
+              forge:
+                default: GitHub
+                description: "The kind of server: GitHub or Gitea. It cannot be changed."
+                enum:
+                - GitHub
+                - Gitea
+                type: string
+                x-kubernetes-validations:
+                - message: "cannot be changed: create another"
+                  rule: self == oldSelf
               forks:
                 default: Review
                 description: Review, or Wait for `/reviewrun retry` from someone with write access.
@@ -139,18 +154,16 @@ spec:
                 pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
                 type: string
               pollInterval:
-                description: "How often to ask GitHub what changed. An unchanged answer costs no rate limit. Default: 30s."
+                description: "How often to ask the forge what changed. At GitHub an unchanged answer costs no rate limit. Default: 30s."
                 maxLength: 16
                 minLength: 2
                 nullable: true
                 pattern: ^([0-9]{1,3}h)?([0-9]{1,4}m)?([0-9]{1,6}s)?$
                 type: string
               url:
-                description: >-
-                  https://HOST/OWNER/NAME, on github.com or an Enterprise Server. It cannot be
-                  changed.
+                description: https://HOST/OWNER/NAME. It cannot be changed.
                 maxLength: 512
-                pattern: ^https?://[^/@\s]+/[-\w.]+/[-\w.]+/?$
+                pattern: ^https?://[^/@\s]+(/[-\w.]+){2,}/?$
                 type: string
                 x-kubernetes-validations:
                 - message: "cannot be changed: create another"
@@ -165,7 +178,7 @@ spec:
             nullable: true
             properties:
               account:
-                description: The account that reports to GitHub.
+                description: The account that reports to the forge.
                 nullable: true
                 type: string
               auditDigest:

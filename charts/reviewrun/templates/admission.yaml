@@ -60,11 +60,11 @@ spec:
       expression: >-
         !(variables.kind in ['reviewruns', 'reviewrepositories']) || variables.user == '{{ $controller }}'
     - messageExpression: "'spec.by must be your own name in this cluster: ' + variables.user"
-      # Only the controller vouches for a GitHub user, and for anyone else only as it brings an archived record back.
+      # Only the controller vouches for a forge's user, and for anyone else only as it brings an archived record back.
       expression: >-
         !(variables.kind in ['reviewwaivers', 'reviewdisputes']) || variables.untouched || dyn(object).spec.by == variables.user ||
           variables.user == '{{ $controller }}' &&
-            (dyn(object).spec.by.startsWith('github:') || dyn(object).metadata.?annotations[?'reviewrun.dev/restored'].hasValue())
+            (dyn(object).spec.by.matches('^(github|gitea):') || dyn(object).metadata.?annotations[?'reviewrun.dev/restored'].hasValue())
 {{- range list "reviewrun-sandboxes" "reviewrun-authorship" }}
 ---
 apiVersion: admissionregistration.k8s.io/v1

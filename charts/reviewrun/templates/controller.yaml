@@ -22,7 +22,7 @@ spec:
             sources:
               - serviceAccountToken: {audience: reviewrun.dev/gateway, path: token}
 ---
-# Point an Ingress at it to have GitHub's webhooks. Without them the controller polls.
+# Point an Ingress at it to have a forge's webhooks. Without them the controller polls.
 apiVersion: v1
 kind: Service
 metadata:

@@ -1,4 +1,4 @@
-//! A stream of good and bad changes, as runs and as pull requests, under random faults.
+//! A stream of good and bad changes, as runs and as pull requests at GitHub and at Gitea, under random faults.
 //!
 //! `FAULT_RUNS=500 FAULT_SEED=7 make e2e ONLY=faults` is the long form.
 
@@ -12,13 +12,16 @@ use reviewrun::review::verdict::Verdict::{self, Cancelled, Inconclusive, MustFix
 use serde_json::{Value, json};
 
 use crate::agent::{credited, server};
+use crate::gitea::site::GiteaSite;
 use crate::github::forge::*;
 use crate::harness::*;
+use crate::scenarios::{Light, Site};
+use crate::support::gitea_project::GATE;
 use crate::support::model::Say;
 use crate::support::reviewer::{BROKEN, REPAIRED, claim, reviewer};
 
 const AT_ONCE: usize = 6;
-const KINDS_OF_FAULT: usize = 12;
+const KINDS_OF_FAULT: usize = 13;
 const RESTART_API: usize = 4;
 
 fn setting(name: &str, default: usize) -> usize {
@@ -41,7 +44,11 @@ fn deserved(number: usize) -> Verdict {
 }
 
 fn is_pull_request(number: usize) -> bool {
-    number % 5 == 1
+    number % 5 == 1 || is_at_gitea(number)
+}
+
+fn is_at_gitea(number: usize) -> bool {
+    number % 5 == 3
 }
 
 fn runs(namespace: &str) -> Option<Vec<ReviewRun>> {
@@ -62,9 +69,10 @@ fn live(namespace: &str) -> Option<Vec<String>> {
 struct World<'a> {
     namespace: &'a str,
     forge: Forge<'a>,
+    gitea: GiteaSite<'a>,
     /// What ails the model: `down`, `slow` or nothing.
     model: Arc<Mutex<&'static str>>,
-    /// Held while the API server restarts, and for calls through it that must not be sent twice.
+    /// Held while the API server or Gitea restarts, and for calls to them that must not be sent twice.
     api: Mutex<()>,
 }
 
@@ -94,9 +102,10 @@ impl World<'_> {
             6 => drop((github("slow"), a_while(), github(""))),
             7 => drop((github("lossy"), a_while(), github(""))),
             8 => drop((model(random.choice(["down", "slow"]).unwrap()), a_while(), model(""))),
+            9 => drop((self.api.lock(), self.gitea.project.gitea.crash_for(Duration::from_secs(3)))),
             _ if sandbox.is_empty() => {}
-            9 => _ = try_kubectl(&["-n", &sandbox, "delete", "pods", "--all", "--wait=false"]),
-            10 => _ = try_kubectl(&["delete", "namespace", &sandbox, "--wait=false"]),
+            10 => _ = try_kubectl(&["-n", &sandbox, "delete", "pods", "--all", "--wait=false"]),
+            11 => _ = try_kubectl(&["delete", "namespace", &sandbox, "--wait=false"]),
             _ => _ = in_team(&["delete", "reviewrun", &victim, "--wait=false"]),
         }
     }
@@ -116,7 +125,9 @@ fn under_random_faults_no_bad_change_passes_every_run_ends_and_nothing_is_left_o
     let agent = json!({"name": "bugs", "agent": {"role": "description", "model": credited(&team, &model, "openai")}});
     let reviewers = json!({"reviewers": [rules("rules"), command("tests", "sh test.sh"), agent]});
     let forge = Forge::bound(&team, policy(reviewers.clone()), json!({"pollInterval": "2s"}));
-    let world = World { namespace: &team.namespace, forge, model: ailment, api: Mutex::new(()) };
+    let gitea = GiteaSite::new(&team, policy(reviewers.clone()));
+    gitea.bind_as("tea", json!({"approvePasses": true}));
+    let world = World { namespace: &team.namespace, forge, gitea, model: ailment, api: Mutex::new(()) };
 
     let repo = change(&[]);
     for number in (0..total).filter(|&number| !is_pull_request(number)) {
@@ -125,7 +136,8 @@ fn under_random_faults_no_bad_change_passes_every_run_ends_and_nothing_is_left_o
         repo.commit();
     }
     let url = team.publish("app", &repo);
-    let (is_over, mut heads) = (Arc::new(AtomicBool::new(false)), Vec::new());
+    let is_over = Arc::new(AtomicBool::new(false));
+    let (mut heads, mut gitea_heads) = (Vec::new(), Vec::new());
     let strikes = std::thread::scope(|scope| {
         let striking = scope.spawn(|| {
             let mut random = fastrand::Rng::with_seed(setting("FAULT_SEED", 1) as u64);
@@ -149,7 +161,9 @@ fn under_random_faults_no_bad_change_passes_every_run_ends_and_nothing_is_left_o
         for number in 0..total {
             eventually("room for a run", || (live(world.namespace)?.len() < AT_ONCE).then_some(()));
             let (branch, _api) = (format!("change-{number}"), world.api.lock());
-            if is_pull_request(number) {
+            if is_at_gitea(number) {
+                gitea_heads.push((number, world.gitea.open(&branch, files(number))));
+            } else if is_pull_request(number) {
                 heads.push((number, world.forge.open(&branch, files(number))));
             } else {
                 let spec = json!({"source": {"url": url, "base": "main", "head": branch}, "policy": reviewers});
@@ -164,6 +178,8 @@ fn under_random_faults_no_bad_change_passes_every_run_ends_and_nothing_is_left_o
 
     let is_decided = |state: &Value, head: &str| !["absent", "pending"].contains(&check(state, head));
     world.forge.until("every check to end", |state| heads.iter().all(|(_, (_, head))| is_decided(state, head)));
+    let has_ended = |head: &str| [Light::Green, Light::Red].contains(&world.gitea.light(head));
+    eventually("every status to end", || gitea_heads.iter().all(|(_, (_, head))| has_ended(head)).then_some(()));
     let is_clean = |run: &ReviewRun| {
         run.metadata.finalizers.is_none() && run.status.as_ref().is_some_and(|status| status.is_true("CleanedUp"))
     };
@@ -175,18 +191,22 @@ fn under_random_faults_no_bad_change_passes_every_run_ends_and_nothing_is_left_o
     let [passed, blocked, unsure] = [Pass, MustFix, Inconclusive].map(tally);
     println!("{total} changes, about {strikes} faults: {passed} Pass, {blocked} MustFix, {unsure} Inconclusive");
     assert!(passed > 0 && blocked > 0, "the faults left nothing to judge");
-    check_runs(&team, &ended, &heads);
+    check_runs(&team, &ended, &heads, &gitea_heads);
+    check_gitea_posts(&world.gitea, &gitea_heads);
     check_posts(&world.forge.state(), &heads);
 }
 
 type Heads = [(usize, (u64, String))];
 
-fn check_runs(team: &Team, ended: &[ReviewRun], heads: &Heads) {
+fn check_runs(team: &Team, ended: &[ReviewRun], github_heads: &Heads, gitea_heads: &Heads) {
     let stored = team.kubectl(&["get", "reviewreports", "-o", "jsonpath={.items[*].metadata.name}"]);
     let stored: BTreeSet<_> = stored.split(' ').collect();
     for run in ended {
         let number = match &run.spec.pull_request {
-            Some(named) => heads.iter().find(|(_, (pull, _))| *pull == u64::from(named.number)).unwrap().0,
+            Some(named) => {
+                let heads = if named.repository_ref == "tea" { gitea_heads } else { github_heads };
+                heads.iter().find(|(_, (pull, _))| *pull == u64::from(named.number)).unwrap().0
+            }
             None => run.metadata.name.as_ref().unwrap()["run-".len()..].parse().unwrap(),
         };
         let verdict = run.verdict().unwrap();
@@ -214,5 +234,26 @@ fn check_posts(state: &Value, heads: &Heads) {
             let posts: Vec<_> = items(&state[kind]).filter(|post| post["number"] == *pull).collect();
             assert!(posts.len() <= 1, "posted twice: {posts:#?}");
         }
+    }
+}
+
+fn check_gitea_posts(gitea: &GiteaSite, heads: &Heads) {
+    for (number, (pull, head)) in heads {
+        let statuses = gitea.project.list(&format!("statuses/{head}?"));
+        let reviews = gitea.reviews_by(*pull, GATE);
+        let was_let_through = statuses.iter().any(|status| status["status"] == "success")
+            || reviews.iter().any(|review| review["state"] == "APPROVED");
+        assert!(deserved(*number) == Pass || !was_let_through, "{statuses:#?} {reviews:#?}");
+        assert_eq!(gitea.has_our_approval(*pull), gitea.light(head) == Light::Green, "{statuses:#?} {reviews:#?}");
+        let ends: Vec<_> = statuses
+            .iter()
+            .filter(|status| status["status"] != "pending")
+            .map(|status| text(&status["description"]))
+            .collect();
+        assert_eq!(BTreeSet::from_iter(&ends).len(), ends.len(), "a status was posted twice: {statuses:#?}");
+        assert!(
+            gitea.our_comments(*pull).len() <= 1 && gitea.line_comments(*pull).len() <= 1,
+            "posted twice on #{pull}"
+        );
     }
 }

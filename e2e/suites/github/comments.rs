@@ -72,3 +72,26 @@ fn a_conversation_of_several_pages_has_one_summary_and_one_reply_to_a_stranger()
     assert_says(&summary(&state, number), "## Pass");
     assert_eq!(ours(&state), 3);
 }
+
+#[test]
+fn a_fixed_findings_thread_is_resolved_and_opens_again_if_it_returns() {
+    let team = Team::new();
+    let forge = Forge::bound(&team, json!({}), json!({}));
+    let (_, head) = forge.open("topic", json!({"app.js": BAD_LINE, "lib.js": BAD_LINE}));
+    let second = forge.published(&head, "failure")["inline"][1]["path"].clone();
+    for (line, expected) in [(GOOD_LINE, [false, true]), (BAD_LINE, [false, false])] {
+        let state = forge.published(&forge.push("topic", json!({text(&second): line})), "failure");
+        assert_eq!(items(&state["inline"]).map(|comment| comment["isResolved"] == true).collect::<Vec<_>>(), expected);
+    }
+}
+
+#[test]
+fn an_unchanged_pull_request_costs_no_reads_of_its_comments_and_a_new_one_is_still_heard() {
+    let team = Team::new();
+    let forge = Forge::bound(&team, json!({}), json!({}));
+    let (number, head) = forge.open("topic", json!({"app.js": GOOD_LINE}));
+    forge.published(&head, "success");
+    let reads = || forge.after_polls()["conversationReads"].clone();
+    eventually("polls that read no comments", || (reads() == reads()).then_some(()));
+    assert_says(&forge.ask(number, "author", "/reviewrun explain"), "Round 1");
+}

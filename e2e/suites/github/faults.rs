@@ -118,3 +118,23 @@ fn what_slips_between_the_pages_of_a_list_is_not_taken_for_gone() {
     assert_eq!(team.list("reviewrepositories")[0]["status"]["branches"][0]["ungated"], json!([pushed]));
     assert!(team.list("reviewrecords")[0]["spec"]["pullRequest"]["closedAt"].is_null());
 }
+
+#[test]
+fn one_pull_requests_lasting_server_error_holds_up_no_other() {
+    let team = Team::new();
+    let forge = Forge::bound(&team, json!({}), json!({}));
+    let (gone, gone_head) = forge.open("gone", json!({"gone.js": BAD_LINE}));
+    forge.published(&gone_head, "failure");
+    forge.act("set", json!({"brokenPulls": [gone, gone + 1]}));
+    forge.act("edit", json!({"number": gone, "action": "closed"}));
+    let (_, broken) = forge.open("broken", json!({"broken.js": GOOD_LINE}));
+    let (number, head) = forge.open("sound", json!({"sound.js": GOOD_LINE}));
+
+    let state = forge.published(&head, "success");
+    assert_says(&summary(&state, number), "## Pass");
+    assert_eq!(check(&state, &broken), "absent");
+    assert_says(&condition(&team, "Ready", "GitHubUnavailable"), "status 500");
+    forge.act("set", json!({"brokenPulls": []}));
+    forge.published(&broken, "success");
+    condition(&team, "Ready", "Reporting");
+}

@@ -56,14 +56,18 @@ impl<'a> Forge<'a> {
     }
 
     /// As `app` or with a `token`.
-    pub fn bind(&self, how: &str, spec: Value) {
+    pub fn sign_in(&self, how: &str) {
         let namespace = &self.team.namespace;
         let values = json!({"urls": self.url, "namespaces": namespace, "webhookSecret": WEBHOOK_SECRET});
-        let unused = if how == "app" { json!({"token": null}) } else { json!({"appId": null, "privateKey": null}) };
+        let unused = if how == "app" { json!({"token": ""}) } else { json!({"appId": "", "privateKey": ""}) };
         apply(&json!({
             "apiVersion": "v1", "kind": "Secret", "stringData": with(with(self.keys.clone(), unused), values),
             "metadata": {"name": namespace, "namespace": SYSTEM, "labels": {"reviewrun.dev/credential": "true"}},
         }));
+    }
+
+    pub fn bind(&self, how: &str, spec: Value) {
+        self.sign_in(how);
         apply(&self.team.manifest(
             "ReviewRepository",
             "shop",
@@ -167,8 +171,12 @@ impl Drop for Forge<'_> {
 
 /// Waits until the binding's condition has this reason, and returns its message.
 pub fn condition(team: &Team, kind: &str, reason: &str) -> String {
+    condition_of(team, "shop", kind, reason)
+}
+
+pub fn condition_of(team: &Team, name: &str, kind: &str, reason: &str) -> String {
     eventually(&format!("{kind} to be {reason}"), || {
-        let binding = get(&["-n", &team.namespace, "reviewrepository", "shop"]);
+        let binding = get(&["-n", &team.namespace, "reviewrepository", name]);
         let conditions = binding["status"]["conditions"].as_array()?;
         let found = conditions.iter().find(|each| each["type"] == kind && each["reason"] == reason)?;
         Some(text(&found["message"]).to_owned())

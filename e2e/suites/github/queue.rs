@@ -33,3 +33,19 @@ fn a_group_takes_a_waived_failure_only_from_what_it_contains_and_only_the_same()
     let (news, _) = forge.open("news", json!({"news": "1\n"}));
     enqueue(json!({"number": news}), "failure");
 }
+
+#[test]
+fn a_tier_joins_the_merge_queue_once_and_never_merges_around_it() {
+    let team = Team::new();
+    let forge =
+        Forge::bound(&team, policy(json!({"gate": {"tiers": [{"name": "all", "autoMerge": true}]}})), json!({}));
+    forge.act("set", json!({"queues": ["main"]}));
+    forge.open("topic", json!({"app.js": GOOD_LINE}));
+    let group = forge.until("the group", |state| count(&state["groups"]) == 1)["groups"][0].clone();
+    forge.published(text(&group["head_sha"]), "success");
+
+    forge.act("dequeue", group);
+    forge.after_polls();
+    let state = forge.after_polls();
+    assert_eq!((count(&state["groups"]), text(&state["pulls"][0]["state"])), (1, "open"));
+}

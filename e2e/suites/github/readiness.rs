@@ -54,3 +54,23 @@ fn only_a_plain_pass_of_a_trusted_author_in_its_tier_merges_itself() {
     assert_eq!(approved, [head]);
     assert_says(&summary(&state, large), "Tier: `code`\n\n### Where to look first\n\n- `docs/b.md`: 4 changed lines");
 }
+
+#[test]
+fn a_failed_job_gives_way_only_to_a_later_run_of_its_workflow_for_the_same_event() {
+    let team = Team::new();
+    let forge = Forge::unbound(&team, policy(json!({"gate": {"requireChecks": ["ci"]}})));
+    let (_, head) = forge.open("topic", json!({"app.js": GOOD_LINE}));
+    let job = |event: &str, conclusion: &str| {
+        forge.act("job", json!({"name": "ci", "head": head, "event": event, "conclusion": conclusion}))
+    };
+    job("pull_request", "failure");
+    job("push", "success");
+    forge.bind("app", json!({}));
+    forge.published(&head, "failure");
+    job("pull_request", "success");
+    forge.published(&head, "success");
+
+    forge.act("set", json!({"isTokenFineGrained": true}));
+    forge.sign_in("token");
+    assert_says(&condition(&team, "Ready", "MissingPermission"), "classic token");
+}

@@ -98,6 +98,7 @@ pub fn plan(run: &ReviewRun, status: &ReviewRunStatus, observed: &Observed, sett
         manifest: &observed.manifest,
         record: &observed.record.spec.ledger,
         waivers: &observed.waivers,
+        checks: super::repository::required_checks(run, status, observed),
         outcomes: &outcomes,
         reused: &reused,
         only: &[],

@@ -28,6 +28,11 @@ impl Round<'_> {
         causes.extend(self.unfinished(&reviewers).into_iter().map(|cause| (Verdict::Inconclusive, cause)));
         causes
             .extend(for_a_person.into_iter().filter(|_| approval.is_none()).map(|cause| (Verdict::NeedsHuman, cause)));
+        if let Some(objection) =
+            self.checks.and_then(|checks| checks.objection(&self.policy.gate.require_checks, worst(&causes)))
+        {
+            causes.insert(0, objection);
+        }
 
         let mut caveats = self.caveats(&ledger, &reviewers);
         caveats.extend(approval.map(|waiver| format!("This head is approved by {}: {}", waiver.by, waiver.reason)));
@@ -35,7 +40,7 @@ impl Round<'_> {
         let (counts, blocking) = self.totals(&ledger);
         let covered = |file| ledger.scopes.values().any(|scope| scope.covers(file));
         let conclusion = Conclusion {
-            verdict: causes.iter().map(|&(verdict, _)| verdict).max().unwrap_or(Verdict::Pass),
+            verdict: worst(&causes),
             round: self.number(),
             causes: causes.into_iter().map(|(_, cause)| cause).collect(),
             caveats,
@@ -213,6 +218,10 @@ impl Round<'_> {
         }
         (counts, blocking)
     }
+}
+
+fn worst(causes: &[(Verdict, Cause)]) -> Verdict {
+    causes.iter().map(|&(verdict, _)| verdict).max().unwrap_or(Verdict::Pass)
 }
 
 /// `None` if there is nothing to name.

@@ -17,6 +17,7 @@ use jiff::Timestamp;
 
 pub use self::memory::Memory;
 use super::change::Manifest;
+use super::checks::RequiredChecks;
 use super::digest::digest;
 use super::outcome::Outcome;
 use super::policy::{Gate, Policy, Reviewer};
@@ -38,6 +39,8 @@ pub struct Round<'a> {
     /// The change's ledger before this round.
     pub record: &'a Record,
     pub waivers: &'a [Waiver],
+    /// `None` where there are no other checks to read, so that `gate.requireChecks` does not apply.
+    pub checks: Option<RequiredChecks<'a>>,
     /// The sealed outcomes so far, by reviewer.
     pub outcomes: &'a BTreeMap<String, Outcome>,
     /// The reviewers whose outcome comes from an earlier round.

@@ -153,6 +153,7 @@ impl History {
                 manifest: &manifest,
                 record: &self.record,
                 waivers: &self.waivers,
+                checks: None,
                 outcomes: &outcomes,
                 reused: &BTreeSet::new(),
                 only: &self.only,

@@ -1,0 +1,129 @@
+//! A binding's own status: whether it works, and whether the forge enforces its check.
+
+use std::collections::BTreeSet;
+
+use jiff::Timestamp;
+
+use super::bound::BoundRepository;
+use super::trouble::Result;
+use crate::api::conditions::{self, READY, REQUIRED, STALLED};
+use crate::api::{BranchStatus, ReviewRepository, ReviewRepositoryStatus};
+use crate::forge::Protection;
+use crate::review::outcome::Cause;
+use crate::review::text::some_of;
+
+pub fn needs_a_person(cause: &Cause) -> bool {
+    ["NoCredential", "BadCredential", "NotInstalled", "MissingPermission", "Duplicate", "InvalidUrl"]
+        .contains(&&*cause.reason)
+}
+
+pub fn show_ready(
+    status: &mut ReviewRepositoryStatus,
+    binding: &ReviewRepository,
+    cause: Option<&Cause>,
+    now: Timestamp,
+) {
+    status.observed_generation = binding.metadata.generation.unwrap_or_default();
+    let working = Cause::new("Reporting", format!("Pull requests get the check {}.", binding.spec.check_name()));
+    let Cause { reason, message } = cause.unwrap_or(&working);
+    conditions::set(&mut status.conditions, READY, Some(cause.is_none()), reason, message, now);
+    match cause.is_some_and(needs_a_person) {
+        true => conditions::set(&mut status.conditions, STALLED, Some(true), reason, message, now),
+        false => status.conditions.retain(|condition| condition.type_ != STALLED),
+    }
+}
+
+/// A gated branch that exists.
+struct Branch {
+    name: String,
+    tip: String,
+    protection: Protection,
+}
+
+/// Sets the condition `Required`, and the list of branches.
+pub async fn inspect_branches(
+    repository: &BoundRepository<'_>,
+    default_branch: &str,
+    status: &mut ReviewRepositoryStatus,
+) -> Result<()> {
+    let (branches, missing) = gated_branches(repository, default_branch, &status.branches).await?;
+    let Cause { reason, message } = enforcement(repository, &branches, &missing);
+    conditions::set(&mut status.conditions, REQUIRED, Some(reason == REQUIRED), &reason, &message, Timestamp::now());
+
+    let keep_or_begin = |branch: Branch| {
+        let known = status.branches.iter().find(|known| known.name == branch.name).cloned();
+        known.unwrap_or(BranchStatus { name: branch.name, audited: branch.tip, ..Default::default() })
+    };
+    status.branches = branches.into_iter().map(keep_or_begin).collect();
+    Ok(())
+}
+
+/// With the names in the binding that match none.
+async fn gated_branches(
+    repository: &BoundRepository<'_>,
+    default_branch: &str,
+    known: &[BranchStatus],
+) -> Result<(Vec<Branch>, Vec<String>)> {
+    let BoundRepository { forge, binding, .. } = repository;
+    let (patterns, mut named): (BTreeSet<_>, BTreeSet<_>) =
+        binding.spec.branches.iter().cloned().partition(|name| name.contains(['*', '?', '[', '{']));
+    if binding.spec.branches.is_empty() {
+        named.insert(default_branch.to_owned());
+    }
+    let mut names = BTreeSet::from_iter(if patterns.is_empty() { vec![] } else { forge.branch_names().await? });
+    // Pages shift while they are read, so a branch and its audit are dropped only when it is itself not found.
+    names.extend(known.iter().map(|branch| branch.name.clone()));
+    names.retain(|name| binding.spec.gates(name, default_branch));
+    names.extend(named.iter().cloned());
+
+    let mut branches = Vec::new();
+    let mut missing = Vec::new();
+    for name in names {
+        match forge.branch_tip(&name).await? {
+            Some(tip) => {
+                branches.push(Branch { protection: forge.protection(&name, &repository.check_name).await?, name, tip })
+            }
+            None => missing.extend(named.take(&name)),
+        }
+    }
+    Ok((branches, missing))
+}
+
+fn enforcement(repository: &BoundRepository, branches: &[Branch], missing: &[String]) -> Cause {
+    let those = |lacks: fn(Protection) -> bool| {
+        let names: Vec<_> =
+            branches.iter().filter(|branch| lacks(branch.protection)).map(|branch| &branch.name).collect();
+        (!names.is_empty()).then(|| some_of(&names))
+    };
+    let check = &repository.check_name;
+    let account = repository.forge.account();
+    let settings = repository.forge.address().protection_page();
+    if !missing.is_empty() {
+        Cause::new(
+            "BranchNotFound",
+            format!("The repository has no branch {}. Correct spec.branches.", some_of(missing)),
+        )
+    } else if !repository.is_enforced() {
+        Cause::new("Observing", "This check only informs. Set mode to Enforce to gate merges.")
+    } else if let Some(names) = those(|protection| !protection.requires_check) {
+        Cause::new(
+            "CheckNotRequired",
+            format!("Merges into {names} do not need the check {check}. Require it at {settings}"),
+        )
+    } else if let Some(names) = those(|protection| protection.is_unpinned) {
+        Cause::new(
+            "CheckNotPinned",
+            format!("On {names}, others can report {check}. Pick the App as its source at {settings}"),
+        )
+    } else if repository.binding.spec.approves()
+        && let Some(names) = those(|protection| protection.requires_our_approval == Some(false))
+    {
+        let remedy = format!("Require one approval, count only that account's, and ignore stale ones at {settings}");
+        Cause::new(
+            "ApprovalNotRequired",
+            format!("Merges into {names} do not need the approval of {account}. {remedy}"),
+        )
+    } else {
+        Cause::new(REQUIRED, format!("Each gated branch requires the check {check}."))
+    }
+}
