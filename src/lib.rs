@@ -7,6 +7,7 @@ pub mod cli;
 pub mod credentials;
 pub mod forge;
 pub mod gateway;
+pub mod job;
 pub mod local;
 pub mod model;
 pub mod operator;

@@ -10,11 +10,13 @@ use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use super::options::{ChangeArgs, RoleArgs, RoundArgs, targets};
 use super::output::{print, remark};
 use super::{input, rules};
+use crate::job::{Conversation, Job};
 use crate::local::{self, Options, Progress, Subject};
-use crate::render::{self, Report};
+use crate::render::{self, Format, Report};
 use crate::review::conclusion::{ReviewerRow, Standing};
 use crate::review::text::some_of;
 use crate::source::{Source, Target};
+use crate::workspace::local::Mode;
 
 /// As much as `source` takes, which refuses more.
 const MAX_DIFF_BYTES: u64 = 256 << 20;
@@ -32,15 +34,36 @@ pub struct Args {
     /// Review a unified diff of the files under PATH; - reads standard input
     #[arg(long, value_name = "FILE", conflicts_with_all = ["base", "head"])]
     diff: Option<PathBuf>,
+    /// Review this pull request's head, honor the waivers and approvals in its comments, and keep a summary there
+    #[arg(long, value_name = "N", conflicts_with_all = ["paths", "base", "head", "diff", "only"])]
+    pr: Option<u32>,
+    /// With --pr: let an author with write access waive and approve their own change
+    #[arg(long, requires = "pr")]
+    authors_may_decide: bool,
     #[command(flatten)]
     role: RoleArgs,
     #[command(flatten)]
     round: RoundArgs,
 }
 
-pub fn main(args: Args) -> anyhow::Result<ExitCode> {
+pub fn main(mut args: Args) -> anyhow::Result<ExitCode> {
+    let root = local::root_around(Path::new("."));
+    let job = if args.paths.is_empty() && args.diff.is_none() { Job::around(&root)? } else { None };
+    let conversation =
+        args.pr.map(|number| Conversation::open(&root, job.as_ref(), number, args.authors_may_decide)).transpose()?;
+    if let Some(Conversation { pull, .. }) = &conversation {
+        args.change.base = Some(fetched(&root, format!("origin/{}", pull.base))?);
+        args.head = Some(fetched(&root, pull.head.commit.clone())?);
+    } else if let (None, Some(base)) = (&args.change.base, job.as_ref().and_then(|job| job.base.clone())) {
+        args.change.base = Some(fetched(&root, base)?);
+    }
+
     let mut subjects = subjects(&args)?;
     let options = args.round.options(&subjects)?;
+    ensure!(
+        conversation.is_none() || options.sandbox != Mode::None,
+        "with no sandbox, the change's code could read the token that --pr needs; leave one of the two out"
+    );
     if let Some(place) = &args.round.explain {
         return rules::explain_line(place, &subjects);
     }
@@ -57,18 +80,43 @@ pub fn main(args: Args) -> anyhow::Result<ExitCode> {
             options.artifacts = options.artifacts.map(|folder| folder.within(name));
         }
         let repository = several.then(|| label(subject.source.root()));
-        Ok(Report { repository, ..review(subject, &options)? })
+        let report = match &conversation {
+            Some(conversation) => conversation.review(subject, &options, &spinner()?)?,
+            None => review(subject, &options)?,
+        };
+        Ok(Report { repository, ..report })
     };
     let reports = subjects.iter().map(report).collect::<anyhow::Result<Vec<_>>>()?;
-    print(&args.round.format.render(&reports))?;
+    let mut text = args.round.format.render(&reports);
+    if let (Some(job), [report]) = (&job, &reports[..]) {
+        if let Err(error) = job.leave_reports(&root, report) {
+            remark(&format!("warning: {error:#}"));
+        }
+        if args.round.format == Format::Text {
+            text = job.as_plain_text(&text)?;
+        }
+    }
+    print(&text)?;
     Ok(render::verdict(&reports).exit_code().into())
+}
+
+/// A job's checkout has only one commit, unless it asks for more.
+fn fetched(root: &Path, revision: String) -> anyhow::Result<String> {
+    ensure!(
+        local::git::commit(root, &revision).is_some(),
+        "this checkout lacks {revision}; fetch it (in GitHub Actions, set `fetch-depth: 0`; in GitLab CI, `GIT_DEPTH: 0`), or name another --base"
+    );
+    Ok(revision)
 }
 
 /// One round, with its progress on standard error if that is a terminal.
 pub fn review(subject: &Subject, options: &Options) -> anyhow::Result<Report> {
+    local::review(subject, options, &spinner()?)
+}
+
+fn spinner() -> anyhow::Result<ProgressBar> {
     let style = ProgressStyle::with_template("{spinner} {elapsed} {wide_msg}")?;
-    let spinner = ProgressBar::new_spinner().with_style(style).with_finish(ProgressFinish::AndClear);
-    local::review(subject, options, &spinner)
+    Ok(ProgressBar::new_spinner().with_style(style).with_finish(ProgressFinish::AndClear))
 }
 
 impl Progress for ProgressBar {

@@ -31,6 +31,8 @@ use crate::review::verdict::Verdict;
 pub enum Login<'a> {
     App(github::App<'a>),
     Token(&'a str),
+    /// The token of a job in GitHub Actions.
+    Job(&'a str),
 }
 
 /// Signs in. It fails unless the account can report on the repository.
@@ -38,7 +40,10 @@ pub async fn open(address: &Address, login: Login<'_>, pace: Pace) -> Result<Arc
     Ok(match (address.forge, login) {
         (ForgeKind::GitHub, Login::App(app)) => Arc::new(github::GitHub::with_app(address, app, pace).await?),
         (ForgeKind::GitHub, Login::Token(token)) => Arc::new(github::GitHub::with_token(address, token, pace).await?),
-        (ForgeKind::Gitea, Login::Token(token)) => Arc::new(gitea::Gitea::with_token(address, token, pace).await?),
+        (ForgeKind::GitHub, Login::Job(token)) => Arc::new(github::GitHub::in_a_job(address, token, pace).await?),
+        (ForgeKind::Gitea, Login::Token(token) | Login::Job(token)) => {
+            Arc::new(gitea::Gitea::with_token(address, token, pace).await?)
+        }
         (forge, Login::App(_)) => {
             return Err(Fault::BadCredential("only GitHub has Apps; give a token".into()).at(forge));
         }

@@ -5,9 +5,8 @@ use crate::render::markdown::inert::{code, fenced, prose};
 use crate::render::markdown::{self, COMMENT_BYTES};
 use crate::render::{Report, caption, ending, short_head};
 use crate::review::finding::{Finding, State};
-use crate::review::pull::ForgeKind;
-use crate::review::pull::command::USAGE;
 use crate::review::pull::meaning::Refusal;
+use crate::review::pull::{Body, ForgeKind};
 use crate::review::record::PastRound;
 use crate::review::text::{count, head, inert};
 
@@ -20,6 +19,8 @@ pub struct Extras<'a> {
     pub tier: Option<&'a str>,
     /// Files, each with the reason to read it.
     pub guide: Vec<(String, String)>,
+    /// Which commands there are.
+    pub usage: &'a str,
 }
 
 /// It leaves room for a marker.
@@ -39,8 +40,8 @@ pub fn summary(report: &Report, extras: &Extras) -> String {
         foot.extend(listed.iter().map(line));
         foot += "\n</details>\n\n";
     }
-    foot += &format!("<sub>{USAGE}</sub>");
-    markdown::render(std::slice::from_ref(report), COMMENT_BYTES - foot.len() - 400) + &foot
+    foot += &format!("<sub>{}</sub>", extras.usage);
+    markdown::render(std::slice::from_ref(report), COMMENT_BYTES - foot.len() - Body::START_BYTES) + &foot
 }
 
 /// A comment on the finding's line.

@@ -11,8 +11,7 @@ use super::refusal::Refusal;
 use crate::protocol::{CodeownersRequest, Span};
 use crate::review::change::{ChangedPath, Content};
 use crate::review::outline::{FileOutline, Outline};
-use crate::review::pull::codeowners::{IGNORED_BYTES, places};
-use crate::review::text::decode;
+use crate::review::pull::codeowners;
 use crate::source::Source;
 
 pub async fn outline(
@@ -48,11 +47,7 @@ pub async fn codeowners(
     Json(CodeownersRequest { span, forge }): Json<CodeownersRequest>,
 ) -> Result<Json<String>, Refusal> {
     let source = gateway.repositories.open(&span.repository, &span.base, &span.base).await?;
-    let read = move || {
-        let files = source.base_files(&places(forge).map(|place| format!("/{place}")))?;
-        let first = places(forge).iter().find_map(|place| files.get(*place)).filter(|file| file.len() < IGNORED_BYTES);
-        Ok(Json(first.map(|file| decode(file).into_owned()).unwrap_or_default()))
-    };
+    let read = move || Ok(Json(codeowners::first_of(forge, &source.base_files(&codeowners::patterns(forge))?)));
     gateway.repositories.read(read).await
 }
 

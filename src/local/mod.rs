@@ -12,5 +12,5 @@ mod schedule;
 mod subject;
 
 pub use self::git::root_around;
-pub use self::round::{Options, Progress, review};
+pub use self::round::{Options, Progress, review, review_without_ledger};
 pub use self::subject::Subject;

@@ -8,6 +8,7 @@ use jiff::Timestamp;
 
 use super::artifacts::Folder;
 use super::ledger::{Basis, Ledger, Store};
+use super::schedule::Results;
 use super::{Subject, git, narrow, schedule};
 use crate::render::Report;
 use crate::review::change::Manifest;
@@ -18,6 +19,7 @@ use crate::review::retrospective::Retrospective;
 use crate::review::round::Round;
 use crate::review::text::some_of;
 use crate::review::verdict::Verdict;
+use crate::review::waiver::Waiver;
 use crate::workspace::local::Mode;
 
 #[derive(Clone, Debug, Default)]
@@ -47,27 +49,8 @@ pub fn review(subject: &Subject, options: &Options, progress: &dyn Progress) -> 
         ledger.record.read.clear();
     }
     let manifest = manifest(subject, &ledger.record)?;
-    let start = Round {
-        policy: &subject.policy,
-        terms: &subject.terms,
-        added: subject.added.as_ref(),
-        manifest: &manifest,
-        record: &ledger.record,
-        waivers: &ledger.waivers,
-        checks: None,
-        outcomes: &BTreeMap::new(),
-        reused: &BTreeSet::new(),
-        only: &options.only,
-        own_edits: &subject.own_edits()?,
-        run: "local",
-        now: Timestamp::now(),
-    };
-    let results = schedule::run(start, source, options, &ledger, progress)?;
-
-    let now = Timestamp::now();
-    let (mut conclusion, mut record) =
-        Round { outcomes: &results.outcomes, reused: &results.reused, now, ..start }.conclude();
-    add_local_facts(subject, &mut conclusion, &mut record);
+    let (conclusion, record, results) = round(subject, options, progress, &manifest, &ledger, Results::default())?;
+    let now = record.rounds.last().map_or_else(Timestamp::now, |round| round.at);
     let retrospective = Retrospective::of(&record);
     if let Some(store) = store.as_mut().filter(|store| store.is_locked()) {
         let mut basis = Basis::of(&manifest, &ledger.waivers, now);
@@ -79,6 +62,60 @@ pub fn review(subject: &Subject, options: &Options, progress: &dyn Progress) -> 
         store.save(&ledger)?;
     }
     Ok(Report { retrospective, ..report(subject, options, &manifest, conclusion, results.outcomes) })
+}
+
+/// A first round, for which nothing is read or stored.
+///
+/// `decide` sees the round as it would end, and gives further waivers. It goes on with them, until there are none.
+pub fn review_without_ledger(
+    subject: &Subject,
+    options: &Options,
+    progress: &dyn Progress,
+    decide: &mut dyn FnMut(&Record) -> anyhow::Result<Vec<Waiver>>,
+) -> anyhow::Result<(Report, Record)> {
+    let mut ledger = Ledger::default();
+    let manifest = manifest(subject, &ledger.record)?;
+    let mut so_far = Results::default();
+    loop {
+        let (conclusion, record, results) = round(subject, options, progress, &manifest, &ledger, so_far)?;
+        let waivers = decide(&record)?;
+        if waivers.is_empty() {
+            return Ok((report(subject, options, &manifest, conclusion, results.outcomes), record));
+        }
+        ledger.waivers.extend(waivers);
+        so_far = results;
+    }
+}
+
+/// Runs the reviewers that have no outcome in `so_far`, and concludes.
+fn round(
+    subject: &Subject,
+    options: &Options,
+    progress: &dyn Progress,
+    manifest: &Manifest,
+    ledger: &Ledger,
+    so_far: Results,
+) -> anyhow::Result<(Conclusion, Record, Results)> {
+    let start = Round {
+        policy: &subject.policy,
+        terms: &subject.terms,
+        added: subject.added.as_ref(),
+        manifest,
+        record: &ledger.record,
+        waivers: &ledger.waivers,
+        checks: None,
+        outcomes: &BTreeMap::new(),
+        reused: &BTreeSet::new(),
+        only: &options.only,
+        own_edits: &subject.own_edits()?,
+        run: "local",
+        now: Timestamp::now(),
+    };
+    let results = schedule::run(start, &subject.source, options, ledger, progress, so_far)?;
+    let end = Round { outcomes: &results.outcomes, reused: &results.reused, now: Timestamp::now(), ..start };
+    let (mut conclusion, mut record) = end.conclude();
+    add_local_facts(subject, &mut conclusion, &mut record);
+    Ok((conclusion, record, results))
 }
 
 /// Whether a Pass of this round leaves open what the branch's own review would say.

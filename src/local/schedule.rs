@@ -44,13 +44,14 @@ impl Results {
     }
 }
 
-/// `start` has no outcomes yet. Those that the ledger holds for the same inputs are taken from it.
+/// Adds to `results` the outcomes that the round lacks. Those that the ledger holds for the same inputs are taken from it.
 pub fn run(
     start: Round,
     source: &Source,
     options: &Options,
     ledger: &Ledger,
     progress: &dyn Progress,
+    mut results: Results,
 ) -> anyhow::Result<Results> {
     let gate = &start.policy.gate;
     let cache = LocalCache::of_user(options.fresh).map_err(anyhow::Error::msg)?;
@@ -80,7 +81,6 @@ pub fn run(
     };
     let at_once = thread::available_parallelism().map_or(0, usize::from).max(LEAST_AT_ONCE);
     let (sender, finished) = mpsc::channel();
-    let mut results = Results::default();
     thread::scope(|scope| {
         while results.outcomes.len() < start.policy.reviewers.len() {
             let rows = Round { outcomes: &results.outcomes, reused: &results.reused, ..start }.next();

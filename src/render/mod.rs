@@ -2,6 +2,7 @@
 //!
 //! Text for a terminal holds color codes: print it through `anstream`, which drops them where they are not wanted.
 
+pub mod annotations;
 pub mod explain;
 pub mod json;
 pub mod markdown;

@@ -4,6 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use serde::{Deserialize, Serialize};
 
+use super::change::{ChangedPath, Manifest};
 use super::conclusion::Conclusion;
 use super::finding::State;
 use super::policy::{Policy, TestRule, Tier};
@@ -35,6 +36,16 @@ impl FileOutline {
 }
 
 impl Outline {
+    /// It knows no lines.
+    pub fn of_names(manifest: &Manifest) -> Self {
+        let named = |file: &ChangedPath| FileOutline {
+            path: file.path.clone(),
+            old_path: file.old_path.clone(),
+            ..FileOutline::default()
+        };
+        Self { files: manifest.files.iter().map(named).collect() }
+    }
+
     pub fn adds(&self, path: &str, line: u32) -> bool {
         let mut stretches = self.files.iter().filter(|file| file.path == path).flat_map(|file| &file.added);
         stretches.any(|&(first, last)| (first..=last).contains(&line))

@@ -15,6 +15,7 @@ mod helpers;
 mod hook;
 mod init;
 mod investigate;
+mod job;
 mod layout;
 mod ledger;
 mod limits;

@@ -50,6 +50,16 @@ impl GitHub {
         Ok(Self { client, account: user.login, app: None, may_resolve_threads: true, refused: Default::default() })
     }
 
+    /// The token that Actions gives a job cannot ask who it is, and a fork's cannot write. A job may have a person's instead.
+    pub(in crate::forge) async fn in_a_job(address: &Address, token: &str, pace: Pace) -> Result<Self> {
+        if !token.starts_with("ghs_") {
+            return Self::with_token(address, token, pace).await;
+        }
+        let client = Client::with_token(address, DIALECT, token, pace)?;
+        let account = "github-actions[bot]".to_owned();
+        Ok(Self { client, account, app: None, may_resolve_threads: false, refused: Default::default() })
+    }
+
     pub(in crate::forge) async fn with_app(address: &Address, app: App<'_>, pace: Pace) -> Result<Self> {
         let mut client = app.client(address, pace)?;
         let installation = Installation::read(&client).await?;

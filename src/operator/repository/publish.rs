@@ -14,6 +14,7 @@ use crate::review::digest::digest;
 use crate::review::finding::Finding;
 use crate::review::outline::Outline;
 use crate::review::pull::Pull;
+use crate::review::pull::command::USAGE;
 use crate::review::pull::inline::{self, Outdated, Placed};
 use crate::review::record::Record;
 use crate::review::text::count;
@@ -51,7 +52,7 @@ async fn comment_on(repository: &BoundRepository<'_>, pull: &Pull, record: &str,
     let earlier = repository.markers().summary(&conversation);
     let mut told = earlier.as_ref().filter(|summary| summary.ledger == ledger_id).map_or(0, |summary| summary.round);
 
-    let mut extras = Extras { rounds: &ledger.rounds, ..Extras::default() };
+    let mut extras = Extras { rounds: &ledger.rounds, usage: USAGE, ..Extras::default() };
     let is_concluded = record.spec.current.verdict.is_some();
     if is_concluded && let Some(policy) = run.status.as_ref().and_then(|status| status.policy.as_ref()) {
         let outline = repository.outline(run).await?;

@@ -5,6 +5,7 @@ pub mod check;
 pub mod codeowners;
 pub mod command;
 pub mod due;
+pub mod from_comments;
 pub mod inline;
 pub mod markers;
 pub mod meaning;

@@ -162,7 +162,8 @@ impl Pull {
 }
 
 impl Body {
-    const START_BYTES: usize = 4096;
+    /// A marker must fit in it.
+    pub const START_BYTES: usize = 4096;
 
     pub fn new(whole: &str) -> Self {
         Self { start: text::head(whole, Self::START_BYTES), digest: digest(whole.trim(), 16) }

@@ -3,10 +3,13 @@
 mod gitea;
 mod github;
 
+use std::collections::BTreeMap;
+
 use super::ForgeKind;
+use crate::review::text::decode;
 
 /// GitHub ignores a file of this size.
-pub const IGNORED_BYTES: usize = 3_000_000;
+const IGNORED_BYTES: usize = 3_000_000;
 
 /// An owner, as the file names one.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -27,11 +30,22 @@ impl<'a> Owner<'a> {
 }
 
 /// The first of these that the base has is the one.
-pub fn places(forge: ForgeKind) -> [&'static str; 3] {
+fn places(forge: ForgeKind) -> [&'static str; 3] {
     match forge {
         ForgeKind::GitHub => [".github/CODEOWNERS", "CODEOWNERS", "docs/CODEOWNERS"],
         ForgeKind::Gitea => ["CODEOWNERS", "docs/CODEOWNERS", ".gitea/CODEOWNERS"],
     }
+}
+
+/// Which of the base's files to read for [`first_of`].
+pub fn patterns(forge: ForgeKind) -> [String; 3] {
+    places(forge).map(|place| format!("/{place}"))
+}
+
+/// The text of the one that counts, or nothing.
+pub fn first_of(forge: ForgeKind, files: &BTreeMap<String, Vec<u8>>) -> String {
+    let first = places(forge).into_iter().find_map(|place| files.get(place)).filter(|file| file.len() < IGNORED_BYTES);
+    first.map(|file| decode(file).into_owned()).unwrap_or_default()
 }
 
 /// For each path its owners, of whom one suffices. None if it has none.
