@@ -382,8 +382,9 @@ spec:
                       nullable: true
                       properties:
                         block:
-                          description: "Which differences are critical: nothing (the default), crashes (and hangs), or all. The others are warnings."
+                          description: "Which differences are critical: untested (the default), nothing, crashes (and hangs), or all. The others are warnings."
                           enum:
+                          - untested
                           - nothing
                           - crashes
                           - all
@@ -391,7 +392,7 @@ spec:
                           nullable: true
                           type: string
                         budget:
-                          description: "How long to search after the tests have run, such as 20s or 2m. Default: 20s."
+                          description: "How much to search, such as 20s or 2m. It stands for a fixed amount of work. Default: 20s."
                           maxLength: 16
                           minLength: 2
                           nullable: true
@@ -406,7 +407,7 @@ spec:
                           type: integer
                         test:
                           description: >-
-                            The script that runs the project's tests, for `sh -e`. Their arguments are the
+                            The script that runs the project's tests, for `sh -e`. Their calls are the
                             first to be tried.
                           maxLength: 16384
                           minLength: 1
@@ -636,6 +637,13 @@ spec:
                       description: Runs the project's tests in a workspace, and compares each test with the base's.
                       nullable: true
                       properties:
+                        budget:
+                          description: "How long coverage and mutation of the added lines may take, such as 30s or 5m. 0s turns both off. Default: 2m."
+                          maxLength: 16
+                          minLength: 2
+                          nullable: true
+                          pattern: ^([0-9]+h)?([0-9]+m)?([0-9]+s)?$
+                          type: string
                         report:
                           description: >-
                             Where the results are, for a runner other than pytest, unittest, node:test,
