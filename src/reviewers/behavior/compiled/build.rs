@@ -18,6 +18,8 @@ use crate::workspace::{Script, normalize};
 const ATTEMPTS: usize = 8;
 /// From this attempt on, a step that does not compile costs its whole scenario.
 const IMPATIENT_ATTEMPT: usize = 4;
+/// These run for every Go test. Without them on one side, the sides would differ for that reason alone.
+const SET_UP: [&str; 2] = ["init", "TestMain"];
 const OUTPUT_BYTES: usize = 4 << 20;
 
 static DIAGNOSTIC: Search = Search::new(&[], r"(?m)^([^:\n]+):(\d+):\d+: (.*)");
@@ -250,7 +252,8 @@ pub fn prune_tests(stage: &mut Stage, errors: &[LoadFailure]) -> Result<bool, Ca
         let is_in_code = |line: u32| code.lines().nth(line as usize - 1).is_some_and(|line| !line.trim().is_empty());
         let own = errors.iter().filter(|error| error.file == *file && !error.line.is_some_and(is_in_code));
         let mut after = before.clone();
-        for cut in own.filter_map(|error| prune::at(error, &before)) {
+        let cuts = own.filter_map(|error| prune::at(error, &before));
+        for cut in cuts.filter(|cut| !cut.names.iter().any(|name| SET_UP.contains(&name.as_str()))) {
             prune::blank(&mut after, cut.bytes);
         }
         if after != before {

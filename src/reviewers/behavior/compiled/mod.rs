@@ -4,6 +4,7 @@
 //! reads their plain values when it runs, so each side is compiled once. A proof is a scenario with its values filled in.
 
 mod build;
+mod choice;
 mod code;
 mod files;
 mod pinned;
@@ -12,7 +13,7 @@ mod seeds;
 mod trace;
 mod worker;
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet};
 
 use self::build::Built;
 pub use self::build::WorkerSource;
@@ -34,9 +35,6 @@ use crate::review::outcome::Cause;
 
 /// A worker adds this to a step's name, for whether the test's own code got through that step.
 pub const SUCCEEDS: &str = " succeeds";
-/// These bound the time that compiling takes.
-const MOST_STEPS: usize = 4000;
-const MOST_BINARIES: usize = 4;
 
 pub type IsTested<'a> = &'a dyn Fn(&str) -> bool;
 
@@ -98,7 +96,7 @@ impl Host {
 }
 
 pub fn open(stage: &mut Stage, toolchain: &'static dyn Toolchain) -> Result<(Box<dyn Session>, Vec<Seed>), Cause> {
-    let mut hosts = choose_hosts(stage, toolchain)?;
+    let mut hosts = choice::hosts(stage, toolchain)?;
     let built = build::both_sides(stage, toolchain, &mut hosts)?;
     // A package that the project's own tests never run may not be meant to build here.
     if let Some(output) = built.failures.first().filter(|_| hosts.iter().all(|host| host.steps() == 0))
@@ -115,53 +113,6 @@ pub fn open(stage: &mut Stage, toolchain: &'static dyn Toolchain) -> Result<(Box
     }
     session.shapes = shapes;
     Ok((Box::new(session), seeds))
-}
-
-/// The changed packages' own tests. Only where those are too few or too many is the suite run, to learn which matter.
-fn choose_hosts(stage: &mut Stage, toolchain: &dyn Toolchain) -> Result<Vec<Host>, Cause> {
-    // Another project's dependencies are not installed here.
-    let mut changed = changed_paths(stage);
-    changed.retain(|path| path.starts_with(stage.workspace.dir()));
-    let mut files = BTreeSet::new();
-    for path in &changed {
-        files.extend(toolchain.tests_near(stage, path)?);
-    }
-    let mut hosts = toolchain.hosts(stage, &files)?;
-    hosts.retain(|host| host.steps() > 0);
-    let is_too_much =
-        hosts.iter().map(Host::steps).sum::<usize>() > MOST_STEPS || build::count_binaries(&hosts) > MOST_BINARIES;
-    if (hosts.is_empty() || is_too_much) && stage.suite.is_some() {
-        let reaching: BTreeSet<_> = stage.tests_that_reach()?.tests.into_iter().map(|test| test.file).collect();
-        if !reaching.is_empty() {
-            hosts = toolchain.hosts(stage, &reaching)?;
-        }
-    }
-    let code: String = hosts.iter().flat_map(|host| &host.scenarios).map(Scenario::outline).collect();
-    let called: HashSet<_> = identifiers(&code).collect();
-    for path in &changed {
-        hosts.extend(toolchain.direct(stage, path, &|name| called.contains(name))?);
-    }
-    Ok(within_limits(hosts, &changed))
-}
-
-fn within_limits(mut hosts: Vec<Host>, changed: &[String]) -> Vec<Host> {
-    // The tests in a changed file, or in one that is named after it, come first.
-    let stems: Vec<_> = changed.iter().filter_map(|path| path.rsplit_once('.')).map(|(stem, _)| stem).collect();
-    let is_near = |host: &Host| stems.iter().any(|stem| host.file.starts_with(stem));
-    hosts.sort_by_key(|host| !is_near(host));
-    let mut chosen: Vec<Host> = Vec::new();
-    let mut steps = 0;
-    for mut host in hosts {
-        host.scenarios.retain(|scenario| {
-            steps += scenario.steps.len();
-            steps <= MOST_STEPS
-        });
-        chosen.push(host);
-        if chosen.last().is_some_and(|host| host.steps() == 0) || build::count_binaries(&chosen) > MOST_BINARIES {
-            chosen.pop();
-        }
-    }
-    chosen
 }
 
 struct Compiled {

@@ -60,6 +60,8 @@ pub fn slice(steps: &[Step], wanted: usize, is_replaced: &dyn Fn(&Hook) -> bool)
 
 #[derive(Clone, Debug)]
 pub struct Scenario {
+    /// The name under which the runner knows the test that it comes from, if that can be told.
+    pub test: Option<String>,
     pub steps: Vec<Step>,
     /// Whether its mutable variables can be looked at after the last step. In Rust a step may have moved one.
     pub is_open_at_end: bool,
@@ -68,7 +70,7 @@ pub struct Scenario {
 }
 
 impl Scenario {
-    pub fn new(steps: Vec<Step>, is_taken: &dyn Fn(&str) -> bool) -> Self {
+    pub fn new(test: Option<&str>, steps: Vec<Step>, is_taken: &dyn Fn(&str) -> bool) -> Self {
         let mut names = HashMap::new();
         let mut given = HashSet::new();
         for variable in steps.iter().flat_map(|step| &step.binds) {
@@ -78,7 +80,7 @@ impl Scenario {
             given.insert(name.clone());
             names.insert(variable.id, name);
         }
-        Self { steps, is_open_at_end: true, names }
+        Self { test: test.map(str::to_owned), steps, is_open_at_end: true, names }
     }
 
     pub fn name(&self, variable: &Variable) -> String {

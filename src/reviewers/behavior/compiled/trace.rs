@@ -90,7 +90,7 @@ impl<'a> Trace<'a> {
     /// One for each call of the project that no later one needs, with the steps that lead to it.
     ///
     /// No variable gets a name that `is_taken` knows.
-    pub fn scenarios(self, is_taken: &dyn Fn(&str) -> bool) -> Vec<Scenario> {
+    pub fn scenarios(self, test: Option<&str>, is_taken: &dyn Fn(&str) -> bool) -> Vec<Scenario> {
         let mut is_covered = vec![false; self.steps.len()];
         let mut scenarios = Vec::new();
         for (last, step) in self.steps.iter().enumerate().rev() {
@@ -101,7 +101,11 @@ impl<'a> Trace<'a> {
             for &index in &kept {
                 is_covered[index] = true;
             }
-            scenarios.push(Scenario::new(kept.into_iter().map(|index| self.steps[index].clone()).collect(), is_taken));
+            scenarios.push(Scenario::new(
+                test,
+                kept.into_iter().map(|index| self.steps[index].clone()).collect(),
+                is_taken,
+            ));
         }
         scenarios.reverse();
         scenarios

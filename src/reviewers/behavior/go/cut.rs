@@ -39,7 +39,9 @@ pub fn scenarios<'a>(package: &'a Package<'a>, test: Node<'a>) -> Vec<Scenario> 
             || package.imports.contains_key(name)
             || package.declarations.names.contains(name)
     };
-    cutter.trace.scenarios(&is_taken)
+    // A suite's method runs inside another test.
+    let name = test.field("name").filter(|_| test.kind() == "function_declaration");
+    cutter.trace.scenarios(name.map(Node::text), &is_taken)
 }
 
 impl<'a> Cutter<'a> {

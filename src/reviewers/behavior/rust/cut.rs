@@ -38,7 +38,9 @@ pub fn scenarios<'a>(module: &'a Module<'a>, test: Node<'a>) -> Vec<Scenario> {
     let (trace, imported) = (Trace::default(), HashSet::new());
     let mut cutter = Cutter { module, trace, source: test.source(), imported, last_callee: None, helper_depth: 0 };
     cutter.block(test.field("body"));
-    cutter.trace.scenarios(&|name| name == "format" || module.helpers.contains_key(name))
+    cutter
+        .trace
+        .scenarios(test.field("name").map(Node::text), &|name| name == "format" || module.helpers.contains_key(name))
 }
 
 impl<'a> Cutter<'a> {
