@@ -201,3 +201,12 @@ fn a_surviving_mutant_comes_with_the_test_that_it_lacks() {
     let test = report["findings"][0]["tests"]["keep"]["content"].to_string();
     assert!(test.contains("assert prices.is_large(100) is True"), "{test}");
 }
+
+#[test]
+fn a_test_that_reads_what_another_left_in_a_cache_still_accounts_for_it() {
+    let code = "import functools\n\n@functools.cache\ndef limit(size):\n    size += 0\n    return size * 2\n";
+    let test = "from limits import limit\n\ndef test_first():\n    assert limit(4)\n";
+    let later = ("limit(4)\n", "limit(4)\n\ndef test_value():\n    assert limit(4) == 12\n");
+    let files: [File; 2] = [("limits.py", code, &[("* 2", "* 3")]), ("test_limits.py", test, &[later])];
+    assert_eq!(found(&review(&project(testing("pytest -q"), &files), "", 0)), ["changed-behavior limit"]);
+}

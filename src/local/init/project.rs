@@ -11,6 +11,8 @@ use crate::review::search::is_among;
 
 /// The ecosystems whose languages `behavior` can compare.
 const WITH_BEHAVIOR: &str = "node python go cargo";
+/// Probes slow a suite down, and proofs run it again.
+const BEHAVIOR_TIME_MARGIN: u32 = 2;
 
 pub struct Project {
     /// Its folder from the root, with a closing slash. Empty for the root.
@@ -128,7 +130,9 @@ impl Project {
             all.push(check.clone());
             if matches!(check.kind, Kind::Tests(_) | Kind::PlainSuite) && is_among(self.ecosystem, WITH_BEHAVIOR) {
                 let name = check.name.rsplit_once("tests").map(|(before, after)| format!("{before}behavior{after}"));
-                all.extend(name.map(|name| Check { name, kind: Kind::Behavior, ..check.clone() }));
+                let minutes = check.timeout.as_ref().and_then(|timeout| timeout.trim_end_matches('m').parse().ok());
+                let timeout = minutes.map(|minutes: u32| format!("{}m", minutes * BEHAVIOR_TIME_MARGIN));
+                all.extend(name.map(|name| Check { name, kind: Kind::Behavior, timeout, ..check.clone() }));
             }
         }
         all

@@ -4,7 +4,8 @@ use super::sides::BOTH;
 use super::stage::Stage;
 use crate::review::change::Side;
 use crate::review::outcome::Cause;
-use crate::reviewers::tests::runner::{Request, Selection};
+use crate::reviewers::tests::Grammar;
+use crate::reviewers::tests::runner::{Request, Selection, TestId};
 use crate::reviewers::tests::witnesses::EditedTests;
 
 /// One answer for each hunk. It ends every process.
@@ -39,6 +40,11 @@ pub fn accounted_for(stage: &mut Stage, edited: &EditedTests) -> Result<Vec<bool
         let reach = stage.reach(&hunk.lines.head)?;
         // What runs outside any test runs for all of them.
         accounted.push(is_anywhere || reach.outside_tests || !reach.tests.is_disjoint(&witnesses));
+    }
+    // A test cannot fail on the base without depending on the change. It may read what an earlier test left in a cache.
+    let is_own = |test: &TestId| stage.files.iter().any(|file| Grammar::of(file.name()) == Grammar::of(&test.file));
+    if !accounted.contains(&true) && witnesses.iter().any(is_own) && stage.has_only_its_files() {
+        accounted.fill(true);
     }
     Ok(accounted)
 }

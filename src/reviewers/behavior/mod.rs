@@ -138,12 +138,16 @@ impl<'a> Plan<'a> {
 
     fn read(&mut self, file: &ChangedFile) -> Option<SourceFile> {
         let base_path = file.old_path.as_deref().unwrap_or(&file.path);
-        let mut unread = |why: &str| self.unread.push(format!("{} ({why})", file.path));
+        let is_too_large = self.base.too_large.iter().any(|path| path == base_path);
+        let unread = match &file.content {
+            Content::Unread(why) => Some(why.as_str()),
+            _ => is_too_large.then_some("it is too large"),
+        };
+        if let Some(why) = unread {
+            self.unread.push(format!("{} ({why})", file.path));
+            return None;
+        }
         let head = match &file.content {
-            Content::Unread(why) => return Some(unread(why)).and(None),
-            _ if self.base.too_large.iter().any(|path| path == base_path) => {
-                return Some(unread("it is too large")).and(None);
-            }
             Content::Text(content) => Some((file.path.clone(), content.text.clone())),
             Content::Deleted => None,
             _ => return None,

@@ -163,6 +163,13 @@ impl<'a> Stage<'a> {
         lay(self.workspace, &std::mem::take(&mut self.replaced))
     }
 
+    /// Whether the two sides differ in nothing but this language's source files and prose.
+    pub fn has_only_its_files(&self) -> bool {
+        let is_own = |path: &str| self.files.iter().any(|file| BOTH.iter().any(|&side| file.path(side) == Some(path)));
+        let is_prose = |path: &str| [".md", ".rst"].iter().any(|end| path.ends_with(end)) || path.contains("CHANGE");
+        self.plain.head.keys().all(|path| is_own(path) || is_prose(path))
+    }
+
     pub fn probes(&self, side: Side) -> &Probes {
         &self.probes[side]
     }

@@ -83,7 +83,7 @@ fn typescript_with_jsx_is_loaded_by_the_project_s_own_runner() {
     let files: [File; 2] = [("src/label.tsx", code, &[(r"\d+", r"\d")]), ("src/label.test.ts", test, &[])];
     let finding = &review(&project(testing("vitest run --globals"), &files), "", 1)["findings"][0];
     assert_eq!((&finding["line"], &finding["tests"]["keep"]["path"]), (&json!(4), &json!("src/label.test.ts")));
-    assert!(finding["proof"].to_string().contains(r#"px\")).toBe(\"<code>"#), "{finding:#}");
+    assert!(finding["proof"].to_string().contains("px')).toBe('<code>"), "{finding:#}");
 }
 
 #[test]

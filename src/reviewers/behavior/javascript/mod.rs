@@ -76,10 +76,6 @@ impl Language for JavaScript {
         let needs_runner = !host.is_empty() && (is_transformed || !host.ends_with("js"));
         Ok((Box::new(ScriptSession::new(Project { recording, modules, host, needs_runner })), seeds))
     }
-
-    fn speed(&self) -> usize {
-        2
-    }
 }
 
 impl Modules for JavaScript {

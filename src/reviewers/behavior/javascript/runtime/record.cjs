@@ -17,12 +17,13 @@ const HELPERS = ["Date", "URL", "URLSearchParams", "Uint8Array", "Error", "TypeE
 const OUR_CALL = /__reviewrunOn\(|,\s*["']reviewrun["']\s*\)/g;
 
 /** @typedef {import("./values.cjs").Json} Json */
-/** @typedef {{code: string, need?: Json}} Name */
+/** @typedef {{code: string, need?: Json, file?: string}} Name */
 /**
  * One call, whose arguments are described as they were before it.
  * @typedef {object} Step
  * @property {number} number
  * @property {string} test
+ * @property {string} file The file of tests that imports what it calls.
  * @property {Json} call
  * @property {Step[]} sources
  * @property {Step[]} changes The later calls that may have changed its result.
@@ -86,14 +87,14 @@ function withHistory(last) {
   return [...steps].sort((first, second) => first.number - second.number);
 }
 
-/** @param {Step} last @param {string} file */
-function emit(last, file) {
+/** @param {Step} last */
+function emit(last) {
   const steps = withHistory(last);
   if (steps.length > MOST_STEPS || /(^|\.)_[^.]*$/.test(last.call.name)) return;
   const hit = [...new Set(steps.flatMap((step) => step.probes))].sort();
   const withIndex = (/** @type {string} */ key, /** @type {any} */ value) =>
     key === "earlier" ? [steps.indexOf(value[0]), value[1]] : value;
-  const testFile = last.test.endsWith("}") ? JSON.parse(last.test).file : file;
+  const testFile = last.test.endsWith("}") ? JSON.parse(last.test).file : last.file;
   const written = JSON.stringify({ calls: steps.map((step) => step.call) }, withIndex);
   writeSync(calls, `${hit}\t${last.call.name}\t${testFile}\t${written}\n`);
 }
@@ -142,7 +143,7 @@ class Recorder {
     for (const [way, value] of [...members, ...inner]) {
       if (!this.names.has(value)) this.names.set(value, { code: need.import.name + way, need });
     }
-    for (const [value, name] of this.names) if (name.need) imported.set(value, name);
+    for (const [value, name] of this.names) if (name.need) imported.set(value, { ...name, file: this.file });
     return true;
   }
 
@@ -182,10 +183,11 @@ class Recorder {
     state.test = test;
     if (state.isInCall || (test && state.countInTest > MOST_STEPS_IN_A_TEST)) return call();
     /** @type {Step} */
-    const step = { number: state.count++, test, call: {}, sources: [], changes: [], probes: [] };
+    const step = { number: state.count++, test, file: this.file, call: {}, sources: [], changes: [], probes: [] };
     try {
       const reference = this.reference(step, subject);
       if (!reference) throw UNNAMED;
+      step.file = this.nameOf(subject)?.file ?? step.sources[0]?.file ?? this.file;
       const kind = typeof subject === "function" || isData(subject) ? undefined : subject.constructor?.name;
       const name = (reference.named?.code ?? kind ?? `${step.sources[0].call.name}()`) + member;
       const positional = given.map((value) => this.argument(step, value));
@@ -202,7 +204,7 @@ class Recorder {
       state.isInCall = false;
       step.probes = probes.take();
       if (types.isPromise(result)) step.call.way = `(await ${way})`;
-      if (!HELPERS.includes(step.call.name.split(".")[0])) emit(step, this.file);
+      if (!HELPERS.includes(step.call.name.split(".")[0])) emit(step);
     }
     if (types.isPromise(result)) result.then(remember.bind(null, step), () => {});
     else remember(step, result);

@@ -140,7 +140,8 @@ async function serve(folder, loaders, compile) {
       modules.set(key, { error });
     }
   }
-  if (probes.take().length > 0 && probes.worker !== folder) {
+  const isAllLoaded = [...modules.values()].every((loaded) => !("error" in loaded));
+  if (isAllLoaded && probes.take().length > 0 && probes.worker !== folder) {
     writeSync(2, "the tests load a copy of the source that neither their script nor `setup` builds anew\n");
     process.exit(1);
   }
