@@ -241,3 +241,14 @@ fn rust_private_fields_and_error_messages_are_no_difference() {
     let review = program(&repo, "review --format json").expect(0, &["its inputs reached the changed lines"]).json();
     assert_eq!(review["findings"], json!([]));
 }
+
+#[test]
+fn a_base_that_does_not_compile_is_said_and_only_a_broken_head_holds() {
+    let repo = rust_project();
+    repo.switch("main").write("src/lib.rs", RUST_CART.replace(">= 50", ">= LEAST")).commit();
+    repo.git(&["checkout", "--quiet", "-B", "work"]);
+    edit(&repo, "src/lib.rs", &[(">= LEAST", ">= FREE")]);
+    program(&repo, "review").expect(3, &["no test passed"]);
+    edit(&repo, "src/lib.rs", &[(">= FREE", ">= 50")]);
+    program(&repo, "review --format json").expect(0, &["as the base does not compile with them"]);
+}

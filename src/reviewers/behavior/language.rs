@@ -45,6 +45,11 @@ pub trait Session {
         Ok(())
     }
 
+    /// What it had to leave out.
+    fn notes(&self) -> Vec<String> {
+        Vec::new()
+    }
+
     /// The case as code on one line.
     fn trigger(&self, case: &Case) -> String;
 

@@ -79,7 +79,8 @@ pub struct Search<'a, 'b> {
     random: Rng,
     hunks: Vec<Progress>,
     seen: HashSet<u64>,
-    false_alarms: BTreeMap<String, usize>,
+    /// By the name and the key of their cases.
+    false_alarms: BTreeMap<(String, String), usize>,
     restarts: usize,
 }
 
@@ -218,7 +219,8 @@ impl<'a, 'b> Search<'a, 'b> {
         let mut causes = self.causes(&trial);
         let is_accounted_for = self.is_accounted_for(&causes);
         let name = input.case.name();
-        let is_noisy = self.false_alarms.get(name).is_some_and(|&count| count >= MOST_FALSE_ALARMS);
+        let kind = (name.to_owned(), input.case.key().to_owned());
+        let is_noisy = self.false_alarms.get(&kind).is_some_and(|&count| count >= MOST_FALSE_ALARMS);
         if is_noisy || self.found.len() >= MOST_DIFFERENCES || causes.iter().any(|&hunk| self.hunks[hunk].is_shown) {
             return Ok(());
         }
@@ -230,7 +232,7 @@ impl<'a, 'b> Search<'a, 'b> {
         let Some(hunk) = likeliest else { return Ok(()) };
 
         let Some(trial) = self.confirm(&input.case, &trial, !is_accounted_for)? else {
-            *self.false_alarms.entry(name.to_owned()).or_default() += 1;
+            *self.false_alarms.entry(kind).or_default() += 1;
             self.unsteady.insert(name.to_owned());
             return Ok(());
         };

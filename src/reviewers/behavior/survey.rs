@@ -47,6 +47,7 @@ impl<'a> Survey<'a> {
 
     fn search(&mut self, language: &dyn Language, stage: &mut Stage, edited: &EditedTests) -> Result<(), Cause> {
         let (mut session, seeds) = language.open(stage)?;
+        self.notes.extend(session.notes());
         let accounted = accounted_for(stage, edited)?;
         let runner = Runner { stage, session: &mut *session, spent: Default::default(), stops: 0 };
         let mut search = Search::new(runner, &accounted, self.probe);

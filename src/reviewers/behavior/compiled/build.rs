@@ -1,6 +1,7 @@
 //! Builds the workers on both sides. What does not compile on either side is given up on both.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
 
 use super::files::{enter, join, upwards};
 use super::{Host, Toolchain};
@@ -8,7 +9,7 @@ use crate::review::change::Side;
 use crate::review::languages;
 use crate::review::outcome::Cause;
 use crate::review::search::Search;
-use crate::review::text::{plain, tail};
+use crate::review::text::{plain, some_of, tail};
 use crate::reviewers::behavior::stage::{FOLDER, Stage};
 use crate::reviewers::tests::runner::LoadFailure;
 use crate::reviewers::tests::{inline, prune};
@@ -90,11 +91,25 @@ pub fn count_binaries(hosts: &[Host]) -> usize {
     binaries(hosts).len()
 }
 
+/// A binary that could not be built. Its hosts have no scenarios left.
+pub struct Failure {
+    pub side: Side,
+    files: Vec<String>,
+    output: String,
+}
+
+impl fmt::Display for Failure {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let side = if self.side == Side::Base { "base" } else { "head" };
+        let files = some_of(&self.files);
+        write!(formatter, "took no inputs from {files}, as the {side} does not compile with them: {}", self.output)
+    }
+}
+
 pub struct Built {
     /// For each host, the number of its binary.
     pub binary_of: Vec<usize>,
-    /// What the compiler said about each binary that could not be built. Its hosts have no scenarios left.
-    pub failures: Vec<String>,
+    pub failures: Vec<Failure>,
     /// The errors that the head's tests have on the base, in the order of the attempts.
     pub base_errors: Vec<Vec<LoadFailure>>,
 }
@@ -136,7 +151,7 @@ struct Builder<'a> {
     hosts: &'a mut [Host],
     /// The optional parts that did not compile, by their host.
     left_out: BTreeMap<usize, BTreeSet<String>>,
-    failures: Vec<String>,
+    failures: Vec<Failure>,
     /// Those outside the workers, for each attempt.
     errors: Vec<Vec<LoadFailure>>,
     /// Whether a scenario has changed.
@@ -149,13 +164,13 @@ impl Builder<'_> {
         self.toolchain.put_tests(side, stage)?;
         for (number, binary) in binaries.iter().enumerate() {
             if binary.hosts.iter().any(|&host| self.hosts[host].steps() > 0) {
-                self.binary(stage, binary, &binary_path(side, number))?;
+                self.binary(stage, side, binary, &binary_path(side, number))?;
             }
         }
         stage.undo_writes()
     }
 
-    fn binary(&mut self, stage: &mut Stage, binary: &Binary, path: &str) -> Result<(), Cause> {
+    fn binary(&mut self, stage: &mut Stage, side: Side, binary: &Binary, path: &str) -> Result<(), Cause> {
         for &host in &binary.hosts {
             self.hosts[host].dialect.attach(host, stage)?;
         }
@@ -175,7 +190,8 @@ impl Builder<'_> {
             }
         }
         binary.hosts.iter().for_each(|&host| self.hosts[host].scenarios.clear());
-        self.failures.push(tail(stage.workspace.portable(&output).trim(), 400));
+        let files = binary.hosts.iter().map(|&host| self.hosts[host].file.clone()).collect();
+        self.failures.push(Failure { side, files, output: tail(stage.workspace.portable(&output).trim(), 400) });
         Ok(())
     }
 

@@ -98,11 +98,13 @@ impl Host {
 pub fn open(stage: &mut Stage, toolchain: &'static dyn Toolchain) -> Result<(Box<dyn Session>, Vec<Seed>), Cause> {
     let mut hosts = choice::hosts(stage, toolchain)?;
     let built = build::both_sides(stage, toolchain, &mut hosts)?;
-    // A package that the project's own tests never run may not be meant to build here.
-    if let Some(output) = built.failures.first().filter(|_| hosts.iter().all(|host| host.steps() == 0))
-        && stage.tests_that_reach()?.is_run()
-    {
-        return Err(Cause::new(NOT_LOADED, format!("the tests do not compile on both sides: {output}")));
+    if !built.failures.is_empty() {
+        // This also has the suite checked, in case the head does not compile either.
+        let is_tested = stage.tests_that_reach()?.is_run();
+        // The author cannot repair the base, and a package that no test runs may not be meant to build here.
+        if let Some(failure) = built.failures.iter().find(|failure| failure.side == Side::Head && is_tested) {
+            return Err(Cause::new(NOT_LOADED, failure.to_string()));
+        }
     }
     stage.put(Side::Head)?;
     let mut session = Compiled { toolchain, hosts, built, shapes: Vec::new() };
@@ -174,6 +176,10 @@ impl Session for Compiled {
             build::prune_tests(stage, &in_test_files)?;
         }
         Ok(())
+    }
+
+    fn notes(&self) -> Vec<String> {
+        self.built.failures.iter().map(ToString::to_string).collect()
     }
 
     fn trigger(&self, case: &Case) -> String {

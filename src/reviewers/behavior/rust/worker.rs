@@ -94,8 +94,8 @@ pub fn serve(project: Project, scenarios: &[Scenario]) {
 
         let mut clock = clock.lock().unwrap();
         let cpu = cpu_time();
-        // The kernel counts in ticks, which are longer than most runs.
-        let used = clock.wall.elapsed().min(cpu - clock.cpu + TICK);
+        // The kernel counts in ticks, so most runs seem to take no time and a few a whole tick. The sum is right.
+        let used = cpu - clock.cpu;
         let answer = format!("{}\t{}\t{}\n", probes.join(","), used.as_micros(), ending);
         clock.output.write_all(answer.as_bytes()).unwrap();
         clock.cpu = cpu;
