@@ -258,6 +258,14 @@ fn a_mutant_that_spoils_its_process_costs_the_others_nothing() {
 }
 
 #[test]
+fn a_mutant_that_fails_only_a_hook_is_killed() {
+    let tests = "const cart = require('./cart')\nbefore(() => cart.items().length)\nit('old', () => {})\n";
+    let head = [("cart.js", "exports.items = () => []\n"), ("test.js", tests)];
+    let repo = project(json!({"run": "mocha"}), &[("test.js", "it('old', () => {})")], &head);
+    assert_finds(&repo, "cart.js", "1 mutant, 1 killed");
+}
+
+#[test]
 fn what_is_not_measured_is_said_and_finds_nothing() {
     let reads_the_source =
         format!("{PYTHON_TESTS}def test_size():\n    assert len(open('cart.py').read()) == {}\n", PYTHON.len());

@@ -20,7 +20,7 @@ use self::trials::{Record, Trials};
 use super::bench::Bench;
 use super::findings::Findings;
 use super::listing::title;
-use super::runner::{Request, Status, Suite, SuiteRun, TestId};
+use super::runner::{Request, Status, Suite, SuiteRun, TestId, TestResult};
 use crate::review::change::{Change, Content, Side, Text};
 use crate::review::finding::Finding;
 use crate::review::outcome::Cause;
@@ -87,9 +87,15 @@ impl<'a> Baseline<'a> {
         self.run.tests.iter().any(|test| test.status == Status::Failed)
     }
 
+    /// A hook that fails may be listed as a test of its own, which this run lacks.
+    fn new_failure<'r>(&self, other: &'r SuiteRun) -> Option<&'r TestResult> {
+        let has_failed = |id: &TestId| self.run.tests.iter().any(|it| it.status == Status::Failed && it.id == *id);
+        other.tests.iter().find(|test| test.status == Status::Failed && !has_failed(&test.id))
+    }
+
     /// How a run with probes fell short of this one. What it measured would then be false.
     fn missed_by(&self, probed: &SuiteRun) -> Option<String> {
-        let failed = probed.tests.iter().find(|test| test.status == Status::Failed && self.has_passed(&test.id));
+        let failed = self.new_failure(probed);
         let passed = probed.tests.iter().filter(|test| test.status == Status::Passed).count();
         if let Some(test) = failed {
             Some(format!("{} fails ({})", title(&test.id), text::head(&test.message, 200)))

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use super::Baseline;
 use crate::review::outcome::Cause;
 use crate::reviewers::probes::{self, Coverage, Probes};
-use crate::reviewers::tests::runner::{Request, Selection, Status, Suite, TestId};
+use crate::reviewers::tests::runner::{Request, Selection, Suite, TestId};
 use crate::workspace::Workspace;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -124,11 +124,10 @@ impl Trials<'_> {
             Err(cause) => return Err(cause),
         };
         // The exit code may be that of a check that objects to the probes.
-        let has_failed =
-            run.tests.iter().any(|test| test.status == Status::Failed && self.baseline.has_passed(&test.id))
-                || run.load_failures.len() > self.baseline.run.load_failures.len()
-                || run.cut_short.is_some()
-                || (run.runners.is_empty() && run.code != 0);
+        let has_failed = self.baseline.new_failure(&run).is_some()
+            || run.load_failures.len() > self.baseline.run.load_failures.len()
+            || run.cut_short.is_some()
+            || (run.runners.is_empty() && run.code != 0);
         Ok(match has_failed {
             true => Fate::Killed,
             false if Record::read(workspace)?.reached.contains(&mutant) => Fate::Survived,

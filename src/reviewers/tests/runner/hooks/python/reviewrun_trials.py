@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import json
 import os
 import select
@@ -13,6 +14,10 @@ from typing import Any, Callable
 
 import reviewrun_events as events
 from reviewrun_events import TestId, probes
+
+SLOW_SECONDS = 0.05
+# A test may be the first to import something.
+LEAST_LIMIT_SECONDS = 0.5
 
 # Runs these tests until one fails, and says whether all passed.
 RunTests = Callable[[list[Any]], bool]
@@ -52,6 +57,10 @@ def try_all(
 ) -> None:
     with open(os.path.join(probes.FOLDER, "mutants")) as file:
         deadline, *mutants = file.read().split()
+    # A fork that collects garbage copies every page of its parent.
+    gc.freeze()
+    # The others keep their order, on which they may depend.
+    tests.sort(key=lambda test: seconds.get(test[0], 0) > SLOW_SECONDS)
     reached: dict[str, set[str]] = {mutant: set() for mutant in mutants}
     with open(os.path.join(probes.FOLDER, "hits")) as file:
         for line in file:
@@ -62,23 +71,33 @@ def try_all(
         killed = os.path.join(probes.FOLDER, f"killed-{mutant}")
         if not labels or os.path.exists(killed) or time() >= int(deadline):
             continue
-        limit = 0.5 + 3 * sum(seconds.get(label, 0) for label in ["", *labels])
-        if survives(mutant, [test for label, test in tests if label in labels], run_tests, limit, 10 + 10 * wait):
+        if survives(mutant, [test for label, test in tests if label in labels], run_tests, seconds, 10 + 10 * wait):
             os.write(probes.TRIALS, "".join(f"{mutant}\tpassed\t{label}\n" for label in labels).encode())
         else:
             open(killed, "w").close()
             os.write(probes.TRIALS, f"{mutant}\tkilled\t\n".encode())
 
 
-def survives(mutant: str, tests: list[Any], run_tests: RunTests, processor_limit: float, wait_limit: float) -> bool:
+def limit_each_test(seconds: dict[str, float]) -> None:
+    """Ends this process when a test takes several times the processor time that it took without the mutant."""
+    enter = probes.enter
+
+    def enter_with_limit(label: str) -> None:
+        signal.setitimer(signal.ITIMER_PROF, LEAST_LIMIT_SECONDS + 5 * seconds.get(label, 0))
+        enter(label)
+
+    signal.signal(signal.SIGPROF, signal.SIG_DFL)
+    probes.enter = enter_with_limit
+
+
+def survives(mutant: str, tests: list[Any], run_tests: RunTests, seconds: dict[str, float], wait_limit: float) -> bool:
     """A mutant that hangs is killed."""
     reading, writing = os.pipe()
     child = os.fork()
     if child == 0:
         try:
             os.setpgid(0, 0)
-            signal.signal(signal.SIGPROF, signal.SIG_DFL)
-            signal.setitimer(signal.ITIMER_PROF, processor_limit)
+            limit_each_test(seconds)
             for stream in (1, 2, events.EVENTS):
                 os.dup2(os.open(os.devnull, os.O_WRONLY), stream)
             probes.mutant = int(mutant)

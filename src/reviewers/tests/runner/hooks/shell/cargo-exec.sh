@@ -14,18 +14,26 @@ grep -q "	$key	" "${folder%/tests}/probes/hits" || exit 0
 run_tests() {
   threads=$1
   shift
-  case $threads in
-    main | "") run_limited "$@" && return 0 || return 1 ;;
-  esac
-  listed=$("$binary" --list 2>/dev/null </dev/null | sed -n 's/: test$//p')
-  if [ -z "$listed" ] || [ "${#threads}" -gt 100000 ] || echo "$threads" | grep -qvFx "$listed" ||
-    echo "$labels" | grep -q "$tab\$"; then
+  if [ -z "$listed" ] || [ "${#threads}" -gt 100000 ] || echo "$labels" | cut -f 2 | grep -qvFx "$listed"; then
     run_limited "$@"
-  else
-    # shellcheck disable=SC2086
-    run_limited --exact --include-ignored $threads
+    return
   fi
+  # The binary cannot stop at a failure, and most mutants fail one of the first tests.
+  # shellcheck disable=SC2086
+  set -- $threads
+  for _ in 1 2 3; do
+    run_limited --exact --include-ignored "$1" || return
+    shift
+    if [ $# = 0 ]; then return 0; fi
+  done
+  run_limited --exact --include-ignored "$@"
 }
+
+# A doc test or a binary with no harness has only its main thread, and would run in place of listing.
+listed=
+if grep "	$key	" "${folder%/tests}/probes/hits" | grep -qv '	main$'; then
+  listed=$("$binary" --list 2>/dev/null </dev/null | sed -n 's/: test$//p')
+fi
 
 # shellcheck source=/dev/null
 . "$folder/hooks/shell/trials.sh"
