@@ -22,18 +22,19 @@ fn number_in(output: &str, pattern: &str) -> f64 {
 fn mutmut(project: &Project, suite: &Suite) -> (f64, f64) {
     let settings = format!("[mutmut]\nsource_paths=sqlparse\nonly_mutate={}\n", suite.file);
     // It takes no range of lines, but passes over those that are marked.
-    let mark = |(number, line): (usize, &str)| match line.starts_with("def ") && !suite.lines.contains(&number) {
-        true if line.ends_with(':') => format!("{line}  # pragma: no mutate block\n"),
-        _ => format!("{line}\n"),
-    };
+    let mark =
+        |(number, line): (usize, &str)| match line.trim_start().starts_with("def ") && !suite.lines.contains(&number) {
+            true if line.ends_with(':') => format!("{line}  # pragma: no mutate block\n"),
+            _ => format!("{line}\n"),
+        };
     let source = project.repo.read(suite.file);
     project
         .repo
         .write("setup.cfg", settings)
         .write(suite.file, (1..).zip(source.lines()).map(mark).collect::<String>());
     let changed = (1..).zip(source.lines()).filter(|(number, _)| suite.lines.contains(number));
-    let functions = changed.filter_map(|(_, line)| Some(line.strip_prefix("def ")?.split_once('(')?.0));
-    let patterns: Vec<_> = functions.map(|name| format!("'*.x_{name}__mutmut_*'")).collect();
+    let functions = changed.filter_map(|(_, line)| Some(line.trim_start().strip_prefix("def ")?.split_once('(')?.0));
+    let patterns: Vec<_> = functions.map(|name| format!("'*{name}__mutmut_*'")).collect();
     let (cost, _) = project.run(&format!("mutmut run {}", patterns.join(" ")), &[0]);
     let (_, results) = project.run("mutmut results --all true", &[0]);
     (

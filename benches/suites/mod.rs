@@ -28,8 +28,8 @@ pub const PYTEST: Suite = Suite {
     runner: "pytest",
     project: "sqlparse",
     script: "python -m pytest -q",
-    file: "sqlparse/engine/grouping.py",
-    lines: 313..=381,
+    file: "sqlparse/filters/reindent.py",
+    lines: 54..=123,
     comment: "#",
 };
 pub const MOCHA: Suite = Suite {
@@ -66,7 +66,7 @@ const SETTINGS: [(&str, &str); 3] = [
     (
         "vitest.config.mjs",
         "export default { resolve: { alias: { 'zod/v3': import.meta.dirname + '/src/v3/index.ts' } }, \
-         test: { include: ['src/v3/tests/[a-e]*.test.ts'] } }",
+         test: { include: ['src/v3/tests/[ab]*.test.ts'] } }",
     ),
     (".gitignore", "node_modules\ntarget\n__pycache__\n.pytest_cache\nmutants*\n.stryker-tmp\nreports\nsetup.cfg\n"),
 ];

@@ -282,6 +282,23 @@ fn services_answer_on_localhost_in_containers() {
 }
 
 #[test]
+fn the_tests_of_both_sides_reach_the_services() {
+    let mut laptop = Laptop::with_podman();
+    let test = "echo 1..2; echo ok 1 - other\n\
+                if sh page.sh | grep -q served; then echo ok 2 - page; else echo not ok 2 - page; exit 1; fi\n";
+    laptop.repo = Repo::new();
+    laptop.repo.write("test.sh", test).write("page.sh", "wget -q -O- http://127.0.0.1:8080\n").branch_off("work");
+    let tests = json!({"run": "sh test.sh", "report": {"format": "tap"}});
+    let reviewer = json!({"tests": tests, "workspace": with_service(&WEB_SERVER)});
+    laptop.repo.write("page.sh", "wget -q -O- http://127.0.0.1:8080/index.html\n");
+    let result = laptop.review(CONTAINER, reviewer.clone());
+    assert!(result["verdict"] == "Pass" && result.to_string().contains("2 of 2 tests passed"), "{result:#}");
+    // It would be `already-failing` if the base had no service.
+    laptop.repo.write("page.sh", "wget -q -O- http://127.0.0.1:8080/missing.html\n");
+    assert_eq!(laptop.review(CONTAINER, reviewer)["findings"][0]["rule"], "test-failed");
+}
+
+#[test]
 fn running_out_of_memory_is_no_finding() {
     let laptop = Laptop::with_podman();
     let with_limit = |script| json!({"command": {"run": script}, "workspace": {"resources": {"memory": "64Mi"}}});
