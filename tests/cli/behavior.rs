@@ -37,6 +37,11 @@ fn testing(script: &str) -> Value {
     json!({"test": script, "budget": "5s"})
 }
 
+/// For a project with no tests.
+fn blocking_crashes() -> Value {
+    json!({"test": "true", "budget": "5s", "block": "crashes"})
+}
+
 #[track_caller]
 fn review(repo: &Repo, options: &str, code: i32) -> Value {
     let mut command = reviewrun(repo.path(), &format!("review --base main --format json {options}"));
@@ -124,7 +129,7 @@ fn the_earlier_values_of_block_keep_their_meaning() {
 #[test]
 fn a_blocker_keeps_its_identity_until_it_is_fixed() {
     let code = "\u{feff}def first(names: list[str]):\r\n\treturn names[0] if names else ''\r\n";
-    let repo = project(testing("true"), &[("a.py", code, &[ON_NOTHING])]);
+    let repo = project(blocking_crashes(), &[("a.py", code, &[ON_NOTHING])]);
     let first = review(&repo, "", 1);
     assert_proven(&repo, &first["findings"][0]);
     repo.write("a.py", "# Moved.\n\ndef first(names: list[str]):\n    return min(names[:1])\n").commit();
@@ -134,8 +139,16 @@ fn a_blocker_keeps_its_identity_until_it_is_fixed() {
 }
 
 #[test]
+fn a_difference_that_the_suite_could_not_account_for_only_warns() {
+    let repo = project(testing("true"), &[("a.py", "def twice(it: int):\n    return it * 2\n", &[("2", "3")])]);
+    assert_eq!(fields(&review(&repo, "", 0)["findings"], &["rule", "severity"]), ["untested-behavior warning"]);
+}
+
+#[test]
 fn a_difference_on_guessed_types_only_warns() {
-    let repo = project(testing("true"), &[("a.py", "def twice(it):\n    return it * 2\n", &[("2", "3")])]);
+    let files: [File; 2] =
+        [("a.py", "def twice(it):\n    return it * 2\n", &[("2", "3")]), ("test_a.py", "def test(): pass\n", &[])];
+    let repo = project(testing("pytest -q"), &files);
     assert_eq!(fields(&review(&repo, "", 0)["findings"], &["rule", "severity"]), ["untested-behavior warning"]);
 }
 
@@ -184,7 +197,7 @@ fn a_change_of_comments_alone_runs_nothing() {
 #[test]
 fn a_syntax_error_is_not_taken_for_a_change_of_nothing() {
     let files: [File; 1] = [("a.py", "def next_to(number: int):\n    return number + 1\n", &[("int):", "int)")])];
-    let report = review(&project(testing("true"), &files), "", 1);
+    let report = review(&project(blocking_crashes(), &files), "", 1);
     assert!(report["findings"][0]["consequence"].to_string().contains("the head raises SyntaxError"), "{report:#}");
 }
 

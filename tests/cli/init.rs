@@ -195,3 +195,12 @@ fn it_never_replaces_a_policy() {
     repo.write(".reviewrun.yaml", "# Mine.").run("init").expect(2, &["exists already"]);
     assert_eq!(policy(&repo), "# Mine.");
 }
+
+#[test]
+fn behavior_is_given_only_the_source_of_its_own_project() {
+    let module = "module a\ngo 1.21\n";
+    let files = [("go.mod", module), ("a_test.go", ""), ("tool/go.mod", module), ("tool/a_test.go", "")];
+    let reviewers = reviewers_for(&files, &[]);
+    assert_eq!(reviewers["go-behavior"].paths, ["/**/*.go", "!/tool/"]);
+    assert_eq!(reviewers["tool-go-behavior"].paths, ["/tool/**/*.go"]);
+}

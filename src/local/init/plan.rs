@@ -6,7 +6,7 @@ use std::path::Path;
 
 use super::ecosystems::{self, Ecosystem};
 use super::folder::{Files, Folder};
-use super::project::{Check, Project};
+use super::project::{Check, Kind, Project};
 use crate::review::languages::Language;
 use crate::review::policy::{Policy, Reviewer};
 use crate::review::search::is_among;
@@ -100,11 +100,27 @@ impl Plan {
 
     /// It is skipped only for a change to other projects alone, since its tests may read any shared file.
     pub fn reviewer(&self, project: &Project, check: &Check) -> Reviewer {
+        if matches!(check.kind, Kind::Behavior) {
+            return Reviewer { paths: self.own_sources(project), ..check.reviewer(&project.workspace) };
+        }
         let is_apart = |other: &&str| !other.starts_with(&project.prefix) && !project.prefix.starts_with(other);
         let prefixes = self.projects.iter().map(|other| other.prefix.as_str());
         let others: BTreeSet<_> = if project.reaches_outside { [].into() } else { prefixes.filter(is_apart).collect() };
         let paths = others.into_iter().map(|other| format!("!/{}", globset::escape(other))).collect();
         Reviewer { paths, ..check.reviewer(&project.workspace) }
+    }
+
+    /// A suite can account for a change only in its own project's code.
+    fn own_sources(&self, project: &Project) -> Vec<String> {
+        let is_nested = |other: &&Project| {
+            other.ecosystem == project.ecosystem
+                && other.prefix != project.prefix
+                && other.prefix.starts_with(&project.prefix)
+        };
+        let nested =
+            self.projects.iter().filter(is_nested).map(|other| format!("!/{}", globset::escape(&other.prefix)));
+        let own = project.compared_files().iter().map(|name| format!("/{}**/{name}", globset::escape(&project.prefix)));
+        own.chain(nested).collect()
     }
 }
 

@@ -7,10 +7,7 @@ use super::registries;
 use crate::review::policy::{
     BehaviorConfig, CommandConfig, Install, ReportConfig, ReportFormat, Reviewer, TestsConfig, WorkspaceConfig,
 };
-use crate::review::search::is_among;
 
-/// The ecosystems whose languages `behavior` can compare.
-const WITH_BEHAVIOR: &str = "node python go cargo";
 /// Probes slow a suite down, and proofs run it again.
 const BEHAVIOR_TIME_MARGIN: u32 = 2;
 
@@ -128,7 +125,7 @@ impl Project {
         let mut all = Vec::new();
         for check in &self.checks {
             all.push(check.clone());
-            if matches!(check.kind, Kind::Tests(_) | Kind::PlainSuite) && is_among(self.ecosystem, WITH_BEHAVIOR) {
+            if matches!(check.kind, Kind::Tests(_) | Kind::PlainSuite) && !self.compared_files().is_empty() {
                 let name = check.name.rsplit_once("tests").map(|(before, after)| format!("{before}behavior{after}"));
                 let minutes = check.timeout.as_ref().and_then(|timeout| timeout.trim_end_matches('m').parse().ok());
                 let timeout = minutes.map(|minutes: u32| format!("{}m", minutes * BEHAVIOR_TIME_MARGIN));
@@ -136,6 +133,17 @@ impl Project {
             }
         }
         all
+    }
+
+    /// The patterns of its source files, if `behavior` can compare them.
+    pub fn compared_files(&self) -> &'static [&'static str] {
+        match self.ecosystem {
+            "node" => &["*.[jt]s", "*.[jt]sx", "*.[cm][jt]s"],
+            "python" => &["*.py"],
+            "go" => &["*.go"],
+            "cargo" => &["*.rs"],
+            _ => &[],
+        }
     }
 
     pub fn has_tests(&self) -> bool {

@@ -21,11 +21,6 @@ pub trait Language: Sync {
     ///
     /// The cause [`NOT_LOADED`] says that a side cannot be loaded or built.
     fn open(&self, stage: &mut Stage) -> Result<(Box<dyn Session>, Vec<Seed>), Cause>;
-
-    /// How many of its inputs take as long as one of Python's.
-    fn speed(&self) -> usize {
-        1
-    }
 }
 
 pub const NOT_LOADED: &str = "NotLoaded";

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::compare::{Difference, Mismatch, own_name};
-use super::corpus::Corpus;
+use super::corpus::{Corpus, Input};
 use super::hunks::Hunk;
 use super::language::{Ending, Origin, Session};
 use super::proof::Proof;
@@ -25,8 +25,17 @@ pub fn blocks(found: &Found, block: Block) -> bool {
     match block {
         Block::Nothing => false,
         Block::Crashes => matches!(trial.difference, Some(Difference::Crash | Difference::Hang)),
-        Block::Untested => !found.is_accounted_for && input.origin != Origin::Guess,
+        Block::Untested => !found.is_accounted_for && is_vouched_for(input),
         Block::All => true,
+    }
+}
+
+/// Whether a caller could pass the input, and the suite could take a test of it.
+fn is_vouched_for(input: &Input) -> bool {
+    match input.origin {
+        Origin::Test => true,
+        Origin::Hint => !input.file.is_empty(),
+        Origin::Guess => false,
     }
 }
 

@@ -51,7 +51,7 @@ impl<'a> Survey<'a> {
         let accounted = accounted_for(stage, edited)?;
         let runner = Runner { stage, session: &mut *session, spent: Default::default(), stops: 0 };
         let mut search = Search::new(runner, &accounted, self.probe);
-        let work = self.probe.budget.as_millis() as usize * INPUTS_A_SECOND / 1000 * language.speed();
+        let work = self.probe.budget.as_millis() as usize * INPUTS_A_SECOND / 1000;
         search.run(seeds, work, self.probe.budget * 3 / 2)?;
 
         let Search { corpus, found, compared, unsteady, is_cut_short, .. } = search;
