@@ -43,7 +43,7 @@ pub const MOCHA: Suite = Suite {
 pub const VITEST: Suite = Suite {
     runner: "vitest",
     project: "zod",
-    script: "node_modules/.bin/vitest run",
+    script: "node_modules/.bin/vitest run --configLoader native",
     file: "src/v3/helpers/parseUtil.ts",
     lines: 1..=1,
     comment: "//",

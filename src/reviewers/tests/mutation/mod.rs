@@ -7,6 +7,7 @@ mod arid;
 mod operators;
 mod plan;
 mod report;
+mod rust_values;
 mod switches;
 mod trials;
 mod values;

@@ -74,7 +74,11 @@ fn fertile_nodes(file: &ProbedFile) -> Vec<Node<'_>> {
 fn is_only_structure(statement: Node) -> bool {
     let has_no_value = is_one_of(statement, "lexical_declaration variable_declaration var_declaration let_declaration")
         && !statement.text().contains('=');
-    has_no_value || is_one_of(statement, "try_statement labeled_statement do_statement")
+    let inner = statement.operands().next().filter(|_| statement.kind() == "expression_statement").unwrap_or(statement);
+    let is_a_switch = is_one_of(inner, "match_expression match_statement switch_statement expression_switch_statement");
+    let subject = inner.field("value").or(inner.field("subject"));
+    let only_chooses = is_a_switch && subject.is_none_or(|subject| !subject.text().contains("()"));
+    has_no_value || only_chooses || is_one_of(inner, "try_statement labeled_statement do_statement loop_expression")
 }
 
 fn mutant(file: &ProbedFile, line: u32, edit: &Edit) -> Mutant {

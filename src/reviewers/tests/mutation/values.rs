@@ -7,10 +7,11 @@ use crate::reviewers::probes::sites::{code_range, is_field, is_function, is_one_
 use crate::reviewers::syntax::Node;
 use crate::reviewers::tests::Grammar;
 
-static NUMBER_TYPE: Search = Search::new(&[], r"\A(?:[iuf](?:\d+|size)|u?int\d*|float\d+|byte|rune|time\.Duration)\z");
+pub static NUMBER_TYPE: Search =
+    Search::new(&[], r"\A(?:[iuf](?:\d+|size)|u?int\d*|float\d+|byte|rune|time\.Duration)\z");
 static GO_NIL_TYPE: Search = Search::new(&[], r"\A(?:\*|\[\]|map\[|func\b|chan\b|interface\b|any\z|error\z)");
 /// What any other empty value would do as well as.
-static EMPTY: Search = Search::new(
+pub static EMPTY: Search = Search::new(
     &[],
     r#"\A(?:None|null|undefined|nil|void 0|0|""|false|[\w.\[\]]*\{\}|\w+::(?:new|default)\(\)|vec!\[\])\z"#,
 );
@@ -28,7 +29,7 @@ pub fn other_value(grammar: Grammar, node: Node<'_>) -> Option<Edit<'_>> {
         Grammar::Python => untyped(node, "None"),
         Grammar::Script => untyped(node, "undefined"),
         Grammar::Go => go_result(node).or_else(|| go_declaration(node)),
-        Grammar::Rust => rust_result(node).or_else(|| rust_declaration(node)).or_else(|| rust_call(node)),
+        Grammar::Rust => super::rust_values::other_value(node),
     }
 }
 
@@ -140,80 +141,4 @@ fn go_declaration(node: Node<'_>) -> Option<Edit<'_>> {
 /// The variable that [`go_declaration`] clears.
 pub fn cleared_name<'a>(edit: &'a Edit) -> Option<&'a str> {
     edit.replacement.strip_prefix("/* then ")?.split(' ').next()
-}
-
-fn rust_result(node: Node<'_>) -> Option<Edit<'_>> {
-    if !is_plain_rust_value(node) || !is_rust_result(node) {
-        return None;
-    }
-    let function = node.lineage().find(|outer| is_one_of(*outer, "function_item closure_expression async_block"))?;
-    let result_type = function.field("return_type")?;
-    if node.field("function").is_some_and(|name| name.text() == "Ok") {
-        let value = node.field("arguments")?.operands().next()?;
-        return rust_value(value, result_type.field("type_arguments")?.operands().next()?);
-    }
-    rust_value(node, result_type)
-}
-
-fn rust_declaration(node: Node<'_>) -> Option<Edit<'_>> {
-    let declaration = node.parent().filter(|parent| parent.kind() == "let_declaration")?;
-    (is_field(node, "value") && is_plain_rust_value(node)).then(|| rust_value(node, declaration.field("type")?))?
-}
-
-/// A call whose type shows without being written: it is a length, or it is matched as an `Option`.
-fn rust_call(node: Node<'_>) -> Option<Edit<'_>> {
-    let name = node.field("function").filter(|_| node.kind() == "call_expression")?.field("field");
-    if name.is_some_and(|name| ["len", "count"].contains(&name.text())) {
-        return Some(Edit::of(Kind::Literal, node, "0usize").saying(format!("{} becomes 0", quoted(node.text()))));
-    }
-    let parent = node.parent()?;
-    let patterns: Vec<_> = match parent.field("body").filter(|_| parent.kind() == "match_expression") {
-        Some(arms) => arms.operands().filter_map(|arm| arm.field("pattern")).collect(),
-        None => Vec::from_iter(parent.field("pattern").filter(|_| is_one_of(parent, "let_condition let_declaration"))),
-    };
-    let is_an_option = is_field(node, "value") && patterns.iter().any(|pattern| pattern.text().starts_with("Some("));
-    is_an_option.then(|| Edit::of(Kind::Value, node, "None"))
-}
-
-/// An expression that holds no branch.
-fn is_plain_rust_value(node: Node) -> bool {
-    let branching = "if_expression match_expression loop_expression while_expression for_expression return_expression \
-                     continue_expression";
-    let is_expression = node.kind().ends_with("_expression") || node.kind().ends_with("_literal");
-    (is_expression && !is_one_of(node, branching)) || is_one_of(node, "identifier scoped_identifier macro_invocation")
-}
-
-fn rust_value<'a>(value: Node<'a>, its_type: Node) -> Option<Edit<'a>> {
-    if let Some(opposite) = opposite(value) {
-        return Some(Edit::of(Kind::Value, value, opposite));
-    }
-    let replacement = match its_type.text().split('<').next()? {
-        _ if EMPTY.is_in(value.text()) || is_message(value) => return None,
-        "bool" => return Some(negated(Grammar::Rust, value, Kind::Value)),
-        "Option" => "None",
-        "fmt::Result" | "std::fmt::Result" => "Ok(())",
-        "String" | "Vec" | "Cow" | "&str" | "&'static str" | "&'a str" | "HashMap" | "BTreeMap" | "PathBuf"
-        | "Duration" => "Default::default()",
-        "f32" | "f64" => "0.0",
-        name if NUMBER_TYPE.is_in(name) => "0",
-        _ => return None,
-    };
-    Some(Edit::of(Kind::Value, value, replacement))
-}
-
-/// Whether its function returns it.
-fn is_rust_result(node: Node) -> bool {
-    let Some(parent) = node.parent() else { return false };
-    let is_last = || parent.operands().last().is_some_and(|last| last.index == node.index);
-    match parent.kind() {
-        "return_expression" => is_last(),
-        "function_item" => is_field(node, "body"),
-        "block" | "else_clause" | "expression_statement" => {
-            is_last() && !node.text().ends_with(';') && is_rust_result(parent)
-        }
-        "if_expression" => !is_field(node, "condition") && is_rust_result(parent),
-        "match_arm" => is_field(node, "value") && is_rust_result(parent),
-        "match_block" | "match_expression" => !is_field(node, "value") && is_rust_result(parent),
-        _ => false,
-    }
 }

@@ -13,8 +13,8 @@ run_limited() {
     ulimit -c 0 && ulimit -t $((seconds * 5 + 1))
     if command -v timeout; then exec timeout -s KILL $((seconds * 10 + 10)) "$binary" "$@"; fi
     exec "$binary" "$@"
-  ) >/dev/null 2>&1 </dev/null
-} 2>/dev/null
+  )
+} >/dev/null 2>&1 </dev/null
 
 try_mutants() {
   [ -e "$probes/mutants" ] || return 0
