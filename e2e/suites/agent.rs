@@ -159,3 +159,31 @@ fn the_audit_samples_review_every_file_and_security_tries_the_built_product() {
         assert_eq!(requests.iter().any(|request| request.tool_results().concat().contains("up 42")), has_run);
     }
 }
+
+#[test]
+fn an_agent_is_handed_a_difference_whose_tests_can_be_printed() {
+    let (team, repo) = (Team::new(), Repo::new());
+    let server = server(|request| match stage(request).as_str() {
+        "intent" => Say::json(json!({"verdicts": [{"id": 0, "verdict": "intended", "reason": "The title says so."}]})),
+        _ => reviewer(request, &[]),
+    });
+    repo.write("fee.py", "def fee(price):\n    return price // 10\n").write("test.py", "import fee\nfee.fee(10)\n");
+    repo.branch_off("topic").write("fee.py", "def fee(price):\n    return price // 5\n").commit();
+    let behavior = json!({"test": "python3 test.py", "block": "nothing"});
+    let reviewers = [
+        json!({"name": "behavior", "behavior": behavior, "workspace": {"image": image("python")}}),
+        json!({"name": "judge", "after": ["behavior"], "agent": {"model": credited(&team, &server, "openai")}}),
+    ];
+    let source = topic_of(&team.publish("app", &repo));
+    let run =
+        team.start("run", json!({"source": source, "title": "Double the fee", "policy": {"reviewers": reviewers}}));
+    let status = run.ends(Pass);
+    let asked = server.take_requests().into_iter().find(|request| stage(request) == "intent").unwrap();
+    assert!(asked.says("Double the fee") && asked.says("untested-behavior"));
+    assert_says(&run.report("judge").outcome.notes.concat(), "to be intended");
+
+    let proof =
+        |options: &[&str]| team.cli(&[&["proof", &status.findings[0].id, "--run", "run"], options].concat()).stdout;
+    assert_says(&proof(&[]), "keeps_case");
+    assert_says(&proof(&["--accept"]), "new_case");
+}
