@@ -15,13 +15,15 @@ pub struct Parsed {
 }
 
 impl Parsed {
-    pub fn new(path: &str, text: String, grammar: SupportLang) -> Option<Self> {
+    pub fn new(path: &str, text: &str, grammar: SupportLang) -> Option<Self> {
+        // Both compilers read CRLF as LF, in strings too.
+        let text = text.replace("\r\n", "\n");
         let tree = Tree::parse(&text, grammar).filter(|tree| tree.depth <= SYNTAX_DEPTH)?;
         Some(Self { path: path.to_owned(), text, tree })
     }
 
     pub fn read(stage: &mut Stage, path: &str, grammar: SupportLang) -> Result<Option<Self>, Cause> {
-        Ok(read_plain(stage, path)?.and_then(|text| Self::new(path, text, grammar)))
+        Ok(read_plain(stage, path)?.and_then(|text| Self::new(path, &text, grammar)))
     }
 
     pub fn root(&self) -> Node<'_> {

@@ -56,7 +56,7 @@ impl Toolchain for Go {
 
     fn direct(&self, stage: &mut Stage, source: &str, is_tested: IsTested) -> Result<Option<Host>, Cause> {
         let text = Parsed::read(stage, source, SupportLang::Go)?.and_then(|file| direct::tests(&file, is_tested));
-        let Some(file) = text.and_then(|text| Parsed::new(source, text, SupportLang::Go)) else { return Ok(None) };
+        let Some(file) = text.and_then(|text| Parsed::new(source, &text, SupportLang::Go)) else { return Ok(None) };
         Ok(Folder::read(stage, folder_of(source))?.map(|folder| folder.host(&file, Origin::Hint)))
     }
 
@@ -86,10 +86,11 @@ impl Folder {
         let changed = compiled::changed_paths(stage);
         for folder in changed.iter().map(|file| folder_of(file)).chain([path]).collect::<BTreeSet<_>>() {
             for file in files_in(stage, folder, ".go")? {
-                if !file.ends_with("_test.go") {
-                    Parsed::read(stage, &file, SupportLang::Go)?.inspect(|file| own.api.add(file));
+                let Some(file) = Parsed::read(stage, &file, SupportLang::Go)? else { continue };
+                if !file.path.ends_with("_test.go") {
+                    own.api.add(&file);
                 } else if folder == path {
-                    own.tests.extend(Parsed::read(stage, &file, SupportLang::Go)?);
+                    own.tests.push(file);
                 }
             }
         }

@@ -117,13 +117,15 @@ impl Package {
         let mut api = Api::default();
         for path in sources.iter().filter(|path| !is_all_tests(path)) {
             let code = inline::split(&compiled::read_plain(stage, path)?.unwrap_or_default()).code;
-            Parsed::new(path, code, SupportLang::Rust).inspect(|file| api.add(file, library.is_none()));
+            if let Some(file) = Parsed::new(path, &code, SupportLang::Rust) {
+                api.add(&file, library.is_none());
+            }
         }
         let tests = join(folder, "tests");
         let mut shared = Vec::new();
         for path in files_under(stage, &tests)?.iter().filter(|path| folder_of(path) != tests) {
             let text = compiled::read_plain(stage, path)?.unwrap_or_default();
-            shared.extend(Parsed::new(path, macros::expand(&text), SupportLang::Rust));
+            shared.extend(Parsed::new(path, &macros::expand(&text), SupportLang::Rust));
         }
         let manifest = join(folder, "Cargo.toml");
         let manifest = match manifest.strip_prefix(stage.workspace.dir()).unwrap_or(&manifest) {
@@ -174,8 +176,8 @@ fn functions(module: Node<'_>) -> impl Iterator<Item = (&str, Node<'_>)> {
 }
 
 fn hosts_in(path: &str, text: &str, package: &Rc<Package>) -> Vec<Host> {
-    let written = Parsed::new(path, text.to_owned(), SupportLang::Rust);
-    let expanded = Parsed::new(path, macros::expand(text), SupportLang::Rust);
+    let written = Parsed::new(path, text, SupportLang::Rust);
+    let expanded = Parsed::new(path, &macros::expand(text), SupportLang::Rust);
     let Some((written, expanded)) = written.zip(expanded) else { return Vec::new() };
     let shared = if package.relative(path).starts_with("tests/") { &package.shared[..] } else { &[] };
     let mut hosts = Vec::new();
@@ -306,7 +308,7 @@ impl Dialect for TestModule {
     /// The worker is included on the module's last line, so that no line moves.
     fn attach(&self, number: usize, stage: &mut Stage) -> Result<(), Cause> {
         let text = stage.read(&self.path)?.unwrap_or_default();
-        let Some(file) = Parsed::new(&self.path, text, SupportLang::Rust) else { return Ok(()) };
+        let Some(file) = Parsed::new(&self.path, &text, SupportLang::Rust) else { return Ok(()) };
         let own = modules(&file).into_iter().find(|(name, _)| *name == self.name.as_deref());
         let Some((name, body)) = own else { return Ok(()) };
         let (first_line, end, gap) = match name {
