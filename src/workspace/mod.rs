@@ -38,8 +38,6 @@ use crate::review::policy::Reviewer;
 pub const SOURCE: &str = "src";
 pub const HOME: &str = "home";
 pub const CHANGE: &str = "change";
-/// Where [`Workspace::lay_base_beside`] puts the base.
-pub const BASE: &str = "base";
 
 /// A place where the change's code may run.
 pub trait Sandbox: Send + Sync {

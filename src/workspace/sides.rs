@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use tar::{Builder, EntryType, Header};
 
 use super::wire::Request;
-use super::{BASE, HOME, SOURCE, Workspace};
+use super::{HOME, SOURCE, Workspace};
 use crate::review::base::{Base, BaseFile, FileKind, Overlay};
 use crate::review::outcome::Cause;
 
@@ -20,8 +20,8 @@ impl Workspace {
     /// Kills every process, and puts the checkout and the home folder back as they were saved.
     pub fn restore_head(&mut self) -> Result<(), Cause> {
         self.kill_others()?;
-        self.restore(HOME, HOME)?;
-        self.restore(SOURCE, SOURCE)
+        self.restore(HOME)?;
+        self.restore(SOURCE)
     }
 
     /// As [`Self::restore_head`], then turns the checkout into `base` if there is one, and lays each overlay over it.
@@ -35,14 +35,8 @@ impl Workspace {
         overlays.iter().try_for_each(|overlay| self.lay(SOURCE, &overlay.removed, &overlay.files))
     }
 
-    /// Makes [`BASE`] a copy of the saved checkout, turned into the base, so that both sides can run at once.
-    pub fn lay_base_beside(&mut self, base: &Base) -> Result<(), Cause> {
-        self.restore(SOURCE, BASE)?;
-        self.lay(BASE, &base.added, &base.files)
-    }
-
-    fn restore(&mut self, from: &str, to: &str) -> Result<(), Cause> {
-        self.call(&Request::Restore { from: from.to_owned(), to: to.to_owned() }, "put the files back")
+    fn restore(&mut self, folder: &str) -> Result<(), Cause> {
+        self.call(&Request::Restore { from: folder.to_owned(), to: folder.to_owned() }, "put the files back")
     }
 
     fn lay(&mut self, dir: &str, removed: &[String], files: &[BaseFile]) -> Result<(), Cause> {

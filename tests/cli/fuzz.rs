@@ -347,7 +347,7 @@ fn the_hunks_of_an_edit_lie_in_the_text() {
             let hunks = hunks::find(&[SourceFile { paths: BySide::of(|_| Some(path.to_owned())), texts }]);
             let lines = text.split('\n').count() as u32;
             assert!(hunks.iter().flat_map(|hunk| &hunk.edited.head).all(|line| (1..=lines).contains(line)));
-            !hunks.is_empty()
+            text == sample || !hunks.is_empty()
         });
     }
 }

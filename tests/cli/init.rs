@@ -172,7 +172,7 @@ fn registries_come_from_the_users_managers_without_their_credentials() {
         ("PIP_INDEX_URL", "https://me:hunter2@pip.acme.example/hunter2hunter2hunter2/simple"),
         ("PIP_NO_INDEX", "1"),
     ];
-    let said = ["node-tests, node-behavior, eslint, python-tests, python-behavior, ruff", "may hold a token"];
+    let said = ["node-tests, node-behavior, eslint, python-tests and 2 more", "may hold a token"];
     as_user(&repo, "init --no-trial", &variables).expect(0, &said);
     let policy = policy(&repo);
     for expected in [

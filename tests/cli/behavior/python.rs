@@ -68,18 +68,22 @@ fn the_tests_calls_are_varied_and_what_they_do_not_reach_is_called_directly() {
         (" if prices else 0", ""),
         ("count % 5)]", "count % 5)] or None"),
         ("% 1000", "% 10000"),
-        ("number > 0", "number != 0"),
     ]);
     let report = review(&repo, "", 1);
     let changed = ["Cart.total", "names", "powers"].map(|name| format!("untested-behavior {name}"));
-    assert_eq!(found(&report), [&["new-crash median".into(), "new-hang digits".into()], &changed[..]].concat());
+    assert_eq!(found(&report), [&["new-crash median".into()], &changed[..]].concat());
     let told = fields(&report["findings"], &["line", "trigger", "consequence"]);
     assert_eq!(
         told[0],
         "26 shop.cart.median([]) The base returns 0; the head raises IndexError (list index out of range)."
     );
-    assert!(told[2].starts_with("10 made1 = shop.cart.Cart(); made2 = shop.cart.Item("), "{}", told[2]);
-    assert_proven(&repo, &report["findings"][2]);
+    assert!(told[1].starts_with("10 made1 = shop.cart.Cart(); made2 = shop.cart.Item("), "{}", told[1]);
+    assert_proven(&repo, &report["findings"][1]);
+}
+
+#[test]
+fn a_loop_that_no_longer_ends_is_a_hang() {
+    assert_eq!(found(&review(&shop(&[("number > 0", "number != 0")]), "", 1)), ["new-hang digits"]);
 }
 
 #[test]
