@@ -154,6 +154,15 @@ fn a_helper_script_makes_no_python_project() {
 }
 
 #[test]
+fn a_crate_with_no_test_gets_no_tests_reviewer() {
+    let manifest = "[package]\nname = 'a'\n";
+    let tested = [("Cargo.toml", manifest), ("src/lib.rs", "#[test]\nfn works() {}\n")];
+    let untested = [("demo/Cargo.toml", manifest), ("demo/src/main.rs", "fn main() {}\n")];
+    let reviewers = reviewers_for(&[tested, untested].concat(), &["not covered"]);
+    assert!(reviewers.contains_key("cargo-tests") && !reviewers.contains_key("demo-cargo-tests"));
+}
+
+#[test]
 fn a_manifest_that_cannot_be_read_is_named_and_the_others_are_set_up() {
     let files = [("web/package.json", "{"), ("go.mod", "module a\ngo 1.21\n"), ("a_test.go", "")];
     let reviewers =

@@ -7,6 +7,7 @@ use crate::local::init::folder::{Folder, strings};
 use crate::local::init::project::{Fallback, Project};
 use crate::local::init::registries::{self, ask};
 use crate::local::init::versions;
+use crate::review::languages;
 use crate::review::policy::ReportFormat;
 
 pub static RUST: Ecosystem =
@@ -51,13 +52,25 @@ fn read(folder: Folder) -> anyhow::Result<Project> {
         let run = "cargo test --offline --workspace --all-features".to_owned();
         fallbacks.push(Fallback { run, difference: "with `--all-features`".to_owned() });
     }
-    project.add_tests("cargo test --offline --workspace", fallbacks);
+    if has_tests(folder) {
+        project.add_tests("cargo test --offline --workspace", fallbacks);
+    }
     if uses_clippy(folder, &manifest) {
         let run = "cargo clippy --offline --workspace --message-format short 2>&1";
         project.add_linter("clippy", run, ReportFormat::Text);
         project.advice.push("in a cluster, `clippy` needs an image that has it.".to_owned());
     }
     Ok(project)
+}
+
+/// A test's attribute, a module of tests, or an example in the documentation.
+fn has_tests(folder: Folder) -> bool {
+    let marks = ["test]", "test(", "cfg(test)", "/// ```", "//! ```", "doc = include_str!"];
+    let mut sources = folder.paths().filter(|path| path.ends_with(".rs"));
+    sources.any(|path| {
+        let text = folder.text(path);
+        languages::is_test(path) || marks.iter().any(|mark| text.contains(mark))
+    })
 }
 
 /// The version that the project pins, or else this machine's.
