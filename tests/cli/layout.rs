@@ -7,7 +7,7 @@ use regex::Regex;
 #[test]
 fn each_folder_imports_only_from_above() {
     let root = Path::new(env!("CARGO_MANIFEST_DIR"));
-    let (folder, import) = (Regex::new(r"src/(\w+)/").unwrap(), Regex::new(r"\bcrate::(\{|\w+)").unwrap());
+    let (folder, import) = (Regex::new(r"src/(\w+)/").unwrap(), Regex::new(r#"[^"\w]crate::(\{|\w+)"#).unwrap());
     let manual = std::fs::read_to_string(root.join("docs/architecture.md")).unwrap();
     let layers = manual.lines().filter(|line| line.starts_with("src/"));
     let layers: Vec<Vec<_>> =
