@@ -59,6 +59,11 @@ pub fn inert_line(text: &str) -> String {
     inert(&text.replace("\r\n", " ").replace(['\n', '\t'], " "))
 }
 
+/// Spaces in the place of all but the line breaks, so that no offset and no line moves.
+pub fn blanked(text: &str) -> String {
+    text.bytes().map(|byte| if byte == b'\n' { '\n' } else { ' ' }).collect()
+}
+
 /// "1 file", "2 files".
 pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })

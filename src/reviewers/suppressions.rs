@@ -5,6 +5,7 @@ use std::ops::Range;
 use crate::review::base::Overlay;
 use crate::review::change::{Change, Content};
 use crate::review::search::Search;
+use crate::review::text::blanked;
 
 /// The first group is a comment's directive. An attribute has no group.
 static SUPPRESSION: Search = Search::new(
@@ -48,8 +49,7 @@ pub fn without_added(change: &Change) -> Overlay {
             counted = bytes.start;
             let own = &content.text[bytes.clone()];
             if content.adds(line, line + count_lines(own)) {
-                let blank: String = own.bytes().map(|byte| if byte == b'\n' { '\n' } else { ' ' }).collect();
-                text.replace_range(bytes, &blank);
+                text.replace_range(bytes, &blanked(own));
             }
         }
         if text != content.text {

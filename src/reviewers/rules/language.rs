@@ -7,6 +7,7 @@ use ast_grep_language::SupportLang;
 
 use crate::review::languages;
 use crate::review::search::{Search, is_among};
+use crate::review::text::blanked;
 use crate::review::text::nearest;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -96,22 +97,20 @@ impl<'a> Code<'a> {
 
     fn in_script_blocks(text: &str) -> Option<Self> {
         let (mut code, mut language) = (String::new(), JavaScript);
-        let blank =
-            |markup: &str| markup.bytes().map(|byte| if byte == b'\n' { '\n' } else { ' ' }).collect::<String>();
         for block in SCRIPT_BLOCK.captures(text) {
             let (Some(attributes), Some(script)) = (block.get(1), block.get(2)) else { continue };
             if TYPED_SCRIPT.is_in(&text[attributes.range()]) {
                 language = TypeScript;
             }
             if !NOT_SCRIPT.is_in(&text[attributes.range()]) {
-                code += &blank(&text[code.len()..script.start()]);
+                code += &blanked(&text[code.len()..script.start()]);
                 code += &text[script.range()];
             }
         }
         if code.is_empty() {
             return None;
         }
-        code += &blank(&text[code.len()..]);
+        code += &blanked(&text[code.len()..]);
         Some(Self { language, grammar: language.grammars()[0], text: Cow::Owned(code) })
     }
 }

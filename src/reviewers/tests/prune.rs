@@ -5,6 +5,7 @@ use std::ops::Range;
 use super::definitions::{Grammar, with_attributes};
 use super::missing;
 use super::runner::LoadFailure;
+use crate::review::text::blanked;
 use crate::reviewers::syntax::{Node, Tree};
 
 /// The nodes that list imported names.
@@ -40,8 +41,7 @@ pub fn at(failure: &LoadFailure, text: &str) -> Option<Cut> {
 
 /// The text without these bytes. No line moves.
 pub fn blank(text: &mut String, bytes: Range<usize>) {
-    let blanked: String = text[bytes.clone()].bytes().map(|byte| if byte == b'\n' { '\n' } else { ' ' }).collect();
-    text.replace_range(bytes, &blanked);
+    text.replace_range(bytes.clone(), &blanked(&text[bytes]));
 }
 
 fn start_of_code(text: &str, line: u32) -> Option<usize> {
