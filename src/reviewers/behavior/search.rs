@@ -179,7 +179,14 @@ impl<'a, 'b> Search<'a, 'b> {
     fn try_batch(&mut self, inputs: &[Input], are_seeds: bool) -> Result<(), Cause> {
         let trials = self.runner.try_all(&inputs.iter().map(|input| &input.case).collect::<Vec<_>>())?;
         let mut differing = Vec::new();
-        for (input, trial) in inputs.iter().zip(trials).filter(|(_, trial)| trial.is_intended()) {
+        for (input, trial) in inputs.iter().zip(trials) {
+            if trial.is_dropped() {
+                // It may be made again.
+                self.seen.remove(&input.case.digest());
+            }
+            if trial.is_dropped() || !trial.is_intended() {
+                continue;
+            }
             let marks = trial.marks();
             let hunks = self.corpus.hunks_of(&marks);
             let is_open = !hunks.iter().any(|&hunk| self.hunks[hunk].is_settled());

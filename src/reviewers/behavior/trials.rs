@@ -32,6 +32,11 @@ impl Trial {
         self.answers.base.has_returned() || self.answers.base.ending.contains("\"deliberate\":true")
     }
 
+    /// Whether a side did not get to it, after earlier cases had hung.
+    pub fn is_dropped(&self) -> bool {
+        self.answers.base.ending.is_empty() || self.is_intended() && self.answers.head.ending.is_empty()
+    }
+
     pub fn marks(&self) -> Vec<usize> {
         let of = |side| self.answers[side].probes.iter().map(move |&probe| mark(side, probe));
         of(Side::Base).chain(of(Side::Head)).collect()

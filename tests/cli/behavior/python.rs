@@ -154,3 +154,10 @@ fn the_content_of_a_temporary_file_is_varied() {
     let report = review(&project(testing("pytest -q"), &files), "", 1);
     assert!(report["findings"][0]["trigger"].to_string().contains(r##"write_bytes(b\"#\")"##), "{report:#}");
 }
+
+#[test]
+fn a_hang_hides_no_other_difference() {
+    let others = [(">= 100", "> 100"), ("count % 5)]", "count % 5)] or None"), ("% 1000", "% 10000")];
+    let repo = shop(&[&others[..], &[(" if prices else 0", ""), ("number > 0", "number != 0")]].concat());
+    assert_eq!(found(&review(&repo, "", 1))[..2], ["new-crash median", "new-hang digits"]);
+}
