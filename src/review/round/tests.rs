@@ -264,7 +264,7 @@ fn code_in_a_language_that_a_reviewer_cannot_read_is_listed_and_holds_nothing() 
     let round = history.round();
     let expected = [
         "Not checked by rules, which cannot read the language: a.rb. Only its rules for any text ran there.",
-        "Not checked by behavior, which cannot read the language: a.rb, b.go.",
+        "Not checked by behavior, which cannot read the language: a.rb.",
     ];
     assert_eq!(round.caveats, expected);
     assert!(round.is_plain_pass());

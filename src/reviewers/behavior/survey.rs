@@ -87,14 +87,22 @@ impl<'a> Survey<'a> {
     /// A suite in which no test passes gives no inputs. Single failures are for the `tests` reviewer to judge.
     fn check_the_suite(&mut self, stage: &mut Stage) -> Result<(), Cause> {
         let works = |run: &SuiteRun| run.code == 0 || run.tests.iter().any(|test| test.status == Status::Passed);
-        if stage.coverage().is_none_or(|coverage| works(&coverage.run)) {
+        let Some(recorded) = stage.coverage().map(|coverage| &coverage.run) else { return Ok(()) };
+        let (worked, unloaded) = (works(recorded), recorded.load_failures.len());
+        if worked && (unloaded == 0 || self.compared > 0) {
             return Ok(());
         }
         stage.restore(Side::Head)?;
         let run = stage.run_suite(&Request::default())?;
+        if worked && run.load_failures.len() >= unloaded {
+            return Ok(());
+        }
         if works(&run) {
-            let note = "`behavior.test` stops when its calls are recorded, as a linter in it may; give only the tests";
-            self.notes.push(note.to_owned());
+            let said = "`behavior.test` stops when its calls are recorded, as a linter in it may; give only the tests";
+            match self.compared {
+                0 => self.shortfalls.push(Cause::new(NOT_LOADED, said)),
+                _ => self.notes.push(said.to_owned()),
+            }
         } else {
             let message = format!("`behavior.test` exited with code {}, and no test passed; see its output", run.code);
             self.shortfalls.insert(0, Cause::new("TestsFailed", message));

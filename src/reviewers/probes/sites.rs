@@ -100,7 +100,14 @@ fn python(node: Node, parent: Node) -> Option<Wrap> {
         _ if is_python_branch(node, parent) => Some(node),
         _ => None,
     };
-    first_expression.map(|expression| Wrap::new(code_range(expression), "(@ or (", "))"))
+    first_expression.map(|expression| Wrap::new(without_alias(expression), "(@ or (", "))"))
+}
+
+/// In `with a if b else c as name`, the grammar takes `as name` for a part of the last branch.
+fn without_alias(expression: Node) -> Range<usize> {
+    let mut ends = std::iter::successors(Some(expression), |outer| outer.operands().last());
+    let aliased = ends.find(|end| end.kind() == "as_pattern").and_then(|pattern| pattern.operands().next());
+    code_range(expression).start..code_range(aliased.unwrap_or(expression)).end
 }
 
 fn is_python_branch(node: Node, parent: Node) -> bool {

@@ -161,3 +161,22 @@ fn a_hang_hides_no_other_difference() {
     let repo = shop(&[&others[..], &[(" if prices else 0", ""), ("number > 0", "number != 0")]].concat());
     assert_eq!(found(&review(&repo, "", 1))[..2], ["new-crash median", "new-hang digits"]);
 }
+
+const TEST_DOUBLE: &str = "from calc import double\n\ndef test_double():\n    assert double(2) == 4\n";
+
+#[test]
+fn a_conditional_context_manager_takes_probes() {
+    let code =
+        "def double(n):\n    return n * 2\n\ndef show(a, b):\n    with a if a else b as out:\n        return out\n";
+    let files = [("calc.py", code, &[("n * 2", "n * n")][..]), ("test_calc.py", TEST_DOUBLE, &[])];
+    let report = review(&project(testing("python -m pytest -q"), &files), "", 1);
+    assert_eq!(found(&report), ["untested-behavior double"]);
+}
+
+#[test]
+fn nothing_compared_is_no_pass_if_the_probes_stop_the_tests() {
+    let code = "double = lambda n: n * 2\nassert len(open(__file__).readline()) < 30\n";
+    let files = [("calc.py", code, &[("n * 2", "n * n")][..]), ("test_calc.py", TEST_DOUBLE, &[])];
+    let report = review(&project(testing("python -m pytest -q"), &files), "", 3);
+    assert!(report["causes"].to_string().contains("stops when its calls are recorded"), "{report}");
+}
