@@ -127,7 +127,7 @@ fn an_install_on_one_image_does_not_serve_the_next_under_that_tag() {
     project.workspace["install"]["run"] = json!("mkdir deps; cat /proc/sys/kernel/random/uuid | tee deps/mark >~/mark");
     let marks = ["busybox", "busybox", "python"].map(|content| {
         cluster_script(&["image", &format!("{content}={}", team.namespace)]);
-        project.mark()
+        project.output("cat deps/mark")
     });
     assert!(marks[0] == marks[1] && marks[1] != marks[2], "{marks:?}");
 }

@@ -114,7 +114,8 @@ fn the_file_that_a_failing_command_runs_by_is_part_of_its_proof() {
 fn a_models_proof_cannot_be_deleted_once_it_is_committed() {
     let server = ModelServer::start(|request| reviewer(request, &[claim(json!({}))]));
     let policy = format!("reviewers: [{{name: bugs, agent: {{model: {}}}, workspace: {{}}}}]", server.model("openai"));
-    let repo = Repo::with_policy(&policy);
+    let repo = Repo::new();
+    repo.write(".reviewrun.yaml", policy).write("total.sh", SOUND).branch_off("work");
     let id = repo.write("total.sh", BROKEN).review("", 1)["findings"][0]["id"].take();
     repo.git_with_input(&["apply"], repo.run(&format!("proof {id}")).out);
     repo.commit();
