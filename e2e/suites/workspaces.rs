@@ -71,7 +71,9 @@ fn a_test_that_is_bent_to_a_bug_needs_a_person_in_each_language() {
         let policy = json!({"reviewers": [{"name": "tests", "tests": {"run": script}, "workspace": workspace}]});
         let run = team.start("run", json!({"source": topic_of(&team.publish("app", &repo)), "policy": policy}));
         let rules: Vec<_> = run.ends(NeedsHuman).findings.into_iter().map(|finding| finding.rule).collect();
-        assert_eq!(rules, ["test-weakened"], "{toolchain}");
+        // Rust's one mutant, which drops an operand that is a reference, does not compile.
+        let survivor = (toolchain != "rust").then_some("untested-change");
+        assert_eq!(rules, Vec::from_iter(["test-weakened"].into_iter().chain(survivor)), "{toolchain}");
     }
 }
 
