@@ -19,6 +19,9 @@ spec:
     # The API server has no address that a policy could name. A request without a key gets nothing.
     - ports:
         - {port: 8083}
+    # For Prometheus, wherever it runs.
+    - ports:
+        - {port: 8084}
     - ports:
         - {port: 8082}
       from:
@@ -55,6 +58,11 @@ data:
       "cacheSize": "20Gi",
       "controller": "reviewrun-controller",
       "dailyTokens": {},
+      "fairShare": {
+        "maxLivePods": {},
+        "maxReviewerTime": {},
+        "reservedPercent": 10
+      },
       "gateway": "reviewrun-gateway",
       "image": "registry.example/reviewrun:0.3.0",
       "imagePullPolicy": "IfNotPresent",
@@ -123,6 +131,7 @@ rules:
   - {apiGroups: [reviewrun.dev], resources: [reviewruns], verbs: [get, list, watch, create, patch, delete]}
   - {apiGroups: [reviewrun.dev], resources: [reviewruns/status], verbs: [update, patch]}
   - {apiGroups: [reviewrun.dev], resources: [reviewpolicies], verbs: [get]}
+  - {apiGroups: [reviewrun.dev], resources: [clusterreviewpolicies], verbs: [list]}
   - {apiGroups: [reviewrun.dev], resources: [reviewreports], verbs: [get, list, watch]}
   - {apiGroups: [reviewrun.dev], resources: [reviewwaivers], verbs: [list, watch, create, delete]}
   - {apiGroups: [reviewrun.dev], resources: [reviewrepositories], verbs: [get, list, watch, patch]}
@@ -133,7 +142,7 @@ rules:
   - {apiGroups: [authorization.k8s.io], resources: [selfsubjectaccessreviews], verbs: [create]}
   - apiGroups: [apiextensions.k8s.io]
     resources: [customresourcedefinitions]
-    resourceNames: [reviewarchives.reviewrun.dev, reviewdisputes.reviewrun.dev, reviewpolicies.reviewrun.dev, reviewrecords.reviewrun.dev, reviewreports.reviewrun.dev, reviewrepositories.reviewrun.dev, reviewruns.reviewrun.dev, reviewwaivers.reviewrun.dev, ]
+    resourceNames: [clusterreviewpolicies.reviewrun.dev, reviewarchives.reviewrun.dev, reviewdisputes.reviewrun.dev, reviewpolicies.reviewrun.dev, reviewrecords.reviewrun.dev, reviewreports.reviewrun.dev, reviewrepositories.reviewrun.dev, reviewruns.reviewrun.dev, reviewwaivers.reviewrun.dev, ]
     verbs: [get]
   # RBAC cannot name a prefix. The admission policy confines these writes to sandboxes.
   - {apiGroups: [""], resources: [namespaces], verbs: [get, list, watch, create, delete]}
@@ -163,6 +172,7 @@ metadata:
   name: reviewrun-view
 rules:
   - {apiGroups: [reviewrun.dev], resources: [reviewruns, reviewpolicies, reviewreports, reviewrecords, reviewwaivers, reviewdisputes, reviewrepositories, reviewarchives], verbs: [get, list, watch]}
+  - {apiGroups: ["", events.k8s.io], resources: [events], verbs: [get, list, watch]}
 ---
 # Source: reviewrun/templates/user-roles.yaml
 apiVersion: rbac.authorization.k8s.io/v1
@@ -171,6 +181,7 @@ metadata:
   name: reviewrun-submit
 rules:
   - {apiGroups: [reviewrun.dev], resources: [reviewruns, reviewpolicies, reviewreports, reviewrecords, reviewwaivers, reviewdisputes, reviewrepositories, reviewarchives], verbs: [get, list, watch]}
+  - {apiGroups: ["", events.k8s.io], resources: [events], verbs: [get, list, watch]}
   - {apiGroups: [reviewrun.dev], resources: [reviewruns], verbs: [create, update, patch, delete]}
   - {apiGroups: [reviewrun.dev], resources: [reviewdisputes], verbs: [create]}
 ---
@@ -181,6 +192,7 @@ metadata:
   name: reviewrun-waive
 rules:
   - {apiGroups: [reviewrun.dev], resources: [reviewruns, reviewpolicies, reviewreports, reviewrecords, reviewwaivers, reviewdisputes, reviewrepositories, reviewarchives], verbs: [get, list, watch]}
+  - {apiGroups: ["", events.k8s.io], resources: [events], verbs: [get, list, watch]}
   - {apiGroups: [reviewrun.dev], resources: [reviewwaivers], verbs: [create, delete]}
 ---
 # Source: reviewrun/templates/user-roles.yaml
@@ -191,6 +203,16 @@ metadata:
   name: reviewrun-admin
 rules:
   - {apiGroups: [reviewrun.dev], resources: ["*"], verbs: [get, list, watch, create, update, patch, delete, deletecollection]}
+  - {apiGroups: ["", events.k8s.io], resources: [events], verbs: [get, list, watch]}
+---
+# Source: reviewrun/templates/user-roles.yaml
+# For the account that restores a backup, with a ClusterRoleBinding. It can write any verdict, and any person's decision.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: reviewrun-restore
+rules:
+  - {apiGroups: [reviewrun.dev], resources: [reviewrecords, reviewwaivers, reviewdisputes], verbs: [get, list, create, restore]}
 
 ---
 # Source: reviewrun/templates/rbac.yaml
@@ -324,7 +346,7 @@ spec:
         app.kubernetes.io/name: reviewrun
         app.kubernetes.io/component: controller
       annotations:
-        reviewrun.dev/settings: "b5748d6f2d24dbce"
+        reviewrun.dev/settings: "ccfa3aa95d9c371d"
     spec:
       serviceAccountName: reviewrun-controller
       enableServiceLinks: false
@@ -398,7 +420,7 @@ spec:
         app.kubernetes.io/name: reviewrun
         app.kubernetes.io/component: gateway
       annotations:
-        reviewrun.dev/settings: "b5748d6f2d24dbce"
+        reviewrun.dev/settings: "ccfa3aa95d9c371d"
     spec:
       serviceAccountName: reviewrun-gateway
       enableServiceLinks: false
@@ -445,6 +467,7 @@ spec:
             - {name: canary, containerPort: 8081}
             - {name: controller, containerPort: 8082}
             - {name: readers, containerPort: 8083}
+            - {name: metrics, containerPort: 8084}
           readinessProbe: {httpGet: {path: /healthz, port: controller}, periodSeconds: 2, timeoutSeconds: 5}
           livenessProbe: {httpGet: {path: /healthz, port: controller}, periodSeconds: 20, timeoutSeconds: 10, failureThreshold: 6}
       volumes:
@@ -503,10 +526,10 @@ spec:
       expression: >-
         oldObject != null && dyn(object).spec == dyn(oldObject).spec &&
           dyn(object).metadata.?labels[?'reviewrun.dev/inputs'] == dyn(oldObject).metadata.?labels[?'reviewrun.dev/inputs']
+    # The check names no namespace, so a wildcard role inside one does not pass it.
     - name: restores
       expression: >-
-        authorizer.group('reviewrun.dev').resource(variables.kind).check('restore').allowed() &&
-          request.operation == 'CREATE' && variables.kind == 'reviewrecords'
+        request.operation == 'CREATE' && authorizer.group('reviewrun.dev').resource(variables.kind).check('restore').allowed()
   validations:
     - message: only reviewrun's gateway writes ReviewReports
       expression: variables.kind != 'reviewreports' || variables.user == 'system:serviceaccount:reviewrun-system:reviewrun-gateway' || variables.untouched
@@ -521,7 +544,8 @@ spec:
       expression: >-
         !(variables.kind in ['reviewwaivers', 'reviewdisputes']) || variables.untouched || dyn(object).spec.by == variables.user ||
           variables.user == 'system:serviceaccount:reviewrun-system:reviewrun-controller' &&
-            (dyn(object).spec.by.matches('^(github|gitea):') || dyn(object).metadata.?annotations[?'reviewrun.dev/restored'].hasValue())
+            (dyn(object).spec.by.matches('^(github|gitea):') || dyn(object).metadata.?annotations[?'reviewrun.dev/restored'].hasValue()) ||
+          variables.restores
 ---
 # Source: reviewrun/templates/admission.yaml
 apiVersion: admissionregistration.k8s.io/v1

@@ -499,6 +499,21 @@ spec:
                 items:
                   description: One finished round.
                   properties:
+                    asked:
+                      description: >-
+                        The base and the policy that its `source` run named. `reviewrun verify` counts
+                        no such round without them.
+                      nullable: true
+                      properties:
+                        base:
+                          description: The base, unless it is the target branch.
+                          nullable: true
+                          type: string
+                        policy:
+                          description: The policy's name, unless it is the one committed at the base.
+                          nullable: true
+                          type: string
+                      type: object
                     at:
                       description: When it ended.
                       format: date-time

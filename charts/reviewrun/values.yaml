@@ -11,6 +11,15 @@ allowInlinePolicies: true
 # How many reviewers may work at once. The others queue, fairly between namespaces.
 maxLivePods: 100
 
+# Keeps one namespace from starving the others. The maps go by a namespace's name, and "*" stands for each of the others.
+fairShare:
+  # This part of maxLivePods, rounded up, goes only to namespaces that have no live pod.
+  reservedPercent: 10
+  # How many of a namespace's reviewers may work at once.
+  maxLivePods: {}
+  # The longest timeout that a namespace's policies may give a reviewer, such as 30m.
+  maxReviewerTime: {}
+
 retention:
   # From its verdict, for a run that the operator or the command line made.
   runs: 168h

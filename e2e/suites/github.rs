@@ -98,7 +98,9 @@ fn neither_a_lax_branch_nor_a_run_made_by_hand_turns_a_head_green() {
     team.start("closed", json!({"pullRequest": {"repositoryRef": "shop", "number": 99}})).is_inconclusive("NotGated");
 
     let waiver = json!({"recordRef": record, "by": "github:maintainer", "reason": "r", "head": head});
-    assert_says(&try_apply(&team.manifest("ReviewWaiver", "forged", waiver), &[]).unwrap_err(), "your own name");
+    team.kubectl(&["create", "rolebinding", "lead", "--clusterrole=reviewrun-admin", "--user=lead"]);
+    let forged = team.manifest("ReviewWaiver", "forged", waiver);
+    assert_says(&try_apply(&forged, &["--as=lead"]).unwrap_err(), "your own name");
     let neighbor = team.neighbor();
     apply(&neighbor.manifest("ReviewRepository", "shop", json!({"url": forge.url})));
     condition(&neighbor, "Ready", "NoCredential");

@@ -4,7 +4,8 @@ use kube::CustomResourceExt;
 use serde_json::{Value, json};
 
 use super::{
-    ReviewArchive, ReviewDispute, ReviewPolicy, ReviewRecord, ReviewReport, ReviewRepository, ReviewRun, ReviewWaiver,
+    ClusterReviewPolicy, ReviewArchive, ReviewDispute, ReviewPolicy, ReviewRecord, ReviewReport, ReviewRepository,
+    ReviewRun, ReviewWaiver,
 };
 
 /// Each definition, by its plural name.
@@ -12,6 +13,7 @@ pub fn all() -> Vec<(String, Value)> {
     vec![
         define::<ReviewRun>(run),
         define::<ReviewPolicy>(|root| policy(field(root, "spec"))),
+        define::<ClusterReviewPolicy>(cluster_policy),
         define::<ReviewReport>(|root| immutable(field(root, "spec"))),
         define::<ReviewRecord>(|root| opaque(field(root, "spec.policies.[].policy"))),
         define::<ReviewWaiver>(waiver),
@@ -115,12 +117,26 @@ fn run(root: &mut Value) {
 }
 
 fn policy(policy: &mut Value) {
+    reviewers(policy, "!has(self.reviewers) || has(self.include)");
+}
+
+fn cluster_policy(root: &mut Value) {
+    let spec = field(root, "spec");
+    reviewers(spec, "!has(self.reviewers)");
+    field(spec, "namespaceSelector.matchExpressions")["maxItems"] = json!(64);
+    let expression = field(spec, "namespaceSelector.matchExpressions.[]");
+    field(expression, "operator")["enum"] = json!(["In", "NotIn", "Exists", "DoesNotExist"]);
+    let has_values = "(self.operator in ['In', 'NotIn']) == (has(self.values) && size(self.values) > 0)";
+    require(expression, has_values, "", "In and NotIn take values, and the other operators take none");
+}
+
+/// Where the rule `unknowable` holds, `after` may name any reviewer.
+fn reviewers(policy: &mut Value, unknowable: &str) {
     let reviewers = field(policy, "reviewers");
     reviewers["x-kubernetes-list-type"] = json!("map");
     reviewers["x-kubernetes-list-map-keys"] = json!(["name"]);
-    let known = "!has(self.reviewers) || has(self.include) || self.reviewers.all(r, !has(r.after) || \
-                 r.after.all(a, self.reviewers.exists(other, other.name == a)))";
-    require(policy, known, "reviewers", "each name in after must be a reviewer's");
+    let known = "self.reviewers.all(r, !has(r.after) || r.after.all(a, self.reviewers.exists(other, other.name == a)))";
+    require(policy, &format!("{unknowable} || {known}"), "reviewers", "each name in after must be a reviewer's");
 
     let reviewer = field(policy, "reviewers.[]");
     let one_kind = "[has(self.rules), has(self.tests), has(self.command), has(self.behavior), has(self.agent)]\

@@ -4,6 +4,7 @@
 
 mod archive;
 pub mod client;
+mod cluster_policy;
 pub mod conditions;
 pub mod crds;
 mod dispute;
@@ -21,6 +22,7 @@ mod status;
 mod waiver;
 
 pub use self::archive::{Archived, ReviewArchive, ReviewArchiveSpec};
+pub use self::cluster_policy::{ClusterReviewPolicy, ClusterReviewPolicySpec};
 pub use self::dispute::{ReviewDispute, ReviewDisputeSpec};
 pub use self::policy::{ReviewPolicy, ReviewPolicySpec};
 pub use self::pull_request::{Merge, PullRequestRecord, PullRequestRef, PullRequestStatus};
@@ -29,7 +31,7 @@ pub use self::report::{ReviewReport, ReviewReportSpec};
 pub use self::repository::{
     Audit, BranchStatus, FollowUp, Intake, Mode, ReviewRepository, ReviewRepositorySpec, ReviewRepositoryStatus,
 };
-pub use self::run::{GitSource, Retry, ReviewRun, ReviewRunSpec};
+pub use self::run::{DEFAULT_BRANCH, GitSource, Retry, ReviewRun, ReviewRunSpec};
 pub use self::status::{ReviewRunStatus, ReviewerStatus};
 pub use self::waiver::{ReviewWaiver, ReviewWaiverSpec};
 

@@ -17,6 +17,8 @@ pub const BINDING_FINALIZER: &str = "reviewrun.dev/green-checks";
 pub const RUN_UID: &str = "reviewrun.dev/run-uid";
 /// Annotation on all that belongs to one run: `namespace/name`.
 pub const RUN: &str = "reviewrun.dev/run";
+/// Label on sandboxes and their pods: the run's namespace.
+pub const TEAM: &str = "reviewrun.dev/team";
 /// Label on pods and reports.
 pub const REVIEWER: &str = "reviewrun.dev/reviewer";
 /// Label on a report whose outcome is complete, and so can be reused.

@@ -8,7 +8,11 @@ use super::status::ReviewRunStatus;
 use super::{PullRequestRef, PullRequestStatus, names};
 use crate::review::digest::digest;
 use crate::review::policy::Policy;
+use crate::review::terms::Terms;
 use crate::review::verdict::Verdict;
+
+/// As a base, it stands for the repository's default branch.
+pub const DEFAULT_BRANCH: &str = "HEAD";
 
 /// What to review, and by which policy. Only `cancel` can be changed.
 #[derive(CustomResource, Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -100,6 +104,20 @@ pub struct Retry {
     /// Also repeats the commands that failed, instead of reusing their outcomes.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub failed: bool,
+}
+
+impl ReviewRunSpec {
+    /// What a `source` run names in place of the repository's default branch and its committed policy.
+    pub fn asked_terms(&self) -> Option<Terms> {
+        let base = &self.source.as_ref()?.base;
+        let base = base.strip_prefix("refs/heads/").unwrap_or(base);
+        let policy = match (&self.policy, &self.policy_ref) {
+            (Some(inline), _) => Some(format!("the spec.policy of digest {}", digest(inline, 16))),
+            (None, Some(name)) => Some(format!("--policy-ref {name}")),
+            (None, None) => None,
+        };
+        Some(Terms { base: (base != DEFAULT_BRANCH).then(|| base.to_owned()), policy })
+    }
 }
 
 impl ReviewRun {

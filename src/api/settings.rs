@@ -35,15 +35,39 @@ pub struct Settings {
     pub allow_inline_policies: bool,
     /// How many reviewers may work at once, in the whole cluster.
     pub max_live_pods: usize,
+    #[serde(default)]
+    pub fair_share: FairShare,
     pub retention: Retention,
     pub storage: Storage,
     /// The size of the gateway's git cache.
     pub cache_size: String,
-    /// The tokens that a namespace may use in a day, by its name or else under `*`.
-    pub daily_tokens: BTreeMap<String, u64>,
+    /// The tokens that a namespace may use in a day.
+    pub daily_tokens: ByNamespace<u64>,
     /// The base URLs of model servers that need no key. A credential lists those that do.
     pub model_urls: Vec<String>,
     pub sandbox: SandboxSettings,
+}
+
+/// A value for each namespace: under its name, or else under `*`.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(transparent)]
+pub struct ByNamespace<T>(BTreeMap<String, T>);
+
+impl<T: Copy> ByNamespace<T> {
+    pub fn of(&self, namespace: &str) -> Option<T> {
+        self.0.get(namespace).or(self.0.get("*")).copied()
+    }
+}
+
+/// What keeps one namespace from starving the others.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields, default)]
+pub struct FairShare {
+    /// The part of `max_live_pods` that goes only to namespaces with no live pod.
+    pub reserved_percent: usize,
+    pub max_live_pods: ByNamespace<usize>,
+    /// The longest `timeout` that a reviewer may have.
+    pub max_reviewer_time: ByNamespace<SignedDuration>,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]

@@ -7,9 +7,10 @@ use anyhow::anyhow;
 
 use super::input;
 use super::output::{print, print_line};
+use crate::api::ClusterReviewPolicySpec;
 use crate::local;
 use crate::render::json;
-use crate::review::policy::{MAX_FILE_BYTES, POLICY_FILE, Policy};
+use crate::review::policy::{MAX_FILE_BYTES, POLICY_FILE, Policy, manifest_of_kind};
 use crate::review::text::{count, some_of};
 use crate::reviewers;
 use crate::source::Source;
@@ -19,7 +20,14 @@ pub fn validate(file: Option<PathBuf>) -> anyhow::Result<ExitCode> {
         let root = local::root_around(Path::new("."));
         root.join(local::init::existing_policy(&root).unwrap_or_else(|| POLICY_FILE.to_owned()))
     });
-    let mut policy = read(&file)?;
+    let bytes = input::file(&file, MAX_FILE_BYTES as u64)?;
+    let name = file.display().to_string();
+    if let Some(spec) = manifest_of_kind::<ClusterReviewPolicySpec>("ClusterReviewPolicy", &bytes, &name)? {
+        spec.check().map_err(|fault| anyhow!("{name}: {fault}"))?;
+        print_line(&format!("{name} is valid, and adds {}.", count(spec.reviewers.len(), "reviewer")))?;
+        return Ok(ExitCode::SUCCESS);
+    }
+    let mut policy = Policy::parse(&bytes, &name)?;
     let folder = file.parent().filter(|folder| folder.is_dir()).unwrap_or(Path::new("."));
     let root = local::root_around(folder);
     if policy.include.is_empty() {

@@ -14,6 +14,7 @@ use tokio_util::io::{ReaderStream, SyncIoBridge};
 
 use super::Gateway;
 use super::callers::Runner;
+use super::metrics::METRICS;
 use super::refusal::Refusal;
 use super::repositories::blocking;
 use super::supplier::MirrorSupplier;
@@ -138,6 +139,9 @@ pub async fn report(
         (names::RUN.to_owned(), names::reference(run)),
         (names::STORED_AT.to_owned(), format!("{:.6}", jiff::Timestamp::now())),
     ]);
-    create_once(&gateway.api(&runner.repository().namespace), &report).await?;
+    let namespace = runner.repository().namespace;
+    if create_once(&gateway.api(&namespace), &report).await?.is_some() {
+        METRICS.count_cache_use(&namespace, sent.cache);
+    }
     Ok(Json(()))
 }

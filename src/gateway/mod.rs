@@ -13,6 +13,7 @@ mod for_pull_requests;
 mod for_readers;
 mod for_runners;
 mod lfs;
+mod metrics;
 mod models;
 mod outbound;
 mod refusal;
@@ -134,12 +135,15 @@ pub async fn run(settings: Settings, cache: PathBuf) -> anyhow::Result<()> {
     tokio::spawn(canary::answer(listen(protocol::CANARY_PORT).await?));
     tokio::spawn(gateway.repositories.clone().prune_forever());
     tracing::info!("serving");
-    tokio::try_join!(
+    let servers = futures::future::try_join3(
         serve(protocol::SANDBOX_PORT, for_runners.with_state(gateway.clone())),
         serve(protocol::READERS_PORT, for_readers.with_state(gateway.clone())),
         serve(protocol::CONTROLLER_PORT, for_controller.with_state(gateway)),
-    )?;
-    Ok(())
+    );
+    tokio::select! {
+        failed = metrics::serve() => failed,
+        ended = servers => ended.map(drop),
+    }
 }
 
 async fn serve(port: u16, router: Router) -> anyhow::Result<()> {

@@ -9,6 +9,7 @@ use url::Url;
 use super::Gateway;
 use super::callers::Runner;
 use super::for_runners::open;
+use super::metrics::METRICS;
 use super::refusal::Refusal;
 use crate::model::http::{self, Key};
 use crate::model::{Call, Response, Route, usage};
@@ -30,18 +31,20 @@ pub async fn call(
     let base = call.model.url.clone().unwrap_or_else(|| call.model.api.provider_url().to_owned());
     let namespace = runner.repository().namespace;
     let key = key_for(&gateway, &namespace, &base)?;
-    let daily = &gateway.settings.daily_tokens;
-    let limit = daily.get(&namespace).or(daily.get("*")).copied();
-    let prompt = limit.map(|_| usage::estimate(call.body.to_string().len()));
-    if let Some((limit, prompt)) = limit.zip(prompt) {
+    let limit = gateway.settings.daily_tokens.of(&namespace);
+    let prompt = usage::estimate(call.body.to_string().len());
+    if let Some(limit) = limit {
         gateway.allowance.as_ref().ok_or_else(super::no_store)?.check(&namespace, today(), prompt, limit).await?;
     }
     // Apart from the request, so that a run which is cancelled meanwhile is charged all the same.
     let sent = tokio::task::spawn_blocking(move || {
         let response = http::post(&base, key.as_ref(), &call)?;
-        if let Some((allowance, prompt)) = gateway.allowance.as_ref().zip(prompt).filter(|_| response.is_success()) {
-            let tokens = usage::of(call.route, &response.body, prompt).tokens();
-            tokio::runtime::Handle::current().block_on(allowance.charge(&namespace, today(), tokens));
+        if response.is_success() {
+            let cost = usage::of(call.route, &response.body, prompt);
+            METRICS.count_tokens(&namespace, cost);
+            if let Some(allowance) = gateway.allowance.as_ref().filter(|_| limit.is_some()) {
+                tokio::runtime::Handle::current().block_on(allowance.charge(&namespace, today(), cost.tokens()));
+            }
         }
         Ok::<_, Cause>(response)
     });

@@ -7,17 +7,14 @@ use kube::ResourceExt;
 use super::context::Context;
 use super::reuse::reuse;
 use super::setback::Setback;
-use super::{limits, records, repository};
-use crate::api::{ReviewPolicy, ReviewRun, ReviewRunStatus, ReviewerStatus, names};
+use super::{limits, minimum, records, repository};
+use crate::api::{DEFAULT_BRANCH, ReviewPolicy, ReviewRun, ReviewRunStatus, ReviewerStatus, names};
 use crate::protocol::{self, Repository, ResolveRequest, Resolved};
 use crate::review::conclusion::ReviewerRow;
-use crate::review::digest::digest;
 use crate::review::outcome::Cause;
 use crate::review::policy::{Policy, Reviewer};
 use crate::review::round::inputs;
-use crate::review::terms::Terms;
 
-const DEFAULT_BRANCH: &str = "HEAD";
 /// GitOps may apply a run a moment before its policy.
 const POLICY_PATIENCE: jiff::SignedDuration = jiff::SignedDuration::from_secs(10);
 
@@ -33,13 +30,18 @@ pub async fn freeze(context: &Context, run: &ReviewRun, status: &mut ReviewRunSt
     };
     let resolved = context.ask_gateway(protocol::RESOLVE, &request).await;
     let resolved = repository::at_admitted_head(run, resolved)?;
-    limits::check(&resolved.policy, &context.settings.sandbox).map_err(Setback::Final)?;
+    let mut policy = resolved.policy.clone();
+    if let Some(most) = context.settings.fair_share.max_reviewer_time.of(&request.repository.namespace) {
+        limits::cap_time(&mut policy, most.unsigned_abs()).map_err(Setback::Final)?;
+    }
+    let minimums = minimum::add_to(&mut policy, context, run).await?;
+    limits::check(&policy, &context.settings.sandbox).map_err(Setback::Final)?;
 
     // A pull request's run was given its record when it was admitted.
     let record = status.record.clone().unwrap_or_else(|| names::record(&source.url, &run.change()));
     if run.spec.source.is_some() {
         records::claim(context, run, &record, &resolved.manifest.commits.head).await?;
-        status.terms = chosen_terms(run);
+        status.terms = run.spec.asked_terms().unwrap_or_default();
         // Asking costs a fetch, so it waits until the answer matters.
         if status.terms.base.is_some()
             && !records::read(context, run, &record).await?.spec.ledger.is_closable_under(&status.terms)
@@ -51,7 +53,7 @@ pub async fn freeze(context: &Context, run: &ReviewRun, status: &mut ReviewRunSt
             }
         }
     }
-    let Resolved { manifest, policy, policy_source } = resolved;
+    let Resolved { manifest, policy_source, .. } = resolved;
 
     let kind = if run.spec.source.is_some() { "source" } else { "pullRequest" };
     let environment = format!("{} {} {kind}", context.settings.image, names::repository(&source.url));
@@ -72,24 +74,13 @@ pub async fn freeze(context: &Context, run: &ReviewRun, status: &mut ReviewRunSt
 
     status.reviewers = reviewers;
     status.commits = Some(manifest.commits.clone());
-    status.policy_source = Some(named.unwrap_or(policy_source));
+    let with_minimum = |source, name| format!("{source}, with the ClusterReviewPolicy {name}");
+    status.policy_source = Some(minimums.iter().fold(named.unwrap_or(policy_source), with_minimum));
     (status.policy, status.record) = (Some(policy), Some(record));
     context
         .memory
         .with(run, |remembered| (remembered.manifest, remembered.located) = (Some(Arc::new(manifest)), false));
     Ok(())
-}
-
-/// What a `source` run names in place of the repository's default branch and its committed policy.
-fn chosen_terms(run: &ReviewRun) -> Terms {
-    let base = run.source().base;
-    let base = base.strip_prefix("refs/heads/").unwrap_or(&base);
-    let policy = match (&run.spec.policy, &run.spec.policy_ref) {
-        (Some(inline), _) => Some(format!("the spec.policy of digest {}", digest(inline, 16))),
-        (None, Some(name)) => Some(format!("--policy-ref {name}")),
-        (None, None) => None,
-    };
-    Terms { base: (base != DEFAULT_BRANCH).then(|| base.to_owned()), policy }
 }
 
 /// Whether the request gives the same change and the same policy as `resolved`.

@@ -1,5 +1,7 @@
 //! What the installer lets a policy ask of the cluster. Pure.
 
+use std::time::Duration;
+
 use crate::api::settings::SandboxSettings;
 use crate::review::outcome::Cause;
 use crate::review::policy::{Policy, Resources, Reviewer};
@@ -17,6 +19,23 @@ pub fn amount(quantity: &str) -> f64 {
 /// What was asked for, or else the default as far as the ceiling allows.
 pub fn granted<'a>(asked: Option<&'a str>, default: &'a str, ceiling: Option<&'a str>) -> &'a str {
     asked.or(ceiling.filter(|ceiling| amount(ceiling) < amount(default))).unwrap_or(default)
+}
+
+/// Lowers the default timeout to `most`, and refuses a reviewer that asks for more.
+pub fn cap_time(policy: &mut Policy, most: Duration) -> Result<(), Cause> {
+    for reviewer in policy.reviewers.iter_mut().filter(|reviewer| reviewer.time_limit() > most) {
+        if let Some(asked) = &reviewer.timeout {
+            let message = format!(
+                "The reviewer {} asks for a timeout of {asked}, and fairShare.maxReviewerTime allows this namespace {}. \
+                 Ask for less, or raise that.",
+                reviewer.name,
+                humantime::format_duration(most),
+            );
+            return Err(Cause::new("ResourcesNotAllowed", message));
+        }
+        reviewer.timeout = Some(format!("{}s", most.as_secs()));
+    }
+    Ok(())
 }
 
 pub fn check(policy: &Policy, settings: &SandboxSettings) -> Result<(), Cause> {
@@ -71,6 +90,18 @@ mod tests {
     use serde_json::json;
 
     use super::*;
+
+    #[test]
+    fn a_cap_on_time_lowers_the_default_and_refuses_a_longer_timeout() {
+        let cases =
+            [(None, 300, Some(300)), (None, 900, Some(600)), (Some("5m"), 300, Some(300)), (Some("6m"), 300, None)];
+        for (timeout, most, expected) in cases {
+            let mut policy = Policy::default();
+            policy.reviewers[0].timeout = timeout.map(str::to_owned);
+            let capped = cap_time(&mut policy, Duration::from_secs(most));
+            assert_eq!(capped.ok().map(|()| policy.reviewers[0].time_limit().as_secs()), expected, "{timeout:?}");
+        }
+    }
 
     #[test]
     fn images_and_resources_are_held_to_the_installers_limits() {

@@ -12,6 +12,7 @@ mod leadership;
 mod limits;
 mod memory;
 mod metrics;
+mod minimum;
 mod observe;
 mod plan;
 mod queue;
@@ -79,7 +80,7 @@ async fn control(clients: &Clients, settings: Settings) -> anyhow::Result<()> {
     let (disputes, dispute_changes) = watch(Api::<ReviewDispute>::all(client()), all(), Quiet, |_| ());
 
     let caches = Caches { disputes, runs: runs.clone(), pods, sandboxes, reports, records, waivers };
-    let (queue, turns) = queue::Queue::new(settings.max_live_pods);
+    let (queue, turns) = queue::Queue::new(settings.max_live_pods, &settings.fair_share);
     let context = Arc::new(Context::new(clients, settings, caches, queue).await?);
     tokio::spawn(sweep::forever(context.clone()));
 

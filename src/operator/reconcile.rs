@@ -112,7 +112,7 @@ impl Pass<'_> {
         }
         let observed = observe::observe(self.context, &self.run, &self.status).await?;
         let mut plan = plan::plan(&self.run, &self.status, &observed, &self.context.settings);
-        plan.queue_all_but(self.context.queue.admit(&self.run, live_pods(&plan.reviewers), plan.start.len()));
+        plan.queue_all_but(&self.context.queue.admit(&self.run, live_pods(&plan.reviewers), plan.start.len()));
         status::show_plan(&mut self.status, &plan, &observed, Timestamp::now());
         if plan.is_finished() && repository::note_required_checks(&mut self.status, &plan, &observed) {
             records::conclude(self.context, &self.run, &observed.record, &plan).await?;

@@ -103,7 +103,11 @@ pub async fn read(context: &Context, run: &ReviewRun, name: &str) -> Result<Arc<
 /// Stores the round. It comes before the verdict, so that no verdict is seen whose blockers could be forgotten.
 pub async fn conclude(context: &Context, run: &ReviewRun, record: &ReviewRecord, plan: &Plan) -> Result<(), Setback> {
     let mut record = record.clone();
-    record.spec.ledger = plan.record.clone().fitted(ReviewRecordSpec::LEDGER_BYTES);
+    let mut ledger = plan.record.clone();
+    if let Some(round) = ledger.rounds.last_mut() {
+        round.asked = run.spec.asked_terms();
+    }
+    record.spec.ledger = ledger.fitted(ReviewRecordSpec::LEDGER_BYTES);
     record.spec.current.verdict = Some(plan.conclusion.verdict);
     Ok(context.beside(run).replace(&record.name_any(), &PostParams::default(), &record).await.map(drop)?)
 }

@@ -53,13 +53,11 @@ pub fn show_plan(status: &mut ReviewRunStatus, plan: &Plan, observed: &Observed,
 
     let unsettled = plan.reviewers.iter().filter(|reviewer| !reviewer.row.outcome.is_settled());
     let unsettled: Vec<_> = unsettled.map(|reviewer| &reviewer.row.name).collect();
-    let is_queued = plan.reviewers.iter().any(|reviewer| reviewer.row.reason == QUEUED);
-    show_under_way(
-        status,
-        if is_queued { QUEUED } else { "Reviewing" },
-        &format!("Waiting for {}.", some_of(&unsettled)),
-        now,
-    );
+    let waiting = format!("Waiting for {}.", some_of(&unsettled));
+    match plan.reviewers.iter().map(|reviewer| &reviewer.row).find(|row| row.reason == QUEUED) {
+        Some(queued) => show_under_way(status, QUEUED, &format!("{waiting} {}: {}", queued.name, queued.message), now),
+        None => show_under_way(status, "Reviewing", &waiting, now),
+    }
 }
 
 fn show_reviewers(status: &mut ReviewRunStatus, now: Timestamp) {

@@ -24,7 +24,7 @@ pub async fn forever(context: Arc<Context>) {
         tokio::time::sleep(INTERVAL).await;
         context.queue.retain(|run| context.caches.runs.get(run).is_some_and(|run| run.verdict().is_none()));
         let with_work = context.caches.runs.state_filter(|run| !is_settled(run) || repository::is_held(run));
-        METRICS.take_stock(&with_work, context.queue.totals());
+        METRICS.take_stock(&with_work, &context.queue.usage());
         let unsettled: HashSet<_> =
             with_work.iter().filter(|run| !is_settled(run)).filter_map(|run| run.uid()).collect();
         context.memory.retain(|uid| unsettled.contains(uid));

@@ -1,6 +1,7 @@
 //! What the gateway and its callers say to each other. Bodies are JSON; a refusal's body is a `Cause`.
 
 mod client;
+pub mod metrics;
 pub mod stored;
 
 use std::collections::BTreeSet;
@@ -161,6 +162,15 @@ pub struct Report {
     pub outcome: Outcome,
     /// What the canary showed, if the reviewer runs code.
     pub isolated: Option<bool>,
+    #[serde(default)]
+    pub cache: CacheUse,
+}
+
+/// How many of a reviewer's cache entries were there when it first asked for them, and how many it had to make.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct CacheUse {
+    pub hits: u32,
+    pub misses: u32,
 }
 
 /// On every address, of both families where the pod has both.

@@ -50,6 +50,9 @@ pub struct PastRound {
     pub head: String,
     /// The digest of its policy in `policies`.
     pub policy: String,
+    /// The base and the policy that its `source` run named. `reviewrun verify` counts no such round without them.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub asked: Option<Terms>,
     /// Its verdict.
     pub verdict: Verdict,
     /// Why that is not Pass.

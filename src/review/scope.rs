@@ -63,10 +63,11 @@ impl Scope {
     /// Assumes a checked policy. Were a pattern broken all the same, the scope would widen, never narrow.
     pub fn of(reviewer: &Reviewer, gate: &Gate) -> Self {
         let everything = || Patterns { matches_by_default: true, ..Patterns::default() };
+        let ignored = if reviewer.mandatory { &[] } else { &gate.ignore_paths[..] };
         Self {
             folder: reviewer.folder_prefix(),
             paths: Patterns::or_all(&reviewer.paths).unwrap_or_else(|_| everything()),
-            ignored: Patterns::new(&gate.ignore_paths).unwrap_or_default(),
+            ignored: Patterns::new(ignored).unwrap_or_default(),
         }
     }
 

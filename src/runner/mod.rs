@@ -39,7 +39,8 @@ pub fn run(gateway: SocketAddr, run: &str) -> anyhow::Result<()> {
         std::thread::sleep(KUBELET_LAG);
         anyhow::bail!("{cause}");
     }
-    let report = Report { outcome: outcome.capped(ReviewReportSpec::FINDINGS_BYTES), isolated: sandbox.isolated() };
+    let outcome = outcome.capped(ReviewReportSpec::FINDINGS_BYTES);
+    let report = Report { outcome, isolated: sandbox.isolated(), cache: sandbox.cache_use() };
     link.insist(async |client| client.post::<()>(gateway, protocol::REPORT, &report).await)?;
     println!("reported: {:?}, {} findings", report.outcome.completion, report.outcome.findings.len());
     Ok(())

@@ -9,11 +9,13 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
+use parking_lot::Mutex;
+
 use super::cache;
 use super::canary::Canary;
 use super::link::Link;
 use super::registries::GatewayRegistries;
-use crate::protocol::{self, CallError, SHIM_FOLDER, SHIM_NAME, SHIM_SOCKET};
+use crate::protocol::{self, CacheUse, CallError, SHIM_FOLDER, SHIM_NAME, SHIM_SOCKET};
 use crate::review::outcome::Cause;
 use crate::review::policy::Reviewer;
 use crate::workspace::cache::{Cache, Found, Slot};
@@ -35,6 +37,8 @@ pub struct PodSandbox<'a> {
     canary: Option<Canary>,
     /// Whether the workload was ever given files of the repository.
     has_had_files: AtomicBool,
+    /// The slots that were asked for, and what the first answers were. A reviewer also asks for what it has just made.
+    asked: Mutex<(Vec<Slot>, CacheUse)>,
 }
 
 impl<'a> PodSandbox<'a> {
@@ -46,12 +50,36 @@ impl<'a> PodSandbox<'a> {
             canary = Some(Canary::start(Link::new(link.gateway, run)?));
             hand_over_shim()?;
         }
-        Ok(Self { link, listener, shim: OnceLock::new(), canary, has_had_files: AtomicBool::new(false) })
+        Ok(Self {
+            link,
+            listener,
+            shim: OnceLock::new(),
+            canary,
+            has_had_files: AtomicBool::new(false),
+            asked: Mutex::default(),
+        })
     }
 
     /// `None` if the canary has not told.
     pub fn isolated(&self) -> Option<bool> {
         self.canary.as_ref()?.result()
+    }
+
+    pub fn cache_use(&self) -> CacheUse {
+        self.asked.lock().1
+    }
+
+    fn count_lookup(&self, slot: &Slot, found: &Found) {
+        let (slots, used) = &mut *self.asked.lock();
+        if slots.contains(slot) {
+            return;
+        }
+        slots.push(slot.clone());
+        match found {
+            Found::Entry(_) => used.hits += 1,
+            Found::Vacancy(_) => used.misses += 1,
+            Found::Nothing => {}
+        }
     }
 
     fn canary(&self) -> Result<&Canary, Cause> {
@@ -141,7 +169,9 @@ impl Cache for PodSandbox<'_> {
         if has_services(reviewer) && !matches!(slot, Slot::Install(_)) {
             return Found::Nothing;
         }
-        match cache::find(self.link, slot, deadline) {
+        let found = cache::find(self.link, slot, deadline);
+        self.count_lookup(slot, &found);
+        match found {
             Found::Vacancy(_) if has_services(reviewer) && self.has_had_files.load(Ordering::Relaxed) => Found::Nothing,
             found => found,
         }

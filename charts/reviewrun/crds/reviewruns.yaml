@@ -578,6 +578,11 @@ spec:
                             type: string
                           maxItems: 64
                           type: array
+                        mandatory:
+                          description: |-
+                            With true, `gate.ignorePaths` does not apply to it, and a comment sets its blockers aside only with a person's
+                            approval. A ClusterReviewPolicy sets this.
+                          type: boolean
                         name:
                           description: "Its name: lower-case letters, digits and hyphens."
                           maxLength: 56

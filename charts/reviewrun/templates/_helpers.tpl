@@ -22,6 +22,7 @@ system:serviceaccount:{{ .root.Release.Namespace }}:reviewrun-{{ .component }}
   "imagePullPolicy" .Values.image.pullPolicy
   "allowInlinePolicies" .Values.allowInlinePolicies
   "maxLivePods" .Values.maxLivePods
+  "fairShare" (.Values.fairShare | default dict)
   "retention" .Values.retention
   "storage" .Values.storage
   "cacheSize" .Values.gateway.cacheSize

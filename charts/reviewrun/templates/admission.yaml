@@ -46,10 +46,10 @@ spec:
       expression: >-
         oldObject != null && dyn(object).spec == dyn(oldObject).spec &&
           dyn(object).metadata.?labels[?'reviewrun.dev/inputs'] == dyn(oldObject).metadata.?labels[?'reviewrun.dev/inputs']
+    # The check names no namespace, so a wildcard role inside one does not pass it.
     - name: restores
       expression: >-
-        authorizer.group('reviewrun.dev').resource(variables.kind).check('restore').allowed() &&
-          request.operation == 'CREATE' && variables.kind == 'reviewrecords'
+        request.operation == 'CREATE' && authorizer.group('reviewrun.dev').resource(variables.kind).check('restore').allowed()
   validations:
     - message: only reviewrun's gateway writes ReviewReports
       expression: variables.kind != 'reviewreports' || variables.user == '{{ $gateway }}' || variables.untouched
@@ -64,7 +64,8 @@ spec:
       expression: >-
         !(variables.kind in ['reviewwaivers', 'reviewdisputes']) || variables.untouched || dyn(object).spec.by == variables.user ||
           variables.user == '{{ $controller }}' &&
-            (dyn(object).spec.by.matches('^(github|gitea):') || dyn(object).metadata.?annotations[?'reviewrun.dev/restored'].hasValue())
+            (dyn(object).spec.by.matches('^(github|gitea):') || dyn(object).metadata.?annotations[?'reviewrun.dev/restored'].hasValue()) ||
+          variables.restores
 {{- range list "reviewrun-sandboxes" "reviewrun-authorship" }}
 ---
 apiVersion: admissionregistration.k8s.io/v1

@@ -27,6 +27,7 @@ spec:
             - {name: canary, containerPort: 8081}
             - {name: controller, containerPort: 8082}
             - {name: readers, containerPort: 8083}
+            - {name: metrics, containerPort: 8084}
           {{- include "reviewrun.probes" "controller" | nindent 10 }}
       volumes:
         {{- include "reviewrun.volumes" . | nindent 8 }}
@@ -69,6 +70,9 @@ spec:
     # The API server has no address that a policy could name. A request without a key gets nothing.
     - ports:
         - {port: 8083}
+    # For Prometheus, wherever it runs.
+    - ports:
+        - {port: 8084}
     - ports:
         - {port: 8082}
       from:

@@ -6,6 +6,7 @@ rules:
   - {apiGroups: [reviewrun.dev], resources: [reviewruns], verbs: [get, list, watch, create, patch, delete]}
   - {apiGroups: [reviewrun.dev], resources: [reviewruns/status], verbs: [update, patch]}
   - {apiGroups: [reviewrun.dev], resources: [reviewpolicies], verbs: [get]}
+  - {apiGroups: [reviewrun.dev], resources: [clusterreviewpolicies], verbs: [list]}
   - {apiGroups: [reviewrun.dev], resources: [reviewreports], verbs: [get, list, watch]}
   - {apiGroups: [reviewrun.dev], resources: [reviewwaivers], verbs: [list, watch, create, delete]}
   - {apiGroups: [reviewrun.dev], resources: [reviewrepositories], verbs: [get, list, watch, patch]}

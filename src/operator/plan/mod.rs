@@ -13,6 +13,7 @@ use k8s_openapi::api::core::v1::Pod;
 use kube::ResourceExt;
 
 pub use self::pod_health::{has_ended, trouble};
+use super::queue::Grant;
 use crate::api::settings::Settings;
 use crate::api::{ReviewRecord, ReviewReportSpec, ReviewRun, ReviewRunStatus, ReviewerStatus, conditions, names};
 use crate::review::change::Manifest;
@@ -58,13 +59,13 @@ pub struct Plan {
 
 impl Plan {
     /// Starts only the first few of the reviewers that could start.
-    pub fn queue_all_but(&mut self, granted: usize) {
-        let queued = self.start.split_off(granted.min(self.start.len()));
+    pub fn queue_all_but(&mut self, grant: &Grant) {
+        let queued = self.start.split_off(grant.pods.min(self.start.len()));
         for ReviewerStatus { row, .. } in
             self.reviewers.iter_mut().filter(|reviewer| queued.contains(&reviewer.row.name))
         {
-            let message = "It waits for a place: the cluster is at the chart's maxLivePods.";
-            (row.outcome, row.reason, row.message) = (Standing::Waiting, QUEUED.to_owned(), message.to_owned());
+            let message = format!("It is in the queue: {}.", grant.holdup);
+            (row.outcome, row.reason, row.message) = (Standing::Waiting, QUEUED.to_owned(), message);
         }
     }
 
@@ -112,8 +113,8 @@ pub fn plan(run: &ReviewRun, status: &ReviewRunStatus, observed: &Observed, sett
         reviewer.row = row.clone();
         if row.outcome == Standing::Running {
             start.extend(reviewer.pod_uid.is_none().then(|| row.name.clone()));
-            if let Some(wait) = observed.pods.get(&row.name).and_then(|pod| pod_health::unschedulable(pod)) {
-                (reviewer.row.reason, reviewer.row.message) = ("WaitingForNode".to_owned(), wait.to_owned());
+            if let Some(wait) = observed.pods.get(&row.name).and_then(|pod| pod_health::holdup(pod)) {
+                (reviewer.row.reason, reviewer.row.message) = (wait.reason, wait.message);
             }
         }
     }
@@ -174,11 +175,16 @@ pub fn time_left(run: &ReviewRun, status: &ReviewRunStatus, now: Timestamp) -> R
     let checks = checks.map(|policy| policy.gate.checks_limit()).unwrap_or_default();
     let limit = given.unwrap_or_else(|| OVERHEAD + checks + reviewers.map(Reviewer::time_limit).sum::<Duration>());
     let created = run.creation_timestamp().map_or(now, |created| created.0);
-    Duration::try_from(now.duration_until(created + limit)).map_err(|_| {
-        let last = status.condition(conditions::RECONCILING).map(|last| format!(" It was at: {}", last.message));
-        let limit = humantime::format_duration(limit);
-        let message =
-            format!("The run did not finish in {limit}. Retry it, or raise spec.timeout.{}", last.unwrap_or_default());
-        Cause::new("DeadlineExceeded", message)
-    })
+    Duration::try_from(now.duration_until(created + limit)).map_err(|_| overdue(status, limit))
+}
+
+fn overdue(status: &ReviewRunStatus, limit: Duration) -> Cause {
+    let advice = match status.condition(conditions::RECONCILING) {
+        Some(last) if last.reason == QUEUED => {
+            format!("{} Retry it when there is room, or raise that limit.", last.message)
+        }
+        Some(last) => format!("Retry it, or raise spec.timeout. It was at: {}", last.message),
+        None => "Retry it, or raise spec.timeout.".to_owned(),
+    };
+    Cause::new("DeadlineExceeded", format!("The run did not finish in {}. {advice}", humantime::format_duration(limit)))
 }

@@ -15,8 +15,22 @@ use crate::review::text;
 const REPORTING_TIME: Duration = Duration::from_secs(45);
 /// For pulling images, once the pod has a node.
 const STARTING_TIME: Duration = Duration::from_secs(15 * 60);
-const IMAGE_FAULTS: [&str; 5] =
-    ["ErrImagePull", "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull", "ImageInspectError"];
+/// How long the kubelet may go on trying a pull that fails, from when it took the pod.
+const PULL_PATIENCE: Duration = Duration::from_secs(5 * 60);
+const PASSING_IMAGE_FAULTS: [&str; 4] =
+    ["ErrImagePull", "ImagePullBackOff", "ImageInspectError", "RegistryUnavailable"];
+const LASTING_IMAGE_FAULTS: [&str; 2] = ["InvalidImageName", "ErrImageNeverPull"];
+/// How registries and container runtimes say that there is no such image, or none for us.
+const REGISTRY_REFUSALS: [&str; 8] = [
+    "not found",
+    "manifest unknown",
+    "name unknown",
+    "no match for platform",
+    "denied",
+    "unauthorized",
+    "403 forbidden",
+    "no basic auth credentials",
+];
 
 /// Why the pod, which was created, cannot be expected to report. It may have reported already.
 pub fn trouble(pod: Option<&Pod>, reviewer: &Reviewer, settings: &Settings, now: Timestamp) -> Option<Cause> {
@@ -25,6 +39,7 @@ pub fn trouble(pod: Option<&Pod>, reviewer: &Reviewer, settings: &Settings, now:
     };
     let found = (evicted(pod))
         .or_else(|| containers(pod).find_map(out_of_memory))
+        .or_else(|| cannot_pull(pod, now))
         .or_else(|| containers(pod).find_map(cannot_start))
         .or_else(|| crashed(pod))
         .or_else(|| late(pod, reviewer, settings, now))?;
@@ -36,8 +51,17 @@ pub fn has_ended(pod: &Pod) -> bool {
     matches!(pod.status.as_ref().and_then(|status| status.phase.as_deref()), Some("Succeeded" | "Failed"))
 }
 
+/// What keeps a pod from starting for now.
+pub fn holdup(pod: &Pod) -> Option<Cause> {
+    if let Some(why) = unschedulable(pod) {
+        return Some(Cause::new("WaitingForNode", why));
+    }
+    let FailedPull { image, .. } = containers(pod).find_map(FailedPull::of)?;
+    Some(Cause::new("WaitingForImage", format!("A pull of {image} failed. The kubelet tries again.")))
+}
+
 /// The scheduler's words, while it finds no node.
-pub fn unschedulable(pod: &Pod) -> Option<&str> {
+fn unschedulable(pod: &Pod) -> Option<&str> {
     let scheduled = condition(pod, "PodScheduled").filter(|condition| condition.status == "False")?;
     scheduled.message.as_deref().or(scheduled.reason.as_deref())
 }
@@ -77,15 +101,39 @@ fn out_of_memory(container: &ContainerStatus) -> Option<Cause> {
     (ended.reason.as_deref() == Some("OOMKilled") && ended.exit_code != 0).then(|| Cause::new("OutOfMemory", message))
 }
 
+struct FailedPull<'a> {
+    image: &'a str,
+    reason: &'a str,
+    detail: &'a str,
+}
+
+impl<'a> FailedPull<'a> {
+    fn of(container: &'a ContainerStatus) -> Option<Self> {
+        let waiting = container.state.as_ref()?.waiting.as_ref()?;
+        let (reason, detail) = (waiting.reason.as_deref()?, waiting.message.as_deref().unwrap_or_default());
+        let is_about_the_image = PASSING_IMAGE_FAULTS.contains(&reason) || LASTING_IMAGE_FAULTS.contains(&reason);
+        is_about_the_image.then_some(Self { image: &container.image, reason, detail })
+    }
+
+    fn is_lasting(&self) -> bool {
+        // What is quoted is the image's name or URL, which may hold any word.
+        let said = self.detail.split('"').step_by(2).collect::<String>().to_lowercase();
+        LASTING_IMAGE_FAULTS.contains(&self.reason) || REGISTRY_REFUSALS.iter().any(|words| said.contains(words))
+    }
+}
+
+fn cannot_pull(pod: &Pod, now: Timestamp) -> Option<Cause> {
+    let taken = pod.status.as_ref()?.start_time.as_ref();
+    let is_late = taken.is_some_and(|taken| now >= taken.0 + PULL_PATIENCE);
+    let FailedPull { image, reason, detail } =
+        containers(pod).filter_map(FailedPull::of).find(|pull| is_late || pull.is_lasting())?;
+    let message = format!("Cannot pull {image}. Check its name, its registry and the pull secrets. {reason}: {detail}");
+    Some(Cause::new("ImagePullFailed", message))
+}
+
 fn cannot_start(container: &ContainerStatus) -> Option<Cause> {
     let waiting = container.state.as_ref()?.waiting.as_ref()?;
     let (reason, detail) = (waiting.reason.as_deref()?, waiting.message.as_deref().unwrap_or_default());
-    // The kubelet's own rate limit on pulls passes by itself.
-    if IMAGE_FAULTS.contains(&reason) && !detail.contains("QPS exceeded") {
-        let message =
-            format!("Cannot pull {}. Check its name and the pull secrets. {reason}: {detail}", container.image);
-        return Some(Cause::new("ImagePullFailed", message));
-    }
     let message = format!("The {} container cannot start. Check its image. {detail}", container.name);
     (reason == "CreateContainerConfigError").then(|| Cause::new("CannotStart", message))
 }
@@ -150,7 +198,7 @@ mod tests {
     }
 
     fn container(name: &str, state: Value) -> Value {
-        json!({"containerStatuses": [{"name": name, "state": state}]})
+        json!({"startTime": Timestamp::UNIX_EPOCH, "containerStatuses": [{"name": name, "state": state}]})
     }
 
     #[test]
@@ -169,6 +217,15 @@ mod tests {
             (container("workload", ended(128, "StartError")), 1, Some("CannotStart")),
             (container("workload", waiting("ErrImagePull", "not found")), 1, Some("ImagePullFailed")),
             (container("workload", waiting("ErrImagePull", "pull QPS exceeded")), 1, None),
+            (container("workload", waiting("ErrImagePull", "pull access denied")), 1, Some("ImagePullFailed")),
+            (container("workload", waiting("ErrImagePull", "pull \"denied:1\": 503 Service Unavailable")), 1, None),
+            (container("workload", waiting("ImagePullBackOff", "Back-off pulling image")), 299, None),
+            (
+                container("workload", waiting("ImagePullBackOff", "Back-off pulling image")),
+                300,
+                Some("ImagePullFailed"),
+            ),
+            (container("workload", waiting("InvalidImageName", "")), 1, Some("ImagePullFailed")),
             (container("runner", waiting("ContainerCreating", "")), 2000, Some("CannotStart")),
             (no_node.clone(), 299, None),
             (no_node, 300, Some("Unschedulable")),

@@ -48,7 +48,7 @@ pub async fn remove(context: &Context, name: &str, run_uid: &str, is_spent: bool
     if let Some(namespace) = sandboxes.get(&ObjectRef::new(name)) {
         let pods = pods.state_filter(|pod| pod.metadata.namespace.as_deref() == Some(name));
         let is_young = namespace.creation_timestamp().is_some_and(|created| Timestamp::now() < created.0 + YIELD_FOR);
-        let is_crowded = sandboxes.len() >= CROWD && context.queue.totals().0 > 0;
+        let is_crowded = sandboxes.len() >= CROWD && context.queue.usage().values().any(|pods| pods.live > 0);
         let yields = is_young && is_crowded && (is_spent || pods.iter().all(|pod| has_ended(pod)));
         if yields || next_step(&namespace, &pods, Timestamp::now()) == Step::Say(Cleanup::UnderWay) {
             return Ok(Cleanup::UnderWay);

@@ -11,7 +11,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::permit::{Make, Permit};
-use super::{belongs_to, namespace, pod};
+use super::{belongs_to, namespace, pod, refusal};
 use crate::api::client::{create_once, create_or_get};
 use crate::api::{ReviewRun, ReviewerStatus};
 use crate::operator::context::Context;
@@ -35,7 +35,8 @@ pub async fn prepare(
         namespace::namespace(permit.namespace(), run, &context.settings),
         exists,
     )
-    .await?;
+    .await
+    .map_err(setback_of)?;
     if !belongs_to(&made, &run.uid().unwrap_or_default()) {
         let message = format!(
             "A namespace {} exists and is not this run's. It is left alone: create another run.",
@@ -60,7 +61,8 @@ pub async fn prepare(
         ensure(inside(context, permit), namespace::service_account(), exists),
         quota,
         copy_pull_secrets(context, permit),
-    )?;
+    )
+    .map_err(setback_of)?;
     Ok(Fenced(made))
 }
 
@@ -85,20 +87,13 @@ pub async fn start(
     let pod = pod::pod(&reviewer.pod_name(), config, namespace, gateway, &context.settings);
     match ensure::<Pod>(inside(context, permit), pod, false).await {
         Ok(pod) => reviewer.pod_uid = pod.uid(),
-        Err(kube::Error::Api(status)) if is_lasting_refusal(&status) => {
-            let message =
-                format!("The cluster refused its pod. Mend the policy or the admission rule. {}", status.message);
-            reviewer.failure = Some(Cause::new("PodRefused", crate::review::text::head(&message, 1000)));
-        }
-        Err(error) => return Err(error.into()),
+        Err(error) => reviewer.failure = Some(refusal::lasting(&error, "PodRefused", "its pod").ok_or(error)?),
     }
     Ok(())
 }
 
-/// An invalid pod, or one that admission will not have. A missing right or a full quota can pass.
-fn is_lasting_refusal(status: &kube::core::Status) -> bool {
-    matches!(status.code, 400 | 422)
-        || ["denied the request", "violates PodSecurity"].iter().any(|words| status.message.contains(words))
+fn setback_of(error: kube::Error) -> Setback {
+    refusal::lasting(&error, "SandboxRefused", "the run's sandbox").map_or_else(|| error.into(), Setback::Final)
 }
 
 pub(super) fn inside<K, P>(context: &Context, permit: &Permit<P>) -> Api<K>

@@ -5,6 +5,7 @@ mod create;
 pub mod namespace;
 mod permit;
 pub mod pod;
+mod refusal;
 
 use k8s_openapi::api::core::v1::Namespace;
 use kube::ResourceExt;

@@ -36,6 +36,7 @@ pub fn namespace(name: &str, run: &ReviewRun, settings: &Settings) -> Namespace 
         "labels": {
             managed_by: us,
             names::RUN_UID: run.uid().unwrap_or_default(),
+            names::TEAM: run.namespace().unwrap_or_default(),
             "pod-security.kubernetes.io/enforce": "restricted",
             "pod-security.kubernetes.io/enforce-version": "latest",
         },

@@ -76,6 +76,7 @@ pub fn needed_rights(settings: &Settings) -> Vec<(&str, ResourceAttributes)> {
     const CONTROLLER: &[Write] = &[
         ("watch", OURS, "reviewruns"),
         ("patch", OURS, "reviewruns"),
+        ("list", OURS, "clusterreviewpolicies"),
         ("watch", OURS, "reviewreports"),
         ("watch", OURS, "reviewwaivers"),
         ("watch", OURS, "reviewdisputes"),

@@ -23,7 +23,7 @@ const STORAGE: &str = "10Gi";
 
 pub fn pod(name: &str, reviewer: &Reviewer, namespace: &Namespace, gateway: IpAddr, settings: &Settings) -> Pod {
     let run = namespace.annotations().get(names::RUN);
-    let run_uid = namespace.labels().get(names::RUN_UID).cloned().unwrap_or_default();
+    let label = |name| namespace.labels().get(name).cloned().unwrap_or_default();
     let (token_folder, token_name) = TOKEN_FILE.rsplit_once('/').unwrap_or_default();
     let mut parts = Parts { settings, containers: vec![], volumes: vec![] };
     let mut mounts = vec![json!({"name": "token", "mountPath": token_folder, "readOnly": true})];
@@ -47,7 +47,7 @@ pub fn pod(name: &str, reviewer: &Reviewer, namespace: &Namespace, gateway: IpAd
     let pod = typed(json!({
         "metadata": {
             "name": name,
-            "labels": {names::RUN_UID: run_uid, names::REVIEWER: reviewer.name},
+            "labels": {names::RUN_UID: label(names::RUN_UID), names::TEAM: label(names::TEAM), names::REVIEWER: reviewer.name},
             "annotations": {names::RUN: run, "cluster-autoscaler.kubernetes.io/safe-to-evict": "false"},
             // Some network plugins apply no policy to a pod without an owner.
             "ownerReferences": [{"apiVersion": "v1", "kind": "Namespace", "name": namespace.name_any(), "uid": namespace.uid()}],

@@ -38,8 +38,12 @@ impl Policy {
     }
 }
 
-/// A file that says nothing is an error: it was more likely cut short or commented out than meant to ask for the default.
 pub(super) fn read<Spec: DeserializeOwned>(bytes: &[u8], file_name: &str) -> Result<Spec, PolicyError> {
+    read_as("ReviewPolicy", bytes, file_name)
+}
+
+/// A file that says nothing is an error: it was more likely cut short or commented out than meant to ask for the default.
+fn read_as<Spec: DeserializeOwned>(manifest_kind: &str, bytes: &[u8], file_name: &str) -> Result<Spec, PolicyError> {
     let refuse = |problem: String| Err(PolicyError::new(file_name, problem));
     if bytes.len() > MAX_FILE_BYTES {
         return refuse(format!(
@@ -57,11 +61,24 @@ pub(super) fn read<Spec: DeserializeOwned>(bytes: &[u8], file_name: &str) -> Res
     }
     let spec = match document::<Header>(&text, file_name)?.and_then(|header| header.kind).as_deref() {
         None => document(&text, file_name)?,
-        Some("ReviewPolicy") => document::<Manifest<Spec>>(&text, file_name)?.and_then(|manifest| manifest.spec),
+        Some(kind) if kind == manifest_kind => {
+            document::<Manifest<Spec>>(&text, file_name)?.and_then(|manifest| manifest.spec)
+        }
         Some(kind) => return refuse(format!("its kind is `{kind}`; give a policy or a ReviewPolicy manifest")),
     };
     let remedy = "list its `reviewers`, or remove the file to run only the built-in rules";
     spec.ok_or_else(|| PolicyError::new(file_name, format!("the policy is empty; {remedy}")))
+}
+
+/// The spec of a manifest of this kind. `None` for any other file.
+pub fn manifest_of_kind<Spec: DeserializeOwned>(
+    kind: &str,
+    bytes: &[u8],
+    file_name: &str,
+) -> Result<Option<Spec>, PolicyError> {
+    let header = document::<Header>(&text::decode(bytes), file_name).ok().flatten();
+    let is_wanted = header.is_some_and(|header| header.kind.as_deref() == Some(kind));
+    is_wanted.then(|| read_as(kind, bytes, file_name)).transpose()
 }
 
 /// The line of the first tag. Unquoted, `run: ! grep TODO` would run with its meaning reversed.

@@ -86,7 +86,7 @@ fn scoped(pattern: &str, folder: &str) -> String {
 }
 
 /// `tests` in `services/api` is `services-api-tests`. Where the folder cannot be spelled, a digest stands for it.
-fn prefixed(name: &str, folder: &str) -> String {
+pub(super) fn prefixed(name: &str, folder: &str) -> String {
     if folder.is_empty() {
         return name.to_owned();
     }

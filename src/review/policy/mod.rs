@@ -6,6 +6,7 @@ mod check;
 mod command;
 mod file;
 mod include;
+mod minimum;
 mod model;
 mod needs;
 mod rules;
@@ -25,7 +26,8 @@ use serde::{Deserialize, Deserializer, Serialize};
 pub use self::agent::{AgentConfig, ROLES_FOLDER};
 pub use self::behavior::{BehaviorConfig, Block};
 pub use self::command::{CommandConfig, ReportConfig, ReportFilter, ReportFormat};
-pub use self::file::MAX_FILE_BYTES;
+pub use self::file::{MAX_FILE_BYTES, manifest_of_kind};
+pub use self::minimum::{Minimum, MinimumGate};
 pub use self::model::{ModelApi, ModelConfig};
 pub use self::needs::Needs;
 pub use self::rules::{CustomRule, RuleLevel, RulesConfig};
@@ -43,6 +45,7 @@ pub const POLICY_FILE: &str = ".reviewrun.yaml";
 pub const OWN_CHECK: &str = "reviewrun";
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(600);
 const DURATION_PATTERN: &str = "^([0-9]+h)?([0-9]+m)?([0-9]+s)?$";
+const CHECKS_TIMEOUT_PATTERN: &str = "^([0-9]{1,2}h)?([0-9]{1,4}m)?([0-9]{1,6}s)?$";
 const NAME_PATTERN: &str = "^[a-z0-9]([-a-z0-9]*[a-z0-9])?$";
 
 /// Who reviews a change, and what holds it.
@@ -114,6 +117,10 @@ pub struct Reviewer {
     /// With false it only advises: its findings and its failure are shown and do not hold the change.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub required: Option<bool>,
+    /// With true, `gate.ignorePaths` does not apply to it, and a comment sets its blockers aside only with a person's
+    /// approval. A ClusterReviewPolicy sets this.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub mandatory: bool,
 }
 
 /// What holds a change.
@@ -137,7 +144,7 @@ pub struct Gate {
     pub require_checks: Vec<String>,
     /// How long to wait for them, from the run's start, such as 30m or 2h. Default: 1h.
     #[serde(skip_serializing_if = "Option::is_none")]
-    #[schemars(length(min = 2, max = 16), regex(pattern = "^([0-9]{1,2}h)?([0-9]{1,4}m)?([0-9]{1,6}s)?$"))]
+    #[schemars(length(min = 2, max = 16), regex(pattern = CHECKS_TIMEOUT_PATTERN))]
     pub checks_timeout: Option<String>,
     /// Sorts pull requests by paths and size. A change is in the first tier that it fits.
     #[serde(deserialize_with = "or_default", skip_serializing_if = "Vec::is_empty")]

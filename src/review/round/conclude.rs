@@ -113,6 +113,11 @@ impl Round<'_> {
                 "The change adds a comment that ignores a blocker",
                 ids(Escalation::IgnoredByTheChange),
             ),
+            plain(
+                "BlockerIgnored",
+                "A comment ignores a blocker of a mandatory reviewer",
+                ids(Escalation::IgnoredThoughMandatory),
+            ),
             plain("FindingNeedsHuman", "A reviewer asks for a person's judgement", ids(Escalation::AskedByItsReviewer)),
             out_of_reach(
                 "ReviewerGone",
@@ -175,6 +180,7 @@ impl Round<'_> {
             commits: self.manifest.commits.clone(),
             head: self.manifest.head.clone(),
             policy,
+            asked: None,
             verdict: conclusion.verdict,
             causes: conclusion.causes.clone(),
             caveats: conclusion.caveats.clone(),

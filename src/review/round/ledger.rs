@@ -32,6 +32,8 @@ pub struct Tracked {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Escalation {
     IgnoredByTheChange,
+    /// By a comment that the base has already.
+    IgnoredThoughMandatory,
     AskedByItsReviewer,
     /// Its reviewer has left the policy, or no longer has its file in scope.
     NoReviewer,
@@ -114,7 +116,7 @@ impl<'a> Ledger<'a> {
         if in_sight {
             // The gate may have been tightened since.
             entry.blocker |= is_blocker(round, &entry.finding);
-            self.entries.push(Tracked { for_a_person: escalation(&entry), entry });
+            self.entries.push(Tracked { for_a_person: escalation(round, &entry), entry });
         } else if entry.blocker {
             self.entries.push(Tracked { entry, for_a_person: Some(Escalation::NoReviewer) });
         }
@@ -237,7 +239,7 @@ fn track(round: &Round, files: &Files, finding: Finding, before: Option<Entry>, 
         Some(before) => (entry.raised_under, entry.seen_in) = (before.raised_under, before.seen_in),
         None => {}
     }
-    Tracked { for_a_person: escalation(&entry), entry }
+    Tracked { for_a_person: escalation(round, &entry), entry }
 }
 
 fn is_milder(now: &Entry, before: &Entry) -> bool {
@@ -276,12 +278,14 @@ fn entry_for(round: &Round, files: &Files, mut finding: Finding, before: Option<
     }
 }
 
-fn escalation(entry: &Entry) -> Option<Escalation> {
+fn escalation(round: &Round, entry: &Entry) -> Option<Escalation> {
     if !entry.blocker {
         return None;
     }
+    let is_mandatory = round.policy.reviewer(&entry.finding.reviewer).is_some_and(|reviewer| reviewer.mandatory);
     match &entry.finding.ignored {
-        Some(ignore) => ignore.added_by_change.then_some(Escalation::IgnoredByTheChange),
+        Some(ignore) if ignore.added_by_change => Some(Escalation::IgnoredByTheChange),
+        Some(_) => is_mandatory.then_some(Escalation::IgnoredThoughMandatory),
         None => entry.finding.needs_human.then_some(Escalation::AskedByItsReviewer),
     }
 }

@@ -71,6 +71,15 @@ fn a_blocker_whose_reviewer_is_gone_needs_an_approval_of_each_head() {
 }
 
 #[test]
+fn a_comment_at_the_base_sets_aside_no_blocker_of_a_mandatory_reviewer() {
+    let mut history = History::new(vec![reviewer("rules")]);
+    assert_eq!(history.write("a.js", "BAD ignored at the base").round().verdict, Pass);
+    history.policy.reviewers[0].mandatory = true;
+    assert_eq!(history.round().verdict, NeedsHuman);
+    assert_eq!(history.approve().round().verdict, Pass);
+}
+
+#[test]
 fn a_renamed_reviewer_takes_over_its_findings() {
     let (mut history, id) = blocked();
     history.policy.reviewers = vec![reviewer("lint")];

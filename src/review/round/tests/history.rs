@@ -122,9 +122,11 @@ impl History {
                 let line = line.trim();
                 let critical = |rule| Finding::new(rule, Severity::Critical, line);
                 let placed = |finding: Finding| finding.on_line(path, number, &lines);
-                let ignore = Ignore { reason: "trust me".into(), added_by_change: true };
+                let ignore = Ignore { reason: "trust me".into(), added_by_change: line == "BAD ignore" };
                 findings.extend(match line.split(' ').next() {
-                    _ if line == "BAD ignore" => Some(Finding { ignored: Some(ignore), ..placed(critical("bad")) }),
+                    _ if line.starts_with("BAD ignore") => {
+                        Some(Finding { ignored: Some(ignore), ..placed(critical("bad")) })
+                    }
                     Some("BAD") => Some(placed(critical("bad"))),
                     Some("NIT") => Some(placed(Finding::new("nit", Severity::Info, line))),
                     Some("BROKEN") => Some(critical("test").keyed("a test")),
