@@ -1,6 +1,6 @@
 SHELL := bash
 .SHELLFLAGS := -eu -o pipefail -c
-.PHONY: demo test lint unit shipping e2e bench generate tools
+.PHONY: demo test lint unit shipping macos small-model e2e bench generate tools
 
 TOOL := e2e/cluster tool
 MANIFESTS := $(TOOL) helm template reviewrun charts/reviewrun -n reviewrun-system --kube-version 1.30.0 --no-hooks
@@ -34,6 +34,13 @@ unit: tools
 
 shipping: tools
 	tests/install-check
+
+macos:
+	tests/check-macos
+
+small-model: tools
+	cargo build --locked --bin reviewrun
+	tests/small-model/check $(ONLY)
 
 # ONLY names a suite in e2e/suites, or one test as suite::name.
 e2e: tools

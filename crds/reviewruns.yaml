@@ -249,10 +249,11 @@ spec:
                               description: The model that looks for faults, and that does each stage which names no other.
                               properties:
                                 api:
-                                  description: "The wire format: anthropic (Messages) or openai (Chat Completions, which self-hosted servers speak too)."
+                                  description: "The wire format: anthropic, openai (Responses at OpenAI, Chat Completions elsewhere) or openai-responses (anywhere)."
                                   enum:
                                   - anthropic
                                   - openai
+                                  - openai-responses
                                   type: string
                                 contextTokens:
                                   description: "The size of its context window, which decides how a large change is split. Default: 128000."
@@ -261,6 +262,77 @@ spec:
                                   minimum: 4096.0
                                   nullable: true
                                   type: integer
+                                effort:
+                                  description: "How hard it thinks: none, minimal, low, medium, high, xhigh or max. Default: the model's own."
+                                  enum:
+                                  - none
+                                  - minimal
+                                  - low
+                                  - medium
+                                  - high
+                                  - xhigh
+                                  - max
+                                  - null
+                                  nullable: true
+                                  type: string
+                                fallback:
+                                  description: The model that takes over when this one refuses, or its server is away.
+                                  properties:
+                                    api:
+                                      description: "The wire format: anthropic, openai (Responses at OpenAI, Chat Completions elsewhere) or openai-responses (anywhere)."
+                                      enum:
+                                      - anthropic
+                                      - openai
+                                      - openai-responses
+                                      type: string
+                                    contextTokens:
+                                      description: "The size of its context window, which decides how a large change is split. Default: 128000."
+                                      format: int64
+                                      maximum: 10000000.0
+                                      minimum: 4096.0
+                                      nullable: true
+                                      type: integer
+                                    effort:
+                                      description: "How hard it thinks: none, minimal, low, medium, high, xhigh or max. Default: the model's own."
+                                      enum:
+                                      - none
+                                      - minimal
+                                      - low
+                                      - medium
+                                      - high
+                                      - xhigh
+                                      - max
+                                      - null
+                                      nullable: true
+                                      type: string
+                                    legacyMaxTokens:
+                                      description: >-
+                                        Sends `max_tokens` in place of `max_completion_tokens`, for an openai server
+                                        that knows only the former.
+                                      type: boolean
+                                    name:
+                                      description: The model's name on that server.
+                                      maxLength: 256
+                                      minLength: 1
+                                      pattern: ^\S+$
+                                      type: string
+                                    replyTokens:
+                                      description: "The longest reply, reasoning included. Default: 16000 or a quarter of a smaller window, and more after a cut."
+                                      format: int64
+                                      maximum: 1000000.0
+                                      minimum: 16.0
+                                      nullable: true
+                                      type: integer
+                                    url:
+                                      description: "The server's http or https base URL, with no user or query. For openai it ends in /v1. Default: the provider's."
+                                      maxLength: 512
+                                      nullable: true
+                                      pattern: ^https?://[^\s/@?#]+(/[^\s?#]*)?$
+                                      type: string
+                                  required:
+                                  - api
+                                  - name
+                                  type: object
                                 legacyMaxTokens:
                                   description: >-
                                     Sends `max_tokens` in place of `max_completion_tokens`, for an openai server
@@ -273,7 +345,7 @@ spec:
                                   pattern: ^\S+$
                                   type: string
                                 replyTokens:
-                                  description: "The longest reply, reasoning included. Default: 16000, or a quarter of a smaller window."
+                                  description: "The longest reply, reasoning included. Default: 16000 or a quarter of a smaller window, and more after a cut."
                                   format: int64
                                   maximum: 1000000.0
                                   minimum: 16.0
@@ -319,10 +391,11 @@ spec:
                               nullable: true
                               properties:
                                 api:
-                                  description: "The wire format: anthropic (Messages) or openai (Chat Completions, which self-hosted servers speak too)."
+                                  description: "The wire format: anthropic, openai (Responses at OpenAI, Chat Completions elsewhere) or openai-responses (anywhere)."
                                   enum:
                                   - anthropic
                                   - openai
+                                  - openai-responses
                                   type: string
                                 contextTokens:
                                   description: "The size of its context window, which decides how a large change is split. Default: 128000."
@@ -331,6 +404,77 @@ spec:
                                   minimum: 4096.0
                                   nullable: true
                                   type: integer
+                                effort:
+                                  description: "How hard it thinks: none, minimal, low, medium, high, xhigh or max. Default: the model's own."
+                                  enum:
+                                  - none
+                                  - minimal
+                                  - low
+                                  - medium
+                                  - high
+                                  - xhigh
+                                  - max
+                                  - null
+                                  nullable: true
+                                  type: string
+                                fallback:
+                                  description: The model that takes over when this one refuses, or its server is away.
+                                  properties:
+                                    api:
+                                      description: "The wire format: anthropic, openai (Responses at OpenAI, Chat Completions elsewhere) or openai-responses (anywhere)."
+                                      enum:
+                                      - anthropic
+                                      - openai
+                                      - openai-responses
+                                      type: string
+                                    contextTokens:
+                                      description: "The size of its context window, which decides how a large change is split. Default: 128000."
+                                      format: int64
+                                      maximum: 10000000.0
+                                      minimum: 4096.0
+                                      nullable: true
+                                      type: integer
+                                    effort:
+                                      description: "How hard it thinks: none, minimal, low, medium, high, xhigh or max. Default: the model's own."
+                                      enum:
+                                      - none
+                                      - minimal
+                                      - low
+                                      - medium
+                                      - high
+                                      - xhigh
+                                      - max
+                                      - null
+                                      nullable: true
+                                      type: string
+                                    legacyMaxTokens:
+                                      description: >-
+                                        Sends `max_tokens` in place of `max_completion_tokens`, for an openai server
+                                        that knows only the former.
+                                      type: boolean
+                                    name:
+                                      description: The model's name on that server.
+                                      maxLength: 256
+                                      minLength: 1
+                                      pattern: ^\S+$
+                                      type: string
+                                    replyTokens:
+                                      description: "The longest reply, reasoning included. Default: 16000 or a quarter of a smaller window, and more after a cut."
+                                      format: int64
+                                      maximum: 1000000.0
+                                      minimum: 16.0
+                                      nullable: true
+                                      type: integer
+                                    url:
+                                      description: "The server's http or https base URL, with no user or query. For openai it ends in /v1. Default: the provider's."
+                                      maxLength: 512
+                                      nullable: true
+                                      pattern: ^https?://[^\s/@?#]+(/[^\s?#]*)?$
+                                      type: string
+                                  required:
+                                  - api
+                                  - name
+                                  type: object
                                 legacyMaxTokens:
                                   description: >-
                                     Sends `max_tokens` in place of `max_completion_tokens`, for an openai server
@@ -343,7 +487,7 @@ spec:
                                   pattern: ^\S+$
                                   type: string
                                 replyTokens:
-                                  description: "The longest reply, reasoning included. Default: 16000, or a quarter of a smaller window."
+                                  description: "The longest reply, reasoning included. Default: 16000 or a quarter of a smaller window, and more after a cut."
                                   format: int64
                                   maximum: 1000000.0
                                   minimum: 16.0
@@ -366,10 +510,11 @@ spec:
                               nullable: true
                               properties:
                                 api:
-                                  description: "The wire format: anthropic (Messages) or openai (Chat Completions, which self-hosted servers speak too)."
+                                  description: "The wire format: anthropic, openai (Responses at OpenAI, Chat Completions elsewhere) or openai-responses (anywhere)."
                                   enum:
                                   - anthropic
                                   - openai
+                                  - openai-responses
                                   type: string
                                 contextTokens:
                                   description: "The size of its context window, which decides how a large change is split. Default: 128000."
@@ -378,6 +523,77 @@ spec:
                                   minimum: 4096.0
                                   nullable: true
                                   type: integer
+                                effort:
+                                  description: "How hard it thinks: none, minimal, low, medium, high, xhigh or max. Default: the model's own."
+                                  enum:
+                                  - none
+                                  - minimal
+                                  - low
+                                  - medium
+                                  - high
+                                  - xhigh
+                                  - max
+                                  - null
+                                  nullable: true
+                                  type: string
+                                fallback:
+                                  description: The model that takes over when this one refuses, or its server is away.
+                                  properties:
+                                    api:
+                                      description: "The wire format: anthropic, openai (Responses at OpenAI, Chat Completions elsewhere) or openai-responses (anywhere)."
+                                      enum:
+                                      - anthropic
+                                      - openai
+                                      - openai-responses
+                                      type: string
+                                    contextTokens:
+                                      description: "The size of its context window, which decides how a large change is split. Default: 128000."
+                                      format: int64
+                                      maximum: 10000000.0
+                                      minimum: 4096.0
+                                      nullable: true
+                                      type: integer
+                                    effort:
+                                      description: "How hard it thinks: none, minimal, low, medium, high, xhigh or max. Default: the model's own."
+                                      enum:
+                                      - none
+                                      - minimal
+                                      - low
+                                      - medium
+                                      - high
+                                      - xhigh
+                                      - max
+                                      - null
+                                      nullable: true
+                                      type: string
+                                    legacyMaxTokens:
+                                      description: >-
+                                        Sends `max_tokens` in place of `max_completion_tokens`, for an openai server
+                                        that knows only the former.
+                                      type: boolean
+                                    name:
+                                      description: The model's name on that server.
+                                      maxLength: 256
+                                      minLength: 1
+                                      pattern: ^\S+$
+                                      type: string
+                                    replyTokens:
+                                      description: "The longest reply, reasoning included. Default: 16000 or a quarter of a smaller window, and more after a cut."
+                                      format: int64
+                                      maximum: 1000000.0
+                                      minimum: 16.0
+                                      nullable: true
+                                      type: integer
+                                    url:
+                                      description: "The server's http or https base URL, with no user or query. For openai it ends in /v1. Default: the provider's."
+                                      maxLength: 512
+                                      nullable: true
+                                      pattern: ^https?://[^\s/@?#]+(/[^\s?#]*)?$
+                                      type: string
+                                  required:
+                                  - api
+                                  - name
+                                  type: object
                                 legacyMaxTokens:
                                   description: >-
                                     Sends `max_tokens` in place of `max_completion_tokens`, for an openai server
@@ -390,7 +606,7 @@ spec:
                                   pattern: ^\S+$
                                   type: string
                                 replyTokens:
-                                  description: "The longest reply, reasoning included. Default: 16000, or a quarter of a smaller window."
+                                  description: "The longest reply, reasoning included. Default: 16000 or a quarter of a smaller window, and more after a cut."
                                   format: int64
                                   maximum: 1000000.0
                                   minimum: 16.0
@@ -475,10 +691,11 @@ spec:
                               nullable: true
                               properties:
                                 api:
-                                  description: "The wire format: anthropic (Messages) or openai (Chat Completions, which self-hosted servers speak too)."
+                                  description: "The wire format: anthropic, openai (Responses at OpenAI, Chat Completions elsewhere) or openai-responses (anywhere)."
                                   enum:
                                   - anthropic
                                   - openai
+                                  - openai-responses
                                   type: string
                                 contextTokens:
                                   description: "The size of its context window, which decides how a large change is split. Default: 128000."
@@ -487,6 +704,77 @@ spec:
                                   minimum: 4096.0
                                   nullable: true
                                   type: integer
+                                effort:
+                                  description: "How hard it thinks: none, minimal, low, medium, high, xhigh or max. Default: the model's own."
+                                  enum:
+                                  - none
+                                  - minimal
+                                  - low
+                                  - medium
+                                  - high
+                                  - xhigh
+                                  - max
+                                  - null
+                                  nullable: true
+                                  type: string
+                                fallback:
+                                  description: The model that takes over when this one refuses, or its server is away.
+                                  properties:
+                                    api:
+                                      description: "The wire format: anthropic, openai (Responses at OpenAI, Chat Completions elsewhere) or openai-responses (anywhere)."
+                                      enum:
+                                      - anthropic
+                                      - openai
+                                      - openai-responses
+                                      type: string
+                                    contextTokens:
+                                      description: "The size of its context window, which decides how a large change is split. Default: 128000."
+                                      format: int64
+                                      maximum: 10000000.0
+                                      minimum: 4096.0
+                                      nullable: true
+                                      type: integer
+                                    effort:
+                                      description: "How hard it thinks: none, minimal, low, medium, high, xhigh or max. Default: the model's own."
+                                      enum:
+                                      - none
+                                      - minimal
+                                      - low
+                                      - medium
+                                      - high
+                                      - xhigh
+                                      - max
+                                      - null
+                                      nullable: true
+                                      type: string
+                                    legacyMaxTokens:
+                                      description: >-
+                                        Sends `max_tokens` in place of `max_completion_tokens`, for an openai server
+                                        that knows only the former.
+                                      type: boolean
+                                    name:
+                                      description: The model's name on that server.
+                                      maxLength: 256
+                                      minLength: 1
+                                      pattern: ^\S+$
+                                      type: string
+                                    replyTokens:
+                                      description: "The longest reply, reasoning included. Default: 16000 or a quarter of a smaller window, and more after a cut."
+                                      format: int64
+                                      maximum: 1000000.0
+                                      minimum: 16.0
+                                      nullable: true
+                                      type: integer
+                                    url:
+                                      description: "The server's http or https base URL, with no user or query. For openai it ends in /v1. Default: the provider's."
+                                      maxLength: 512
+                                      nullable: true
+                                      pattern: ^https?://[^\s/@?#]+(/[^\s?#]*)?$
+                                      type: string
+                                  required:
+                                  - api
+                                  - name
+                                  type: object
                                 legacyMaxTokens:
                                   description: >-
                                     Sends `max_tokens` in place of `max_completion_tokens`, for an openai server
@@ -499,7 +787,7 @@ spec:
                                   pattern: ^\S+$
                                   type: string
                                 replyTokens:
-                                  description: "The longest reply, reasoning included. Default: 16000, or a quarter of a smaller window."
+                                  description: "The longest reply, reasoning included. Default: 16000 or a quarter of a smaller window, and more after a cut."
                                   format: int64
                                   maximum: 1000000.0
                                   minimum: 16.0

@@ -11,6 +11,7 @@ pub mod job;
 pub mod local;
 pub mod model;
 pub mod operator;
+pub mod platform;
 pub mod protocol;
 pub mod render;
 pub mod repair;

@@ -1,14 +1,14 @@
 //! The groups of options that several commands take, and what each opens.
 
 use std::path::{Path, PathBuf};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, anyhow, bail};
 
 use super::output::{Plain, remark};
 use crate::local::artifacts::Folder;
 use crate::local::{self, Options, Subject};
-use crate::model::{Budget, Direct, Model};
+use crate::model::{Budget, Direct, FallbackLog, Model};
 use crate::render::Format;
 use crate::repair::bench::TIME_LIMIT;
 use crate::review::mask::Masker;
@@ -79,21 +79,33 @@ pub struct ModelArgs {
     max_tokens: u32,
 }
 
+/// These commands have hours to work in, which nobody wants to spend waiting for a server.
+const OUTAGE_PATIENCE: Duration = Duration::from_secs(120);
+
 /// A model, its budget, and the secrets to keep from it. Dropping it says what was spent.
 pub struct Account {
     config: ModelConfig,
     budget: Budget,
     masker: Masker,
+    fallbacks: FallbackLog,
 }
 
 impl Account {
     pub fn model(&self) -> Model<'_> {
-        Model { config: &self.config, transport: &Direct, budget: &self.budget, masker: &self.masker }
+        Model {
+            config: &self.config,
+            transport: &Direct,
+            budget: &self.budget,
+            masker: &self.masker,
+            fallbacks: &self.fallbacks,
+            patience: OUTAGE_PATIENCE,
+        }
     }
 }
 
 impl Drop for Account {
     fn drop(&mut self) {
+        self.fallbacks.notes().iter().for_each(|note| remark(note));
         if !self.budget.spent().is_empty() {
             remark(&format!("It used {}.", self.budget.spent()));
         }
@@ -106,7 +118,12 @@ impl ModelArgs {
         let of_policy = || policy.reviewers.iter().flat_map(|reviewer| reviewer.models()).next().cloned();
         let Some(config) = named_model(self.model.as_ref())?.or_else(of_policy) else { return Ok(None) };
         let budget = Budget::new(self.max_tokens, Instant::now() + TIME_LIMIT);
-        Ok(Some(Account { config, budget, masker: secrets::for_helper(policy, source)? }))
+        Ok(Some(Account {
+            config,
+            budget,
+            masker: secrets::for_helper(policy, source)?,
+            fallbacks: FallbackLog::default(),
+        }))
     }
 
     pub fn require(&self, subject: &Subject) -> anyhow::Result<Account> {

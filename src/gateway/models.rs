@@ -28,7 +28,7 @@ pub async fn call(
         return Err(Refusal::forbidden("NotYourModel", "The policy does not give this reviewer that model."));
     }
     call.time_limit = call.time_limit.min(runner.reviewer.time_limit());
-    let base = call.model.url.clone().unwrap_or_else(|| call.model.api.provider_url().to_owned());
+    let base = call.model.base_url().to_owned();
     let namespace = runner.repository().namespace;
     let key = key_for(&gateway, &namespace, &base)?;
     let limit = gateway.settings.daily_tokens.of(&namespace);

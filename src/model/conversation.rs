@@ -3,12 +3,12 @@
 use serde_json::Value;
 
 use super::answer::{Answer, answer_schema, read_answer, read_call};
+use super::retry::Standing;
 use super::tool::Definition;
-use super::wire::{self, Reply, Stop, ToolCall};
-use super::{Model, Tool, ToolError, usage};
+use super::wire::{self, Format, Reply, Request, Stop, ToolCall, ToolResult};
+use super::{Model, Route, Tool, ToolError, failure, usage};
 use crate::review::mask::Masker;
 use crate::review::outcome::Cause;
-use crate::review::policy::ModelApi;
 use crate::review::text;
 
 const ANSWER_TOOL: &str = "answer";
@@ -39,21 +39,45 @@ impl Model<'_> {
         ask: Ask,
         mut accept: impl FnMut(T) -> Result<R, ToolError>,
     ) -> Result<R, Cause> {
-        let (api, name) = (self.config.api, &self.config.name);
+        self.or_fallback(|model, standing| model.converse_alone(ask, standing, &mut accept))
+    }
+
+    fn converse_alone<T: Answer, R>(
+        &self,
+        ask: Ask,
+        standing: Standing,
+        mut accept: impl FnMut(T) -> Result<R, ToolError>,
+    ) -> Result<R, Cause> {
+        let name = &self.config.name;
+        let route = Route::for_conversations(self.config.api, &self.transport.base_url(self.config));
+        let format = wire::format(route);
         let answer_tool = Definition {
             name: ANSWER_TOOL,
             description: "Gives your whole answer, and ends the task. Call it once, with no other call beside it.",
             parameters: answer_schema::<T>(),
         };
         let offered: Vec<_> = ask.tools.iter().map(|tool| &tool.definition).chain([&answer_tool]).collect();
-        let mut messages = vec![wire::message(api, "user", ask.prompt)];
+        let mut messages = vec![format.message("user", ask.prompt)];
         let mut bad_answers = 0;
+        let mut cut_replies = 0;
         for turn in 0..ask.turns + BAD_ANSWERS + 1 {
-            let request = wire::request(self.config, ask.system, &offered, &messages);
-            let room = self.room_after(request.to_string().len())?;
-            let reply = wire::reply(api, &self.call(&request)?);
+            let request = |reply_tokens| {
+                let (model, system) = (self.config, ask.system);
+                format.request(&Request { model, reply_tokens, system, tools: &offered, messages: &messages })
+            };
+            let usual = request(self.config.reply_tokens());
+            let free_tokens = self.free_tokens(usual.to_string().len())?;
+            let larger = self.larger_limit(cut_replies, free_tokens);
+            let json = match larger.map(|limit| self.call(route, &request(limit), standing)) {
+                // The larger limit may be more than this model allows.
+                Some(Err(cause)) if cause.reason == failure::REJECTED => self.call(route, &usual, standing),
+                Some(result) => result,
+                None => self.call(route, &usual, standing),
+            };
+            let reply = format.reply(&json?);
             let calls_answer = reply.calls.iter().any(|call| call.name == ANSWER_TOOL);
             let mistake = match &reply.stop {
+                Stop::Refused(grounds) => return Err(failure::refused(self.config, grounds)),
                 Stop::Other(why) => {
                     let why = text::head(why, 200);
                     return Err(Cause::new(
@@ -61,15 +85,18 @@ impl Model<'_> {
                         format!("{name} stopped early ({why}); retry, or use another model"),
                     ));
                 }
-                Stop::TooLong => "it was cut off at the length limit".to_owned(),
+                Stop::TooLong => {
+                    cut_replies += 1;
+                    "it was cut off at the length limit, `replyTokens`".to_owned()
+                }
                 Stop::Done | Stop::Paused if !reply.calls.is_empty() && !calls_answer => {
-                    let room = if turn < ask.turns { room.saturating_sub(reply.message.to_string().len()) } else { 0 };
-                    messages.push(reply.message);
-                    messages.extend(wire::results(api, run_tools(ask.tools, reply.calls, room, self.masker)?));
+                    let room = if turn < ask.turns { room_for_results(free_tokens, &reply) } else { 0 };
+                    messages.extend(reply.messages);
+                    messages.extend(format.results(run_tools(ask.tools, reply.calls, room, self.masker)?));
                     continue;
                 }
                 Stop::Paused if !calls_answer => {
-                    messages.push(reply.message);
+                    messages.extend(reply.messages);
                     continue;
                 }
                 Stop::Done | Stop::Paused => match answer_in(&reply).map_err(ToolError::from).and_then(&mut accept) {
@@ -85,22 +112,33 @@ impl Model<'_> {
                 );
                 return Err(Cause::new("ModelAnswerUnusable", message));
             }
-            messages.extend(ask_again(api, reply, &mistake));
+            messages.extend(ask_again(format, reply, &mistake));
         }
         Err(Cause::new("ModelAnswerUnusable", format!("{name} kept calling tools and never answered; retry it")))
     }
 
-    /// The bytes that tool results may still take. Some servers would cut an oversized prompt without a word.
-    fn room_after(&self, request_bytes: usize) -> Result<usize, Cause> {
+    /// What the window has left beside the request and a reply. Some servers would cut an oversized prompt without a word.
+    fn free_tokens(&self, request_bytes: usize) -> Result<u32, Cause> {
         let needed = usage::estimate(request_bytes).saturating_add(self.config.reply_tokens());
-        let free = self.config.context_tokens().checked_sub(needed).ok_or_else(|| {
+        self.config.context_tokens().checked_sub(needed).ok_or_else(|| {
             let message =
                 format!("about {needed} tokens do not fit the window of {}; raise `contextTokens`", self.config.name);
             Cause::new("ContextFull", message)
-        })?;
-        // Half, since JSON's escapes and the turns to come need room too.
-        Ok(free as usize * 3 / 2)
+        })
     }
+
+    /// Reasoning counts against the limit, so the default doubles with each reply that was cut off.
+    fn larger_limit(&self, cut_replies: u32, free_tokens: u32) -> Option<u32> {
+        let usual = self.config.reply_tokens();
+        let may_grow = cut_replies > 0 && self.config.reply_tokens.is_none();
+        may_grow.then(|| (usual << cut_replies).min(usual + free_tokens))
+    }
+}
+
+/// In bytes. Half of what is free, since JSON's escapes and the turns to come need room too.
+fn room_for_results(free_tokens: u32, reply: &Reply) -> usize {
+    let said: usize = reply.messages.iter().map(|message| message.to_string().len()).sum();
+    (free_tokens as usize * 3 / 2).saturating_sub(said)
 }
 
 fn answer_in<T: Answer>(reply: &Reply) -> Result<T, String> {
@@ -112,24 +150,22 @@ fn answer_in<T: Answer>(reply: &Reply) -> Result<T, String> {
 }
 
 /// The reply and what is wrong with it, as the conversation's next messages.
-fn ask_again(api: ModelApi, reply: Reply, mistake: &str) -> Vec<Value> {
+fn ask_again(format: &dyn Format, reply: Reply, mistake: &str) -> Vec<Value> {
     let again =
         format!("That answer cannot be used: {mistake}. Give your whole answer again, with the `{ANSWER_TOOL}` tool.");
     // Servers refuse an empty message, one with half a tool call, and a call that has no result.
     let is_empty = reply.calls.is_empty() && reply.text.trim().is_empty();
     if reply.stop == Stop::TooLong || is_empty {
-        return vec![wire::message(api, "assistant", &["(no answer)"]), wire::message(api, "user", &[&again])];
+        return vec![format.message("assistant", &["(no answer)"]), format.message("user", &[&again])];
     }
     if reply.calls.is_empty() {
-        return vec![reply.message, wire::message(api, "user", &[&again])];
+        return [reply.messages, vec![format.message("user", &[&again])]].concat();
     }
-    let results = reply.calls.into_iter().map(|call| (call.id, Err(again.clone()))).collect();
-    [vec![reply.message], wire::results(api, results)].concat()
+    let results = reply.calls.into_iter().map(|call| ToolResult { id: call.id, output: Err(again.clone()) }).collect();
+    [reply.messages, format.results(results)].concat()
 }
 
-type Results = Vec<(Value, Result<String, String>)>;
-
-fn run_tools(tools: &[Tool], calls: Vec<ToolCall>, mut room: usize, masker: &Masker) -> Result<Results, Cause> {
+fn run_tools(tools: &[Tool], calls: Vec<ToolCall>, mut room: usize, masker: &Masker) -> Result<Vec<ToolResult>, Cause> {
     let mut results = Vec::new();
     for (index, ToolCall { id, name, arguments }) in calls.into_iter().enumerate() {
         let result = match tools.iter().find(|tool| tool.definition.name == name) {
@@ -147,11 +183,12 @@ fn run_tools(tools: &[Tool], calls: Vec<ToolCall>, mut room: usize, masker: &Mas
             room = room.saturating_sub(output.len());
             output
         };
-        results.push(match result {
-            Ok(output) => (id, Ok(bounded(&output))),
-            Err(ToolError::Mistake(mistake)) => (id, Err(bounded(&mistake))),
+        let output = match result {
+            Ok(output) => Ok(bounded(&output)),
+            Err(ToolError::Mistake(mistake)) => Err(bounded(&mistake)),
             Err(ToolError::Fatal(cause)) => return Err(cause),
-        });
+        };
+        results.push(ToolResult { id, output });
     }
     Ok(results)
 }

@@ -10,7 +10,7 @@ pub struct Direct;
 
 impl Transport for Direct {
     fn send(&self, call: &Call) -> Result<Response, Cause> {
-        let (base, key) = destination(&call.model, |name| std::env::var(name).ok())?;
+        let (base, key) = destination(&call.model, from_environment)?;
         let mut response = http::post(&base, key.as_ref(), call)?;
         if key.is_none() && matches!(response.status, 401 | 403) {
             let prefix = call.model.api.variable_prefix();
@@ -18,6 +18,15 @@ impl Transport for Direct {
         }
         Ok(response)
     }
+
+    fn base_url(&self, model: &ModelConfig) -> String {
+        // With no key, the call itself says so.
+        destination(model, from_environment).map_or_else(|_| model.base_url().to_owned(), |(base, _)| base)
+    }
+}
+
+fn from_environment(name: &str) -> Option<String> {
+    std::env::var(name).ok()
 }
 
 fn destination(model: &ModelConfig, env: impl Fn(&str) -> Option<String>) -> Result<(String, Option<Key>), Cause> {

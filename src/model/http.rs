@@ -7,13 +7,11 @@ use std::time::Duration;
 use reqwest::blocking::Client;
 use reqwest::redirect;
 
-use super::{Call, Response};
+use super::{Call, Response, UNREACHABLE};
 use crate::review::mask::MASK;
 use crate::review::outcome::Cause;
 use crate::review::policy::ModelApi;
 
-/// The reason of a failure that another try may mend.
-pub const UNREACHABLE: &str = "ModelUnreachable";
 const REPLY_BYTES: u64 = 32 << 20;
 /// A shorter key may be a plain word, as self-hosted servers take, and masking that would spoil a reply.
 const SHORTEST_REAL_KEY: usize = 20;

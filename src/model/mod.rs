@@ -1,4 +1,4 @@
-//! Model calls: two wire formats, retries, a budget, and a loop in which a model uses tools and then answers.
+//! Model calls: three wire formats, retries, a fallback, a budget, and a loop in which a model uses tools and then answers.
 //!
 //! A [`Transport`] carries each call and alone knows any key. Everything else is the same in a pod and on a laptop.
 
@@ -6,7 +6,10 @@ mod answer;
 mod budget;
 mod conversation;
 mod direct;
+mod failure;
+mod fallback;
 pub mod http;
+mod retry;
 mod tool;
 pub mod usage;
 mod window;
@@ -16,25 +19,29 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use url::Url;
 
 pub use self::answer::{Answer, answer_schema, read_answer};
 pub use self::budget::Budget;
 pub use self::conversation::{Ask, BAD_ANSWERS};
 pub use self::direct::Direct;
+pub use self::failure::UNREACHABLE;
+pub use self::fallback::FallbackLog;
 pub use self::tool::{Tool, ToolError};
 pub use self::window::PROMPT_CUT;
 use crate::review::mask::{MaskedJson, Masker};
 use crate::review::outcome::Cause;
 use crate::review::policy::{ModelApi, ModelConfig};
-use crate::review::text;
-
-const TRIES: u32 = 4;
-const FIRST_PAUSE: Duration = Duration::from_millis(500);
 
 /// Carries one call to a model's server.
 pub trait Transport: Send + Sync {
-    /// Any answer of the server is `Ok`, whatever its status. Only an [`http::UNREACHABLE`] error is tried again.
+    /// Any answer of the server is `Ok`, whatever its status. Only an [`UNREACHABLE`] error is tried again.
     fn send(&self, call: &Call) -> Result<Response, Cause>;
+
+    /// Where the model's calls go.
+    fn base_url(&self, model: &ModelConfig) -> String {
+        model.base_url().to_owned()
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -65,11 +72,23 @@ impl Route {
         }
     }
 
-    /// The first is the one that our own conversations take.
+    /// Those that an agent CLI may take.
     pub fn of(api: ModelApi) -> &'static [Self] {
         match api {
             ModelApi::Anthropic => &[Self::Messages],
-            ModelApi::Openai => &[Self::ChatCompletions, Self::Responses],
+            ModelApi::Openai | ModelApi::OpenaiResponses => &[Self::ChatCompletions, Self::Responses],
+        }
+    }
+
+    /// OpenAI's own models take tools only through Responses, which few other servers speak.
+    fn for_conversations(api: ModelApi, base_url: &str) -> Self {
+        let url = Url::parse(base_url).ok();
+        let host = url.as_ref().and_then(Url::host_str).unwrap_or_default();
+        match api {
+            ModelApi::Anthropic => Self::Messages,
+            ModelApi::Openai if host == "api.openai.com" || host.ends_with(".api.openai.com") => Self::Responses,
+            ModelApi::Openai => Self::ChatCompletions,
+            ModelApi::OpenaiResponses => Self::Responses,
         }
     }
 }
@@ -87,25 +106,6 @@ impl Response {
     pub fn is_success(&self) -> bool {
         (200..300).contains(&self.status)
     }
-
-    fn is_worth_retrying(&self) -> bool {
-        let is_passing = matches!(self.status, 408 | 409 | 429 | 500..) && !self.body.contains("insufficient_quota");
-        self.should_retry.unwrap_or(is_passing)
-    }
-
-    /// What a failed call means to the person who reads the review.
-    pub fn cause(&self, model: &ModelConfig) -> Cause {
-        let json: Value = serde_json::from_str(&self.body).unwrap_or_default();
-        let said = json["error"]["message"].as_str().or(json["error"].as_str()).unwrap_or(&self.body);
-        let (reason, remedy) = match self.status {
-            401 | 403 => ("ModelUnauthorized", "check the key, and that it may be sent to this URL"),
-            429 => ("ModelRateLimited", "retry later, or raise the account's limits"),
-            500.. => ("ModelUnavailable", "retry later"),
-            _ => ("ModelRejected", "check the model's `api`, `name`, `url` and `contextTokens`"),
-        };
-        let said = text::head(said.trim(), 400);
-        Cause::new(reason, format!("the server of {} answered {} ({said}); {remedy}", model.name, self.status))
-    }
 }
 
 /// A model, the way to it, and what may be spent on it. Several may share one budget.
@@ -116,6 +116,9 @@ pub struct Model<'a> {
     pub budget: &'a Budget,
     /// What it must not be sent.
     pub masker: &'a Masker,
+    pub fallbacks: &'a FallbackLog,
+    /// The longest outage to sit out, if the budget's time allows.
+    pub patience: Duration,
 }
 
 impl Model<'_> {
@@ -123,11 +126,21 @@ impl Model<'_> {
     ///
     /// It fails if the server's count shows that it did not read the whole prompt.
     pub fn send(&self, route: Route, body: Value, beta: Option<String>) -> Result<Response, Cause> {
+        self.send_within(self.budget.time_left()?, route, body, beta)
+    }
+
+    fn send_within(
+        &self,
+        time_limit: Duration,
+        route: Route,
+        body: Value,
+        beta: Option<String>,
+    ) -> Result<Response, Cause> {
         let body = self.masker.mask_json(body);
         let sent = usage::estimate(body.to_string().len());
         let least = window::least_tokens(&body);
         let reservation = self.budget.reserve(sent)?;
-        let call = Call { model: self.config.clone(), route, body, beta, time_limit: self.budget.time_left()? };
+        let call = Call { model: self.config.clone(), route, body, beta, time_limit };
         let response = self.transport.send(&call);
         if let Some(response) = response.as_ref().ok().filter(|response| response.is_success()) {
             reservation.settle(usage::of(route, &response.body, sent));
@@ -135,29 +148,24 @@ impl Model<'_> {
         }
         response.map_err(|cause| self.budget.time_left().err().unwrap_or(cause))
     }
+}
 
-    /// The reply's JSON, after a few tries if the server is busy or away.
-    fn call(&self, body: &Value) -> Result<Value, Cause> {
-        let mut tries = 0;
-        loop {
-            tries += 1;
-            let (cause, asked_pause) = match self.send(Route::of(self.config.api)[0], body.clone(), None) {
-                Ok(response) if response.is_success() => {
-                    let json = serde_json::from_str::<Value>(&response.body).ok();
-                    return json.filter(|json| json["error"].is_null()).ok_or_else(|| response.cause(self.config));
-                }
-                Ok(response) if response.is_worth_retrying() => (response.cause(self.config), response.retry_after),
-                Ok(response) => return Err(response.cause(self.config)),
-                Err(cause) if cause.reason == http::UNREACHABLE => (cause, None),
-                Err(cause) => return Err(cause),
-            };
-            // Parallel perspectives that were turned away together must not come back together.
-            let jitter = Duration::from_millis(fastrand::u64(..250));
-            let pause = asked_pause.unwrap_or(FIRST_PAUSE * 2_u32.pow(tries - 1) + jitter);
-            if tries == TRIES || self.budget.time_left().ok().is_none_or(|left| left <= pause) {
-                return Err(cause);
-            }
-            std::thread::sleep(pause);
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn openais_own_service_gets_responses_and_other_servers_chat_completions() {
+        let cases = [
+            (ModelApi::Openai, ModelApi::Openai.provider_url(), Route::Responses),
+            (ModelApi::Openai, "https://EU.api.openai.com/v1/", Route::Responses),
+            (ModelApi::Openai, "https://api.openai.com.models.example/v1", Route::ChatCompletions),
+            (ModelApi::Openai, "http://127.0.0.1:8080/v1", Route::ChatCompletions),
+            (ModelApi::OpenaiResponses, "https://models.example/v1", Route::Responses),
+            (ModelApi::Anthropic, "https://models.example", Route::Messages),
+        ];
+        for (api, base, expected) in cases {
+            assert_eq!(Route::for_conversations(api, base), expected, "{base}");
         }
     }
 }

@@ -53,5 +53,5 @@ fn fitted(text: &str, model: Model) -> String {
 }
 
 fn cut_to_fit(text: &str, model: Model) -> String {
-    head(text, model.config.context_tokens() as usize * 3 / 4)
+    head(text, model.config.smallest_window() as usize * 3 / 4)
 }

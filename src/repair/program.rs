@@ -43,7 +43,7 @@ impl<'a> Program<'a> {
         let input = as_input(brief.as_bytes())?;
         let processes = Processes::adopt()?;
         self.is_mortal.store(false, Ordering::SeqCst);
-        let mut command = supervisor::command(&repair.folder, self.script);
+        let mut command = supervisor::command(&repair.folder, self.script)?;
         // Standard output is kept for the result.
         let mut supervisor = command.current_dir(root).stdin(input).stdout(io::stderr()).spawn()?;
         let is_in_time = self.wait_for(&mut supervisor)?;

@@ -12,6 +12,7 @@ use rustix::process::{self, Pid, Signal};
 use signal_hook::flag;
 
 use super::checkpoint;
+use crate::platform;
 use crate::workspace::shim::Processes;
 
 pub(super) const PAUSE: Duration = Duration::from_millis(10);
@@ -29,11 +30,10 @@ pub struct Args {
 }
 
 /// To be started in the work tree's root. It ends with the script's exit code.
-pub(super) fn command(repair: &Path, script: &str) -> Command {
-    // Under this name it is not among the processes that `killall reviewrun` ends.
-    let mut command = Command::new("/proc/self/exe");
+pub(super) fn command(repair: &Path, script: &str) -> io::Result<Command> {
+    let mut command = Command::new(platform::own_program()?);
     command.args(["supervise", "--", &std::process::id().to_string()]).arg(repair).arg(script);
-    command
+    Ok(command)
 }
 
 pub fn main(args: &Args) -> anyhow::Result<ExitCode> {

@@ -2,8 +2,7 @@
 
 use std::io::{self, Write};
 use std::net::TcpStream;
-use std::os::linux::net::SocketAddrExt;
-use std::os::unix::net::{SocketAddr, UnixListener, UnixStream};
+use std::os::unix::net::{UnixListener, UnixStream};
 use std::path::Path;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -15,6 +14,7 @@ use super::cache;
 use super::canary::Canary;
 use super::link::Link;
 use super::registries::GatewayRegistries;
+use crate::platform;
 use crate::protocol::{self, CacheUse, CallError, SHIM_FOLDER, SHIM_NAME, SHIM_SOCKET};
 use crate::review::outcome::Cause;
 use crate::review::policy::Reviewer;
@@ -43,7 +43,7 @@ pub struct PodSandbox<'a> {
 
 impl<'a> PodSandbox<'a> {
     pub fn new(link: &'a Link, run: &str) -> anyhow::Result<Self> {
-        let listener = UnixListener::bind_addr(&SocketAddr::from_abstract_name(SHIM_SOCKET)?)?;
+        let listener = UnixListener::bind_addr(&platform::abstract_address(SHIM_SOCKET)?)?;
         listener.set_nonblocking(true)?;
         let mut canary = None;
         if Path::new(SHIM_FOLDER).exists() {

@@ -32,7 +32,10 @@ pub fn dial(host: &str, port: u16) -> Result<TcpStream, DialError> {
 
 /// Carries standard input to the host and its answer to standard output, until the host ends.
 pub fn join_standard_streams(host: &str, port: u16) -> anyhow::Result<()> {
-    let mut stream = dial(host, port)?;
+    Ok(join_standard_streams_to(dial(host, port)?)?)
+}
+
+pub(super) fn join_standard_streams_to(mut stream: TcpStream) -> io::Result<()> {
     let mut sending = stream.try_clone()?;
     std::thread::spawn(move || pump(&mut io::stdin(), &mut sending).and(sending.shutdown(Shutdown::Write)));
     // Not through `Stdout`, which would hold bytes back until a line ends.

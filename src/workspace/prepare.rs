@@ -9,7 +9,7 @@ use socket2::Socket;
 
 use super::cache::{Entry, Found, Slot};
 use super::proxy::Interceptor;
-use super::wire::Request;
+use super::wire::{CarriedPort, Request};
 use super::{Checkout, HOME, SOURCE, Sandbox, Script, Side, Workspace, environment, proxy};
 use crate::review::outcome::{Cause, Outcome};
 use crate::review::policy::{Reviewer, Service, WorkspaceConfig};
@@ -194,7 +194,14 @@ impl Workspace {
             |error: io::Error| Cause::new("WorkspaceFailed", format!("cannot open a port for the sandbox: {error}"));
         if let Some(tenancy) = &self.tenancy {
             let (listener, socket) = tenancy.listen().map_err(failed)?;
-            return Ok((listener, self.call(&Request::Forward { socket }, "open a port for the sandbox")?));
+            let action = "open a port for the sandbox";
+            let Some(carriers) = tenancy.carriers.clone() else {
+                return Ok((listener, self.call(&Request::Forward { socket }, action)?));
+            };
+            let own_path = tenancy.listener_path();
+            let port: CarriedPort = self.call(&Request::ForwardToCarriers, action)?;
+            carriers.keep_one_ready(port.for_carriers, own_path);
+            return Ok((listener, port.for_clients));
         }
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).map_err(failed)?;
         let port = listener.local_addr().map_err(failed)?.port();

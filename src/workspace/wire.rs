@@ -94,6 +94,15 @@ pub enum Request {
     Forward {
         socket: String,
     },
+    /// The same, where no socket of the caller's can be reached.
+    ForwardToCarriers,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct CarriedPort {
+    pub for_clients: u16,
+    /// For `reviewrun-shim --carry`.
+    pub for_carriers: u16,
 }
 
 #[derive(Debug, Serialize, Deserialize)]

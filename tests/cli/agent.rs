@@ -2,9 +2,11 @@
 
 mod answers;
 mod cli;
+mod fallback;
 mod intent;
 mod new_code;
 mod protocol;
+mod published_types;
 mod rounds;
 
 use serde_json::{Value, json};
@@ -141,10 +143,10 @@ fn a_proof_is_replayed_on_fresh_files() {
 #[test]
 fn a_verifier_that_errors_leaves_the_review_unfinished_until_it_answers() {
     for api in APIS {
-        let server = ModelServer::start(except(vec![claim(json!({}))], "verify", Say::Status(500)));
+        let server = ModelServer::start(except(vec![claim(json!({}))], "verify", Say::Status(400)));
         let repo = project(&server, api, "", "");
         let review = repo.review("", 3);
-        assert_eq!(fields(&review["reviewers"], &["outcome", "reason"]), ["Partial ModelUnavailable"]);
+        assert_eq!(fields(&review["reviewers"], &["outcome", "reason"]), ["Partial ModelRejected"]);
         assert_says(ruling(&review), "Unverified");
 
         // It is verified now, though no perspective raises it again.

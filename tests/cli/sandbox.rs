@@ -162,6 +162,29 @@ fn only_setup_reaches_a_host_and_nothing_of_it_survives() {
     laptop.assert_passes(NONE, &format!("{cut_off}\n{fetch}"), workspace);
 }
 
+/// As on macOS, but for the virtual machine itself.
+#[test]
+fn a_container_that_shares_no_socket_gets_a_linux_shim_and_still_reaches_setups_hosts() {
+    let (mut laptop, port) = (Laptop::with_podman(), keep_alive_server("packages"));
+    laptop.set("REVIEWRUN_SHIM", laptop.path("shim").display());
+    assert_inconclusive(&laptop.review(CONTAINER, json!({"command": {"run": "true"}})), "shim is missing");
+
+    // Cargo's build of it is not static.
+    laptop.shell(&format!(
+        "cp {} shim; cp --parents $(ldd shim | grep -o '/[^ ]*') image; chmod a-x shim
+        tar -C image -cf image.tar .; podman import --quiet image.tar {IMAGE}",
+        env!("CARGO_BIN_EXE_reviewrun-shim")
+    ));
+    let fetch = format!("wget -q -O- http://127.0.0.1:{port}/");
+    let setup = format!("for n in 1 2 3; do {fetch}$n > got$n & done; wait; echo $http_proxy > proxy");
+    let check = format!(
+        "for n in 1 2 3; do grep \"packages GET /$n\" got$n; done; test ! -e /.reviewrun/door
+        if http_proxy=$(cat proxy) {fetch}; then false; fi"
+    );
+    laptop.assert_passes(CONTAINER, &check, json!({"setup": setup, "setupHosts": [format!("127.0.0.1:{port}")]}));
+    assert_eq!(laptop.shell("podman ps --all --quiet"), "");
+}
+
 #[test]
 fn setup_goes_through_the_user_s_own_proxy_and_never_sees_it() {
     let mut laptop = Laptop::new();

@@ -7,6 +7,7 @@ pub mod gitea;
 pub mod gitea_project;
 pub mod http;
 pub mod model;
+pub mod model_replies;
 pub mod packages;
 pub mod program;
 pub mod repo;

@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::check::require;
-use super::{ModelConfig, Policy, PolicyError, ReportFormat, Reviewer};
+use super::{Effort, ModelApi, ModelConfig, Policy, PolicyError, ReportFormat, Reviewer};
 
 /// Where a team keeps its own roles, as `NAME.md`.
 pub const ROLES_FOLDER: &str = ".reviewrun/roles";
@@ -90,7 +90,10 @@ impl Reviewer {
             .agent
             .iter()
             .flat_map(|agent| [Some(&agent.model), agent.score_model.as_ref(), agent.verify_model.as_ref()]);
-        stages.chain(self.command.iter().map(|command| command.model.as_ref())).flatten()
+        stages
+            .chain(self.command.iter().map(|command| command.model.as_ref()))
+            .flatten()
+            .flat_map(ModelConfig::and_fallback)
     }
 
     pub(super) fn check_models(&self) -> Result<(), PolicyError> {
@@ -98,6 +101,10 @@ impl Reviewer {
             require(model.reply_tokens() <= model.context_tokens() / 2, "model.replyTokens", || {
                 "it leaves no room for the prompt; keep it to half of `contextTokens`".to_owned()
             })?;
+            let has_effort = model.api != ModelApi::Anthropic || model.effort != Some(Effort::Minimal);
+            require(has_effort, "model.effort", || "anthropic has no `minimal`; write `low` or `none`".to_owned())?;
+            let is_chain = model.fallback.as_ref().is_some_and(|fallback| fallback.fallback.is_some());
+            require(!is_chain, "model.fallback.fallback", || "a fallback has none of its own; remove it".to_owned())?;
         }
         if let Some(command) = &self.command {
             let (has_model, report) = (command.model.is_some(), command.report.as_ref());

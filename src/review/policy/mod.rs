@@ -28,7 +28,7 @@ pub use self::behavior::{BehaviorConfig, Block};
 pub use self::command::{CommandConfig, ReportConfig, ReportFilter, ReportFormat};
 pub use self::file::{MAX_FILE_BYTES, manifest_of_kind};
 pub use self::minimum::{Minimum, MinimumGate};
-pub use self::model::{ModelApi, ModelConfig};
+pub use self::model::{Effort, ModelApi, ModelConfig};
 pub use self::needs::Needs;
 pub use self::rules::{CustomRule, RuleLevel, RulesConfig};
 pub use self::services::WarmUp;

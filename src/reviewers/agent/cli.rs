@@ -9,7 +9,7 @@ use super::gathered::Gathered;
 use super::parts::Part;
 use super::session::Session;
 use super::{endpoint, find, prompt};
-use crate::model::{BAD_ANSWERS, ToolError, answer_schema, read_answer};
+use crate::model::{BAD_ANSWERS, Model, ToolError, answer_schema, read_answer};
 use crate::review::mask::mask;
 use crate::review::outcome::Cause;
 use crate::review::policy::CommandConfig;
@@ -55,7 +55,7 @@ fn gather(session: &Session, command: &CommandConfig, part: &Part, gathered: &mu
     let mut correction = String::new();
     let mut mistake = String::new();
     for _ in 0..BAD_ANSWERS {
-        let said = run(session, command, &format!("{instructions}{correction}"))?;
+        let said = run_or_fall_back(session, command, &format!("{instructions}{correction}"))?;
         mistake = match said.claims.map_err(ToolError::from).and_then(|claims| gathered.take(session, claims)) {
             Ok(()) => return Ok(()),
             Err(ToolError::Fatal(cause)) => return Err(cause),
@@ -67,7 +67,17 @@ fn gather(session: &Session, command: &CommandConfig, part: &Part, gathered: &mu
     Err(failed(format!("gave no findings that can be read in {BAD_ANSWERS} tries: {mistake}")))
 }
 
-fn run(session: &Session, command: &CommandConfig, instructions: &str) -> Result<Said, Cause> {
+/// A CLI speaks one provider's formats, so only a fallback of that provider's can serve it.
+fn run_or_fall_back(session: &Session, command: &CommandConfig, instructions: &str) -> Result<Said, Cause> {
+    let model = session.model(None);
+    let prefix = model.config.api.variable_prefix();
+    if model.config.and_fallback().any(|each| each.api.variable_prefix() != prefix) {
+        return run(session, command, model, instructions);
+    }
+    model.or_fallback(|model, _| run(session, command, model, instructions))
+}
+
+fn run(session: &Session, command: &CommandConfig, model: Model, instructions: &str) -> Result<Said, Cause> {
     let mut workspace = session.lab.as_ref().expect("a command has a workspace").fresh()?;
     take_settings_from_base(session, &mut workspace)?;
     let report = command.report.as_ref().and_then(|report| report.path.as_deref());
@@ -77,7 +87,6 @@ fn run(session: &Session, command: &CommandConfig, instructions: &str) -> Result
     let schema_file = format!("{}/{CHANGE}/schema.json", workspace.root());
     workspace.write(&schema_file, answer_schema::<Claims>().to_string().as_bytes())?;
     let (listener, port) = workspace.listen()?;
-    let model = session.model(None);
     let (prefix, url) = (model.config.api.variable_prefix(), endpoint::base_url(model.config.api, port));
     let mut variables = hand_over(session.task, &mut workspace)?;
     variables.extend([

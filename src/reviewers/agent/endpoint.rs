@@ -11,7 +11,8 @@ use serde_json::{Map, Value, json};
 use socket2::Socket;
 
 use super::allowed::confined;
-use crate::model::{Model, PROMPT_CUT, Response, Route};
+use crate::model::{Model, PROMPT_CUT, Response, Route, UNREACHABLE};
+use crate::platform::accept_soon;
 use crate::review::outcome::Cause;
 use crate::review::policy::ModelApi;
 
@@ -29,7 +30,7 @@ pub struct Calls {
 }
 
 pub fn base_url(api: ModelApi, port: u16) -> String {
-    format!("http://127.0.0.1:{port}{}", if api == ModelApi::Openai { "/v1" } else { "" })
+    format!("http://127.0.0.1:{port}{}", if api == ModelApi::Anthropic { "" } else { "/v1" })
 }
 
 /// Serves while `work` runs.
@@ -47,7 +48,7 @@ pub fn during<T>(listener: &Socket, model: Model, work: impl FnOnce() -> T) -> (
         for _ in 0..CALLS_AT_ONCE {
             scope.spawn(|| {
                 while !closed.load(Ordering::SeqCst) {
-                    _ = listener.accept().and_then(|(client, _)| serve(&client, model, &calls));
+                    _ = accept_soon(listener).and_then(|client| serve(&client, model, &calls));
                 }
             });
         }
@@ -80,9 +81,7 @@ fn serve(mut client: &Socket, model: Model, calls: &Mutex<Calls>) -> io::Result<
                     |response| (!response.is_success()).then(|| response.cause(model.config)),
                 );
             }
-            sent.unwrap_or_else(|cause| {
-                refusal(if cause.reason == crate::model::http::UNREACHABLE { 502 } else { 400 }, &cause.message)
-            })
+            sent.unwrap_or_else(|cause| refusal(if cause.reason == UNREACHABLE { 502 } else { 400 }, &cause.message))
         }
     };
     let Response { status, content_type, retry_after, body, .. } = response;

@@ -66,6 +66,6 @@ pub fn known<'a>(session: &Session<'a>, found: impl Iterator<Item = &'a Finding>
     let mut lines: Vec<_> = earlier.chain(found).map(|finding| prompt::caption(finding) + "\n").collect();
     lines.sort();
     lines.dedup();
-    let limit = session.config.model.context_tokens() as usize / 4;
+    let limit = session.config.model.smallest_window() as usize / 4;
     prompt::data("Known already: do not report these again, look for others", &head(&lines.concat(), limit))
 }

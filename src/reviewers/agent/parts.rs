@@ -28,7 +28,7 @@ impl Part {
 
 pub fn split(session: &Session) -> Vec<Part> {
     // A byte for each token is a third of the window. The rest is for instructions, tools and the reply.
-    let limit = (session.config.model.context_tokens() as usize).min(PART_BYTES);
+    let limit = (session.config.model.smallest_window() as usize).min(PART_BYTES);
     let mut bins: Vec<(Vec<String>, String)> = Vec::new();
     let diffs = within_budget(session);
     masked::leave_out_hidden_code(session, &diffs);

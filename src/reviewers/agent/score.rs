@@ -71,7 +71,7 @@ fn order(candidate: &Candidate) -> impl Ord {
 
 pub fn shortlist(session: &Session, candidates: Vec<Candidate>) -> Vec<Candidate> {
     let model = session.model(session.config.score_model.as_ref());
-    let size = (model.config.context_tokens() / FINDING_TOKENS).clamp(1, BATCH) as usize;
+    let size = (model.config.smallest_window() / FINDING_TOKENS).clamp(1, BATCH) as usize;
     let system = prompt::system(&session.role);
     let scores = in_parallel(candidates.chunks(size), |batch| {
         let describe = |(id, candidate): (usize, &Candidate)| {

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 use std::thread;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use parking_lot::{Mutex, MutexGuard};
 
@@ -13,7 +13,7 @@ use super::lab::Lab;
 use super::page::Page;
 use super::roles::Role;
 use super::{Briefing, diff, prompt, tools};
-use crate::model::{Answer, Ask, Budget, Model, ToolError};
+use crate::model::{Answer, Ask, Budget, FallbackLog, Model, ToolError};
 use crate::review::change::Content;
 use crate::review::finding::{Finding, State};
 use crate::review::judgement::{Closing, Dropped, Ruling};
@@ -39,6 +39,7 @@ pub struct Session<'a> {
     pub diffs: BTreeMap<&'a str, Cow<'a, str>>,
     pages: Mutex<HashMap<String, Arc<Page>>>,
     budget: Budget,
+    fallbacks: FallbackLog,
     system: String,
     /// All but the findings, as it grows.
     outcome: Mutex<Outcome>,
@@ -69,6 +70,7 @@ impl<'a> Session<'a> {
             pages: Mutex::default(),
             system: prompt::system(&role),
             budget: Budget::new(config.max_tokens.unwrap_or(DEFAULT_MAX_TOKENS), deadline),
+            fallbacks: FallbackLog::default(),
             outcome: outcome.into(),
             unmet: Mutex::default(),
             task,
@@ -86,6 +88,8 @@ impl<'a> Session<'a> {
             transport: self.means.models,
             budget: &self.budget,
             masker: &self.task.masker,
+            fallbacks: &self.fallbacks,
+            patience: Duration::MAX,
         }
     }
 
@@ -172,6 +176,7 @@ impl<'a> Session<'a> {
             );
         }
         let mut outcome = Outcome { findings, cost: self.budget.spent(), ..self.outcome().clone() };
+        outcome.notes.extend(self.fallbacks.notes());
         let mut listed = HashSet::new();
         outcome.skipped.retain(|skipped| listed.insert(skipped.file.clone()));
         if !outcome.dropped.is_empty() {

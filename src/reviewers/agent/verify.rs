@@ -135,7 +135,8 @@ fn reservation(finding: &Finding, verdict: &Verdict, is_late: bool) -> Option<&'
 /// The finding, its code, and what the change did to its file.
 fn case(session: &Session, candidate: &Candidate) -> Result<String, Cause> {
     let models = [Some(&session.config.model), session.config.verify_model.as_ref()];
-    let limit = models.into_iter().flatten().map(|model| model.context_tokens() as usize / 4).min().unwrap_or_default();
+    let limit =
+        models.into_iter().flatten().map(|model| model.smallest_window() as usize / 4).min().unwrap_or_default();
     let finding = &candidate.finding;
     let diff = match (&finding.file, candidate.place) {
         (Some(path), Some(place)) => session.page(path)?.diff_around(place, limit.min(12_000)),

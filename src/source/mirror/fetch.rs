@@ -9,10 +9,11 @@ use std::process::{Command, Stdio};
 use std::sync::mpsc;
 use std::time::{Duration, Instant};
 
-use rustix::process::{Pid, Resource, Rlimit, Signal, kill_process_group, prlimit};
+use rustix::process::{Pid, Signal, kill_process_group};
 use url::Url;
 
 use super::SshLogin;
+use crate::platform;
 use crate::review::text;
 use crate::source::error::Doing;
 use crate::source::git::{self, Git};
@@ -156,7 +157,7 @@ fn run_within(command: &mut Command, Allowed { time: limit, bytes }: Allowed) ->
         command.process_group(0).stdout(Stdio::null()).stderr(Stdio::piped()).spawn().map_err(git::not_started)?;
     let (mut stderr, group) = (child.stderr.take().expect("it is piped"), Pid::from_child(&child));
     // Git has no such setting. It starts the process that writes the pack only once the server has answered.
-    _ = prlimit(Some(group), Resource::Fsize, Rlimit { current: Some(bytes), maximum: Some(bytes) });
+    _ = platform::limit_file_size(group, bytes);
     let (done, finished) = mpsc::channel::<()>();
     // Asked to end, git removes its lock files.
     let watchdog = std::thread::spawn(move || {

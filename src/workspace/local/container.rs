@@ -1,11 +1,14 @@
 //! The container sandbox: the policy's image under Podman or Docker, locked down as its pod would be.
 
+use std::fs::{self, Permissions};
 use std::io;
+use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 use std::process::Command;
 use std::time::Instant;
 
 use super::tenancy::{DOOR, ROOT, Tenancy};
+use super::virtual_machine::{self, Carriers, SHIM};
 use super::{ask, unprepared};
 use crate::review::outcome::Cause;
 use crate::review::policy::{Resources, Service, WorkspaceConfig};
@@ -59,10 +62,15 @@ impl Engine {
 
         let mut command = self.run(&workload, config.resources.as_ref());
         command.args(["--interactive", "--network=none", "--log-driver=none", &self.user]);
-        for (folder, inside, access) in [("root", ROOT, "rw"), ("tmp", "/tmp", "rw"), ("door", DOOR, "ro")] {
-            mount(&mut command, &tenancy.path(folder), inside, access);
+        mount(&mut command, &tenancy.path("root"), ROOT, "rw");
+        mount(&mut command, &tenancy.path("tmp"), "/tmp", "rw");
+        if let Some(shim) = virtual_machine::linux_shim()? {
+            enter_linux_shim(&mut command, &shim, &tenancy, image).map_err(unprepared)?;
+            tenancy.carriers = Some(Carriers { engine: self.program, container: workload.clone() });
+        } else {
+            mount(&mut command, &tenancy.path("door"), DOOR, "ro");
+            enter_shim(&mut command, image).map_err(unprepared)?;
         }
-        enter_shim(&mut command, image).map_err(unprepared)?;
         let mut workspace = tenancy.attach(command, deadline)?;
 
         let tenancy = workspace.tenancy.as_mut().expect("it was attached by one");
@@ -105,11 +113,21 @@ fn mount(command: &mut Command, path: &Path, inside: &str, access: &str) {
     command.arg(format!("--volume={}:{inside}:{access}", path.display()));
 }
 
+fn enter_linux_shim(command: &mut Command, shim: &Path, tenancy: &Tenancy, image: &str) -> io::Result<()> {
+    // The virtual machine sees the temporary folder, but perhaps not where programs are installed.
+    let copy = tenancy.path("shim");
+    fs::copy(shim, &copy)?;
+    fs::set_permissions(&copy, Permissions::from_mode(0o755))?;
+    mount(command, &copy, SHIM, "ro");
+    command.args(["--entrypoint", SHIM, "--", image, "--root", ROOT]);
+    Ok(())
+}
+
 /// Runs this very program with the loader and libraries that it runs with now, so that any image will do.
 fn enter_shim(command: &mut Command, image: &str) -> io::Result<()> {
     let program = format!("{OWN_FILES}/reviewrun");
     mount(command, &std::env::current_exe()?, &program, "ro");
-    let maps = std::fs::read_to_string("/proc/self/maps")?;
+    let maps = fs::read_to_string("/proc/self/maps")?;
     let mapped = maps.lines().filter_map(|line| Some(Path::new(&line[line.find('/')?..])));
     let mut words = vec![program];
     for library in mapped.collect::<std::collections::BTreeSet<_>>() {

@@ -6,6 +6,7 @@ mod container;
 mod tenancy;
 mod toolchains;
 mod versions;
+mod virtual_machine;
 
 use std::io::{self, Write};
 use std::net::TcpStream;
@@ -19,6 +20,7 @@ pub(super) use self::tenancy::Tenancy;
 use super::cache::{Cache, Found, Key, Layer, Slot};
 use super::registry::{Registries, UserRegistries};
 use super::{Checkout, DialError, Sandbox, Workspace};
+use crate::platform::{HAS_NATIVE_CONTAINERS, SANDBOXES};
 use crate::review::outcome::Cause;
 use crate::review::policy::Reviewer;
 use crate::source::Source;
@@ -115,6 +117,7 @@ impl<'a> LocalSandbox<'a> {
         let container =
             || self.engine.get_or_init(Engine::find).as_ref().map(Isolation::Container).map_err(Clone::clone);
         let chosen = match self.mode {
+            Mode::Auto if !HAS_NATIVE_CONTAINERS => container(),
             Mode::Auto => bubblewrap().or_else(|first| container().map_err(|second| format!("{first}; {second}"))),
             Mode::Bubblewrap => bubblewrap(),
             Mode::Container => container(),
@@ -122,8 +125,8 @@ impl<'a> LocalSandbox<'a> {
             Mode::None => Ok(Isolation::None),
         };
         let remedy = match has_services {
-            true => "Install one, and leave --sandbox at auto",
-            false => "Install bubblewrap, Podman or Docker, or pass --no-sandbox if you trust this code",
+            true => "Install one, and leave --sandbox at auto".to_owned(),
+            false => format!("Install {SANDBOXES}, or pass --no-sandbox if you trust this code"),
         };
         chosen.map_err(|why| Cause::new("NoSandbox", format!("no sandbox to run code in: {why}. {remedy}")))
     }

@@ -13,6 +13,7 @@ use std::time::{Duration, Instant};
 
 use socket2::Socket;
 
+use super::virtual_machine::Carriers;
 use crate::review::mask::mask;
 use crate::review::outcome::Cause;
 use crate::review::text;
@@ -33,6 +34,8 @@ pub struct Tenancy {
     processes: Vec<(String, Child)>,
     /// Where the workload sees the folder of the proxy's socket.
     pub door: PathBuf,
+    /// The way out instead, for a container in a virtual machine.
+    pub carriers: Option<Carriers>,
     /// The workload has all the user's rights.
     pub is_bare: bool,
     /// What lies under the folder `root`, lowest first.
@@ -42,7 +45,14 @@ pub struct Tenancy {
 impl Tenancy {
     pub fn new() -> io::Result<Self> {
         let folder = ScratchFolder::new("box")?;
-        let tenancy = Self { folder, processes: Vec::new(), door: DOOR.into(), is_bare: false, layers: Vec::new() };
+        let tenancy = Self {
+            folder,
+            processes: Vec::new(),
+            door: DOOR.into(),
+            carriers: None,
+            is_bare: false,
+            layers: Vec::new(),
+        };
         for name in ["root", "tmp", "door"] {
             // A container's user may not be ours. The folder above keeps the machine's other users out.
             fs::create_dir(tenancy.path(name))?;
@@ -100,9 +110,13 @@ impl Tenancy {
         Some(if words.is_empty() { status.to_string() } else { words })
     }
 
+    pub fn listener_path(&self) -> PathBuf {
+        self.path("door/proxy")
+    }
+
     /// The proxy's listener, and its path in the sandbox.
     pub fn listen(&self) -> io::Result<(Socket, String)> {
-        let path = self.path("door/proxy");
+        let path = self.listener_path();
         // Setup, or an earlier run of an agent, may have had it.
         _ = fs::remove_file(&path);
         let listener = UnixListener::bind(&path)?;

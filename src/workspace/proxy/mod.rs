@@ -18,6 +18,7 @@ use socket2::Socket;
 pub use self::intercept::Interceptor;
 use super::DialError;
 use super::relay::relay;
+use crate::platform::accept_soon;
 use crate::review::{hosts, text};
 
 /// Each connection costs two threads. Further ones wait in the listener's queue.
@@ -83,7 +84,7 @@ impl Proxy<'_> {
     fn accept_all<'scope>(&'scope self, scope: &'scope Scope<'scope, '_>) {
         for id in (0..).take_while(|_| !self.state().closed) {
             let has_room = self.state().open.len() < CONNECTIONS;
-            let Some(Ok((client, _))) = has_room.then(|| self.listener.accept()) else {
+            let Some(Ok(client)) = has_room.then(|| accept_soon(&self.listener)) else {
                 thread::sleep(PAUSE);
                 continue;
             };

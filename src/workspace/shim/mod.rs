@@ -4,15 +4,15 @@
 //! cannot stop it.
 
 mod files;
+mod forward;
 mod processes;
 mod snapshot;
 
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Read, Write};
-use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr, TcpListener, TcpStream};
+use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr, TcpStream};
 use std::os::fd::{AsFd, OwnedFd};
-use std::os::linux::net::SocketAddrExt;
-use std::os::unix::net::{self, UnixStream};
+use std::os::unix::net::UnixStream;
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::Arc;
@@ -20,15 +20,13 @@ use std::sync::atomic::AtomicBool;
 use std::time::{Duration, Instant};
 use std::{env, thread};
 
-use rustix::process::{DumpableBehavior, set_dumpable_behavior};
 use serde::Serialize;
-use socket2::Socket;
 
 pub use self::processes::Processes;
 use self::snapshot::Snapshot;
-use super::relay::relay;
 use super::tree::{self, Times};
 use super::wire::{self, CHUNK_BYTES, DataWriter, Hello, Reply, Request, Upload};
+use crate::platform;
 use crate::review::policy::WarmUp;
 
 const CONNECT_PATIENCE: Duration = Duration::from_secs(600);
@@ -47,10 +45,17 @@ pub struct Args {
     /// A read-only folder whose files show through the root
     #[arg(long = "layer", value_name = "DIR")]
     layers: Vec<PathBuf>,
+    /// Only join standard input and output to this port of a shim that is running
+    #[arg(long, value_name = "PORT")]
+    carry: Option<u16>,
 }
 
 pub fn main(args: &Args) -> ExitCode {
-    match serve(args) {
+    let ended = match args.carry {
+        Some(port) => forward::carry(port),
+        None => serve(args),
+    };
+    match ended {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
             eprintln!("reviewrun-shim: {error}");
@@ -61,7 +66,7 @@ pub fn main(args: &Args) -> ExitCode {
 
 fn serve(args: &Args) -> io::Result<()> {
     // The workload has our user id, and could otherwise trace us or borrow the channel.
-    set_dumpable_behavior(DumpableBehavior::NotDumpable)?;
+    platform::forbid_tracing()?;
     // What the user's shell left open would otherwise lead out of the sandbox.
     close_fds::set_fds_cloexec(3, &[]);
     // The first process of a namespace gets no signal that it does not handle.
@@ -84,7 +89,7 @@ fn serve(args: &Args) -> io::Result<()> {
 }
 
 fn connect(name: &str) -> io::Result<OwnedFd> {
-    let (address, started) = (net::SocketAddr::from_abstract_name(name)?, Instant::now());
+    let (address, started) = (platform::abstract_address(name)?, Instant::now());
     loop {
         match UnixStream::connect_addr(&address) {
             Err(_) if started.elapsed() < CONNECT_PATIENCE => thread::sleep(CONNECT_PAUSE),
@@ -173,7 +178,8 @@ impl Shim {
             }
             Request::KillOthers => reply(output, processes.kill_all()),
             Request::Listening { port, warm_up } => reply(output, Ok(is_listening(port, warm_up.as_ref()))),
-            Request::Forward { socket } => reply(output, forward(socket)),
+            Request::Forward { socket } => reply(output, forward::to_socket(socket)),
+            Request::ForwardToCarriers => reply(output, forward::to_carriers()),
         }
     }
 }
@@ -210,22 +216,10 @@ fn is_listening(port: u16, warm_up: Option<&WarmUp>) -> bool {
     addresses.iter().any(|address| serves(address).unwrap_or(false))
 }
 
-/// Only a laptop needs this: its sandbox shares no loopback with the proxy.
-fn forward(socket: String) -> io::Result<u16> {
-    let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
-    let port = listener.local_addr()?.port();
-    thread::Builder::new().spawn(move || {
-        for client in listener.incoming().flatten().map(Socket::from) {
-            // The proxy is gone for good once its socket refuses.
-            let Ok(proxy) = UnixStream::connect(&socket).map(OwnedFd::from).map(Socket::from) else { return };
-            let _ = thread::Builder::new().spawn(move || relay(&client, &proxy, &proxy));
-        }
-    })?;
-    Ok(port)
-}
-
 #[cfg(test)]
 mod tests {
+    use std::net::TcpListener;
+
     use super::*;
     use crate::review::policy::Service;
 

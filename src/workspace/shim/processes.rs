@@ -13,6 +13,7 @@ use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::io::Errno;
 use rustix::process::{self, Pid, Signal, WaitOptions};
 
+use crate::platform;
 use crate::workspace::wire::{self, CHUNK_BYTES, Ending, Kind, Run};
 
 /// Every process below the shim.
@@ -23,8 +24,7 @@ pub struct Processes {
 
 impl Processes {
     pub fn adopt() -> io::Result<Self> {
-        // With no PID namespace, daemons would otherwise pass to the machine's init.
-        process::set_child_subreaper(Some(process::getpid()))?;
+        platform::adopt_orphans()?;
         let (ended, notifier) = UnixStream::pair()?;
         ended.set_nonblocking(true)?;
         signal_hook::low_level::pipe::register(signal_hook::consts::SIGCHLD, notifier)?;
@@ -79,7 +79,7 @@ impl Processes {
                 // kill(-1), which no fork outruns. Outside a namespace of our own it would end the user's session.
                 let _ = process::kill_process_group(Pid::INIT, Signal::KILL);
             } else {
-                for child in children()? {
+                for child in platform::processes_to_kill()? {
                     let _ = process::kill_process(child, Signal::KILL);
                 }
             }
@@ -141,19 +141,6 @@ fn readable(watched: &[BorrowedFd], limit: Option<Duration>) -> io::Result<Vec<b
         Ok(_) | Err(Errno::INTR) => Ok(polled.iter().map(|fd| !fd.revents().is_empty()).collect()),
         Err(error) => Err(error.into()),
     }
-}
-
-/// The shim's own children. None can lose its id to a stranger before the shim has reaped it.
-fn children() -> io::Result<Vec<Pid>> {
-    let shim = std::process::id().to_string();
-    let child = |entry: fs::DirEntry| {
-        let pid = Pid::from_raw(entry.file_name().to_str()?.parse().ok()?)?;
-        let stat = fs::read(entry.path().join("stat")).ok()?;
-        let stat = String::from_utf8_lossy(&stat);
-        let (_, after_name) = stat.rsplit_once(')')?;
-        (after_name.split_whitespace().nth(1)? == shim).then_some(pid)
-    };
-    Ok(fs::read_dir("/proc")?.flatten().filter_map(child).collect())
 }
 
 /// How often the kernel has killed for memory in this container, under either version of cgroups.

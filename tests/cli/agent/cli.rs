@@ -45,7 +45,7 @@ fn it_gets_its_model_and_the_bases_settings_but_no_key() {
 #[test]
 fn an_agent_that_speaks_the_responses_format_is_served_and_charged() {
     let server = ModelServer::start(|_| Say::json(json!({"findings": []})));
-    let script = "sed 's|/chat/completions|/responses|; s|\\[\"choices.*|[\"output\"][0][\"content\"][0][\"text\"])|' agent.py | python3 -";
+    let script = "sed 's|/chat/completions|/responses|; s|\\[\"choices.*|[\"output\"][-1][\"content\"][0][\"text\"])|' agent.py | python3 -";
     let review = project(&server, script, "").review("", 0);
     let request = server.take_requests().remove(0);
     assert_eq!(
@@ -93,4 +93,16 @@ fn an_agent_that_exits_0_without_having_reviewed_never_passes() {
         let server = ModelServer::start(move |request| status.map_or_else(|| reviewer(request, &[]), Say::Status));
         project(&server, script, more).run("review").expect(3, &[expected]);
     }
+}
+
+#[test]
+fn it_runs_again_with_the_fallback_when_its_model_is_away() {
+    let (away, spare) =
+        (ModelServer::start(|_| Say::Status(503)), ModelServer::start(|request| reviewer(request, &[])));
+    let model = fallback::backed(&away, "openai", &spare, "openai");
+    let repo =
+        project_of(&format!("{{name: cli, command: {{run: python3 agent.py, model: {model}}}, workspace: {{}}}}"));
+    repo.write("agent.py", AGENT);
+    assert_says(&repo.review("", 0)["reviewers"][0]["notes"], "spare answered in place of never-seen-1");
+    assert_eq!(spare.take_requests()[0].body["model"], "spare");
 }

@@ -1,5 +1,7 @@
 //! Large changes, bad replies, failing servers, and where a key goes.
 
+use std::sync::atomic::{AtomicUsize, Ordering};
+
 use super::*;
 
 #[test]
@@ -80,23 +82,52 @@ fn a_reply_that_is_never_usable_is_an_error_after_three_tries() {
 }
 
 #[test]
-fn a_provider_that_fails_is_shown_and_tried_a_bounded_number_of_times() {
-    for (status, reason, tries) in
-        [(401, "ModelUnauthorized", 1), (429, "ModelRateLimited", 4), (500, "ModelUnavailable", 4)]
-    {
-        for api in APIS {
-            let server = ModelServer::start(move |_| Say::Status(status));
-            let reviewers = project(&server, api, "role: description", "").review("", 3)["reviewers"].take();
-            assert_eq!(fields(&reviewers, &["outcome", "reason"]), [format!("Failed {reason}")]);
-            assert_says(&reviewers[0]["message"], &format!("answered {status}"));
-            assert_eq!(server.take_requests().len(), tries);
-        }
+fn a_provider_that_fails_is_shown_and_tried_only_while_there_is_time() {
+    // The fifth try would come after a pause of four seconds.
+    let cases = [(401, "ModelUnauthorized", 1), (429, "ModelRateLimited", 4), (500, "ModelUnavailable", 4)];
+    for (api, (status, reason, tries)) in APIS.into_iter().zip(cases) {
+        let server = ModelServer::start(move |_| Say::Status(status));
+        let reviewers = project(&server, api, "role: description", "timeout: 4s").review("", 3)["reviewers"].take();
+        assert_eq!(fields(&reviewers, &["outcome", "reason"]), [format!("Failed {reason}")]);
+        assert_says(&reviewers[0]["message"], &format!("answered {status}"));
+        assert_eq!(server.take_requests().len(), tries);
+    }
+}
+
+#[test]
+fn an_outage_is_waited_out_and_the_user_is_told() {
+    let calls = AtomicUsize::new(0);
+    let server = ModelServer::start(move |request| match calls.fetch_add(1, Ordering::SeqCst) {
+        0..4 => Say::Status(503),
+        _ => reviewer(request, &[]),
+    });
+    project(&server, "openai", "role: description", "").run("review").expect(0, &["Waiting for a model", "503"]);
+    assert_eq!(server.take_requests().len(), 5);
+}
+
+#[test]
+fn a_reply_that_was_cut_off_gets_a_larger_limit_unless_the_policy_or_the_server_forbids_it() {
+    let cases = [
+        ("", 64_000, vec![16_000, 32_000, 64_000]),
+        ("", 32_000, vec![16_000, 32_000, 64_000, 16_000]),
+        (", replyTokens: 900", 64_000, vec![900; 3]),
+    ];
+    for (setting, most, expected) in cases {
+        let limit = |request: &Request| request.body["max_output_tokens"].as_u64().unwrap();
+        let server = ModelServer::start(move |request| match request.turn() {
+            _ if limit(request) > most => Say::Status(400),
+            0 | 1 => Say::CutOff(String::new()),
+            _ => reviewer(request, &[]),
+        });
+        let model = server.model("openai-responses").replace('}', &format!("{setting}}}"));
+        project_of(&format!("{{name: bugs, agent: {{role: description, model: {model}}}}}")).review("", 0);
+        assert_eq!(server.take_requests().iter().map(limit).collect::<Vec<_>>(), expected);
     }
 }
 
 #[test]
 fn no_sampling_parameter_is_sent_and_the_stable_text_comes_first() {
-    for (api, limit) in APIS.into_iter().zip(["max_tokens", "max_completion_tokens"]) {
+    for (api, limit) in APIS.into_iter().zip(["max_tokens", "max_completion_tokens", "max_output_tokens"]) {
         let server = ModelServer::start(|request| reviewer(request, &[]));
         project(&server, api, "", "").review("", 0);
         let requests = server.take_requests();
@@ -116,7 +147,7 @@ fn no_sampling_parameter_is_sent_and_the_stable_text_comes_first() {
 fn a_key_goes_to_the_users_own_url_and_not_to_a_policys() {
     for api in APIS {
         let (named, own) = (ModelServer::start(|_| Say::Status(401)), ModelServer::start(|_| Say::Status(401)));
-        let (repo, prefix) = (project(&named, api, "", ""), api.to_uppercase());
+        let (repo, prefix) = (project(&named, api, "", ""), api.replace("-responses", "").to_uppercase());
         let review = |arguments: &str| {
             let variables = [
                 (format!("{prefix}_API_KEY"), "users-own-key".to_owned()),

@@ -1,0 +1,90 @@
+//! What a failed call means: to the person who reads the review, and for what is tried next.
+
+use serde_json::Value;
+
+use super::Response;
+use crate::review::outcome::Cause;
+use crate::review::policy::ModelConfig;
+use crate::review::text;
+
+pub const UNREACHABLE: &str = "ModelUnreachable";
+const UNAVAILABLE: &str = "ModelUnavailable";
+const RATE_LIMITED: &str = "ModelRateLimited";
+const OUT_OF_QUOTA: &str = "ModelOutOfQuota";
+const REFUSED: &str = "ModelRefused";
+pub(super) const REJECTED: &str = "ModelRejected";
+/// The codes of errors that are a filter's refusal of the content.
+const FILTERS: [&str; 5] =
+    ["invalid_prompt", "content_filter", "content_policy_violation", "bio_policy", "cyber_policy"];
+
+/// Whether waiting may mend it.
+pub(super) fn is_outage(cause: &Cause) -> bool {
+    [UNREACHABLE, UNAVAILABLE, RATE_LIMITED].contains(&cause.reason.as_str())
+}
+
+/// Whether another model may answer where this one did not. A mistake in the settings is for a person to see.
+pub(super) fn calls_for_fallback(cause: &Cause) -> bool {
+    is_outage(cause) || [REFUSED, OUT_OF_QUOTA].contains(&cause.reason.as_str())
+}
+
+pub(super) fn refused(model: &ModelConfig, grounds: &str) -> Cause {
+    let grounds = text::head(grounds.trim(), 200);
+    Cause::new(REFUSED, format!("{} refused the task ({grounds}); use another model, or name a `fallback`", model.name))
+}
+
+impl Response {
+    /// For an error status, or an error that came with status 200.
+    pub fn cause(&self, model: &ModelConfig) -> Cause {
+        let json: Value = serde_json::from_str(&self.body).unwrap_or_default();
+        let error = &json["error"];
+        let said = error["message"].as_str().or(error.as_str()).unwrap_or(&self.body);
+        let is = |code: &str| error["code"] == code || error["type"] == code;
+        if let Some(filter) = FILTERS.into_iter().find(|filter| is(filter)) {
+            return refused(model, &format!("{filter}: {said}"));
+        }
+        let status = match self.status {
+            200 if is("server_error") || is("overloaded_error") => 500,
+            200 if is("rate_limit_exceeded") => 429,
+            // Gateways put the provider's status there.
+            200 => error["code"].as_u64().unwrap_or(200),
+            status => status.into(),
+        };
+        let (reason, remedy) = match status {
+            _ if is("insufficient_quota") => (OUT_OF_QUOTA, "raise the account's quota"),
+            401 | 403 => ("ModelUnauthorized", "check the key, and that it may be sent to this URL"),
+            429 => (RATE_LIMITED, "retry later, or raise the account's limits"),
+            408 | 409 | 500 | 502.. => (UNAVAILABLE, "retry later"),
+            _ => (REJECTED, "check the model's `api`, `name`, `url`, `effort` and `contextTokens`"),
+        };
+        let said = text::head(said.trim(), 400);
+        Cause::new(reason, format!("the server of {} answered {} ({said}); {remedy}", model.name, self.status))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn an_error_is_known_by_its_status_and_its_code() {
+        let cases = [
+            (529, json!({"type": "overloaded_error"}), UNAVAILABLE),
+            (408, json!("late"), UNAVAILABLE),
+            (200, json!({"code": "server_error"}), UNAVAILABLE),
+            (200, json!({"code": 502}), UNAVAILABLE),
+            (200, json!({"code": "rate_limit_exceeded"}), RATE_LIMITED),
+            (429, json!({"type": "insufficient_quota"}), OUT_OF_QUOTA),
+            (400, json!({"code": "invalid_prompt"}), REFUSED),
+            (200, json!({"code": "bio_policy"}), REFUSED),
+            (400, json!({"message": "the prompt mentions content_filter"}), REJECTED),
+            (501, json!(null), REJECTED),
+            (200, json!(null), REJECTED),
+        ];
+        for (status, error, reason) in cases {
+            let response = Response { status, body: json!({"error": error}).to_string(), ..Response::default() };
+            assert_eq!(response.cause(&ModelConfig::default()).reason, reason, "{status} {error}");
+        }
+    }
+}
