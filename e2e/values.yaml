@@ -1,5 +1,6 @@
 # The chart's values on the test cluster.
 image: {repository: reviewrun.test/reviewrun, tag: dev, pullPolicy: Never}
+storage: {readerGroups: ["system:authenticated"]}
 sandbox:
   setupHosts: [packages.example]
   scheduleTimeout: 8s

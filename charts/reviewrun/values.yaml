@@ -8,6 +8,9 @@ image:
 # With false, a run that carries spec.policy is Inconclusive.
 allowInlinePolicies: true
 
+# With true, no pod names a user or group id, and the cluster must assign them, as OpenShift does.
+assignedUserIds: false
+
 # How many reviewers may work at once. The others queue, fairly between namespaces.
 maxLivePods: 100
 
@@ -38,6 +41,9 @@ storage:
   maxArtifacts: 15Gi
   # When all cached installs and builds together are larger, the least recently used go. 0Gi turns the cache off.
   maxCaches: 4Gi
+  # The groups that may ask the gateway for stored files. They get only those of namespaces where they have a role of ours.
+  # Add your people's group, or system:authenticated where the cluster allows that.
+  readerGroups: ["system:serviceaccounts"]
   volume:
     size: 20Gi
     # Default: the cluster's default class.
@@ -63,6 +69,8 @@ sandbox:
   allowedImages: ["*"]
   # The most that a policy may ask for one container: cpu, memory and storage.
   maxResources: {}
+  # With true, containers request their volumes' size as ephemeral-storage. GKE Autopilot gives no more than is requested.
+  reserveStorage: false
   # How long a reviewer's pod may wait for a node. Without an autoscaler a few seconds will do.
   scheduleTimeout: 5m
   # Secrets in this namespace. They are copied into each sandbox, and pull our own image too.
@@ -72,7 +80,7 @@ sandbox:
   # Such as gvisor or kata.
   runtimeClassName: ""
   priorityClassName: ""
-  # For sandboxes and their pods.
+  # For sandboxes and their pods. An annotation replaces ours for the cluster autoscaler and Karpenter.
   labels: {}
   annotations: {}
 
@@ -96,6 +104,8 @@ controller:
     limits: {memory: 512Mi}
   nodeSelector: {}
   tolerations: []
+  podAnnotations: {}
+  serviceAccountAnnotations: {}
 
 gateway:
   replicas: 1
@@ -104,5 +114,8 @@ gateway:
     limits: {memory: 2Gi}
   nodeSelector: {}
   tolerations: []
+  podAnnotations: {}
+  # Such as eks.amazonaws.com/role-arn, for storage.s3.
+  serviceAccountAnnotations: {}
   # Each replica's git cache. It is rebuilt on demand.
   cacheSize: 20Gi

@@ -15,6 +15,7 @@ mod harness;
 mod isolation;
 mod ledger;
 mod operate;
+mod platforms;
 mod private;
 mod review;
 mod scenarios;

@@ -33,6 +33,9 @@ pub struct Settings {
     pub image: String,
     pub image_pull_policy: String,
     pub allow_inline_policies: bool,
+    /// The cluster gives each pod its user and group ids.
+    #[serde(default)]
+    pub assigned_user_ids: bool,
     /// How many reviewers may work at once, in the whole cluster.
     pub max_live_pods: usize,
     #[serde(default)]
@@ -124,6 +127,9 @@ pub struct SandboxSettings {
     pub allowed_images: Vec<String>,
     /// The most that one container may have.
     pub max_resources: Resources,
+    /// Containers request their volumes' size as `ephemeral-storage`.
+    #[serde(default)]
+    pub reserve_storage: bool,
     /// Secrets in the operator's namespace, which are copied into each sandbox.
     pub image_pull_secrets: Vec<String>,
     pub node_selector: BTreeMap<String, String>,

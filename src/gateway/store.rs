@@ -67,7 +67,7 @@ impl Store {
             StorageType::None => return Ok(None),
             StorageType::Volume => {
                 let folder = std::path::Path::new(VOLUME_FOLDER).join("store");
-                std::fs::create_dir_all(&folder).context("user 65532 cannot write to the storage volume")?;
+                std::fs::create_dir_all(&folder).context("the gateway's user cannot write to the storage volume")?;
                 remove_unfinished(&folder.join(CACHES));
                 Self::in_folder(&folder)?
             }

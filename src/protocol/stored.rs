@@ -119,6 +119,10 @@ pub async fn ask(client: &Client, service: &str, route: &str, key: &str) -> anyh
         _ if status.is_success() => Ok(Some(body)),
         Ok(cause) if cause.reason == "NoSuchFile" => Ok(None),
         Ok(cause) => bail!("cannot read the store: {cause}"),
+        Err(_) if status == hyper::StatusCode::FORBIDDEN => bail!(
+            "you may not ask the gateway for stored files; that takes the Role reviewrun-readers in {namespace}, \
+             which the groups in the chart's storage.readerGroups have"
+        ),
         Err(_) => bail!("the API server answers {status} for the gateway; check its pod and its NetworkPolicy"),
     }
 }

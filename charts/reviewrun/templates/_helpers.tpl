@@ -21,6 +21,7 @@ system:serviceaccount:{{ .root.Release.Namespace }}:reviewrun-{{ .component }}
   "image" (include "reviewrun.image" .)
   "imagePullPolicy" .Values.image.pullPolicy
   "allowInlinePolicies" .Values.allowInlinePolicies
+  "assignedUserIds" (.Values.assignedUserIds | default false)
   "maxLivePods" .Values.maxLivePods
   "fairShare" (.Values.fairShare | default dict)
   "retention" .Values.retention
@@ -42,6 +43,9 @@ metadata:
     {{- include "reviewrun.selector" .component | nindent 4 }}
   annotations:
     reviewrun.dev/settings: {{ include "reviewrun.settings" .root | sha256sum | trunc 16 | quote }}
+    {{- with $own.podAnnotations }}
+    {{- toYaml . | nindent 4 }}
+    {{- end }}
 spec:
   serviceAccountName: reviewrun-{{ $account }}
   enableServiceLinks: false
@@ -50,9 +54,11 @@ spec:
   {{- end }}
   securityContext:
     runAsNonRoot: true
+    {{- if not $values.assignedUserIds }}
     runAsUser: 65532
     runAsGroup: 65532
     fsGroup: 65532
+    {{- end }}
     fsGroupChangePolicy: OnRootMismatch
     seccompProfile: {type: RuntimeDefault}
   imagePullSecrets: [{{ range $values.sandbox.imagePullSecrets }}{name: {{ . | quote }}}, {{ end }}]

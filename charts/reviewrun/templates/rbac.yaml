@@ -70,6 +70,9 @@ kind: ServiceAccount
 metadata:
   name: reviewrun-{{ $component }}
   namespace: {{ $.Release.Namespace }}
+  {{- with (get $.Values $component).serviceAccountAnnotations }}
+  annotations: {{ toJson . }}
+  {{- end }}
 {{- range $kind := list "ClusterRole" "Role" }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1

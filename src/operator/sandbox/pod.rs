@@ -20,6 +20,13 @@ const RUNNER_MEMORY: &str = "2Gi";
 const WORKLOAD_MEMORY: &str = "4Gi";
 const SERVICE_MEMORY: &str = "1Gi";
 const STORAGE: &str = "10Gi";
+/// Where storage is reserved, a pod's containers share a ceiling.
+const RESERVED_SERVICE_STORAGE: &str = "1Gi";
+/// For the shim and the log.
+const RUNNER_STORAGE: &str = "256Mi";
+/// A node that is drained to save money takes the review with it. The installer may replace these.
+const KEEP_NODE: [(&str, &str); 2] =
+    [("cluster-autoscaler.kubernetes.io/safe-to-evict", "false"), ("karpenter.sh/do-not-disrupt", "true")];
 
 pub fn pod(name: &str, reviewer: &Reviewer, namespace: &Namespace, gateway: IpAddr, settings: &Settings) -> Pod {
     let run = namespace.annotations().get(names::RUN);
@@ -28,12 +35,13 @@ pub fn pod(name: &str, reviewer: &Reviewer, namespace: &Namespace, gateway: IpAd
     let mut parts = Parts { settings, containers: vec![], volumes: vec![] };
     let mut mounts = vec![json!({"name": "token", "mountPath": token_folder, "readOnly": true})];
     mounts.extend(reviewer.runs_code().then(|| json!({"name": "shim", "mountPath": SHIM_FOLDER})));
+    let runner_resources = json!({"requests": {"cpu": "10m", "memory": "32Mi"}, "limits": {"memory": RUNNER_MEMORY}});
     parts.containers.push(container(json!({
         "name": "runner",
         "image": settings.image,
         "imagePullPolicy": settings.image_pull_policy,
         "args": ["runner", "--gateway", SocketAddr::new(gateway, SANDBOX_PORT), "--run", run],
-        "resources": {"requests": {"cpu": "10m", "memory": "32Mi"}, "limits": {"memory": RUNNER_MEMORY}},
+        "resources": with_storage(runner_resources, RUNNER_STORAGE, settings),
         "volumeMounts": mounts,
     })));
     let token = json!({"serviceAccountToken": {"audience": AUDIENCE, "expirationSeconds": 3600, "path": token_name}});
@@ -44,11 +52,12 @@ pub fn pod(name: &str, reviewer: &Reviewer, namespace: &Namespace, gateway: IpAd
     }
     let sandbox = &settings.sandbox;
     let if_set = |name: &String| Some(name.clone()).filter(|name| !name.is_empty());
+    let user = (!settings.assigned_user_ids).then_some(USER);
     let pod = typed(json!({
         "metadata": {
             "name": name,
             "labels": {names::RUN_UID: label(names::RUN_UID), names::TEAM: label(names::TEAM), names::REVIEWER: reviewer.name},
-            "annotations": {names::RUN: run, "cluster-autoscaler.kubernetes.io/safe-to-evict": "false"},
+            "annotations": {names::RUN: run},
             // Some network plugins apply no policy to a pod without an owner.
             "ownerReferences": [{"apiVersion": "v1", "kind": "Namespace", "name": namespace.name_any(), "uid": namespace.uid()}],
         },
@@ -64,8 +73,8 @@ pub fn pod(name: &str, reviewer: &Reviewer, namespace: &Namespace, gateway: IpAd
             "dnsConfig": {"nameservers": ["127.0.0.1"]},
             "securityContext": {
                 "runAsNonRoot": true,
-                "runAsUser": USER,
-                "runAsGroup": USER,
+                "runAsUser": user,
+                "runAsGroup": user,
                 "seccompProfile": {"type": "RuntimeDefault"},
             },
             "nodeSelector": sandbox.node_selector,
@@ -77,7 +86,11 @@ pub fn pod(name: &str, reviewer: &Reviewer, namespace: &Namespace, gateway: IpAd
             "volumes": parts.volumes,
         },
     }));
-    decorated(pod, settings)
+    let mut pod: Pod = decorated(pod, settings);
+    for (name, value) in KEEP_NODE {
+        pod.annotations_mut().entry(name.to_owned()).or_insert_with(|| value.to_owned());
+    }
+    pod
 }
 
 struct Parts<'a> {
@@ -94,7 +107,8 @@ impl Parts<'_> {
         self.volumes.push(json!({"name": "shim", "emptyDir": {}}));
         // The runner puts the shim there. An init container would cost every pod about a second.
         let wait = "until [ -e \"$0\" ]; do sleep 0.02 2>/dev/null || sleep 1; done; exec \"$0\" \"$@\"";
-        let mut mounts = self.scratch("workload", [WORKSPACE_FOLDER, "/tmp"], given);
+        let size = storage(given, STORAGE, settings);
+        let mut mounts = self.scratch("workload", [WORKSPACE_FOLDER, "/tmp"], size);
         mounts.push(json!({"name": "shim", "mountPath": SHIM_FOLDER, "readOnly": true}));
         // First, since containers start in order: the runner's clock then does not run while this image is pulled.
         self.containers.insert(
@@ -104,7 +118,7 @@ impl Parts<'_> {
                 "image": reviewer.image(),
                 "command": ["/bin/sh", "-c", wait, shim, "--connect", SHIM_SOCKET, "--root", WORKSPACE_FOLDER],
                 "workingDir": WORKSPACE_FOLDER,
-                "resources": resources(given, WORKLOAD_MEMORY, settings),
+                "resources": with_storage(resources(given, WORKLOAD_MEMORY, settings), size, settings),
                 "volumeMounts": mounts,
             })),
         );
@@ -115,26 +129,22 @@ impl Parts<'_> {
         let needs = service.needs();
         // The kubelet would expand `$(NAME)` and `$$`.
         let literal = |text: &String| text.replace('$', "$$");
-        let mounts = self.scratch(&name, needs.writable.iter().map(String::as_str), service.resources.as_ref());
+        let (given, settings) = (service.resources.as_ref(), self.settings);
+        let default_size = if settings.sandbox.reserve_storage { RESERVED_SERVICE_STORAGE } else { STORAGE };
+        let size = storage(given, default_size, settings);
+        let mounts = self.scratch(&name, needs.writable.iter().map(String::as_str), size);
         self.containers.insert(0, container(json!({
             "name": name,
             "image": service.image,
             "args": service.args.iter().map(literal).collect::<Vec<_>>(),
             "env": needs.env.iter().map(|(name, value)| json!({"name": name, "value": literal(value)})).collect::<Vec<_>>(),
-            "resources": resources(service.resources.as_ref(), SERVICE_MEMORY, self.settings),
+            "resources": with_storage(resources(given, SERVICE_MEMORY, settings), size, settings),
             "volumeMounts": mounts,
         })));
     }
 
     /// Adds an empty volume for each folder, and returns the mounts.
-    fn scratch<'a>(
-        &mut self,
-        owner: &str,
-        folders: impl IntoIterator<Item = &'a str>,
-        given: Option<&Resources>,
-    ) -> Vec<Value> {
-        let most = self.settings.sandbox.max_resources.storage.as_deref();
-        let size = granted(given.and_then(|given| given.storage.as_deref()), STORAGE, most);
+    fn scratch<'a>(&mut self, owner: &str, folders: impl IntoIterator<Item = &'a str>, size: &str) -> Vec<Value> {
         let mount = |(index, folder)| {
             let name = format!("{owner}-{index}");
             self.volumes.push(json!({"name": name, "emptyDir": {"sizeLimit": size}}));
@@ -161,6 +171,19 @@ fn resources(given: Option<&Resources>, default_memory: &str, settings: &Setting
         })
     };
     json!({"requests": both("50m", "128Mi"), "limits": both("2", default_memory)})
+}
+
+fn storage<'a>(given: Option<&'a Resources>, default: &'a str, settings: &'a Settings) -> &'a str {
+    let most = settings.sandbox.max_resources.storage.as_deref();
+    granted(given.and_then(|given| given.storage.as_deref()), default, most)
+}
+
+fn with_storage(mut resources: Value, size: &str, settings: &Settings) -> Value {
+    if settings.sandbox.reserve_storage {
+        resources["requests"]["ephemeral-storage"] = json!(size);
+        resources["limits"]["ephemeral-storage"] = json!(size);
+    }
+    resources
 }
 
 fn resources_of(reviewer: &Reviewer) -> Option<&Resources> {

@@ -6,13 +6,15 @@ use crate::review::outcome::Cause;
 use crate::review::text;
 
 /// A missing right, which has a wait of its own, and a namespace that is not quite there or is going.
-const PASSING: [&str; 6] = [
+const PASSING: [&str; 7] = [
     "cannot create resource",
     "cannot get resource",
     "being terminated",
     "error looking up service account",
     "status unknown for quota",
     "not yet ready to handle request",
+    // OpenShift gives a new namespace its range of user ids a moment later.
+    "unable to find annotation openshift.io/sa.scc",
 ];
 
 /// The cause, if asking again for `what` cannot help.
