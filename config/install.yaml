@@ -55,6 +55,7 @@ data:
   settings.json: |
     {
       "allowInlinePolicies": true,
+      "assignedUserIds": false,
       "cacheSize": "20Gi",
       "controller": "reviewrun-controller",
       "dailyTokens": {},
@@ -85,6 +86,7 @@ data:
         "maxResources": {},
         "nodeSelector": {},
         "priorityClassName": "",
+        "reserveStorage": false,
         "runtimeClassName": "",
         "scheduleTimeout": "5m",
         "setupHosts": [],
@@ -93,6 +95,9 @@ data:
       "storage": {
         "maxArtifacts": "15Gi",
         "maxCaches": "4Gi",
+        "readerGroups": [
+          "system:serviceaccounts"
+        ],
         "s3": {
           "bucket": "",
           "endpoint": "",
@@ -294,7 +299,7 @@ metadata:
   namespace: reviewrun-system
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: reviewrun-readers}
 subjects:
-  - {apiGroup: rbac.authorization.k8s.io, kind: Group, name: "system:authenticated"}
+  - {apiGroup: rbac.authorization.k8s.io, kind: Group, name: "system:serviceaccounts"}
 
 ---
 # Source: reviewrun/templates/controller.yaml
@@ -346,7 +351,7 @@ spec:
         app.kubernetes.io/name: reviewrun
         app.kubernetes.io/component: controller
       annotations:
-        reviewrun.dev/settings: "ccfa3aa95d9c371d"
+        reviewrun.dev/settings: "053c7626d237b6a5"
     spec:
       serviceAccountName: reviewrun-controller
       enableServiceLinks: false
@@ -420,7 +425,7 @@ spec:
         app.kubernetes.io/name: reviewrun
         app.kubernetes.io/component: gateway
       annotations:
-        reviewrun.dev/settings: "ccfa3aa95d9c371d"
+        reviewrun.dev/settings: "053c7626d237b6a5"
     spec:
       serviceAccountName: reviewrun-gateway
       enableServiceLinks: false

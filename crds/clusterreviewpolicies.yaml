@@ -196,10 +196,11 @@ spec:
                           description: The model that looks for faults, and that does each stage which names no other.
                           properties:
                             api:
-                              description: "The wire format: anthropic (Messages) or openai (Chat Completions, which self-hosted servers speak too)."
+                              description: "The wire format: anthropic, openai (Responses at OpenAI, Chat Completions elsewhere) or openai-responses (anywhere)."
                               enum:
                               - anthropic
                               - openai
+                              - openai-responses
                               type: string
                             contextTokens:
                               description: "The size of its context window, which decides how a large change is split. Default: 128000."
@@ -208,6 +209,77 @@ spec:
                               minimum: 4096.0
                               nullable: true
                               type: integer
+                            effort:
+                              description: "How hard it thinks: none, minimal, low, medium, high, xhigh or max. Default: the model's own."
+                              enum:
+                              - none
+                              - minimal
+                              - low
+                              - medium
+                              - high
+                              - xhigh
+                              - max
+                              - null
+                              nullable: true
+                              type: string
+                            fallback:
+                              description: The model that takes over when this one refuses, or its server is away.
+                              properties:
+                                api:
+                                  description: "The wire format: anthropic, openai (Responses at OpenAI, Chat Completions elsewhere) or openai-responses (anywhere)."
+                                  enum:
+                                  - anthropic
+                                  - openai
+                                  - openai-responses
+                                  type: string
+                                contextTokens:
+                                  description: "The size of its context window, which decides how a large change is split. Default: 128000."
+                                  format: int64
+                                  maximum: 10000000.0
+                                  minimum: 4096.0
+                                  nullable: true
+                                  type: integer
+                                effort:
+                                  description: "How hard it thinks: none, minimal, low, medium, high, xhigh or max. Default: the model's own."
+                                  enum:
+                                  - none
+                                  - minimal
+                                  - low
+                                  - medium
+                                  - high
+                                  - xhigh
+                                  - max
+                                  - null
+                                  nullable: true
+                                  type: string
+                                legacyMaxTokens:
+                                  description: >-
+                                    Sends `max_tokens` in place of `max_completion_tokens`, for an openai server
+                                    that knows only the former.
+                                  type: boolean
+                                name:
+                                  description: The model's name on that server.
+                                  maxLength: 256
+                                  minLength: 1
+                                  pattern: ^\S+$
+                                  type: string
+                                replyTokens:
+                                  description: "The longest reply, reasoning included. Default: 16000 or a quarter of a smaller window, and more after a cut."
+                                  format: int64
+                                  maximum: 1000000.0
+                                  minimum: 16.0
+                                  nullable: true
+                                  type: integer
+                                url:
+                                  description: "The server's http or https base URL, with no user or query. For openai it ends in /v1. Default: the provider's."
+                                  maxLength: 512
+                                  nullable: true
+                                  pattern: ^https?://[^\s/@?#]+(/[^\s?#]*)?$
+                                  type: string
+                              required:
+                              - api
+                              - name
+                              type: object
                             legacyMaxTokens:
                               description: >-
                                 Sends `max_tokens` in place of `max_completion_tokens`, for an openai server
@@ -220,7 +292,7 @@ spec:
                               pattern: ^\S+$
                               type: string
                             replyTokens:
-                              description: "The longest reply, reasoning included. Default: 16000, or a quarter of a smaller window."
+                              description: "The longest reply, reasoning included. Default: 16000 or a quarter of a smaller window, and more after a cut."
                               format: int64
                               maximum: 1000000.0
                               minimum: 16.0
@@ -266,10 +338,11 @@ spec:
                           nullable: true
                           properties:
                             api:
-                              description: "The wire format: anthropic (Messages) or openai (Chat Completions, which self-hosted servers speak too)."
+                              description: "The wire format: anthropic, openai (Responses at OpenAI, Chat Completions elsewhere) or openai-responses (anywhere)."
                               enum:
                               - anthropic
                               - openai
+                              - openai-responses
                               type: string
                             contextTokens:
                               description: "The size of its context window, which decides how a large change is split. Default: 128000."
@@ -278,6 +351,77 @@ spec:
                               minimum: 4096.0
                               nullable: true
                               type: integer
+                            effort:
+                              description: "How hard it thinks: none, minimal, low, medium, high, xhigh or max. Default: the model's own."
+                              enum:
+                              - none
+                              - minimal
+                              - low
+                              - medium
+                              - high
+                              - xhigh
+                              - max
+                              - null
+                              nullable: true
+                              type: string
+                            fallback:
+                              description: The model that takes over when this one refuses, or its server is away.
+                              properties:
+                                api:
+                                  description: "The wire format: anthropic, openai (Responses at OpenAI, Chat Completions elsewhere) or openai-responses (anywhere)."
+                                  enum:
+                                  - anthropic
+                                  - openai
+                                  - openai-responses
+                                  type: string
+                                contextTokens:
+                                  description: "The size of its context window, which decides how a large change is split. Default: 128000."
+                                  format: int64
+                                  maximum: 10000000.0
+                                  minimum: 4096.0
+                                  nullable: true
+                                  type: integer
+                                effort:
+                                  description: "How hard it thinks: none, minimal, low, medium, high, xhigh or max. Default: the model's own."
+                                  enum:
+                                  - none
+                                  - minimal
+                                  - low
+                                  - medium
+                                  - high
+                                  - xhigh
+                                  - max
+                                  - null
+                                  nullable: true
+                                  type: string
+                                legacyMaxTokens:
+                                  description: >-
+                                    Sends `max_tokens` in place of `max_completion_tokens`, for an openai server
+                                    that knows only the former.
+                                  type: boolean
+                                name:
+                                  description: The model's name on that server.
+                                  maxLength: 256
+                                  minLength: 1
+                                  pattern: ^\S+$
+                                  type: string
+                                replyTokens:
+                                  description: "The longest reply, reasoning included. Default: 16000 or a quarter of a smaller window, and more after a cut."
+                                  format: int64
+                                  maximum: 1000000.0
+                                  minimum: 16.0
+                                  nullable: true
+                                  type: integer
+                                url:
+                                  description: "The server's http or https base URL, with no user or query. For openai it ends in /v1. Default: the provider's."
+                                  maxLength: 512
+                                  nullable: true
+                                  pattern: ^https?://[^\s/@?#]+(/[^\s?#]*)?$
+                                  type: string
+                              required:
+                              - api
+                              - name
+                              type: object
                             legacyMaxTokens:
                               description: >-
                                 Sends `max_tokens` in place of `max_completion_tokens`, for an openai server
@@ -290,7 +434,7 @@ spec:
                               pattern: ^\S+$
                               type: string
                             replyTokens:
-                              description: "The longest reply, reasoning included. Default: 16000, or a quarter of a smaller window."
+                              description: "The longest reply, reasoning included. Default: 16000 or a quarter of a smaller window, and more after a cut."
                               format: int64
                               maximum: 1000000.0
                               minimum: 16.0
@@ -313,10 +457,11 @@ spec:
                           nullable: true
                           properties:
                             api:
-                              description: "The wire format: anthropic (Messages) or openai (Chat Completions, which self-hosted servers speak too)."
+                              description: "The wire format: anthropic, openai (Responses at OpenAI, Chat Completions elsewhere) or openai-responses (anywhere)."
                               enum:
                               - anthropic
                               - openai
+                              - openai-responses
                               type: string
                             contextTokens:
                               description: "The size of its context window, which decides how a large change is split. Default: 128000."
@@ -325,6 +470,77 @@ spec:
                               minimum: 4096.0
                               nullable: true
                               type: integer
+                            effort:
+                              description: "How hard it thinks: none, minimal, low, medium, high, xhigh or max. Default: the model's own."
+                              enum:
+                              - none
+                              - minimal
+                              - low
+                              - medium
+                              - high
+                              - xhigh
+                              - max
+                              - null
+                              nullable: true
+                              type: string
+                            fallback:
+                              description: The model that takes over when this one refuses, or its server is away.
+                              properties:
+                                api:
+                                  description: "The wire format: anthropic, openai (Responses at OpenAI, Chat Completions elsewhere) or openai-responses (anywhere)."
+                                  enum:
+                                  - anthropic
+                                  - openai
+                                  - openai-responses
+                                  type: string
+                                contextTokens:
+                                  description: "The size of its context window, which decides how a large change is split. Default: 128000."
+                                  format: int64
+                                  maximum: 10000000.0
+                                  minimum: 4096.0
+                                  nullable: true
+                                  type: integer
+                                effort:
+                                  description: "How hard it thinks: none, minimal, low, medium, high, xhigh or max. Default: the model's own."
+                                  enum:
+                                  - none
+                                  - minimal
+                                  - low
+                                  - medium
+                                  - high
+                                  - xhigh
+                                  - max
+                                  - null
+                                  nullable: true
+                                  type: string
+                                legacyMaxTokens:
+                                  description: >-
+                                    Sends `max_tokens` in place of `max_completion_tokens`, for an openai server
+                                    that knows only the former.
+                                  type: boolean
+                                name:
+                                  description: The model's name on that server.
+                                  maxLength: 256
+                                  minLength: 1
+                                  pattern: ^\S+$
+                                  type: string
+                                replyTokens:
+                                  description: "The longest reply, reasoning included. Default: 16000 or a quarter of a smaller window, and more after a cut."
+                                  format: int64
+                                  maximum: 1000000.0
+                                  minimum: 16.0
+                                  nullable: true
+                                  type: integer
+                                url:
+                                  description: "The server's http or https base URL, with no user or query. For openai it ends in /v1. Default: the provider's."
+                                  maxLength: 512
+                                  nullable: true
+                                  pattern: ^https?://[^\s/@?#]+(/[^\s?#]*)?$
+                                  type: string
+                              required:
+                              - api
+                              - name
+                              type: object
                             legacyMaxTokens:
                               description: >-
                                 Sends `max_tokens` in place of `max_completion_tokens`, for an openai server
@@ -337,7 +553,7 @@ spec:
                               pattern: ^\S+$
                               type: string
                             replyTokens:
-                              description: "The longest reply, reasoning included. Default: 16000, or a quarter of a smaller window."
+                              description: "The longest reply, reasoning included. Default: 16000 or a quarter of a smaller window, and more after a cut."
                               format: int64
                               maximum: 1000000.0
                               minimum: 16.0
@@ -422,10 +638,11 @@ spec:
                           nullable: true
                           properties:
                             api:
-                              description: "The wire format: anthropic (Messages) or openai (Chat Completions, which self-hosted servers speak too)."
+                              description: "The wire format: anthropic, openai (Responses at OpenAI, Chat Completions elsewhere) or openai-responses (anywhere)."
                               enum:
                               - anthropic
                               - openai
+                              - openai-responses
                               type: string
                             contextTokens:
                               description: "The size of its context window, which decides how a large change is split. Default: 128000."
@@ -434,6 +651,77 @@ spec:
                               minimum: 4096.0
                               nullable: true
                               type: integer
+                            effort:
+                              description: "How hard it thinks: none, minimal, low, medium, high, xhigh or max. Default: the model's own."
+                              enum:
+                              - none
+                              - minimal
+                              - low
+                              - medium
+                              - high
+                              - xhigh
+                              - max
+                              - null
+                              nullable: true
+                              type: string
+                            fallback:
+                              description: The model that takes over when this one refuses, or its server is away.
+                              properties:
+                                api:
+                                  description: "The wire format: anthropic, openai (Responses at OpenAI, Chat Completions elsewhere) or openai-responses (anywhere)."
+                                  enum:
+                                  - anthropic
+                                  - openai
+                                  - openai-responses
+                                  type: string
+                                contextTokens:
+                                  description: "The size of its context window, which decides how a large change is split. Default: 128000."
+                                  format: int64
+                                  maximum: 10000000.0
+                                  minimum: 4096.0
+                                  nullable: true
+                                  type: integer
+                                effort:
+                                  description: "How hard it thinks: none, minimal, low, medium, high, xhigh or max. Default: the model's own."
+                                  enum:
+                                  - none
+                                  - minimal
+                                  - low
+                                  - medium
+                                  - high
+                                  - xhigh
+                                  - max
+                                  - null
+                                  nullable: true
+                                  type: string
+                                legacyMaxTokens:
+                                  description: >-
+                                    Sends `max_tokens` in place of `max_completion_tokens`, for an openai server
+                                    that knows only the former.
+                                  type: boolean
+                                name:
+                                  description: The model's name on that server.
+                                  maxLength: 256
+                                  minLength: 1
+                                  pattern: ^\S+$
+                                  type: string
+                                replyTokens:
+                                  description: "The longest reply, reasoning included. Default: 16000 or a quarter of a smaller window, and more after a cut."
+                                  format: int64
+                                  maximum: 1000000.0
+                                  minimum: 16.0
+                                  nullable: true
+                                  type: integer
+                                url:
+                                  description: "The server's http or https base URL, with no user or query. For openai it ends in /v1. Default: the provider's."
+                                  maxLength: 512
+                                  nullable: true
+                                  pattern: ^https?://[^\s/@?#]+(/[^\s?#]*)?$
+                                  type: string
+                              required:
+                              - api
+                              - name
+                              type: object
                             legacyMaxTokens:
                               description: >-
                                 Sends `max_tokens` in place of `max_completion_tokens`, for an openai server
@@ -446,7 +734,7 @@ spec:
                               pattern: ^\S+$
                               type: string
                             replyTokens:
-                              description: "The longest reply, reasoning included. Default: 16000, or a quarter of a smaller window."
+                              description: "The longest reply, reasoning included. Default: 16000 or a quarter of a smaller window, and more after a cut."
                               format: int64
                               maximum: 1000000.0
                               minimum: 16.0
