@@ -71,6 +71,7 @@ fn an_agent_reads_through_the_gateway_and_hears_a_dispute() {
     assert_eq!(status.condition("Isolated").unwrap().reason, "NoWorkload");
     let requests = server.take_requests();
     assert_eq!(status.cost.tokens() as usize, total_tokens(&requests));
+    assert_eq!(total(&gateway_metrics(), "tokens_total", &[&team.namespace]), f64::from(status.cost.tokens()));
     assert!(requests.iter().all(|request| request.key() == Some(KEY)) && requests[0].says("Start the sum empty"));
     assert_says(&requests.last().unwrap().tool_results()[0], "sum=0");
 

@@ -89,6 +89,9 @@ fn three_reviewers_and_two_pushes_share_one_install() {
     let marks: Vec<_> = runs.iter().flat_map(|run| ["r0", "r1", "r2"].map(|name| output_of(run, name))).collect();
     assert!(marks.iter().all(|mark| !mark.is_empty() && *mark == marks[0]), "{marks:?}");
     assert_eq!(project.installs(), 1);
+    let lookups =
+        ["hit", "miss"].map(|result| total(&gateway_metrics(), "cache_lookups_total", &[&team.namespace, result]));
+    assert_eq!(lookups, [5.0, 1.0]);
 
     let again = with(project.push(&[SHOW_MARK; 3]), json!({"retry": {"of": "push-2", "failed": true}}));
     team.start("again", again).ends(Pass);

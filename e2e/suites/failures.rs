@@ -1,5 +1,10 @@
 //! Whatever goes wrong, the run ends, names the cause, and does not pass.
 
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+
+use axum::http::StatusCode;
 use reviewrun::review::verdict::Verdict::{MustFix, Pass};
 use serde_json::json;
 
@@ -33,13 +38,40 @@ fn a_reviewer_that_runs_out_of_memory_is_retried_once() {
 }
 
 #[test]
-fn an_image_that_cannot_be_pulled() {
+fn a_pull_is_tried_again_until_the_registry_says_that_it_has_no_such_image() {
     let team = Team::new();
-    let absent = json!({"workspace": {"image": "10.96.0.50:81/absent:1"}});
+    let is_down = Arc::new(AtomicBool::new(true));
+    let state = is_down.clone();
+    let answer =
+        async move || if state.load(Relaxed) { StatusCode::SERVICE_UNAVAILABLE } else { StatusCode::NOT_FOUND };
+    let registry = crate::support::http::serve(axum::Router::new().fallback(answer));
+    let absent = json!({"workspace": {"image": format!("{}/absent:1", registry.trim_start_matches("http://"))}});
     let run = team.start_reviewers("run", json!([with(command("tests", "true"), absent), rules("rules")]));
-    assert_says(&run.is_inconclusive("ImagePullFailed"), "absent:1");
+    run.until("a failed pull", |status| {
+        status.reviewers.first().is_some_and(|tests| tests.row.reason == "WaitingForImage")
+    });
+    is_down.store(false, Relaxed);
+    assert_says(&run.is_inconclusive("ImagePullFailed"), "absent:1: not found");
     assert!(run.status().is_true("reviewer.reviewrun.dev/rules"));
     run.cleaned_up();
+}
+
+#[test]
+fn a_pod_that_a_limit_range_or_a_quota_can_never_admit() {
+    let team = Team::new();
+    let rules_of_the_cluster = [
+        ("LimitRange", json!({"limits": [{"type": "Container", "max": {"memory": "1Gi"}}]}), "maximum memory usage"),
+        ("ResourceQuota", json!({"hard": {"limits.cpu": "100"}}), "must specify limits.cpu"),
+    ];
+    let reviewers = json!([command("first", WAIT_FOR_RELEASE), with(rules("next"), json!({"after": ["first"]}))]);
+    let runs = ["range", "quota"].map(|name| team.start_reviewers(name, reviewers.clone()));
+    for (run, (kind, spec, words)) in runs.iter().zip(rules_of_the_cluster) {
+        run.running_pod("first-1");
+        let metadata = json!({"name": "company", "namespace": run.sandbox()});
+        apply(&json!({"apiVersion": "v1", "kind": kind, "metadata": metadata, "spec": spec}));
+        run.release("first-1");
+        assert_says(&run.is_inconclusive("PodRefused"), words);
+    }
 }
 
 #[test]

@@ -58,7 +58,10 @@ fn what_one_namespaces_credential_fetched_is_not_served_to_another() {
     // By commit ids, which a cache could answer with no word from the server.
     let spec = json!({"source": {"url": url, "base": repo.id("main"), "head": repo.id("topic")}});
     team.start("run", spec.clone()).ends(MustFix);
-    stranger.start("run", spec).is_inconclusive("AuthenticationFailed");
+    assert_says(&stranger.start("run", spec.clone()).is_inconclusive("AuthenticationFailed"), "No credential was sent");
+    stranger.credential("git", json!({"urls": url, "username": "reviewer", "password": "outdated"}));
+    let wrong = stranger.start("again", spec).is_inconclusive("AuthenticationFailed");
+    assert_says(&wrong, &format!("The credential {}-git was sent", stranger.namespace));
     assert!(!team.kubectl(&["get", "reviewrun,reviewreport", "-o", "yaml"]).contains("fixture-password"));
 }
 

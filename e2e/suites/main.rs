@@ -21,5 +21,6 @@ mod review;
 mod scenarios;
 #[path = "../../tests/support/mod.rs"]
 mod support;
+mod teams;
 mod ui;
 mod workspaces;

@@ -82,22 +82,33 @@ fn an_upgrade_to_two_replicas_and_a_strict_sandbox_finishes_the_run_in_flight() 
 fn runs_queue_fairly_and_only_our_own_expire() {
     let team = Team::alone();
     let quiet = team.neighbor();
-    let _undo = install_for_now(&json!({"maxLivePods": 2, "retention": {"runs": "1s"}}));
-    let busy = team.start_reviewers("busy", json!(["a", "b", "c"].map(|name| command(name, WAIT_FOR_RELEASE))));
+    let _undo = install_for_now(&json!({
+        "maxLivePods": 3, "retention": {"runs": "1s"}, "gateway": {"cacheSize": "20Mi"},
+        "fairShare": {"maxLivePods": {&quiet.namespace: 1}, "maxReviewerTime": {"*": "5m"}},
+    }));
+    let sleepers = |names: &[&str]| names.iter().map(|name| command(name, WAIT_FOR_RELEASE)).collect::<Value>();
+    let busy = team.start_reviewers("busy", sleepers(&["a", "b", "c"]));
     busy.running_pod("b-1");
-    let later = quiet.start_reviewers("later", json!([command("z", WAIT_FOR_RELEASE)]));
-    later.until("Queued", |status| status.condition("Ready").is_some_and(|ready| ready.reason == "Queued"));
-    eventually("the gauge", || metrics().contains("reviewrun_pods{state=\"queued\"} 2").then_some(()));
-    busy.release("a-1");
+    let later = quiet.start_reviewers("later", sleepers(&["z"]));
     later.running_pod("z-1");
     assert_eq!(created("pods", &busy.sandbox()), ["a-1", "b-1"]);
+    assert_eq!(busy.status().policy.unwrap().reviewers[0].timeout.as_deref(), Some("300s"));
+    let hurried = quiet.start("hurried", json!({"source": quiet.source(GOOD_LINE), "timeout": "4s"}));
+    let slow = json!([with(rules("rules"), json!({"timeout": "1h"}))]);
+    assert_says(&quiet.start_reviewers("slow", slow).is_inconclusive("ResourcesNotAllowed"), "maxReviewerTime");
+    refuses_a_repository_larger_than_the_git_cache(&quiet);
+    assert_says(&hurried.is_inconclusive("DeadlineExceeded"), "in the queue: the namespace");
+    eventually("the gauges", || {
+        let scraped = metrics();
+        let queued =
+            [total(&scraped, "pods", &["queued"]), total(&scraped, "namespace_pods", &[&team.namespace, "queued"])];
+        (queued == [1.0; 2]).then_some(())
+    });
     later.release("z-1");
-    ["b-1", "c-1"].iter().for_each(|pod| busy.release(pod));
-    busy.ends(Pass);
-    assert_says(
-        &metrics(),
-        &format!("reviewrun_verdicts_total{{run_namespace=\"{}\",verdict=\"Pass\"}} 1", team.namespace),
-    );
+    ["a-1", "b-1", "c-1"].iter().for_each(|pod| busy.release(pod));
+    let worked: u32 = busy.ends(Pass).reviewers.iter().map(|reviewer| reviewer.row.duration_ms).sum();
+    assert_eq!(total(&metrics(), "verdicts_total", &[&team.namespace, "Pass"]), 1.0);
+    assert!(total(&metrics(), "pod_seconds_total", &[&team.namespace]) >= f64::from(worked) / 1000.0);
 
     let source = team.source(BAD_LINE);
     team.start("asks", json!({"source": source, "ttlSecondsAfterFinished": 0}));
@@ -107,6 +118,19 @@ fn runs_queue_fairly_and_only_our_own_expire() {
     });
 }
 
+/// Each of its files fits, and git stores so few of them one by one.
+fn refuses_a_repository_larger_than_the_git_cache(team: &Team) {
+    let repo = change(&[("app.js", GOOD_LINE)]);
+    for part in 0..6 {
+        let mut noise = vec![0; 4 << 20];
+        fastrand::fill(&mut noise);
+        repo.write(&format!("{part}.bin"), noise);
+    }
+    repo.commit();
+    let run = team.start("large", json!({"source": topic_of(&team.publish("large", &repo))}));
+    assert_says(&run.is_inconclusive("TooLarge"), "gateway.cacheSize");
+}
+
 #[test]
 fn doctor_passes_a_sound_installation_and_names_each_fault() {
     let _team = Team::alone();
@@ -114,6 +138,7 @@ fn doctor_passes_a_sound_installation_and_names_each_fault() {
     let sound = doctor();
     assert_eq!(sound.code, 0, "{sound:?}");
     assert_says(&sound.stdout, "ok      NetworkPolicy: enforced; the same probe got through without the policy");
+    assert_says(&sound.stdout, "ok      Routes");
 
     let crds = concat!(env!("CARGO_MANIFEST_DIR"), "/crds");
     let mend = Undo(Box::new(move || {

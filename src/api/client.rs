@@ -31,10 +31,16 @@ pub struct Clients {
 
 impl Clients {
     pub fn new(config: Config) -> Result<Self, kube::Error> {
+        Self::with_patience(config, Duration::from_secs(20))
+    }
+
+    fn with_patience(config: Config, patience: Duration) -> Result<Self, kube::Error> {
         install_crypto();
         let mut calls = config.clone();
         calls.connect_timeout = Some(Duration::from_secs(5));
-        calls.read_timeout = Some(Duration::from_secs(20));
+        calls.read_timeout = Some(patience);
+        // Or the time for which a connection lay idle would count against its next call.
+        calls.reset_reader_on_write = true;
         // The library's own retries would resend a create for minutes. Our steps are repeated whole instead.
         calls.default_retry = false;
         let calls = ClientBuilder::try_from(calls)?.with_layer(&ConcurrencyLimitLayer::new(CALLS_AT_ONCE)).build();
@@ -43,6 +49,17 @@ impl Clients {
 
     pub async fn infer() -> anyhow::Result<Self> {
         Ok(Self::new(Config::infer().await?)?)
+    }
+}
+
+/// An error and its causes, for people. The library would print the API server's whole answer as a struct.
+pub fn in_words(error: &(dyn std::error::Error + 'static)) -> String {
+    match (error.downcast_ref(), error.source()) {
+        (Some(kube::Error::Api(status)), _) => status.message.clone(),
+        // Each of the library's layers repeats the next.
+        (Some(_), _) => anyhow::Chain::new(error).next_back().unwrap_or(error).to_string(),
+        (None, Some(cause)) => format!("{error}: {}", in_words(cause)),
+        (None, None) => error.to_string(),
     }
 }
 
@@ -173,6 +190,22 @@ mod tests {
     use serde_json::json;
 
     use super::*;
+
+    #[tokio::test]
+    async fn the_time_that_a_connection_lay_idle_is_not_taken_from_its_next_call() {
+        let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let config = Config::new(format!("http://{}", listener.local_addr().unwrap()).parse().unwrap());
+        let answer = async |uri: axum::http::Uri| {
+            tokio::time::sleep(Duration::from_millis(if uri.path().ends_with("slow") { 1000 } else { 0 })).await;
+            "{}"
+        };
+        tokio::spawn(axum::serve(listener, axum::Router::new().fallback(answer)).into_future());
+        let api =
+            Api::<Service>::default_namespaced(Clients::with_patience(config, Duration::from_secs(4)).unwrap().calls);
+        api.get("quick").await.unwrap();
+        tokio::time::sleep(Duration::from_millis(3500)).await;
+        api.get("slow").await.unwrap();
+    }
 
     #[test]
     fn a_second_list_announces_what_went_came_or_changed_and_nothing_else() {

@@ -1,5 +1,7 @@
 //! `ReviewRecord`: one change's ledger.
 
+use std::collections::BTreeSet;
+
 use jiff::Timestamp;
 use kube::CustomResource;
 use schemars::JsonSchema;
@@ -50,6 +52,13 @@ impl ReviewRecord {
         let address = pull.map(move |pull| super::names::pull_request(url, pull.number));
         let runs = ledger.rounds.iter().map(|round| round.run.clone());
         self.metadata.name.iter().chain([change]).cloned().chain(address).chain(runs)
+    }
+
+    /// The commits that it has a verdict on, and the one that its pull request's merge made.
+    pub fn commits(&self) -> BTreeSet<&str> {
+        let merge = self.spec.pull_request.as_ref().and_then(|pull| pull.merge.as_ref());
+        let heads = self.spec.ledger.rounds.iter().map(|round| round.head.as_str());
+        heads.chain(merge.map(|merge| merge.commit.as_str())).collect()
     }
 }
 

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use jiff::civil::Date;
 use jiff::tz::TimeZone;
 
-use super::cluster::ClusterArgs;
+use super::cluster::{ClusterArgs, Role};
 use super::output::{print_line, remark};
 use crate::api::ReviewRun;
 use crate::local::decide::Branch;
@@ -63,7 +63,7 @@ pub fn approve(args: ApproveArgs) -> anyhow::Result<ExitCode> {
 
 fn decide(cluster: &ClusterArgs, name: Option<String>, waiver: Waiver) -> anyhow::Result<ExitCode> {
     let Some(name) = cluster.target(name)? else { return decide_locally(waiver) };
-    cluster.run(async |cluster| {
+    cluster.run_needing(Role::Waive, async |cluster| {
         let ledger = cluster.ledger(&name).await?;
         print_line(&decision(&cluster.decide(&ledger, waiver).await?))?;
         print_line(&match cluster.api::<ReviewRun>().get_opt(&ledger.record.spec.current.name).await? {

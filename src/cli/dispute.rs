@@ -5,7 +5,7 @@ use std::process::ExitCode;
 
 use kube::api::PostParams;
 
-use super::cluster::ClusterArgs;
+use super::cluster::{ClusterArgs, Role};
 use super::output::{print_line, remark};
 use crate::api::ReviewDispute;
 use crate::local::decide::Branch;
@@ -38,7 +38,7 @@ pub fn dispute(Args { target: FindingArgs { id, run, cluster }, evidence }: Args
         print_line(&format!("Disputed {id}. Run `reviewrun review`, and its reviewer judges it again."))?;
         return Ok(ExitCode::SUCCESS);
     };
-    cluster.run(async |cluster| {
+    cluster.run_needing(Role::Submit, async |cluster| {
         let record = cluster.ledger(&name).await?.record;
         let dispute = Dispute { by: cluster.user().await?, ..dispute };
         let object =

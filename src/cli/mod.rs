@@ -55,6 +55,8 @@ enum Command {
     Artifacts(cluster::artifacts::Args),
     /// Repeat what a run did not finish
     Retry(cluster::retry::Args),
+    /// Say whether a commit, or the pull request that it merged, has passed
+    Verify(cluster::verify::Args),
     /// Gate a GitHub repository
     #[command(subcommand)]
     Github(setup::github::Command),
@@ -125,6 +127,7 @@ fn run(command: Command) -> anyhow::Result<ExitCode> {
         Command::Logs(args) => cluster::logs::run(&args),
         Command::Artifacts(args) => cluster::artifacts::run(&args),
         Command::Retry(args) => cluster::retry::run(&args),
+        Command::Verify(args) => cluster::verify::run(args),
         Command::Doctor(args) => cluster::doctor::run(args),
         Command::Ui(args) => cluster::ui::run(&args),
         Command::Serve(command) => serve::run(command),

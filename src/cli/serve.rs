@@ -4,6 +4,7 @@ use std::net::SocketAddr;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
+use super::output::print_line;
 use crate::api::settings::Settings;
 
 #[derive(clap::Subcommand)]
@@ -48,7 +49,8 @@ pub fn run(command: Command) -> anyhow::Result<ExitCode> {
         }
         Command::Drain(service) => service.start(async |_| crate::operator::drain::drain().await),
         Command::Probe { gateway, awaits_policy } => {
-            Ok(super::output::print_line(&crate::operator::doctor::probe(gateway, awaits_policy))?)
+            print_line(&crate::operator::doctor::probe(gateway, awaits_policy))?;
+            crate::runner::refuse_second_way_out(gateway).or_else(|refusal| Ok(print_line(&refusal.message)?))
         }
         Command::Tunnel { host, port } => crate::workspace::dial::join_standard_streams(&host, port),
         Command::Runner { gateway, run } => crate::runner::run(gateway, &run),

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
+use std::time::Duration;
 
 use axum::Json;
 use axum::extract::State;
@@ -11,8 +12,8 @@ use super::callers::Controller;
 use super::refusal::Refusal;
 use super::store::Store;
 use super::{Gateway, for_readers};
-use crate::api::Archived;
-use crate::protocol::stored::{Place, RECORDS};
+use crate::api::{Archived, ReviewRecord};
+use crate::protocol::stored::{COMMITS, Place, RECORDS};
 use crate::protocol::{ArchiveRequest, Wanted};
 use crate::review::outcome::Cause;
 
@@ -27,7 +28,40 @@ pub async fn keep(
     for known_as in BTreeSet::from_iter(record.names()) {
         store.put(&Place::of_name(&namespace, &known_as), name.clone()).await?;
     }
+    index_commits(store, record).await?;
     for_readers::admit(&gateway, &namespace).await.map(Json)
+}
+
+async fn index_commits(store: &Store, record: &ReviewRecord) -> Result<(), Refusal> {
+    let namespace = record.namespace().unwrap_or_default();
+    for commit in record.commits() {
+        store.put(&Place::new(COMMITS, &namespace, commit).join(&record.name_any()), "").await?;
+    }
+    Ok(())
+}
+
+/// Indexes, once for a store, the records that a version with no index of commits archived.
+pub async fn index_older(store: Store) {
+    while let Err(refusal) = index_all(&store).await {
+        tracing::warn!(error = refusal.1.message, "cannot index the archive; trying again");
+        tokio::time::sleep(Duration::from_secs(60)).await;
+    }
+}
+
+async fn index_all(store: &Store) -> Result<(), Refusal> {
+    // No namespace can have this name.
+    let done = Place::new(COMMITS, "-", "indexed");
+    if store.get(&done).await?.is_some() {
+        return Ok(());
+    }
+    let all = Place::new(RECORDS, "", "");
+    for file in store.list(&all).await? {
+        let json = store.read(&all.join(&file.path)).await?.unwrap_or_default();
+        if let Ok(archived) = Archived::parse(&json) {
+            index_commits(store, &archived.record).await?;
+        }
+    }
+    store.put(&done, "").await
 }
 
 pub async fn find(
@@ -68,4 +102,23 @@ async fn files(store: &Store, ArchiveRequest { namespace, wanted }: &ArchiveRequ
             record.iter().map(|record| Place::of_record(namespace, &String::from_utf8_lossy(record))).collect()
         }
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn an_archive_from_before_the_index_is_found_by_its_commits() {
+        let folder = tempfile::tempdir().unwrap();
+        let store = Store::in_folder(folder.path()).unwrap();
+        let json = include_str!("../../tests/stored/archive-1.json");
+        let record = Archived::parse(json.as_bytes()).unwrap().record;
+        let namespace = record.namespace().unwrap();
+        store.put(&Place::of_record(&namespace, &record.name_any()), json).await.unwrap();
+        store.put(&Place::of_record(&namespace, "damaged"), "{").await.unwrap();
+        index_all(&store).await.unwrap();
+        let listed = store.list(&Place::new(COMMITS, &namespace, &record.spec.ledger.rounds[0].head)).await.unwrap();
+        assert_eq!(listed.into_iter().map(|file| file.path).collect::<Vec<_>>(), [record.name_any()]);
+    }
 }

@@ -19,7 +19,7 @@ use crate::review::digest::digest;
 use crate::review::outcome::Cause;
 
 /// A place that the caller may read.
-pub struct Opened(Place);
+pub struct Opened(pub Place);
 
 impl FromRequestParts<Arc<Gateway>> for Opened {
     type Rejection = Refusal;

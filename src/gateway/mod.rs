@@ -13,7 +13,9 @@ mod for_pull_requests;
 mod for_readers;
 mod for_runners;
 mod lfs;
+mod live_logs;
 mod metrics;
+mod mirrors;
 mod models;
 mod outbound;
 mod refusal;
@@ -38,6 +40,7 @@ use tokio::signal::unix::{SignalKind, signal};
 
 use self::allowance::Allowance;
 use self::caches::Caches;
+use self::live_logs::LiveLogs;
 use self::outbound::Outbound;
 use self::refusal::Refusal;
 use self::repositories::Repositories;
@@ -64,6 +67,7 @@ struct Gateway {
     store: Option<Store>,
     allowance: Option<Allowance>,
     caches: Option<Arc<Caches>>,
+    live_logs: LiveLogs,
 }
 
 impl Gateway {
@@ -86,6 +90,7 @@ pub async fn run(settings: Settings, cache: PathBuf) -> anyhow::Result<()> {
     let store = Store::open(&settings)?;
     if let Some(store) = store.clone() {
         let most_bytes = parse_size::parse_size(&settings.storage.max_artifacts)?;
+        tokio::spawn(archives::index_older(store.clone()));
         tokio::spawn(store.prune_forever(settings.retention.artifacts, most_bytes));
     }
     let gateway = Arc::new(Gateway {
@@ -96,6 +101,7 @@ pub async fn run(settings: Settings, cache: PathBuf) -> anyhow::Result<()> {
         repositories: Repositories::new(cache, parse_size::parse_size(&settings.cache_size)?, credentials.clone())?,
         credentials,
         outbound: Outbound::default(),
+        live_logs: LiveLogs::default(),
         client: clients.calls,
         settings,
     });
@@ -111,6 +117,7 @@ pub async fn run(settings: Settings, cache: PathBuf) -> anyhow::Result<()> {
         .route(protocol::REGISTRY, post(registries::send))
         .route(protocol::REPORT, post(for_runners::report))
         .route(protocol::ARTIFACTS, post(artifacts::keep))
+        .route(protocol::LIVE_LOG, post(live_logs::write))
         .route(protocol::MODEL, post(models::call))
         .route(protocol::LOOK, post(models::look))
         .fallback(tunnel::open);
@@ -129,6 +136,7 @@ pub async fn run(settings: Settings, cache: PathBuf) -> anyhow::Result<()> {
     let for_readers = Router::new()
         .route(stored::LIST, get(for_readers::list))
         .route(stored::FILE, get(for_readers::file))
+        .route(stored::LIVE_LOG, get(live_logs::read))
         .route(stored::HEALTH, get(for_readers::health));
 
     // The canary listens first: an open port that answers must never come without it.

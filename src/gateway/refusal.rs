@@ -4,6 +4,7 @@ use axum::Json;
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
 
+use crate::api::client::in_words;
 use crate::review::outcome::Cause;
 
 #[derive(Debug)]
@@ -38,7 +39,10 @@ impl From<Cause> for Refusal {
 
 impl From<crate::source::Error> for Refusal {
     fn from(error: crate::source::Error) -> Self {
-        error.cause().into()
+        match error {
+            crate::source::Error::CacheFull => Self(StatusCode::SERVICE_UNAVAILABLE, error.cause()),
+            _ => error.cause().into(),
+        }
     }
 }
 
@@ -51,6 +55,6 @@ impl From<object_store::Error> for Refusal {
 
 impl From<kube::Error> for Refusal {
     fn from(error: kube::Error) -> Self {
-        Self::for_now("ApiUnavailable", format!("The gateway's call to the API server failed: {error}"))
+        Self::for_now("ApiUnavailable", format!("The gateway's call to the API server failed: {}", in_words(&error)))
     }
 }

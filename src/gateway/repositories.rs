@@ -1,9 +1,8 @@
 //! The git cache: a mirror for each URL and credential, so that what one credential fetched serves no other.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::VecDeque;
 use std::path::PathBuf;
-use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::sync::{Arc, Weak};
 
 use parking_lot::Mutex;
 use tokio::sync::Semaphore;
@@ -11,45 +10,40 @@ use url::Url;
 
 use super::addresses;
 use super::app_tokens::AppTokens;
+use super::mirrors::Mirrors;
 use super::refusal::Refusal;
 use crate::credentials::{Credential, Credentials};
 use crate::protocol::Repository;
 use crate::review::digest::digest;
 use crate::review::outcome::Cause;
-use crate::source::{Mirror, Remote, Source, address};
+use crate::source::{Error, Mirror, Remote, Source, address};
 
 /// Bounds the memory that changes being read can take.
 const READS_AT_ONCE: usize = 8;
 /// Bounds the changed files that the recent changes list together.
 const RECENT_FILES: usize = 20_000;
 const RECENT_CHANGES: usize = 64;
-const KEPT_UNUSED: Duration = Duration::from_secs(24 * 3600);
 
 #[derive(Clone)]
 pub struct Repositories {
-    folder: PathBuf,
-    fetch_bytes: u64,
     credentials: Credentials,
     app_tokens: AppTokens,
-    mirrors: Arc<Mutex<HashMap<String, Cached>>>,
+    mirrors: Mirrors,
     recent: Arc<Mutex<VecDeque<Recent>>>,
     readers: Arc<Semaphore>,
 }
 
-struct Cached {
-    mirror: Arc<Mirror>,
-    used: Instant,
-}
-
 /// A change that was opened lately. A run's reviewers all ask for the one that was just resolved.
 struct Recent {
-    mirror: String,
+    key: String,
+    mirror: Weak<Mirror>,
     source: Arc<Source>,
 }
 
 /// A repository, as one namespace may reach it.
 pub struct Access {
     pub url: Url,
+    namespace: String,
     credential: Option<Credential>,
     /// Names the mirror.
     key: String,
@@ -69,23 +63,38 @@ impl Access {
         let ssh = self.credential.as_ref().and_then(Credential::ssh);
         Ok(Remote { url: url.to_string(), authorization: None, ssh, pinned })
     }
+
+    /// Says which credential a failed fetch showed, if any. A server may also hide a repository from a stranger.
+    pub fn refusal(&self, error: Error, remote: &Remote) -> Refusal {
+        let Self { url, namespace, .. } = self;
+        let fault = match error {
+            Error::AuthenticationFailed(_) => "refused access",
+            Error::RepositoryNotFound(_) => "has no git repository, or hides it",
+            _ => return error.into(),
+        };
+        let was_sent = remote.authorization.is_some() || remote.ssh.is_some();
+        let advice = match &self.credential {
+            None => format!(
+                "No credential was sent, since the namespace {namespace} has none for it. \
+                 Check the address, or add a credential whose urls and namespaces cover both."
+            ),
+            Some(Credential { name, .. }) if was_sent => {
+                format!("The credential {name} was sent. Check the address, and that it is valid and may read there.")
+            }
+            Some(Credential { name, .. }) => {
+                format!("The credential {name} covers it, but holds nothing for git. Add a password or a token.")
+            }
+        };
+        Cause { message: format!("{url} {fault}. {advice}"), ..error.cause() }.into()
+    }
 }
 
 impl Repositories {
     pub fn new(cache: PathBuf, cache_bytes: u64, credentials: Credentials) -> std::io::Result<Self> {
-        // A process that was killed may have left locks and half a fetch.
-        let folder = cache.join("mirrors");
-        if folder.exists() {
-            std::fs::remove_dir_all(&folder)?;
-        }
-        std::fs::create_dir_all(&folder)?;
         Ok(Self {
-            folder,
-            // One repository must not get the gateway evicted.
-            fetch_bytes: cache_bytes / 10 * 9,
             credentials,
             app_tokens: AppTokens::default(),
-            mirrors: Arc::default(),
+            mirrors: Mirrors::new(&cache, cache_bytes)?,
             recent: Arc::default(),
             readers: Arc::new(Semaphore::new(READS_AT_ONCE)),
         })
@@ -96,7 +105,7 @@ impl Repositories {
             address::fetchable(url).map_err(|error| Cause { reason: "UrlForbidden".to_owned(), ..error.cause() })?;
         let credential = self.credentials.find(namespace, &url);
         let key = digest(&(&url, credential.as_ref().map(|credential| &credential.version)), 32);
-        Ok(Access { url, credential, key })
+        Ok(Access { url, namespace: namespace.to_owned(), credential, key })
     }
 
     pub async fn authorization(&self, access: &Access) -> Result<Option<String>, Refusal> {
@@ -104,16 +113,15 @@ impl Repositories {
     }
 
     pub fn git_dir(&self, access: &Access) -> PathBuf {
-        self.folder.join(&access.key)
+        self.mirrors.git_dir(&access.key)
     }
 
-    /// Refuses a download of LFS files that is larger than one fetch may be.
-    pub fn admit(&self, bytes: u64) -> Result<(), Cause> {
-        if bytes > self.fetch_bytes {
+    /// Makes room for a download of LFS files, or refuses it.
+    pub fn admit(&self, access: &Access, bytes: u64) -> Result<(), Cause> {
+        self.mirrors.make_room(&access.key, bytes).map_err(|error| {
             let message = "the LFS files do not fit the git cache; narrow `workspace.lfs`, or raise the chart's gateway.cacheSize";
-            return Err(Cause::new("TooLarge", message));
-        }
-        Ok(())
+            Cause { message: message.to_owned(), ..error.cause() }
+        })
     }
 
     /// Fetches what the cache lacks. Commits that it has need no network.
@@ -122,8 +130,9 @@ impl Repositories {
         let whole = repository.whole;
         let is_wanted = |recent: &&Recent| {
             let commits = &recent.source.manifest().commits;
-            (&*recent.mirror, &*commits.base, &*commits.head) == (&*access.key, base, head)
+            (&*recent.key, &*commits.base, &*commits.head) == (&*access.key, base, head)
                 && commits.merge_base.is_empty() == whole
+                && self.mirrors.keep(&recent.key, &recent.mirror)
         };
         if let Some(recent) = self.recent.lock().iter().find(is_wanted) {
             return Ok(recent.source.clone());
@@ -132,12 +141,13 @@ impl Repositories {
         remote.authorization = self.authorization(&access).await?;
         let (this, base, head) = (self.clone(), base.to_owned(), head.to_owned());
         blocking(move || {
-            let mut commits = this.mirror(&access)?.resolve(&remote, &base, &head)?;
+            let mirror = this.mirror(&access)?;
+            let mut commits = mirror.resolve(&remote, &base, &head).map_err(|error| access.refusal(error, &remote))?;
             if whole {
                 commits.merge_base.clear();
             }
             let source = Arc::new(Source::commits(&this.git_dir(&access), &commits)?);
-            this.remember(Recent { mirror: access.key, source: source.clone() });
+            this.remember(Recent { key: access.key, mirror: Arc::downgrade(&mirror), source: source.clone() });
             Ok(source)
         })
         .await
@@ -167,27 +177,11 @@ impl Repositories {
     }
 
     pub fn mirror(&self, access: &Access) -> Result<Arc<Mirror>, Cause> {
-        let mut mirrors = self.mirrors.lock();
-        let mirror = match mirrors.get(&access.key) {
-            Some(cached) => cached.mirror.clone(),
-            None => {
-                let mirror = Mirror::open(&self.git_dir(access)).map_err(|error| error.cause())?;
-                Arc::new(mirror.with_size_limit(self.fetch_bytes))
-            }
-        };
-        mirrors.insert(access.key.clone(), Cached { mirror: mirror.clone(), used: Instant::now() });
-        Ok(mirror)
+        self.mirrors.open(&access.key).map_err(|error| error.cause())
     }
 
     pub async fn prune_forever(self) {
-        loop {
-            tokio::time::sleep(KEPT_UNUSED / 24).await;
-            self.recent.lock().clear();
-            let is_gone = |key: &String| std::fs::remove_dir_all(self.folder.join(key)).is_ok();
-            tokio::task::block_in_place(|| {
-                self.mirrors.lock().retain(|key, cached| cached.used.elapsed() < KEPT_UNUSED || !is_gone(key));
-            });
-        }
+        self.mirrors.prune_forever().await;
     }
 }
 

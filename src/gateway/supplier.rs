@@ -64,7 +64,8 @@ impl Supplier for MirrorSupplier {
             access = self.on_the_web(&access.url)?;
         }
         let remote = self.remote(&access)?;
-        self.repositories.mirror(&access)?.resolve(&remote, commit, commit).map_err(|error| error.cause())?;
+        let fetched = self.repositories.mirror(&access)?.resolve(&remote, commit, commit);
+        fetched.map_err(|error| access.refusal(error, &remote).1)?;
         Ok(Box::new(Self {
             git_dir: self.repositories.git_dir(&access),
             repositories: self.repositories.clone(),
@@ -84,7 +85,7 @@ impl Supplier for MirrorSupplier {
         missing.sort_by_key(|pointer| &pointer.oid);
         missing.dedup_by_key(|pointer| &pointer.oid);
         if !missing.is_empty() {
-            self.repositories.admit(missing.iter().map(|pointer| pointer.size).sum())?;
+            self.repositories.admit(&access, missing.iter().map(|pointer| pointer.size).sum())?;
             let remote = self.remote(&access)?;
             let authorization = remote.authorization.as_deref();
             let server = lfs::Server { outbound: &self.outbound, url: &access.url, authorization };

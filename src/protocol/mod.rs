@@ -51,6 +51,8 @@ pub const REGISTRIES: &str = "/v1/registries";
 pub const REGISTRY: &str = "/v1/registry";
 pub const REPORT: &str = "/v1/report";
 pub const ARTIFACTS: &str = "/v1/artifacts";
+/// Takes a piece of the log, and says whether anyone follows it.
+pub const LIVE_LOG: &str = "/v1/live-log";
 pub const MODEL: &str = "/v1/model";
 pub const LOOK: &str = "/v1/look";
 pub const RESOLVE: &str = "/v1/resolve";

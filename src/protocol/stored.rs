@@ -2,7 +2,7 @@
 //!
 //! That proxy does not say who is calling, so the caller shows the key in the namespace's `ReviewArchive`.
 
-use anyhow::{Context, anyhow, bail};
+use anyhow::{anyhow, bail};
 use bytes::Bytes;
 use http_body_util::BodyExt;
 use kube::{Api, Client, ResourceExt};
@@ -10,11 +10,14 @@ use serde::{Deserialize, Serialize};
 
 use crate::api::{Archived, ReviewArchive, ReviewReport};
 use crate::review::digest::digest;
+use crate::review::live_log::Piece;
 use crate::review::outcome::Cause;
+use crate::reviewers::NO_STORE;
 
 pub const KEY_HEADER: &str = "reviewrun-key";
 pub const FILE: &str = "/v1/stored/file";
 pub const LIST: &str = "/v1/stored/list";
+pub const LIVE_LOG: &str = "/v1/stored/live-log";
 pub const HEALTH: &str = "/v1/stored/health";
 
 /// The store's top folders. Each holds a folder for each namespace.
@@ -23,6 +26,8 @@ pub const CACHES: &str = "caches";
 pub const RECORDS: &str = "records";
 /// For each name by which an archived change is known, its record's.
 pub const NAMES: &str = "names";
+/// For each commit, an empty file for each archived record that has a verdict on it.
+pub const COMMITS: &str = "commits";
 pub const TOKENS: &str = "tokens";
 
 /// A file or folder in the store.
@@ -84,11 +89,19 @@ impl Stored {
     }
 
     pub async fn list(&self, folder: &Place) -> anyhow::Result<Vec<Listed>> {
-        Ok(serde_json::from_slice(&self.get(LIST, folder).await?.context("the gateway lists no files")?)?)
+        let Some(listed) = self.get(LIST, folder, &[]).await? else { return Ok(vec![]) };
+        Ok(serde_json::from_slice(&listed)?)
+    }
+
+    /// The newest output, from this offset on, of the reviewer that is to fill the folder.
+    /// `None` if the replica that answers has none.
+    pub async fn live_log(&self, folder: &Place, from: usize) -> anyhow::Result<Option<Piece>> {
+        let Some(piece) = self.get(LIVE_LOG, folder, &[("from", &from.to_string())]).await? else { return Ok(None) };
+        Ok(serde_json::from_slice(&piece)?)
     }
 
     pub async fn read(&self, file: &Place) -> anyhow::Result<Option<Bytes>> {
-        self.get(FILE, file).await
+        self.get(FILE, file, &[]).await
     }
 
     /// The name of the archived record that has this name, change or run.
@@ -102,14 +115,15 @@ impl Stored {
         json.map(|json| Archived::parse(&json).map_err(|why| anyhow!("the archive of {record}: {why}"))).transpose()
     }
 
-    async fn get(&self, route: &str, place: &Place) -> anyhow::Result<Option<Bytes>> {
+    async fn get(&self, route: &str, place: &Place, more: &[(&str, &str)]) -> anyhow::Result<Option<Bytes>> {
         let fields = [("area", &place.area), ("namespace", &place.namespace), ("path", &place.path)];
-        let query = url::form_urlencoded::Serializer::new(String::new()).extend_pairs(fields).finish();
+        let query =
+            url::form_urlencoded::Serializer::new(String::new()).extend_pairs(fields).extend_pairs(more).finish();
         ask(&self.client, &self.archive.spec.service, &format!("{route}?{query}"), &self.archive.spec.key).await
     }
 }
 
-/// `service` is `NAMESPACE/NAME`. `None` if there is no such file.
+/// `service` is `NAMESPACE/NAME`. `None` if there is no such file, or no store.
 pub async fn ask(client: &Client, service: &str, route: &str, key: &str) -> anyhow::Result<Option<Bytes>> {
     let (namespace, name) = service.split_once('/').unwrap_or_default();
     let request = hyper::Request::get(format!("/api/v1/namespaces/{namespace}/services/{name}:readers/proxy{route}"));
@@ -117,7 +131,7 @@ pub async fn ask(client: &Client, service: &str, route: &str, key: &str) -> anyh
     let (status, body) = (response.status(), response.into_body().collect().await?.to_bytes());
     match serde_json::from_slice::<Cause>(&body) {
         _ if status.is_success() => Ok(Some(body)),
-        Ok(cause) if cause.reason == "NoSuchFile" => Ok(None),
+        Ok(cause) if cause.reason == "NoSuchFile" || cause.reason == NO_STORE => Ok(None),
         Ok(cause) => bail!("cannot read the store: {cause}"),
         Err(_) if status == hyper::StatusCode::FORBIDDEN => bail!(
             "you may not ask the gateway for stored files; that takes the Role reviewrun-readers in {namespace}, \

@@ -1,10 +1,13 @@
 //! A reviewer's full log and its artifacts, within their limits.
 
 use std::collections::{BTreeMap, VecDeque};
+use std::sync::Arc;
 
 use object_store::path::Path;
+use parking_lot::Mutex;
 
 use super::kind::is_text;
+use super::live_log::Unread;
 use super::mask::Masker;
 use super::text::{self, plain};
 
@@ -27,6 +30,7 @@ pub struct Evidence {
     files: Files,
     /// Why each was not taken.
     left_out: BTreeMap<String, &'static str>,
+    follower: Option<Arc<Mutex<Unread>>>,
 }
 
 pub fn log_name(reviewer: &str) -> String {
@@ -41,7 +45,15 @@ pub fn is_storable(path: &str) -> bool {
 }
 
 impl Evidence {
+    /// What is logged goes to the follower too.
+    pub fn followed_by(follower: Option<Arc<Mutex<Unread>>>) -> Self {
+        Self { follower, ..Self::default() }
+    }
+
     pub fn log(&mut self, bytes: &[u8]) {
+        if let Some(follower) = &self.follower {
+            follower.lock().push(bytes);
+        }
         let held = HALF_LOG_BYTES + MARGIN_BYTES;
         let (first, rest) = bytes.split_at(bytes.len().min(held - self.start.len()));
         self.start.extend_from_slice(first);

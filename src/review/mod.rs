@@ -13,6 +13,7 @@ pub mod hosts;
 pub mod judgement;
 pub mod kind;
 pub mod languages;
+pub mod live_log;
 pub mod mask;
 pub mod outcome;
 pub mod outline;

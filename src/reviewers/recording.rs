@@ -8,6 +8,7 @@ use std::time::Instant;
 use parking_lot::Mutex;
 
 use crate::review::evidence::{Evidence, Files, log_name};
+use crate::review::live_log::Unread;
 use crate::review::mask::Masker;
 use crate::review::outcome::{Cause, Outcome};
 use crate::review::policy::Reviewer;
@@ -18,6 +19,11 @@ use crate::workspace::{Checkout, DialError, Sandbox, Workspace};
 /// Where logs and artifacts go.
 pub trait Keeper: Send + Sync {
     fn keep(&self, files: &Files) -> Result<(), Cause>;
+
+    /// Where the log is also to go as it is written.
+    fn follower(&self) -> Option<Arc<Mutex<Unread>>> {
+        None
+    }
 }
 
 pub struct Recording<'a> {
@@ -28,7 +34,7 @@ pub struct Recording<'a> {
 
 impl<'a> Recording<'a> {
     pub fn new(sandbox: &'a dyn Sandbox, keeper: &'a dyn Keeper) -> Self {
-        Self { sandbox, keeper, evidence: Arc::default() }
+        Self { sandbox, keeper, evidence: Arc::new(Mutex::new(Evidence::followed_by(keeper.follower()))) }
     }
 
     /// The outcome lists only what was kept. A store that fails costs no verdict.

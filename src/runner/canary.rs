@@ -72,7 +72,7 @@ fn is_isolated(link: &Link) -> Result<bool, Cause> {
     Ok(false)
 }
 
-fn refuse_second_way_out(gateway: IpAddr) -> Result<(), Cause> {
+pub fn refuse_second_way_out(gateway: IpAddr) -> Result<(), Cause> {
     let message = match routes::second_way_out(gateway) {
         Ok(None) => return Ok(()),
         Ok(Some(interface)) => format!(

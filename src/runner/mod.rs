@@ -3,6 +3,7 @@
 mod cache;
 mod canary;
 mod link;
+mod live_log;
 mod models;
 mod pod;
 mod registries;
@@ -11,7 +12,9 @@ mod routes;
 use std::net::SocketAddr;
 use std::time::Duration;
 
+pub use self::canary::refuse_second_way_out;
 use self::link::Link;
+use self::live_log::LiveLog;
 use self::models::ThroughGateway;
 use self::pod::PodSandbox;
 use crate::api::ReviewReportSpec;
@@ -28,10 +31,13 @@ pub fn run(gateway: SocketAddr, run: &str) -> anyhow::Result<()> {
     let sandbox = PodSandbox::new(&link, run)?;
     let outside = ThroughGateway::new(&link, run)?;
     let outcome = match link.insist(async |client| client.get_json::<Task>(gateway, protocol::TASK).await) {
-        Ok(task) => reviewers::review(
-            &task,
-            Means { sandbox: &sandbox, models: &outside, repository: &outside, keeper: Some(&link) },
-        ),
+        Ok(task) => {
+            let log = LiveLog::start(&link, run, &task);
+            let means = Means { sandbox: &sandbox, models: &outside, repository: &outside, keeper: Some(&log) };
+            let outcome = reviewers::review(&task, means);
+            log.finish();
+            outcome
+        }
         Err(cause) => Outcome::failed(cause).sealed(""),
     };
     // Only the pod's status can tell whether it was memory, a crash or an eviction. Our own end must not come first.

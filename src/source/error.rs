@@ -45,6 +45,8 @@ pub enum Error {
     MissingObject(String),
     #[error("{excess}; {remedy}")]
     TooLarge { excess: &'static str, remedy: &'static str },
+    #[error("the git cache is full of repositories in use; if this lasts, raise the chart's gateway.cacheSize")]
+    CacheFull,
     #[error("the tree holds the entry {0:?}, which is unsafe to check out; remove it from the commit")]
     HostileTree(String),
     #[error("{0} is a symbolic link, and links are never followed; put the file itself there")]
@@ -74,6 +76,11 @@ pub enum Error {
 }
 
 impl Error {
+    pub const HISTORY_TOO_LARGE: Self = Self::TooLarge {
+        excess: "the repository's history does not fit the git cache",
+        remedy: "raise the chart's gateway.cacheSize",
+    };
+
     pub fn cause(&self) -> Cause {
         let reason = match self {
             Self::GitMissing(_) | Self::GitTooOld { .. } => "GitMissing",
@@ -87,6 +94,7 @@ impl Error {
             Self::NoMergeBase { .. } | Self::Shallow { .. } => "NoMergeBase",
             Self::MissingObject(_) => "MissingObject",
             Self::TooLarge { .. } => "TooLarge",
+            Self::CacheFull => "GitCacheFull",
             Self::HostileTree(_) => "HostileTree",
             Self::Link(_) => "LinkRefused",
             Self::InvalidModules => "InvalidSubmodules",

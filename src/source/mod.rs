@@ -42,7 +42,7 @@ pub use self::extras::{Extras, LfsPointer, Module, Supplier};
 pub use self::git::{as_input, fields};
 use self::history::Trees;
 pub use self::lookup::{Looked, Lookup};
-pub use self::mirror::{Mirror, Remote, SshLogin};
+pub use self::mirror::{Mirror, Remote, Room, SshLogin};
 use self::objects::Store;
 use self::patch::Patch;
 pub use self::scratch_folder::ScratchFolder;

@@ -2,7 +2,7 @@
 
 use std::future::ready;
 use std::io::{BufRead, BufReader, Write};
-use std::net::TcpStream;
+use std::net::{TcpListener, TcpStream};
 use std::process::Stdio;
 use std::sync::{Arc, Mutex};
 
@@ -11,8 +11,8 @@ use axum::{Json, Router};
 use reviewrun::api::{ReviewRecord, ReviewRecordSpec, names};
 use serde_json::json;
 
-use crate::support::http::serve;
-use crate::support::program::reviewrun;
+use crate::support::http::{read_head, serve};
+use crate::support::program::{reviewrun, run};
 use crate::support::repo::Repo;
 
 const URL: &str = "https://git.example/acme/shop";
@@ -97,5 +97,35 @@ fn a_broken_kubeconfig_is_not_quoted() {
     let repo = Repo::new();
     repo.write("../kubeconfig", "users:\n- name: me\n  user:\n    token: hunter2\n   oops: [\n");
     let said = repo.run(&format!("status run {CLUSTER}")).expect(2, &["found no cluster", "line 5"]).err;
+    assert!(!said.contains("hunter2"), "{said}");
+}
+
+#[test]
+fn the_cluster_is_reached_through_the_proxy_that_kubectl_would_take() {
+    let (tunnels, listener) = (Arc::new(Mutex::new(Vec::new())), TcpListener::bind("127.0.0.1:0").unwrap());
+    let (proxy, asked) = (listener.local_addr().unwrap().to_string(), tunnels.clone());
+    // It notes where each tunnel was to lead, and hangs up.
+    std::thread::spawn(move || {
+        for stream in listener.incoming().flatten() {
+            asked.lock().unwrap().extend(read_head::<Vec<_>>(BufReader::new(&stream)).map(|(target, _)| target));
+        }
+    });
+    let (repo, _) = stand_in();
+    let explain = |variables: &[(&str, &str)]| {
+        run(reviewrun(repo.path(), &format!("explain {CHANGE} {CLUSTER}")).envs(variables.to_vec()))
+    };
+    explain(&[("HTTPS_PROXY", &format!("http://{proxy}")), ("HTTP_PROXY", &proxy)]).expect(0, &[CHANGE]);
+    explain(&[("HTTPS_PROXY", &proxy), ("NO_PROXY", "a.example,,b.example")]).expect(2, &["NO_PROXY cannot be read"]);
+
+    let kubeconfig = std::fs::read_to_string(repo.path().join("../kubeconfig")).unwrap();
+    let mut kubeconfig: serde_json::Value = serde_json::from_str(&kubeconfig).unwrap();
+    kubeconfig["clusters"][0]["cluster"] =
+        json!({"server": "https://cluster.example:6443", "insecure-skip-tls-verify": true});
+    repo.write("../kubeconfig", kubeconfig.to_string());
+    for proxy in [format!("http://{proxy}"), proxy] {
+        explain(&[("HTTPS_PROXY", &proxy)]).expect(2, &["cannot reach the cluster", "HTTPS_PROXY"]);
+    }
+    assert_eq!(*tunnels.lock().unwrap(), ["cluster.example:6443"; 2]);
+    let said = explain(&[("HTTPS_PROXY", "ftp://me:hunter2@127.0.0.1:1")]).expect(2, &["must start with"]).err;
     assert!(!said.contains("hunter2"), "{said}");
 }

@@ -59,6 +59,21 @@ fn a_monorepo_runs_each_folders_reviewers_in_that_folder() {
 }
 
 #[test]
+fn a_cluster_policy_is_validated_before_it_can_stop_every_team() {
+    let repo = Repo::new();
+    let cases = [
+        ("reviewers: [{name: r, rules: {}}]", 0, "adds 1 reviewer"),
+        ("gate: {blockOn: [warning]}", 0, "adds 0 reviewers"),
+        ("reviewers: [{name: r, rules: {custom: [{id: a, message: m, regex: '('}]}}]", 2, "reviewer `r`"),
+        ("gate: {ignorePaths: [dist]}", 2, "unknown key `ignorePaths`"),
+    ];
+    for (spec, code, words) in cases {
+        repo.write("company.yaml", format!("\u{feff}kind: ClusterReviewPolicy\r\nspec:\r\n  {spec}\r\n"));
+        repo.run("validate company.yaml").expect(code, &[words]);
+    }
+}
+
+#[test]
 fn a_broken_policy_stops_the_review_and_says_where() {
     let cases = [
         ("gate:\n  blockon: [critical]", "line 2: unknown key `blockon`; did you mean `blockOn`?"),

@@ -100,23 +100,25 @@ impl Team {
         Run { namespace: self.namespace.clone(), name: name.to_owned() }
     }
 
+    /// The object, named for the team's namespace and going when that does.
+    pub fn owning(&self, object: Value) -> Value {
+        let uid = get(&["namespace", &self.namespace])["metadata"]["uid"].take();
+        let owner = json!({"apiVersion": "v1", "kind": "Namespace", "name": self.namespace, "uid": uid});
+        with(json!({"metadata": {"name": self.namespace, "ownerReferences": [owner]}}), object)
+    }
+
     /// A credential for this team alone, which goes when its namespace does.
     pub fn credential(&self, name: &str, values: Value) {
-        let uid = get(&["namespace", &self.namespace])["metadata"]["uid"].take();
         let metadata = json!({
             "name": format!("{}-{name}", self.namespace), "namespace": SYSTEM, "labels": {"reviewrun.dev/credential": "true"},
-            "ownerReferences": [{"apiVersion": "v1", "kind": "Namespace", "name": self.namespace, "uid": uid}],
         });
         let values = with(values, json!({"namespaces": self.namespace}));
-        apply(&json!({"apiVersion": "v1", "kind": "Secret", "metadata": metadata, "stringData": values}));
+        apply(&self.owning(json!({"apiVersion": "v1", "kind": "Secret", "metadata": metadata, "stringData": values})));
     }
 
     /// As [`Self::cli`], with only this user's rights.
     pub fn cli_as(&self, user: &str, arguments: &[&str]) -> Said {
-        let mut config: Value = serde_json::from_str(&kubectl(&["config", "view", "--flatten", "-o", "json"])).unwrap();
-        config["users"][0]["user"]["as"] = json!(user);
-        let file = tempfile::NamedTempFile::new().unwrap();
-        std::fs::write(&file, config.to_string()).unwrap();
+        let file = kubeconfig_as(user);
         self.cli(&[arguments, &["--kubeconfig", file.path().to_str().unwrap()]].concat())
     }
 
@@ -148,6 +150,14 @@ impl Said {
     pub fn json(&self) -> Value {
         serde_json::from_str(&self.stdout).unwrap_or_else(|_| panic!("{self:?}"))
     }
+}
+
+pub fn kubeconfig_as(user: &str) -> tempfile::NamedTempFile {
+    let mut config: Value = serde_json::from_str(&kubectl(&["config", "view", "--flatten", "-o", "json"])).unwrap();
+    config["users"][0]["user"]["as"] = json!(user);
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, config.to_string()).unwrap();
+    file
 }
 
 pub fn cli() -> Command {

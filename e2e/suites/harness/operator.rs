@@ -155,3 +155,16 @@ pub fn leader() -> String {
 pub fn metrics() -> String {
     kubectl(&["get", "--raw", &format!("/api/v1/namespaces/{SYSTEM}/pods/{}:8080/proxy/metrics", leader())])
 }
+
+pub fn gateway_metrics() -> String {
+    let address =
+        kubectl(&["-n", SYSTEM, "get", "pods", "-l", &selector("gateway"), "-o", "jsonpath={.items[0].status.podIP}"]);
+    super::curl(&[&format!("http://{address}:8084/metrics")]).stdout
+}
+
+/// The sum of a metric's series that have these labels.
+pub fn total(metrics: &str, name: &str, labels: &[&str]) -> f64 {
+    let has_labels = |line: &&str| labels.iter().all(|label| line.contains(&format!("=\"{label}\"")));
+    let series = metrics.lines().filter(|line| line.starts_with(&format!("reviewrun_{name}{{"))).filter(has_labels);
+    series.map(|line| line.rsplit(' ').next().unwrap().parse::<f64>().unwrap()).sum()
+}

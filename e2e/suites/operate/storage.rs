@@ -100,6 +100,9 @@ fn an_expired_record_still_answers_and_a_reopened_change_gets_it_back() {
     assert_says(&team.cli(&["explain", &format!("shop#{number}")]).stdout, "sql-concatenation");
     assert_says(&team.cli(&["waive", waived, "--run", "first", "--reason", "again"]).stderr, "has expired");
 
+    let verify = |commit: &str| team.cli(&["verify", commit, "--url", &forge.url]).code;
+    assert_eq!([verify(&good), verify(&head)], [0, 1]);
+
     // The audit still knows which merges went through the gate.
     let direct = forge.push("main", json!({"direct.md": "Pushed.\n"}));
     forge.bind("app", json!({"audit": {"commitsEvery": "1s"}}));

@@ -19,7 +19,7 @@ pub fn run(mut args: ClusterArgs) -> anyhow::Result<ExitCode> {
             };
             _ = print_line(&format!("{mark:<8}{check}: {text}"));
         })
-        .await;
+        .await?;
         Ok(u8::from(is_broken).into())
     })
 }

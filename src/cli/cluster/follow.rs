@@ -55,12 +55,12 @@ async fn until_verdict(cluster: &Cluster, created: &ReviewRun) -> anyhow::Result
     loop {
         let run = match tokio::time::timeout(OPERATOR_PATIENCE, versions.next()).await {
             Ok(Some(Ok(Some(run)))) if run.uid() == created.uid() => run,
-            Ok(Some(Err(error))) => {
+            Ok(Some(Err(_))) => {
                 // A missing right never passes. The same call made plainly says which.
                 if let Err(kube::Error::Api(status)) = cluster.api::<ReviewRun>().get(&created.name_any()).await {
                     return Err(kube::Error::Api(status).into());
                 }
-                remark(&format!("Lost sight of the run ({error}); trying again."));
+                remark("Lost sight of the run; trying again.");
                 continue;
             }
             Ok(_) => return Ok(None),

@@ -80,10 +80,14 @@ impl Cluster {
     }
 
     pub async fn records(&self) -> anyhow::Result<Vec<ReviewRecord>> {
+        self.records_where(|_| true).await
+    }
+
+    pub async fn records_where(&self, is_wanted: impl Fn(&ReviewRecord) -> bool) -> anyhow::Result<Vec<ReviewRecord>> {
         let (mut records, mut page) = (Vec::new(), ListParams::default().limit(200));
         loop {
             let list = self.api::<ReviewRecord>().list(&page).await?;
-            records.extend(list.items);
+            records.extend(list.items.into_iter().filter(&is_wanted));
             page.continue_token = list.metadata.continue_.filter(|token| !token.is_empty());
             if page.continue_token.is_none() {
                 return Ok(records);

@@ -2,20 +2,24 @@
 
 pub mod artifacts;
 pub mod doctor;
+mod errors;
 mod follow;
 mod ledger;
 pub mod logs;
+mod proxy;
 pub mod retry;
 pub mod submit;
 pub mod ui;
+pub mod verify;
 
 use std::path::PathBuf;
 
-use anyhow::{Context, anyhow};
-use kube::config::{KubeConfigOptions, Kubeconfig, KubeconfigError};
+use anyhow::Context;
+use kube::config::{KubeConfigOptions, Kubeconfig};
 use kube::core::NamespaceResourceScope;
 use kube::{Api, Config, Resource};
 
+pub use self::errors::Role;
 use crate::api::ReviewRun;
 use crate::api::client::{Clients, find};
 use crate::protocol::stored::Stored;
@@ -42,11 +46,23 @@ pub struct Cluster {
 impl ClusterArgs {
     /// Connects, and does the work.
     pub fn run<T>(&self, work: impl AsyncFnOnce(Cluster) -> anyhow::Result<T>) -> anyhow::Result<T> {
+        self.run_needing(Role::View, work)
+    }
+
+    /// For work that writes. Whichever of its calls is refused, the user is told of this role.
+    pub fn run_needing<T>(
+        &self,
+        role: Role,
+        work: impl AsyncFnOnce(Cluster) -> anyhow::Result<T>,
+    ) -> anyhow::Result<T> {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
         runtime.block_on(async {
-            let config = self.config().await.map_err(no_cluster)?;
+            let mut config = self.config().await.map_err(errors::no_cluster)?;
+            proxy::choose_as_kubectl(&mut config)?;
             let namespace = self.namespace.clone().unwrap_or_else(|| config.default_namespace.clone());
-            work(Cluster { clients: Clients::new(config)?, namespace }).await.map_err(in_plain_words)
+            let is_proxied = config.proxy_url.is_some();
+            let cluster = Cluster { clients: Clients::new(config)?, namespace: namespace.clone() };
+            work(cluster).await.map_err(|error| errors::in_plain_words(error, role, &namespace, is_proxied))
         })
     }
 
@@ -67,32 +83,6 @@ impl ClusterArgs {
             (None, Some(_)) => Config::from_kubeconfig(&options).await?,
             (None, None) => Config::infer().await?,
         })
-    }
-}
-
-/// Only the first line of the kubeconfig's fault: the others quote the file, which holds credentials.
-fn no_cluster(error: anyhow::Error) -> anyhow::Error {
-    let fault = error.chain().find(|cause| cause.is::<KubeconfigError>()).unwrap_or(error.root_cause()).to_string();
-    let fault = fault.lines().next().unwrap_or_default();
-    anyhow!("found no cluster ({fault}); set KUBECONFIG, or use `reviewrun review`, which needs none")
-}
-
-fn in_plain_words(error: anyhow::Error) -> anyhow::Error {
-    match error.downcast_ref() {
-        Some(kube::Error::Api(status))
-            if status.code == 404 && status.details.as_ref().is_none_or(|about| about.name.is_empty()) =>
-        {
-            anyhow!("this cluster does not know reviewrun's resources; install the chart")
-        }
-        Some(kube::Error::Api(status)) if status.code == 403 => {
-            anyhow!(
-                "{}; ask for the role reviewrun-view, reviewrun-submit or reviewrun-waive in this namespace",
-                status.message
-            )
-        }
-        Some(kube::Error::Api(status)) => anyhow!("{}", status.message),
-        Some(_) => anyhow!("cannot reach the cluster ({}); check your kubeconfig", error.root_cause()),
-        None => error,
     }
 }
 

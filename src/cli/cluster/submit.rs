@@ -6,9 +6,9 @@ use std::process::ExitCode;
 use anyhow::Context;
 use kube::ResourceExt;
 
-use super::ClusterArgs;
 use super::follow::FollowArgs;
-use crate::api::{GitSource, ReviewRun, ReviewRunSpec, names};
+use super::{ClusterArgs, Role};
+use crate::api::{DEFAULT_BRANCH, GitSource, ReviewRun, ReviewRunSpec, names};
 use crate::cli::policy;
 use crate::local::git;
 use crate::source::address;
@@ -48,15 +48,25 @@ pub struct Args {
     cluster: ClusterArgs,
 }
 
+pub fn url_or_origin(given: Option<String>) -> anyhow::Result<String> {
+    let origin =
+        || git::ask(Path::new("."), &["remote", "get-url", "origin"]).ok().map(|url| address::on_the_web(&url));
+    given.or_else(origin).context("this folder has no git remote named origin; give --url")
+}
+
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let here = Path::new(".");
-    let origin = || git::ask(here, &["remote", "get-url", "origin"]).ok().map(|url| address::on_the_web(&url));
-    let url = args.url.or_else(origin).context("this folder has no git remote named origin; give --url")?;
+    let url = url_or_origin(args.url)?;
     let change = args.change.or_else(|| git::branch(here).filter(|_| args.head.is_none()));
     let head = args.head.or_else(|| git::commit(here, "HEAD")).context("this folder has no commit; give --head")?;
     let start = names::slug(change.as_ref().unwrap_or(&head), 40);
     let spec = ReviewRunSpec {
-        source: Some(GitSource { url, base: args.base.unwrap_or_else(|| "HEAD".to_owned()), head, whole: false }),
+        source: Some(GitSource {
+            url,
+            base: args.base.unwrap_or_else(|| DEFAULT_BRANCH.to_owned()),
+            head,
+            whole: false,
+        }),
         policy: args.policy.as_deref().map(policy::read).transpose()?,
         policy_ref: args.policy_ref,
         title: args.title,
@@ -68,5 +78,5 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     run.metadata.generate_name = Some(format!("{start}-"));
     run.metadata.name = args.name;
     run.labels_mut().extend([names::made_by_us()]);
-    args.cluster.run(async |cluster| args.follow.create(&cluster, &run).await)
+    args.cluster.run_needing(Role::Submit, async |cluster| args.follow.create(&cluster, &run).await)
 }

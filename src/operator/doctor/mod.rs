@@ -2,16 +2,19 @@
 
 mod sandbox;
 
-use anyhow::{Context, ensure};
+use anyhow::{Context, anyhow, ensure};
 use k8s_openapi::api::admissionregistration::v1::ValidatingAdmissionPolicyBinding;
 use k8s_openapi::api::apps::v1::Deployment;
 use k8s_openapi::api::authorization::v1::{SubjectAccessReview, SubjectAccessReviewSpec};
 use k8s_openapi::api::core::v1::{ConfigMap, PersistentVolumeClaim, Secret};
+use k8s_openapi::apimachinery::pkg::version::Info;
 use kube::api::{ListParams, PostParams};
-use kube::{Api, Client};
+use kube::{Api, Client, ResourceExt};
 
 pub use self::sandbox::probe;
 use super::sandbox::needed_rights;
+use crate::api::ClusterReviewPolicy;
+use crate::api::client::in_words;
 use crate::api::installed::check_definitions;
 use crate::api::settings::{CONFIG_MAP, Settings, StorageType};
 use crate::credentials::{self, Credential};
@@ -27,33 +30,42 @@ pub enum Finding {
 
 impl From<anyhow::Result<String>> for Finding {
     fn from(result: anyhow::Result<String>) -> Self {
-        result.map_or_else(|error| Self::Broken(format!("{error:#}")), Self::Fine)
+        let error = match result {
+            Ok(text) => return Self::Fine(text),
+            Err(error) => error,
+        };
+        let lacks_a_right = matches!(error.downcast_ref(), Some(kube::Error::Api(status)) if status.code == 403 && status.message.contains(" cannot "));
+        let remedy = if lacks_a_right { "; run this as a cluster administrator" } else { "" };
+        Self::Broken(in_words(&*error) + remedy)
     }
 }
 
 /// Tells each check's name and finding as soon as it is known.
-pub async fn examine(client: &Client, namespace: &str, mut tell: impl FnMut(&str, Finding)) {
-    tell("Kubernetes", version(client).await.into());
+///
+/// Fails if the cluster does not answer, or does not know the user.
+pub async fn examine(client: &Client, namespace: &str, mut tell: impl FnMut(&str, Finding)) -> kube::Result<()> {
+    tell("Kubernetes", version(client.apiserver_version().await?).into());
     tell("CRDs", check_definitions(client).await.map(|()| "current".to_owned()).into());
     let settings = match settings(client, namespace).await {
         Ok(settings) => settings,
-        Err(error) => return tell("Installation", Err(error).into()),
+        Err(error) => {
+            tell("Installation", Err(error).into());
+            return Ok(());
+        }
     };
     tell("Installation", deployments(client, &settings).await.into());
     tell("Storage", storage(client, &settings).await);
     tell("Rights", rights(client, &settings).await.into());
     tell("Admission", admission(client).await.into());
     tell("Credentials", credentials(client, &settings).await.into());
+    tell("Cluster policies", cluster_policies(client).await.into());
     if let Err(error) = sandbox::examine(client, &settings, &mut tell).await {
-        tell(
-            "Sandbox",
-            Err(error.context("cannot try a sandbox; this check takes the right to create namespaces")).into(),
-        );
+        tell("Sandbox", Err(error.context("cannot try a sandbox")).into());
     }
+    Ok(())
 }
 
-async fn version(client: &Client) -> anyhow::Result<String> {
-    let version = client.apiserver_version().await?;
+fn version(version: Info) -> anyhow::Result<String> {
     let minor: u32 = version.minor.trim_end_matches('+').parse()?;
     ensure!(minor >= 30, "{} has no ValidatingAdmissionPolicy; upgrade to 1.30 or later", version.git_version);
     Ok(version.git_version)
@@ -129,6 +141,19 @@ async fn admission(client: &Client) -> anyhow::Result<String> {
         );
     }
     Ok("the operator is confined, and results cannot be forged".to_owned())
+}
+
+async fn cluster_policies(client: &Client) -> anyhow::Result<String> {
+    let all = Api::<ClusterReviewPolicy>::all(client.clone()).list(&ListParams::default()).await?.items;
+    for policy in &all {
+        let name = policy.name_any();
+        policy.spec.check().map_err(|fault| anyhow!("{name} makes each run that it selects Inconclusive: {fault}"))?;
+    }
+    Ok(if all.is_empty() {
+        "none, so each team sets its own minimum".to_owned()
+    } else {
+        format!("{} valid", all.len())
+    })
 }
 
 async fn credentials(client: &Client, settings: &Settings) -> anyhow::Result<String> {

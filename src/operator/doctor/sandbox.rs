@@ -76,10 +76,20 @@ impl Trial<'_> {
         }
         tell("Pod Security", self.pod_security().await.into());
 
-        let control = self.probe("control", false).await;
+        let control = self.probe("control", false).await.map(|printed| {
+            let (reached, second_route) = printed.split_once('\n').unwrap_or((&printed, ""));
+            tell(
+                "Routes",
+                match second_route {
+                    "" => Finding::Fine("a sandbox has no second default route".to_owned()),
+                    refusal => Finding::Broken(refusal.to_owned()),
+                },
+            );
+            reached.to_owned()
+        });
         self.api().create(&create, &namespace::network_policy(&self.settings.namespace, gateway_labels)).await?;
         let fenced = match control.as_deref() {
-            Ok("110" | "111") => self.probe("fenced", true).await,
+            Ok("110" | "111") => self.probe("fenced", true).await.map(|printed| printed.chars().take(3).collect()),
             Ok(_) => Err(anyhow::anyhow!(
                 "even with no policy a pod cannot reach both gateway ports; check the Service, and other policies"
             )),
@@ -118,6 +128,7 @@ impl Trial<'_> {
         }
     }
 
+    /// What [`probe`] printed and, on a further line, why a runner would refuse the pod's routes.
     async fn probe(&self, name: &str, awaits_policy: bool) -> anyhow::Result<String> {
         let pods = self.api::<Pod>();
         let mut pod = pods.create(&PostParams::default(), &self.pod(name, awaits_policy)).await?;

@@ -8,7 +8,7 @@ use crate::review::record::Record;
 use crate::review::verdict::Verdict;
 
 /// A forge's times may have whole seconds, and its clock is not ours.
-const CLOCK_SLACK: SignedDuration = SignedDuration::from_secs(2);
+pub const CLOCK_SLACK: SignedDuration = SignedDuration::from_secs(2);
 
 /// What is known without asking the forge.
 #[derive(Clone, Copy)]

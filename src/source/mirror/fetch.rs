@@ -6,7 +6,7 @@ use std::io::Read;
 use std::net::{IpAddr, SocketAddr};
 use std::os::unix::process::CommandExt;
 use std::process::{Command, Stdio};
-use std::sync::mpsc;
+use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant};
 
 use rustix::process::{Pid, Signal, kill_process_group};
@@ -22,10 +22,8 @@ use crate::source::{Error, Result, address};
 
 pub const WAIT_FOR_REFS: &str = "core.filesRefLockTimeout=10000";
 
-const TOO_LARGE: Error = Error::TooLarge {
-    excess: "the repository's history does not fit the git cache",
-    remedy: "raise the chart's gateway.cacheSize",
-};
+/// How often a fetch is asked whether it still fits.
+const BETWEEN_LOOKS: Duration = Duration::from_millis(100);
 
 const SETTINGS: [&str; 10] = [
     // Git can follow every redirect or none, and a redirect would carry the credential past the caller's checks.
@@ -103,15 +101,41 @@ impl Remote {
     }
 }
 
+/// A disk that a mirror shares with others.
+pub trait Room: Send + Sync {
+    /// Before a fetch and while it writes. An error stops it.
+    fn check(&self) -> Result<()>;
+    /// Once it has ended, and left nothing unfinished.
+    fn settle(&self) -> Result<()>;
+}
+
 /// What one fetch may take.
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub struct Allowed {
     pub time: Duration,
     /// For its pack.
     pub bytes: u64,
+    pub room: Option<Arc<dyn Room>>,
 }
 
-pub fn fetch(repository: &Repository, remote: &Remote, refspecs: &BTreeSet<String>, limit: Allowed) -> Result<()> {
+impl Allowed {
+    fn check_room(&self) -> Result<()> {
+        self.room.as_ref().map_or(Ok(()), |room| room.check())
+    }
+}
+
+enum Failure {
+    /// Git's words, or ours if it was too slow.
+    Said(String),
+    NoRoom(Error),
+}
+
+pub fn fetch(repository: &Repository, remote: &Remote, refspecs: &BTreeSet<String>, limit: &Allowed) -> Result<()> {
+    let fetched = limit.check_room().and_then(|()| try_addresses(repository, remote, refspecs, limit));
+    fetched.and(limit.room.as_ref().map_or(Ok(()), |room| room.settle()))
+}
+
+fn try_addresses(repository: &Repository, remote: &Remote, refspecs: &BTreeSet<String>, limit: &Allowed) -> Result<()> {
     let attempt = |url: &Url| {
         let mut command = repository.git();
         command.inherit(&NETWORK_VARIABLES).env("GIT_ALLOW_PROTOCOL", "http:https").settings(SETTINGS);
@@ -121,8 +145,14 @@ pub fn fetch(repository: &Repository, remote: &Remote, refspecs: &BTreeSet<Strin
         command.args(["fetch", "--quiet", "--prune", "--no-tags", "--no-recurse-submodules", "--no-write-fetch-head"]);
         match run_within(command.args(["--", url.as_str()]).args(refspecs), limit)? {
             None => Ok(()),
-            Some(_) if drop_unfinished_packs(repository) >= limit.bytes => Err(TOO_LARGE),
-            Some(said) => Err(explain(&said, remote)),
+            Some(Failure::NoRoom(error)) => {
+                // A fetch of few objects writes each to a file of its own, and no ref leads to those yet.
+                _ = repository.git().args(["prune", "--expire=now"]).run();
+                drop_unfinished_packs(repository);
+                Err(error)
+            }
+            Some(_) if drop_unfinished_packs(repository) >= limit.bytes => Err(Error::HISTORY_TOO_LARGE),
+            Some(Failure::Said(said)) => Err(explain(&said, remote)),
         }
     };
     let (mut url, started) = (remote.check()?, Instant::now());
@@ -152,26 +182,39 @@ fn drop_unfinished_packs(repository: &Repository) -> u64 {
 }
 
 /// What went wrong, if anything did.
-fn run_within(command: &mut Command, Allowed { time: limit, bytes }: Allowed) -> Result<Option<String>> {
+fn run_within(command: &mut Command, limit: &Allowed) -> Result<Option<Failure>> {
     let mut child =
         command.process_group(0).stdout(Stdio::null()).stderr(Stdio::piped()).spawn().map_err(git::not_started)?;
     let (mut stderr, group) = (child.stderr.take().expect("it is piped"), Pid::from_child(&child));
     // Git has no such setting. It starts the process that writes the pack only once the server has answered.
-    _ = platform::limit_file_size(group, bytes);
+    _ = platform::limit_file_size(group, limit.bytes);
     let (done, finished) = mpsc::channel::<()>();
+    let limit = limit.clone();
     // Asked to end, git removes its lock files.
-    let watchdog = std::thread::spawn(move || {
-        let is_late = finished.recv_timeout(limit) == Err(mpsc::RecvTimeoutError::Timeout);
-        is_late && kill_process_group(group, Signal::TERM).is_ok()
-    });
+    let stop = move |_: &Failure| kill_process_group(group, Signal::TERM).is_ok();
+    let watchdog = std::thread::spawn(move || breach(&limit, &finished).filter(stop));
     let mut said = Vec::new();
     let read = stderr.by_ref().take(64 * 1024).read_to_end(&mut said);
     let drained = read.and_then(|_| std::io::copy(&mut stderr, &mut std::io::sink()));
     drop(done);
-    let is_late = watchdog.join().unwrap_or(false);
+    let stopped = watchdog.join().unwrap_or(None);
     let status = child.wait().and_then(|status| drained.map(|_| status)).doing("wait for git")?;
-    let late = || format!("the fetch did not end within {}", humantime::format_duration(limit));
-    Ok((!status.success()).then(|| if is_late { late() } else { git::line(&said) }))
+    Ok((!status.success()).then(|| stopped.unwrap_or_else(|| Failure::Said(git::line(&said)))))
+}
+
+/// Waits until the fetch has finished, or has passed a limit.
+fn breach(limit: &Allowed, finished: &mpsc::Receiver<()>) -> Option<Failure> {
+    let started = Instant::now();
+    while finished.recv_timeout(BETWEEN_LOOKS) == Err(mpsc::RecvTimeoutError::Timeout) {
+        if started.elapsed() >= limit.time {
+            let time = humantime::format_duration(limit.time);
+            return Some(Failure::Said(format!("the fetch did not end within {time}")));
+        }
+        if let Err(error) = limit.check_room() {
+            return Some(Failure::NoRoom(error));
+        }
+    }
+    None
 }
 
 fn explain(said: &str, remote: &Remote) -> Error {

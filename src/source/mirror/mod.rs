@@ -13,7 +13,7 @@ use std::time::Duration;
 use parking_lot::Mutex;
 
 use self::fetch::Allowed;
-pub use self::fetch::Remote;
+pub use self::fetch::{Remote, Room};
 pub use self::ssh::SshLogin;
 use self::wish::{Wish, kept};
 use super::error::Doing;
@@ -22,7 +22,7 @@ use super::repository::{Named, Repository};
 use super::{Error, Result};
 use crate::review::change::Commits;
 
-const ALLOWED: Allowed = Allowed { time: Duration::from_secs(600), bytes: i64::MAX as u64 };
+const ALLOWED: Allowed = Allowed { time: Duration::from_secs(600), bytes: i64::MAX as u64, room: None };
 
 /// Callers that share one value share its fetches.
 ///
@@ -69,6 +69,11 @@ impl Mirror {
     /// Sets how large one fetch may be.
     pub fn with_size_limit(self, bytes: u64) -> Self {
         Self { allowed: Allowed { bytes, ..self.allowed }, ..self }
+    }
+
+    /// Has each fetch stop when the room says so.
+    pub fn within(self, room: impl Room + 'static) -> Self {
+        Self { allowed: Allowed { room: Some(Arc::new(room)), ..self.allowed }, ..self }
     }
 
     /// For [`super::Source::commits`].
@@ -164,7 +169,7 @@ impl Mirror {
 
     fn fetch(&self, remote: &Remote, wishes: &BTreeSet<Wish>) -> Result<()> {
         let refspecs: BTreeSet<_> = wishes.iter().flat_map(Wish::refspecs).collect();
-        fetch::fetch(&self.repository, remote, &refspecs, self.allowed)
+        fetch::fetch(&self.repository, remote, &refspecs, &self.allowed)
     }
 
     /// Waits until no other thread or process is fetching here. Dropping the file ends the turn.
