@@ -114,13 +114,19 @@ impl Room for MirrorRoom {
         self.mirrors.make_room(&self.key, 0)
     }
 
-    fn settle(&self) -> source::Result<()> {
+    fn settle(&self, fetched: source::Result<()>) -> source::Result<()> {
+        let Self { mirrors, key } = self;
         // A fetch can end between two looks, with more than fits.
-        if self.check() == Err(Error::HISTORY_TOO_LARGE) {
-            self.mirrors.remove(&mut self.mirrors.cached.lock(), &self.key);
-            return Err(Error::HISTORY_TOO_LARGE);
+        let too_large = Err(Error::HISTORY_TOO_LARGE);
+        if self.check() != too_large && fetched != too_large {
+            return fetched;
         }
-        Ok(())
+        // It may be full of old heads, or lack the room to repack. A fresh copy can then fit where this one never will.
+        let mut cached = mirrors.cached.lock();
+        if cached.get(key).is_some_and(|own| own.bytes > mirrors.most_bytes / 3) {
+            mirrors.remove(&mut cached, key);
+        }
+        too_large
     }
 }
 

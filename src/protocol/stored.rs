@@ -5,6 +5,7 @@
 use anyhow::{anyhow, bail};
 use bytes::Bytes;
 use http_body_util::BodyExt;
+use hyper::StatusCode;
 use kube::{Api, Client, ResourceExt};
 use serde::{Deserialize, Serialize};
 
@@ -136,6 +137,10 @@ pub async fn ask(client: &Client, service: &str, route: &str, key: &str) -> anyh
         Err(_) if status == hyper::StatusCode::FORBIDDEN => bail!(
             "you may not ask the gateway for stored files; that takes the Role reviewrun-readers in {namespace}, \
              which the groups in the chart's storage.readerGroups have"
+        ),
+        Err(_) if status == StatusCode::FORBIDDEN => bail!(
+            "you may not reach the gateway; ask for the role reviewrun-readers in the namespace {namespace}, \
+             which the chart gives to its storage.readerGroups"
         ),
         Err(_) => bail!("the API server answers {status} for the gateway; check its pod and its NetworkPolicy"),
     }

@@ -34,8 +34,12 @@ impl From<anyhow::Result<String>> for Finding {
             Ok(text) => return Self::Fine(text),
             Err(error) => error,
         };
-        let lacks_a_right = matches!(error.downcast_ref(), Some(kube::Error::Api(status)) if status.code == 403 && status.message.contains(" cannot "));
-        let remedy = if lacks_a_right { "; run this as a cluster administrator" } else { "" };
+        let remedy = match error.downcast_ref() {
+            Some(kube::Error::Api(status)) if status.message.contains("is forbidden: User") => {
+                "; run this as a cluster administrator"
+            }
+            _ => "",
+        };
         Self::Broken(in_words(&*error) + remedy)
     }
 }

@@ -78,13 +78,11 @@ impl Trial<'_> {
 
         let control = self.probe("control", false).await.map(|printed| {
             let (reached, second_route) = printed.split_once('\n').unwrap_or((&printed, ""));
-            tell(
-                "Routes",
-                match second_route {
-                    "" => Finding::Fine("a sandbox has no second default route".to_owned()),
-                    refusal => Finding::Broken(refusal.to_owned()),
-                },
-            );
+            let routes = match second_route {
+                "" => Finding::Fine("a sandbox has no second default route".to_owned()),
+                refusal => Finding::Broken(refusal.to_owned()),
+            };
+            tell("Routes", routes);
             reached.to_owned()
         });
         self.api().create(&create, &namespace::network_policy(&self.settings.namespace, gateway_labels)).await?;

@@ -105,8 +105,8 @@ impl Remote {
 pub trait Room: Send + Sync {
     /// Before a fetch and while it writes. An error stops it.
     fn check(&self) -> Result<()>;
-    /// Once it has ended, and left nothing unfinished.
-    fn settle(&self) -> Result<()>;
+    /// Once it has ended so, and left nothing unfinished.
+    fn settle(&self, fetched: Result<()>) -> Result<()>;
 }
 
 /// What one fetch may take.
@@ -118,12 +118,6 @@ pub struct Allowed {
     pub room: Option<Arc<dyn Room>>,
 }
 
-impl Allowed {
-    fn check_room(&self) -> Result<()> {
-        self.room.as_ref().map_or(Ok(()), |room| room.check())
-    }
-}
-
 enum Failure {
     /// Git's words, or ours if it was too slow.
     Said(String),
@@ -131,8 +125,11 @@ enum Failure {
 }
 
 pub fn fetch(repository: &Repository, remote: &Remote, refspecs: &BTreeSet<String>, limit: &Allowed) -> Result<()> {
-    let fetched = limit.check_room().and_then(|()| try_addresses(repository, remote, refspecs, limit));
-    fetched.and(limit.room.as_ref().map_or(Ok(()), |room| room.settle()))
+    let attempt = || try_addresses(repository, remote, refspecs, limit);
+    match &limit.room {
+        Some(room) => room.settle(room.check().and_then(|()| attempt())),
+        None => attempt(),
+    }
 }
 
 fn try_addresses(repository: &Repository, remote: &Remote, refspecs: &BTreeSet<String>, limit: &Allowed) -> Result<()> {
@@ -210,7 +207,7 @@ fn breach(limit: &Allowed, finished: &mpsc::Receiver<()>) -> Option<Failure> {
             let time = humantime::format_duration(limit.time);
             return Some(Failure::Said(format!("the fetch did not end within {time}")));
         }
-        if let Err(error) = limit.check_room() {
+        if let Some(error) = limit.room.as_ref().and_then(|room| room.check().err()) {
             return Some(Failure::NoRoom(error));
         }
     }
