@@ -1,6 +1,6 @@
 SHELL := bash
 .SHELLFLAGS := -eu -o pipefail -c
-.PHONY: demo test lint unit shipping macos small-model e2e bench generate tools
+.PHONY: demo test lint unit shipping macos small-model e2e bench generate gitlab-description tools
 
 TOOL := e2e/cluster tool
 MANIFESTS := $(TOOL) helm template reviewrun charts/reviewrun -n reviewrun-system --kube-version 1.30.0 --no-hooks
@@ -49,6 +49,10 @@ e2e: tools
 	tests/install-gitea target/tmp/gitea
 	e2e/github/stand-in install
 	$(CLUSTER_SUITES) cargo test --offline --test e2e -- --test-threads=4 $(if $(findstring ::,$(ONLY)),$(ONLY),$(ONLY:%=%::))
+
+# GITLAB_OPENAPI is the path of GitLab's OpenAPI 3 description, which no package holds.
+gitlab-description: tools
+	e2e/gitlab/stand-in check "$(GITLAB_OPENAPI)" bash -ec '$(TOOL) cargo test --locked --test cli gitlab::; $(MAKE) e2e ONLY=gitlab'
 
 # ONLY names one file in benches.
 bench: tools

@@ -549,7 +549,7 @@ spec:
       expression: >-
         !(variables.kind in ['reviewwaivers', 'reviewdisputes']) || variables.untouched || dyn(object).spec.by == variables.user ||
           variables.user == 'system:serviceaccount:reviewrun-system:reviewrun-controller' &&
-            (dyn(object).spec.by.matches('^(github|gitea):') || dyn(object).metadata.?annotations[?'reviewrun.dev/restored'].hasValue()) ||
+            (dyn(object).spec.by.matches('^(github|gitea|gitlab):') || dyn(object).metadata.?annotations[?'reviewrun.dev/restored'].hasValue()) ||
           variables.restores
 ---
 # Source: reviewrun/templates/admission.yaml

@@ -438,7 +438,7 @@ spec:
                     - commit
                     type: object
                   mergeGroup:
-                    description: "Reviews this merge-queue group of the pull request instead: refs/heads/gh-readonly-queue/BASE/pr-NUMBER-COMMIT."
+                    description: "Reviews this merge-queue group of the pull request instead: refs/heads/gh-readonly-queue/BASE/pr-NUMBER-COMMIT, or refs/merge-requests/NUMBER/train."
                     maxLength: 1024
                     minLength: 1
                     nullable: true

@@ -111,10 +111,11 @@ spec:
                 type: string
               forge:
                 default: GitHub
-                description: "The kind of server: GitHub or Gitea. It cannot be changed."
+                description: "The kind of server: GitHub, Gitea or GitLab. It cannot be changed."
                 enum:
                 - GitHub
                 - Gitea
+                - GitLab
                 type: string
                 x-kubernetes-validations:
                 - message: "cannot be changed: create another"
@@ -161,7 +162,9 @@ spec:
                 pattern: ^([0-9]{1,3}h)?([0-9]{1,4}m)?([0-9]{1,6}s)?$
                 type: string
               url:
-                description: https://HOST/OWNER/NAME. It cannot be changed.
+                description: >-
+                  https://HOST/OWNER/NAME, where OWNER may have subgroups at GitLab. It cannot be
+                  changed.
                 maxLength: 512
                 pattern: ^https?://[^/@\s]+(/[-\w.]+){2,}/?$
                 type: string

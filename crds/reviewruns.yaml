@@ -1270,7 +1270,7 @@ spec:
                 nullable: true
                 properties:
                   mergeGroup:
-                    description: "Reviews this merge-queue group of the pull request instead: refs/heads/gh-readonly-queue/BASE/pr-NUMBER-COMMIT."
+                    description: "Reviews this merge-queue group of the pull request instead: refs/heads/gh-readonly-queue/BASE/pr-NUMBER-COMMIT, or refs/merge-requests/NUMBER/train."
                     maxLength: 1024
                     minLength: 1
                     nullable: true
@@ -1976,6 +1976,7 @@ spec:
                     enum:
                     - GitHub
                     - Gitea
+                    - GitLab
                     type: string
                   head:
                     default: ""

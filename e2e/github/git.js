@@ -1,8 +1,8 @@
-// Real git: a bare repository, and its smart HTTP protocol.
+// Real git: a bare repository, and its smart HTTP protocol. GitLab's stand-in uses it too.
 
 import { execFileSync, spawn } from "node:child_process";
 
-const ROOT = "/app/repositories";
+const ROOT = process.env.STAND_IN_REPOSITORIES ?? "/app/repositories";
 const IDENTITY = ["-c", "user.name=Test", "-c", "user.email=test@github.example"];
 let clock = 1_700_000_000;
 
@@ -51,11 +51,13 @@ export class Git {
 }
 
 /** @param {import("node:http").IncomingMessage} request @param {import("node:http").ServerResponse} response @param {URL} url @param {Buffer} body */
-export function serveGit(request, response, url, body) {
+export async function serveGit(request, response, url, body) {
   const env = {
     PATH: process.env.PATH,
     GIT_PROJECT_ROOT: ROOT,
     GIT_HTTP_EXPORT_ALL: "1",
+    // With a user, it takes pushes.
+    REMOTE_USER: "someone",
     PATH_INFO: url.pathname.replace(".git/", "/"),
     QUERY_STRING: url.search.slice(1),
     REQUEST_METHOD: request.method,
@@ -66,10 +68,8 @@ export function serveGit(request, response, url, body) {
   const backend = spawn("git", ["http-backend"], { env, stdio: ["pipe", "pipe", "inherit"] });
   // It need not read what it is sent.
   backend.stdin.on("error", () => {}).end(body);
-  backend.stdout.toArray().then((chunks) => {
-    const output = Buffer.concat(chunks);
-    const end = output.indexOf("\r\n\r\n");
-    const { Status, ...headers } = Object.fromEntries(output.subarray(0, end).toString().split("\r\n").map((line) => line.split(": ")));
-    response.writeHead(parseInt(Status ?? "200"), headers).end(output.subarray(end + 4));
-  });
+  const output = Buffer.concat(await backend.stdout.toArray());
+  const end = output.indexOf("\r\n\r\n");
+  const { Status, ...headers } = Object.fromEntries(output.subarray(0, end).toString().split("\r\n").map((line) => line.split(": ")));
+  response.writeHead(parseInt(Status ?? "200"), headers).end(output.subarray(end + 4));
 }

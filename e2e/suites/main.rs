@@ -11,6 +11,7 @@ mod faults;
 mod git;
 mod gitea;
 mod github;
+mod gitlab;
 mod harness;
 mod isolation;
 mod ledger;

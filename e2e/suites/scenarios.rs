@@ -21,6 +21,8 @@ pub trait Site {
     const TEAMMATE: &'static str;
     /// The file by which that team owns `db/`.
     const CODEOWNERS: [&'static str; 2];
+    /// The reason of the condition `Required`, where only the check is required.
+    const REQUIRED: &'static str = "Required";
 
     /// As the binding `shop`.
     fn bind(&self, spec: Value);
@@ -63,6 +65,15 @@ macro_rules! on_every_forge {
 }
 pub(crate) use on_every_forge;
 
+/// Before a server ends: a binding that outlived it would wait for it.
+pub fn unbind(team: &Team) {
+    let in_team = |arguments: &[&str]| try_kubectl(&[&["-n", &team.namespace], arguments].concat());
+    if std::thread::panicking() {
+        eprintln!("{:?}", in_team(&["get", "reviewrepositories", "-o", "jsonpath={..status.conditions}"]));
+    }
+    _ = in_team(&["delete", "reviewrepositories", "--all", "--timeout=60s"]);
+}
+
 /// Waits until the head's check shows this, and its round has nothing more to send.
 pub fn settles(team: &Team, site: &impl Site, head: &str, light: Light) {
     let shows = || eventually(&format!("the check to be {light:?}"), || (site.light(head) == light).then_some(()));
@@ -92,7 +103,7 @@ pub fn a_change_merges_once_repaired_and_deferred_and_the_audit_sees_what_went_a
 ) {
     let site = make(json!({}));
     site.bind(json!({"audit": {"commitsEvery": "1s"}}));
-    condition(team, "Required", "Required");
+    condition(team, "Required", S::REQUIRED);
     let (number, head) = site.open("topic", json!({"app.js": BAD_LINE, "lib.js": BAD_LINE}));
     settles(team, &site, &head, Light::Red);
     assert!(!site.try_to_merge(number));

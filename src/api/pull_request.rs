@@ -20,7 +20,7 @@ pub struct PullRequestRef {
     /// The pull request's number.
     #[schemars(range(min = 1))]
     pub number: u32,
-    /// Reviews this merge-queue group of the pull request instead: refs/heads/gh-readonly-queue/BASE/pr-NUMBER-COMMIT.
+    /// Reviews this merge-queue group of the pull request instead: refs/heads/gh-readonly-queue/BASE/pr-NUMBER-COMMIT, or refs/merge-requests/NUMBER/train.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(length(min = 1, max = 1024))]
     pub merge_group: Option<String>,
@@ -117,9 +117,8 @@ pub struct Merge {
 }
 
 impl PullRequestRef {
-    /// The base repository has it even where the head is in a fork.
-    pub fn head_ref(&self) -> String {
-        self.merge_group.clone().unwrap_or_else(|| format!("refs/pull/{}/head", self.number))
+    pub fn head_ref(&self, forge: ForgeKind) -> String {
+        self.merge_group.clone().unwrap_or_else(|| forge.head_ref(self.number))
     }
 }
 

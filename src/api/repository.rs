@@ -29,10 +29,10 @@ use crate::review::pull::{ForgeKind, MergeMethod};
 #[kube(printcolumn(name = "Age", type_ = "date", json_path = ".metadata.creationTimestamp"))]
 #[serde(rename_all = "camelCase")]
 pub struct ReviewRepositorySpec {
-    /// https://HOST/OWNER/NAME. It cannot be changed.
+    /// https://HOST/OWNER/NAME, where OWNER may have subgroups at GitLab. It cannot be changed.
     #[schemars(length(max = 512), regex(pattern = r"^https?://[^/@\s]+(/[-\w.]+){2,}/?$"))]
     pub url: String,
-    /// The kind of server: GitHub or Gitea. It cannot be changed.
+    /// The kind of server: GitHub, Gitea or GitLab. It cannot be changed.
     #[serde(default, skip_serializing_if = "ForgeKind::is_default")]
     pub forge: ForgeKind,
     /// The base branches to gate. `*` stands for a part of a name, and `**` for several. Default: the default branch.

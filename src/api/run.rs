@@ -140,7 +140,7 @@ impl ReviewRun {
         let of_pull_request = |(found, named): (&PullRequestStatus, &PullRequestRef)| GitSource {
             url: found.url.clone(),
             base: format!("refs/heads/{}", found.base),
-            head: named.head_ref(),
+            head: named.head_ref(found.forge),
             whole: false,
         };
         let pull_request = self.pull_request().zip(self.spec.pull_request.as_ref());

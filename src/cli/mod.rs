@@ -24,6 +24,8 @@ use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
+use crate::forge::gitea::Gitea;
+use crate::forge::gitlab::GitLab;
 use crate::review::verdict::EXIT_BAD_INPUT;
 
 /// Reviews a code change in sandboxes and decides whether it may merge.
@@ -62,7 +64,10 @@ enum Command {
     Github(setup::github::Command),
     /// Gate a Gitea repository
     #[command(subcommand)]
-    Gitea(setup::gitea::Command),
+    Gitea(setup::with_token::Command),
+    /// Gate a GitLab project
+    #[command(subcommand)]
+    Gitlab(setup::with_token::Command),
     /// Say where a change stands, and what to do next
     Status(history::StatusArgs),
     /// Tell what was reviewed, found and decided
@@ -132,7 +137,8 @@ fn run(command: Command) -> anyhow::Result<ExitCode> {
         Command::Ui(args) => cluster::ui::run(&args),
         Command::Serve(command) => serve::run(command),
         Command::Github(command) => setup::github::run(command),
-        Command::Gitea(command) => setup::gitea::run(command),
+        Command::Gitea(command) => setup::with_token::run::<Gitea>(command),
+        Command::Gitlab(command) => setup::with_token::run::<GitLab>(command),
         Command::Status(args) => history::status(args),
         Command::Explain(args) => history::explain(args),
         Command::Waive(args) => decide::waive(args),

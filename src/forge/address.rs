@@ -11,6 +11,7 @@ pub struct Address {
     pub forge: ForgeKind,
     /// Such as `https://github.com`. A Gitea may be served under a path.
     pub site: String,
+    /// At GitLab, a group with its subgroups.
     pub owner: String,
     pub name: String,
 }
@@ -31,11 +32,19 @@ impl Address {
         }
         let origin = url.origin().ascii_serialization();
         let (site, owner, name) = match (forge, &parts[..]) {
-            (ForgeKind::GitHub, [owner, name]) => (origin.replace("://www.github.com", "://github.com"), owner, name),
-            (ForgeKind::Gitea, [prefix @ .., owner, name]) => ([&[&*origin], prefix].concat().join("/"), owner, name),
+            (ForgeKind::GitHub, [owner, name]) => {
+                (origin.replace("://www.github.com", "://github.com"), owner.to_string(), name)
+            }
+            (ForgeKind::Gitea, [prefix @ .., owner, name]) => {
+                ([&[&*origin], prefix].concat().join("/"), owner.to_string(), name)
+            }
+            // A page of a project has `/-/` in its address.
+            (ForgeKind::GitLab, [groups @ .., name]) if !groups.is_empty() && !parts.contains(&"-") => {
+                (origin, groups.join("/"), name)
+            }
             _ => return None,
         };
-        Some(Self { forge, site, owner: (*owner).to_owned(), name: (*name).to_owned() })
+        Some(Self { forge, site, owner, name: (*name).to_owned() })
     }
 
     pub fn url(&self) -> String {
@@ -51,11 +60,15 @@ impl Address {
         match self.forge {
             ForgeKind::GitHub => format!("{}/pull/{number}", self.url()),
             ForgeKind::Gitea => format!("{}/pulls/{number}", self.url()),
+            ForgeKind::GitLab => format!("{}/-/merge_requests/{number}", self.url()),
         }
     }
 
     pub fn protection_page(&self) -> String {
-        format!("{}/settings/branches", self.url())
+        match self.forge {
+            ForgeKind::GitHub | ForgeKind::Gitea => format!("{}/settings/branches", self.url()),
+            ForgeKind::GitLab => format!("{}/-/settings/merge_requests", self.url()),
+        }
     }
 }
 
@@ -79,6 +92,9 @@ mod tests {
             (Gitea, "http://git.example/acme/shop.git", Some("http://git.example acme shop")),
             (Gitea, "https://acme.example/tools/git/acme/shop", Some("https://acme.example/tools/git acme shop")),
             (Gitea, "https://git.example/acme", None),
+            (GitLab, "https://git.example/acme/eng/web/shop.git", Some("https://git.example acme/eng/web shop")),
+            (GitLab, "https://git.example/acme/shop/-/merge_requests/4", None),
+            (GitLab, "https://git.example/acme", None),
             (GitHub, "https://github.com/acme/shop/pull/4", None),
             (GitHub, "git@github.com:acme/shop", None),
             (GitHub, "https://github.com/acme/...git", None),

@@ -58,6 +58,12 @@ struct Cached {
     used: Instant,
 }
 
+/// What a page says of its list, if the forge tells.
+struct Paging {
+    total: Option<usize>,
+    has_next: bool,
+}
+
 pub trait Answer: DeserializeOwned + Clone + Send + 'static {}
 impl<T: DeserializeOwned + Clone + Send + 'static> Answer for T {}
 
@@ -120,8 +126,12 @@ impl Client {
                 return Ok(Response::from_parts(head, body));
             }
             let said = serde_json::from_slice::<Value>(&body).unwrap_or_default();
-            let message = said["message"].as_str().unwrap_or_default();
-            Err(Fault::of(&name, head.status.as_u16(), &head.headers, message, strikes))
+            let message = match said.get("message").or(said.get("error")) {
+                Some(Value::String(text)) => text.clone(),
+                // GitLab lists what is wrong with each field.
+                other => other.map(Value::to_string).unwrap_or_default(),
+            };
+            Err(Fault::of(&name, head.status.as_u16(), &head.headers, &message, strikes))
         };
         let result = result.await;
         if let Err(Fault::RateLimited(resume)) = &result {
@@ -147,20 +157,20 @@ impl Client {
     }
 
     pub async fn get<T: Answer>(&self, path: &str) -> Result<T> {
-        Ok(self.get_counted(path).await?.0)
+        Ok(self.get_page(path).await?.0)
     }
 
-    /// With the length of the whole list, if the forge tells it.
-    async fn get_counted<T: Answer>(&self, path: &str) -> Result<(T, Option<usize>)> {
+    async fn get_page<T: Answer>(&self, path: &str) -> Result<(T, Paging)> {
         let known = self.cache.lock().get_mut(path).and_then(|cached| {
             cached.used = Instant::now();
             Some((cached.etag.clone(), cached.value.downcast_ref::<T>()?.clone()))
         });
         let (etag, known) = known.unzip();
         let response = self.exchange(Method::GET, path, None, etag).await.map_err(|fault| self.error(fault))?;
-        let total = response.headers().get("x-total-count").and_then(|total| total.to_str().ok()?.parse().ok());
+        let number = |header: &str| response.headers().get(header)?.to_str().ok()?.parse::<usize>().ok();
+        let paging = Paging { total: number("x-total-count"), has_next: number("x-next-page").is_some() };
         if let Some(known) = known.filter(|_| response.status() == StatusCode::NOT_MODIFIED) {
-            return Ok((known, total));
+            return Ok((known, paging));
         }
         let value: T = self.parse(path, response.body())?;
         let mut cache = self.cache.lock();
@@ -170,7 +180,7 @@ impl Client {
         if let Some(etag) = etag {
             cache.insert(path.to_owned(), Cached { etag, value: Box::new(value.clone()), used: Instant::now() });
         }
-        Ok((value, total))
+        Ok((value, paging))
     }
 
     pub async fn find<T: Answer>(&self, path: &str) -> Result<Option<T>> {
@@ -190,11 +200,11 @@ impl Client {
         let joint = if path.contains('?') { '&' } else { '?' };
         let mut all = Vec::new();
         for number in 1..=MOST_ITEMS.div_ceil(page_size) {
-            let (page, total) =
-                self.get_counted(&format!("{path}{joint}{page_size_parameter}={page_size}&page={number}")).await?;
+            let (page, Paging { total, has_next }) =
+                self.get_page(&format!("{path}{joint}{page_size_parameter}={page_size}&page={number}")).await?;
             let page = items(page);
-            // Gitea takes what we may not see out of a page, so there a short one need not be the last.
-            let is_last = page.len() < page_size && total.is_none_or(|total| total <= number * page_size);
+            // Gitea and GitLab take what we may not see out of a page, so there a short one need not be the last.
+            let is_last = page.len() < page_size && !has_next && total.is_none_or(|total| total <= number * page_size);
             all.extend(page);
             if is_last {
                 return Ok(all);

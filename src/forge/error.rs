@@ -74,6 +74,10 @@ impl Error {
         matches!(self.fault, Fault::MissingPermission(_))
     }
 
+    pub(super) fn is_unauthorized(&self) -> bool {
+        matches!(self.fault, Fault::BadCredential(_))
+    }
+
     /// Whether the same call may work later, with nobody's help.
     pub fn is_passing(&self) -> bool {
         matches!(self.fault, Fault::Unreachable(_) | Fault::ServerError(_) | Fault::RateLimited(_))

@@ -5,6 +5,7 @@ mod client;
 mod error;
 pub mod gitea;
 pub mod github;
+pub mod gitlab;
 pub mod people;
 mod status;
 pub mod text;
@@ -43,6 +44,9 @@ pub async fn open(address: &Address, login: Login<'_>, pace: Pace) -> Result<Arc
         (ForgeKind::GitHub, Login::Job(token)) => Arc::new(github::GitHub::in_a_job(address, token, pace).await?),
         (ForgeKind::Gitea, Login::Token(token) | Login::Job(token)) => {
             Arc::new(gitea::Gitea::with_token(address, token, pace).await?)
+        }
+        (ForgeKind::GitLab, Login::Token(token) | Login::Job(token)) => {
+            Arc::new(gitlab::GitLab::with_token(address, token, pace).await?)
         }
         (forge, Login::App(_)) => {
             return Err(Fault::BadCredential("only GitHub has Apps; give a token".into()).at(forge));
@@ -115,6 +119,10 @@ pub trait Forge: Send + Sync {
     /// Resolves the thread that the comment began, or opens it again, where the forge lets this account do so.
     async fn set_resolved(&self, number: u32, comment: i64, is_resolved: bool) -> Result<()>;
 
+    /// Whether a check stays on its commit once it is posted. If not, it must be looked at again and again.
+    fn keeps_checks(&self) -> bool {
+        true
+    }
     /// `None` also if the forge has dropped the commit.
     async fn own_check(&self, name: &str, head: &str) -> Result<Option<PostedCheck>>;
     /// Whether posting `check` would say nothing new.
@@ -145,11 +153,26 @@ pub trait Forge: Send + Sync {
     async fn edit_issue(&self, number: u32, text: &str, is_open: bool) -> Result<bool>;
 }
 
+/// A forge whose settings our account can change, if it administers the repository.
+#[async_trait]
+pub trait Administer: Forge {
+    /// Has merges into a branch, or those that a pattern names, need the check or our approval too. It loosens nothing.
+    async fn protect(&self, branch: &str, check: &str, with_approval: bool) -> anyhow::Result<()>;
+    /// Replaces any webhook to this URL.
+    async fn set_webhook(&self, url: &str, secret: &str) -> Result<()>;
+    /// The teams that write code here, and whose members this account cannot see.
+    async fn hidden_teams(&self) -> Result<Vec<String>> {
+        Ok(vec![])
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Protection {
     pub requires_check: bool,
     /// Whether the forge could take the check from us alone, and is not set to.
     pub is_unpinned: bool,
+    /// Whether the forge heeds the check only once it is there.
+    pub passes_without_check: bool,
     /// Whether a merge needs our account's approval of the very head, for which no other person's will do.
     /// `None` if the forge does not tell.
     pub requires_our_approval: Option<bool>,

@@ -41,7 +41,7 @@ pub fn state(verdict: Option<Verdict>) -> &'static str {
 }
 
 /// A status has no other place for the run's name. GitHub refuses some characters beyond ASCII.
-fn description(check: &Check) -> String {
+pub fn description(check: &Check) -> String {
     let whole = format!("{} ({})", check.title, check.run);
     whole.chars().filter(char::is_ascii).take(DESCRIPTION_CHARACTERS).collect()
 }

@@ -55,7 +55,7 @@ pub fn inline(forge: ForgeKind, finding: &Finding) -> String {
     let suggestion = replacement.map(|code| {
         let code = code.strip_suffix('\n').unwrap_or(code);
         match forge {
-            ForgeKind::GitHub => fenced("suggestion", code),
+            ForgeKind::GitHub | ForgeKind::GitLab => fenced("suggestion", code),
             ForgeKind::Gitea => format!("Replace the line with:\n\n{}", fenced("", code)),
         }
     });
@@ -74,10 +74,11 @@ fn fitted(opening: String, blocks: impl Iterator<Item = String>) -> String {
     if omitted == 0 { text } else { format!("{text}\n_Omitted for lack of room: {}._", count(omitted, "item")) }
 }
 
-pub fn follow_up(number: u32, findings: &[&Finding]) -> String {
+/// `mention` links to the pull request.
+pub fn follow_up(mention: &str, findings: &[&Finding]) -> String {
     let block =
         |finding: &&Finding| format!("---\n\nThis is {}\n\n{}", prose(&ending(finding)), markdown::finding(finding));
-    fitted(format!("These findings were left when #{number} was merged.\n\n"), findings.iter().map(block))
+    fitted(format!("These findings were left when {mention} was merged.\n\n"), findings.iter().map(block))
 }
 
 pub fn refusal(refusal: &Refusal) -> String {
@@ -146,7 +147,7 @@ mod tests {
     #[test]
     fn a_long_follow_up_fits_and_says_what_it_omits() {
         let finding = Finding::new("r", Severity::Info, "größe ".repeat(150));
-        let text = follow_up(7, &[&finding; 200]);
+        let text = follow_up("#7", &[&finding; 200]);
         assert!(text.len() < COMMENT_BYTES - 200 && text.contains("Omitted for lack of room"));
     }
 }

@@ -39,7 +39,7 @@ impl UserSession {
     }
 }
 
-/// By the variables that `gh` and `tea` read, so that a token goes only to the kind of host that it is for.
+/// By the variables that `gh`, `tea` and `glab` read, so that a token goes only to the kind of host that it is for.
 fn address_and_token(url: &str, variable: impl Fn(&str) -> Option<String>) -> anyhow::Result<(Address, String)> {
     let is_at = |address: &Address, site: Option<String>| {
         site.is_some_and(|site| site.trim_end_matches('/').eq_ignore_ascii_case(&address.site))
@@ -51,10 +51,19 @@ fn address_and_token(url: &str, variable: impl Fn(&str) -> Option<String>) -> an
             variable("GITEA_TOKEN").with_context(|| format!("set GITEA_TOKEN to a token for {}", address.site))?;
         return Ok((address, token));
     }
-    let for_gitea = "for a Gitea, set GITEA_INSTANCE_URL to its address, and GITEA_TOKEN";
+    let gitlab =
+        variable("GITLAB_HOST").map(|host| if host.contains("://") { host } else { format!("https://{host}") });
+    let gitlab = gitlab.unwrap_or_else(|| "https://gitlab.com".to_owned());
+    if let Some(address) = Address::parse(ForgeKind::GitLab, url).ok().filter(|address| is_at(address, Some(gitlab))) {
+        let token =
+            variable("GITLAB_TOKEN").with_context(|| format!("set GITLAB_TOKEN to a token for {}", address.site))?;
+        return Ok((address, token));
+    }
+    let for_others = "for a Gitea, set GITEA_INSTANCE_URL to its address, and GITEA_TOKEN; \
+                      for a GitLab, GITLAB_HOST and GITLAB_TOKEN";
     let address = Address::parse(ForgeKind::GitHub, url)
         .ok()
-        .with_context(|| format!("origin is not a repository on GitHub; {for_gitea}"))?;
+        .with_context(|| format!("origin is not a repository on GitHub; {for_others}"))?;
     let site = &address.site;
     let token = if github::is_hosted(site) {
         variable("GH_TOKEN")
@@ -62,7 +71,7 @@ fn address_and_token(url: &str, variable: impl Fn(&str) -> Option<String>) -> an
             .with_context(|| format!("set GH_TOKEN to a token for {site}"))?
     } else {
         let token = variable("GH_ENTERPRISE_TOKEN").or_else(|| variable("GITHUB_ENTERPRISE_TOKEN"));
-        token.with_context(|| format!("set GH_ENTERPRISE_TOKEN to a token for {site}; {for_gitea}"))?
+        token.with_context(|| format!("set GH_ENTERPRISE_TOKEN to a token for {site}; {for_others}"))?
     };
     Ok((address, token))
 }
@@ -76,12 +85,14 @@ mod tests {
     fn a_token_goes_only_to_the_host_that_it_is_for() {
         let variable = |name: &str| match name {
             "GITEA_INSTANCE_URL" => Some("https://Tea.example/".to_owned()),
+            "GITLAB_HOST" => Some("lab.example".to_owned()),
             name => Some(name.to_owned()),
         };
         let cases = [
             ("git@github.com:acme/shop.git", "GitHub https://github.com/acme/shop GH_TOKEN"),
             ("ssh://git@git.example:22/acme/shop", "GitHub https://git.example/acme/shop GH_ENTERPRISE_TOKEN"),
             ("git@tea.example:acme/shop.git", "Gitea https://tea.example/acme/shop GITEA_TOKEN"),
+            ("git@lab.example:acme/eng/shop.git", "GitLab https://lab.example/acme/eng/shop GITLAB_TOKEN"),
             ("http://tea.example/acme/shop", "GitHub http://tea.example/acme/shop GH_ENTERPRISE_TOKEN"),
         ];
         for (remote, expected) in cases {

@@ -2,12 +2,14 @@
 
 use hmac::{Hmac, KeyInit, Mac};
 use serde::Deserialize;
-use sha2::Sha256;
+use sha2::{Digest, Sha256};
 
 use super::Address;
 
 /// Gitea sends GitHub's headers too.
 pub const SIGNATURE_HEADER: &str = "x-hub-signature-256";
+/// GitLab signs nothing, and sends the secret itself.
+pub const TOKEN_HEADER: &str = "x-gitlab-token";
 pub const DELIVERY_HEADER: &str = "x-github-delivery";
 
 /// Compares in constant time.
@@ -17,18 +19,25 @@ pub fn is_signed(body: &[u8], header: &str, secret: &str) -> bool {
     !secret.is_empty() && mac.chain_update(body).verify_slice(&claimed).is_ok()
 }
 
+/// Compares digests, whose timing tells nothing of the secret.
+pub fn is_token(header: &str, secret: &str) -> bool {
+    !secret.is_empty() && Sha256::digest(header) == Sha256::digest(secret)
+}
+
 /// Deliveries are lost, repeated and reordered, so one is only a hint to read the forge again.
 #[derive(Deserialize)]
 pub struct Delivery {
     action: Option<String>,
     repository: Option<Repository>,
+    project: Option<Repository>,
     check_run: Option<Check>,
     check_suite: Option<Check>,
 }
 
 #[derive(Deserialize)]
 struct Repository {
-    html_url: String,
+    #[serde(alias = "web_url")]
+    html_url: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -39,8 +48,8 @@ struct Check {
 
 impl Delivery {
     pub fn is_about(&self, address: &Address) -> bool {
-        let named =
-            self.repository.as_ref().and_then(|repository| Address::parse(address.forge, &repository.html_url).ok());
+        let url = self.project.iter().chain(&self.repository).find_map(|repository| repository.html_url.as_ref());
+        let named = url.and_then(|url| Address::parse(address.forge, url).ok());
         named.is_some_and(|named| named.is(address))
     }
 
@@ -70,5 +79,11 @@ mod tests {
         )));
         let under_no_secret = "sha256=b613679a0814d9ec772f95d778c35fc5ff1697c493715653c6c712144292c5ad";
         assert!(!is_signed(b"", under_no_secret, ""));
+    }
+
+    #[test]
+    fn only_the_whole_secret_is_its_token() {
+        let cases = [("secret", "secret"), ("secre", "secret"), ("", "secret"), ("", "")];
+        assert_eq!(cases.map(|(header, secret)| is_token(header, secret)), [true, false, false, false]);
     }
 }

@@ -140,6 +140,11 @@ fn sign_in(root: &Path, job: Option<&Job>) -> anyhow::Result<UserSession> {
         let token = token.context("--pr needs the job's token; set GH_TOKEN to ${{ github.token }}")?;
         return UserSession::with(&Address::parse(ForgeKind::GitHub, url)?, Login::Job(token.trim()));
     }
+    if let Some(System::GitLab { repository: Some(url) }) = job.map(|job| &job.system) {
+        let token = variable("GITLAB_TOKEN")
+            .context("--pr needs an access token in GITLAB_TOKEN, since the job's own token cannot comment")?;
+        return UserSession::with(&Address::parse(ForgeKind::GitLab, url)?, Login::Token(token.trim()));
+    }
     let origin = git::ask(root, &["config", "remote.origin.url"]).ok().context("--pr needs a remote named origin")?;
     UserSession::open(&on_the_web(&origin))
 }

@@ -21,11 +21,9 @@ pub struct Job {
 #[derive(Debug, PartialEq)]
 pub(super) enum System {
     /// `repository` is a URL. It is absent where Gitea runs the workflow.
-    Actions {
-        summary: Option<PathBuf>,
-        repository: Option<String>,
-    },
-    GitLab,
+    Actions { summary: Option<PathBuf>, repository: Option<String> },
+    /// `repository` is the URL of the project that a merge request is for.
+    GitLab { repository: Option<String> },
 }
 
 pub(super) fn variable(name: &str) -> Option<String> {
@@ -87,7 +85,8 @@ impl Job {
         let number = variable("CI_MERGE_REQUEST_IID").and_then(|number| number.parse().ok());
         // It is set only where the job runs on a trial merge.
         let head = variable("CI_MERGE_REQUEST_SOURCE_BRANCH_SHA").unwrap_or_else(|| commit.clone());
-        Some(Self { system: System::GitLab, commit, base, pull: number.map(|number| (number, head)) })
+        let repository = variable("CI_MERGE_REQUEST_PROJECT_URL").or_else(|| variable("CI_PROJECT_URL"));
+        Some(Self { system: System::GitLab { repository }, commit, base, pull: number.map(|number| (number, head)) })
     }
 }
 

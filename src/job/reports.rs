@@ -28,7 +28,7 @@ impl Job {
                     .and_then(|mut file| file.write_all(markdown.as_bytes()));
                 appended.with_context(|| format!("cannot write the job's summary to {}", path.display()))
             }
-            System::GitLab => {
+            System::GitLab { .. } => {
                 let folder = root.join(GITLAB_FOLDER);
                 let files = [
                     (".gitignore", "*\n".to_owned()),
@@ -43,7 +43,7 @@ impl Job {
 
     /// For the job's log. A test's output must not be taken for a command to the runner.
     pub fn as_plain_text(&self, text: &str) -> anyhow::Result<String> {
-        if self.system == System::GitLab {
+        if matches!(self.system, System::GitLab { .. }) {
             return Ok(text.to_owned());
         }
         let word = format!("reviewrun-{:016x}", getrandom::u64()?);

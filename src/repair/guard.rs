@@ -61,7 +61,7 @@ pub fn put_back_files(
     let (mut refused, mut reasons) = (Vec::new(), Vec::new());
     for edit in repair.edits() {
         let finding = proven.findings.iter().find(|finding| weakens(edit, finding, policy));
-        let job = proven.job.filter(|_| is_test(&edit.path) || edit.path.starts_with(".github/workflows/"));
+        let job = proven.job.filter(|_| is_test(&edit.path) || languages::is_ci_file(&edit.path));
         let what = match finding.map(|finding| &finding.id).or(job).filter(|_| !edit.is_new()) {
             _ if policy_files.matches(&edit.path) => "the review policy".to_owned(),
             Some(name) => format!("part of the proof of {name}; if it is wrong, pass --allow-test-edits"),

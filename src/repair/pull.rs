@@ -47,7 +47,7 @@ impl PullRequest {
     }
 
     pub fn fetch_head(&self) -> anyhow::Result<()> {
-        self.fetch(&format!("refs/pull/{}/head", self.pull.number))
+        self.fetch(&self.session.forge.address().forge.head_ref(self.pull.number))
     }
 
     fn fetch(&self, refspec: &str) -> anyhow::Result<()> {

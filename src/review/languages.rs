@@ -147,6 +147,11 @@ impl Language {
     }
 }
 
+/// Whether the file tells GitHub Actions or GitLab CI what to run.
+pub fn is_ci_file(path: &str) -> bool {
+    path.starts_with(".github/workflows/") || path == ".gitlab-ci.yml"
+}
+
 /// Whether the path is named as a test, or as a test's data.
 pub fn is_test(path: &str) -> bool {
     static NAMES: LazyLock<GlobSet> = LazyLock::new(|| at_any_depth(TESTS, |language| language.tests));

@@ -230,7 +230,8 @@ fn owners_come_from_the_file_and_its_last_match_wins() {
         let owners = codeowners::owners(ForgeKind::GitHub, text, &paths);
         assert_eq!(owners.len(), paths.len());
         let at_gitea = codeowners::owners(ForgeKind::Gitea, &format!("{text}\n.* @last\n"), &paths);
-        assert!(at_gitea.iter().all(|owners| owners.iter().any(|owner| owner == "@last")));
+        let at_gitlab = codeowners::owners(ForgeKind::GitLab, &format!("{text}\n[Last] @last\n*\n"), &paths);
+        assert!(at_gitea.iter().chain(&at_gitlab).all(|owners| owners.iter().any(|owner| owner == "@last")));
         assert!(owners.iter().flatten().all(|owner| owner.contains('@') && text.contains(owner.as_str())));
         assert_eq!(codeowners::owners(ForgeKind::GitHub, &format!("{text}\n* @last\n"), &paths).concat(), ["@last"; 3]);
         owners.iter().all(|owners| !owners.is_empty())

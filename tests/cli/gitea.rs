@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use reviewrun::forge::gitea::Gitea as Client;
-use reviewrun::forge::{Address, Error, Forge, LineComment, MergeOutcome, Pace};
+use reviewrun::forge::{Address, Administer, Error, Forge, LineComment, MergeOutcome, Pace};
 use reviewrun::review::checks::CheckState;
 use reviewrun::review::pull::check::Check;
 use reviewrun::review::pull::codeowners::{self, Owner};

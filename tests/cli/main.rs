@@ -11,6 +11,7 @@ mod compiled;
 mod fix;
 mod fuzz;
 mod gitea;
+mod gitlab;
 mod helpers;
 mod hook;
 mod init;

@@ -5,6 +5,7 @@ pub mod cases;
 pub mod git_server;
 pub mod gitea;
 pub mod gitea_project;
+pub mod gitlab;
 pub mod http;
 pub mod model;
 pub mod model_replies;

@@ -64,7 +64,7 @@ spec:
       expression: >-
         !(variables.kind in ['reviewwaivers', 'reviewdisputes']) || variables.untouched || dyn(object).spec.by == variables.user ||
           variables.user == '{{ $controller }}' &&
-            (dyn(object).spec.by.matches('^(github|gitea):') || dyn(object).metadata.?annotations[?'reviewrun.dev/restored'].hasValue()) ||
+            (dyn(object).spec.by.matches('^(github|gitea|gitlab):') || dyn(object).metadata.?annotations[?'reviewrun.dev/restored'].hasValue()) ||
           variables.restores
 {{- range list "reviewrun-sandboxes" "reviewrun-authorship" }}
 ---

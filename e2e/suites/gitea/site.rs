@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use crate::github::forge::{condition_of, text};
 use crate::harness::*;
-use crate::scenarios::{Light, Site};
+use crate::scenarios::{Light, Site, unbind};
 use crate::support::gitea::{Gitea, USER};
 use crate::support::gitea_project::{GATE, Project};
 
@@ -55,13 +55,8 @@ fn bodies<'a>(posts: impl IntoIterator<Item = &'a Value>) -> Vec<String> {
 }
 
 impl Drop for GiteaSite<'_> {
-    /// A binding that outlived its server would wait for it.
     fn drop(&mut self) {
-        let in_team = |arguments: &[&str]| try_kubectl(&[&["-n", &self.team.namespace], arguments].concat());
-        if std::thread::panicking() {
-            eprintln!("{:?}", in_team(&["get", "reviewrepositories", "-o", "jsonpath={..status.conditions}"]));
-        }
-        _ = in_team(&["delete", "reviewrepositories", "--all", "--timeout=60s"]);
+        unbind(self.team);
     }
 }
 

@@ -1,7 +1,7 @@
 //! `reviewrun FORGE setup`: from nothing to a gated repository. This is the part that all forges share.
 
-pub mod gitea;
 pub mod github;
+pub mod with_token;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -148,11 +148,14 @@ fn has(binding: &ReviewRepository, condition: &str) -> bool {
     conditions.any(|each| each.type_ == condition && each.status == "True")
 }
 
-/// The binding once the operator has seen its check required, or else as it was.
+/// The binding once the operator has seen the new protection, or else as it was.
 async fn await_required(cluster: &Cluster, binding: ReviewRepository) -> ReviewRepository {
     let watched = Api::<ReviewRepository>::namespaced(cluster.clients.watches.clone(), &cluster.namespace);
     let name = binding.metadata.name.clone().unwrap_or_default();
-    let is_required = |binding: Option<&ReviewRepository>| binding.is_some_and(|binding| has(binding, REQUIRED));
+    let is_required = |binding: Option<&ReviewRepository>| {
+        let mut conditions = binding.iter().flat_map(|binding| &binding.status).flat_map(|status| &status.conditions);
+        conditions.any(|each| each.type_ == REQUIRED && !each.reason.ends_with("NotRequired"))
+    };
     match tokio::time::timeout(PATIENCE, await_condition(watched, &name, is_required)).await {
         Ok(Ok(Some(required))) => required,
         _ => binding,

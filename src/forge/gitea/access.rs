@@ -45,8 +45,7 @@ impl Gitea {
         }
     }
 
-    /// The teams that write code here, and whose members this account cannot see.
-    pub async fn hidden_teams(&self) -> Result<Vec<String>> {
+    pub(super) async fn teams_with_hidden_members(&self) -> Result<Vec<String>> {
         let mut hidden = Vec::new();
         for team in self.teams().await? {
             // The owners' access is a general one.

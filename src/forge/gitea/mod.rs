@@ -114,6 +114,7 @@ impl Forge for Gitea {
         Ok(Protection {
             requires_check: rule.requires_check(check),
             is_unpinned: false,
+            passes_without_check: false,
             requires_our_approval: Some(rule.requires_approval_by(&self.account)),
         })
     }
@@ -126,7 +127,7 @@ impl Forge for Gitea {
         match owner {
             Owner::User(name) => Ok(name.eq_ignore_ascii_case(login)),
             Owner::Team { organization, name } => self.is_in_team_named(organization, name, login).await,
-            Owner::Email(_) => Ok(false),
+            Owner::Email(_) | Owner::Role(_) => Ok(false),
         }
     }
 

@@ -1,12 +1,13 @@
 //! A repository's settings: the rule that protects a branch, and our webhook.
 
 use anyhow::{bail, ensure};
+use async_trait::async_trait;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::Gitea;
-use crate::forge::Result;
 use crate::forge::address::escaped;
+use crate::forge::{Administer, Result};
 
 const EVENTS: [&str; 4] = ["pull_request", "pull_request_review", "pull_request_comment", "status"];
 
@@ -84,9 +85,11 @@ impl Gitea {
     async fn rule_named(&self, name: &str) -> Result<Option<Rule>> {
         self.client.find(&format!("branch_protections/{}", escaped(name))).await
     }
+}
 
-    /// Has merges into a branch, or those that a pattern names, need the check and perhaps our approval. It loosens nothing.
-    pub async fn protect(&self, branch: &str, check: &str, with_approval: bool) -> anyhow::Result<()> {
+#[async_trait]
+impl Administer for Gitea {
+    async fn protect(&self, branch: &str, check: &str, with_approval: bool) -> anyhow::Result<()> {
         let existing = match self.rule_for(branch).await? {
             Some(rule) => Some(rule),
             None => self.rule_named(branch).await?,
@@ -119,8 +122,12 @@ impl Gitea {
         Ok(self.client.post("branch_protections", &fields).await?)
     }
 
-    /// Replaces any webhook to this URL, since Gitea's API cannot change a secret.
-    pub async fn set_webhook(&self, url: &str, secret: &str) -> Result<()> {
+    async fn hidden_teams(&self) -> Result<Vec<String>> {
+        self.teams_with_hidden_members().await
+    }
+
+    /// Gitea's API cannot change a secret.
+    async fn set_webhook(&self, url: &str, secret: &str) -> Result<()> {
         for hook in self.client.list::<Hook>("hooks").await? {
             if hook.config.url == url {
                 self.client.delete(&format!("hooks/{}", hook.id)).await?;

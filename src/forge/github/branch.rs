@@ -65,6 +65,7 @@ impl GitHub {
         Ok(Protection {
             requires_check: !required.is_empty(),
             is_unpinned: self.app.is_some() && required.iter().all(|each| each.app_id != self.app),
+            passes_without_check: false,
             requires_our_approval: None,
         })
     }

@@ -136,6 +136,7 @@ impl Forge for GitHub {
                 let path = format!("/orgs/{organization}/teams/{name}/memberships/{login}");
                 Ok(self.client.find::<types::Membership>(&path).await?.is_some_and(|found| found.state == "active"))
             }
+            Owner::Role(_) => Ok(false),
         }
     }
 

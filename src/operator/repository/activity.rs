@@ -7,24 +7,37 @@ use super::observe::Subject;
 use super::records::Tracked;
 use crate::review::digest::digest;
 
-/// A pull request's times have whole seconds, so one that changed lately may have changed again unseen.
+/// One that changed lately may have changed again unseen: GitHub's times have whole seconds, and GitLab notes one comment a minute.
 const SETTLING: Duration = Duration::from_secs(60);
 const LOOK_ANYWAY: Duration = Duration::from_secs(600);
 
-/// By record: a digest of its pull request when it was last dealt with in full, and since when it has been so.
+/// By record.
 #[derive(Default)]
-pub struct Activity(HashMap<String, (String, Instant)>);
+pub struct Activity(HashMap<String, Unchanged>);
+
+struct Unchanged {
+    /// A digest of the pull request when it was last dealt with in full.
+    state: String,
+    since: Instant,
+    /// Whether it was dealt with once more after it had had time to settle.
+    is_settled: bool,
+}
 
 impl Activity {
     /// Whether its comments, reviews and events may have changed.
     pub fn is_new(&self, subject: &Subject, record: &Tracked) -> bool {
-        let is_calm = self.unchanged_for(subject, record).is_some_and(|age| (SETTLING..LOOK_ANYWAY).contains(&age));
+        let state = state(subject, record);
+        let is_calm = self.0.get(&record.name).is_some_and(|known| known.is_settled && known.holds_for(&state));
         subject.pull.is_some() && !is_calm
     }
 
     pub fn note_dealt_with(&mut self, subject: &Subject, record: &Tracked) {
-        if self.unchanged_for(subject, record).is_none_or(|age| age >= LOOK_ANYWAY) {
-            self.0.insert(record.name.clone(), (state(subject, record), Instant::now()));
+        let state = state(subject, record);
+        match self.0.get_mut(&record.name).filter(|known| known.holds_for(&state)) {
+            Some(known) => known.is_settled = known.since.elapsed() >= SETTLING,
+            None => {
+                _ = self.0.insert(record.name.clone(), Unchanged { state, since: Instant::now(), is_settled: false })
+            }
         }
     }
 
@@ -35,10 +48,11 @@ impl Activity {
     pub fn forget(&mut self, record: &Tracked) {
         self.0.remove(&record.name);
     }
+}
 
-    fn unchanged_for(&self, subject: &Subject, record: &Tracked) -> Option<Duration> {
-        let (known, since) = self.0.get(&record.name)?;
-        (*known == state(subject, record)).then(|| since.elapsed())
+impl Unchanged {
+    fn holds_for(&self, state: &str) -> bool {
+        self.state == state && self.since.elapsed() < LOOK_ANYWAY
     }
 }
 

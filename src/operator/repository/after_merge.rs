@@ -42,8 +42,9 @@ async fn file_follow_up(
     let mark = ["follow-up", &number.to_string()];
     let issues = repository.forge.own_issues(Some(merged)).await?;
     if repository.markers().issue(&issues, &mark).is_none() {
-        let body = repository.markers().mark(&mark, &text::follow_up(number, &left));
-        repository.forge.open_issue(&format!("Follow up on #{number}"), &body).await?;
+        let mention = repository.binding.spec.forge.mention(number);
+        let body = repository.markers().mark(&mark, &text::follow_up(&mention, &left));
+        repository.forge.open_issue(&format!("Follow up on {mention}"), &body).await?;
     }
     Ok(())
 }

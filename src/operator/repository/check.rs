@@ -110,7 +110,7 @@ impl PostedChecks {
     ) -> Result<()> {
         let BoundRepository { forge, check_name, .. } = repository;
         let said = digest(&(check_name, forge.account(), check.verdict, &check.run, check.only_replaces), 16);
-        if self.0.get(head) == Some(&said) {
+        if forge.keeps_checks() && self.0.get(head) == Some(&said) {
             return Ok(());
         }
         self.0.remove(head);

@@ -10,6 +10,7 @@ use crate::api::conditions::{self, READY, REQUIRED, STALLED};
 use crate::api::{BranchStatus, ReviewRepository, ReviewRepositoryStatus};
 use crate::forge::Protection;
 use crate::review::outcome::Cause;
+use crate::review::pull::ForgeKind;
 use crate::review::text::some_of;
 
 pub fn needs_a_person(cause: &Cause) -> bool {
@@ -118,12 +119,31 @@ fn enforcement(repository: &BoundRepository, branches: &[Branch], missing: &[Str
     } else if repository.binding.spec.approves()
         && let Some(names) = those(|protection| protection.requires_our_approval == Some(false))
     {
-        let remedy = format!("Require one approval, count only that account's, and ignore stale ones at {settings}");
+        let remedy = format!("{} at {settings}", how_to_require_approval(repository.binding.spec.forge));
         Cause::new(
             "ApprovalNotRequired",
             format!("Merges into {names} do not need the approval of {account}. {remedy}"),
         )
+    } else if !repository.binding.spec.approves()
+        && let Some(names) = those(|protection| protection.passes_without_check)
+    {
+        let remedy = format!("Set approvePasses, and require the approval of {account} at {settings}");
+        Cause::new(
+            "CheckCanBeMissing",
+            format!("A pipeline that lacks the check {check} can be merged into {names}. {remedy}"),
+        )
     } else {
         Cause::new(REQUIRED, format!("Each gated branch requires the check {check}."))
+    }
+}
+
+fn how_to_require_approval(forge: ForgeKind) -> &'static str {
+    match forge {
+        ForgeKind::GitHub | ForgeKind::Gitea => {
+            "Require one approval, count only that account's, and ignore stale ones"
+        }
+        ForgeKind::GitLab => {
+            "Add an approval rule with only that account, remove approvals on a push, and prevent editing of rules"
+        }
     }
 }

@@ -12,7 +12,7 @@ use kube::runtime::reflector::ObjectRef;
 use tokio::net::TcpListener;
 
 use super::{Hub, sign_in};
-use crate::forge::webhook::{DELIVERY_HEADER, Delivery, SIGNATURE_HEADER, is_signed};
+use crate::forge::webhook::{DELIVERY_HEADER, Delivery, SIGNATURE_HEADER, TOKEN_HEADER, is_signed, is_token};
 use crate::review::digest::digest;
 
 /// The events that matter are far smaller, and polling covers one that is refused.
@@ -31,6 +31,7 @@ pub async fn serve(hub: Arc<Hub>, listener: TcpListener) -> std::io::Result<()> 
     let router = Router::new()
         .route("/github", post(receive))
         .route("/gitea", post(receive))
+        .route("/gitlab", post(receive))
         .layer(DefaultBodyLimit::max(BODY_BYTES));
     axum::serve(listener, router.with_state(hub)).await
 }
@@ -38,7 +39,9 @@ pub async fn serve(hub: Arc<Hub>, listener: TcpListener) -> std::io::Result<()> 
 async fn receive(State(hub): State<Arc<Hub>>, headers: HeaderMap, body: Bytes) -> (StatusCode, &'static str) {
     let header = |name: &str| headers.get(name).and_then(|value| value.to_str().ok()).unwrap_or_default();
     let mut secrets = hub.credentials.values(SECRET).into_iter();
-    let Some(secret) = secrets.find(|secret| is_signed(&body, header(SIGNATURE_HEADER), secret)) else {
+    let is_proven =
+        |secret: &String| is_signed(&body, header(SIGNATURE_HEADER), secret) || is_token(header(TOKEN_HEADER), secret);
+    let Some(secret) = secrets.find(is_proven) else {
         return (StatusCode::UNAUTHORIZED, "The signature matches no credential's webhookSecret.\n");
     };
     let Ok(delivery) = serde_json::from_slice::<Delivery>(&body) else {

@@ -15,6 +15,7 @@ pub enum ForgeKind {
     #[default]
     GitHub,
     Gitea,
+    GitLab,
 }
 
 /// How a pull request's commits reach its base.
@@ -141,6 +142,22 @@ impl ForgeKind {
     /// As in its command and its webhook's path.
     pub fn lowercase(self) -> String {
         self.to_string().to_lowercase()
+    }
+
+    /// Where git has a pull request's head, even if its branch is in a fork.
+    pub fn head_ref(self, number: u32) -> String {
+        match self {
+            Self::GitHub | Self::Gitea => format!("refs/pull/{number}/head"),
+            Self::GitLab => format!("refs/merge-requests/{number}/head"),
+        }
+    }
+
+    /// How a comment links to a pull request.
+    pub fn mention(self, number: u32) -> String {
+        match self {
+            Self::GitHub | Self::Gitea => format!("#{number}"),
+            Self::GitLab => format!("!{number}"),
+        }
     }
 
     /// How a waiver names one of its users, such as `gitea:ann`.

@@ -8,6 +8,7 @@ mod rust;
 
 use super::folder::Folder;
 use super::project::Project;
+use crate::review::languages::is_ci_file;
 
 pub struct Ecosystem {
     /// The languages that its projects are written in, with spaces.
@@ -34,7 +35,6 @@ fn is_member(patterns: &[&str], outer: Folder, inner: Folder) -> bool {
 /// Whether the repository's CI, or a task runner's file in the folder, holds these words.
 fn automation_mentions(folder: Folder, words: &str) -> bool {
     let root = folder.root();
-    let is_ci = |path: &&str| path.starts_with(".github/workflows/") || *path == ".gitlab-ci.yml";
-    root.paths().filter(is_ci).any(|path| root.text(path).contains(words))
+    root.paths().filter(|path| is_ci_file(path)).any(|path| root.text(path).contains(words))
         || ["Makefile", "justfile", ".pre-commit-config.yaml"].iter().any(|path| folder.text(path).contains(words))
 }

@@ -26,8 +26,7 @@ pub fn owners(file: &str, paths: &[String]) -> Vec<Vec<String>> {
 impl<'a> Line<'a> {
     fn parse(line: &'a str) -> Option<Self> {
         let line = line.split('#').next()?.trim();
-        let ends_pattern = |&(at, character): &(usize, char)| character.is_whitespace() && !line[..at].ends_with('\\');
-        let (pattern, rest) = line.split_at(line.char_indices().find(ends_pattern).map_or(line.len(), |(at, _)| at));
+        let (pattern, rest) = super::split_entry(line);
         let owners: Vec<_> = rest.split_whitespace().collect();
         let is_valid = !pattern.is_empty() && !pattern.starts_with('!') && !pattern.contains(['[', ']']);
         (is_valid && owners.iter().all(|owner| owner.len() > 1 && owner.contains('@')))
