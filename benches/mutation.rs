@@ -58,6 +58,11 @@ fn cargo_mutants(project: &Project, _: &Suite) -> (f64, f64) {
     (cost.seconds, number_in(&output, r"(\d+) mutants tested"))
 }
 
+fn added_by_mutation(project: &Project, options: &str) -> f64 {
+    let seconds = |budget| best_of(2, || project.review(budget, options).0).seconds;
+    seconds("10m") - seconds("0s")
+}
+
 fn main() -> ExitCode {
     suites::set_up();
     let rivals: [(&str, &Suite, Rival); 3] =
@@ -65,11 +70,12 @@ fn main() -> ExitCode {
     let (mut worst, mut worst_for_each): (f64, f64) = (0.0, 0.0);
     for (name, suite, rival) in rivals {
         let project = Project::new(suite);
-        let (_, output) = project.review("10m");
+        let (_, output) = project.review("10m", "");
         assert_eq!(number_in(&output, r"(\d+) left out"), 0.0);
         let mutants = number_in(&output, r"(\d+) mutants");
-        let without = best_of(3, || project.review("0s").0).seconds;
-        let seconds = best_of(2, || project.review("10m").0).seconds - without;
+        // With no sandbox, as the rivals run, no missing test is sought. They seek none either.
+        let seconds = added_by_mutation(&project, "--no-sandbox");
+        let with_the_search = added_by_mutation(&project, "");
         let (their_seconds, their_mutants) = rival(&project, suite);
         let ratio = seconds / their_seconds;
         let ratio_for_each = ratio * their_mutants / mutants;
@@ -77,6 +83,7 @@ fn main() -> ExitCode {
             (&format!("{name}Seconds"), their_seconds),
             (&format!("{name}Mutants"), their_mutants),
             (&format!("{name}OurSeconds"), seconds),
+            (&format!("{name}OurSecondsWithTheSearch"), with_the_search),
             (&format!("{name}OurMutants"), mutants),
             (&format!("{name}OursOverTheirs"), ratio),
             (&format!("{name}OursOverTheirsForEachMutant"), ratio_for_each),

@@ -21,7 +21,7 @@ fn main() -> ExitCode {
         // They take turns, so that other work on the machine falls on both.
         for _ in 0..RUNS {
             by_hand = by_hand.min(project.test_by_hand().seconds);
-            reviewed = reviewed.min(project.review("0s").0.seconds);
+            reviewed = reviewed.min(project.review("0s", "").0.seconds);
         }
         let runner = suite.runner;
         record(&[

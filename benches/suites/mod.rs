@@ -126,8 +126,8 @@ impl Project {
         self.run(self.suite.script, &[0]).0
     }
 
-    /// The first review with a budget also runs the base, whose results the later ones take from the cache.
-    pub fn review(&self, budget: &str) -> (Cost, String) {
+    /// In a sandbox, the first review with a budget also runs the base, whose results the later ones take from the cache.
+    pub fn review(&self, budget: &str, options: &str) -> (Cost, String) {
         let workspace: Value = match self.suite.runner {
             "cargo" => json!({"keep": ["target"]}),
             "pytest" => json!({}),
@@ -137,6 +137,7 @@ impl Project {
         let reviewer = json!({"name": "tests", "tests": tests, "workspace": workspace, "timeout": "1h"});
         self.repo.write("../policy.json", json!({"reviewers": [reviewer]}).to_string());
         self.edit();
-        self.time(&mut reviewrun(self.repo.path(), "review --policy ../policy.json --format json"), &[0])
+        let arguments = format!("review --policy ../policy.json --format json {options}");
+        self.time(&mut reviewrun(self.repo.path(), &arguments), &[0])
     }
 }

@@ -160,6 +160,20 @@ impl Workspace {
         Ok(answered::<bool>(reply, &format!("read {path}"))?.then_some(bytes))
     }
 
+    /// As [`Self::read`], by its path from the repository's root.
+    pub fn read_source(&mut self, path: &str, limit: usize) -> Result<Option<Vec<u8>>, Cause> {
+        self.read(&format!("{SOURCE}/{path}"), limit)
+    }
+
+    pub fn has_source(&mut self, path: &str) -> Result<bool, Cause> {
+        self.exists(&format!("{SOURCE}/{path}"))
+    }
+
+    /// The absolute path, in the sandbox, of a file of the checkout.
+    pub fn source_path(&self, path: &str) -> String {
+        format!("{}/{SOURCE}/{path}", self.root)
+    }
+
     pub fn exists(&mut self, path: &str) -> Result<bool, Cause> {
         self.call(&Request::Exists { path: path.to_owned() }, &format!("look for {path}"))
     }

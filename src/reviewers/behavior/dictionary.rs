@@ -29,6 +29,10 @@ pub struct Dictionary {
     pub options: Vec<(String, Option<Value>)>,
     /// What the code around the hunk reads from other objects.
     pub fields: Vec<(String, Option<Value>)>,
+    /// The types that the base's edited lines test for, and the head's do not.
+    pub types: Vec<String>,
+    /// Whether only one side's edited lines ask for an object's own class, in Python.
+    pub minds_subclasses: bool,
 }
 
 impl Dictionary {
@@ -52,8 +56,36 @@ impl Dictionary {
         let edited_options = reads(&edited.base).into_iter().filter(is_option);
         dictionary.options = distinct(edited_options.chain(options).chain(in_file));
         dictionary.fields = distinct(fields.into_iter().filter(|read| !is_among(read.holder, "self this Math")));
+        dictionary.types = tested_types(&edited.base).difference(&tested_types(&edited.head)).cloned().collect();
+        dictionary.minds_subclasses = asks_for_own_class(&edited.base) != asks_for_own_class(&edited.head);
         dictionary
     }
+}
+
+fn asks_for_own_class(tokens: &[&Token]) -> bool {
+    let texts: Vec<_> = tokens.iter().map(|token| token.text).collect();
+    texts.windows(2).any(|pair| matches!(pair, ["type", "("] | ["cls", "("] | [".", "__class__"]))
+}
+
+/// Those in each `isinstance(value, …)`, `typeof value === "…"` and `Array.isArray(value)`.
+fn tested_types(tokens: &[&Token]) -> BTreeSet<String> {
+    let mut types = BTreeSet::new();
+    for (index, token) in tokens.iter().enumerate() {
+        let later = tokens[index + 1..].iter().take(16);
+        match token.text {
+            "isinstance" => {
+                let named = later.skip(2).take_while(|token| token.text != ")");
+                types.extend(named.map(|token| token.text.to_owned()).filter(|name| name.len() > 1));
+            }
+            "typeof" => {
+                let compared = later.skip_while(|token| !token.text.contains('=')).nth(1);
+                types.extend(compared.map(|token| token.text.trim_matches(['"', '\'']).to_owned()));
+            }
+            "isArray" => _ = types.insert("list".to_owned()),
+            _ => {}
+        }
+    }
+    types
 }
 
 impl Literals {

@@ -59,7 +59,7 @@ impl<'a> Stage<'a> {
         let mut head = Contents::new();
         for path in base.keys() {
             // A link or a folder cannot be read, and stays as it is.
-            if let Ok(bytes) = workspace.read(&format!("{SOURCE}/{path}"), usize::MAX) {
+            if let Ok(bytes) = workspace.read_source(path, usize::MAX) {
                 head.insert(path.clone(), bytes);
             }
         }
@@ -264,7 +264,7 @@ impl<'a> Stage<'a> {
 
     /// `None` if there is no such file, or it is too large or not in UTF-8.
     pub fn read(&mut self, path: &str) -> Result<Option<String>, Cause> {
-        let bytes = self.workspace.read(&format!("{SOURCE}/{path}"), MOST_BYTES)?;
+        let bytes = self.workspace.read_source(path, MOST_BYTES)?;
         Ok(bytes.filter(|bytes| bytes.len() < MOST_BYTES).and_then(|bytes| String::from_utf8(bytes).ok()))
     }
 
@@ -292,7 +292,7 @@ fn tell_apart(contents: &mut BySide<Contents>) {
 
 fn lay(workspace: &mut Workspace, contents: &Contents) -> Result<(), Cause> {
     for (path, bytes) in contents {
-        let place = format!("{}/{SOURCE}/{path}", workspace.root());
+        let place = workspace.source_path(path);
         let Some(bytes) = bytes else {
             workspace.remove_file(&place)?;
             continue;

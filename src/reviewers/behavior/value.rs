@@ -75,7 +75,7 @@ pub struct Arguments {
 pub struct Call {
     /// What is called, for people, such as `Cart.total`. Calls of one name may exchange their arguments.
     pub name: String,
-    /// The function, its module or its object. It is never varied.
+    /// The function, its module or its object.
     pub subject: Value,
     /// The code of the call, with `{}` for the subject and `…` for the arguments.
     pub way: String,

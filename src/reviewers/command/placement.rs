@@ -176,7 +176,7 @@ impl<'a> Placer<'a> {
         // Taking its paths at their word would then pass every finding off as old.
         let end = format!("/{}", normalize(&paths[0].replace('\\', "/")).unwrap_or_default());
         let Some(namesakes) = self.namesakes.get(last_name(&end)) else { return Ok(Subject::Unchanged(path)) };
-        if self.workspace.exists(&format!("{SOURCE}/{path}"))? {
+        if self.workspace.has_source(&path)? {
             return Ok(Subject::Unchanged(path));
         }
         let meant: Vec<_> =
@@ -192,7 +192,7 @@ impl<'a> Placer<'a> {
     fn changed_at_end_of(&mut self, path: &str) -> Result<Option<&'a ChangedFile>, Cause> {
         for end in path.match_indices('/').map(|(slash, _)| &path[slash + 1..]) {
             let changed = self.change.file(end);
-            if changed.is_some() || self.workspace.exists(&format!("{SOURCE}/{end}"))? {
+            if changed.is_some() || self.workspace.has_source(end)? {
                 return Ok(changed);
             }
         }

@@ -10,7 +10,7 @@ use crate::review::base::{Base, BaseFile, FileKind, Overlay};
 use crate::review::languages;
 use crate::review::scope::Patterns;
 use crate::review::text::{decode, some_of};
-use crate::workspace::{SOURCE, Workspace};
+use crate::workspace::Workspace;
 
 /// Of a script or a manifest. What follows is not read.
 const FILE_BYTES: usize = 1 << 20;
@@ -92,6 +92,6 @@ fn with_the_heads_dependencies(overlay: Overlay, workspace: &mut Workspace) -> O
 
 /// `None` unless it is a regular file.
 fn read(workspace: &mut Workspace, path: &str) -> Option<String> {
-    let bytes = workspace.read(&format!("{SOURCE}/{path}"), FILE_BYTES).ok()??;
+    let bytes = workspace.read_source(path, FILE_BYTES).ok()??;
     Some(decode(&bytes).into_owned())
 }

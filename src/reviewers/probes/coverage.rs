@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use super::Target;
 use crate::reviewers::tests::runner::{self, SuiteRun, TestId};
-use crate::workspace::{SOURCE, Workspace};
+use crate::workspace::Workspace;
 
 /// Who ran some code.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -105,7 +105,7 @@ impl<'a> TestIndex<'a> {
         let mut index = Self::default();
         for id in run.tests.iter().map(|test| &test.id) {
             if id.file.ends_with("_test.go") {
-                let path = format!("{}/{SOURCE}/{}", workspace.root(), id.file);
+                let path = workspace.source_path(&id.file);
                 let folder = path.rsplit_once('/').unwrap_or_default().0;
                 index.by_label.entry(format!("{folder}\t{}", id.names.join("/"))).or_default().push(id);
                 continue;

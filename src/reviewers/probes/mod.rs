@@ -51,7 +51,7 @@ impl Probes {
     pub fn new(workspace: &mut Workspace, targets: &[Target]) -> Result<Self, Cause> {
         let mut probes = Self { folder: format!("{}/{FOLDER}", workspace.root()), ..Self::default() };
         for target in targets {
-            let Some(bytes) = workspace.read(&format!("{SOURCE}/{}", target.path), MOST_BYTES + 1)? else { continue };
+            let Some(bytes) = workspace.read_source(&target.path, MOST_BYTES + 1)? else { continue };
             let text = String::from_utf8(bytes).map_err(|_| "it is not in UTF-8");
             match text.and_then(|text| ProbedFile::new(target, text, &mut probes.next_probe)) {
                 Ok(file) => {

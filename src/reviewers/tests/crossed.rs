@@ -12,7 +12,6 @@ use crate::review::base::Overlay;
 use crate::review::change::Side;
 use crate::review::outcome::Cause;
 use crate::review::text::decode;
-use crate::workspace::SOURCE;
 
 /// Each may uncover the next import or test that does not load.
 const MOST_PRUNINGS: usize = 12;
@@ -195,7 +194,7 @@ impl<'a> Crossed<'a> {
         if !crate::review::languages::is_test(path) {
             return Ok(None);
         }
-        let bytes = bench.look(self.side.other())?.read(&format!("{SOURCE}/{path}"), FILE_BYTES).unwrap_or_default();
+        let bytes = bench.look(self.side.other())?.read_source(path, FILE_BYTES).unwrap_or_default();
         Ok(bytes.map(|bytes| decode(&bytes).into_owned()))
     }
 }

@@ -61,7 +61,7 @@ impl Edits {
             }
             let before = at_base.get(path.as_str()).copied();
             // A link cannot be read, and counts as absent.
-            let after = workspace.read(&format!("{SOURCE}/{path}"), FILE_BYTES).unwrap_or_default();
+            let after = workspace.read_source(&path, FILE_BYTES).unwrap_or_default();
             let texts = [before.map(|file| &file.bytes), after.as_ref()].map(|bytes| Some(decode(bytes?).into_owned()));
             edits.parse(&path, &texts);
             if is_test || (with_tests.contains(path.as_str()) && edits.is_only_tests(&path)) {

@@ -187,7 +187,7 @@ fn bare_command(tenancy: &mut Tenancy) -> io::Result<Command> {
     command.args(["shim", "--root"]).arg(tenancy.path("root"));
     let toolchains = toolchains::Toolchains::of_user();
     toolchains.furnish(&tenancy.path("root").join(super::HOME))?;
-    command.env_clear().envs(toolchains.variables).env("TMPDIR", tenancy.path("tmp"));
+    command.env_clear().envs(&toolchains.variables).env("TMPDIR", tenancy.path("tmp"));
     Ok(command)
 }
 

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::{OsStr, OsString};
 use std::os::unix::fs::{FileTypeExt, PermissionsExt};
 use std::path::{Component, Path, PathBuf};
+use std::sync::LazyLock;
 use std::{env, fs, io};
 
 use crate::workspace::environment::TRUST;
@@ -50,7 +51,13 @@ pub struct Toolchains {
 }
 
 impl Toolchains {
-    pub fn of_user() -> Self {
+    /// Found once, since that follows every link on PATH.
+    pub fn of_user() -> &'static Self {
+        static FOUND: LazyLock<Toolchains> = LazyLock::new(Toolchains::find);
+        &FOUND
+    }
+
+    fn find() -> Self {
         let home = env::home_dir().unwrap_or_default();
         let mut found = Self { home: home.canonicalize().unwrap_or(home), ..Self::default() };
         let path = env::var_os("PATH").unwrap_or_default();

@@ -14,8 +14,7 @@ const PROGRAMS: &str = "node npm pnpm yarn bun deno python python3 pip uv poetry
 
 /// A digest of where those programs, and those that the script names, are found, and of their files' sizes and times.
 pub fn toolchain_versions(script: &str) -> String {
-    let toolchains = Toolchains::of_user();
-    let mut variables = toolchains.variables;
+    let mut variables = Toolchains::of_user().variables.clone();
     // A hook and a terminal differ in PATH, and still find the same programs.
     let path = variables.remove("PATH");
     let is_separator = |character: char| character.is_whitespace() || ";&|()".contains(character);

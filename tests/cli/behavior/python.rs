@@ -132,6 +132,42 @@ fn a_list_that_tests_leave_empty_gets_the_items_that_the_code_asks_for() {
 }
 
 #[test]
+fn the_changed_lines_suggest_a_type_a_subclass_and_a_depth() {
+    let code = r#"from decimal import Decimal
+
+def show(price):
+    if isinstance(price, Decimal):
+        return str(price)
+    return str(float(price))
+
+class Box:
+    def copy(self):
+        return type(self)()
+
+def depth(text):
+    if text.startswith("[") and text.endswith("]"):
+        return min(depth(text[1:-1]) + 1, 37)
+    return 0
+"#;
+    let test = "from box import *\n\ndef test_all():\n    assert show(2) == '2.0'\n    assert Box().copy()\n    \
+                assert depth('[a]') == 1\n";
+    let edits = [
+        ("    if isinstance(price, Decimal):\n        return str(price)\n", ""),
+        ("type(self)()", "Box()"),
+        ("min(depth(text[1:-1]) + 1, 37)", "depth(text[1:-1]) + 1"),
+    ];
+    let repo = project(json!({"test": "pytest -q"}), &[("box.py", code, &edits), ("test_box.py", test, &[])]);
+    let report = review(&repo, "", 1);
+    assert_eq!(
+        found(&report),
+        ["show", "Box.copy", "depth"].map(|call| format!("untested-behavior {call}")),
+        "{report:#}"
+    );
+    assert_proven(&repo, &report["findings"][0]);
+    assert_proven(&repo, &report["findings"][1]);
+}
+
+#[test]
 fn objects_that_hold_each_other_are_recorded_and_compared_quickly() {
     let code = "class Node:\n    def __init__(self, count):\n        self.links = [self] * count\n\n\
                 def graph(count):\n    nodes = [Node(0) for _ in range(min(count, 60))]\n    \

@@ -1,9 +1,10 @@
-//! Varies inputs toward the edges. A value keeps its type, unless another test gives that call another.
+//! Varies inputs toward the edges. A value keeps its type, unless another test or the changed code shows another.
 
 mod calls;
 mod library;
 mod numbers;
 mod texts;
+mod types;
 
 use fastrand::Rng;
 
@@ -31,6 +32,8 @@ impl<'a> Mutator<'a> {
                 3 | 4 => self.set_option(&mut case),
                 5 => self.relate(&mut case),
                 6..=11 if has_objects && self.library.has_methods() => self.change_history(&mut case),
+                12 | 13 => self.change_type(&mut case),
+                14 | 15 if self.dictionary.minds_subclasses => self.use_a_subclass(&mut case),
                 _ => false,
             };
             if !is_done {

@@ -8,7 +8,7 @@ const MOST_EXACT: u128 = 1 << 52;
 const MOST_TAME: u128 = 300;
 
 impl Mutator<'_> {
-    fn known_number(&mut self) -> f64 {
+    pub(super) fn known_number(&mut self) -> f64 {
         let spelled = &self.literals().numbers;
         let numbers = if spelled.is_empty() || self.random.u8(..4) == 0 { &self.library.numbers } else { spelled };
         self.random.choice(numbers).copied().unwrap_or(1.0)

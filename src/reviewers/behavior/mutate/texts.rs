@@ -101,7 +101,7 @@ impl<'a> Mutator<'a> {
         let (whole, end) = (0..text.len(), text.len());
         let token = self.stretch(text, 1);
         let before = token.start..token.start;
-        match self.random.u8(..32) {
+        match self.random.u8(..33) {
             0 if self.random.u8(..4) == 0 => (whole, String::new()),
             0 | 1 => (whole, self.piece()),
             2 => (0..0, self.piece()),
@@ -119,8 +119,7 @@ impl<'a> Mutator<'a> {
             18 => (0..token.start, String::new()),
             19 | 20 => {
                 let repeated = self.stretch(text, 4);
-                let times = [1, 1, 1, 1, 2, 3, 8, 120][self.random.usize(..8)];
-                (repeated.start..repeated.start, text[repeated].repeat(times))
+                (repeated.start..repeated.start, text[repeated].repeat(self.times()))
             }
             21 | 22 => {
                 let words = if self.random.u8(..3) == 0 { whole } else { self.stretch(text, 3) };
@@ -146,8 +145,28 @@ impl<'a> Mutator<'a> {
                 (end..end, format!("{separator}{}", self.other_text()))
             }
             29 => (before, text[self.stretch(text, 6)].to_owned()),
+            30 => self.nesting(text),
             _ => self.edit_of_lines(text),
         }
+    }
+
+    /// How often to repeat something. A number in the code may be a limit on length or depth.
+    fn times(&mut self) -> usize {
+        match self.random.usize(..9) {
+            8 => (self.known_number().abs() as usize).clamp(1, LONGEST / 2) + 1,
+            index => [1, 1, 1, 1, 2, 3, 8, 120][index],
+        }
+    }
+
+    /// Repeats both ends of a stretch, which may open and close something.
+    fn nesting(&mut self, text: &str) -> (Range<usize>, String) {
+        let nested = self.stretch(text, 7);
+        let inner = &text[nested.clone()];
+        let cuts = boundaries(inner);
+        let depth = self.random.usize(1..=2).min(cuts.len() - 1);
+        let (opening, closing) = (&inner[..cuts[depth]], &inner[cuts[cuts.len() - 1 - depth]..]);
+        let times = self.times();
+        (nested, [&opening.repeat(times), inner, &closing.repeat(times)].concat())
     }
 
     fn edit_of_number(&mut self, text: &str) -> Option<(Range<usize>, String)> {

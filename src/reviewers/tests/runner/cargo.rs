@@ -10,7 +10,7 @@ use serde::Deserialize;
 use super::hooks::Files;
 use super::rust_source::Sources;
 use super::{LoadFailure, Runner, Selection, Status, SuiteRun, TestResult, in_checkout, tidy};
-use crate::workspace::{SOURCE, Workspace};
+use crate::workspace::Workspace;
 
 /// The first of a doc test's names.
 const DOC_TEST: &str = "doc test";
@@ -148,7 +148,7 @@ impl Paths {
     fn resolve(&mut self, path: &str, workspace: &mut Workspace) -> Option<String> {
         let find = || {
             let candidates: Vec<_> = self.folders.iter().filter_map(|dir| in_checkout(workspace, dir, path)).collect();
-            candidates.into_iter().find(|file| workspace.exists(&format!("{SOURCE}/{file}")).unwrap_or(false))
+            candidates.into_iter().find(|file| workspace.has_source(file).unwrap_or(false))
         };
         self.found.entry(path.to_owned()).or_insert_with(find).clone()
     }

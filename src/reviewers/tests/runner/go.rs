@@ -7,7 +7,7 @@ use regex::Regex;
 
 use super::hooks::Files;
 use super::{LoadFailure, Runner, Selection, Status, SuiteRun, TestResult, in_checkout, read_source};
-use crate::workspace::{SOURCE, Workspace};
+use crate::workspace::Workspace;
 
 /// Starts each line that the testing package itself prints.
 const MARK: char = '\x16';
@@ -45,7 +45,7 @@ pub fn selection_files(workspace: &mut Workspace, selection: Selection) -> Files
         }
     }
     let folder_of = |file: &String| {
-        let path = format!("{}/{SOURCE}/{file}", workspace.root());
+        let path = workspace.source_path(file);
         format!("{}\n", path.rsplit_once('/').unwrap_or_default().0)
     };
     let pattern = format!("^({})$", Vec::from_iter(names).join("|"));

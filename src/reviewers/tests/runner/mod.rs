@@ -141,6 +141,6 @@ fn in_checkout(workspace: &Workspace, folder: &str, path: &str) -> Option<String
 
 /// The text of a file of the checkout. `None` if it is not a regular file that can be read.
 fn read_source(workspace: &mut Workspace, file: &str) -> Option<String> {
-    let bytes = workspace.read(&format!("{SOURCE}/{file}"), crate::reviewers::syntax::MOST_BYTES).ok()??;
+    let bytes = workspace.read_source(file, crate::reviewers::syntax::MOST_BYTES).ok()??;
     Some(text::decode(&bytes).into_owned())
 }
