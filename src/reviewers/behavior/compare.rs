@@ -44,6 +44,11 @@ impl Difference {
         }
     }
 
+    /// To the part of the result that differs. Empty if the sides end in different ways.
+    pub fn way(&self) -> &str {
+        if let Self::Result(mismatch) = self { &mismatch.way } else { "" }
+    }
+
     /// What holds on the base and not on the head.
     pub fn expected(&self) -> Expected {
         match self {

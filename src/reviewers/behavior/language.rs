@@ -45,8 +45,8 @@ pub trait Session {
         Vec::new()
     }
 
-    /// The case as code on one line.
-    fn trigger(&self, case: &Case) -> String;
+    /// `way` leads to the part of the result that differs, and is empty if no part does.
+    fn trigger(&self, case: &Case, way: &str) -> Trigger;
 
     /// A value as code or, where it has no literal, as near to that as it can be shown.
     fn literal(&self, value: &Value) -> String;
@@ -106,6 +106,13 @@ pub enum Ending {
     /// The values do not fit their types, or something that the case needs is missing. It counts for nothing.
     #[default]
     Unfit,
+}
+
+/// As much of a case as shows its difference.
+pub struct Trigger {
+    /// The call that gives it.
+    pub name: String,
+    pub code: String,
 }
 
 /// A part of a plain value.

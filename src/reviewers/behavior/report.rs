@@ -53,7 +53,8 @@ pub fn finding(stage: &Stage, session: &dyn Session, found: &Found, proof: Optio
         Difference::Accepts(_) => (UNTESTED_BEHAVIOR, "no longer raises the error that it did"),
     };
     let is_blocking = blocks(found, block);
-    let called = input.case.name();
+    let trigger = session.trigger(&input.case, difference.way());
+    let called = &trigger.name;
     let is_itself = own_name(called) == own_name(&hunk.name);
     let through = if is_itself { String::new() } else { format!(", after a change to {}", name_of(hunk)) };
     let (rule, standing) = match (found.is_accounted_for, input.origin) {
@@ -79,7 +80,7 @@ pub fn finding(stage: &Stage, session: &dyn Session, found: &Found, proof: Optio
     let told = consequence(session, difference, &trial.answers.base.ending(), &trial.answers.head.ending());
     Finding {
         quote: line.and_then(|line| quotes(source).into_iter().nth(line as usize - 1)),
-        trigger: Some(session.trigger(&input.case)),
+        trigger: Some(trigger.code),
         consequence: Some(stage.workspace.portable(&told)),
         suggestion: suggestion.map(str::to_owned),
         proof: proof.as_ref().map(shown),

@@ -74,7 +74,7 @@ impl<'a> Survey<'a> {
                 self.findings.push(report::finding(stage, &*session, found, proof, self.probe.block));
             } else {
                 let case = &found.inputs[0].0.case;
-                self.notes.push(format!("no test bore out a difference on {}", session.trigger(case)));
+                self.notes.push(format!("no test bore out a difference on {}", session.trigger(case, "").code));
                 dropped.retain(|name| name != case.name());
             }
         }

@@ -13,8 +13,10 @@ use crate::review::outcome::Cause;
 
 /// A base that took longer than this was slow itself.
 const QUICK_MICROS: u32 = 10_000;
-/// After this many hangs and deaths, the rest of a batch is dropped.
-const MOST_STOPS: usize = 3;
+/// A process that ends is one stop. It costs less than a hang, and command-line code ends itself on purpose.
+pub const STOPS_IN_A_HANG: usize = 10;
+/// After this many, the rest of a batch is dropped.
+const MOST_STOPS: usize = 3 * STOPS_IN_A_HANG;
 
 /// What came of one case.
 #[derive(Clone, Default)]
@@ -48,7 +50,7 @@ pub struct Runner<'a, 'b> {
     pub session: &'a mut dyn Session,
     /// The processor time that both sides have taken.
     pub spent: Duration,
-    /// How often a side hung or died.
+    /// What the hangs and deaths of both sides add up to.
     pub stops: usize,
 }
 
@@ -91,12 +93,22 @@ impl Runner<'_, '_> {
         while answers.len() < cases.len() && stops < MOST_STOPS {
             let more = self.session.run(self.stage, side, &cases[answers.len()..])?;
             self.spent += more.iter().map(|answer| Duration::from_micros(answer.micros.into())).sum::<Duration>();
-            let is_stop = |answer: &&Answer| answer.ending.len() < 8 && answer.ending() != Ending::Unfit;
-            stops += if more.is_empty() { MOST_STOPS } else { more.iter().filter(is_stop).count() };
+            stops += if more.is_empty() { MOST_STOPS } else { more.iter().map(stops_in).sum() };
             answers.extend(more);
         }
         self.stops += stops;
         answers.resize_with(cases.len(), Answer::default);
         Ok(answers)
+    }
+}
+
+fn stops_in(answer: &Answer) -> usize {
+    if answer.has_returned() {
+        return 0;
+    }
+    match answer.ending() {
+        Ending::Hang => STOPS_IN_A_HANG,
+        Ending::Died => 1,
+        _ => 0,
     }
 }

@@ -26,7 +26,7 @@ pub use self::scenario::{Scenario, Step};
 use self::seeds::Shape;
 pub use self::trace::{Binding, HELPER_DEPTH, Scope, Trace};
 use self::worker::{Worker, run_request};
-use super::language::{Answer, Claim, Ending, Expected, NOT_LOADED, Origin, Part, Seed, Session, Test};
+use super::language::{Answer, Claim, Ending, Expected, NOT_LOADED, Origin, Part, Seed, Session, Test, Trigger};
 use super::stage::Stage;
 use super::value::{Case, Value};
 use crate::review::change::Side;
@@ -83,6 +83,9 @@ pub trait Dialect {
 
     /// Makes the other edits that its worker needs.
     fn attach(&self, number: usize, stage: &mut Stage) -> Result<(), Cause>;
+
+    /// The steps on which the observation depends. `None` if it names no variable.
+    fn steps_behind<'a>(&self, pinned: &'a Pinned, way: &str) -> Option<Vec<&'a Step>>;
 
     fn statement(&self, pinned: &Pinned, step: &Step) -> String;
 
@@ -182,10 +185,12 @@ impl Session for Compiled {
         self.built.failures.iter().map(ToString::to_string).collect()
     }
 
-    fn trigger(&self, case: &Case) -> String {
+    fn trigger(&self, case: &Case, way: &str) -> Trigger {
         let (dialect, pinned) = self.pinned(case);
-        let statements: Vec<_> = pinned.live_steps().into_iter().map(|step| dialect.statement(&pinned, step)).collect();
-        statements.join("; ").lines().map(str::trim).collect::<Vec<_>>().join(" ")
+        let steps = dialect.steps_behind(&pinned, way).unwrap_or_else(|| pinned.live_steps());
+        let name = steps.iter().rev().find_map(|step| step.callee.as_deref()).unwrap_or(case.name()).to_owned();
+        let statements: Vec<_> = steps.into_iter().map(|step| dialect.statement(&pinned, step)).collect();
+        Trigger { name, code: statements.join("; ").lines().map(str::trim).collect::<Vec<_>>().join(" ") }
     }
 
     fn literal(&self, value: &Value) -> String {

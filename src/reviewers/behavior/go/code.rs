@@ -181,12 +181,19 @@ fn capitalized(word: &str) -> String {
     characters.next().into_iter().flat_map(char::to_uppercase).chain(characters).collect()
 }
 
-fn assertion(pinned: &Pinned, way: &str, value: &Value) -> Vec<String> {
-    let Some((index, variable)) = first_variable(pinned.scenario, way) else { return Vec::new() };
+pub fn steps_behind<'a>(pinned: &'a Pinned, way: &str) -> Option<Vec<&'a Step>> {
+    let (index, variable) = first_variable(pinned.scenario, way)?;
     // The run may have stopped at an error.
+    let is_error = way.ends_with(" != nil") && variable.name.starts_with("err");
+    Some(pinned.steps_for(index, if is_error { index } else { pinned.scenario.steps.len() - 1 }))
+}
+
+fn assertion(pinned: &Pinned, way: &str, value: &Value) -> Vec<String> {
+    let Some(((_, variable), steps)) = first_variable(pinned.scenario, way).zip(steps_behind(pinned, way)) else {
+        return Vec::new();
+    };
     let is_error = way == format!("{} != nil", pinned.scenario.name(variable));
-    let last = if is_error && variable.name.starts_with("err") { index } else { pinned.scenario.steps.len() - 1 };
-    let mut lines = statements(pinned, &pinned.steps_for(index, last), Some(variable.id), "t.Fatal(ERROR)");
+    let mut lines = statements(pinned, &steps, Some(variable.id), "t.Fatal(ERROR)");
     let want = literal("", value);
     let subject = quoted(way).replace('%', "%%");
     lines.push(match value {

@@ -184,6 +184,10 @@ impl Dialect for GoFile {
         stage.write(&join(&self.module.folder, &format!("{WORKER_PACKAGE}/worker.go")), WORKER)
     }
 
+    fn steps_behind<'a>(&self, pinned: &'a Pinned, way: &str) -> Option<Vec<&'a Step>> {
+        code::steps_behind(pinned, way)
+    }
+
     fn statement(&self, pinned: &Pinned, step: &Step) -> String {
         code::statement(pinned, step)
     }

@@ -229,10 +229,15 @@ fn up_to(pinned: &Pinned, name: &str) -> Vec<String> {
     step_named(pinned, name).map(|index| statements(pinned, &pinned.steps_for(index, index))).unwrap_or_default()
 }
 
+pub fn steps_behind<'a>(pinned: &'a Pinned, way: &str) -> Option<Vec<&'a Step>> {
+    let (index, variable) = first_variable(pinned.scenario, way)?;
+    Some(pinned.steps_for(index, if variable.is_mutable { pinned.scenario.steps.len() - 1 } else { index }))
+}
+
 fn assertion(pinned: &Pinned, way: &str, value: &Value) -> Vec<String> {
-    let Some((index, variable)) = first_variable(pinned.scenario, way) else { return Vec::new() };
-    let last = if variable.is_mutable { pinned.scenario.steps.len() - 1 } else { index };
-    let steps = pinned.steps_for(index, last);
+    let Some(((index, variable), steps)) = first_variable(pinned.scenario, way).zip(steps_behind(pinned, way)) else {
+        return Vec::new();
+    };
     let mut lines = statements_for(pinned, &steps, Some(variable.id));
     let mut subject = way.to_owned();
     if let Some(query) = steps.last().filter(|_| pinned.scenario.steps[index].is_query) {

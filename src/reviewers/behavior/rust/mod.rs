@@ -323,6 +323,10 @@ impl Dialect for TestModule {
         stage.write(&self.path, &[&file.text[..end], &include, &file.text[end..]].concat())
     }
 
+    fn steps_behind<'a>(&self, pinned: &'a Pinned, way: &str) -> Option<Vec<&'a Step>> {
+        code::steps_behind(pinned, way)
+    }
+
     fn statement(&self, pinned: &Pinned, step: &Step) -> String {
         code::statement(pinned, step)
     }

@@ -10,7 +10,7 @@ pub mod worker;
 
 use self::program::{Program, Spelling};
 use self::worker::Worker;
-use super::language::{Answer, Claim, Expected, Part, Session, Test};
+use super::language::{Answer, Claim, Expected, Part, Session, Test, Trigger};
 use super::sides::BySide;
 use super::stage::Stage;
 use super::value::{Case, Value};
@@ -78,10 +78,11 @@ impl<D: Dialect> Session for ScriptSession<D> {
         stage.workspace.kill_others()
     }
 
-    fn trigger(&self, case: &Case) -> String {
+    fn trigger(&self, case: &Case, _way: &str) -> Trigger {
         let Program { statements, call, .. } = Program::of(self.dialect.spelling(), case, false);
         let steps = statements.iter().chain([&call]).map(|step| step.trim_end_matches(';'));
-        steps.collect::<Vec<_>>().join("; ")
+        let separator = if statements.iter().any(|step| step.contains('\n')) { "\n" } else { "; " };
+        Trigger { name: case.name().to_owned(), code: steps.collect::<Vec<_>>().join(separator) }
     }
 
     fn literal(&self, value: &Value) -> String {
