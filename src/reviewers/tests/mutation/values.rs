@@ -13,7 +13,7 @@ static GO_NIL_TYPE: Search = Search::new(&[], r"\A(?:\*|\[\]|map\[|func\b|chan\b
 /// What any other empty value would do as well as.
 pub static EMPTY: Search = Search::new(
     &[],
-    r#"\A(?:None|null|undefined|nil|void 0|0|""|false|[\w.\[\]]*\{\}|\w+::(?:new|default)\(\)|vec!\[\])\z"#,
+    r#"\A(?:None|null|undefined|nil|void 0|0|""|false|[\w.\[\]]*\{\}|\w+::(?:new|default)\(\)|vec!\[\]|(?i:[\w:.]*(?:zero|empty|invalid)\w*))\z"#,
 );
 
 /// A text for people, of several words.
@@ -94,7 +94,8 @@ fn go_result(list: Node<'_>) -> Option<Edit<'_>> {
         "parameter_list" => result.operands().filter_map(|declared| Some(declared.field("type")?.text())).collect(),
         _ => vec![result.text()],
     };
-    let first = list.operands().next()?;
+    // Beside a `false`, the other results mean nothing.
+    let first = list.operands().last().filter(|last| last.text() == "false").or(list.operands().next())?;
     if let Some(opposite) = opposite(first) {
         return Some(Edit::of(Kind::Value, first, opposite));
     }
