@@ -87,23 +87,6 @@ fn writes_since(skipped: usize) -> f64 {
     audit_log()[skipped..].iter().filter(is_stored).count() as f64
 }
 
-fn peak_megabytes() -> f64 {
-    let of = |component| {
-        let status = kubectl(&[
-            "-n",
-            SYSTEM,
-            "exec",
-            &format!("deployment/reviewrun-{component}"),
-            "--",
-            "cat",
-            "/proc/1/status",
-        ]);
-        let line = status.lines().find_map(|line| line.strip_prefix("VmHWM:")).unwrap();
-        line.trim().trim_end_matches(" kB").parse::<f64>().unwrap() * 1024.0 / 1e6
-    };
-    of("controller") + of("gateway")
-}
-
 /// How often the git server sent the whole repository, and how often it was asked for its refs.
 fn fetches(url: &str) -> [f64; 2] {
     let (log, path) = (access_log(), url.trim_start_matches("https://git.example"));

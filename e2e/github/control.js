@@ -13,7 +13,13 @@ const announce = (repo, pull, action) => deliver(repo, { event: "pull_request", 
 
 /** @type {Record<string, (repo: Repository, wish: any) => any>} */
 export const actions = {
-  state: (repo) => ({ ...repo, git: undefined }),
+  state: (repo) => ({ ...repo, git: undefined, owner: undefined, members: undefined }),
+  /** Over an organization and its repositories. */
+  totals(repo) {
+    const all = [repo, ...repo.members];
+    const sum = (/** @type {"requests" | "spent"} */ key) => all.reduce((total, each) => total + each[key], 0);
+    return { requests: sum("requests"), spent: sum("spent"), faults: all.flatMap((each) => each.faults) };
+  },
   set: (repo, fields) => void Object.assign(repo, fields),
   deliver,
 

@@ -78,14 +78,25 @@ export class Repository {
   /** Of the primary rate limit. */
   spent = 0;
 
-  /** @param {string} name as owner/name */
-  constructor(name) {
+  /** Whose App and token it shares. An organization is modelled as a repository whose name has no slash. @type {Repository} */
+  owner = this;
+  /** An organization's. @type {Repository[]} */
+  members = [];
+
+  /** @param {string} name as owner/name @param {Git} [git] another's, for a repository in which nothing happens */
+  constructor(name, git) {
     this.name = name;
-    this.git = new Git(name);
+    this.git = git ?? new Git(name);
+  }
+
+  /** Itself, or a repository of this organization. @param {string} name */
+  reach(name) {
+    return found([this, ...this.members].find((each) => each.name === name));
   }
 
   describe() {
-    return { id: this.id, name: this.name.split("/")[1], full_name: this.name, html_url: `${SITE}/${this.name}`, default_branch: "main" };
+    const names = { name: this.name.split("/")[1], full_name: this.name, html_url: `${SITE}/${this.name}` };
+    return { id: this.id, ...names, default_branch: "main", open_issues_count: this.pulls.filter((pull) => pull.state === "open").length };
   }
 
   nextNumber() {

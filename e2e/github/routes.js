@@ -71,6 +71,9 @@ function createStatus({ repo, path, body }) {
   return repo.statuses.at(-1);
 }
 
+/** @param {Repository} repo */
+const installation = ({ owner, permissions }) => ({ id: owner.id, app_id: owner.id, app_slug: "reviewrun", permissions });
+
 const R = "/repos/{owner}/{repo}";
 
 /** @type {Record<string, Route>} */
@@ -79,11 +82,16 @@ const ROUTES = {
   "GET /users/{username}": ["", ({ path }) => ({ ...user(path.username), user_view_type: "public", email: `${path.username}@github.example` })],
   "GET /orgs/{org}/teams/{team_slug}/memberships/{username}": ["members=read", ({ repo, path }) =>
     found(repo.teams[path.team_slug]?.includes(path.username) ? { state: "active" } : undefined)],
-  [`GET ${R}/installation`]: ["jwt", ({ repo }) => ({ id: repo.id, app_id: repo.id, app_slug: "reviewrun", permissions: repo.permissions })],
-  "POST /app/installations/{installation_id}/access_tokens": ["jwt", ({ repo, login, body }) => {
-    if (String(body?.repositories) !== repo.describe().name) throw new Refusal(422, "The token must name its one repository", true);
+  "GET /orgs/{org}/repos": ["user", (call) => page(call, call.repo.reach(call.path.org).members.map((each) => each.describe()))],
+  "GET /installation/repositories": ["", (call) => ({ repositories: page(call, call.repo.members.map((each) => each.describe())) })],
+  "GET /orgs/{org}/installation": ["jwt", ({ repo, path }) => installation(repo.reach(path.org))],
+  [`GET ${R}/installation`]: ["jwt", ({ repo }) => installation(repo)],
+  "POST /app/installations/{installation_id}/access_tokens": ["jwt", ({ repo: owner, login, body }) => {
+    const isForTheList = !body?.repositories && !owner.name.includes("/");
+    const repo = isForTheList ? owner : [owner, ...owner.members].find((each) => each.describe().name === String(body?.repositories));
+    if (!repo) throw new Refusal(422, "The token must name its one repository", true);
     const token = `ghs_${repo.id}_header.payload-${nextId()}.signature`;
-    tokens.set(token, { repo, login, isApp: true, permissions: body.permissions ?? { ...repo.permissions } });
+    tokens.set(token, { repo, login, isApp: true, permissions: body?.permissions ?? { ...repo.permissions } });
     return { token, permissions: tokens.get(token)?.permissions, expires_at: new Date(Date.now() + 3_600_000).toISOString() };
   }],
 
@@ -140,11 +148,11 @@ const ROUTES = {
     ({ workflow_runs: page(call, call.repo.workflowRuns.filter((run) => run.head_sha === call.query.get("head_sha"))) })],
   [`POST ${R}/check-runs`]: ["checks=write", ({ repo, isApp, body }) => {
     if (!isApp) throw new Refusal(403, "You must authenticate via a GitHub App.", true);
-    repo.checkRuns.push(report({ id: nextId(), app: { id: repo.id }, conclusion: null }, body));
+    repo.checkRuns.push(report({ id: nextId(), app: { id: repo.owner.id }, conclusion: null }, body));
     return repo.checkRuns.at(-1);
   }],
   [`PATCH ${R}/check-runs/{check_run_id}`]: ["checks=write", ({ repo, path, body }) =>
-    report(found(repo.checkRuns.find((run) => run.id === Number(path.check_run_id) && run.app.id === repo.id)), body)],
+    report(found(repo.checkRuns.find((run) => run.id === Number(path.check_run_id) && run.app.id === repo.owner.id)), body)],
   [`GET ${R}/commits/{ref}/status`]: ["statuses=read", (call) => ({ statuses: page(call, call.repo.latestStatuses(call.path.ref)) })],
   [`POST ${R}/statuses/{sha}`]: ["statuses=write", createStatus],
 };

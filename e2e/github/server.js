@@ -20,12 +20,24 @@ const keys = generateKeyPairSync("rsa", { modulusLength: 2048 });
 /** @type {Map<string, Repository>} */
 const repositories = new Map();
 
+/** It joins its organization, if that was created before. @param {string} name @param {Repository["git"]} [git] */
+function add(name, git) {
+  const repo = new Repository(name, git);
+  const organization = repositories.get(name.split("/")[0]);
+  organization?.members.push(Object.assign(repo, { owner: organization }));
+  repositories.set(name, repo);
+  return repo;
+}
+
 /** @param {string} action @param {{repo: string, wish: any}} order */
 async function control(action, { repo: name, wish }) {
+  if (action === "copy") {
+    for (let copy = 1; copy <= wish.times; copy++) add(`${name}-${copy}`, found(repositories.get(name)).git);
+    return null;
+  }
   if (action !== "create") return (await actions[action](found(repositories.get(name)), wish)) ?? null;
-  const repo = new Repository(name);
+  const repo = add(name).owner;
   const token = `ghp_${repo.id}`;
-  repositories.set(name, repo);
   tokens.set(token, { repo, login: "machine", isApp: false });
   return { appId: String(repo.id), privateKey: keys.privateKey.export({ type: "pkcs1", format: "pem" }), token };
 }
@@ -70,13 +82,12 @@ function limit(repo, isWrite) {
 
 /** @param {Request} request @param {Caller} caller @param {URL} url @param {any} body @returns {Reply} */
 function answer(request, caller, url, body) {
-  const { repo } = caller;
   const line = `${request.method} ${url.pathname.slice("/api/v3".length)}`;
   const route = routes.find(({ operation }) => operation.pattern.test(line));
   if (!route) throw new Refusal(404, "The stand-in has no such route", true);
   const { operation, permission } = route;
   const path = Object.fromEntries(Object.entries(operation.pattern.exec(line)?.groups ?? {}).map(([key, text]) => [key, decodeURIComponent(text)]));
-  if (path.repo && `${path.owner}/${path.repo}` !== repo.name) throw new Refusal(404, "Not Found");
+  const repo = path.repo ? caller.repo.reach(`${path.owner}/${path.repo}`) : caller.repo;
   const wrong = request.headers["user-agent"] ? operation.requestFault(url.searchParams, body) : "it has no User-Agent";
   if (wrong) throw new Refusal(422, wrong, true);
   const isWrite = request.method !== "GET" && permission !== "jwt";
@@ -88,7 +99,7 @@ function answer(request, caller, url, body) {
 
   repo.spent++;
   if (isWrite) repo.writes.push({ route: operation.route, at: Date.now() });
-  const reply = operation.reply(route.answer({ ...caller, path, query: url.searchParams, body }));
+  const reply = operation.reply(route.answer({ ...caller, repo, path, query: url.searchParams, body }));
   if (reply.fault) throw new Refusal(500, `The stand-in's own reply is invalid: ${reply.fault}`, true);
   if (isWrite && repo.failure === "lossy" && !repo.lost.includes(operation.route)) {
     repo.lost.push(operation.route);
@@ -120,7 +131,7 @@ createServer({ keepAliveTimeout: 0 }, async (request, response) => {
       reply = answer(request, caller, url, json());
     } else {
       caller = await signIn(request);
-      if (!url.pathname.replace(".git/", "/").startsWith(`/${caller.repo.name}/`)) throw new Refusal(404, "Not Found");
+      caller.repo.reach(url.pathname.replace(".git/", "/").split("/").slice(1, 3).join("/"));
       if (caller.isApp && JSON.stringify(caller.permissions) !== '{"contents":"read"}') throw new Refusal(403, "Git needs no more than to read", true);
       return serveGit(request, response, url, bytes);
     }

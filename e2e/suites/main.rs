@@ -16,6 +16,7 @@ mod harness;
 mod isolation;
 mod ledger;
 mod operate;
+mod organizations;
 mod platforms;
 mod private;
 mod review;

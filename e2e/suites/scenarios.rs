@@ -71,7 +71,7 @@ pub fn unbind(team: &Team) {
     if std::thread::panicking() {
         eprintln!("{:?}", in_team(&["get", "reviewrepositories", "-o", "jsonpath={..status.conditions}"]));
     }
-    _ = in_team(&["delete", "reviewrepositories", "--all", "--timeout=60s"]);
+    _ = in_team(&["delete", "revieworganizations,reviewrepositories", "--all", "--timeout=60s"]);
 }
 
 /// Waits until the head's check shows this, and its round has nothing more to send.

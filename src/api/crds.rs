@@ -4,8 +4,8 @@ use kube::CustomResourceExt;
 use serde_json::{Value, json};
 
 use super::{
-    ClusterReviewPolicy, ReviewArchive, ReviewDispute, ReviewPolicy, ReviewRecord, ReviewReport, ReviewRepository,
-    ReviewRun, ReviewWaiver,
+    ClusterReviewPolicy, ReviewArchive, ReviewDispute, ReviewOrganization, ReviewPolicy, ReviewRecord, ReviewReport,
+    ReviewRepository, ReviewRun, ReviewWaiver,
 };
 
 /// Each definition, by its plural name.
@@ -19,6 +19,7 @@ pub fn all() -> Vec<(String, Value)> {
         define::<ReviewWaiver>(waiver),
         define::<ReviewDispute>(|root| immutable(field(root, "spec"))),
         define::<ReviewRepository>(repository),
+        define::<ReviewOrganization>(organization),
         define::<ReviewArchive>(|_| ()),
     ]
 }
@@ -168,6 +169,14 @@ fn repository(root: &mut Value) {
     immutable(field(root, "spec.forge"));
     field(root, "spec.forge")["default"] = json!("GitHub");
     field(root, "status")["default"] = json!({"observedGeneration": -1});
+}
+
+fn organization(root: &mut Value) {
+    repository(root);
+    let url = field(root, "spec.url");
+    url["description"] =
+        json!("https://HOST/NAME: an organization, or at GitLab a group or subgroup. It cannot be changed.");
+    url["pattern"] = json!(r"^https?://[^/@\s]+(/[-\w.]+)+/?$");
 }
 
 fn waiver(root: &mut Value) {

@@ -175,6 +175,14 @@ fn interval(given: Option<&String>, default_seconds: u64) -> Duration {
     given.unwrap_or(Duration::from_secs(default_seconds)).max(Duration::from_secs(1))
 }
 
+impl ReviewRepository {
+    /// Whether this condition is true.
+    pub fn is(&self, condition: &str) -> bool {
+        let mut conditions = self.status.iter().flat_map(|status| &status.conditions);
+        conditions.any(|each| each.type_ == condition && each.status == "True")
+    }
+}
+
 impl ReviewRepositorySpec {
     pub fn check_name(&self) -> String {
         match self.mode {

@@ -59,6 +59,10 @@ impl Fault {
         }
     }
 
+    pub(super) fn only_github_has_apps() -> Self {
+        Self::BadCredential("only GitHub has Apps; give a token".into())
+    }
+
     pub(super) fn at(self, forge: ForgeKind) -> Error {
         Error { forge, fault: self }
     }

@@ -6,6 +6,7 @@ mod error;
 pub mod gitea;
 pub mod github;
 pub mod gitlab;
+pub mod organization;
 pub mod people;
 mod status;
 pub mod text;
@@ -48,9 +49,7 @@ pub async fn open(address: &Address, login: Login<'_>, pace: Pace) -> Result<Arc
         (ForgeKind::GitLab, Login::Token(token) | Login::Job(token)) => {
             Arc::new(gitlab::GitLab::with_token(address, token, pace).await?)
         }
-        (forge, Login::App(_)) => {
-            return Err(Fault::BadCredential("only GitHub has Apps; give a token".into()).at(forge));
-        }
+        (forge, Login::App(_)) => return Err(Fault::only_github_has_apps().at(forge)),
     })
 }
 

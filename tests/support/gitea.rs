@@ -82,6 +82,20 @@ impl Gitea {
         }
     }
 
+    /// Restarts it with Gitea's own page size.
+    pub fn use_full_pages(&self) {
+        let path = self.folder.path().join("app.ini");
+        let settings = fs::read_to_string(&path).unwrap();
+        fs::write(path, settings.replace(&format!("MAX_RESPONSE_ITEMS = {PAGE}\n"), "")).unwrap();
+        self.crash_for(Duration::ZERO);
+    }
+
+    /// How many calls its API has had.
+    pub fn requests(&self) -> u64 {
+        let log = fs::read_to_string(self.folder.path().join("access.log")).unwrap();
+        log.lines().filter(|line| line.contains(" /api/v1/")).count() as u64
+    }
+
     /// Kills the server, and starts it again after this long.
     pub fn crash_for(&self, outage: Duration) {
         self.kill();
@@ -234,7 +248,8 @@ fn settings(folder: &Path, scheme: &str, ip: &str, port: u16) -> String {
          DISABLE_SSH = true\nOFFLINE_MODE = true\nLFS_START_SERVER = true\n\
          [database]\nDB_TYPE = sqlite3\nSQLITE_JOURNAL_MODE = WAL\n[security]\nINSTALL_LOCK = true\n\
          [api]\nMAX_RESPONSE_ITEMS = {PAGE}\n[webhook]\nALLOWED_HOST_LIST = private\n\
-         [cron.update_checker]\nENABLED = false\n[log]\nLEVEL = warn\n"
+         [cron.update_checker]\nENABLED = false\n[log]\nLEVEL = warn\nlogger.access.MODE = calls\n\
+         [log.calls]\nMODE = file\nLEVEL = info\nFILE_NAME = {folder}/access.log\n"
     )
 }
 

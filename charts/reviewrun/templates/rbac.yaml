@@ -9,8 +9,9 @@ rules:
   - {apiGroups: [reviewrun.dev], resources: [clusterreviewpolicies], verbs: [list]}
   - {apiGroups: [reviewrun.dev], resources: [reviewreports], verbs: [get, list, watch]}
   - {apiGroups: [reviewrun.dev], resources: [reviewwaivers], verbs: [list, watch, create, delete]}
-  - {apiGroups: [reviewrun.dev], resources: [reviewrepositories], verbs: [get, list, watch, patch]}
-  - {apiGroups: [reviewrun.dev], resources: [reviewrepositories/status], verbs: [update]}
+  - {apiGroups: [reviewrun.dev], resources: [reviewrepositories], verbs: [get, list, watch, create, update, patch, delete]}
+  - {apiGroups: [reviewrun.dev], resources: [revieworganizations], verbs: [list, watch]}
+  - {apiGroups: [reviewrun.dev], resources: [reviewrepositories/status, revieworganizations/status], verbs: [update]}
   - {apiGroups: [reviewrun.dev], resources: [reviewrecords], verbs: [get, list, watch, create, update, delete]}
   - {apiGroups: [reviewrun.dev], resources: [reviewdisputes], verbs: [list, watch, create]}
   - {apiGroups: [events.k8s.io], resources: [events], verbs: [create, patch]}

@@ -1,4 +1,4 @@
-{{- $kinds := "reviewruns, reviewpolicies, reviewreports, reviewrecords, reviewwaivers, reviewdisputes, reviewrepositories, reviewarchives" -}}
+{{- $kinds := "reviewruns, reviewpolicies, reviewreports, reviewrecords, reviewwaivers, reviewdisputes, reviewrepositories, revieworganizations, reviewarchives" -}}
 {{- $events := `{apiGroups: ["", events.k8s.io], resources: [events], verbs: [get, list, watch]}` -}}
 # Bind these in each team's namespace. None is part of Kubernetes' own view, edit or admin role.
 apiVersion: rbac.authorization.k8s.io/v1

@@ -17,23 +17,28 @@ pub struct Forge<'a> {
     pub keys: Value,
 }
 
-fn control(action: &str, repo: &str, wish: &Value) -> Value {
+pub fn control(action: &str, repo: &str, wish: &Value) -> Value {
     // Not through the Service, whose endpoints lag the pod's readiness.
     let path = format!("/api/v1/namespaces/fixtures/pods/github:80/proxy/control/{action}");
     let order = json!({"repo": repo, "wish": wish}).to_string();
     serde_json::from_str(&call(&["create", "--raw", &path, "-f", "-"], order.as_bytes()).unwrap()).unwrap()
 }
 
+/// Makes a repository, or an organization if the name has no slash. Gives `appId`, `privateKey` and `token`.
+pub fn create(name: &str) -> Value {
+    static DEPLOYED: Once = Once::new();
+    DEPLOYED.call_once(|| {
+        let script = concat!(env!("CARGO_MANIFEST_DIR"), "/e2e/github/stand-in");
+        let said = said(Command::new(script).arg("deploy").output().unwrap());
+        assert_eq!(said.code, 0, "{said:?}");
+    });
+    control("create", name, &Value::Null)
+}
+
 impl<'a> Forge<'a> {
     /// Its protected branch `main` holds these files.
     pub fn named(team: &'a Team, name: &str, files: Value) -> Self {
-        static DEPLOYED: Once = Once::new();
-        DEPLOYED.call_once(|| {
-            let script = concat!(env!("CARGO_MANIFEST_DIR"), "/e2e/github/stand-in");
-            let said = said(Command::new(script).arg("deploy").output().unwrap());
-            assert_eq!(said.code, 0, "{said:?}");
-        });
-        let keys = control("create", name, &Value::Null);
+        let keys = create(name);
         let forge = Self { team, name: name.to_owned(), url: format!("http://10.96.0.60/{name}"), keys };
         forge.push("main", with(json!({"README.md": "A project.\n"}), files));
         forge.protect();
@@ -175,8 +180,13 @@ pub fn condition(team: &Team, kind: &str, reason: &str) -> String {
 }
 
 pub fn condition_of(team: &Team, name: &str, kind: &str, reason: &str) -> String {
+    condition_at(team, &format!("reviewrepository/{name}"), kind, reason)
+}
+
+/// `object` is `KIND/NAME`.
+pub fn condition_at(team: &Team, object: &str, kind: &str, reason: &str) -> String {
     eventually(&format!("{kind} to be {reason}"), || {
-        let binding = get(&["-n", &team.namespace, "reviewrepository", name]);
+        let binding = get(&["-n", &team.namespace, object]);
         let conditions = binding["status"]["conditions"].as_array()?;
         let found = conditions.iter().find(|each| each["type"] == kind && each["reason"] == reason)?;
         Some(text(&found["message"]).to_owned())

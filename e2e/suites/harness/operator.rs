@@ -168,3 +168,21 @@ pub fn total(metrics: &str, name: &str, labels: &[&str]) -> f64 {
     let series = metrics.lines().filter(|line| line.starts_with(&format!("reviewrun_{name}{{"))).filter(has_labels);
     series.map(|line| line.rsplit(' ').next().unwrap().parse::<f64>().unwrap()).sum()
 }
+
+/// The most memory that the controller and the gateway have each held, added up.
+pub fn peak_megabytes() -> f64 {
+    let of = |component| {
+        let status = kubectl(&[
+            "-n",
+            SYSTEM,
+            "exec",
+            &format!("deployment/reviewrun-{component}"),
+            "--",
+            "cat",
+            "/proc/1/status",
+        ]);
+        let line = status.lines().find_map(|line| line.strip_prefix("VmHWM:")).unwrap();
+        line.trim().trim_end_matches(" kB").parse::<f64>().unwrap() * 1024.0 / 1e6
+    };
+    of("controller") + of("gateway")
+}

@@ -139,13 +139,7 @@ fn report(binding: &ReviewRepository, cluster: &Cluster, hint: &str) -> anyhow::
     } else {
         print(&format!("What is left:\n{left}{hint} `kubectl get reviewrepositories` shows the progress.\n"))?;
     }
-    Ok(if has(binding, READY) { ExitCode::SUCCESS } else { EXIT_BAD_INPUT.into() })
-}
-
-/// Whether this condition is true.
-fn has(binding: &ReviewRepository, condition: &str) -> bool {
-    let mut conditions = binding.status.iter().flat_map(|status| &status.conditions);
-    conditions.any(|each| each.type_ == condition && each.status == "True")
+    Ok(if binding.is(READY) { ExitCode::SUCCESS } else { EXIT_BAD_INPUT.into() })
 }
 
 /// The binding once the operator has seen the new protection, or else as it was.

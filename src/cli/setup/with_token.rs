@@ -67,7 +67,7 @@ pub fn run<F: Kind>(Command::Setup(setup): Command) -> anyhow::Result<ExitCode> 
             forge.set_webhook(url, secret).await.context("the repository is bound, but has no webhook")?;
         }
         // A check that nothing reports would stop every merge.
-        if setup.protect && super::has(&binding, READY) {
+        if setup.protect && binding.is(READY) {
             setup.protect(&forge).await.context("the repository is bound, but its protection is unfinished")?;
             binding = args.bind(&cluster, &address, spec).await?;
             binding = super::await_required(&cluster, binding).await;

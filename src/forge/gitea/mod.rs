@@ -2,6 +2,7 @@
 
 mod access;
 mod history;
+pub(super) mod organization;
 mod setup;
 mod types;
 
@@ -32,6 +33,14 @@ const DIALECT: Dialect = Dialect {
     between_writes: Duration::ZERO,
 };
 
+pub(super) async fn client(address: &Address, token: &str, pace: Pace) -> Result<Client> {
+    let mut client = Client::with_token(address, DIALECT, token, pace)?;
+    // The server cuts a page to its own limit without a word.
+    let settings: types::Settings = client.get("/settings/api").await?;
+    client.dialect.page_size = settings.max_response_items.clamp(1, DIALECT.page_size);
+    Ok(client)
+}
+
 pub struct Gitea {
     client: Client,
     account: String,
@@ -41,7 +50,7 @@ pub struct Gitea {
 impl Gitea {
     /// Fails unless the account can write to the repository.
     pub async fn with_token(address: &Address, token: &str, pace: Pace) -> Result<Self> {
-        let mut client = Client::with_token(address, DIALECT, token, pace)?;
+        let client = client(address, token, pace).await?;
         let user: types::User = client.get("/user").await?;
         let permissions = client.find::<types::Repository>("").await?.map(|repository| repository.permissions);
         let Some(permissions) = permissions.filter(|permissions| permissions.push) else {
@@ -51,9 +60,6 @@ impl Gitea {
                 user.login
             ))));
         };
-        // The server cuts a page to its own limit without a word.
-        let settings: types::Settings = client.get("/settings/api").await?;
-        client.dialect.page_size = settings.max_response_items.clamp(1, DIALECT.page_size);
         Ok(Self { client, account: user.login, is_admin: permissions.admin })
     }
 

@@ -62,7 +62,7 @@ impl GitHub {
 
     pub(in crate::forge) async fn with_app(address: &Address, app: App<'_>, pace: Pace) -> Result<Self> {
         let mut client = app.client(address, pace)?;
-        let installation = Installation::read(&client).await?;
+        let installation = Installation::read(&client, "installation").await?;
         let lacking = NEEDED.iter().filter(|(name, level)| !installation.has(name, level));
         let lacking: Vec<_> = lacking.map(|(name, level)| format!("{name}={level}")).collect();
         if !lacking.is_empty() {
@@ -85,9 +85,19 @@ impl App<'_> {
     /// For git.
     pub async fn read_token(self, address: &Address) -> Result<ReadToken> {
         let client = self.client(address, Pace::default())?;
-        let path = format!("/app/installations/{}/access_tokens", Installation::read(&client).await?.id);
+        let path =
+            format!("/app/installations/{}/access_tokens", Installation::read(&client, "installation").await?.id);
         let scope = json!({"repositories": [address.name], "permissions": {"contents": "read"}});
         client.ask(Method::POST, &path, Some(&scope)).await
+    }
+
+    /// For the list of the repositories that it is installed on.
+    pub(in crate::forge) async fn organization_client(self, address: &Address, pace: Pace) -> Result<Client> {
+        let mut client = self.client(address, pace)?;
+        let installation = Installation::read(&client, &format!("/orgs/{}/installation", address.owner)).await?;
+        let signer = client.signer.installation_builder(installation.id.into()).build();
+        client.signer = signer.map_err(|error| client.error(error))?;
+        Ok(client)
     }
 
     fn client(self, address: &Address, pace: Pace) -> Result<Client> {
@@ -100,8 +110,8 @@ impl App<'_> {
 }
 
 impl Installation {
-    async fn read(client: &Client) -> Result<Self> {
-        match client.ask(Method::GET, "installation", None).await {
+    async fn read(client: &Client, path: &str) -> Result<Self> {
+        match client.ask(Method::GET, path, None).await {
             Err(error) if error.has_status(&[404]) => Err(client.error(Fault::NotInstalled(client.address.url()))),
             found => found,
         }

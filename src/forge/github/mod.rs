@@ -4,6 +4,7 @@ mod branch;
 mod check;
 mod graphql;
 mod login;
+pub(super) mod organization;
 mod types;
 
 use std::collections::HashMap;
@@ -149,7 +150,11 @@ impl Forge for GitHub {
     }
 
     async fn queue_groups(&self) -> Result<Vec<QueueGroup>> {
-        let refs: Vec<types::Ref> = self.client.get(&format!("git/matching-refs/{}", types::QUEUES)).await?;
+        let refs: Vec<types::Ref> = match self.client.get(&format!("git/matching-refs/{}", types::QUEUES)).await {
+            // The repository is empty.
+            Err(error) if error.has_status(&[409]) => vec![],
+            refs => refs?,
+        };
         Ok(refs.iter().filter_map(types::Ref::queue_group).collect())
     }
 

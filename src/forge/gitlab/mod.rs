@@ -5,6 +5,7 @@
 mod approvals;
 mod members;
 mod notes;
+pub(super) mod organization;
 mod pipeline;
 mod settings;
 mod types;
@@ -30,7 +31,7 @@ use crate::review::pull::codeowners::Owner;
 use crate::review::pull::queue::QueueGroup;
 use crate::review::pull::{Comment, Issue, MergeMethod, Pull, PullDetail, Review};
 
-const DIALECT: Dialect = Dialect {
+pub(super) const DIALECT: Dialect = Dialect {
     url: |address, path| format!("{}/api/v4{path}", address.site),
     repository: |address| format!("/projects/{}", escaped(&format!("{}/{}", address.owner, address.name))),
     headers: &[],

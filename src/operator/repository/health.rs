@@ -3,34 +3,30 @@
 use std::collections::BTreeSet;
 
 use jiff::Timestamp;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
 
 use super::bound::BoundRepository;
 use super::trouble::Result;
 use crate::api::conditions::{self, READY, REQUIRED, STALLED};
-use crate::api::{BranchStatus, ReviewRepository, ReviewRepositoryStatus};
+use crate::api::{BranchStatus, ReviewRepositorySpec, ReviewRepositoryStatus};
 use crate::forge::Protection;
 use crate::review::outcome::Cause;
 use crate::review::pull::ForgeKind;
 use crate::review::text::some_of;
 
 pub fn needs_a_person(cause: &Cause) -> bool {
-    ["NoCredential", "BadCredential", "NotInstalled", "MissingPermission", "Duplicate", "InvalidUrl"]
+    ["NoCredential", "BadCredential", "NotInstalled", "MissingPermission", "Duplicate", "InvalidUrl", "InvalidPattern"]
         .contains(&&*cause.reason)
 }
 
-pub fn show_ready(
-    status: &mut ReviewRepositoryStatus,
-    binding: &ReviewRepository,
-    cause: Option<&Cause>,
-    now: Timestamp,
-) {
-    status.observed_generation = binding.metadata.generation.unwrap_or_default();
-    let working = Cause::new("Reporting", format!("Pull requests get the check {}.", binding.spec.check_name()));
+/// Sets `Ready` and `Stalled`. `cause` is why it is not ready.
+pub fn set_ready(all: &mut Vec<Condition>, spec: &ReviewRepositorySpec, cause: Option<&Cause>, now: Timestamp) {
+    let working = Cause::new("Reporting", format!("Pull requests get the check {}.", spec.check_name()));
     let Cause { reason, message } = cause.unwrap_or(&working);
-    conditions::set(&mut status.conditions, READY, Some(cause.is_none()), reason, message, now);
+    conditions::set(all, READY, Some(cause.is_none()), reason, message, now);
     match cause.is_some_and(needs_a_person) {
-        true => conditions::set(&mut status.conditions, STALLED, Some(true), reason, message, now),
-        false => status.conditions.retain(|condition| condition.type_ != STALLED),
+        true => conditions::set(all, STALLED, Some(true), reason, message, now),
+        false => all.retain(|condition| condition.type_ != STALLED),
     }
 }
 

@@ -15,6 +15,7 @@ mod health;
 mod leaving;
 mod merge;
 mod observe;
+mod organization;
 mod own_approval;
 mod pass;
 mod publish;
@@ -38,7 +39,7 @@ use futures::channel::mpsc::{UnboundedSender, unbounded};
 use kube::runtime::controller::{Action, Config};
 use kube::runtime::reflector::{ObjectRef, Store};
 use kube::runtime::{Controller, watcher};
-use kube::{Api, ResourceExt};
+use kube::{Api, Resource, ResourceExt};
 use parking_lot::Mutex;
 
 pub use self::leaving::set_finalizer;
@@ -47,10 +48,10 @@ pub use self::run_side::{at_admitted_head, await_admission, note_required_checks
 pub use self::runs::is_held;
 pub use self::standby::relay_webhooks;
 use super::context::Context;
-use crate::api::client::{Clients, Existing, watch};
+use crate::api::client::{Clients, Existing, filling_cache, watch};
 use crate::api::{ReviewRepository, ReviewRun};
 use crate::credentials::{Credential, Credentials};
-use crate::forge::Pace;
+use crate::forge::{Address, Pace};
 
 const WEBHOOK_PORT: u16 = 8090;
 /// Bounds the memory that the forges' answers take.
@@ -98,6 +99,8 @@ pub async fn start(clients: &Clients, context: Arc<Context>) -> anyhow::Result<A
     }));
     tokio::spawn(webhook::serve(hub.clone(), crate::protocol::listen(WEBHOOK_PORT).await?));
     tokio::spawn(unbound::forever(hub.clone()));
+    let organizations = filling_cache(Api::all(clients.watches.clone()), watcher::Config::default());
+    tokio::spawn(organization::forever(hub.clone(), organizations));
     Ok(hub)
 }
 
@@ -119,7 +122,16 @@ impl Hub {
 
     /// The credential that names both the binding's URL and its namespace.
     fn credential(&self, binding: &ReviewRepository) -> Option<Credential> {
-        let url = sign_in::address(binding).ok()?.url().parse().ok()?;
-        self.credentials.find(&binding.namespace()?, &url).filter(|credential| credential.forge_login().is_some())
+        self.credential_for(binding, &sign_in::address(binding).ok()?)
+    }
+
+    fn credential_for(&self, object: &impl Resource, address: &Address) -> Option<Credential> {
+        let found = self.credentials.find(&object.namespace()?, &address.url().parse().ok()?);
+        found.filter(|credential| credential.forge_login().is_some())
+    }
+
+    fn pace(&self, credential: &Credential, address: &Address) -> Pace {
+        let owner = address.owner.split('/').next().unwrap_or_default().to_lowercase();
+        self.paces.lock().entry((credential.name.clone(), owner)).or_default().clone()
     }
 }

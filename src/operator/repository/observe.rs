@@ -13,6 +13,8 @@ use crate::review::pull::queue::QueueGroup;
 pub struct Observed {
     pub default_branch: String,
     pub subjects: Vec<Subject>,
+    /// Also for a branch that is not gated, since one can be retargeted.
+    pub has_pulls: bool,
     /// Pull requests that may be open, and that the forge failed to tell of.
     pub unreadable: BTreeSet<u32>,
 }
@@ -96,6 +98,7 @@ pub async fn observe(
     let groups = forge.queue_groups().await?;
     let mut subjects: Vec<_> = pulls.into_iter().map(|pull| Subject::of_pull(binding, pull)).collect();
     subjects.extend(groups.into_iter().map(|group| Subject::of_group(binding, group)));
+    let has_pulls = !subjects.is_empty() || !unreadable.is_empty();
     subjects.retain(|subject| binding.spec.gates(&subject.base, &default_branch));
-    Ok(Observed { default_branch, subjects, unreadable })
+    Ok(Observed { default_branch, subjects, has_pulls, unreadable })
 }

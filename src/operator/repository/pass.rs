@@ -31,6 +31,8 @@ pub struct Memory {
     /// The records whose pull request could not be followed through.
     failing: HashSet<String>,
     pub audited: Option<Instant>,
+    /// Whether any was open at the last look.
+    pub has_pulls: bool,
 }
 
 /// Takes the reruns that it has dealt with out of `reruns`. An error is what ended the pass early.
@@ -50,6 +52,7 @@ pub async fn run(
     let expected = named.chain(memory.records.open().map(|record| &record.state.reference));
     let expected: BTreeSet<_> = expected.filter(|each| each.merge_group.is_none()).map(|each| each.number).collect();
     let observed = observe(repository, expected, troubles).await?;
+    memory.has_pulls = observed.has_pulls;
 
     let mut admission = Admission { repository, observed: &observed, records: &mut memory.records };
     for run in &waiting {

@@ -11,11 +11,9 @@ use kube::{Api, ResourceExt};
 use super::bound::BoundRepository;
 use super::runs::Runs;
 use super::sign_in::{Session, sign_in};
-use super::trouble::{Result, Trouble, Troubles};
-use super::{Hub, health, leaving, pass};
+use super::trouble::{Result, SOON, Trouble, Troubles};
+use super::{Hub, health, leaving, organization, pass};
 use crate::api::{ReviewRepository, ReviewRepositoryStatus};
-
-const SOON: Duration = Duration::from_millis(500);
 
 /// What one binding's reconciles keep between them.
 #[derive(Default)]
@@ -35,7 +33,7 @@ pub async fn reconcile(binding: Arc<ReviewRepository>, hub: Arc<Hub>) -> Result<
     if binding.metadata.deletion_timestamp.is_some() {
         if leaving::has_finalizer(&binding) {
             if let Err(trouble) = leaving::take_back_passes(&hub, &binding, &mut state.session).await {
-                return Ok(Action::requeue(pause_after(&trouble, &binding).min(Duration::from_secs(60))));
+                return Ok(Action::requeue(trouble.pause(&binding.spec).min(Duration::from_secs(60))));
             }
             leaving::set_finalizer(&api, &binding, false).await?;
         }
@@ -61,7 +59,8 @@ pub async fn reconcile(binding: Arc<ReviewRepository>, hub: Arc<Hub>) -> Result<
         }
     }
     if cause.is_some() || troubles.0.is_empty() {
-        health::show_ready(&mut status, &binding, cause, Timestamp::now());
+        status.observed_generation = binding.metadata.generation.unwrap_or_default();
+        health::set_ready(&mut status.conditions, &binding.spec, cause, Timestamp::now());
     }
     if binding.status.as_ref() != Some(&status) {
         cause.inspect(|cause| tracing::warn!(reason = cause.reason, "{cause}"));
@@ -70,7 +69,11 @@ pub async fn reconcile(binding: Arc<ReviewRepository>, hub: Arc<Hub>) -> Result<
         // What the audit found is lost with the write, so it looks again.
         stored.inspect_err(|_| state.memory.audited = None)?;
     }
-    let pause = troubles.0.iter().map(|trouble| pause_after(trouble, &binding)).max();
+    let is_idle = !state.memory.has_pulls && troubles.0.iter().all(lasts);
+    if is_idle && let Some(rest) = organization::rest(&binding) {
+        return Ok(Action::requeue(rest));
+    }
+    let pause = troubles.0.iter().map(|trouble| trouble.pause(&binding.spec)).max();
     Ok(Action::requeue(pause.unwrap_or(binding.spec.poll_pause())))
 }
 
@@ -92,14 +95,7 @@ async fn make_pass(
     result
 }
 
-fn pause_after(trouble: &Trouble, binding: &ReviewRepository) -> Duration {
-    let at_most = |seconds| binding.spec.poll_pause().min(Duration::from_secs(seconds));
-    match trouble {
-        Trouble::Outage(_, pause) => *pause,
-        Trouble::Stale => SOON,
-        Trouble::ServerError(_) => at_most(10),
-        // Looking for it costs no call.
-        Trouble::Local(cause) if cause.reason == "NoCredential" => SOON * 4,
-        Trouble::Local(_) => at_most(30),
-    }
+/// Whether trying again soon would only spend calls. A duplicate makes none, and takes over when the other goes.
+fn lasts(trouble: &Trouble) -> bool {
+    trouble.cause().is_some_and(|cause| health::needs_a_person(cause) && cause.reason != "Duplicate")
 }

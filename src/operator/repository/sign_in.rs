@@ -25,34 +25,34 @@ pub async fn sign_in(hub: &Hub, binding: &ReviewRepository, session: &mut Option
     let address = address(binding)?;
     let credential = hub.credential(binding);
     let Some((credential, login)) = credential.as_ref().and_then(|found| Some((found, found.forge_login()?))) else {
-        return Err(no_credential(&address).into());
+        let remedy = format!("Run `reviewrun {} setup`.", address.forge.lowercase());
+        return Err(no_credential(&address, &remedy).into());
     };
     refuse_duplicate(hub, binding, &address)?;
     if let Some(session) = session.as_ref().filter(|session| session.credential_version == credential.version) {
         return Ok(session.forge.clone());
     }
-    let pace = hub.paces.lock().entry((credential.name.clone(), address.owner.to_lowercase())).or_default().clone();
-    let forge = forge::open(&address, login, pace).await?;
+    let forge = forge::open(&address, login, hub.pace(credential, &address)).await?;
     forge.check_rights_to_gate()?;
     *session = Some(Session { credential_version: credential.version.clone(), forge: forge.clone() });
     Ok(forge)
 }
 
-fn no_credential(address: &Address) -> Cause {
+pub fn no_credential(address: &Address, remedy: &str) -> Cause {
     let or_an_app = if address.forge == ForgeKind::GitHub { ", or an appId and a privateKey," } else { "" };
-    let message = format!(
-        "No credential with a token{or_an_app} names both {} and this namespace. Run `reviewrun {} setup`.",
-        address.url(),
-        address.forge.lowercase(),
-    );
+    let message =
+        format!("No credential with a token{or_an_app} names both {} and this namespace. {remedy}", address.url(),);
     Cause::new("NoCredential", message)
 }
 
 /// Two bindings under one check name could not give a shared head its worst verdict.
 fn refuse_duplicate(hub: &Hub, binding: &ReviewRepository, own: &Address) -> Result<()> {
     let age = |binding: &ReviewRepository| (binding.creation_timestamp(), binding.uid());
+    let name = own.name.to_lowercase();
     let elders = hub.bindings.state_filter(|other| {
-        let is_same = other.spec.mode == binding.spec.mode && address(other).is_ok_and(|other| other.is(own));
+        // There can be thousands, so a URL is parsed only if it has the name in it.
+        let may_be_same = other.spec.mode == binding.spec.mode && other.spec.url.to_lowercase().contains(&name);
+        let is_same = may_be_same && address(other).is_ok_and(|other| other.is(own));
         is_same && age(other) < age(binding) && hub.credential(other).is_some()
     });
     let Some(elder) = elders.first() else { return Ok(()) };

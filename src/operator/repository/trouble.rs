@@ -4,9 +4,12 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
+use crate::api::ReviewRepositorySpec;
 use crate::forge::{Error, Fault};
 use crate::operator::setback::Setback;
 use crate::review::outcome::Cause;
+
+pub const SOON: Duration = Duration::from_millis(500);
 
 pub type Result<T> = std::result::Result<T, Trouble>;
 
@@ -48,6 +51,19 @@ impl Trouble {
         match self {
             Self::Outage(cause, _) | Self::ServerError(cause) | Self::Local(cause) => Some(cause),
             Self::Stale => None,
+        }
+    }
+
+    /// How long to wait before the next pass.
+    pub fn pause(&self, spec: &ReviewRepositorySpec) -> Duration {
+        let at_most = |seconds| spec.poll_pause().min(Duration::from_secs(seconds));
+        match self {
+            Self::Outage(_, pause) => *pause,
+            Self::Stale => SOON,
+            Self::ServerError(_) => at_most(10),
+            // Looking for it costs no call.
+            Self::Local(cause) if cause.reason == "NoCredential" => SOON * 4,
+            Self::Local(_) => at_most(30),
         }
     }
 

@@ -1,5 +1,6 @@
 //! Ends the runs of a binding that is gone, and their pending checks.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -24,9 +25,9 @@ pub async fn forever(hub: Arc<Hub>) {
     while hub.bindings.wait_until_ready().await.is_ok() {
         tokio::time::sleep(INTERVAL).await;
         let bindings = hub.bindings.state();
-        let is_bound = |uid: &String| bindings.iter().any(|binding| binding.metadata.uid.as_ref() == Some(uid));
-        hub.states.lock().retain(|uid, _| is_bound(uid));
-        hub.reruns.lock().retain(|uid, _| is_bound(uid));
+        let bound: HashSet<_> = bindings.iter().filter_map(|binding| binding.metadata.uid.as_ref()).collect();
+        hub.states.lock().retain(|uid, _| bound.contains(uid));
+        hub.reruns.lock().retain(|uid, _| bound.contains(uid));
         METRICS.show_audits(&bindings);
         for run in hub.context.caches.runs.state_filter(runs::is_held) {
             if let Err(trouble) = let_go(&hub, &run).await {
