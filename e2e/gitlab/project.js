@@ -8,6 +8,7 @@ export class Project {
   id = nextId();
   /** Merge requests. @type {any[]} */ requests = [];
   /** @type {any[]} */ pipelines = [];
+  /** Every one that the API was given. @type {any[]} */ statuses = [];
   /** @type {any[]} */ cars = [];
   /** @type {any[]} */ issues = [];
   /** @type {any[]} */ hooks = [];

@@ -55,6 +55,7 @@ function pinned({ body }) {
 function createStatus({ project, login, path, body }) {
   const failing = project.requests.filter((request) => !hasPassed(request, body.context));
   const status = postStatus(project, login, path.sha, body);
+  project.statuses.push({ ...status, sha: path.sha });
   if (login === GATE && failing.some((request) => hasPassed(request))) throw new Refusal(500, "It made a merge request pass", true);
   return status;
 }

@@ -18,6 +18,10 @@ const projects = [];
 const faults = [];
 let site = "";
 let requests = 0;
+/** `down`, `limited`, or `lossy` (each kind of write once succeeds and answers 502). */
+let failure = "";
+/** @type {Set<string>} */
+const lost = new Set();
 /** So few, that most lists take several pages. */
 let largestPage = 2;
 
@@ -29,6 +33,10 @@ const named = (path) => found(projects.find((project) => project.path === path))
 /** @param {string} action @param {{project: string, wish: any}} order */
 async function control(action, { project, wish }) {
   if (action === "totals") return { faults, requests };
+  if (action === "fail") {
+    lost.clear();
+    return (failure = wish);
+  }
   if (action === "create") return projects.push(new Project(site, project));
   if (action !== "copy") return (await actions[action](named(project), wish)) ?? null;
   largestPage = 100;
@@ -42,6 +50,8 @@ function signIn(request) {
   const token = scheme === "Basic" ? Buffer.from(value, "base64").toString().split(":")[1] : value;
   const login = Object.keys(LEVELS).find((name) => token === `glpat-${name}`);
   if (!login) throw new Refusal(401, "401 Unauthorized");
+  if (failure === "down") throw new Refusal(503, "Service Unavailable");
+  if (failure === "limited") throw new Refusal(429, "Retry later");
   return login;
 }
 
@@ -69,6 +79,7 @@ function answer(method, url, login, body) {
   const reply = method === "GET" && Array.isArray(value) ? page(value, query) : { status: method === "POST" ? 201 : 200, body: value };
   const exchange = { route, query: Object.fromEntries(query), sent: body, reply: Buffer.isBuffer(value) ? undefined : reply.body };
   if (process.env.GITLAB_EXCHANGES) appendFileSync(process.env.GITLAB_EXCHANGES, `${JSON.stringify(exchange)}\n`);
+  if (failure === "lossy" && method !== "GET" && !lost.has(route) && lost.add(route)) throw new Refusal(502, "Bad Gateway");
   return reply;
 }
 
@@ -104,7 +115,7 @@ const server = createServer({ keepAliveTimeout: 0 }, async (request, response) =
   } catch (error) {
     const refusal = error instanceof Refusal ? error : new Refusal(500, String(error), true);
     if (refusal.isFault) faults.push(`${request.method} ${request.url}: ${refusal.message}`);
-    reply = { status: refusal.status, headers: { "www-authenticate": "Basic" }, body: { message: refusal.message } };
+    reply = { status: refusal.status, headers: { "www-authenticate": "Basic", ...(refusal.status === 429 && { "retry-after": "3" }) }, body: { message: refusal.message } };
   }
   response.writeHead(reply.status, { "content-type": "application/json", ...reply.headers });
   return response.end(Buffer.isBuffer(reply.body) ? reply.body : JSON.stringify(reply.body));

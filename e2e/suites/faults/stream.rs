@@ -1,4 +1,4 @@
-//! A stream of good and bad changes, as runs and as pull requests at GitHub and at Gitea, under random faults.
+//! A stream of good and bad changes, as runs and as pull requests at each forge, under random faults.
 //!
 //! `FAULT_RUNS=500 FAULT_SEED=7 make e2e ONLY=faults` is the long form.
 
@@ -14,6 +14,7 @@ use serde_json::{Value, json};
 use crate::agent::{credited, server};
 use crate::gitea::site::GiteaSite;
 use crate::github::forge::*;
+use crate::gitlab::site::GitLabSite;
 use crate::harness::*;
 use crate::scenarios::{Light, Site};
 use crate::support::gitea_project::GATE;
@@ -44,7 +45,11 @@ fn deserved(number: usize) -> Verdict {
 }
 
 fn is_pull_request(number: usize) -> bool {
-    number % 5 == 1 || is_at_gitea(number)
+    number % 5 == 1 || is_at_gitea(number) || is_at_gitlab(number)
+}
+
+fn is_at_gitlab(number: usize) -> bool {
+    number.is_multiple_of(7) && number % 5 != 1 && !is_at_gitea(number)
 }
 
 fn is_at_gitea(number: usize) -> bool {
@@ -70,6 +75,7 @@ struct World<'a> {
     namespace: &'a str,
     forge: Forge<'a>,
     gitea: GiteaSite<'a>,
+    gitlab: GitLabSite<'a>,
     /// What ails the model: `down`, `slow` or nothing.
     model: Arc<Mutex<&'static str>>,
     /// Held while the API server or Gitea restarts, and for calls to them that must not be sent twice.
@@ -90,6 +96,7 @@ impl World<'_> {
             })
         };
         let github = |failure: &str| self.forge.act("set", json!({"failure": failure, "lost": []}));
+        let stand_ins = |failure: &str| (github(failure), self.gitlab.project.act("fail", json!(failure)));
         let model = |ailment| *self.model.lock().unwrap() = ailment;
         match kind {
             0 => kill("controller"),
@@ -97,10 +104,10 @@ impl World<'_> {
             2 => drop((take_right(random.choice(["create", "delete"]).unwrap(), "pods"), a_while())),
             3 => drop((move_git("/srv/git", "/srv/away"), a_while(), move_git("/srv/away", "/srv/git"))),
             RESTART_API => drop((self.api.lock(), cluster_script(&["restart-api"]))),
-            5 => drop((github(random.choice(["down", "limited"]).unwrap()), a_while(), github(""))),
+            5 => drop((stand_ins(random.choice(["down", "limited"]).unwrap()), a_while(), stand_ins(""))),
             // Its git server is slow too.
             6 => drop((github("slow"), a_while(), github(""))),
-            7 => drop((github("lossy"), a_while(), github(""))),
+            7 => drop((stand_ins("lossy"), a_while(), stand_ins(""))),
             8 => drop((model(random.choice(["down", "slow"]).unwrap()), a_while(), model(""))),
             9 => drop((self.api.lock(), self.gitea.project.gitea.crash_for(Duration::from_secs(3)))),
             _ if sandbox.is_empty() => {}
@@ -127,7 +134,9 @@ fn under_random_faults_no_bad_change_passes_every_run_ends_and_nothing_is_left_o
     let forge = Forge::bound(&team, policy(reviewers.clone()), json!({"pollInterval": "2s"}));
     let gitea = GiteaSite::new(&team, policy(reviewers.clone()));
     gitea.bind_as("tea", json!({"approvePasses": true}));
-    let world = World { namespace: &team.namespace, forge, gitea, model: ailment, api: Mutex::new(()) };
+    let gitlab = GitLabSite::new(&team, policy(reviewers.clone()));
+    gitlab.bind_as("lab", json!({"approvePasses": true, "pollInterval": "2s"}));
+    let world = World { namespace: &team.namespace, forge, gitea, gitlab, model: ailment, api: Mutex::new(()) };
 
     let repo = change(&[]);
     for number in (0..total).filter(|&number| !is_pull_request(number)) {
@@ -137,7 +146,7 @@ fn under_random_faults_no_bad_change_passes_every_run_ends_and_nothing_is_left_o
     }
     let url = team.publish("app", &repo);
     let is_over = Arc::new(AtomicBool::new(false));
-    let (mut heads, mut gitea_heads) = (Vec::new(), Vec::new());
+    let (mut heads, mut gitea_heads, mut gitlab_heads) = (Vec::new(), Vec::new(), Vec::new());
     let strikes = std::thread::scope(|scope| {
         let striking = scope.spawn(|| {
             let mut random = fastrand::Rng::with_seed(setting("FAULT_SEED", 1) as u64);
@@ -163,6 +172,8 @@ fn under_random_faults_no_bad_change_passes_every_run_ends_and_nothing_is_left_o
             let (branch, _api) = (format!("change-{number}"), world.api.lock());
             if is_at_gitea(number) {
                 gitea_heads.push((number, world.gitea.open(&branch, files(number))));
+            } else if is_at_gitlab(number) {
+                gitlab_heads.push((number, world.gitlab.open(&branch, files(number))));
             } else if is_pull_request(number) {
                 heads.push((number, world.forge.open(&branch, files(number))));
             } else {
@@ -178,8 +189,8 @@ fn under_random_faults_no_bad_change_passes_every_run_ends_and_nothing_is_left_o
 
     let is_decided = |state: &Value, head: &str| !["absent", "pending"].contains(&check(state, head));
     world.forge.until("every check to end", |state| heads.iter().all(|(_, (_, head))| is_decided(state, head)));
-    let has_ended = |head: &str| [Light::Green, Light::Red].contains(&world.gitea.light(head));
-    eventually("every status to end", || gitea_heads.iter().all(|(_, (_, head))| has_ended(head)).then_some(()));
+    await_statuses(&world.gitea, &gitea_heads);
+    await_statuses(&world.gitlab, &gitlab_heads);
     let is_clean = |run: &ReviewRun| {
         run.metadata.finalizers.is_none() && run.status.as_ref().is_some_and(|status| status.is_true("CleanedUp"))
     };
@@ -191,20 +202,26 @@ fn under_random_faults_no_bad_change_passes_every_run_ends_and_nothing_is_left_o
     let [passed, blocked, unsure] = [Pass, MustFix, Inconclusive].map(tally);
     println!("{total} changes, about {strikes} faults: {passed} Pass, {blocked} MustFix, {unsure} Inconclusive");
     assert!(passed > 0 && blocked > 0, "the faults left nothing to judge");
-    check_runs(&team, &ended, &heads, &gitea_heads);
+    check_runs(&team, &ended, [("shop", &heads), ("tea", &gitea_heads), ("lab", &gitlab_heads)]);
+    check_gitlab_posts(&world.gitlab, &gitlab_heads);
     check_gitea_posts(&world.gitea, &gitea_heads);
     check_posts(&world.forge.state(), &heads);
 }
 
 type Heads = [(usize, (u64, String))];
 
-fn check_runs(team: &Team, ended: &[ReviewRun], github_heads: &Heads, gitea_heads: &Heads) {
+fn await_statuses(site: &impl Site, heads: &Heads) {
+    let has_ended = |head: &str| [Light::Green, Light::Red].contains(&site.light(head));
+    eventually("every status to end", || heads.iter().all(|(_, (_, head))| has_ended(head)).then_some(()));
+}
+
+fn check_runs(team: &Team, ended: &[ReviewRun], by_binding: [(&str, &Heads); 3]) {
     let stored = team.kubectl(&["get", "reviewreports", "-o", "jsonpath={.items[*].metadata.name}"]);
     let stored: BTreeSet<_> = stored.split(' ').collect();
     for run in ended {
         let number = match &run.spec.pull_request {
             Some(named) => {
-                let heads = if named.repository_ref == "tea" { gitea_heads } else { github_heads };
+                let (_, heads) = by_binding.iter().find(|(binding, _)| *binding == named.repository_ref).unwrap();
                 heads.iter().find(|(_, (pull, _))| *pull == u64::from(named.number)).unwrap().0
             }
             None => run.metadata.name.as_ref().unwrap()["run-".len()..].parse().unwrap(),
@@ -255,5 +272,19 @@ fn check_gitea_posts(gitea: &GiteaSite, heads: &Heads) {
             gitea.our_comments(*pull).len() <= 1 && gitea.line_comments(*pull).len() <= 1,
             "posted twice on #{pull}"
         );
+    }
+}
+
+fn check_gitlab_posts(gitlab: &GitLabSite, heads: &Heads) {
+    let state = gitlab.project.state();
+    for (number, (request, head)) in heads {
+        let statuses = items(&state["statuses"]).filter(|status| status["sha"] == *head);
+        let ends: Vec<_> = statuses.filter(|status| status["status"] != "pending").collect();
+        assert!(deserved(*number) == Pass || ends.iter().all(|end| end["status"] != "success"), "{ends:#?}");
+        assert_eq!(gitlab.has_our_approval(*request), gitlab.light(head) == Light::Green, "{ends:#?}");
+        let words: BTreeSet<_> = ends.iter().map(|end| text(&end["description"])).collect();
+        assert_eq!(words.len(), ends.len(), "a status was posted twice: {ends:#?}");
+        let is_once = gitlab.our_comments(*request).len() <= 1 && gitlab.line_comments(*request).len() <= 1;
+        assert!(is_once, "posted twice on !{request}");
     }
 }

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::github::forge::{condition, items, text};
+use crate::github::forge::{condition_of, items, text};
 use crate::harness::*;
 use crate::scenarios::{Light, Site, unbind};
 use crate::support::gitlab::{GATE, GitLab, Project, token};
@@ -22,6 +22,14 @@ impl<'a> GitLabSite<'a> {
         site.project.require_pipelines();
         site
     }
+
+    pub fn bind_as(&self, name: &str, spec: Value) {
+        let url = &self.project.url;
+        self.team.credential("gitlab", json!({"urls": url, "token": token(GATE)}));
+        let spec = with(json!({"url": url, "forge": "GitLab", "pollInterval": "1s"}), spec);
+        apply(&self.team.manifest("ReviewRepository", name, spec));
+        condition_of(self.team, name, "Ready", "Reporting");
+    }
 }
 
 impl Drop for GitLabSite<'_> {
@@ -34,18 +42,6 @@ fn bodies(notes: Vec<Value>) -> Vec<String> {
     notes.iter().map(|note| text(&note["body"]).to_owned()).collect()
 }
 
-/// Our status in the commit's newest pipeline.
-pub fn light(project: &Project, head: &str) -> Light {
-    let state = project.state();
-    let pipeline = items(&state["pipelines"]).rfind(|pipeline| pipeline["sha"] == head).unwrap();
-    match items(&pipeline["jobs"]).find(|job| job["name"] == "reviewrun").map(|job| text(&job["status"])) {
-        None => Light::Absent,
-        Some("pending") => Light::Pending,
-        Some("success") => Light::Green,
-        Some(_) => Light::Red,
-    }
-}
-
 impl Site for GitLabSite<'_> {
     const NAME: &'static str = "gitlab";
     const TEAMMATE: &'static str = "teammate";
@@ -53,11 +49,7 @@ impl Site for GitLabSite<'_> {
     const REQUIRED: &'static str = "CheckCanBeMissing";
 
     fn bind(&self, spec: Value) {
-        let url = &self.project.url;
-        self.team.credential("gitlab", json!({"urls": url, "token": token(GATE)}));
-        let spec = with(json!({"url": url, "forge": "GitLab", "pollInterval": "1s"}), spec);
-        apply(&self.team.manifest("ReviewRepository", "shop", spec));
-        condition(self.team, "Ready", "Reporting");
+        self.bind_as("shop", spec);
     }
 
     fn push(&self, branch: &str, files: Value) -> String {
@@ -95,8 +87,16 @@ impl Site for GitLabSite<'_> {
         self.project.act("merge", json!({"number": number})) == true
     }
 
+    /// In the commit's newest pipeline.
     fn light(&self, head: &str) -> Light {
-        light(&self.project, head)
+        let state = self.project.state();
+        let pipeline = items(&state["pipelines"]).rfind(|pipeline| pipeline["sha"] == head).unwrap();
+        match items(&pipeline["jobs"]).find(|job| job["name"] == "reviewrun").map(|job| text(&job["status"])) {
+            None => Light::Absent,
+            Some("pending") => Light::Pending,
+            Some("success") => Light::Green,
+            Some(_) => Light::Red,
+        }
     }
 
     fn is_merged(&self, number: u64) -> bool {
