@@ -105,7 +105,8 @@ function answer(request, caller, url, body) {
     repo.lost.push(operation.route);
     throw new Refusal(502, "Bad Gateway");
   }
-  const etag = `W/"${createHash("sha1").update(JSON.stringify(reply.body)).digest("hex")}"`;
+  // GitHub's hold for one token only.
+  const etag = `W/"${createHash("sha1").update(JSON.stringify([request.headers.authorization, reply.body])).digest("hex")}"`;
   if (request.headers["if-none-match"] !== etag) return { ...reply, headers: { etag } };
   repo.spent--;
   return { status: 304, headers: { etag } };

@@ -106,6 +106,9 @@ fn at_gitlab_the_bindings_of_a_group_and_its_subgroups_follow_the_spec_and_go_wi
     respecify(json!({"repositories": ["eng/["]}));
     condition_at(&team, ACME, "Stalled", "InvalidPattern");
     assert_eq!(team.list("reviewrepositories").len(), 2);
+    let forged =
+        ["-n", &team.namespace, "patch", ACME, "--subresource=status", "--type=merge", "-p", r#"{"status": null}"#];
+    assert_says(&try_kubectl(&forged).unwrap_err(), "only reviewrun's controller");
     respecify(json!({"repositories": ["eng/*"], "approvePasses": true}));
     await_bindings(&team, &["shop"]);
     let head = site.push("topic", json!({"app.js": GOOD_LINE}));

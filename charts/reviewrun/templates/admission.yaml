@@ -38,7 +38,7 @@ spec:
       - apiGroups: [reviewrun.dev]
         apiVersions: ["*"]
         operations: [CREATE, UPDATE]
-        resources: [reviewreports, reviewrecords, reviewwaivers, reviewdisputes, reviewruns/status, reviewrepositories/status]
+        resources: [reviewreports, reviewrecords, reviewwaivers, reviewdisputes, reviewruns/status, reviewrepositories/status, revieworganizations/status]
   variables:
     - {name: kind, expression: request.resource.resource}
     - {name: user, expression: request.userInfo.username}
@@ -56,9 +56,9 @@ spec:
     - message: only reviewrun's controller writes ReviewRecords
       expression: >-
         variables.kind != 'reviewrecords' || variables.user == '{{ $controller }}' || variables.untouched || variables.restores
-    - message: only reviewrun's controller writes a ReviewRun's status, or a ReviewRepository's
+    - message: only reviewrun's controller writes a ReviewRun's status, a ReviewRepository's or a ReviewOrganization's
       expression: >-
-        !(variables.kind in ['reviewruns', 'reviewrepositories']) || variables.user == '{{ $controller }}'
+        !(variables.kind in ['reviewruns', 'reviewrepositories', 'revieworganizations']) || variables.user == '{{ $controller }}'
     - messageExpression: "'spec.by must be your own name in this cluster: ' + variables.user"
       # Only the controller vouches for a forge's user, and for anyone else only as it brings an archived record back.
       expression: >-

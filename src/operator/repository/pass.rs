@@ -9,6 +9,7 @@ use super::bound::BoundRepository;
 use super::check::{self, PostedChecks};
 use super::merge::RefusedMerges;
 use super::observe::{Observed, observe};
+use super::organization::OpenPulls;
 use super::own_approval::OwnApprovals;
 use super::records::Records;
 use super::tracking::{self, Item};
@@ -31,8 +32,7 @@ pub struct Memory {
     /// The records whose pull request could not be followed through.
     failing: HashSet<String>,
     pub audited: Option<Instant>,
-    /// Whether any was open at the last look.
-    pub has_pulls: bool,
+    pub pulls: OpenPulls,
 }
 
 /// Takes the reruns that it has dealt with out of `reruns`. An error is what ended the pass early.
@@ -52,7 +52,7 @@ pub async fn run(
     let expected = named.chain(memory.records.open().map(|record| &record.state.reference));
     let expected: BTreeSet<_> = expected.filter(|each| each.merge_group.is_none()).map(|each| each.number).collect();
     let observed = observe(repository, expected, troubles).await?;
-    memory.has_pulls = observed.has_pulls;
+    memory.pulls.note(observed.has_pulls);
 
     let mut admission = Admission { repository, observed: &observed, records: &mut memory.records };
     for run in &waiting {

@@ -69,8 +69,9 @@ pub async fn reconcile(binding: Arc<ReviewRepository>, hub: Arc<Hub>) -> Result<
         // What the audit found is lost with the write, so it looks again.
         stored.inspect_err(|_| state.memory.audited = None)?;
     }
-    let is_idle = !state.memory.has_pulls && troubles.0.iter().all(lasts);
-    if is_idle && let Some(rest) = organization::rest(&binding) {
+    if troubles.0.iter().all(lasts)
+        && let Some(rest) = organization::rest(&binding, state.memory.pulls)
+    {
         return Ok(Action::requeue(rest));
     }
     let pause = troubles.0.iter().map(|trouble| trouble.pause(&binding.spec)).max();

@@ -41,7 +41,7 @@ pub async fn sign_in(hub: &Hub, binding: &ReviewRepository, session: &mut Option
 pub fn no_credential(address: &Address, remedy: &str) -> Cause {
     let or_an_app = if address.forge == ForgeKind::GitHub { ", or an appId and a privateKey," } else { "" };
     let message =
-        format!("No credential with a token{or_an_app} names both {} and this namespace. {remedy}", address.url(),);
+        format!("No credential with a token{or_an_app} names both {} and this namespace. {remedy}", address.url());
     Cause::new("NoCredential", message)
 }
 

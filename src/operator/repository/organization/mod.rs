@@ -3,6 +3,7 @@
 //! Such a binding rests while it has no pull request. The organization's one list says when to wake it.
 
 mod plan;
+mod rest;
 mod status;
 
 use std::collections::{HashMap, HashSet};
@@ -11,13 +12,15 @@ use std::time::{Duration, Instant};
 
 use kube::api::{DeleteParams, PostParams};
 use kube::runtime::reflector::{ObjectRef, Store};
-use kube::{Api, Resource, ResourceExt};
+use kube::{Api, ResourceExt};
 use tokio::task::JoinHandle;
 
 use self::plan::{Plan, is_kept_by};
+pub use self::rest::{OpenPulls, rest};
 use super::trouble::{Result, Trouble, Troubles};
 use super::{Hub, health, sign_in};
 use crate::api::client::create_once;
+use crate::api::conditions::STALLED;
 use crate::api::{ReviewOrganization, ReviewRepository};
 use crate::forge::organization::{Directory, Organization};
 
@@ -25,16 +28,6 @@ use crate::forge::organization::{Directory, Organization};
 const TICK: Duration = Duration::from_secs(1);
 /// Deleting a binding loses its audit, so a repository must stay out of the list for this long.
 const UNLISTED_FOR: Duration = Duration::from_secs(3600);
-/// A resting binding still follows its branches' protection and its audit.
-const LONGEST_REST: Duration = Duration::from_secs(1800);
-
-/// How long a binding with nothing to do may rest, if an organization is there to wake it.
-pub fn rest(binding: &ReviewRepository) -> Option<Duration> {
-    binding.owner_references().iter().find(|owner| owner.kind == ReviewOrganization::kind(&()))?;
-    let longest = binding.spec.audit.as_ref().map_or(LONGEST_REST, |audit| audit.commits_pause().min(LONGEST_REST));
-    // So that they do not all wake at once.
-    Some(longest.mul_f64(0.5 + fastrand::f64() / 2.0).max(binding.spec.poll_pause()))
-}
 
 /// Keeps one task for each object, and starts it anew when the spec changes.
 pub async fn forever(hub: Arc<Hub>, organizations: Store<ReviewOrganization>) {
@@ -114,9 +107,9 @@ impl<'a> Keeper<'a> {
                 if trouble.cause().is_some_and(health::needs_a_person) {
                     self.session = None;
                 }
-                // With no list to go by, each must look for itself. In an outage none could.
-                if !matches!(trouble, Trouble::Outage(..)) {
-                    self.own_bindings().iter().for_each(|binding| self.wake(&binding.name_any()));
+                // Hundreds of looks would only add to an outage.
+                if !trouble.is_the_forges() {
+                    self.wake_the_able();
                 }
                 Err(trouble)
             }
@@ -164,6 +157,13 @@ impl<'a> Keeper<'a> {
             }
         }
         self.activity = activity;
+    }
+
+    /// With no list to go by, each must look for itself. A stalled one would only be refused again.
+    fn wake_the_able(&self) {
+        for binding in self.own_bindings().iter().filter(|binding| !binding.is(STALLED)) {
+            self.wake(&binding.name_any());
+        }
     }
 
     fn wake(&self, binding: &str) {
