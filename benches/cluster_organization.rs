@@ -1,6 +1,6 @@
 //! What 500 idle repositories cost, on each forge. `make bench ONLY=cluster_organization` runs it.
 //!
-//! FORGES names fewer of them, such as `GitHub`.
+//! FORGES names fewer of them, such as `GitHub`, and REPOSITORIES another number.
 
 #[path = "support/mod.rs"]
 mod figures;
@@ -22,10 +22,9 @@ use self::harness::*;
 use self::support::gitea::Gitea;
 use self::support::gitlab::{self, GitLab};
 
-const REPOSITORIES: usize = 500;
 /// The default.
 const POLL: Duration = Duration::from_secs(30);
-const POLLS: u32 = 4;
+const POLLS: u32 = 2;
 /// A resting binding looks for itself every 15 to 30 minutes.
 const LOOKS_AN_HOUR: f64 = 60.0 / 22.5;
 const PATIENCE: Duration = Duration::from_secs(1800);
@@ -38,13 +37,17 @@ struct Site {
     calls: Box<dyn Fn() -> [u64; 2]>,
 }
 
+fn repositories() -> usize {
+    std::env::var("REPOSITORIES").map_or(500, |number| number.parse().expect("REPOSITORIES must be a number"))
+}
+
 fn at_github(team: &Team) -> Site {
     let organization = team.namespace.clone();
     let keys = forge::create(&organization);
     let first = format!("{organization}/shop");
     forge::create(&first);
     forge::control("push", &first, &json!({"branch": "main", "files": {"a.md": "A."}}));
-    forge::control("copy", &first, &json!({"times": REPOSITORIES - 1}));
+    forge::control("copy", &first, &json!({"times": repositories() - 1}));
     let url = format!("http://10.96.0.60/{organization}");
     let calls = move || {
         let totals = forge::control("totals", &organization, &Value::Null);
@@ -57,7 +60,7 @@ fn at_github(team: &Team) -> Site {
 fn at_gitea() -> Site {
     let gitea = Gitea::start_on(&node_address(), Some(&PathBuf::from(std::env::var("FIXTURES_CA").unwrap())));
     gitea.use_full_pages();
-    for index in 0..REPOSITORIES {
+    for index in 0..repositories() {
         gitea.api("POST", "orgs/acme/repos", &json!({"name": format!("shop-{index}"), "auto_init": true}));
     }
     let (url, credential) = (format!("{}/acme", gitea.url()), json!({"token": gitea.token}));
@@ -66,7 +69,7 @@ fn at_gitea() -> Site {
 
 fn at_gitlab() -> Site {
     let server = GitLab::start_on(&node_address());
-    gitlab::Project::new(&server, "acme/eng/shop", json!({})).act("copy", json!({"times": REPOSITORIES - 1}));
+    gitlab::Project::new(&server, "acme/eng/shop", json!({})).act("copy", json!({"times": repositories() - 1}));
     let (url, credential) = (format!("{}/acme", server.site), json!({"token": gitlab::token(gitlab::GATE)}));
     Site { url, credential, calls: Box::new(move || [server.requests(); 2]) }
 }
@@ -105,7 +108,7 @@ fn measure(team: &Team, forge: &str, site: &Site) -> [f64; 2] {
         apply(&team.manifest("ReviewOrganization", "acme", json!({"url": site.url, "forge": forge, "audit": {}})));
         wait("all to be ready", || {
             let status = team.list("revieworganizations")[0]["status"].take();
-            status["repositories"] == REPOSITORIES && status["conditions"][0]["reason"] == "Reporting"
+            status["repositories"] == repositories() && status["conditions"][0]["reason"] == "Reporting"
         });
         await_quiet(site);
     });

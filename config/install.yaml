@@ -139,15 +139,16 @@ rules:
   - {apiGroups: [reviewrun.dev], resources: [clusterreviewpolicies], verbs: [list]}
   - {apiGroups: [reviewrun.dev], resources: [reviewreports], verbs: [get, list, watch]}
   - {apiGroups: [reviewrun.dev], resources: [reviewwaivers], verbs: [list, watch, create, delete]}
-  - {apiGroups: [reviewrun.dev], resources: [reviewrepositories], verbs: [get, list, watch, patch]}
-  - {apiGroups: [reviewrun.dev], resources: [reviewrepositories/status], verbs: [update]}
+  - {apiGroups: [reviewrun.dev], resources: [reviewrepositories], verbs: [get, list, watch, create, update, patch, delete]}
+  - {apiGroups: [reviewrun.dev], resources: [revieworganizations], verbs: [list, watch]}
+  - {apiGroups: [reviewrun.dev], resources: [reviewrepositories/status, revieworganizations/status], verbs: [update]}
   - {apiGroups: [reviewrun.dev], resources: [reviewrecords], verbs: [get, list, watch, create, update, delete]}
   - {apiGroups: [reviewrun.dev], resources: [reviewdisputes], verbs: [list, watch, create]}
   - {apiGroups: [events.k8s.io], resources: [events], verbs: [create, patch]}
   - {apiGroups: [authorization.k8s.io], resources: [selfsubjectaccessreviews], verbs: [create]}
   - apiGroups: [apiextensions.k8s.io]
     resources: [customresourcedefinitions]
-    resourceNames: [clusterreviewpolicies.reviewrun.dev, reviewarchives.reviewrun.dev, reviewdisputes.reviewrun.dev, reviewpolicies.reviewrun.dev, reviewrecords.reviewrun.dev, reviewreports.reviewrun.dev, reviewrepositories.reviewrun.dev, reviewruns.reviewrun.dev, reviewwaivers.reviewrun.dev, ]
+    resourceNames: [clusterreviewpolicies.reviewrun.dev, reviewarchives.reviewrun.dev, reviewdisputes.reviewrun.dev, revieworganizations.reviewrun.dev, reviewpolicies.reviewrun.dev, reviewrecords.reviewrun.dev, reviewreports.reviewrun.dev, reviewrepositories.reviewrun.dev, reviewruns.reviewrun.dev, reviewwaivers.reviewrun.dev, ]
     verbs: [get]
   # RBAC cannot name a prefix. The admission policy confines these writes to sandboxes.
   - {apiGroups: [""], resources: [namespaces], verbs: [get, list, watch, create, delete]}
@@ -176,7 +177,7 @@ kind: ClusterRole
 metadata:
   name: reviewrun-view
 rules:
-  - {apiGroups: [reviewrun.dev], resources: [reviewruns, reviewpolicies, reviewreports, reviewrecords, reviewwaivers, reviewdisputes, reviewrepositories, reviewarchives], verbs: [get, list, watch]}
+  - {apiGroups: [reviewrun.dev], resources: [reviewruns, reviewpolicies, reviewreports, reviewrecords, reviewwaivers, reviewdisputes, reviewrepositories, revieworganizations, reviewarchives], verbs: [get, list, watch]}
   - {apiGroups: ["", events.k8s.io], resources: [events], verbs: [get, list, watch]}
 ---
 # Source: reviewrun/templates/user-roles.yaml
@@ -185,7 +186,7 @@ kind: ClusterRole
 metadata:
   name: reviewrun-submit
 rules:
-  - {apiGroups: [reviewrun.dev], resources: [reviewruns, reviewpolicies, reviewreports, reviewrecords, reviewwaivers, reviewdisputes, reviewrepositories, reviewarchives], verbs: [get, list, watch]}
+  - {apiGroups: [reviewrun.dev], resources: [reviewruns, reviewpolicies, reviewreports, reviewrecords, reviewwaivers, reviewdisputes, reviewrepositories, revieworganizations, reviewarchives], verbs: [get, list, watch]}
   - {apiGroups: ["", events.k8s.io], resources: [events], verbs: [get, list, watch]}
   - {apiGroups: [reviewrun.dev], resources: [reviewruns], verbs: [create, update, patch, delete]}
   - {apiGroups: [reviewrun.dev], resources: [reviewdisputes], verbs: [create]}
@@ -196,7 +197,7 @@ kind: ClusterRole
 metadata:
   name: reviewrun-waive
 rules:
-  - {apiGroups: [reviewrun.dev], resources: [reviewruns, reviewpolicies, reviewreports, reviewrecords, reviewwaivers, reviewdisputes, reviewrepositories, reviewarchives], verbs: [get, list, watch]}
+  - {apiGroups: [reviewrun.dev], resources: [reviewruns, reviewpolicies, reviewreports, reviewrecords, reviewwaivers, reviewdisputes, reviewrepositories, revieworganizations, reviewarchives], verbs: [get, list, watch]}
   - {apiGroups: ["", events.k8s.io], resources: [events], verbs: [get, list, watch]}
   - {apiGroups: [reviewrun.dev], resources: [reviewwaivers], verbs: [create, delete]}
 ---
@@ -523,7 +524,7 @@ spec:
       - apiGroups: [reviewrun.dev]
         apiVersions: ["*"]
         operations: [CREATE, UPDATE]
-        resources: [reviewreports, reviewrecords, reviewwaivers, reviewdisputes, reviewruns/status, reviewrepositories/status]
+        resources: [reviewreports, reviewrecords, reviewwaivers, reviewdisputes, reviewruns/status, reviewrepositories/status, revieworganizations/status]
   variables:
     - {name: kind, expression: request.resource.resource}
     - {name: user, expression: request.userInfo.username}
@@ -541,9 +542,9 @@ spec:
     - message: only reviewrun's controller writes ReviewRecords
       expression: >-
         variables.kind != 'reviewrecords' || variables.user == 'system:serviceaccount:reviewrun-system:reviewrun-controller' || variables.untouched || variables.restores
-    - message: only reviewrun's controller writes a ReviewRun's status, or a ReviewRepository's
+    - message: only reviewrun's controller writes a ReviewRun's status, a ReviewRepository's or a ReviewOrganization's
       expression: >-
-        !(variables.kind in ['reviewruns', 'reviewrepositories']) || variables.user == 'system:serviceaccount:reviewrun-system:reviewrun-controller'
+        !(variables.kind in ['reviewruns', 'reviewrepositories', 'revieworganizations']) || variables.user == 'system:serviceaccount:reviewrun-system:reviewrun-controller'
     - messageExpression: "'spec.by must be your own name in this cluster: ' + variables.user"
       # Only the controller vouches for a forge's user, and for anyone else only as it brings an archived record back.
       expression: >-
