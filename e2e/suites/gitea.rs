@@ -8,7 +8,9 @@ use tempfile::TempDir;
 use self::site::GiteaSite;
 use crate::github::forge::{WEBHOOK_SECRET, condition, text};
 use crate::harness::*;
-use crate::scenarios::{Light, Site, ask, on_every_forge, settles, summary};
+use crate::scenarios::{
+    Light, Site, ask, delete_credentials_of_setup, on_every_forge, save_as_on_windows, settles, summary,
+};
 use crate::support::gitea::USER;
 use crate::support::gitea_project::GATE;
 use crate::support::program::{reviewrun, run};
@@ -21,10 +23,7 @@ fn after_setup_webhooks_drive_a_gate_that_a_status_set_by_hand_does_not_open() {
     let site = GiteaSite::unprotected(&team, json!({}));
     let project = &site.project;
     let folder = TempDir::new().unwrap();
-    let file = |name: &str, content: &str| {
-        std::fs::write(folder.path().join(name), format!("\u{feff}{content}\r\n")).unwrap();
-        folder.path().join(name).display().to_string()
-    };
+    let file = |name: &str, content: &str| save_as_on_windows(&folder.path().join(name), content);
     let setup = |token_of: &str, more: &[&str]| {
         let mut command = cli();
         command.env("SSL_CERT_FILE", &project.gitea.authority).args([
@@ -83,10 +82,7 @@ fn after_setup_webhooks_drive_a_gate_that_a_status_set_by_hand_does_not_open() {
     assert!(site.has_our_approval(number));
     team.kubectl(&["delete", "reviewrepository", "shop"]);
     assert_eq!((site.light(&head), site.has_our_approval(number)), (Light::Red, false));
-    let secrets = kubectl(&["-n", SYSTEM, "get", "secrets", "-o", "name"]);
-    for secret in secrets.lines().filter(|name| name.starts_with("secret/gitea-shop-")) {
-        kubectl(&["-n", SYSTEM, "delete", secret]);
-    }
+    delete_credentials_of_setup("gitea");
 }
 
 #[test]

@@ -8,7 +8,7 @@ use tempfile::TempDir;
 use self::site::GitLabSite;
 use crate::github::forge::{WEBHOOK_SECRET, count, policy, text};
 use crate::harness::*;
-use crate::scenarios::{Light, Site, on_every_forge, settles};
+use crate::scenarios::{Light, Site, delete_credentials_of_setup, on_every_forge, save_as_on_windows, settles};
 use crate::support::gitlab::{GATE, token};
 use crate::support::program::{reviewrun, run};
 use crate::support::repo::Repo;
@@ -21,10 +21,7 @@ fn after_setup_webhooks_drive_a_gate_that_no_pipeline_opens_without_a_pass() {
     let site = GitLabSite::unprotected(&team, json!({}));
     let project = &site.project;
     let folder = TempDir::new().unwrap();
-    let file = |name: &str, content: &str| {
-        std::fs::write(folder.path().join(name), format!("\u{feff}{content}\r\n")).unwrap();
-        folder.path().join(name).display().to_string()
-    };
+    let file = |name: &str, content: &str| save_as_on_windows(&folder.path().join(name), content);
     let setup = |token_of: &str, more: &[&str]| {
         team.cli(&[&["gitlab", "setup", &project.url, "--token-file", &file("token", &token(token_of))], more].concat())
     };
@@ -67,10 +64,7 @@ fn after_setup_webhooks_drive_a_gate_that_no_pipeline_opens_without_a_pass() {
     // A deleted binding takes back both its status and its approval.
     team.kubectl(&["delete", "reviewrepository", "shop"]);
     assert_eq!((site.light(text(&head)), site.has_our_approval(number)), (Light::Red, false));
-    let secrets = kubectl(&["-n", SYSTEM, "get", "secrets", "-o", "name"]);
-    for secret in secrets.lines().filter(|name| name.starts_with("secret/gitlab-shop-")) {
-        kubectl(&["-n", SYSTEM, "delete", secret]);
-    }
+    delete_credentials_of_setup("gitlab");
 }
 
 #[test]

@@ -1,5 +1,7 @@
 //! What must be so on every forge. Each forge's suite runs these, through [`on_every_forge`].
 
+use std::path::Path;
+
 use serde_json::{Value, json};
 
 use crate::github::forge::{condition, policy, text};
@@ -72,6 +74,20 @@ pub fn unbind(team: &Team) {
         eprintln!("{:?}", in_team(&["get", "reviewrepositories", "-o", "jsonpath={..status.conditions}"]));
     }
     _ = in_team(&["delete", "revieworganizations,reviewrepositories", "--all", "--timeout=60s"]);
+}
+
+/// With a byte-order mark and CRLF. Gives the path.
+pub fn save_as_on_windows(path: &Path, line: &str) -> String {
+    std::fs::write(path, format!("\u{feff}{line}\r\n")).unwrap();
+    path.display().to_string()
+}
+
+/// They are in the operator's namespace, so they would outlive the team's.
+pub fn delete_credentials_of_setup(forge: &str) {
+    let secrets = kubectl(&["-n", SYSTEM, "get", "secrets", "-o", "name"]);
+    for secret in secrets.lines().filter(|name| name.starts_with(&format!("secret/{forge}-shop-"))) {
+        kubectl(&["-n", SYSTEM, "delete", secret]);
+    }
 }
 
 /// Waits until the head's check shows this, and its round has nothing more to send.
