@@ -157,7 +157,7 @@ fn a_helper_script_makes_no_python_project() {
 fn a_crate_with_no_test_gets_no_tests_reviewer() {
     let manifest = "[package]\nname = 'a'\n";
     let tested = [("Cargo.toml", manifest), ("src/lib.rs", "#[test]\nfn works() {}\n")];
-    let untested = [("tool/Cargo.toml", manifest), ("tool/src/main.rs", "fn main() {}\n")];
+    let untested = [("tool/Cargo.toml", manifest), ("tool/src/link_test.rs", "fn main() {}\n")];
     let reviewers = reviewers_for(&[tested, untested].concat(), &["not covered"]);
     assert!(reviewers.contains_key("cargo-tests") && !reviewers.contains_key("tool-cargo-tests"));
 }

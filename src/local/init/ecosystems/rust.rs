@@ -7,7 +7,6 @@ use crate::local::init::folder::{Folder, strings};
 use crate::local::init::project::{Fallback, Project};
 use crate::local::init::registries::{self, ask};
 use crate::local::init::versions;
-use crate::review::languages;
 use crate::review::policy::ReportFormat;
 
 pub static RUST: Ecosystem =
@@ -63,13 +62,14 @@ fn read(folder: Folder) -> anyhow::Result<Project> {
     Ok(project)
 }
 
-/// A test's attribute, a module of tests, or an example in the documentation.
+/// A folder of tests, a test's attribute, a module of tests, or an example in the documentation.
+/// A file's name means nothing to Cargo.
 fn has_tests(folder: Folder) -> bool {
     let marks = ["test]", "test(", "cfg(test)", "/// ```", "//! ```", "doc = include_str!"];
     let mut sources = folder.paths().filter(|path| path.ends_with(".rs"));
     sources.any(|path| {
         let text = folder.text(path);
-        languages::is_test(path) || marks.iter().any(|mark| text.contains(mark))
+        path.split('/').any(|part| part == "tests") || marks.iter().any(|mark| text.contains(mark))
     })
 }
 
