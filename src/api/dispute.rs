@@ -4,7 +4,7 @@ use kube::CustomResource;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::review::judgement::Dispute;
+use crate::review::finding::judgement::Dispute;
 
 /// The finding, and the evidence against it. It cannot be changed.
 #[derive(CustomResource, Clone, Debug, Serialize, Deserialize, JsonSchema)]

@@ -5,8 +5,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::names;
-use crate::review::checks::OtherCheck;
 use crate::review::pull::{ForgeKind, SeenHead};
+use crate::review::round::checks::OtherCheck;
 use crate::review::verdict::Verdict;
 use crate::review::waiver::Waiver;
 

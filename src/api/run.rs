@@ -8,7 +8,7 @@ use super::status::ReviewRunStatus;
 use super::{PullRequestRef, PullRequestStatus, names};
 use crate::review::digest::digest;
 use crate::review::policy::Policy;
-use crate::review::terms::Terms;
+use crate::review::record::terms::Terms;
 use crate::review::verdict::Verdict;
 
 /// As a base, it stands for the repository's default branch.

@@ -150,7 +150,7 @@ impl Settings {
     pub fn parse(json: &[u8]) -> anyhow::Result<Self> {
         let settings: Self = serde_json::from_slice(json)?;
         for host in &settings.sandbox.setup_hosts {
-            crate::review::hosts::check(host).map_err(anyhow::Error::msg).context("sandbox.setupHosts")?;
+            crate::review::policy::hosts::check(host).map_err(anyhow::Error::msg).context("sandbox.setupHosts")?;
         }
         let Retention { records, artifacts, caches, .. } = settings.retention;
         anyhow::ensure!(

@@ -8,8 +8,8 @@ use super::{ReviewRecord, ReviewReport, ReviewRun, ReviewRunStatus};
 use crate::render::{Report, short_head};
 use crate::review::conclusion::Conclusion;
 use crate::review::finding::Finding;
+use crate::review::record::retrospective::Retrospective;
 use crate::review::record::{PastRound, Record};
-use crate::review::retrospective::Retrospective;
 use crate::review::verdict::Verdict;
 
 /// A finished run as the renderers want it, from its status, its reports and its record.

@@ -7,11 +7,11 @@ use serde::{Deserialize, Serialize};
 
 use crate::review::change::Commits;
 use crate::review::conclusion::ReviewerRow;
-use crate::review::cost::Cost;
 use crate::review::finding::{Counts, Finding};
 use crate::review::outcome::Cause;
+use crate::review::outcome::cost::Cost;
 use crate::review::policy::Policy;
-use crate::review::terms::Terms;
+use crate::review::record::terms::Terms;
 use crate::review::verdict::Verdict;
 
 /// How far the run has come, and what it found.

@@ -9,7 +9,7 @@ use super::cluster::{ClusterArgs, Role};
 use super::output::{print_line, remark};
 use crate::api::ReviewDispute;
 use crate::local::decide::Branch;
-use crate::review::judgement::Dispute;
+use crate::review::finding::judgement::Dispute;
 
 #[derive(clap::Args)]
 pub struct Args {

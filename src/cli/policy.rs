@@ -56,7 +56,7 @@ fn as_included(file: &Path, root: &Path) -> anyhow::Result<Option<Policy>> {
     let path = file.strip_prefix(&root).unwrap_or(&file).to_string_lossy().into_owned();
     let includes_it = |policy: &Policy| {
         !Policy::is_root_file(&path)
-            && crate::review::scope::Patterns::new(&policy.include).is_ok_and(|include| include.matches(&path))
+            && crate::review::change::scope::Patterns::new(&policy.include).is_ok_and(|include| include.matches(&path))
     };
     let Some(mut policy) = read(&root.join(name)).ok().filter(includes_it) else { return Ok(None) };
     policy.include.clear();

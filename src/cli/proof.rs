@@ -9,7 +9,7 @@ use super::dispute::FindingArgs;
 use super::output::{print, remark};
 use crate::local::decide::Branch;
 use crate::review::finding::Finding;
-use crate::review::judgement::ProofTest;
+use crate::review::finding::judgement::ProofTest;
 use crate::review::policy::TestRule;
 use crate::review::record::Record;
 use crate::review::text::{inert, inert_line};

@@ -7,7 +7,7 @@ use anyhow::{Context, ensure};
 
 use super::output::{print, print_line};
 use crate::local::Subject;
-use crate::review::scope::Scope;
+use crate::review::change::scope::Scope;
 use crate::review::text::inert;
 use crate::reviewers::rules::{self, BUILTIN, Builtin, builtin};
 

@@ -21,11 +21,11 @@ use jiff::Timestamp;
 pub use self::address::Address;
 pub use self::client::Pace;
 pub use self::error::{Error, Fault, Result};
-use crate::review::checks::OtherCheck;
 use crate::review::pull::check::Check;
 use crate::review::pull::codeowners::Owner;
 use crate::review::pull::queue::QueueGroup;
 use crate::review::pull::{Comment, ForgeKind, Issue, MergeMethod, Pull, PullDetail, Review};
+use crate::review::round::checks::OtherCheck;
 use crate::review::verdict::Verdict;
 
 /// It has no `Debug`, so it cannot end in a log.

@@ -4,8 +4,8 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{FailedJob, PostedCheck, Readiness};
-use crate::review::checks::CheckState;
 use crate::review::pull::check::{Check, verdict_in};
+use crate::review::round::checks::CheckState;
 use crate::review::verdict::Verdict;
 
 const DESCRIPTION_CHARACTERS: usize = 140;

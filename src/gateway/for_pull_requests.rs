@@ -9,8 +9,8 @@ use super::Gateway;
 use super::callers::Controller;
 use super::refusal::Refusal;
 use crate::protocol::{CodeownersRequest, Span};
+use crate::review::change::outline::{FileOutline, Outline};
 use crate::review::change::{ChangedPath, Content};
-use crate::review::outline::{FileOutline, Outline};
 use crate::review::pull::codeowners;
 use crate::source::Source;
 

@@ -22,7 +22,7 @@ use crate::api::client::create_once;
 use crate::api::settings::PRIVATE_CA_FILE;
 use crate::api::{ReviewDispute, ReviewRecord, ReviewReport, ReviewReportSpec, names};
 use crate::protocol::Report;
-use crate::review::judgement::Dispute;
+use crate::review::finding::judgement::Dispute;
 use crate::review::outcome::Outcome;
 use crate::review::record::Record;
 use crate::reviewers::Task;

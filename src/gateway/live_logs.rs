@@ -16,7 +16,7 @@ use super::for_readers::{self, Opened};
 use super::refusal::Refusal;
 use crate::api::names;
 use crate::protocol::stored::Place;
-use crate::review::live_log::Piece;
+use crate::review::outcome::live_log::Piece;
 
 /// How long a log counts as followed after a read, and how long it stays after its end.
 const LINGERING: Duration = Duration::from_secs(15);

@@ -8,7 +8,7 @@ use prometheus_client::registry::Registry;
 
 use crate::protocol::CacheUse;
 use crate::protocol::metrics::{self, Labels, of_namespace};
-use crate::review::cost::Cost;
+use crate::review::outcome::cost::Cost;
 
 const PORT: u16 = 8084;
 

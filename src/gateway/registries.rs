@@ -12,7 +12,7 @@ use super::Gateway;
 use super::callers::Runner;
 use super::refusal::Refusal;
 use crate::protocol::REGISTRY_HEAD_HEADER;
-use crate::review::hosts;
+use crate::review::policy::hosts;
 use crate::workspace::DialError;
 use crate::workspace::registry::{Request, Response, forward};
 

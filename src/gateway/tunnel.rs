@@ -11,7 +11,7 @@ use tokio::net::TcpStream;
 use super::callers::Runner;
 use super::refusal::Refusal;
 use super::{Gateway, addresses};
-use crate::review::hosts::allows;
+use crate::review::policy::hosts::allows;
 use crate::workspace::dial;
 
 pub async fn open(State(gateway): State<Arc<Gateway>>, runner: Runner, request: Request) -> Result<(), Refusal> {

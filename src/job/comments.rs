@@ -11,7 +11,7 @@ use crate::forge::user::UserSession;
 use crate::forge::{Address, Login, people};
 use crate::local::{self, Options, Progress, Subject, git};
 use crate::render::{Report, short_head};
-use crate::review::outline::Outline;
+use crate::review::change::outline::Outline;
 use crate::review::pull::from_comments::{self, Decisions, ShownSince};
 use crate::review::pull::markers::Markers;
 use crate::review::pull::meaning::Given;

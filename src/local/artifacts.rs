@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
 
-use crate::review::evidence::{Files, is_storable};
 use crate::review::outcome::Cause;
+use crate::review::outcome::evidence::{Files, is_storable};
 use crate::reviewers::Keeper;
 
 /// Marks the folder as ours, and keeps it out of the change.

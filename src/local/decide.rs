@@ -7,7 +7,7 @@ use jiff::Timestamp;
 
 use super::git;
 use super::ledger::{Basis, Ledger, Store};
-use crate::review::judgement::Dispute;
+use crate::review::finding::judgement::Dispute;
 use crate::review::waiver::Waiver;
 use crate::source::Source;
 

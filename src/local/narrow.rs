@@ -5,12 +5,12 @@
 
 use std::collections::HashSet;
 
+use crate::review::change::scope::Scope;
 use crate::review::change::{ChangedPath, Manifest};
 use crate::review::conclusion::Conclusion;
 use crate::review::finding::{Finding, FindingScope, State};
 use crate::review::policy::Policy;
 use crate::review::record::Record;
-use crate::review::scope::Scope;
 use crate::source::Target;
 
 /// Takes out of the manifest, whose `located` is filled, the files that nothing asks for.

@@ -15,7 +15,7 @@ use crate::review::change::Manifest;
 use crate::review::conclusion::{Conclusion, ReviewerRow};
 use crate::review::outcome::Outcome;
 use crate::review::record::Record;
-use crate::review::retrospective::Retrospective;
+use crate::review::record::retrospective::Retrospective;
 use crate::review::round::Round;
 use crate::review::text::some_of;
 use crate::review::verdict::Verdict;

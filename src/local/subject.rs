@@ -4,9 +4,9 @@ use anyhow::ensure;
 
 use super::git;
 use crate::render::short_head;
+use crate::review::change::scope::Patterns;
 use crate::review::policy::Policy;
-use crate::review::scope::Patterns;
-use crate::review::terms::{AddedReviewer, Terms};
+use crate::review::record::terms::{AddedReviewer, Terms};
 use crate::review::text::{count, some_of};
 use crate::reviewers::policy::resolve;
 use crate::source::{Source, Target};

@@ -4,8 +4,8 @@ use std::time::{Duration, Instant};
 
 use parking_lot::{Mutex, MutexGuard};
 
-use crate::review::cost::Cost;
 use crate::review::outcome::Cause;
+use crate::review::outcome::cost::Cost;
 
 /// No call starts whose prompt does not fit. The replies under way can take the total past the limit.
 pub struct Budget {

@@ -3,7 +3,7 @@
 use serde_json::{Map, Value};
 
 use super::Route;
-use crate::review::cost::Cost;
+use crate::review::outcome::cost::Cost;
 
 /// Code takes three to four bytes a token. Erring high keeps a prompt inside its window.
 pub fn estimate(bytes: usize) -> u32 {

@@ -13,8 +13,8 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use tokio::sync::OnceCell;
 
-use super::memory::Memory;
-use super::queue::Queue;
+use super::run::memory::Memory;
+use super::run::queue::Queue;
 use super::setback::Setback;
 use crate::api::client::{Clients, GatewayService};
 use crate::api::settings::Settings;

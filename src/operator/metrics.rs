@@ -11,7 +11,7 @@ use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 use prometheus_client::registry::Registry;
 
-use super::queue::Pods;
+use super::run::queue::Pods;
 use crate::api::conditions::{AUTHORIZED, CLEANED_UP, ISOLATED, PUBLISHED};
 use crate::api::{ReviewRepository, ReviewRun};
 use crate::protocol::metrics::{self, Labels, of_namespace};

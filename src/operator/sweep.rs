@@ -10,9 +10,10 @@ use kube::{Api, ResourceExt};
 
 use super::context::Context;
 use super::metrics::METRICS;
-use super::reconcile::is_settled;
+use super::run::expiry;
+use super::run::reconcile::is_settled;
 use super::setback::Setback;
-use super::{archive, expiry, repository, sandbox};
+use super::{archive, repository, sandbox};
 use crate::api::{ReviewRun, conditions, names};
 
 const INTERVAL: Duration = Duration::from_secs(5);

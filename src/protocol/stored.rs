@@ -11,8 +11,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::api::{Archived, ReviewArchive, ReviewReport};
 use crate::review::digest::digest;
-use crate::review::live_log::Piece;
 use crate::review::outcome::Cause;
+use crate::review::outcome::live_log::Piece;
 use crate::reviewers::NO_STORE;
 
 pub const KEY_HEADER: &str = "reviewrun-key";

@@ -3,8 +3,8 @@
 use super::terminal::{lines, reviewer_lines};
 use super::{caption, ending, retrospective, short_head};
 use crate::review::conclusion::Standing;
+use crate::review::record::retrospective::Retrospective;
 use crate::review::record::{Entry, PastRound, Record};
-use crate::review::retrospective::Retrospective;
 use crate::review::text::{count, some_of};
 use crate::review::waiver::{Disposition, Waiver};
 

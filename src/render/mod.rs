@@ -20,7 +20,7 @@ use crate::review::change::Commits;
 use crate::review::conclusion::{Conclusion, tally};
 use crate::review::finding::{BehaviorTests, Finding, FindingScope, State};
 use crate::review::outcome::Outcome;
-use crate::review::retrospective::Retrospective;
+use crate::review::record::retrospective::Retrospective;
 use crate::review::text::{count, some_of};
 use crate::review::verdict::Verdict;
 

@@ -1,6 +1,6 @@
 //! A retrospective in plain words.
 
-use crate::review::retrospective::{Figures, Retrospective};
+use crate::review::record::retrospective::{Figures, Retrospective};
 use crate::review::text::{count, some_of};
 
 const SHOWN_FILES: usize = 5;

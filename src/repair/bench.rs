@@ -11,7 +11,7 @@ use super::draft::{Draft, Files};
 use super::{guard, require};
 use crate::local::Subject;
 use crate::model::{Tool, ToolError};
-use crate::review::base::{Base, Overlay};
+use crate::review::change::base::{Base, Overlay};
 use crate::review::mask::{Masker, mask};
 use crate::review::outcome::Cause;
 use crate::review::policy::{Policy, ReportFormat, Reviewer};

@@ -6,7 +6,7 @@ use serde::Deserialize;
 use crate::model::Model;
 use crate::render::retrospective;
 use crate::review::finding::Finding;
-use crate::review::retrospective::{Advice, Retrospective};
+use crate::review::record::retrospective::{Advice, Retrospective};
 use crate::reviewers::agent::prompt::{caption, data};
 
 #[derive(Deserialize, JsonSchema)]

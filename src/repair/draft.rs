@@ -9,8 +9,8 @@ use anyhow::{Context, ensure};
 
 use super::replacement::Replacement;
 use super::unhooked;
+use crate::review::change::scope::Patterns;
 use crate::review::mask::{MASK, Masker};
-use crate::review::scope::Patterns;
 use crate::workspace::normalize;
 
 /// By path. `None` deletes the file.

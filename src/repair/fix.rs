@@ -16,7 +16,7 @@ use crate::model::Model;
 use crate::render::{Report, retrospective};
 use crate::review::finding::Finding;
 use crate::review::outcome::Cause;
-use crate::review::retrospective::{Advice, Retrospective};
+use crate::review::record::retrospective::{Advice, Retrospective};
 use crate::review::text::count;
 use crate::review::verdict::Verdict;
 

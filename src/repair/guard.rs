@@ -5,10 +5,10 @@ use std::path::Path;
 use super::checkpoint::{Edit, History, Repair, Saved};
 use crate::local::git;
 use crate::local::ledger::{Ledger, Store};
+use crate::review::change::scope::Patterns;
 use crate::review::finding::{Finding, FindingScope};
 use crate::review::languages;
 use crate::review::policy::Policy;
-use crate::review::scope::Patterns;
 use crate::review::text::some_of;
 
 /// A program that a reviewer's script may call, and the file that tells it what to run.

@@ -16,7 +16,7 @@ use crate::local::decide::Branch;
 use crate::model::Model;
 use crate::render::json;
 use crate::review::finding::Finding;
-use crate::review::judgement::Dispute;
+use crate::review::finding::judgement::Dispute;
 use crate::review::record::Record;
 use crate::review::verdict::Verdict;
 use crate::reviewers::agent::prompt::data;

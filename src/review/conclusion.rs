@@ -3,9 +3,9 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::cost::Cost;
 use super::finding::{Counts, Finding, State};
 use super::outcome::Cause;
+use super::outcome::cost::Cost;
 use super::text::count;
 use super::verdict::Verdict;
 

@@ -5,7 +5,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::conclusion::Standing;
-use super::failure::{self, CHANGED_BEHAVIOR};
+use super::finding::failure::{self, CHANGED_BEHAVIOR};
 use super::finding::{Finding, FindingScope, NEW_CRASH, NEW_HANG, State, UNTESTED_BEHAVIOR};
 use super::outcome::Cause;
 use super::record::{Entry, PastRound, Record};

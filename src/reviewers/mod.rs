@@ -24,15 +24,15 @@ use self::agent::{Briefing, Repository};
 use self::recording::Recording;
 pub use self::recording::{Keeper, NO_STORE};
 use crate::model::Transport;
-use crate::review::base::Base;
+use crate::review::change::base::Base;
+use crate::review::change::scope::Scope;
 use crate::review::change::{Change, ChangedPath, Commits};
 use crate::review::finding::Finding;
-use crate::review::judgement::Dispute;
+use crate::review::finding::judgement::Dispute;
 use crate::review::mask::Masker;
 use crate::review::outcome::{Cause, Outcome};
 use crate::review::policy::{Gate, Kind, Reviewer};
 use crate::review::record::Record;
-use crate::review::scope::Scope;
 use crate::source::{self, Module, Source};
 use crate::workspace::Sandbox;
 

@@ -5,9 +5,9 @@ use std::fmt::Display;
 
 use super::agent::roles;
 use super::rules;
+use crate::review::change::scope::Patterns;
 use crate::review::outcome::Cause;
 use crate::review::policy::{POLICY_FILE, Policy};
-use crate::review::scope::Patterns;
 use crate::review::text::some_of;
 use crate::source::{Result as Read, Source};
 

@@ -7,9 +7,9 @@ use std::time::Instant;
 
 use parking_lot::Mutex;
 
-use crate::review::evidence::{Evidence, Files, log_name};
-use crate::review::live_log::Unread;
 use crate::review::mask::Masker;
+use crate::review::outcome::evidence::{Evidence, Files, log_name};
+use crate::review::outcome::live_log::Unread;
 use crate::review::outcome::{Cause, Outcome};
 use crate::review::policy::Reviewer;
 use crate::workspace::cache::{Cache, Layer};

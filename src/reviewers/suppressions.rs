@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::review::base::Overlay;
+use crate::review::change::base::Overlay;
 use crate::review::change::{Change, Content};
 use crate::review::search::Search;
 use crate::review::text::blanked;

@@ -7,8 +7,8 @@ use bytes::Bytes;
 use tokio::runtime::Runtime;
 
 use crate::protocol::{self, CallError, GatewayClient, UPLOAD_PATIENCE};
-use crate::review::evidence::Files;
 use crate::review::outcome::Cause;
+use crate::review::outcome::evidence::Files;
 use crate::reviewers::Keeper;
 
 /// How long the gateway may be away, or silent while it fetches.

@@ -9,9 +9,9 @@ use parking_lot::Mutex;
 
 use super::link::Link;
 use crate::protocol;
-use crate::review::evidence::Files;
-use crate::review::live_log::{Cutter, Unread};
 use crate::review::outcome::Cause;
+use crate::review::outcome::evidence::Files;
+use crate::review::outcome::live_log::{Cutter, Unread};
 use crate::reviewers::{Keeper, Task};
 
 /// Each call costs the API server two. So a quick reviewer makes none, and one that nobody follows makes few.

@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use super::error::Doing;
-use super::objects::Store;
-use super::tree::{self, Mode};
+use super::git::objects::Store;
+use super::git::tree::{self, Mode};
 use super::{Error, Origin, Result, Source, disk, limits, names};
-use crate::review::scope::Patterns;
+use crate::review::change::scope::Patterns;
 
 type Files = BTreeMap<String, Vec<u8>>;
 

@@ -6,7 +6,7 @@ use std::sync::mpsc;
 
 use super::error::Doing;
 use super::git::Git;
-use super::repository::Repository;
+use super::git::repository::Repository;
 use super::{Error, Result, Source, disk, limits, names};
 use crate::review::change::ChangedPath;
 

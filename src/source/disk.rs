@@ -11,9 +11,9 @@ use rustix::fs::OFlags;
 use sha2::{Digest, Sha256};
 
 use super::error::Doing;
+use super::git::objects::{Exactly, Store, read_up_to};
+use super::git::tree::{Entry, Listing, Mode};
 use super::limits::{self, HASHED_BYTES, Limit};
-use super::objects::{Exactly, Store, read_up_to};
-use super::tree::{Entry, Listing, Mode};
 use super::{Error, Result, names};
 use crate::review::digest::digest;
 

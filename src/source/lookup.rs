@@ -8,10 +8,10 @@ use regex::RegexBuilder;
 use serde::{Deserialize, Serialize};
 
 use super::git;
-use super::tree::{self, Listing};
+use super::git::tree::{self, Listing};
 use super::{Origin, Result, Source, disk, limits, names};
-use crate::review::kind;
-use crate::review::scope::Patterns;
+use crate::review::change::kind;
+use crate::review::change::scope::Patterns;
 use crate::review::text::{decode, head};
 
 const SEARCHED_FILE_BYTES: u64 = 1 << 20;
@@ -136,7 +136,7 @@ impl Source {
     /// The regular files of a tree, or on disk with none, and a way to read those that are text and not too large.
     pub(super) fn files(&self, tree: Option<&str>, only: Option<&str>) -> Result<(Vec<Vec<u8>>, Reader<'_>)> {
         let take = |name: &[u8], limit: u64, size: u64, content: &mut dyn Read| {
-            let bytes = (size <= limit).then(|| super::objects::read_up_to(size, content)).transpose()?;
+            let bytes = (size <= limit).then(|| super::git::objects::read_up_to(size, content)).transpose()?;
             Ok(bytes.filter(|bytes| kind::is_text(&names::to_text(name), bytes)))
         };
         let Some(tree) = tree else {

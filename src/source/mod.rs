@@ -1,52 +1,40 @@
 //! Git repositories, folders and patches, read as a change. `docs/scope.md` says what counts.
 
 pub mod address;
-mod ancestry;
-mod base_branch;
 mod base_files;
 mod checkout;
-mod content;
+mod diff;
 mod discover;
 mod disk;
 mod error;
 mod extras;
 mod git;
-mod git_folder;
-mod history;
 mod limits;
 mod lookup;
 mod mirror;
 pub mod names;
-mod objects;
 mod open;
 mod patch;
-mod repository;
-mod scratch;
 mod scratch_folder;
-mod secrets;
 mod snapshot;
-mod tags;
-mod tree;
-mod unified;
-mod way_back;
 
 use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 
-pub use self::base_branch::BaseBranch;
-use self::content::Loader;
+use self::diff::content::{self, Loader};
+use self::diff::paths::Trees;
 pub use self::discover::{Target, discover};
 pub use self::error::{Error, Result};
 pub use self::extras::{Extras, LfsPointer, Module, Supplier};
+pub use self::git::base_branch::BaseBranch;
+use self::git::objects::Store;
+use self::git::tree::Listing;
 pub use self::git::{as_input, fields};
-use self::history::Trees;
 pub use self::lookup::{Looked, Lookup};
 pub use self::mirror::{Mirror, Remote, Room, SshLogin};
-use self::objects::Store;
 use self::patch::Patch;
 pub use self::scratch_folder::ScratchFolder;
-use self::tree::Listing;
 use crate::review::change::{Change, ChangedFile, ChangedPath, Manifest, Size};
 
 /// A change, fixed at the moment it was opened. Every method blocks.

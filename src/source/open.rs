@@ -3,14 +3,14 @@
 use std::fs;
 use std::path::Path;
 
-use super::base_branch::BaseBranch;
+use super::diff::paths::{self, Trees};
+use super::git::base_branch::BaseBranch;
+use super::git::objects::Store;
+use super::git::repository::{Named, Repository};
+use super::git::scratch::Scratch;
+use super::git::tree::{self, Listing};
 use super::git::{self, Git};
-use super::history::{self, Trees};
-use super::objects::Store;
-use super::repository::{Named, Repository};
-use super::scratch::Scratch;
 use super::snapshot::{self, Snapshot};
-use super::tree::{self, Listing};
 use super::{Error, Origin, Result, Source, disk};
 use crate::review::change::{ChangedPath, Commits, Manifest};
 use crate::review::digest::digest;
@@ -103,7 +103,7 @@ impl Source {
     pub(super) fn of_files(root: &Path, files: disk::Files) -> Result<Self> {
         let mut store = Store::default();
         let listing = disk::enter(&mut store, root, files)?;
-        Ok(Self { store, ..Self::outside_git(root, history::unpaired(Listing::new(), &listing), Origin::Folder) })
+        Ok(Self { store, ..Self::outside_git(root, paths::unpaired(Listing::new(), &listing), Origin::Folder) })
     }
 
     pub(super) fn outside_git(root: &Path, files: Vec<ChangedPath>, origin: Origin) -> Self {
@@ -125,7 +125,7 @@ impl Source {
         let (base, merge_base) = (tree_of(&commits.base)?, tree_of(&commits.merge_base)?);
         let committed = tree_of(&commits.head)?;
         let trees = Trees { base, merge_base, head: edits.tree.unwrap_or_else(|| committed.clone()), committed };
-        let files = history::changed_paths(&mut objects, store.scratch.as_ref(), &trees, &unstored)?;
+        let files = paths::changed_paths(&mut objects, store.scratch.as_ref(), &trees, &unstored)?;
         drop(objects);
 
         let content = (&trees.head, unstored.values().map(ToString::to_string).collect::<Vec<_>>());

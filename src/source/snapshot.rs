@@ -9,14 +9,14 @@ use std::os::unix::fs::MetadataExt;
 use std::process::Command;
 
 use super::error::Doing;
+use super::git::objects::read_up_to;
+use super::git::repository::Repository;
+use super::git::scratch::Scratch;
+use super::git::tree::Mode;
 use super::git::{self, Git};
 use super::limits::{self, HASHED_BYTES};
-use super::objects::read_up_to;
-use super::repository::Repository;
-use super::scratch::Scratch;
-use super::tree::Mode;
 use super::{Result, disk, names};
-use crate::review::kind;
+use crate::review::change::kind;
 
 /// The settings that say what is ignored and how a file on disk maps to a blob. None names a program that we run.
 const HONOURED: &str = r"^(core\.(autocrlf|eol|filemode|symlinks|ignorecase|precomposeunicode|excludesfile|attributesfile)|filter\.lfs\.clean)$";

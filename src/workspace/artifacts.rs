@@ -6,7 +6,7 @@ use parking_lot::Mutex;
 
 use super::wire::Request;
 use super::{SOURCE, Workspace};
-use crate::review::evidence::{Evidence, MOST_FILES};
+use crate::review::outcome::evidence::{Evidence, MOST_FILES};
 
 impl Workspace {
     /// From now on, what scripts print goes there too.

@@ -5,9 +5,9 @@ use std::io::Write;
 use serde::{Deserialize, Serialize};
 
 use crate::review::change::Side;
+use crate::review::change::scope::Patterns;
 use crate::review::outcome::Cause;
 use crate::review::policy::Reviewer;
-use crate::review::scope::Patterns;
 use crate::source::{Extras, Source, Supplier};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

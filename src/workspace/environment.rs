@@ -2,7 +2,7 @@
 
 use super::HOME;
 use super::wire::Variables;
-use crate::review::hosts;
+use crate::review::policy::hosts;
 
 pub const USER: &str = "reviewrun";
 pub const SYSTEM_PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";

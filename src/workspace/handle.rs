@@ -15,7 +15,7 @@ use super::local::Tenancy;
 pub use super::wire::Ending;
 use super::wire::{self, CHUNK_BYTES, DataWriter, Hello, Kind, Reply, Request, Run, Variables};
 use super::{HOME, SOURCE, cache, environment};
-use crate::review::evidence::Evidence;
+use crate::review::outcome::evidence::Evidence;
 use crate::review::outcome::{Cause, OUTPUT_BYTES};
 use crate::review::text::{self, plain};
 

@@ -6,7 +6,7 @@ use tar::{Builder, EntryType, Header};
 
 use super::wire::Request;
 use super::{HOME, SOURCE, Workspace};
-use crate::review::base::{Base, BaseFile, FileKind, Overlay};
+use crate::review::change::base::{Base, BaseFile, FileKind, Overlay};
 use crate::review::outcome::Cause;
 
 impl Workspace {

@@ -418,7 +418,7 @@ fn the_command_waits_for_its_services() {
 
 #[test]
 fn a_saved_workspace_goes_back_to_either_side_whatever_was_done_to_it() {
-    use reviewrun::review::base::{Base, BaseFile, FileKind};
+    use reviewrun::review::change::base::{Base, BaseFile, FileKind};
     let (pod, deadline) = (Pod::new(&FILES), Instant::now() + Duration::from_secs(60));
     let mut workspace = prepare(&pod, &Reviewer::default(), Side::Head, deadline, &mut Transcript::default()).unwrap();
     let say = |workspace: &mut Workspace, text| workspace.run(Script { text, ..Script::default() }).unwrap().output;

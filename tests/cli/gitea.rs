@@ -4,10 +4,10 @@ use std::time::Duration;
 
 use reviewrun::forge::gitea::Gitea as Client;
 use reviewrun::forge::{Address, Administer, Error, Forge, LineComment, MergeOutcome, Pace};
-use reviewrun::review::checks::CheckState;
 use reviewrun::review::pull::check::Check;
 use reviewrun::review::pull::codeowners::{self, Owner};
 use reviewrun::review::pull::{ForgeKind, MergeMethod, Pull, ReviewState};
+use reviewrun::review::round::checks::CheckState;
 use reviewrun::review::verdict::Verdict::{self, *};
 use serde_json::{Value, json};
 use tempfile::TempDir;

@@ -2,9 +2,9 @@
 
 use reviewrun::forge::gitlab::GitLab as Client;
 use reviewrun::forge::{Address, Error, Forge, MergeOutcome, Pace, people};
-use reviewrun::review::checks::CheckState;
 use reviewrun::review::pull::check::Check;
 use reviewrun::review::pull::{ForgeKind, MergeMethod, ReviewState};
+use reviewrun::review::round::checks::CheckState;
 use reviewrun::review::verdict::Verdict::{self, *};
 use serde_json::{Value, json};
 

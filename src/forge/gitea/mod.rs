@@ -18,11 +18,11 @@ use super::status::{self, Combined, Status};
 use super::{
     Address, FailedJob, Fault, Forge, LineComment, MergeOutcome, Pace, PostedCheck, Protection, Readiness, Result,
 };
-use crate::review::checks::{CheckState, OtherCheck};
 use crate::review::pull::check::Check;
 use crate::review::pull::codeowners::Owner;
 use crate::review::pull::queue::QueueGroup;
 use crate::review::pull::{Comment, Issue, MergeMethod, Pull, PullDetail, Review};
+use crate::review::round::checks::{CheckState, OtherCheck};
 
 const DIALECT: Dialect = Dialect {
     url: |address, path| format!("{}/api/v1{path}", address.site),

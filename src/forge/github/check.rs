@@ -8,8 +8,8 @@ use super::{Extra, GitHub};
 use crate::forge::client::Answer;
 use crate::forge::status::{self, Combined, Status};
 use crate::forge::{FailedJob, Fault, PostedCheck, Readiness, Result};
-use crate::review::checks::{CheckState, OtherCheck};
 use crate::review::pull::check::Check;
+use crate::review::round::checks::{CheckState, OtherCheck};
 use crate::review::text::decode;
 use crate::review::verdict::Verdict;
 

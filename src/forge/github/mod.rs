@@ -19,11 +19,11 @@ pub use self::login::{App, ReadToken};
 use super::address::escaped;
 use super::client::{Client, Dialect};
 use super::{Address, FailedJob, Forge, LineComment, MergeOutcome, PostedCheck, Protection, Readiness, Result, status};
-use crate::review::checks::OtherCheck;
 use crate::review::pull::check::Check;
 use crate::review::pull::codeowners::Owner;
 use crate::review::pull::queue::QueueGroup;
 use crate::review::pull::{Comment, Issue, MergeMethod, Pull, PullDetail, Review};
+use crate::review::round::checks::OtherCheck;
 
 pub(super) const DIALECT: Dialect = Dialect {
     url,

@@ -25,11 +25,11 @@ use super::client::{Client, Dialect};
 use super::{
     Address, FailedJob, Fault, Forge, LineComment, MergeOutcome, Pace, PostedCheck, Protection, Readiness, Result,
 };
-use crate::review::checks::OtherCheck;
 use crate::review::pull::check::Check;
 use crate::review::pull::codeowners::Owner;
 use crate::review::pull::queue::QueueGroup;
 use crate::review::pull::{Comment, Issue, MergeMethod, Pull, PullDetail, Review};
+use crate::review::round::checks::OtherCheck;
 
 pub(super) const DIALECT: Dialect = Dialect {
     url: |address, path| format!("{}/api/v4{path}", address.site),

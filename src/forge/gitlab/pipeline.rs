@@ -9,9 +9,9 @@ use serde_json::json;
 use super::GitLab;
 use super::types::{Pipeline, User};
 use crate::forge::{FailedJob, PostedCheck, Readiness, Result, status};
-use crate::review::checks::{CheckState, OtherCheck};
 use crate::review::policy::OWN_CHECK;
 use crate::review::pull::check::Check;
+use crate::review::round::checks::{CheckState, OtherCheck};
 use crate::review::verdict::Verdict;
 
 /// The state of a check that a pipeline lacks. GitLab would merge without it, so anything is worth posting.

@@ -9,10 +9,10 @@ use super::Submission;
 use super::remote::{NewCommit, as_pushed};
 use crate::local::git;
 use crate::render::short_head;
+use crate::review::change::scope::Scope;
 use crate::review::change::{Change, ChangedFile, ChangedPath, Content, Text};
 use crate::review::finding::{Finding, State};
 use crate::review::policy::{Policy, Reviewer, RuleLevel, RulesConfig};
-use crate::review::scope::Scope;
 use crate::reviewers::rules;
 use crate::source::{Source, as_input, fields, names};
 

@@ -12,7 +12,7 @@ pub use self::reflog::Reflog;
 pub use self::store::{Store, records};
 use crate::review::change::Manifest;
 use crate::review::digest::digest;
-use crate::review::judgement::Dispute;
+use crate::review::finding::judgement::Dispute;
 use crate::review::outcome::Outcome;
 use crate::review::record::Record;
 use crate::review::verdict::Verdict;

@@ -12,7 +12,7 @@ use kube::{Api, Client, Resource, ResourceExt};
 use super::Finding;
 use crate::api::settings::Settings;
 use crate::api::{ReviewRun, names};
-use crate::operator::plan::{has_ended, trouble};
+use crate::operator::run::plan::{has_ended, trouble};
 use crate::operator::sandbox::{namespace, pod};
 use crate::protocol::{CANARY_PORT, SANDBOX_PORT};
 use crate::review::policy::Reviewer;

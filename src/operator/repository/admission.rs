@@ -12,8 +12,8 @@ use crate::api::client::create_or_get;
 use crate::api::{
     CurrentRun, PullRequestStatus, Retry, ReviewRecord, ReviewRun, ReviewRunSpec, ReviewRunStatus, names,
 };
+use crate::operator::run::{follow_up, status};
 use crate::operator::setback::Setback;
-use crate::operator::{follow_up, status};
 use crate::protocol;
 use crate::review::digest::digest;
 use crate::review::outcome::Cause;

@@ -10,7 +10,7 @@ use crate::api::{Mode, ReviewRepository, ReviewRun};
 use crate::forge::Forge;
 use crate::operator::context::Context;
 use crate::protocol::{self, Span};
-use crate::review::outline::Outline;
+use crate::review::change::outline::Outline;
 use crate::review::pull::PullDetail;
 use crate::review::pull::markers::Markers;
 

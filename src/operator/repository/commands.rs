@@ -15,7 +15,7 @@ use crate::api::{ReviewDispute, ReviewRecord, ReviewRun, ReviewWaiver};
 use crate::forge::text;
 use crate::render::markdown::inert::{code, prose};
 use crate::render::{self, explain, markdown};
-use crate::review::judgement::Dispute;
+use crate::review::finding::judgement::Dispute;
 use crate::review::pull::Comment;
 use crate::review::pull::command::USAGE;
 use crate::review::pull::meaning::{Action, Given, Refusal, Shown, Situation};

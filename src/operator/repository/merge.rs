@@ -8,7 +8,7 @@ use super::tracking::Item;
 use super::trouble::{Result, Trouble};
 use super::{own_approval, runs};
 use crate::forge::MergeOutcome;
-use crate::operator::follow_up;
+use crate::operator::run::follow_up;
 use crate::review::digest::digest;
 use crate::review::pull::approval::OWN_APPROVAL;
 use crate::review::pull::merge::Candidate;

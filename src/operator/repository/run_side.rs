@@ -6,12 +6,12 @@ use kube::ResourceExt;
 use crate::api::conditions::READY;
 use crate::api::{ReviewRepository, ReviewRun, ReviewRunStatus};
 use crate::operator::context::Context;
-use crate::operator::plan::{Observed, Plan};
+use crate::operator::run::plan::{Observed, Plan};
+use crate::operator::run::{records, status};
 use crate::operator::setback::Setback;
-use crate::operator::{records, status};
 use crate::protocol::Resolved;
-use crate::review::checks::{self, CheckState, Effect, OtherCheck, RequiredChecks};
 use crate::review::outcome::Cause;
+use crate::review::round::checks::{self, CheckState, Effect, OtherCheck, RequiredChecks};
 
 /// GitOps may apply a run a moment before its binding.
 const BINDING_PATIENCE: SignedDuration = SignedDuration::from_secs(10);

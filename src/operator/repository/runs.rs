@@ -13,7 +13,7 @@ use crate::api::conditions::{self, PUBLISHED};
 use crate::api::names::{self, CHECK_FINALIZER};
 use crate::api::{CurrentRun, ReviewRepository, ReviewRun, ReviewRunStatus};
 use crate::operator::context::Context;
-use crate::operator::events;
+use crate::operator::run::events;
 use crate::review::outcome::Cause;
 
 /// The run's own reconciler writes its status too.

@@ -11,10 +11,10 @@ use super::trouble::Result;
 use super::webhook::Rerun;
 use super::{commands, runs};
 use crate::api::{ReviewRun, ReviewRunStatus};
-use crate::review::checks;
 use crate::review::pull::SeenHead;
 use crate::review::pull::check::Stage;
 use crate::review::pull::due::{self, Hold};
+use crate::review::round::checks;
 
 /// A subject, and how far it has come.
 pub struct Item<'a> {

@@ -12,7 +12,7 @@ use super::belongs_to;
 use super::create::inside;
 use super::permit::{Permit, Remove, ask};
 use crate::operator::context::{Caches, Context};
-use crate::operator::plan::has_ended;
+use crate::operator::run::plan::has_ended;
 use crate::operator::setback::Setback;
 use crate::review::text::some_of;
 

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use super::namespace::{FENCE, decorated, typed};
 use crate::api::names;
 use crate::api::settings::Settings;
-use crate::operator::limits::{amount, granted};
+use crate::operator::run::limits::{amount, granted};
 use crate::protocol::{
     AUDIENCE, SANDBOX_PORT, SHIM_FOLDER, SHIM_NAME, SHIM_SOCKET, TOKEN_FILE, WORKLOAD_CONTAINER, WORKSPACE_FOLDER,
 };

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use super::{Policy, PolicyError, Reviewer, RulesConfig, TestsConfig, WorkspaceConfig};
-use crate::review::scope::Patterns;
+use crate::review::change::scope::Patterns;
 use crate::review::text;
 
 const MAX_TIMEOUT: Duration = Duration::from_secs(24 * 60 * 60);
@@ -113,7 +113,7 @@ fn check_places(reviewer: &Reviewer) -> Checked {
 
 fn check_workspace(workspace: &WorkspaceConfig) -> Checked {
     for host in &workspace.setup_hosts {
-        crate::review::hosts::check(host).map_err(|problem| PolicyError::new("workspace.setupHosts", problem))?;
+        super::hosts::check(host).map_err(|problem| PolicyError::new("workspace.setupHosts", problem))?;
     }
     patterns("workspace.submodules", workspace.submodules.as_deref().unwrap_or_default())?;
     patterns("workspace.lfs", &workspace.lfs)?;

@@ -6,9 +6,9 @@ use serde::Deserialize;
 
 use super::check::{patterns, require};
 use super::{Policy, PolicyError, Reviewer, file};
+use crate::review::change::scope::Patterns;
 use crate::review::digest::digest;
 use crate::review::finding::Severity;
-use crate::review::scope::Patterns;
 
 const MAX_NAME: usize = 56;
 

@@ -93,7 +93,7 @@ fn add_missing<T: Clone + PartialEq>(list: &mut Vec<T>, more: &[T]) {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::review::scope::{Patterns, Scope};
+    use crate::review::change::scope::{Patterns, Scope};
 
     fn under_minimum(team: &str) -> Result<Policy, PolicyError> {
         let reviewers = "[{name: rules, rules: {}, paths: ['!vendor']}, {name: late, rules: {}, after: [rules]}]";

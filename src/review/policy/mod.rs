@@ -5,6 +5,7 @@ mod behavior;
 mod check;
 mod command;
 mod file;
+pub mod hosts;
 mod include;
 mod minimum;
 mod model;

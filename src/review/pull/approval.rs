@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::markers::Markers;
 use super::{ForgeKind, Pull, Review, ReviewState, SeenHead};
+use crate::review::change::outline::Outline;
 use crate::review::finding::State;
-use crate::review::outline::Outline;
 use crate::review::policy::Policy;
 use crate::review::record::Record;
 use crate::review::text;

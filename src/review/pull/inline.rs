@@ -2,8 +2,8 @@
 
 use super::Comment;
 use super::markers::Markers;
+use crate::review::change::outline::Outline;
 use crate::review::finding::{Finding, FindingScope, State};
-use crate::review::outline::Outline;
 use crate::review::record::Record;
 
 const FINDING: &str = "finding";
@@ -73,7 +73,7 @@ pub fn plan<'a>(
 mod tests {
     use super::super::samples::*;
     use super::*;
-    use crate::review::outline::FileOutline;
+    use crate::review::change::outline::FileOutline;
 
     #[test]
     fn a_finding_gets_one_comment_which_follows_its_state() {

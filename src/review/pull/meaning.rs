@@ -4,7 +4,7 @@ use jiff::Timestamp;
 
 use super::command::Command;
 use super::{Comment, ForgeKind, Pull, SeenHead, approval};
-use crate::review::judgement::Dispute;
+use crate::review::finding::judgement::Dispute;
 use crate::review::record::Record;
 use crate::review::waiver::{Disposition, Waiver};
 

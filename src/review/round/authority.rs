@@ -3,7 +3,7 @@
 use super::Round;
 use crate::review::digest::digest;
 use crate::review::record::Entry;
-use crate::review::terms::Terms;
+use crate::review::record::terms::Terms;
 
 impl Round<'_> {
     /// The terms under which this reviewer works in this round.

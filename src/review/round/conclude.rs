@@ -4,12 +4,12 @@ use std::collections::BTreeSet;
 
 use super::Round;
 use super::ledger::{Escalation, Ledger, Tracked};
+use crate::review::change::scope::Patterns;
 use crate::review::conclusion::{Conclusion, ReviewerRow, Standing};
 use crate::review::digest::digest;
 use crate::review::finding::{Counts, Finding, State};
 use crate::review::outcome::Cause;
 use crate::review::record::{PastPolicy, PastRound, Record};
-use crate::review::scope::Patterns;
 use crate::review::text::{count, some_of};
 use crate::review::verdict::Verdict;
 

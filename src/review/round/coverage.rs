@@ -3,10 +3,10 @@
 use super::Round;
 use super::ledger::Ledger;
 use crate::review::change::ChangedPath;
+use crate::review::change::scope::Patterns;
 use crate::review::conclusion::{NOT_CHECKED, ReviewerRow, Standing};
 use crate::review::languages::{self, Language};
 use crate::review::policy::Reviewer;
-use crate::review::scope::Patterns;
 use crate::review::search::is_among;
 use crate::review::text::some_of;
 

@@ -5,13 +5,13 @@ use std::collections::{BTreeMap, HashMap};
 use super::Round;
 use super::identity::{Files, Ids, pair};
 use super::memory::may_have_moved;
-use crate::review::failure::{self, COMMAND_FAILED};
+use crate::review::change::scope::Scope;
+use crate::review::finding::failure::{self, COMMAND_FAILED};
+use crate::review::finding::judgement::Ruling;
 use crate::review::finding::{Closure, Counts, Finding, FindingScope, State};
-use crate::review::judgement::Ruling;
 use crate::review::outcome::Outcome;
 use crate::review::policy::Reviewer;
 use crate::review::record::{Entry, Unlisted};
-use crate::review::scope::Scope;
 
 /// Every finding of the change, as it stands now.
 pub struct Ledger<'a> {

@@ -7,14 +7,14 @@ use serde::{Deserialize, Serialize};
 use super::Round;
 use super::identity::Files;
 use super::ledger::is_tied_to_file;
+use crate::review::change::scope::Scope;
 use crate::review::change::{ChangedPath, Manifest};
 use crate::review::digest::digest;
+use crate::review::finding::judgement::{Dispute, NO_PROOF_SOUGHT, Ruling};
 use crate::review::finding::{Finding, State};
-use crate::review::judgement::{Dispute, NO_PROOF_SOUGHT, Ruling};
 use crate::review::outcome::Outcome;
 use crate::review::policy::{Gate, Reviewer};
 use crate::review::record::{Entry, Record};
-use crate::review::scope::Scope;
 
 /// One reviewer's earlier work on the change.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

@@ -2,6 +2,7 @@
 //! operator and the command line alike.
 
 mod authority;
+pub mod checks;
 mod conclude;
 mod coverage;
 mod identity;
@@ -15,15 +16,15 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
 
+use self::checks::RequiredChecks;
 pub use self::memory::Memory;
 use super::change::Manifest;
-use super::checks::RequiredChecks;
+use super::change::scope::Scope;
 use super::digest::digest;
 use super::outcome::Outcome;
 use super::policy::{Gate, Policy, Reviewer};
+use super::record::terms::{AddedReviewer, Terms};
 use super::record::{Entry, Record};
-use super::scope::Scope;
-use super::terms::{AddedReviewer, Terms};
 use super::waiver::Waiver;
 
 /// All that is known about a round so far.

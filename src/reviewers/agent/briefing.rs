@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::parts;
 use crate::review::change::{Change, ChangedPath, Manifest};
 use crate::review::finding::Finding;
-use crate::review::judgement::Dispute;
+use crate::review::finding::judgement::Dispute;
 use crate::review::outcome::Outcome;
 use crate::review::policy::{Gate, Policy, Reviewer};
 use crate::review::record::Record;

@@ -9,8 +9,8 @@ use super::gathered::report_unplaced;
 use super::page::{Page, Place};
 use super::prompt;
 use super::session::{Session, in_parallel};
+use crate::review::finding::judgement::{Dispute, HEARINGS, Ruling};
 use crate::review::finding::{Finding, State};
-use crate::review::judgement::{Dispute, HEARINGS, Ruling};
 use crate::review::outcome::Cause;
 
 #[derive(Default)]

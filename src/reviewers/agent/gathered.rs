@@ -7,7 +7,7 @@ use super::prompt;
 use super::session::Session;
 use crate::model::ToolError;
 use crate::review::finding::Finding;
-use crate::review::judgement::{Judgement, Ruling};
+use crate::review::finding::judgement::{Judgement, Ruling};
 use crate::review::outcome::Cause;
 
 const HOW_TO_MEND: &str = "Keep each message as it is. Give the file's path from the repository's root, and copy one \

@@ -4,8 +4,8 @@ use std::time::{Duration, Instant};
 
 use parking_lot::{Mutex, MutexGuard};
 
-use crate::review::base::Overlay;
-use crate::review::judgement::ProofTest;
+use crate::review::change::base::Overlay;
+use crate::review::finding::judgement::ProofTest;
 use crate::review::outcome::Cause;
 use crate::reviewers::Task;
 use crate::workspace::{self, Ran, Sandbox, Script, Side, Transcript, Workspace, normalize};

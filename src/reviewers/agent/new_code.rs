@@ -9,9 +9,9 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::lab::{Lab, Replay};
-use crate::review::base::Overlay;
+use crate::review::change::base::Overlay;
 use crate::review::finding::Finding;
-use crate::review::judgement::ProofTest;
+use crate::review::finding::judgement::ProofTest;
 use crate::review::mask::Masker;
 use crate::review::outcome::Cause;
 use crate::reviewers::probes::{Probes, Target};

@@ -11,7 +11,7 @@ use super::prompt;
 use super::session::{Session, in_parallel};
 use crate::model::Ask;
 use crate::review::finding::Finding;
-use crate::review::judgement::Ruling;
+use crate::review::finding::judgement::Ruling;
 
 const THRESHOLD: f64 = 75.0;
 /// Up to here a score may mean certainty, on a scale to 1, 5 or 10.

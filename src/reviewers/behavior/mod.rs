@@ -40,7 +40,7 @@ pub use self::survivors::add_missing_tests;
 use super::Task;
 use super::probes::is_source;
 use super::tests::witnesses::EditedTests;
-use crate::review::base::{Base, FileKind};
+use crate::review::change::base::{Base, FileKind};
 use crate::review::change::{ChangedFile, Content};
 use crate::review::languages;
 use crate::review::outcome::{Cause, Outcome};

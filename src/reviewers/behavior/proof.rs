@@ -10,7 +10,7 @@ use super::sides::{BOTH, BySide};
 use super::stage::Stage;
 use crate::review::change::Side;
 use crate::review::finding::BehaviorTests;
-use crate::review::judgement::ProofTest;
+use crate::review::finding::judgement::ProofTest;
 use crate::review::outcome::Cause;
 use crate::reviewers::tests::runner::{Request, Runner, Selection, Status, SuiteRun};
 use crate::workspace::Script;

@@ -11,7 +11,7 @@ use super::search::Found;
 use super::stage::Stage;
 use super::value::Value;
 use crate::review::change::Side;
-use crate::review::failure::CHANGED_BEHAVIOR;
+use crate::review::finding::failure::CHANGED_BEHAVIOR;
 use crate::review::finding::{Finding, NEW_CRASH, NEW_HANG, Severity, UNTESTED_BEHAVIOR};
 use crate::review::mask::quotes;
 use crate::review::policy::Block;

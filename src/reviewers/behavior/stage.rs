@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 
 use super::hunks::{Hunk, Line, SourceFile};
 use super::sides::{BOTH, BySide};
-use crate::review::base::Overlay;
 use crate::review::change::Side;
+use crate::review::change::base::Overlay;
+use crate::review::change::scope::Patterns;
 use crate::review::outcome::Cause;
-use crate::review::scope::Patterns;
 use crate::review::text::decode;
 use crate::reviewers::probes::{self, Coverage, Probes, Reach, Target};
 use crate::reviewers::syntax::MOST_BYTES;

@@ -6,7 +6,7 @@ use super::baseline::Comparer;
 use super::matching::take_one;
 use super::placement::Placed;
 use super::run::{self, Run, proof};
-use crate::review::base::Overlay;
+use crate::review::change::base::Overlay;
 use crate::review::finding::{Finding, Severity};
 use crate::review::languages;
 use crate::review::outcome::Cause;

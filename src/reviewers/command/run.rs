@@ -6,7 +6,7 @@ use std::path::Path;
 use super::inputs::hand_over;
 use super::placement::{Placed, Placer};
 use super::report::{self, Entry, REPORT_BYTES};
-use crate::review::failure::signature;
+use crate::review::finding::failure::signature;
 use crate::review::finding::{Finding, Severity};
 use crate::review::mask::mask;
 use crate::review::outcome::Cause;

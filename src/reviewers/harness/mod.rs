@@ -6,9 +6,9 @@ mod scripts;
 use std::collections::BTreeSet;
 
 use super::Task;
-use crate::review::base::{Base, BaseFile, FileKind, Overlay};
+use crate::review::change::base::{Base, BaseFile, FileKind, Overlay};
+use crate::review::change::scope::Patterns;
 use crate::review::languages;
-use crate::review::scope::Patterns;
 use crate::review::text::{decode, some_of};
 use crate::workspace::Workspace;
 

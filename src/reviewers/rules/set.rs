@@ -5,9 +5,9 @@ use super::custom::Matcher;
 use super::file::File;
 use super::language::Language;
 use super::scan::{Scan, Scanned};
+use crate::review::change::scope::Patterns;
 use crate::review::finding::Severity;
 use crate::review::policy::{CustomRule, RulesConfig};
-use crate::review::scope::Patterns;
 
 pub struct Rule<'a> {
     pub id: &'a str,

@@ -3,8 +3,8 @@
 use std::time::Instant;
 
 use super::runner::{Request, Selection, Suite, SuiteRun};
-use crate::review::base::Overlay;
 use crate::review::change::Side;
+use crate::review::change::base::Overlay;
 use crate::review::outcome::Cause;
 use crate::review::policy::Reviewer;
 use crate::reviewers::probes;

@@ -8,8 +8,8 @@ use super::edits::Edits;
 use super::listing::Listing;
 use super::runner::{LoadFailure, Selection, Status, SuiteRun, TestId, TestResult};
 use super::{missing, prune};
-use crate::review::base::Overlay;
 use crate::review::change::Side;
+use crate::review::change::base::Overlay;
 use crate::review::outcome::Cause;
 use crate::review::text::decode;
 

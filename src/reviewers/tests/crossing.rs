@@ -9,8 +9,8 @@ use super::listing::Listing;
 use super::runner::{Selection, Status, TestId, TestResult};
 use super::soft;
 use super::table::{Counts, Table};
-use crate::review::base::Overlay;
 use crate::review::change::Side;
+use crate::review::change::base::Overlay;
 use crate::review::outcome::Cause;
 
 /// The base's tests, under the base's harness, on the head's code.

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::runner::{LoadFailure, Status, SuiteRun, TestId, TestResult};
-use crate::review::failure::signature;
+use crate::review::finding::failure::signature;
 use crate::review::text;
 
 const EXITED: &str = "it exited with code";

@@ -5,13 +5,13 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use super::{LfsPointer, Module, Supplier};
+use crate::review::change::kind;
 use crate::review::digest::digest;
-use crate::review::kind;
 use crate::review::outcome::Cause;
 use crate::review::text::inert_line;
 use crate::source::error::Doing;
+use crate::source::git::repository::Repository;
 use crate::source::git::{self, Git};
-use crate::source::repository::Repository;
 use crate::source::{Error, Result, Source, disk, names};
 
 /// A hook sets these for the user's repository.

@@ -2,9 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::review::kind;
-use crate::source::objects::{Store, read_up_to};
-use crate::source::{Result, names, tree};
+use crate::review::change::kind;
+use crate::source::git::objects::{Store, read_up_to};
+use crate::source::git::tree;
+use crate::source::{Result, names};
 
 /// The specification's limit.
 const POINTER_BYTES: u64 = 1024;

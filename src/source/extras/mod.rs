@@ -11,10 +11,10 @@ pub use self::lfs::LfsPointer;
 pub use self::modules::Module;
 use super::limits::{self, Limit};
 use super::{Origin, Source, names};
+use crate::review::change::scope::Patterns;
 use crate::review::change::{Commits, Side};
 use crate::review::outcome::Cause;
 use crate::review::policy::Reviewer;
-use crate::review::scope::Patterns;
 use crate::review::text::inert_line;
 
 const NESTING: usize = 8;

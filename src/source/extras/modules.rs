@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use crate::review::text;
+use crate::source::git::objects::Store;
+use crate::source::git::tree::{self, Mode};
 use crate::source::git::{self, Git};
-use crate::source::objects::Store;
-use crate::source::tree::{self, Mode};
 use crate::source::{Error, Result, limits, names};
 
 pub const FILE: &str = ".gitmodules";

@@ -16,8 +16,8 @@ use super::SshLogin;
 use crate::platform;
 use crate::review::text;
 use crate::source::error::Doing;
+use crate::source::git::repository::Repository;
 use crate::source::git::{self, Git};
-use crate::source::repository::Repository;
 use crate::source::{Error, Result, address};
 
 pub const WAIT_FOR_REFS: &str = "core.filesRefLockTimeout=10000";

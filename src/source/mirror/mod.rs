@@ -1,8 +1,8 @@
 //! A bare copy of a remote repository, filled as runs need it.
 
 mod fetch;
+mod request;
 mod ssh;
-mod wish;
 
 use std::collections::{BTreeSet, HashMap};
 use std::fs::{self, File};
@@ -14,11 +14,11 @@ use parking_lot::Mutex;
 
 use self::fetch::Allowed;
 pub use self::fetch::{Remote, Room};
+use self::request::{Wish, kept};
 pub use self::ssh::SshLogin;
-use self::wish::{Wish, kept};
 use super::error::Doing;
 use super::git::Git;
-use super::repository::{Named, Repository};
+use super::git::repository::{Named, Repository};
 use super::{Error, Result};
 use crate::review::change::Commits;
 

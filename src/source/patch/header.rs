@@ -1,7 +1,7 @@
 //! Reads the names and modes in a diff's file headers.
 
+use crate::source::git::tree::Mode;
 use crate::source::names;
-use crate::source::tree::Mode;
 
 /// A file's name before and after. `None` where it does not exist.
 pub type Names = [Option<String>; 2];

@@ -9,13 +9,13 @@ use std::path::Path;
 
 use self::lines::Lines;
 use self::parse::Section;
+use super::diff::content;
 use super::error::Doing;
+use super::git::tree::Mode;
 use super::limits::{self, FILE_BYTES, Limit};
-use super::tree::Mode;
-use super::{Error, Origin, Result, Source, content, disk, names};
-use crate::review::change::{ChangedPath, Content, Text};
+use super::{Error, Origin, Result, Source, disk, names};
+use crate::review::change::{ChangedPath, Content, Text, kind};
 use crate::review::digest::digest;
-use crate::review::kind;
 use crate::review::text::decode;
 
 pub struct Patch {

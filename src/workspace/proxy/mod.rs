@@ -19,7 +19,8 @@ pub use self::intercept::Interceptor;
 use super::DialError;
 use super::relay::relay;
 use crate::platform::accept_soon;
-use crate::review::{hosts, text};
+use crate::review::policy::hosts;
+use crate::review::text;
 
 /// Each connection costs two threads. Further ones wait in the listener's queue.
 const CONNECTIONS: usize = 256;

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use rustix::fs::{Mode, OFlags};
 
-use crate::review::scope::Patterns;
+use crate::review::change::scope::Patterns;
 use crate::workspace::tree::remove;
 
 /// Replaces whatever stands at `path`, and writes through no link there.

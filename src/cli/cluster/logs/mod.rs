@@ -11,7 +11,7 @@ use crate::api::conditions::READY;
 use crate::api::{ReviewReport, ReviewRunStatus, ReviewerStatus};
 use crate::cli::output::print;
 use crate::protocol::stored::Place;
-use crate::review::evidence::log_name;
+use crate::review::outcome::evidence::log_name;
 use crate::review::text::{decode, inert, inert_line};
 
 #[derive(clap::Args)]

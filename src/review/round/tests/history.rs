@@ -4,17 +4,17 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
 
+use crate::review::change::scope::Scope;
 use crate::review::change::{Change, ChangedFile, ChangedPath, Commits, Content, Manifest, Text};
 use crate::review::conclusion::{Conclusion, Standing};
 use crate::review::digest::digest;
-use crate::review::failure::{COMMAND_FAILED, signature};
+use crate::review::finding::failure::{COMMAND_FAILED, signature};
 use crate::review::finding::{Finding, Ignore, NEW_CRASH, Severity};
 use crate::review::outcome::{Cause, Outcome};
 use crate::review::policy::{Policy, Reviewer, RuleLevel, RulesConfig};
 use crate::review::record::Record;
+use crate::review::record::terms::Terms;
 use crate::review::round::Round;
-use crate::review::scope::Scope;
-use crate::review::terms::Terms;
 use crate::review::waiver::Waiver;
 
 #[derive(Default)]

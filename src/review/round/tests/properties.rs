@@ -7,7 +7,7 @@ use proptest::test_runner::{Config, RngSeed};
 
 use super::history::{History, make_lax, reviewer};
 use super::oracle::Oracle;
-use crate::review::terms::Terms;
+use crate::review::record::terms::Terms;
 use crate::review::verdict::Verdict;
 use crate::review::waiver::Waiver;
 

@@ -3,7 +3,7 @@
 use super::history::{History, make_lax, reviewer};
 use super::{blocked, states};
 use crate::review::finding::State;
-use crate::review::terms::Terms;
+use crate::review::record::terms::Terms;
 use crate::review::verdict::Verdict::{MustFix, NeedsHuman, Pass};
 
 fn policy(name: &str) -> Terms {

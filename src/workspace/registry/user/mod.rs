@@ -20,7 +20,8 @@ use reqwest::{Certificate, Client};
 use url::Url;
 
 use super::{Login, Registries, Request, Response, client_builder, forward, roots};
-use crate::review::{hosts, text};
+use crate::review::policy::hosts;
+use crate::review::text;
 use crate::source::address;
 use crate::workspace::DialError;
 

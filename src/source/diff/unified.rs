@@ -1,0 +1,149 @@
+//! Writes changed files as git would in a unified diff.
+
+use std::borrow::Cow;
+use std::ops::Range;
+
+use imara_diff::Hunk;
+
+use super::content::{Body, Loader, Side, diff_lines};
+use crate::review::change::ChangedPath;
+use crate::review::text::decode;
+use crate::source::git::tree::{self, Mode};
+use crate::source::{Error, Origin, Result, Source, names};
+
+const CONTEXT: u32 = 3;
+
+impl Source {
+    /// A unified diff of some of the manifest's files. `git apply` takes it, if their text is UTF-8.
+    pub fn diff(&self, files: &[ChangedPath]) -> Result<String> {
+        self.each_diff(files).collect()
+    }
+
+    /// As [`Self::diff`], for each file apart.
+    pub fn diffs(&self, files: &[ChangedPath]) -> Result<Vec<String>> {
+        self.each_diff(files).collect()
+    }
+
+    /// How these files changed since an earlier head. `None` if that commit is gone, or was never one.
+    pub fn diff_since(&self, old_head: &str, files: &[ChangedPath]) -> Result<Option<String>> {
+        let mut objects = self.store.objects();
+        let old_tree = match tree::of_commit(&mut objects, old_head) {
+            Err(Error::MissingObject(_) | Error::UnknownRef(_)) => return Ok(None),
+            found => found?,
+        };
+        let then = tree::find(&mut objects, &old_tree, files.iter().flat_map(|file| [&file.path, file.origin()]))?;
+        let entry = |path: &str| then.get(&names::to_bytes(path)).map(ToString::to_string);
+        let since = |file: &ChangedPath| match entry(&file.path) {
+            None => ChangedPath { before: entry(file.origin()), ..file.clone() },
+            before => ChangedPath { before, old_path: None, ..file.clone() },
+        };
+        let differs = |file: &ChangedPath| file.before != file.after || file.old_path.is_some();
+        self.diff(&files.iter().map(since).filter(differs).collect::<Vec<_>>()).map(Some)
+    }
+
+    fn each_diff(&self, files: &[ChangedPath]) -> impl Iterator<Item = Result<String>> {
+        let mut loader = Loader::new(&self.store);
+        files.iter().map(move |file| match &self.origin {
+            Origin::Patch(patch) => Ok(patch.diff(file).to_owned()),
+            Origin::Git { .. } | Origin::Folder => Ok(of_file(file, &loader.sides(file)?)),
+        })
+    }
+}
+
+fn of_file(file: &ChangedPath, [before, after]: &[Option<Side>; 2]) -> String {
+    let mut out = String::new();
+    let (old, new) = (file.origin(), file.path.as_str());
+    let kind = |side: &Side| if side.entry.mode.is_file() { Mode::File } else { side.entry.mode };
+    match (before, after) {
+        (None, None) => {}
+        // Git applies a change of type only as a removal and an addition.
+        (Some(before), Some(after)) if kind(before) != kind(after) => {
+            section(&mut out, [old, old], [Some(before), None]);
+            section(&mut out, [new, new], [None, Some(after)]);
+        }
+        (Some(_), Some(_)) => section(&mut out, [old, new], [before.as_ref(), after.as_ref()]),
+        _ => section(&mut out, [new, new], [before.as_ref(), after.as_ref()]),
+    }
+    out
+}
+
+fn section(out: &mut String, [old, new]: [&str; 2], sides: [Option<&Side>; 2]) {
+    let quoted = |prefix: &str, path: &str| names::quote(&names::to_bytes(&format!("{prefix}{path}")));
+    let (old_name, new_name) = (quoted("a/", old), quoted("b/", new));
+    out.push_str(&format!("diff --git {old_name} {new_name}\n"));
+    match sides.map(|side| side.map(|side| side.entry.mode)) {
+        [None, Some(mode)] => out.push_str(&format!("new file mode {mode}\n")),
+        [Some(mode), None] => out.push_str(&format!("deleted file mode {mode}\n")),
+        [Some(old), Some(new)] if old != new => out.push_str(&format!("old mode {old}\nnew mode {new}\n")),
+        _ => {}
+    }
+    if old != new {
+        out.push_str(&format!("rename from {}\nrename to {}\n", quoted("", old), quoted("", new)));
+    }
+    let ids = sides.map(|side| side.map(|side| side.entry.id.as_str()));
+    if ids[0] == ids[1] {
+        return;
+    }
+    let zeros = "0".repeat(ids[0].or(ids[1]).map_or(0, str::len));
+    out.push_str(&format!("index {}..{}", ids[0].unwrap_or(&zeros), ids[1].unwrap_or(&zeros)));
+    match sides {
+        [Some(old), Some(new)] if old.entry.mode == new.entry.mode => out.push_str(&format!(" {}\n", new.entry.mode)),
+        _ => out.push('\n'),
+    }
+    let old_name = if sides[0].is_some() { &old_name } else { "/dev/null" };
+    let new_name = if sides[1].is_some() { &new_name } else { "/dev/null" };
+    match sides.map(text) {
+        [Some(old), Some(new)] if old != new => {
+            // The tab tells where a name with spaces ends.
+            let end = |name: &str| if name.contains(' ') { "\t" } else { "" };
+            out.push_str(&format!("--- {old_name}{}\n+++ {new_name}{}\n", end(old_name), end(new_name)));
+            hunks(out, &old, &new);
+        }
+        [Some(old), Some(_)] if old.is_empty() => {}
+        _ => out.push_str(&format!("Binary files {old_name} and {new_name} differ\n")),
+    }
+}
+
+/// UTF-8 stays as it is, byte-order mark and all, so that the diff applies.
+fn text(side: Option<&Side>) -> Option<Cow<'_, str>> {
+    match side.map(|side| &side.body) {
+        None => Some(Cow::Borrowed("")),
+        Some(Body::Text(bytes)) => Some(str::from_utf8(bytes).map_or_else(|_| decode(bytes), Cow::Borrowed)),
+        Some(Body::Binary | Body::Oversize) => None,
+    }
+}
+
+fn hunks(out: &mut String, old: &str, new: &str) {
+    let [old, new] = [old, new].map(|text| text.split_inclusive('\n').collect::<Vec<_>>());
+    let edits: Vec<Hunk> = diff_lines(old.iter().copied(), new.iter().copied()).hunks().collect();
+    for group in edits.chunk_by(|a, b| b.before.start - a.before.end <= 2 * CONTEXT) {
+        let (first, last) = (&group[0], &group[group.len() - 1]);
+        let lead = first.before.start.min(CONTEXT);
+        let trail = (old.len() as u32 - last.before.end).min(CONTEXT);
+        let before = first.before.start - lead..last.before.end + trail;
+        let after = first.after.start - lead..last.after.end + trail;
+        out.push_str(&format!("@@ -{} +{} @@\n", span(&before), span(&after)));
+        let mut next = before.start;
+        for edit in group {
+            lines(out, ' ', &old, next..edit.before.start);
+            lines(out, '-', &old, edit.before.clone());
+            lines(out, '+', &new, edit.after.clone());
+            next = edit.before.end;
+        }
+        lines(out, ' ', &old, next..before.end);
+    }
+}
+
+fn span(lines: &Range<u32>) -> String {
+    format!("{},{}", lines.start + u32::from(!lines.is_empty()), lines.len())
+}
+
+fn lines(out: &mut String, sign: char, file: &[&str], range: Range<u32>) {
+    for line in &file[range.start as usize..range.end as usize] {
+        out.push(sign);
+        out.push_str(line);
+        if !line.ends_with('\n') {
+            out.push_str("\n\\ No newline at end of file\n");
+        }
+    }
+}
