@@ -40,6 +40,21 @@ pub struct WaiveArgs {
     cluster: ClusterArgs,
 }
 
+impl clap::ValueEnum for Disposition {
+    fn value_variants<'a>() -> &'a [Self] {
+        &[Self::AcceptedRisk, Self::FalsePositive, Self::Deferred]
+    }
+
+    fn to_possible_value(&self) -> Option<clap::builder::PossibleValue> {
+        let name = match self {
+            Self::AcceptedRisk => "accepted-risk",
+            Self::FalsePositive => "false-positive",
+            Self::Deferred => "deferred",
+        };
+        Some(name.into())
+    }
+}
+
 #[derive(clap::Args)]
 pub struct ApproveArgs {
     /// Why

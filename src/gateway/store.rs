@@ -191,6 +191,16 @@ impl Store {
 mod tests {
     use super::*;
 
+    #[test]
+    fn a_storable_name_is_measured_as_the_store_spells_it() {
+        for character in (' '..='~').chain(['ö', '画']).filter(|&character| character != '/') {
+            let spelled = object_store::path::PathPart::from(format!("a{character}")).as_ref().len();
+            let name = |length: usize| format!("a{character}{}", "a".repeat(length - spelled));
+            let is_storable = crate::review::outcome::evidence::is_storable;
+            assert!(is_storable(&name(240)) && !is_storable(&name(241)), "{character}");
+        }
+    }
+
     async fn paths(store: &Store, namespace: &str) -> Vec<String> {
         let listed = store.list(&Place::new(ARTIFACTS, namespace, "")).await.unwrap();
         listed.into_iter().map(|file| file.path).collect()

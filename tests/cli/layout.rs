@@ -1,4 +1,4 @@
-//! A folder imports only from those on lines above its own in docs/architecture.md.
+//! A folder imports only from those on lines above its own in docs/architecture.md, and `review/` is pure.
 
 use std::path::Path;
 
@@ -26,4 +26,19 @@ fn each_folder_imports_only_from_above() {
         }
     }
     assert!(imports > 100);
+}
+
+#[test]
+fn review_uses_no_library_for_input_or_output() {
+    let impure = r"\b(clap|object_store|kube|k8s_openapi|tokio|reqwest|hyper|axum)::|std::(fs|env|process)\b|::now\(";
+    let impure = Regex::new(impure).unwrap();
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("src/review");
+    let files = ignore::Walk::new(folder).map(|entry| entry.unwrap().into_path());
+    let sources: Vec<_> = files.filter(|file| file.extension().is_some_and(|extension| extension == "rs")).collect();
+    assert!(sources.len() > 50);
+    for file in sources {
+        let text = std::fs::read_to_string(&file).unwrap();
+        let outside_tests = text.split("#[cfg(test)]\nmod tests {").next().unwrap();
+        assert_eq!(impure.find(outside_tests).map(|found| found.as_str()), None, "{}", file.display());
+    }
 }

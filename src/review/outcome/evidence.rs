@@ -3,7 +3,6 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
-use object_store::path::Path;
 use parking_lot::Mutex;
 
 use super::live_log::Unread;
@@ -40,8 +39,14 @@ pub fn log_name(reviewer: &str) -> String {
 /// Whether the path stays inside any folder, and fits every store as a name.
 pub fn is_storable(path: &str) -> bool {
     let is_plain = |part: &str| !["", ".", "..", ".git"].contains(&part) && !part.contains(char::is_control);
-    let key = Path::from_iter(path.split('/'));
-    path.split('/').all(is_plain) && key.as_ref().len() <= 440 && key.parts().all(|part| part.as_ref().len() <= 240)
+    let fits = |part: &str| key_length(part) <= 240;
+    path.split('/').all(|part| is_plain(part) && fits(part)) && key_length(path) <= 440
+}
+
+/// How long a path is as an object's key, where some bytes are percent-encoded.
+fn key_length(path: &str) -> usize {
+    let is_encoded = |byte: u8| !byte.is_ascii() || br#"\{^}%`]">[~<#|*?"#.contains(&byte);
+    path.bytes().map(|byte| if is_encoded(byte) { 3 } else { 1 }).sum()
 }
 
 impl Evidence {

@@ -70,7 +70,7 @@ pub enum Effort {
 }
 
 /// A wire format.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum ModelApi {
     #[default]
@@ -127,10 +127,9 @@ impl std::str::FromStr for ModelConfig {
     type Err = &'static str;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let parts = text.split_once(':').filter(|(_, name)| !name.is_empty());
-        let model = parts.and_then(|(api, name)| {
-            Some(Self { api: clap::ValueEnum::from_str(api, true).ok()?, name: name.to_owned(), ..Self::default() })
-        });
-        model.ok_or("write anthropic:NAME or openai:NAME")
+        const USAGE: &str = "write anthropic:NAME or openai:NAME";
+        let (api, name) = text.split_once(':').filter(|(_, name)| !name.is_empty()).ok_or(USAGE)?;
+        let api = serde_json::from_value(api.to_ascii_lowercase().into()).map_err(|_| USAGE)?;
+        Ok(Self { api, name: name.to_owned(), ..Self::default() })
     }
 }
