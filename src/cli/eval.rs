@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::process::{Command, ExitCode};
+use std::process::ExitCode;
 
 use anyhow::{Context, bail, ensure};
 use serde::{Deserialize, Serialize};
@@ -16,8 +16,8 @@ use crate::review::conclusion::Standing;
 use crate::review::finding::Finding;
 use crate::review::outcome::cost::Cost;
 use crate::review::policy::Policy;
-use crate::review::text::decode;
 use crate::review::verdict::Verdict;
+use crate::source::git::{self, Git};
 use crate::source::{ScratchFolder, Source};
 use crate::workspace::normalize;
 
@@ -130,12 +130,9 @@ impl Case {
 fn measure(case: &Case, policy: &(Policy, String), options: &Options) -> anyhow::Result<Measured> {
     let folder = ScratchFolder::new("eval")?;
     let git = |arguments: &[&str]| {
-        let mut git = Command::new("git");
-        git.env_clear().envs(std::env::var_os("PATH").map(|path| ("PATH", path))).env("GIT_CONFIG_NOSYSTEM", "1");
-        git.current_dir(folder.path()).args(["-c", "user.name=reviewrun", "-c", "user.email=reviewrun@localhost"]);
-        let output = git.args(arguments).output().context("cannot run git")?;
-        ensure!(output.status.success(), "git failed: {}", decode(&output.stderr));
-        Ok(())
+        let mut git = git::sealed(&folder.path().join(".git"));
+        git.current_dir(folder.path()).settings(["user.name=reviewrun", "user.email=reviewrun@localhost"]);
+        git.args(arguments).run()
     };
     git(&["init", "--quiet"])?;
     for files in [&case.base, &case.head] {

@@ -1,20 +1,19 @@
 //! Asks git about the user's own set-up. What is reviewed comes from `source`, which ignores that set-up.
 
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::Command;
 
-use anyhow::{Context, bail};
+use anyhow::{Context, anyhow};
+
+use crate::source::Error;
+use crate::source::git::{Git, as_user, unhooked};
 
 pub fn ask(folder: &Path, arguments: &[&str]) -> anyhow::Result<String> {
-    text(command(folder).args(arguments))
+    text(as_user(folder).args(arguments))
 }
 
-pub fn command(folder: &Path) -> Command {
-    let mut git = Command::new("git");
-    // A hook has these set, and they would outweigh `folder`.
-    git.env_remove("GIT_DIR").env_remove("GIT_COMMON_DIR").env_remove("GIT_WORK_TREE");
-    git.arg("-C").arg(folder).stdin(Stdio::null());
-    git
+pub fn ask_unhooked(root: &Path, arguments: &[&str]) -> anyhow::Result<String> {
+    text(unhooked(root).args(arguments))
 }
 
 /// What git prints, without the last newline.
@@ -22,12 +21,13 @@ pub fn text(git: &mut Command) -> anyhow::Result<String> {
     Ok(String::from_utf8_lossy(&bytes(git)?).trim_end_matches('\n').to_owned())
 }
 
+/// What git prints. A failure is in git's own words, since it is about the user's own set-up.
 pub fn bytes(git: &mut Command) -> anyhow::Result<Vec<u8>> {
-    let output = git.output().context("cannot run git; install it")?;
-    if !output.status.success() {
-        bail!("{}", String::from_utf8_lossy(&output.stderr).trim().trim_start_matches("fatal: "));
-    }
-    Ok(output.stdout)
+    git.run().map_err(|error| match error {
+        Error::Git(said) => anyhow!("{}", said.trim_start_matches("fatal: ")),
+        Error::GitMissing(why) => anyhow!(why).context("cannot run git; install it"),
+        other => other.into(),
+    })
 }
 
 /// `what` is what follows `rev-parse`, such as `--git-common-dir`.

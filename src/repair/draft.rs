@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, ensure};
 
 use super::replacement::Replacement;
-use super::unhooked;
+use crate::local::git;
 use crate::review::change::scope::Patterns;
 use crate::review::mask::{MASK, Masker};
 use crate::workspace::normalize;
@@ -55,7 +55,7 @@ impl Draft {
         if steps.any(|step| step.is_symlink() || step.join(".git").exists()) {
             return Err(format!("{path} is behind a link or in another repository"));
         }
-        if unhooked::run(&self.root, &["check-ignore", "--", &format!("./{path}")]).is_ok() {
+        if git::ask_unhooked(&self.root, &["check-ignore", "--", &format!("./{path}")]).is_ok() {
             return Err(format!("git ignores {path}"));
         }
         match fs::read_to_string(whole) {

@@ -9,8 +9,8 @@ use super::checkpoint;
 use super::describe::describe;
 use super::fix::{Fix, Logs};
 use super::pull::{PullRequest, REMOTE};
-use super::unhooked::run;
 use crate::forge::Readiness;
+use crate::local::git;
 use crate::render::short_head;
 use crate::review::outcome::Cause;
 use crate::review::policy::OWN_CHECK;
@@ -33,10 +33,10 @@ impl Follow {
         let (number, head) = (request.pull.number, &request.pull.head);
         ensure!(request.pull.is_open, "pull request {number} is closed");
         ensure!(checkpoint::branch(root)? == head.branch, "pull request {number} is on {}; switch to it", head.branch);
-        let has_all = run(root, &["merge-base", "--is-ancestor", &head.commit, "HEAD"]).is_ok();
+        let has_all = git::ask_unhooked(root, &["merge-base", "--is-ancestor", &head.commit, "HEAD"]).is_ok();
         ensure!(has_all, "pull request {number} has commits that this branch lacks; pull them first");
         ensure!(!push || is_clean(root)?, "--push would publish your uncommitted work; commit or stash it first");
-        let setting = |key: &str| run(root, &["config", &format!("branch.{}.{key}", head.branch)]).ok();
+        let setting = |key: &str| git::ask_unhooked(root, &["config", &format!("branch.{}.{key}", head.branch)]).ok();
         let remote = match push && request.pull.is_from_fork {
             false => REMOTE.to_owned(),
             true => (setting("pushRemote").or_else(|| setting("remote")).filter(|remote| remote != REMOTE))
@@ -48,7 +48,8 @@ impl Follow {
     /// Leaves `Pass` in the report only if the review here and the check on the same commit both gave it.
     pub fn run(&self, fix: &mut Fix) -> anyhow::Result<()> {
         let (root, mut pushed) = (fix.root(), self.request.pull.head.commit.clone());
-        let is_ahead = |pushed: &str| anyhow::Ok(!is_clean(&root)? || run(&root, &["rev-parse", "HEAD"])? != pushed);
+        let is_ahead =
+            |pushed: &str| anyhow::Ok(!is_clean(&root)? || git::ask_unhooked(&root, &["rev-parse", "HEAD"])? != pushed);
         loop {
             // The check on an older commit says nothing of this one, and what is red here needs no waiting.
             let is_current = !is_ahead(&pushed)?;
@@ -109,12 +110,15 @@ impl Follow {
     fn push(&self, fix: &mut Fix, remote: &str) -> anyhow::Result<String> {
         let root = fix.root();
         if !is_clean(&root)? {
-            run(&root, &["add", "--all"])?;
-            run(&root, &["commit", "--quiet", "--message=Repair what the review found"])?;
+            git::ask_unhooked(&root, &["add", "--all"])?;
+            git::ask_unhooked(&root, &["commit", "--quiet", "--message=Repair what the review found"])?;
         }
-        let head = run(&root, &["rev-parse", "HEAD"])?;
-        run(&root, &["push", "--quiet", "--", remote, &format!("{head}:refs/heads/{}", self.request.pull.head.branch)])
-            .context("the repair is committed here, but the push was refused; pull, and run this again")?;
+        let head = git::ask_unhooked(&root, &["rev-parse", "HEAD"])?;
+        git::ask_unhooked(
+            &root,
+            &["push", "--quiet", "--", remote, &format!("{head}:refs/heads/{}", self.request.pull.head.branch)],
+        )
+        .context("the repair is committed here, but the push was refused; pull, and run this again")?;
         (fix.plan.remark)(&format!("Pushed {}.", short_head(&head)));
         if let Some(model) = fix.plan.conductor {
             let described = describe(model, &fix.subject.source, "");
@@ -128,5 +132,6 @@ impl Follow {
 }
 
 fn is_clean(root: &Path) -> anyhow::Result<bool> {
-    Ok(run(root, &["status", "--porcelain", "--untracked-files=normal", "--ignore-submodules=dirty"])?.is_empty())
+    Ok(git::ask_unhooked(root, &["status", "--porcelain", "--untracked-files=normal", "--ignore-submodules=dirty"])?
+        .is_empty())
 }

@@ -20,7 +20,6 @@ pub mod supervisor;
 pub mod test_gen;
 pub mod trace;
 pub mod triage;
-mod unhooked;
 
 use crate::model::{Answer, Ask, Model, Tool, ToolError};
 use crate::review::outcome::Cause;

@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 use anyhow::Context;
 
 use super::fix::Logs;
-use super::unhooked::run;
 use crate::forge::Readiness;
 use crate::forge::user::UserSession;
+use crate::local::git;
 use crate::review::mask::mask;
 use crate::review::policy::OWN_CHECK;
 use crate::review::pull::Pull;
@@ -29,8 +29,9 @@ pub struct PullRequest {
 impl PullRequest {
     /// Also fetches its base branch.
     pub fn open(root: &Path, number: u32) -> anyhow::Result<Self> {
-        let url =
-            run(root, &["config", &format!("remote.{REMOTE}.url")]).ok().context("--pr needs a remote named origin")?;
+        let url = git::ask_unhooked(root, &["config", &format!("remote.{REMOTE}.url")])
+            .ok()
+            .context("--pr needs a remote named origin")?;
         let session = UserSession::open(&on_the_web(&url))?;
         let opened = Self { pull: session.pull(number)?, session, root: root.to_owned() };
         opened.fetch(&format!("+refs/heads/{}:refs/remotes/{}", opened.pull.base, opened.base()))?;
@@ -51,7 +52,7 @@ impl PullRequest {
     }
 
     fn fetch(&self, refspec: &str) -> anyhow::Result<()> {
-        run(&self.root, &["fetch", "--quiet", REMOTE, refspec]).map(drop)
+        git::ask_unhooked(&self.root, &["fetch", "--quiet", REMOTE, refspec]).map(drop)
     }
 
     pub fn is_the_users(&self) -> bool {

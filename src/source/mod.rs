@@ -8,7 +8,7 @@ mod discover;
 mod disk;
 mod error;
 mod extras;
-mod git;
+pub mod git;
 mod limits;
 mod lookup;
 mod mirror;

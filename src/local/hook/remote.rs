@@ -6,6 +6,7 @@ use std::process::Command;
 use super::Push;
 use crate::local::git;
 use crate::source::as_input;
+use crate::source::git::as_user;
 
 pub struct Remote {
     pub(super) root: PathBuf,
@@ -105,7 +106,7 @@ fn merge(root: &Path, ours: &str, theirs: &str) -> Option<String> {
 
 /// Git as a push sees the history: with no commit replaced.
 pub(super) fn as_pushed(root: &Path) -> Command {
-    let mut command = git::command(root);
+    let mut command = as_user(root);
     command.arg("--no-replace-objects");
     command
 }

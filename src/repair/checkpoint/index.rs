@@ -6,7 +6,7 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 
 use crate::local::git;
-use crate::repair::unhooked::unhooked;
+use crate::source::git::unhooked;
 use crate::source::{as_input, fields, names};
 
 /// By path.

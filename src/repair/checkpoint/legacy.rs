@@ -10,9 +10,9 @@ use anyhow::Context;
 
 use super::History;
 use crate::local::git;
-use crate::repair::unhooked::unhooked;
 use crate::review::digest::digest;
 use crate::source::as_input;
+use crate::source::git::unhooked;
 
 pub const REFS: &str = "refs/reviewrun/";
 /// Lines of "commit ref", oldest first for each branch.

@@ -7,7 +7,7 @@ use std::fs::{self, File, Metadata};
 use std::path::{Path, PathBuf};
 
 use crate::local::git;
-use crate::repair::unhooked::unhooked;
+use crate::source::git::unhooked;
 use crate::source::{fields, names};
 
 /// What git ignores is a person's settings, which are small, or a tool's output, which may be huge.

@@ -20,7 +20,6 @@ pub use self::history::{History, Saved};
 pub use self::open::{OpenRepair, finish_abandoned};
 pub use self::repair::{Repair, Undone, undo};
 pub use self::state::{Checkpoint, Edit};
-use super::unhooked::run;
 use crate::local::git;
 
 /// The checked-out branch. Without one there is no ledger, and nowhere to keep a way back.
@@ -39,12 +38,12 @@ pub struct Position {
 
 impl Position {
     pub fn of(root: &Path) -> anyhow::Result<Self> {
-        Ok(Self { branch: branch(root)?, head: run(root, &["rev-parse", "HEAD"])? })
+        Ok(Self { branch: branch(root)?, head: git::ask_unhooked(root, &["rev-parse", "HEAD"])? })
     }
 
     /// Whether the branch is still checked out, and still has the commits that it had.
     pub fn is_kept(&self, root: &Path) -> bool {
         git::branch(root).as_ref() == Some(&self.branch)
-            && run(root, &["merge-base", "--is-ancestor", &self.head, "HEAD"]).is_ok()
+            && git::ask_unhooked(root, &["merge-base", "--is-ancestor", &self.head, "HEAD"]).is_ok()
     }
 }

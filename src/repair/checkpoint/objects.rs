@@ -8,7 +8,7 @@ use std::process::Command;
 
 use super::index::{self, Staged};
 use crate::local::git;
-use crate::repair::unhooked::unhooked;
+use crate::source::git::unhooked;
 use crate::source::{as_input, names};
 
 const BORROWING: &str = "borrowing";

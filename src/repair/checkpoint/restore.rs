@@ -14,7 +14,7 @@ use super::objects::Objects;
 use super::state::{Edit, Entries, Entry, IndexEdit, entries_at, folders_above, is_file_or_link, path_of};
 use crate::local::git;
 use crate::repair::replacement::Replacement;
-use crate::repair::unhooked::unhooked;
+use crate::source::git::unhooked;
 
 /// Edits that are still to be taken back, and what is on disk at and above them.
 pub struct Restoration<'a> {

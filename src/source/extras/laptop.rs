@@ -2,7 +2,7 @@
 
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::Stdio;
 
 use super::{LfsPointer, Module, Supplier};
 use crate::review::change::kind;
@@ -13,10 +13,6 @@ use crate::source::error::Doing;
 use crate::source::git::repository::Repository;
 use crate::source::git::{self, Git};
 use crate::source::{Error, Result, Source, disk, names};
-
-/// A hook sets these for the user's repository.
-const LOCAL_VARIABLES: [&str; 5] =
-    ["GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_COMMON_DIR", "GIT_LFS_SKIP_SMUDGE"];
 
 struct Laptop {
     git_dir: PathBuf,
@@ -96,7 +92,7 @@ impl Laptop {
         let (git_dir, _turn) = self.downloads_of(url)?;
         let kept = format!("refs/kept/{commit}");
         if !holds(&git_dir, &kept) {
-            let mut fetch = users_git(&git_dir);
+            let mut fetch = git::for_downloads(&git_dir);
             fetch
                 .args(["fetch", "--quiet", "--no-recurse-submodules", "--", url, &format!("+{commit}:{kept}")])
                 .run()?;
@@ -124,7 +120,7 @@ impl Laptop {
         if !file.exists() {
             let text = format!("{}\noid sha256:{}\nsize {}\n", kind::LFS_VERSION, pointer.oid, pointer.size);
             git::sealed(&git_dir).args(["config", "--", "remote.origin.url", &url]).run()?;
-            users_git(&git_dir).args(["lfs", "smudge"]).input(text.as_bytes())?.stdout(Stdio::null()).run()?;
+            git::for_downloads(&git_dir).args(["lfs", "smudge"]).input(text.as_bytes())?.stdout(Stdio::null()).run()?;
         }
         Ok(file)
     }
@@ -145,18 +141,6 @@ impl Laptop {
 
 fn holds(git_dir: &Path, revision: &str) -> bool {
     Repository::at(git_dir).commits(&[revision]).is_ok_and(|found| matches!(found[..], [Some(_)]))
-}
-
-/// Git with the user's credentials, and with the protocols that it allows a submodule.
-fn users_git(git_dir: &Path) -> Command {
-    let mut command = Command::new("git");
-    for name in LOCAL_VARIABLES {
-        command.env_remove(name);
-    }
-    command.current_dir(git_dir).env("GIT_DIR", git_dir).stdin(Stdio::null());
-    command.envs([("GIT_TERMINAL_PROMPT", "0"), ("GIT_PROTOCOL_FROM_USER", "0")]);
-    command.settings(["core.hooksPath=/dev/null", "http.lowSpeedLimit=1", "http.lowSpeedTime=120"]);
-    command
 }
 
 fn complaint(error: Error) -> String {

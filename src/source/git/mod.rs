@@ -1,10 +1,12 @@
-//! Runs the `git` program with nothing inherited from this process's environment.
+//! The one place that starts `git`. Each function here is one degree of trust in the user's set-up.
+//!
+//! What is reviewed is read through [`sealed`] and [`in_checkout`], which inherit next to nothing.
 
-pub mod base_branch;
-pub mod objects;
-pub mod repository;
-pub mod scratch;
-pub mod tree;
+pub(super) mod base_branch;
+pub(super) mod objects;
+pub(super) mod repository;
+pub(super) mod scratch;
+pub(super) mod tree;
 
 use std::ffi::OsStr;
 use std::io::{Seek, Write};
@@ -32,15 +34,27 @@ const ENVIRONMENT: [(&str, &str); 8] = [
 ];
 const SETTINGS: [&str; 3] = ["core.fsmonitor=", "core.hooksPath=/dev/null", "core.useReplaceRefs=false"];
 
+/// A hook has these set for the user's repository, and they would outweigh the folder that we name.
+const HOOK_VARIABLES: [&str; 3] = ["GIT_DIR", "GIT_COMMON_DIR", "GIT_WORK_TREE"];
+
 fn git() -> Command {
     let mut command = Command::new("git");
-    command.env_clear().envs(ENVIRONMENT).inherit(&["PATH"]).settings(SETTINGS).stdin(Stdio::null());
+    command.stdin(Stdio::null());
+    for name in HOOK_VARIABLES {
+        command.env_remove(name);
+    }
+    command
+}
+
+fn isolated() -> Command {
+    let mut command = git();
+    command.env_clear().envs(ENVIRONMENT).inherit(&["PATH"]).settings(SETTINGS);
     command
 }
 
 /// Git in a directory of ours, blind to the user's and the system's settings.
 pub fn sealed(git_dir: &Path) -> Command {
-    let mut command = git();
+    let mut command = isolated();
     command.env("GIT_DIR", git_dir).env("GIT_CONFIG_NOSYSTEM", "1").env("GIT_ATTR_NOSYSTEM", "1");
     command
 }
@@ -48,8 +62,33 @@ pub fn sealed(git_dir: &Path) -> Command {
 /// Git in a user's checkout, with the settings that say whom they trust and what they ignore.
 /// Only for commands that read refs and settings, never the content of files.
 pub fn in_checkout(folder: &Path) -> Command {
-    let mut command = git();
+    let mut command = isolated();
     command.inherit(&["HOME", "XDG_CONFIG_HOME", "GIT_CONFIG_GLOBAL", "SUDO_UID"]).arg("-C").arg(folder);
+    command
+}
+
+/// Git as the user would run it in `folder`.
+pub fn as_user(folder: &Path) -> Command {
+    let mut command = git();
+    command.arg("-C").arg(folder);
+    command
+}
+
+/// As [`as_user`], with no hooks: a repairer, or another author, may have written them.
+pub fn unhooked(root: &Path) -> Command {
+    let mut command = as_user(root);
+    command.settings(["core.hooksPath=/dev/null", "core.fsmonitor=", "core.safecrlf=false"]);
+    command.env_remove("GIT_INDEX_FILE");
+    command
+}
+
+/// Git in a directory of ours, with the user's credentials and the protocols that it allows a submodule.
+pub(super) fn for_downloads(git_dir: &Path) -> Command {
+    let mut command = git();
+    command.env_remove("GIT_INDEX_FILE").env_remove("GIT_OBJECT_DIRECTORY").env_remove("GIT_LFS_SKIP_SMUDGE");
+    command.current_dir(git_dir).env("GIT_DIR", git_dir);
+    command.envs([("GIT_TERMINAL_PROMPT", "0"), ("GIT_PROTOCOL_FROM_USER", "0")]);
+    command.settings(["core.hooksPath=/dev/null", "http.lowSpeedLimit=1", "http.lowSpeedTime=120"]);
     command
 }
 
@@ -58,7 +97,7 @@ pub fn require_version(least: [u32; 2]) -> Result<()> {
     static VERSION: OnceLock<String> = OnceLock::new();
     let version = match VERSION.get() {
         Some(version) => version,
-        None => git().arg("version").run().map(|output| VERSION.get_or_init(|| line(&output)))?,
+        None => isolated().arg("version").run().map(|output| VERSION.get_or_init(|| line(&output)))?,
     };
     let numbers = version.split([' ', '.']).filter_map(|number| number.parse::<u32>().ok());
     if numbers.ge(least) { Ok(()) } else { Err(Error::GitTooOld { found: version.clone(), least }) }
