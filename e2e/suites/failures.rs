@@ -5,6 +5,7 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
 use axum::http::StatusCode;
+use reviewrun::review::reason::Reason;
 use reviewrun::review::verdict::Verdict::{MustFix, Pass};
 use serde_json::json;
 
@@ -48,7 +49,7 @@ fn a_pull_is_tried_again_until_the_registry_says_that_it_has_no_such_image() {
     let absent = json!({"workspace": {"image": format!("{}/absent:1", registry.trim_start_matches("http://"))}});
     let run = team.start_reviewers("run", json!([with(command("tests", "true"), absent), rules("rules")]));
     run.until("a failed pull", |status| {
-        status.reviewers.first().is_some_and(|tests| tests.row.reason == "WaitingForImage")
+        status.reviewers.first().is_some_and(|tests| tests.row.reason.as_str() == "WaitingForImage")
     });
     is_down.store(false, Relaxed);
     assert_says(&run.is_inconclusive("ImagePullFailed"), "absent:1: not found");
@@ -137,7 +138,7 @@ fn a_lost_pod_is_replaced_but_not_for_ever() {
     lose(&lucky, "once-1");
     ["always-1", "always-2", "always-3"].iter().for_each(|pod| lose(&unlucky, pod));
     lucky.release("once-2");
-    assert_eq!(lucky.ends(Pass).reviewers[0].retried, ["PodLost"]);
+    assert_eq!(lucky.ends(Pass).reviewers[0].retried, [Reason::PodLost]);
     unlucky.is_inconclusive("PodLost");
 }
 

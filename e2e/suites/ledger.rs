@@ -199,7 +199,7 @@ fn an_approval_and_an_excuse_hold_for_one_head() {
     assert_says(&approved.condition("Ready").unwrap().message, "down did not review this head");
 
     let later = push(&team, repo.write("auth/login.js", GOOD_LINE.repeat(2)), "later", &policy).ends(Inconclusive);
-    assert!(later.causes.iter().any(|cause| cause.reason == "ProtectedPaths"));
+    assert!(later.causes.iter().any(|cause| cause.reason.as_str() == "ProtectedPaths"));
 }
 
 #[test]
@@ -231,7 +231,7 @@ fn a_lax_base_closes_nothing_and_the_default_branch_by_any_name_can() {
     };
     submit("first", "main").ends(MustFix);
     let lax = submit("lax", "lax").ends(NeedsHuman);
-    assert_eq!((states(&lax), &*lax.causes[0].reason), (vec![State::Open], "RaisedUnderOtherTerms"));
+    assert_eq!((states(&lax), lax.causes[0].reason.as_str()), (vec![State::Open], "RaisedUnderOtherTerms"));
 
     repo.switch("main").write("news.md", "News.\n").commit();
     repo.switch("topic").git(&["rebase", "--quiet", "main"]);

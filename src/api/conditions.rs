@@ -4,6 +4,7 @@ use jiff::Timestamp;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, Time};
 
 use super::ReviewRunStatus;
+use crate::review::reason::Reason;
 use crate::review::text;
 
 pub const AUTHORIZED: &str = "Authorized";
@@ -27,7 +28,7 @@ pub fn set(
     conditions: &mut Vec<Condition>,
     kind: &str,
     truth: Option<bool>,
-    reason: &str,
+    reason: Reason,
     message: &str,
     now: Timestamp,
 ) {
@@ -38,7 +39,7 @@ pub fn set(
     let condition = Condition {
         type_: kind.to_owned(),
         status: status.to_owned(),
-        reason: reason.to_owned(),
+        reason: reason.to_string(),
         message: text::head(&text::inert_line(message), 1024),
         last_transition_time: unchanged.map_or(whole_second, |condition| condition.last_transition_time.clone()),
         observed_generation: None,

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::ReviewRepositorySpec;
 use crate::review::outcome::Cause;
+use crate::review::reason::Reason;
 
 /// Which repositories to gate, and how. A credential must name its URL and this namespace.
 #[derive(CustomResource, Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -68,7 +69,8 @@ impl ReviewOrganizationSpec {
             }
             all.build()
         };
-        let invalid = |error: globset::Error| Cause::new("InvalidPattern", format!("Correct the pattern: {error}."));
+        let invalid =
+            |error: globset::Error| Cause::new(Reason::InvalidPattern, format!("Correct the pattern: {error}."));
         Ok(Selection {
             included: compile(&self.repositories).map_err(invalid)?,
             excluded: compile(&self.exclude).map_err(invalid)?,

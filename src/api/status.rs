@@ -11,6 +11,7 @@ use crate::review::finding::{Counts, Finding};
 use crate::review::outcome::Cause;
 use crate::review::outcome::cost::Cost;
 use crate::review::policy::Policy;
+use crate::review::reason::Reason;
 use crate::review::record::terms::Terms;
 use crate::review::verdict::Verdict;
 
@@ -108,7 +109,7 @@ pub struct ReviewerStatus {
     pub inputs: String,
     /// Why each earlier attempt was given up. The present attempt's number is one more than their number.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub retried: Vec<String>,
+    pub retried: Vec<Reason>,
     /// The UID of the present attempt's pod. The gateway serves no other.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub pod_uid: Option<String>,

@@ -17,6 +17,7 @@ use crate::repair::bench::Bench;
 use crate::repair::pull::PullRequest;
 use crate::repair::{checkpoint, describe, test_gen, triage};
 use crate::review::outcome::Cause;
+use crate::review::reason::Reason;
 use crate::review::text::{inert, inert_line};
 use crate::review::verdict::Verdict;
 use crate::source::Source;
@@ -53,7 +54,7 @@ pub fn run(command: Command) -> anyhow::Result<ExitCode> {
 /// A model or a sandbox that fails is no fault of the input.
 fn unless_unfinished(result: anyhow::Result<ExitCode>) -> anyhow::Result<ExitCode> {
     match result.as_ref().err().and_then(|error| error.downcast_ref::<Cause>()) {
-        Some(cause) if cause.reason != "InvalidPolicy" => {
+        Some(cause) if cause.reason != Reason::InvalidPolicy => {
             remark(&format!("error: {cause}"));
             Ok(Verdict::Inconclusive.exit_code().into())
         }

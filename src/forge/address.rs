@@ -5,6 +5,7 @@ use url::Url;
 
 use crate::review::outcome::Cause;
 use crate::review::pull::ForgeKind;
+use crate::review::reason::Reason;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Address {
@@ -20,7 +21,7 @@ impl Address {
     pub fn parse(forge: ForgeKind, text: &str) -> Result<Self, Cause> {
         let url = Url::parse(text.trim()).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
         let address = url.and_then(|url| Self::of(forge, &url));
-        address.ok_or_else(|| Cause::new("InvalidUrl", "Write the repository's URL as https://HOST/OWNER/NAME."))
+        address.ok_or_else(|| Cause::new(Reason::InvalidUrl, "Write the repository's URL as https://HOST/OWNER/NAME."))
     }
 
     fn of(forge: ForgeKind, url: &Url) -> Option<Self> {

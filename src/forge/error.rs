@@ -8,6 +8,7 @@ use jiff::{SignedDuration, Timestamp};
 
 use crate::review::outcome::Cause;
 use crate::review::pull::ForgeKind;
+use crate::review::reason::Reason;
 use crate::review::text;
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -88,13 +89,18 @@ impl Error {
     }
 
     pub fn cause(&self) -> Cause {
+        let (unavailable, refused) = match self.forge {
+            ForgeKind::GitHub => (Reason::GitHubUnavailable, Reason::GitHubRefused),
+            ForgeKind::Gitea => (Reason::GiteaUnavailable, Reason::GiteaRefused),
+            ForgeKind::GitLab => (Reason::GitLabUnavailable, Reason::GitLabRefused),
+        };
         let reason = match self.fault {
-            Fault::Unreachable(_) | Fault::ServerError(_) => &format!("{}Unavailable", self.forge),
-            Fault::RateLimited(_) => "RateLimited",
-            Fault::BadCredential(_) => "BadCredential",
-            Fault::NotInstalled(_) => "NotInstalled",
-            Fault::MissingPermission(_) => "MissingPermission",
-            Fault::Refused { .. } => &format!("{}Refused", self.forge),
+            Fault::Unreachable(_) | Fault::ServerError(_) => unavailable,
+            Fault::RateLimited(_) => Reason::RateLimited,
+            Fault::BadCredential(_) => Reason::BadCredential,
+            Fault::NotInstalled(_) => Reason::NotInstalled,
+            Fault::MissingPermission(_) => Reason::MissingPermission,
+            Fault::Refused { .. } => refused,
         };
         Cause::new(reason, self.to_string())
     }

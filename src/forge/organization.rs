@@ -4,6 +4,7 @@ use super::client::Client;
 use super::{Address, Fault, Login, Pace, Result, gitea, github, gitlab};
 use crate::review::outcome::Cause;
 use crate::review::pull::ForgeKind;
+use crate::review::reason::Reason;
 
 /// Where an organization is. It is a repository's address without the name.
 #[derive(Clone)]
@@ -29,7 +30,7 @@ impl Organization {
     pub fn parse(forge: ForgeKind, text: &str) -> Result<Self, Cause> {
         match Address::parse(forge, &format!("{}/name", text.trim().trim_end_matches('/'))) {
             Ok(address) => Ok(Self(Address { name: String::new(), ..address })),
-            Err(_) => Err(Cause::new("InvalidUrl", "Write the organization's URL as https://HOST/NAME.")),
+            Err(_) => Err(Cause::new(Reason::InvalidUrl, "Write the organization's URL as https://HOST/NAME.")),
         }
     }
 

@@ -6,6 +6,7 @@ use std::time::Duration;
 use hyper_util::client::proxy::matcher::Matcher;
 
 use crate::review::outcome::Cause;
+use crate::review::reason::Reason;
 
 /// Metadata services that lie outside the link-local ranges.
 const METADATA: [IpAddr; 2] =
@@ -37,14 +38,14 @@ pub async fn resolve(scheme: &str, host: &str, port: u16) -> Result<Option<Socke
     if addresses.iter().any(|address| is_forbidden(address.ip())) {
         let message =
             format!("{host} is a loopback or link-local address, which no run may reach. Name a real server.");
-        return Err(Cause::new("AddressForbidden", message));
+        return Err(Cause::new(Reason::AddressForbidden, message));
     }
     if proxied {
         return Ok(None);
     }
     let unknown = || {
         Cause::new(
-            "HostUnknown",
+            Reason::HostUnknown,
             format!("The gateway cannot look up {host}. Check its spelling, and the cluster's DNS."),
         )
     };

@@ -10,6 +10,7 @@ use tokio::sync::Mutex;
 use super::refusal::Refusal;
 use super::store::Store;
 use crate::protocol::stored::{Place, TOKENS};
+use crate::review::reason::Reason;
 
 pub struct Allowance {
     store: Store,
@@ -38,7 +39,7 @@ impl Allowance {
             "the namespace {namespace} has used {spent} of its {limit} tokens for the day; \
              retry after midnight UTC, or raise the chart's dailyTokens"
         );
-        Err(Refusal::forbidden("BudgetExhausted", message))
+        Err(Refusal::forbidden(Reason::BudgetExhausted, message))
     }
 
     pub async fn charge(&self, namespace: &str, day: Date, tokens: u32) {

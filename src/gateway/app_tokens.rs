@@ -42,5 +42,5 @@ impl AppTokens {
 
 fn refusal(error: Error) -> Refusal {
     let cause = error.cause();
-    if error.is_passing() { Refusal::for_now(&cause.reason, cause.message) } else { cause.into() }
+    if error.is_passing() { Refusal::for_now(cause.reason, cause.message) } else { cause.into() }
 }

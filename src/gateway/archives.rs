@@ -16,6 +16,7 @@ use crate::api::{Archived, ReviewRecord};
 use crate::protocol::stored::{COMMITS, Place, RECORDS};
 use crate::protocol::{ArchiveRequest, Wanted};
 use crate::review::outcome::Cause;
+use crate::review::reason::Reason;
 
 pub async fn keep(
     State(gateway): State<Arc<Gateway>>,
@@ -71,8 +72,9 @@ pub async fn find(
 ) -> Result<Json<Vec<Archived>>, Refusal> {
     let (store, mut found) = (gateway.store()?, Vec::new());
     for file in files(store, &request).await? {
-        let unusable =
-            |why| Cause::new("ArchiveUnreadable", format!("In {RECORDS}/{}/{}, {why}.", file.namespace, file.path));
+        let unusable = |why| {
+            Cause::new(Reason::ArchiveUnreadable, format!("In {RECORDS}/{}/{}, {why}.", file.namespace, file.path))
+        };
         found.extend(store.read(&file).await?.map(|json| Archived::parse(&json).map_err(unusable)).transpose()?);
     }
     Ok(Json(found))

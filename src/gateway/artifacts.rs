@@ -18,6 +18,7 @@ use crate::api::names;
 use crate::protocol::UPLOAD_PATIENCE;
 use crate::protocol::stored::Place;
 use crate::review::outcome::Cause;
+use crate::review::reason::Reason;
 
 /// Above what a runner gathers, with room for the archive's headers and for masks longer than their secrets.
 const ARCHIVE_BYTES: usize = 192 << 20;
@@ -27,7 +28,8 @@ const PUTS_AT_ONCE: usize = 8;
 
 pub async fn keep(State(gateway): State<Arc<Gateway>>, runner: Runner, body: Body) -> Result<(), Refusal> {
     let _turn = UPLOADS.acquire().await;
-    let unreadable = |error: &dyn std::fmt::Display| Cause::new("UploadFailed", format!("the upload failed: {error}"));
+    let unreadable =
+        |error: &dyn std::fmt::Display| Cause::new(Reason::UploadFailed, format!("the upload failed: {error}"));
     // Read before any refusal, which a runner that is still sending would not hear.
     let archive = tokio::time::timeout(UPLOAD_PATIENCE, axum::body::to_bytes(body, ARCHIVE_BYTES)).await;
     let archive = archive.map_err(|error| unreadable(&error))?.map_err(|error| unreadable(&error))?;

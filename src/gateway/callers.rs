@@ -14,6 +14,7 @@ use crate::api::{ReviewRun, ReviewerStatus, names};
 use crate::protocol::{AUDIENCE, RUN_HEADER, Repository};
 use crate::review::change::Commits;
 use crate::review::policy::{Gate, Reviewer};
+use crate::review::reason::Reason;
 
 pub struct Controller;
 
@@ -59,7 +60,7 @@ impl Runner {
             return Err(not_yours());
         }
         if !run.is_live() {
-            return Err(Refusal::forbidden("RunEnded", "The run has ended."));
+            return Err(Refusal::forbidden(Reason::RunEnded, "The run has ended."));
         }
         let claim = |key: &str| user.extra.as_ref()?.get(&format!("authentication.kubernetes.io/{key}"))?.first();
         let found = run.status.as_ref().and_then(|stored| {
@@ -78,7 +79,7 @@ impl Runner {
                 is_awaited.then_some(Self { run, commits, reviewer, gate, status }).ok_or_else(not_yours)
             }
             // The controller writes down a pod just after creating it.
-            _ => Err(Refusal::for_now("PodNotRecorded", "The run's status does not name this pod.")),
+            _ => Err(Refusal::for_now(Reason::PodNotRecorded, "The run's status does not name this pod.")),
         }
     }
 
@@ -88,7 +89,7 @@ impl Runner {
 }
 
 fn not_yours() -> Refusal {
-    Refusal::forbidden("NotYourRun", "This pod is no present reviewer of the run that it names.")
+    Refusal::forbidden(Reason::NotYourRun, "This pod is no present reviewer of the run that it names.")
 }
 
 pub fn header<'a>(request: &'a Parts, name: &str) -> Option<&'a str> {
@@ -125,10 +126,10 @@ mod tests {
         });
         let cases = [
             ("u1", "rules-1", "p1", false, None),
-            ("u2", "rules-1", "p1", false, Some("NotYourRun")),
-            ("u1", "rules-1", "p2", false, Some("NotYourRun")),
-            ("u1", "rules-2", "p1", false, Some("PodNotRecorded")),
-            ("u1", "rules-1", "p1", true, Some("RunEnded")),
+            ("u2", "rules-1", "p1", false, Some(Reason::NotYourRun)),
+            ("u1", "rules-1", "p2", false, Some(Reason::NotYourRun)),
+            ("u1", "rules-2", "p1", false, Some(Reason::PodNotRecorded)),
+            ("u1", "rules-1", "p1", true, Some(Reason::RunEnded)),
         ];
         for (sandbox, pod, uid, cancel, refusal) in cases {
             let mut run: ReviewRun = serde_json::from_value(run.clone()).unwrap();
@@ -138,7 +139,7 @@ mod tests {
                 "extra": {"authentication.kubernetes.io/pod-name": [pod], "authentication.kubernetes.io/pod-uid": [uid]},
             });
             let recognized = Runner::recognize(run, &serde_json::from_value(user).unwrap());
-            assert_eq!(recognized.err().map(|refusal| refusal.1.reason).as_deref(), refusal);
+            assert_eq!(recognized.err().map(|refusal| refusal.1.reason), refusal);
         }
     }
 }

@@ -10,6 +10,7 @@ use super::Gateway;
 use super::callers::Runner;
 use super::refusal::Refusal;
 use crate::protocol::CANARY_PORT;
+use crate::review::reason::Reason;
 
 pub async fn answer(listener: TcpListener) {
     loop {
@@ -30,6 +31,6 @@ pub async fn check(State(gateway): State<Arc<Gateway>>, _: Runner) -> Result<(),
             "The gateway cannot reach port {CANARY_PORT} of its own Service, so isolation cannot be tested. \
              Check the Service, and any NetworkPolicy on the gateway."
         );
-        Refusal::for_now("CanaryDown", message)
+        Refusal::for_now(Reason::CanaryDown, message)
     })
 }

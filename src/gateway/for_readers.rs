@@ -17,6 +17,7 @@ use crate::api::{ReviewArchive, ReviewArchiveSpec, names};
 use crate::protocol::stored::{CACHES, KEY_HEADER, Listed, NAMES, Place};
 use crate::review::digest::digest;
 use crate::review::outcome::Cause;
+use crate::review::reason::Reason;
 
 /// A place that the caller may read.
 pub struct Opened(pub Place);
@@ -25,11 +26,11 @@ impl FromRequestParts<Arc<Gateway>> for Opened {
     type Rejection = Refusal;
 
     async fn from_request_parts(request: &mut Parts, gateway: &Arc<Gateway>) -> Result<Self, Refusal> {
-        let locked = || Refusal::forbidden("WrongKey", "that is not the key in the namespace's ReviewArchive");
+        let locked = || Refusal::forbidden(Reason::WrongKey, "that is not the key in the namespace's ReviewArchive");
         let Query(place) = Query::<Place>::try_from_uri(&request.uri).map_err(|_| locked())?;
         // Entries hold source and private packages, which a reader of verdicts may have no right to.
         if place.area == CACHES {
-            return Err(Refusal::forbidden("NotReadable", "only reviewers' pods are given cache entries"));
+            return Err(Refusal::forbidden(Reason::NotReadable, "only reviewers' pods are given cache entries"));
         }
         let key =
             header(request, KEY_HEADER).filter(|_| names::is_name(&place.area) && names::is_name(&place.namespace));
@@ -46,7 +47,7 @@ pub async fn list(State(gateway): State<Arc<Gateway>>, Opened(folder): Opened) -
 
 pub async fn file(State(gateway): State<Arc<Gateway>>, Opened(file): Opened) -> Result<Response, Refusal> {
     let found = gateway.store()?.get(&file).await?;
-    let found = found.ok_or_else(|| Cause::new("NoSuchFile", "The store has no such file."))?;
+    let found = found.ok_or_else(|| Cause::new(Reason::NoSuchFile, "The store has no such file."))?;
     // The API server's proxy would rewrite what it takes for a page.
     Ok(([("content-type", "application/octet-stream")], Body::from_stream(found.into_stream())).into_response())
 }
@@ -61,7 +62,7 @@ pub async fn admit(gateway: &Gateway, namespace: &str) -> Result<(), Refusal> {
     let api = gateway.api::<ReviewArchive>(namespace);
     if api.get_opt(ReviewArchive::NAME).await?.is_none() {
         let mut key = [0; 32];
-        getrandom::fill(&mut key).map_err(|error| Refusal::for_now("GatewayError", error.to_string()))?;
+        getrandom::fill(&mut key).map_err(|error| Refusal::for_now(Reason::GatewayError, error.to_string()))?;
         let service = format!("{}/{}", gateway.settings.namespace, gateway.settings.gateway);
         let mut archive = ReviewArchive::new(ReviewArchive::NAME, ReviewArchiveSpec { service, key: hex::encode(key) });
         archive.labels_mut().extend([names::made_by_us()]);

@@ -24,6 +24,7 @@ use crate::api::{ReviewDispute, ReviewRecord, ReviewReport, ReviewReportSpec, na
 use crate::protocol::Report;
 use crate::review::finding::judgement::Dispute;
 use crate::review::outcome::Outcome;
+use crate::review::reason::Reason;
 use crate::review::record::Record;
 use crate::reviewers::Task;
 use crate::source::Source;
@@ -123,7 +124,10 @@ pub async fn report(
 ) -> Result<Json<()>, Refusal> {
     let Runner { run, reviewer, status, .. } = &runner;
     if sent.outcome.is_complete() && reviewer.runs_code() && sent.isolated != Some(true) {
-        return Err(Refusal::forbidden("NotIsolated", "Code cannot have run to its end without observed isolation."));
+        return Err(Refusal::forbidden(
+            Reason::NotIsolated,
+            "Code cannot have run to its end without observed isolation.",
+        ));
     }
     let outcome = sent.outcome.capped(ReviewReportSpec::FINDINGS_BYTES);
     let reusable = outcome.is_complete().then(|| (names::INPUTS.to_owned(), status.inputs.clone()));

@@ -13,6 +13,7 @@ use url::Url;
 
 use super::outbound::Outbound;
 use crate::review::outcome::Cause;
+use crate::review::reason::Reason;
 use crate::review::text::{head, inert_line};
 use crate::source::LfsPointer;
 
@@ -62,7 +63,7 @@ impl Server<'_> {
                 "the LFS file {} cannot be had ({why}); check that it was pushed, and that a credential covers {}",
                 pointer.path, self.url,
             );
-            Cause::new("LfsFileMissing", inert_line(&message))
+            Cause::new(Reason::LfsFileMissing, inert_line(&message))
         };
         for pointers in pointers.chunks(BATCH) {
             let downloads = &self.ask(pointers).await.map_err(|error| failed(pointers[0], error))?;

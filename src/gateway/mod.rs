@@ -49,7 +49,7 @@ use crate::api::client::{Clients, GatewayService};
 use crate::api::settings::Settings;
 use crate::credentials::Credentials;
 use crate::protocol::{self, listen, stored};
-use crate::reviewers::NO_STORE;
+use crate::review::reason::Reason;
 
 /// Well above a capped report, and above the largest policy that etcd can hold.
 const BODY_BYTES: usize = 4 << 20;
@@ -81,7 +81,7 @@ impl Gateway {
 }
 
 fn no_store() -> Refusal {
-    Refusal::forbidden(NO_STORE, "this installation has no store; set the chart's storage.type")
+    Refusal::forbidden(Reason::NoStore, "this installation has no store; set the chart's storage.type")
 }
 
 pub async fn run(settings: Settings, cache: PathBuf) -> anyhow::Result<()> {

@@ -14,6 +14,7 @@ use super::refusal::Refusal;
 use crate::model::http::{self, Key};
 use crate::model::{Call, Response, Route, usage};
 use crate::review::outcome::Cause;
+use crate::review::reason::Reason;
 use crate::source::{Looked, Lookup};
 
 pub async fn call(
@@ -25,7 +26,7 @@ pub async fn call(
         && call.body["model"] == call.model.name
         && Route::of(call.model.api).contains(&call.route);
     if !is_its_own {
-        return Err(Refusal::forbidden("NotYourModel", "The policy does not give this reviewer that model."));
+        return Err(Refusal::forbidden(Reason::NotYourModel, "The policy does not give this reviewer that model."));
     }
     call.time_limit = call.time_limit.min(runner.reviewer.time_limit());
     let base = call.model.base_url().to_owned();
@@ -49,9 +50,9 @@ pub async fn call(
         Ok::<_, Cause>(response)
     });
     let sent = sent.await;
-    Ok(Json(
-        sent.map_err(|error| Cause::new("GatewayError", format!("The gateway failed to call the model: {error}")))??,
-    ))
+    Ok(Json(sent.map_err(|error| {
+        Cause::new(Reason::GatewayError, format!("The gateway failed to call the model: {error}"))
+    })??))
 }
 
 fn today() -> jiff::civil::Date {
@@ -69,7 +70,7 @@ fn key_for(gateway: &Gateway, namespace: &str, base: &str) -> Result<Option<Key>
             "the namespace {namespace} may not call {base}; add a credential with an apiKey for it, \
              or list it in the chart's modelUrls"
         );
-        return Err(Refusal::forbidden("ModelUrlForbidden", message));
+        return Err(Refusal::forbidden(Reason::ModelUrlForbidden, message));
     }
     Ok(key)
 }

@@ -10,6 +10,7 @@ use url::Url;
 
 use super::addresses;
 use crate::review::outcome::Cause;
+use crate::review::reason::Reason;
 use crate::source::address;
 use crate::workspace::registry::client_builder;
 
@@ -36,7 +37,8 @@ impl Outbound {
             Some(address) => client_builder().no_proxy().resolve(host, address),
             None => client_builder(),
         };
-        let client = builder.build().map_err(|error| Cause::new("GatewayError", format!("No HTTP client: {error}")))?;
+        let client =
+            builder.build().map_err(|error| Cause::new(Reason::GatewayError, format!("No HTTP client: {error}")))?;
         if clients.len() == CLIENTS {
             clients.clear();
         }

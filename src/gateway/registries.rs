@@ -13,6 +13,7 @@ use super::callers::Runner;
 use super::refusal::Refusal;
 use crate::protocol::REGISTRY_HEAD_HEADER;
 use crate::review::policy::hosts;
+use crate::review::reason::Reason;
 use crate::workspace::DialError;
 use crate::workspace::registry::{Request, Response, forward};
 
@@ -40,13 +41,13 @@ pub async fn send(
     Json(request): Json<Request>,
 ) -> Result<impl IntoResponse, Refusal> {
     if !urls(&gateway, &runner).iter().any(|registry| registry.origin() == request.url.origin()) {
-        return Err(Refusal::forbidden("HostRefused", "this run has no credential for a registry there"));
+        return Err(Refusal::forbidden(Reason::HostRefused, "this run has no credential for a registry there"));
     }
     let login = gateway.credentials.registry_login(&runner.repository().namespace, &request.url);
     let client = gateway.outbound.client(&request.url).await?;
     let Response { head, body } = forward(&client, request, login.as_ref()).await.map_err(|error| match error {
-        DialError::Refused(why) => Refusal::forbidden("RegistryRefused", why),
-        DialError::Unreachable(why) => Refusal::for_now("HostUnreachable", why),
+        DialError::Refused(why) => Refusal::forbidden(Reason::RegistryRefused, why),
+        DialError::Unreachable(why) => Refusal::for_now(Reason::HostUnreachable, why),
     })?;
     Ok(([(REGISTRY_HEAD_HEADER, serde_json::json!(head).to_string())], Body::from_stream(body)))
 }

@@ -16,6 +16,7 @@ use crate::credentials::{Credential, Credentials};
 use crate::protocol::Repository;
 use crate::review::digest::digest;
 use crate::review::outcome::Cause;
+use crate::review::reason::Reason;
 use crate::source::{Error, Mirror, Remote, Source, address};
 
 /// Bounds the memory that changes being read can take.
@@ -101,8 +102,7 @@ impl Repositories {
     }
 
     pub fn access(&self, namespace: &str, url: &str) -> Result<Access, Cause> {
-        let url =
-            address::fetchable(url).map_err(|error| Cause { reason: "UrlForbidden".to_owned(), ..error.cause() })?;
+        let url = address::fetchable(url).map_err(|error| Cause { reason: Reason::UrlForbidden, ..error.cause() })?;
         let credential = self.credentials.find(namespace, &url);
         let key = digest(&(&url, credential.as_ref().map(|credential| &credential.version)), 32);
         Ok(Access { url, namespace: namespace.to_owned(), credential, key })
@@ -188,6 +188,6 @@ impl Repositories {
 pub async fn blocking<R: Send + 'static>(
     work: impl FnOnce() -> Result<R, Refusal> + Send + 'static,
 ) -> Result<R, Refusal> {
-    let crashed = |error| Cause::new("GatewayError", format!("The gateway failed to read the change: {error}"));
+    let crashed = |error| Cause::new(Reason::GatewayError, format!("The gateway failed to read the change: {error}"));
     tokio::task::spawn_blocking(work).await.map_err(crashed)?
 }

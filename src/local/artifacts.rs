@@ -7,6 +7,7 @@ use anyhow::{Context, ensure};
 
 use crate::review::outcome::Cause;
 use crate::review::outcome::evidence::{Files, is_storable};
+use crate::review::reason::Reason;
 use crate::reviewers::Keeper;
 
 /// Marks the folder as ours, and keeps it out of the change.
@@ -59,6 +60,6 @@ fn passes_a_link(path: &Path) -> bool {
 impl Keeper for Folder {
     fn keep(&self, files: &Files) -> Result<(), Cause> {
         let written = files.iter().try_for_each(|(name, bytes)| self.write(name, bytes).map(drop));
-        written.map_err(|error| Cause::new("StoreFailed", format!("{error:#}")))
+        written.map_err(|error| Cause::new(Reason::StoreFailed, format!("{error:#}")))
     }
 }

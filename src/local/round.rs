@@ -14,6 +14,7 @@ use crate::render::Report;
 use crate::review::change::Manifest;
 use crate::review::conclusion::{Conclusion, ReviewerRow};
 use crate::review::outcome::Outcome;
+use crate::review::reason::Reason;
 use crate::review::record::Record;
 use crate::review::record::retrospective::Retrospective;
 use crate::review::round::Round;
@@ -55,7 +56,8 @@ pub fn review(subject: &Subject, options: &Options, progress: &dyn Progress) -> 
     if let Some(store) = store.as_mut().filter(|store| store.is_locked()) {
         let mut basis = Basis::of(&manifest, &ledger.waivers, now);
         basis.asked_base.clone_from(&subject.asked_base);
-        basis.whole = subject.part().is_none() && conclusion.reviewers.iter().all(|row| row.reason != "NotSelected");
+        basis.whole =
+            subject.part().is_none() && conclusion.reviewers.iter().all(|row| row.reason != Reason::NotSelected);
         basis.is_side_review = conclusion.verdict == Verdict::Pass && is_side_review(subject, &ledger)?;
         ledger.add_round(record, basis);
         results.outcomes.iter().for_each(|(name, outcome)| ledger.keep(name, &results.inputs[name], outcome));
@@ -139,7 +141,7 @@ fn add_local_facts(subject: &Subject, conclusion: &mut Conclusion, record: &mut 
         conclusion.caveats.push(format!("This review was narrowed to {}.", some_of(&part.paths)));
     }
     if let Some(why) = subject.nothing_to_review() {
-        for cause in conclusion.causes.iter_mut().filter(|cause| cause.reason == "NothingToReview") {
+        for cause in conclusion.causes.iter_mut().filter(|cause| cause.reason == Reason::NothingToReview) {
             cause.message = format!("{why}, so there is nothing to review. Name other paths or another --base.");
         }
     }

@@ -6,6 +6,7 @@ use parking_lot::{Mutex, MutexGuard};
 
 use crate::review::outcome::Cause;
 use crate::review::outcome::cost::Cost;
+use crate::review::reason::Reason;
 
 /// No call starts whose prompt does not fit. The replies under way can take the total past the limit.
 pub struct Budget {
@@ -34,14 +35,14 @@ impl Budget {
 
     pub fn time_left(&self) -> Result<Duration, Cause> {
         let left = self.deadline.checked_duration_since(Instant::now());
-        left.ok_or_else(|| Cause::new("TimedOut", "it did not finish in time; raise its `timeout`"))
+        left.ok_or_else(|| Cause::new(Reason::TimedOut, "it did not finish in time; raise its `timeout`"))
     }
 
     pub(super) fn reserve(&self, tokens: u32) -> Result<Reservation<'_>, Cause> {
         let mut account = self.account();
         if account.spent.tokens().saturating_add(account.reserved).saturating_add(tokens) > self.max_tokens {
             let message = format!("its budget of {} tokens ran out; raise `maxTokens`", self.max_tokens);
-            return Err(Cause::new("BudgetExhausted", message));
+            return Err(Cause::new(Reason::BudgetExhausted, message));
         }
         account.reserved += tokens;
         Ok(Reservation(self, tokens))

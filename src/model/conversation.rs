@@ -9,6 +9,7 @@ use super::wire::{self, Format, Reply, Request, Stop, ToolCall, ToolResult};
 use super::{Model, Route, Tool, ToolError, failure, usage};
 use crate::review::mask::Masker;
 use crate::review::outcome::Cause;
+use crate::review::reason::Reason;
 use crate::review::text;
 
 const ANSWER_TOOL: &str = "answer";
@@ -70,7 +71,7 @@ impl Model<'_> {
             let larger = self.larger_limit(cut_replies, free_tokens);
             let json = match larger.map(|limit| self.call(route, &request(limit), standing)) {
                 // The larger limit may be more than this model allows.
-                Some(Err(cause)) if cause.reason == failure::REJECTED => self.call(route, &usual, standing),
+                Some(Err(cause)) if cause.reason == Reason::ModelRejected => self.call(route, &usual, standing),
                 Some(result) => result,
                 None => self.call(route, &usual, standing),
             };
@@ -81,7 +82,7 @@ impl Model<'_> {
                 Stop::Other(why) => {
                     let why = text::head(why, 200);
                     return Err(Cause::new(
-                        "ModelStopped",
+                        Reason::ModelStopped,
                         format!("{name} stopped early ({why}); retry, or use another model"),
                     ));
                 }
@@ -110,11 +111,11 @@ impl Model<'_> {
                 let message = format!(
                     "{name} gave no usable answer in {BAD_ANSWERS} tries: {mistake}; retry, or use a stronger model"
                 );
-                return Err(Cause::new("ModelAnswerUnusable", message));
+                return Err(Cause::new(Reason::ModelAnswerUnusable, message));
             }
             messages.extend(ask_again(format, reply, &mistake));
         }
-        Err(Cause::new("ModelAnswerUnusable", format!("{name} kept calling tools and never answered; retry it")))
+        Err(Cause::new(Reason::ModelAnswerUnusable, format!("{name} kept calling tools and never answered; retry it")))
     }
 
     /// What the window has left beside the request and a reply. Some servers would cut an oversized prompt without a word.
@@ -123,7 +124,7 @@ impl Model<'_> {
         self.config.context_tokens().checked_sub(needed).ok_or_else(|| {
             let message =
                 format!("about {needed} tokens do not fit the window of {}; raise `contextTokens`", self.config.name);
-            Cause::new("ContextFull", message)
+            Cause::new(Reason::ContextFull, message)
         })
     }
 

@@ -4,6 +4,7 @@ use super::http::{self, Key};
 use super::{Call, Response, Transport};
 use crate::review::outcome::Cause;
 use crate::review::policy::{ModelApi, ModelConfig};
+use crate::review::reason::Reason;
 
 /// A key goes to its provider or to the user's own base URL, never to a URL that only a policy names.
 pub struct Direct;
@@ -41,7 +42,7 @@ fn destination(model: &ModelConfig, env: impl Fn(&str) -> Option<String>) -> Res
     let key = variable("API_KEY").map(Key::Api).or_else(token);
     let is_provider = is(model.api.provider_url());
     if is_provider && key.is_none() {
-        return Err(Cause::new("NoModelKey", format!("{} needs a key; set {prefix}_API_KEY", model.name)));
+        return Err(Cause::new(Reason::NoModelKey, format!("{} needs a key; set {prefix}_API_KEY", model.name)));
     }
     Ok((base.to_owned(), key.filter(|_| is_provider || own.as_deref().is_some_and(is))))
 }

@@ -5,31 +5,29 @@ use serde_json::Value;
 use super::Response;
 use crate::review::outcome::Cause;
 use crate::review::policy::ModelConfig;
+use crate::review::reason::Reason;
 use crate::review::text;
 
-pub const UNREACHABLE: &str = "ModelUnreachable";
-const UNAVAILABLE: &str = "ModelUnavailable";
-const RATE_LIMITED: &str = "ModelRateLimited";
-const OUT_OF_QUOTA: &str = "ModelOutOfQuota";
-const REFUSED: &str = "ModelRefused";
-pub(super) const REJECTED: &str = "ModelRejected";
 /// The codes of errors that are a filter's refusal of the content.
 const FILTERS: [&str; 5] =
     ["invalid_prompt", "content_filter", "content_policy_violation", "bio_policy", "cyber_policy"];
 
 /// Whether waiting may mend it.
 pub(super) fn is_outage(cause: &Cause) -> bool {
-    [UNREACHABLE, UNAVAILABLE, RATE_LIMITED].contains(&cause.reason.as_str())
+    [Reason::ModelUnreachable, Reason::ModelUnavailable, Reason::ModelRateLimited].contains(&cause.reason)
 }
 
 /// Whether another model may answer where this one did not. A mistake in the settings is for a person to see.
 pub(super) fn calls_for_fallback(cause: &Cause) -> bool {
-    is_outage(cause) || [REFUSED, OUT_OF_QUOTA].contains(&cause.reason.as_str())
+    is_outage(cause) || [Reason::ModelRefused, Reason::ModelOutOfQuota].contains(&cause.reason)
 }
 
 pub(super) fn refused(model: &ModelConfig, grounds: &str) -> Cause {
     let grounds = text::head(grounds.trim(), 200);
-    Cause::new(REFUSED, format!("{} refused the task ({grounds}); use another model, or name a `fallback`", model.name))
+    Cause::new(
+        Reason::ModelRefused,
+        format!("{} refused the task ({grounds}); use another model, or name a `fallback`", model.name),
+    )
 }
 
 impl Response {
@@ -50,11 +48,11 @@ impl Response {
             status => status.into(),
         };
         let (reason, remedy) = match status {
-            _ if is("insufficient_quota") => (OUT_OF_QUOTA, "raise the account's quota"),
-            401 | 403 => ("ModelUnauthorized", "check the key, and that it may be sent to this URL"),
-            429 => (RATE_LIMITED, "retry later, or raise the account's limits"),
-            408 | 409 | 500 | 502.. => (UNAVAILABLE, "retry later"),
-            _ => (REJECTED, "check the model's `api`, `name`, `url`, `effort` and `contextTokens`"),
+            _ if is("insufficient_quota") => (Reason::ModelOutOfQuota, "raise the account's quota"),
+            401 | 403 => (Reason::ModelUnauthorized, "check the key, and that it may be sent to this URL"),
+            429 => (Reason::ModelRateLimited, "retry later, or raise the account's limits"),
+            408 | 409 | 500 | 502.. => (Reason::ModelUnavailable, "retry later"),
+            _ => (Reason::ModelRejected, "check the model's `api`, `name`, `url`, `effort` and `contextTokens`"),
         };
         let said = text::head(said.trim(), 400);
         Cause::new(reason, format!("the server of {} answered {} ({said}); {remedy}", model.name, self.status))
@@ -70,17 +68,17 @@ mod tests {
     #[test]
     fn an_error_is_known_by_its_status_and_its_code() {
         let cases = [
-            (529, json!({"type": "overloaded_error"}), UNAVAILABLE),
-            (408, json!("late"), UNAVAILABLE),
-            (200, json!({"code": "server_error"}), UNAVAILABLE),
-            (200, json!({"code": 502}), UNAVAILABLE),
-            (200, json!({"code": "rate_limit_exceeded"}), RATE_LIMITED),
-            (429, json!({"type": "insufficient_quota"}), OUT_OF_QUOTA),
-            (400, json!({"code": "invalid_prompt"}), REFUSED),
-            (200, json!({"code": "bio_policy"}), REFUSED),
-            (400, json!({"message": "the prompt mentions content_filter"}), REJECTED),
-            (501, json!(null), REJECTED),
-            (200, json!(null), REJECTED),
+            (529, json!({"type": "overloaded_error"}), Reason::ModelUnavailable),
+            (408, json!("late"), Reason::ModelUnavailable),
+            (200, json!({"code": "server_error"}), Reason::ModelUnavailable),
+            (200, json!({"code": 502}), Reason::ModelUnavailable),
+            (200, json!({"code": "rate_limit_exceeded"}), Reason::ModelRateLimited),
+            (429, json!({"type": "insufficient_quota"}), Reason::ModelOutOfQuota),
+            (400, json!({"code": "invalid_prompt"}), Reason::ModelRefused),
+            (200, json!({"code": "bio_policy"}), Reason::ModelRefused),
+            (400, json!({"message": "the prompt mentions content_filter"}), Reason::ModelRejected),
+            (501, json!(null), Reason::ModelRejected),
+            (200, json!(null), Reason::ModelRejected),
         ];
         for (status, error, reason) in cases {
             let response = Response { status, body: json!({"error": error}).to_string(), ..Response::default() };

@@ -7,10 +7,11 @@ use std::time::Duration;
 use reqwest::blocking::Client;
 use reqwest::redirect;
 
-use super::{Call, Response, UNREACHABLE};
+use super::{Call, Response};
 use crate::review::mask::MASK;
 use crate::review::outcome::Cause;
 use crate::review::policy::ModelApi;
+use crate::review::reason::Reason;
 
 const REPLY_BYTES: u64 = 32 << 20;
 /// A shorter key may be a plain word, as self-hosted servers take, and masking that would spoil a reply.
@@ -28,7 +29,7 @@ pub fn post(base: &str, key: Option<&Key>, call: &Call) -> Result<Response, Caus
     let url = format!("{}{}", base.trim_end_matches('/'), call.route.path());
     let unreachable = |error: anyhow::Error| {
         let name = &call.model.name;
-        Cause::new(UNREACHABLE, format!("the server of {name} did not answer ({error:#}); check its URL"))
+        Cause::new(Reason::ModelUnreachable, format!("the server of {name} did not answer ({error:#}); check its URL"))
     };
     let client = client(url.starts_with("http:")).map_err(|error| unreachable(error.into()))?;
     let mut request = client.post(url).timeout(call.time_limit).json(&call.body);

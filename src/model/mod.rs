@@ -25,17 +25,15 @@ pub use self::answer::{Answer, answer_schema, read_answer};
 pub use self::budget::Budget;
 pub use self::conversation::{Ask, BAD_ANSWERS};
 pub use self::direct::Direct;
-pub use self::failure::UNREACHABLE;
 pub use self::fallback::FallbackLog;
 pub use self::tool::{Tool, ToolError};
-pub use self::window::PROMPT_CUT;
 use crate::review::mask::{MaskedJson, Masker};
 use crate::review::outcome::Cause;
 use crate::review::policy::{ModelApi, ModelConfig};
 
 /// Carries one call to a model's server.
 pub trait Transport: Send + Sync {
-    /// Any answer of the server is `Ok`, whatever its status. Only an [`UNREACHABLE`] error is tried again.
+    /// Any answer of the server is `Ok`, whatever its status. Only an `ModelUnreachable` error is tried again.
     fn send(&self, call: &Call) -> Result<Response, Cause>;
 
     /// Where the model's calls go.

@@ -4,9 +4,8 @@ use serde_json::Value;
 
 use crate::review::outcome::Cause;
 use crate::review::policy::ModelConfig;
+use crate::review::reason::Reason;
 
-/// The reason of a call whose prompt the server did not read whole.
-pub const PROMPT_CUT: &str = "PromptCut";
 /// The fields that lead to text which every server reads, in any of the wire formats.
 const TEXT_FIELDS: [&str; 7] = ["system", "instructions", "messages", "input", "content", "text", "output"];
 /// Twice what code and prose take.
@@ -40,7 +39,7 @@ pub fn check_read_whole(model: &ModelConfig, least: usize, reported: Option<u32>
          set `contextTokens` to the server's real window, or enlarge that window",
         model.name
     );
-    Err(Cause::new(PROMPT_CUT, message))
+    Err(Cause::new(Reason::PromptCut, message))
 }
 
 #[cfg(test)]

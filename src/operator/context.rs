@@ -21,6 +21,7 @@ use crate::api::settings::Settings;
 use crate::api::{ReviewDispute, ReviewRecord, ReviewReport, ReviewRun, ReviewWaiver};
 use crate::protocol::{CONTROLLER_PORT, GatewayClient};
 use crate::review::outcome::Cause;
+use crate::review::reason::Reason;
 
 /// A first fetch can take longer. The gateway goes on with it, and we ask again.
 const GATEWAY_PATIENCE: Duration = Duration::from_secs(15);
@@ -101,6 +102,6 @@ impl Context {
         let Settings { namespace, gateway, .. } = &self.settings;
         let message =
             format!("The Service {namespace}/{gateway} is missing or has no cluster IP. Reinstall the chart.");
-        Setback::Passing(Cause::new("GatewayUnavailable", message))
+        Setback::Passing(Cause::new(Reason::GatewayUnavailable, message))
     }
 }

@@ -15,6 +15,7 @@ use super::run::queue::Pods;
 use crate::api::conditions::{AUTHORIZED, CLEANED_UP, ISOLATED, PUBLISHED};
 use crate::api::{ReviewRepository, ReviewRun};
 use crate::protocol::metrics::{self, Labels, of_namespace};
+use crate::review::reason::Reason;
 use crate::review::verdict::Verdict;
 
 const PORT: u16 = 8080;
@@ -59,7 +60,7 @@ impl Metrics {
         registry.register("reused_outcomes", "Reviewers that an earlier outcome spared a pod", metrics.reused.clone());
         registry.register("audit_findings", "What the audits of gated branches have open", metrics.audit.clone());
         // An alert on a rise needs the series to exist before the first one.
-        _ = metrics.unfinished.get_or_create(&vec![("reason", "NetworkPolicyNotEnforced".to_owned())]);
+        _ = metrics.unfinished.get_or_create(&vec![("reason", Reason::NetworkPolicyNotEnforced.to_string())]);
         metrics
     }
 
@@ -73,7 +74,7 @@ impl Metrics {
             self.seconds.observe(completed.duration_since(created.0).as_secs_f64());
         }
         if let Some(cause) = status.causes.first().filter(|_| verdict == Verdict::Inconclusive) {
-            self.unfinished.get_or_create(&vec![("reason", cause.reason.clone())]).inc();
+            self.unfinished.get_or_create(&vec![("reason", cause.reason.to_string())]).inc();
         }
     }
 

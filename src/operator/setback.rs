@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use crate::protocol::CallError;
 use crate::review::outcome::Cause;
+use crate::review::reason::Reason;
 
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum Setback {
@@ -35,7 +36,7 @@ impl Setback {
     }
 
     pub fn superseded_by(run: &str) -> Self {
-        Self::Cancelled(Cause::new("Superseded", format!("A newer run of this change took over. See {run}.")))
+        Self::Cancelled(Cause::new(Reason::Superseded, format!("A newer run of this change took over. See {run}.")))
     }
 }
 
@@ -44,9 +45,11 @@ impl From<kube::Error> for Setback {
         match error {
             kube::Error::Api(status) if status.code == 409 => Self::Stale,
             kube::Error::Api(status) => {
-                Self::Passing(Cause::new("ApiRefused", format!("The API server said: {}", status.message)))
+                Self::Passing(Cause::new(Reason::ApiRefused, format!("The API server said: {}", status.message)))
             }
-            other => Self::Passing(Cause::new("ApiUnavailable", format!("The API server did not answer: {other}"))),
+            other => {
+                Self::Passing(Cause::new(Reason::ApiUnavailable, format!("The API server did not answer: {other}")))
+            }
         }
     }
 }

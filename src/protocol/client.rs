@@ -9,6 +9,7 @@ use serde::de::DeserializeOwned;
 
 use super::{RUN_HEADER, TOKEN_FILE};
 use crate::review::outcome::Cause;
+use crate::review::reason::Reason;
 
 #[derive(Debug, thiserror::Error)]
 pub enum CallError {
@@ -22,7 +23,7 @@ pub enum CallError {
 impl CallError {
     pub fn unavailable(error: impl Into<anyhow::Error>) -> Self {
         let message = format!("The gateway did not answer ({:#}). Check its pod if this lasts.", error.into());
-        Self::Unavailable(Cause::new("GatewayUnavailable", message))
+        Self::Unavailable(Cause::new(Reason::GatewayUnavailable, message))
     }
 
     pub fn into_cause(self) -> Cause {
@@ -104,8 +105,10 @@ impl GatewayClient {
         if status.is_success() {
             return Ok(response);
         }
-        let cause =
-            response.json().await.unwrap_or_else(|_| Cause::new("GatewayError", format!("The gateway said {status}.")));
+        let cause = response
+            .json()
+            .await
+            .unwrap_or_else(|_| Cause::new(Reason::GatewayError, format!("The gateway said {status}.")));
         // In an upgrade, the old controller loses its token first, and the old gateway lacks the new one's paths.
         Err(if status.is_server_error() || matches!(status, StatusCode::UNAUTHORIZED | StatusCode::NOT_FOUND) {
             CallError::Unavailable(cause)

@@ -13,7 +13,7 @@ use crate::api::{Archived, ReviewArchive, ReviewReport};
 use crate::review::digest::digest;
 use crate::review::outcome::Cause;
 use crate::review::outcome::live_log::Piece;
-use crate::reviewers::NO_STORE;
+use crate::review::reason::Reason;
 
 pub const KEY_HEADER: &str = "reviewrun-key";
 pub const FILE: &str = "/v1/stored/file";
@@ -132,7 +132,7 @@ pub async fn ask(client: &Client, service: &str, route: &str, key: &str) -> anyh
     let (status, body) = (response.status(), response.into_body().collect().await?.to_bytes());
     match serde_json::from_slice::<Cause>(&body) {
         _ if status.is_success() => Ok(Some(body)),
-        Ok(cause) if cause.reason == "NoSuchFile" || cause.reason == NO_STORE => Ok(None),
+        Ok(cause) if cause.reason == Reason::NoSuchFile || cause.reason == Reason::NoStore => Ok(None),
         Ok(cause) => bail!("cannot read the store: {cause}"),
         Err(_) if status == hyper::StatusCode::FORBIDDEN => bail!(
             "you may not ask the gateway for stored files; that takes the Role reviewrun-readers in {namespace}, \

@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 use super::{Report, ending};
 use crate::review::conclusion::Standing;
 use crate::review::finding::{Finding, Severity, State};
+use crate::review::reason::Reason;
 
 const ESCAPED_IN_PATHS: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_').remove(b'~');
 
@@ -25,7 +26,7 @@ fn run(report: &Report) -> Value {
     // A reader takes a result that is absent for fixed.
     let standing: Vec<_> = conclusion.findings.iter().filter(|finding| finding.state != State::Fixed).collect();
     let rules: BTreeSet<_> = standing.iter().map(|finding| &finding.rule).collect();
-    let unfinished = conclusion.causes.iter().any(|cause| cause.reason == "NothingToReview")
+    let unfinished = conclusion.causes.iter().any(|cause| cause.reason == Reason::NothingToReview)
         || conclusion.reviewers.iter().any(|row| !matches!(row.outcome, Standing::Complete | Standing::Skipped));
     let notes = (conclusion.causes.iter().map(|cause| cause.message.clone()).chain(conclusion.caveats.iter().cloned()))
         .map(|text| ("warning", text))

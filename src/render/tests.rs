@@ -11,6 +11,7 @@ use crate::review::change::{ChangedPath, Commits, Manifest};
 use crate::review::finding::{Finding, Ignore, Severity};
 use crate::review::outcome::{Cause, Outcome, RuleTally, SkippedFile};
 use crate::review::policy::Policy;
+use crate::review::reason::Reason;
 use crate::review::record::Record;
 use crate::review::round::Round;
 use crate::review::waiver::{Disposition, Waiver};
@@ -38,7 +39,7 @@ fn round(record: &Record, waivers: &[Waiver], findings: Vec<Finding>) -> (Report
         skipped: vec![SkippedFile { file: "src/logo.png".into(), reason: "binary".into() }],
         ..Outcome::complete(findings)
     };
-    let timed_out = Outcome::failed(Cause::new("Timeout", "It ran past 10m. Raise its timeout."));
+    let timed_out = Outcome::failed(Cause::new(Reason::Timeout, "It ran past 10m. Raise its timeout."));
     let tests = Outcome { output: Some("1 passing\r\nPass\n".into()), ..timed_out };
     let outcomes = [("rules", rules), ("tests", tests), ("lint", Outcome::complete(vec![]))];
     let outcomes = BTreeMap::from(outcomes.map(|(name, outcome)| (name.to_owned(), outcome.sealed(name))));

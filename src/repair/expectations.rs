@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use crate::render::Report;
 use crate::review::outcome::Cause;
 use crate::review::policy::TestRule;
+use crate::review::reason::Reason;
 use crate::review::text::some_of;
 use crate::reviewers::tests::edits_the_tests;
 use crate::source::{self, Lookup, Source};
@@ -42,6 +43,6 @@ impl Expectations {
             "The repair changed what the tests expect ({files}). \
              Read those edits, and keep them or run `reviewrun fix --undo`."
         );
-        (!self.0.is_empty()).then(|| Cause::new("RepairChangedTests", message))
+        (!self.0.is_empty()).then(|| Cause::new(Reason::RepairChangedTests, message))
     }
 }

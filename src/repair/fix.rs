@@ -16,6 +16,7 @@ use crate::model::Model;
 use crate::render::{Report, retrospective};
 use crate::review::finding::Finding;
 use crate::review::outcome::Cause;
+use crate::review::reason::Reason;
 use crate::review::record::retrospective::{Advice, Retrospective};
 use crate::review::text::count;
 use crate::review::verdict::Verdict;
@@ -57,7 +58,7 @@ pub struct Fix<'a> {
 /// Why the loop ends before the change passes, and the verdict that this gives.
 struct Halt(Verdict, Cause);
 
-fn halt(reason: &str, message: impl Into<String>) -> Halt {
+fn halt(reason: Reason, message: impl Into<String>) -> Halt {
     Halt(Verdict::MustFix, Cause::new(reason, message))
 }
 
@@ -120,7 +121,7 @@ impl<'a> Fix<'a> {
         if self.repairs == self.plan.max_rounds {
             let rounds = count(self.repairs as usize, "round");
             return Ok(Some(halt(
-                "RoundsSpent",
+                Reason::RoundsSpent,
                 format!("It is not repaired after {rounds}; see `reviewrun explain`, or raise --max-rounds."),
             )));
         }
@@ -160,7 +161,7 @@ impl<'a> Fix<'a> {
                 "The repairer left or rewrote {branch}, which was at {head}. \
                  On {branch}, `reviewrun fix --undo` takes back what it did to your files."
             );
-            return Ok(Err(halt("RepairRefused", message)));
+            return Ok(Err(halt(Reason::RepairRefused, message)));
         }
         self.advice.clear();
         let mut is_unchanged = true;
@@ -174,11 +175,11 @@ impl<'a> Fix<'a> {
             }
         }
         if let Some(offence) = tampering.offence {
-            return Ok(Err(halt("RepairRefused", offence)));
+            return Ok(Err(halt(Reason::RepairRefused, offence)));
         }
         match (self.advice.first(), failure) {
-            (Some(refusal), _) if is_unchanged => Ok(Err(halt("RepairRefused", refusal))),
-            (_, Some(failure)) if is_unchanged => Ok(Err(halt("RepairerFailed", failure))),
+            (Some(refusal), _) if is_unchanged => Ok(Err(halt(Reason::RepairRefused, refusal))),
+            (_, Some(failure)) if is_unchanged => Ok(Err(halt(Reason::RepairerFailed, failure))),
             _ => Ok(Ok(is_unchanged)),
         }
     }
@@ -221,7 +222,7 @@ impl<'a> Fix<'a> {
         let fork = &self.report.commits.merge_base;
         if subject.source.manifest().commits.merge_base != *fork {
             let message = format!("The merge base moved from {fork} during the repair, so this is another change.");
-            return Ok(Some(halt("RepairRefused", message)));
+            return Ok(Some(halt(Reason::RepairRefused, message)));
         }
         let report = (self.plan.review)(&subject, &self.options)?;
         let edited = std::mem::take(&mut self.unreviewed);
@@ -244,11 +245,11 @@ impl<'a> Fix<'a> {
         let Some(decision) = call.decision else {
             let (why, advice) = (&looked.reason, looked.advice.words());
             let message = format!("{why} The recommendation is to {advice}. {} A person must decide.", call.reason);
-            return Ok(Some(Halt(Verdict::NeedsHuman, Cause::new("NotConverging", message))));
+            return Ok(Some(Halt(Verdict::NeedsHuman, Cause::new(Reason::NotConverging, message))));
         };
         let said = format!("The call is to {}. {}", decision.words(), call.reason);
         if decision == Advice::Stop {
-            return Ok(Some(halt("Stopped", format!("{} {said}", looked.reason))));
+            return Ok(Some(halt(Reason::Stopped, format!("{} {said}", looked.reason))));
         }
         (self.plan.remark)(&said);
         self.diary.push(said.clone());
@@ -265,7 +266,7 @@ impl<'a> Fix<'a> {
         let halted = self.review()?;
         match reverted {
             Ok(()) => Ok(halted),
-            Err(error) => Ok(Some(halt("Stopped", format!("The repairs cannot be reverted: {error:#}.")))),
+            Err(error) => Ok(Some(halt(Reason::Stopped, format!("The repairs cannot be reverted: {error:#}.")))),
         }
     }
 }

@@ -14,6 +14,7 @@ use crate::local::git;
 use crate::render::short_head;
 use crate::review::outcome::Cause;
 use crate::review::policy::OWN_CHECK;
+use crate::review::reason::Reason;
 use crate::review::text::some_of;
 use crate::review::verdict::Verdict;
 
@@ -85,7 +86,10 @@ impl Follow {
                 },
             };
             if verdict != Verdict::Pass {
-                fix.conclude(verdict.max(fix.report.conclusion.verdict), Cause::new("PullRequestNotReady", message));
+                fix.conclude(
+                    verdict.max(fix.report.conclusion.verdict),
+                    Cause::new(Reason::PullRequestNotReady, message),
+                );
             }
             return Ok(());
         }

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use super::finding::{Counts, Finding, State};
 use super::outcome::Cause;
 use super::outcome::cost::Cost;
+use super::reason::Reason;
 use super::text::count;
 use super::verdict::Verdict;
 
@@ -92,7 +93,7 @@ pub struct ReviewerRow {
     pub passed: bool,
     /// Its result in one CamelCase word.
     #[serde(default)]
-    pub reason: String,
+    pub reason: Reason,
     /// Its findings summed up, or why it has none to give.
     #[serde(default)]
     pub message: String,

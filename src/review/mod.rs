@@ -9,6 +9,7 @@ pub mod mask;
 pub mod outcome;
 pub mod policy;
 pub mod pull;
+pub mod reason;
 pub mod record;
 pub mod round;
 pub mod search;

@@ -21,8 +21,8 @@ use std::time::Instant;
 use serde::{Deserialize, Serialize};
 
 use self::agent::{Briefing, Repository};
+pub use self::recording::Keeper;
 use self::recording::Recording;
-pub use self::recording::{Keeper, NO_STORE};
 use crate::model::Transport;
 use crate::review::change::base::Base;
 use crate::review::change::scope::Scope;
@@ -32,6 +32,7 @@ use crate::review::finding::judgement::Dispute;
 use crate::review::mask::Masker;
 use crate::review::outcome::{Cause, Outcome};
 use crate::review::policy::{Gate, Kind, Reviewer};
+use crate::review::reason::Reason;
 use crate::review::record::Record;
 use crate::source::{self, Module, Source};
 use crate::workspace::Sandbox;
@@ -129,12 +130,12 @@ pub fn review(task: &Task, means: Means) -> Outcome {
         Some(Kind::Command(config)) => command::review(task, config, sandbox, deadline),
         Some(Kind::Tests(config)) => tests::review(task, config, sandbox, deadline),
         Some(Kind::Behavior(config)) => behavior::review(task, config, sandbox, deadline),
-        None => Outcome::failed(Cause::new("InvalidPolicy", "a reviewer needs exactly one kind")),
+        None => Outcome::failed(Cause::new(Reason::InvalidPolicy, "a reviewer needs exactly one kind")),
     };
     let mut outcome = catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|panic| {
         let why = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
         let message = format!("it crashed ({}); please report this as a bug", why.unwrap_or("no message"));
-        Outcome::failed(Cause::new("Crashed", message))
+        Outcome::failed(Cause::new(Reason::Crashed, message))
     });
     outcome.findings.extend(task.new_submodules.iter().map(submodules::new_url));
     outcome.duration_ms = u32::try_from(started.elapsed().as_millis()).unwrap_or(u32::MAX);

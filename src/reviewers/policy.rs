@@ -8,6 +8,7 @@ use super::rules;
 use crate::review::change::scope::Patterns;
 use crate::review::outcome::Cause;
 use crate::review::policy::{POLICY_FILE, Policy};
+use crate::review::reason::Reason;
 use crate::review::text::some_of;
 use crate::source::{Result as Read, Source};
 
@@ -88,5 +89,5 @@ fn own_edits(source: &Source, paths: impl Iterator<Item = String>) -> Read<Vec<(
 }
 
 fn invalid(problem: impl Display) -> Cause {
-    Cause::new("InvalidPolicy", problem.to_string())
+    Cause::new(Reason::InvalidPolicy, problem.to_string())
 }

@@ -12,6 +12,7 @@ use crate::review::outcome::evidence::{Evidence, Files, log_name};
 use crate::review::outcome::live_log::Unread;
 use crate::review::outcome::{Cause, Outcome};
 use crate::review::policy::Reviewer;
+use crate::review::reason::Reason;
 use crate::workspace::cache::{Cache, Layer};
 use crate::workspace::registry::Registries;
 use crate::workspace::{Checkout, DialError, Sandbox, Workspace};
@@ -46,16 +47,13 @@ impl<'a> Recording<'a> {
         }
         match self.keeper.keep(&files) {
             Ok(()) => outcome.artifacts = files.into_keys().collect(),
-            Err(cause) if files.keys().any(|name| *name != log_name(reviewer)) || cause.reason != NO_STORE => {
+            Err(cause) if files.keys().any(|name| *name != log_name(reviewer)) || cause.reason != Reason::NoStore => {
                 outcome.notes.push(format!("its log and artifacts were not kept: {cause}"));
             }
             Err(_) => {}
         }
     }
 }
-
-/// The reason that a keeper gives where nothing is meant to be kept.
-pub const NO_STORE: &str = "NoStore";
 
 impl Sandbox for Recording<'_> {
     fn start(&self, reviewer: &Reviewer, deadline: Instant) -> Result<Workspace, Cause> {

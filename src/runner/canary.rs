@@ -13,6 +13,7 @@ use super::link::Link;
 use super::routes;
 use crate::protocol::{self, CANARY_PORT, CallError};
 use crate::review::outcome::Cause;
+use crate::review::reason::Reason;
 
 /// A network plugin may take a moment to reach a new pod.
 const ENFORCEMENT_PATIENCE: Duration = Duration::from_secs(15);
@@ -47,7 +48,7 @@ impl Canary {
         }
         let message = "The cluster does not enforce NetworkPolicy, so the change's code was not run. \
                        Install a network plugin that does, such as Calico or Cilium.";
-        Err(Cause::new("NetworkPolicyNotEnforced", message))
+        Err(Cause::new(Reason::NetworkPolicyNotEnforced, message))
     }
 }
 
@@ -85,7 +86,7 @@ pub fn refuse_second_way_out(gateway: IpAddr) -> Result<(), Cause> {
              Use a container runtime that shows them."
         ),
     };
-    Err(Cause::new("SecondDefaultRoute", message))
+    Err(Cause::new(Reason::SecondDefaultRoute, message))
 }
 
 async fn answers(address: SocketAddr) -> bool {

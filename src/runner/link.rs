@@ -9,6 +9,7 @@ use tokio::runtime::Runtime;
 use crate::protocol::{self, CallError, GatewayClient, UPLOAD_PATIENCE};
 use crate::review::outcome::Cause;
 use crate::review::outcome::evidence::Files;
+use crate::review::reason::Reason;
 use crate::reviewers::Keeper;
 
 /// How long the gateway may be away, or silent while it fetches.
@@ -50,7 +51,7 @@ impl Link {
 
 impl Keeper for Link {
     fn keep(&self, files: &Files) -> Result<(), Cause> {
-        let archive = Bytes::from(pack(files).map_err(|error| Cause::new("UploadFailed", error.to_string()))?);
+        let archive = Bytes::from(pack(files).map_err(|error| Cause::new(Reason::UploadFailed, error.to_string()))?);
         self.insist_for(UPLOAD_PATIENCE, async |client| {
             let upload = client.upload(self.gateway, protocol::ARTIFACTS, archive.clone());
             tokio::time::timeout(UPLOAD_PATIENCE, upload).await.map_err(CallError::unavailable)?

@@ -20,6 +20,7 @@ use self::pod::PodSandbox;
 use crate::api::ReviewReportSpec;
 use crate::protocol::{self, Report};
 use crate::review::outcome::Outcome;
+use crate::review::reason::Reason;
 use crate::reviewers::{self, Means, Task};
 
 /// The kubelet reports a container's end about a second late.
@@ -41,7 +42,7 @@ pub fn run(gateway: SocketAddr, run: &str) -> anyhow::Result<()> {
         Err(cause) => Outcome::failed(cause).sealed(""),
     };
     // Only the pod's status can tell whether it was memory, a crash or an eviction. Our own end must not come first.
-    if let Some(cause) = outcome.cause.as_ref().filter(|cause| cause.reason == "WorkloadLost") {
+    if let Some(cause) = outcome.cause.as_ref().filter(|cause| cause.reason == Reason::WorkloadLost) {
         std::thread::sleep(KUBELET_LAG);
         anyhow::bail!("{cause}");
     }

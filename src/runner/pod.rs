@@ -18,6 +18,7 @@ use crate::platform;
 use crate::protocol::{self, CacheUse, CallError, SHIM_FOLDER, SHIM_NAME, SHIM_SOCKET};
 use crate::review::outcome::Cause;
 use crate::review::policy::Reviewer;
+use crate::review::reason::Reason;
 use crate::workspace::cache::{Cache, Found, Slot};
 use crate::workspace::registry::Registries;
 use crate::workspace::{Checkout, DialError, Sandbox, Workspace, dial};
@@ -83,7 +84,9 @@ impl<'a> PodSandbox<'a> {
     }
 
     fn canary(&self) -> Result<&Canary, Cause> {
-        self.canary.as_ref().ok_or_else(|| Cause::new("NoSandbox", "this reviewer's pod has no container for code"))
+        self.canary
+            .as_ref()
+            .ok_or_else(|| Cause::new(Reason::NoSandbox, "this reviewer's pod has no container for code"))
     }
 
     fn accept(&self, deadline: Instant) -> Result<UnixStream, Cause> {
@@ -93,7 +96,7 @@ impl<'a> PodSandbox<'a> {
                 Err(_) => std::thread::sleep(Duration::from_millis(5)),
             }
         }
-        Err(Cause::new("TimedOut", "The workload container did not start within the timeout. Check its image."))
+        Err(Cause::new(Reason::TimedOut, "The workload container did not start within the timeout. Check its image."))
     }
 }
 
@@ -110,7 +113,8 @@ fn hand_over_shim() -> io::Result<()> {
 
 impl Sandbox for PodSandbox<'_> {
     fn start(&self, reviewer: &Reviewer, deadline: Instant) -> Result<Workspace, Cause> {
-        let share = |shim: &UnixStream| shim.try_clone().map_err(|error| Cause::new("WorkloadLost", error.to_string()));
+        let share =
+            |shim: &UnixStream| shim.try_clone().map_err(|error| Cause::new(Reason::WorkloadLost, error.to_string()));
         let canary = self.canary()?.clone();
         let workspace = match self.shim.get() {
             Some(shim) => {
@@ -131,9 +135,9 @@ impl Sandbox for PodSandbox<'_> {
         self.has_had_files.store(true, Ordering::Relaxed);
         let path = format!("{}?side={}&inputs_only={}", protocol::CHECKOUT, checkout.side, checkout.inputs_only);
         let mut response = self.link.insist(async |client| client.get(self.link.gateway, &path).await)?;
-        let cut_short = |error| Cause::new("CheckoutLost", CallError::unavailable(error).to_string());
+        let cut_short = |error| Cause::new(Reason::CheckoutLost, CallError::unavailable(error).to_string());
         while let Some(chunk) = self.link.runtime.block_on(response.chunk()).map_err(cut_short)? {
-            out.write_all(&chunk).map_err(|error| Cause::new("WorkloadLost", error.to_string()))?;
+            out.write_all(&chunk).map_err(|error| Cause::new(Reason::WorkloadLost, error.to_string()))?;
         }
         Ok(())
     }

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use crate::review::outcome::Cause;
+use crate::review::reason::Reason;
 use crate::review::text::inert_line;
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -83,30 +84,30 @@ impl Error {
 
     pub fn cause(&self) -> Cause {
         let reason = match self {
-            Self::GitMissing(_) | Self::GitTooOld { .. } => "GitMissing",
-            Self::Git(_) => "GitFailed",
-            Self::Io { .. } => "SourceUnreadable",
-            Self::NotARepository(_) => "NotARepository",
-            Self::ForeignOwner(_) => "ForeignOwner",
-            Self::UnknownRef(_) => "UnknownRef",
-            Self::InvalidRef(_) => "InvalidRef",
-            Self::NoBase => "NoBase",
-            Self::NoMergeBase { .. } | Self::Shallow { .. } => "NoMergeBase",
-            Self::MissingObject(_) => "MissingObject",
-            Self::TooLarge { .. } => "TooLarge",
-            Self::CacheFull => "GitCacheFull",
-            Self::HostileTree(_) => "HostileTree",
-            Self::Link(_) => "LinkRefused",
-            Self::InvalidModules => "InvalidSubmodules",
-            Self::InvalidPattern(_) => "InvalidPattern",
-            Self::InvalidPatch { .. } => "InvalidPatch",
-            Self::PatchNotApplied(_) => "PatchNotApplied",
-            Self::InvalidRemote(_) => "InvalidRepository",
-            Self::RepositoryUnreachable { .. } => "RepositoryUnreachable",
-            Self::RepositoryNotFound(_) => "RepositoryNotFound",
-            Self::AuthenticationFailed(_) => "AuthenticationFailed",
-            Self::UnknownHostKey(_) => "UnknownHostKey",
-            Self::Redirected(_) => "RepositoryRedirected",
+            Self::GitMissing(_) | Self::GitTooOld { .. } => Reason::GitMissing,
+            Self::Git(_) => Reason::GitFailed,
+            Self::Io { .. } => Reason::SourceUnreadable,
+            Self::NotARepository(_) => Reason::NotARepository,
+            Self::ForeignOwner(_) => Reason::ForeignOwner,
+            Self::UnknownRef(_) => Reason::UnknownRef,
+            Self::InvalidRef(_) => Reason::InvalidRef,
+            Self::NoBase => Reason::NoBase,
+            Self::NoMergeBase { .. } | Self::Shallow { .. } => Reason::NoMergeBase,
+            Self::MissingObject(_) => Reason::MissingObject,
+            Self::TooLarge { .. } => Reason::TooLarge,
+            Self::CacheFull => Reason::GitCacheFull,
+            Self::HostileTree(_) => Reason::HostileTree,
+            Self::Link(_) => Reason::LinkRefused,
+            Self::InvalidModules => Reason::InvalidSubmodules,
+            Self::InvalidPattern(_) => Reason::InvalidPattern,
+            Self::InvalidPatch { .. } => Reason::InvalidPatch,
+            Self::PatchNotApplied(_) => Reason::PatchNotApplied,
+            Self::InvalidRemote(_) => Reason::InvalidRepository,
+            Self::RepositoryUnreachable { .. } => Reason::RepositoryUnreachable,
+            Self::RepositoryNotFound(_) => Reason::RepositoryNotFound,
+            Self::AuthenticationFailed(_) => Reason::AuthenticationFailed,
+            Self::UnknownHostKey(_) => Reason::UnknownHostKey,
+            Self::Redirected(_) => Reason::RepositoryRedirected,
         };
         Cause::new(reason, inert_line(&self.to_string()))
     }

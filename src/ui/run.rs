@@ -68,9 +68,9 @@ fn bar(run: &ReviewRun, reviewer: &ReviewerStatus, report: Option<&ReviewReport>
             (vec![("Waiting".to_owned(), waited), (class.to_owned(), worked)], format!("{worked:.1} s"))
         }
         (None, Standing::Running) => {
-            (vec![("Running".to_owned(), since_creation(Timestamp::now()))], row.reason.clone())
+            (vec![("Running".to_owned(), since_creation(Timestamp::now()))], row.reason.to_string())
         }
-        (None, _) => (vec![], if row.reused { "reused".to_owned() } else { row.reason.clone() }),
+        (None, _) => (vec![], if row.reused { "reused".to_owned() } else { row.reason.to_string() }),
     };
     Bar { label: row.name.clone(), parts, caption }
 }

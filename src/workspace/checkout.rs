@@ -8,6 +8,7 @@ use crate::review::change::Side;
 use crate::review::change::scope::Patterns;
 use crate::review::outcome::Cause;
 use crate::review::policy::Reviewer;
+use crate::review::reason::Reason;
 use crate::source::{Extras, Source, Supplier};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -31,7 +32,7 @@ impl Checkout {
     pub fn gather(self, source: &Source, reviewer: &Reviewer, supplier: &dyn Supplier) -> Result<Extras, Cause> {
         if self.side == Side::Base && source.manifest().commits.merge_base.is_empty() {
             let message = "there is no base to run: a patch, a plain folder or a first commit has none";
-            return Err(Cause::new("NoBase", message));
+            return Err(Cause::new(Reason::NoBase, message));
         }
         source.extras(self.side, reviewer, supplier)
     }
@@ -48,7 +49,7 @@ impl Checkout {
             return source.write_side(self.side, extras, out).map_err(|error| error.cause());
         }
         let inputs = reviewer.install().map_or(&[][..], |install| &install.inputs);
-        let inputs = Patterns::new(inputs).map_err(|error| Cause::new("InvalidPattern", error.to_string()))?;
+        let inputs = Patterns::new(inputs).map_err(|error| Cause::new(Reason::InvalidPattern, error.to_string()))?;
         let folder = reviewer.folder_prefix();
         let is_input = |path: &str| path.strip_prefix(&folder).is_some_and(|rest| inputs.matches(rest));
         let dir = super::normalize(&reviewer.working_dir()).unwrap_or_default();

@@ -17,6 +17,7 @@ use super::wire::{self, CHUNK_BYTES, DataWriter, Hello, Kind, Reply, Request, Ru
 use super::{HOME, SOURCE, cache, environment};
 use crate::review::outcome::evidence::Evidence;
 use crate::review::outcome::{Cause, OUTPUT_BYTES};
+use crate::review::reason::Reason;
 use crate::review::text::{self, plain};
 
 /// More than an outcome keeps, so that a secret cut here is cut away later.
@@ -65,9 +66,9 @@ impl Ending {
     pub fn code(self) -> Result<i32, Cause> {
         let (reason, message) = match self {
             Self::Exited(code) => return Ok(code),
-            Self::TimedOut => ("TimedOut", "it did not finish in time; make it faster, or raise its `timeout`"),
-            Self::OutOfMemory => ("OutOfMemory", "it ran out of memory; raise `workspace.resources.memory`"),
-            Self::Lost => ("WorkloadLost", "its sandbox ended early; see its output, and check its memory limit"),
+            Self::TimedOut => (Reason::TimedOut, "it did not finish in time; make it faster, or raise its `timeout`"),
+            Self::OutOfMemory => (Reason::OutOfMemory, "it ran out of memory; raise `workspace.resources.memory`"),
+            Self::Lost => (Reason::WorkloadLost, "its sandbox ended early; see its output, and check its memory limit"),
         };
         Err(Cause::new(reason, message))
     }
@@ -284,7 +285,7 @@ impl Drop for Workspace {
 
 fn answered<T>(reply: io::Result<Reply<T>>, action: &str) -> Result<T, Cause> {
     let failed =
-        |error: String| Cause::new("WorkspaceFailed", format!("cannot {action}: {}", text::head(&error, 4096)));
+        |error: String| Cause::new(Reason::WorkspaceFailed, format!("cannot {action}: {}", text::head(&error, 4096)));
     reply.map_err(broken)?.map_err(failed)
 }
 

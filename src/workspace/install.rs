@@ -5,6 +5,7 @@ use super::prepare::{Preparation, Step};
 use super::wire::Request;
 use super::{Checkout, HOME, SOURCE, Side, Workspace};
 use crate::review::outcome::Cause;
+use crate::review::reason::Reason;
 
 impl Preparation<'_> {
     /// `kept` is laid over the install. An entry that cannot be restored is discarded, and the install runs.
@@ -58,7 +59,9 @@ impl Preparation<'_> {
         for entry in entries {
             match workspace.upload(&Request::UnpackEntry, "restore a cache entry", |out| entry.write(out)) {
                 Ok(()) => {}
-                Err(cause) if cause.reason == "TimedOut" || cause.reason == "WorkloadLost" => return Err(cause),
+                Err(cause) if cause.reason == Reason::TimedOut || cause.reason == Reason::WorkloadLost => {
+                    return Err(cause);
+                }
                 Err(_) => {
                     entry.discard();
                     return Ok(None);

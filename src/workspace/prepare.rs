@@ -13,6 +13,7 @@ use super::wire::{CarriedPort, Request};
 use super::{Checkout, HOME, SOURCE, Sandbox, Script, Side, Workspace, environment, proxy};
 use crate::review::outcome::{Cause, Outcome};
 use crate::review::policy::{Reviewer, Service, WorkspaceConfig};
+use crate::review::reason::Reason;
 use crate::review::text;
 
 const SERVICE_PAUSE: Duration = Duration::from_millis(50);
@@ -123,7 +124,7 @@ impl<'a> Preparation<'a> {
             }
             _ => {
                 let message = format!("the {} has no folder {dir} to run in; check `workspace.dir`", checkout.side);
-                Err(Cause::new("NoSuchFolder", message))
+                Err(Cause::new(Reason::NoSuchFolder, message))
             }
         }
     }
@@ -136,9 +137,9 @@ impl<'a> Preparation<'a> {
     pub fn run_step(&mut self, workspace: &mut Workspace, step: Step, text: &str) -> Result<(), Cause> {
         let (name, reason, advice) = match step {
             Step::Install => {
-                ("install", "InstallFailed", "see its output, and note that it sees only `install.inputs`")
+                ("install", Reason::InstallFailed, "see its output, and note that it sees only `install.inputs`")
             }
-            Step::Setup => ("setup", "SetupFailed", "see its output"),
+            Step::Setup => ("setup", Reason::SetupFailed, "see its output"),
         };
         let (sandbox, hosts) = (self.sandbox, &self.config.setup_hosts);
         let (listener, port) = workspace.listen()?;
@@ -180,7 +181,7 @@ fn await_service(workspace: &mut Workspace, service: &Service) -> Result<(), Cau
                 service.name,
                 last_words.unwrap_or_default(),
             );
-            return Err(Cause::new("ServiceNotReady", message.trim_end()));
+            return Err(Cause::new(Reason::ServiceNotReady, message.trim_end()));
         }
         thread::sleep(SERVICE_PAUSE);
     }
@@ -190,8 +191,9 @@ fn await_service(workspace: &mut Workspace, service: &Service) -> Result<(), Cau
 impl Workspace {
     /// A listener of ours, and the port on loopback by which the workload reaches it.
     pub fn listen(&mut self) -> Result<(Socket, u16), Cause> {
-        let failed =
-            |error: io::Error| Cause::new("WorkspaceFailed", format!("cannot open a port for the sandbox: {error}"));
+        let failed = |error: io::Error| {
+            Cause::new(Reason::WorkspaceFailed, format!("cannot open a port for the sandbox: {error}"))
+        };
         if let Some(tenancy) = &self.tenancy {
             let (listener, socket) = tenancy.listen().map_err(failed)?;
             let action = "open a port for the sandbox";

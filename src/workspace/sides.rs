@@ -8,6 +8,7 @@ use super::wire::Request;
 use super::{HOME, SOURCE, Workspace};
 use crate::review::change::base::{Base, BaseFile, FileKind, Overlay};
 use crate::review::outcome::Cause;
+use crate::review::reason::Reason;
 
 impl Workspace {
     /// Keeps the checkout and the home folder as they are now, out of the workload's reach.
@@ -45,7 +46,7 @@ impl Workspace {
             self.remove_all(&format!("{dir}/{path}"))?;
         }
         let pack =
-            |out: &mut dyn Write| pack(files, out).map_err(|error| Cause::new("WorkloadLost", error.to_string()));
+            |out: &mut dyn Write| pack(files, out).map_err(|error| Cause::new(Reason::WorkloadLost, error.to_string()));
         self.upload(&Request::Unpack { dir: dir.to_owned(), keep_times: true }, "lay files over the checkout", pack)
     }
 }

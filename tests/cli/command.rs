@@ -208,7 +208,7 @@ fn a_shim_that_breaks_the_protocol_or_falls_silent_is_given_up() {
         let (ours, mut theirs) = UnixStream::pair().unwrap();
         theirs.write_all(bytes).unwrap();
         let cause = Workspace::attach(ours, Instant::now() + Duration::from_millis(1)).err().unwrap();
-        assert_eq!(cause.reason, reason);
+        assert_eq!(cause.reason.as_str(), reason);
     }
 }
 

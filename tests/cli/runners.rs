@@ -136,7 +136,7 @@ fn a_time_out_is_a_cause_and_the_next_run_starts_afresh() {
     assert_eq!(project.run("python3 -m unittest").tests.len(), 1);
     let request = Request { time_limit: Some(Duration::from_millis(100)), ..Request::default() };
     let cause = Suite { script: "sleep 60", report: None }.run(&mut project.workspace, &request).unwrap_err();
-    assert_eq!(cause.reason, "TimedOut");
+    assert_eq!(cause.reason.as_str(), "TimedOut");
     let run = project.run("echo ok; exit 3");
     assert_eq!(run, SuiteRun { code: 3, output: "ok\n".to_owned(), ..SuiteRun::default() });
 }

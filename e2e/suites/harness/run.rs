@@ -38,7 +38,7 @@ impl Run {
     #[track_caller]
     pub fn is_inconclusive(&self, reason: &str) -> String {
         let cause = self.ends(Verdict::Inconclusive).causes.remove(0);
-        assert_eq!(cause.reason, reason, "{cause}");
+        assert_eq!(cause.reason.as_str(), reason, "{cause}");
         cause.message
     }
 

@@ -15,6 +15,7 @@ use crate::api::conditions::RECONCILING;
 use crate::api::{ReviewRun, ReviewRunStatus, shown};
 use crate::cli::output::{print, remark};
 use crate::render::Format;
+use crate::review::reason::Reason;
 use crate::review::verdict::Verdict;
 
 const OPERATOR_PATIENCE: Duration = Duration::from_secs(120);
@@ -86,6 +87,6 @@ async fn until_verdict(cluster: &Cluster, created: &ReviewRun) -> anyhow::Result
 fn progress(status: &ReviewRunStatus) -> Vec<(String, String)> {
     let rows = status.reviewers.iter().map(|reviewer| &reviewer.row);
     let rows = rows.map(|row| (row.name.clone(), format!("{}: {:?}. {}", row.name, row.outcome, row.message)));
-    let holdup = status.condition(RECONCILING).filter(|condition| condition.reason != "Reviewing");
+    let holdup = status.condition(RECONCILING).filter(|condition| condition.reason != Reason::Reviewing);
     rows.chain(holdup.map(|condition| (String::new(), condition.message.clone()))).collect()
 }

@@ -24,6 +24,7 @@ use crate::api::{Mode, ReviewRepository, names};
 use crate::credentials;
 use crate::forge::Address;
 use crate::review::digest::digest;
+use crate::review::reason::Reason;
 use crate::review::text::inert;
 use crate::review::verdict::EXIT_BAD_INPUT;
 
@@ -117,7 +118,7 @@ impl BindingArgs {
         let is_tried = |binding: Option<&ReviewRepository>| {
             binding.and_then(|binding| binding.status.as_ref()).is_some_and(|status| {
                 Some(status.observed_generation) >= applied.metadata.generation
-                    && status.conditions.iter().any(|each| each.type_ == READY && each.reason != "NoCredential")
+                    && status.conditions.iter().any(|each| each.type_ == READY && each.reason != Reason::NoCredential)
             })
         };
         let watched = Api::<ReviewRepository>::namespaced(cluster.clients.watches.clone(), &cluster.namespace);
@@ -148,7 +149,11 @@ async fn await_required(cluster: &Cluster, binding: ReviewRepository) -> ReviewR
     let name = binding.metadata.name.clone().unwrap_or_default();
     let is_required = |binding: Option<&ReviewRepository>| {
         let mut conditions = binding.iter().flat_map(|binding| &binding.status).flat_map(|status| &status.conditions);
-        conditions.any(|each| each.type_ == REQUIRED && !each.reason.ends_with("NotRequired"))
+        conditions.any(|each| {
+            each.type_ == REQUIRED
+                && each.reason != Reason::CheckNotRequired
+                && each.reason != Reason::ApprovalNotRequired
+        })
     };
     match tokio::time::timeout(PATIENCE, await_condition(watched, &name, is_required)).await {
         Ok(Ok(Some(required))) => required,

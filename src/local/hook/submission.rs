@@ -8,6 +8,7 @@ use super::remote::Outgoing;
 use super::{Push, Remote};
 use crate::local::{Subject, git};
 use crate::review::conclusion::Conclusion;
+use crate::review::reason::Reason;
 use crate::source::{BaseBranch, Source, Target};
 
 pub struct Submission {
@@ -59,7 +60,7 @@ impl Submission {
     /// Whether a `NeedsHuman` must be settled before the push. The first policy of a history replaces none.
     pub fn needs_approval_first(&self, conclusion: &Conclusion) -> bool {
         let only_brings_its_policy =
-            self.is_first && conclusion.causes.iter().all(|cause| cause.reason == "PolicyChanged");
+            self.is_first && conclusion.causes.iter().all(|cause| cause.reason == Reason::PolicyChanged);
         self.is_to_base && !only_brings_its_policy
     }
 }

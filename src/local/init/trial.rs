@@ -11,6 +11,7 @@ use crate::review::change::base::Base;
 use crate::review::languages::is_settings;
 use crate::review::outcome::{Cause, Outcome};
 use crate::review::policy::{Gate, ReportFilter, Reviewer, WorkspaceConfig};
+use crate::review::reason::Reason;
 use crate::review::record::Record;
 use crate::reviewers::{self, Means, Task};
 use crate::source::{self, Source};
@@ -19,11 +20,11 @@ use crate::workspace::local::{LocalCache, LocalSandbox, Mode};
 /// A review may run the base too, on a slower machine, so a check gets this many times what it took here.
 const TIME_MARGIN: u32 = 4;
 /// The tool's own faults, as opposed to its workspace's.
-const TOOL_FAULTS: [&str; 3] = ["ReportUnreadable", "ToolFailed", "UnexplainedFailure"];
+const TOOL_FAULTS: [Reason; 3] = [Reason::ReportUnreadable, Reason::ToolFailed, Reason::UnexplainedFailure];
 /// A project's other checks would meet these too.
-const WORKSPACE_FAULTS: [&str; 2] = ["InstallFailed", "SetupFailed"];
+const WORKSPACE_FAULTS: [Reason; 2] = [Reason::InstallFailed, Reason::SetupFailed];
 /// A suite's own faults, which another form of it may not have.
-const SUITE_FAULTS: [&str; 2] = ["NoTestPassed", "TestsCutShort"];
+const SUITE_FAULTS: [Reason; 2] = [Reason::NoTestPassed, Reason::TestsCutShort];
 
 pub enum Event<'a> {
     /// What the checks run on, such as `main`.
@@ -83,7 +84,7 @@ pub fn run(root: &Path, plan: &mut Plan, mode: Mode, tell: &dyn Fn(Event)) -> an
                 None => try_check(check, &project.workspace, &review),
             };
             if let Status::CannotRun(cause) = &trial.status
-                && WORKSPACE_FAULTS.contains(&cause.reason.as_str())
+                && WORKSPACE_FAULTS.contains(&cause.reason)
             {
                 workspace_fault = Some(cause.clone());
             }
@@ -114,11 +115,11 @@ fn base(root: &Path) -> anyhow::Result<(Source, String)> {
 fn try_check(check: &mut Check, workspace: &WorkspaceConfig, review: &dyn Fn(Reviewer) -> Outcome) -> Trial {
     let mut outcome = first_run(check, workspace, review);
     let status = match (check.kind.clone(), outcome.cause.clone()) {
-        (Kind::Linter(_), Some(cause)) if TOOL_FAULTS.contains(&cause.reason.as_str()) => {
+        (Kind::Linter(_), Some(cause)) if TOOL_FAULTS.contains(&cause.reason) => {
             check.is_required = false;
             Status::MadeAdvisory(cause)
         }
-        (_, Some(cause)) if !SUITE_FAULTS.contains(&cause.reason.as_str()) => Status::CannotRun(cause),
+        (_, Some(cause)) if !SUITE_FAULTS.contains(&cause.reason) => Status::CannotRun(cause),
         (Kind::Linter(_) | Kind::PlainSuite | Kind::Behavior, _) => {
             match outcome.findings.iter().filter(|found| found.ignored.is_none()).count() {
                 0 => Status::Passes,

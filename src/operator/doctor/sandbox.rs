@@ -16,6 +16,7 @@ use crate::operator::run::plan::{has_ended, trouble};
 use crate::operator::sandbox::{namespace, pod};
 use crate::protocol::{CANARY_PORT, SANDBOX_PORT};
 use crate::review::policy::Reviewer;
+use crate::review::reason::Reason;
 
 /// What the probe's pod runs. It prints a 1 or a 0 for the gateway's open port, its canary, and the API server.
 pub fn probe(gateway: std::net::IpAddr, awaits_policy: bool) -> String {
@@ -132,7 +133,7 @@ impl Trial<'_> {
         let mut pod = pods.create(&PostParams::default(), &self.pod(name, awaits_policy)).await?;
         while !has_ended(&pod) {
             let trouble = trouble(Some(&pod), &Reviewer::default(), self.settings, jiff::Timestamp::now());
-            if let Some(cause) = trouble.filter(|cause| cause.reason != "Crashed") {
+            if let Some(cause) = trouble.filter(|cause| cause.reason != Reason::Crashed) {
                 bail!("the probe did not run: {cause}");
             }
             tokio::time::sleep(Duration::from_millis(300)).await;

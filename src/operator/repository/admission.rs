@@ -19,6 +19,7 @@ use crate::review::digest::digest;
 use crate::review::outcome::Cause;
 use crate::review::pull::due;
 use crate::review::pull::queue::QueueGroup;
+use crate::review::reason::Reason;
 use crate::review::waiver::Waiver;
 
 /// How many names a run may try. One is spent when its run ends before it is admitted.
@@ -79,7 +80,7 @@ impl Admission<'_> {
             }
         }
         let message = format!("{NAMES} runs of #{} ended before they began. Delete them.", subject.number());
-        Err(Cause::new("RunsRefused", message).into())
+        Err(Cause::new(Reason::RunsRefused, message).into())
     }
 
     /// For a run that someone else made, or that an interrupted pass left.
@@ -96,10 +97,10 @@ impl Admission<'_> {
                 if !self.awaits_release(subject, &record) {
                     return self.admit(&run, subject).await.map(drop);
                 }
-                Cause::new("ForkWaits", "This head of a fork runs only after a maintainer's /reviewrun retry.")
+                Cause::new(Reason::ForkWaits, "This head of a fork runs only after a maintainer's /reviewrun retry.")
             }
             None => Cause::new(
-                "NotGated",
+                Reason::NotGated,
                 "No open pull request or merge-queue group of a gated branch is the one named. Check the number.",
             ),
         };

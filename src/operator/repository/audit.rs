@@ -17,6 +17,7 @@ use crate::operator::setback::Setback;
 use crate::protocol;
 use crate::review::digest::digest;
 use crate::review::finding::State;
+use crate::review::reason::Reason;
 use crate::review::text::count;
 
 /// Each costs a call to the forge. The next pass goes on.
@@ -60,7 +61,7 @@ async fn audit_commits(repository: &BoundRepository<'_>, records: &Records, bran
     };
     let mut commits: Vec<String> =
         match repository.context.ask_gateway(protocol::FIRST_PARENTS, &repository.span(&branch.audited, &tip)).await {
-            Err(Setback::Final(cause)) if matches!(&*cause.reason, "UnknownRef" | "NoMergeBase") => vec![],
+            Err(Setback::Final(cause)) if matches!(cause.reason, Reason::UnknownRef | Reason::NoMergeBase) => vec![],
             commits => commits?,
         };
     if commits.is_empty() {
@@ -169,10 +170,10 @@ fn show_audited(status: &mut ReviewRepositoryStatus) {
     let found =
         format!("{} with no Pass, and {}. See status.branches.", count(commits, "commit"), count(findings, "finding"));
     let (reason, message) = match status.branches.iter().find_map(|branch| branch.unfinished.clone()) {
-        _ if commits > 0 => ("UngatedCommits", found),
-        _ if findings > 0 => ("Findings", found),
-        Some(why) => ("Unfinished", why),
-        None => ("Clean", "The audit has nothing to report.".to_owned()),
+        _ if commits > 0 => (Reason::UngatedCommits, found),
+        _ if findings > 0 => (Reason::Findings, found),
+        Some(why) => (Reason::Unfinished, why),
+        None => (Reason::Clean, "The audit has nothing to report.".to_owned()),
     };
-    conditions::set(&mut status.conditions, AUDITED, Some(reason == "Clean"), reason, &message, Timestamp::now());
+    conditions::set(&mut status.conditions, AUDITED, Some(reason == Reason::Clean), reason, &message, Timestamp::now());
 }

@@ -16,6 +16,7 @@ use crate::render::Format;
 use crate::review::digest::digest;
 use crate::review::outcome::Cause;
 use crate::review::pull::check::{Check, Stage};
+use crate::review::reason::Reason;
 use crate::review::verdict::Verdict;
 
 /// What one pull request or group would have its head's check say.
@@ -159,7 +160,7 @@ async fn release_superseded(repository: &BoundRepository<'_>, observed: &Observe
     if observed.subjects.iter().all(|subject| Some(&subject.head) != head) {
         cancel_if_pending(repository, run, &repository.check_name).await?;
     }
-    let cause = Cause::new("Superseded", "A newer run speaks for the pull request, or it is closed.");
+    let cause = Cause::new(Reason::Superseded, "A newer run speaks for the pull request, or it is closed.");
     release(repository, run, Err(&cause)).await
 }
 

@@ -12,20 +12,29 @@ use crate::api::{BranchStatus, ReviewRepositorySpec, ReviewRepositoryStatus};
 use crate::forge::Protection;
 use crate::review::outcome::Cause;
 use crate::review::pull::ForgeKind;
+use crate::review::reason::Reason;
 use crate::review::text::some_of;
 
 pub fn needs_a_person(cause: &Cause) -> bool {
-    ["NoCredential", "BadCredential", "NotInstalled", "MissingPermission", "Duplicate", "InvalidUrl", "InvalidPattern"]
-        .contains(&&*cause.reason)
+    [
+        Reason::NoCredential,
+        Reason::BadCredential,
+        Reason::NotInstalled,
+        Reason::MissingPermission,
+        Reason::Duplicate,
+        Reason::InvalidUrl,
+        "InvalidPattern",
+    ]
+    .contains(&cause.reason)
 }
 
 /// Sets `Ready` and `Stalled`. `cause` is why it is not ready.
 pub fn set_ready(all: &mut Vec<Condition>, spec: &ReviewRepositorySpec, cause: Option<&Cause>, now: Timestamp) {
-    let working = Cause::new("Reporting", format!("Pull requests get the check {}.", spec.check_name()));
+    let working = Cause::new(Reason::Reporting, format!("Pull requests get the check {}.", spec.check_name()));
     let Cause { reason, message } = cause.unwrap_or(&working);
-    conditions::set(all, READY, Some(cause.is_none()), reason, message, now);
+    conditions::set(all, READY, Some(cause.is_none()), reason.clone(), message, now);
     match cause.is_some_and(needs_a_person) {
-        true => conditions::set(all, STALLED, Some(true), reason, message, now),
+        true => conditions::set(all, STALLED, Some(true), reason.clone(), message, now),
         false => all.retain(|condition| condition.type_ != STALLED),
     }
 }
@@ -45,7 +54,14 @@ pub async fn inspect_branches(
 ) -> Result<()> {
     let (branches, missing) = gated_branches(repository, default_branch, &status.branches).await?;
     let Cause { reason, message } = enforcement(repository, &branches, &missing);
-    conditions::set(&mut status.conditions, REQUIRED, Some(reason == REQUIRED), &reason, &message, Timestamp::now());
+    conditions::set(
+        &mut status.conditions,
+        REQUIRED,
+        Some(reason == Reason::Required),
+        reason.clone(),
+        &message,
+        Timestamp::now(),
+    );
 
     let keep_or_begin = |branch: Branch| {
         let known = status.branches.iter().find(|known| known.name == branch.name).cloned();
@@ -97,19 +113,19 @@ fn enforcement(repository: &BoundRepository, branches: &[Branch], missing: &[Str
     let settings = repository.forge.address().protection_page();
     if !missing.is_empty() {
         Cause::new(
-            "BranchNotFound",
+            Reason::BranchNotFound,
             format!("The repository has no branch {}. Correct spec.branches.", some_of(missing)),
         )
     } else if !repository.is_enforced() {
-        Cause::new("Observing", "This check only informs. Set mode to Enforce to gate merges.")
+        Cause::new(Reason::Observing, "This check only informs. Set mode to Enforce to gate merges.")
     } else if let Some(names) = those(|protection| !protection.requires_check) {
         Cause::new(
-            "CheckNotRequired",
+            Reason::CheckNotRequired,
             format!("Merges into {names} do not need the check {check}. Require it at {settings}"),
         )
     } else if let Some(names) = those(|protection| protection.is_unpinned) {
         Cause::new(
-            "CheckNotPinned",
+            Reason::CheckNotPinned,
             format!("On {names}, others can report {check}. Pick the App as its source at {settings}"),
         )
     } else if repository.binding.spec.approves()
@@ -117,7 +133,7 @@ fn enforcement(repository: &BoundRepository, branches: &[Branch], missing: &[Str
     {
         let remedy = format!("{} at {settings}", how_to_require_approval(repository.binding.spec.forge));
         Cause::new(
-            "ApprovalNotRequired",
+            Reason::ApprovalNotRequired,
             format!("Merges into {names} do not need the approval of {account}. {remedy}"),
         )
     } else if !repository.binding.spec.approves()
@@ -125,11 +141,11 @@ fn enforcement(repository: &BoundRepository, branches: &[Branch], missing: &[Str
     {
         let remedy = format!("Set approvePasses, and require the approval of {account} at {settings}");
         Cause::new(
-            "CheckCanBeMissing",
+            Reason::CheckCanBeMissing,
             format!("A pipeline that lacks the check {check} can be merged into {names}. {remedy}"),
         )
     } else {
-        Cause::new(REQUIRED, format!("Each gated branch requires the check {check}."))
+        Cause::new(Reason::Required, format!("Each gated branch requires the check {check}."))
     }
 }
 

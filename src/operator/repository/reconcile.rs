@@ -14,6 +14,7 @@ use super::sign_in::{Session, sign_in};
 use super::trouble::{Result, SOON, Trouble, Troubles};
 use super::{Hub, health, leaving, organization, pass};
 use crate::api::{ReviewRepository, ReviewRepositoryStatus};
+use crate::review::reason::Reason;
 
 /// What one binding's reconciles keep between them.
 #[derive(Default)]
@@ -63,7 +64,7 @@ pub async fn reconcile(binding: Arc<ReviewRepository>, hub: Arc<Hub>) -> Result<
         health::set_ready(&mut status.conditions, &binding.spec, cause, Timestamp::now());
     }
     if binding.status.as_ref() != Some(&status) {
-        cause.inspect(|cause| tracing::warn!(reason = cause.reason, "{cause}"));
+        cause.inspect(|cause| tracing::warn!(reason = cause.reason.as_str(), "{cause}"));
         let next = ReviewRepository { status: Some(status), ..ReviewRepository::clone(&binding) };
         let stored = api.replace_status(&binding.name_any(), &PostParams::default(), &next).await;
         // What the audit found is lost with the write, so it looks again.
@@ -98,5 +99,5 @@ async fn make_pass(
 
 /// Whether trying again soon would only spend calls. A duplicate makes none, and takes over when the other goes.
 fn lasts(trouble: &Trouble) -> bool {
-    trouble.cause().is_some_and(|cause| health::needs_a_person(cause) && cause.reason != "Duplicate")
+    trouble.cause().is_some_and(|cause| health::needs_a_person(cause) && cause.reason != Reason::Duplicate)
 }

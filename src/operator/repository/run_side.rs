@@ -11,6 +11,7 @@ use crate::operator::run::{records, status};
 use crate::operator::setback::Setback;
 use crate::protocol::Resolved;
 use crate::review::outcome::Cause;
+use crate::review::reason::Reason;
 use crate::review::round::checks::{self, CheckState, Effect, OtherCheck, RequiredChecks};
 
 /// GitOps may apply a run a moment before its binding.
@@ -26,13 +27,13 @@ pub async fn await_admission(context: &Context, run: &ReviewRun) -> Result<(), S
     let Some(binding) = context.beside::<ReviewRepository>(run).get_opt(name).await? else {
         let message = format!("This namespace has no ReviewRepository {name}. Create it, and retry.");
         let is_new = run.creation_timestamp().is_some_and(|created| Timestamp::now() < created.0 + BINDING_PATIENCE);
-        let cause = Cause::new("RepositoryNotBound", message);
+        let cause = Cause::new(Reason::RepositoryNotBound, message);
         return Err(if is_new { Setback::Passing(cause) } else { Setback::Final(cause) });
     };
     let mut conditions = binding.status.into_iter().flat_map(|status| status.conditions);
     Err(Setback::Passing(match conditions.find(|each| each.type_ == READY && each.status == "False") {
-        Some(unready) => Cause::new(&unready.reason, unready.message),
-        None => Cause::new("Admitting", "The pull request is being looked up at its forge."),
+        Some(unready) => Cause::new(unready.reason.as_str().into(), unready.message),
+        None => Cause::new(Reason::Admitting, "The pull request is being looked up at its forge."),
     }))
 }
 
@@ -42,9 +43,9 @@ pub fn at_admitted_head(run: &ReviewRun, resolved: Result<Resolved, Setback>) ->
     match resolved {
         Ok(resolved) if resolved.manifest.commits.head != found.head => {
             let message = format!("{}'s git does not have {} as the head. Waiting for it.", found.forge, found.head);
-            Err(Setback::Passing(Cause::new("HeadMoved", message)))
+            Err(Setback::Passing(Cause::new(Reason::HeadMoved, message)))
         }
-        Err(Setback::Final(cause)) if matches!(cause.reason.as_str(), "RepositoryUnreachable" | "UnknownRef") => {
+        Err(Setback::Final(cause)) if matches!(cause.reason, Reason::RepositoryUnreachable | Reason::UnknownRef) => {
             Err(Setback::Passing(cause))
         }
         resolved => resolved,
@@ -78,7 +79,7 @@ pub fn note_required_checks(status: &mut ReviewRunStatus, plan: &Plan, observed:
             true
         }
         Effect::Waiting(cause) => {
-            status::show_under_way(status, &cause.reason, &cause.message, observed.at);
+            status::show_under_way(status, cause.reason.clone(), &cause.message, observed.at);
             false
         }
     }

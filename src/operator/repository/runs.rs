@@ -15,6 +15,7 @@ use crate::api::{CurrentRun, ReviewRepository, ReviewRun, ReviewRunStatus};
 use crate::operator::context::Context;
 use crate::operator::run::events;
 use crate::review::outcome::Cause;
+use crate::review::reason::Reason;
 
 /// The run's own reconciler writes its status too.
 const TRIES: usize = 5;
@@ -125,14 +126,14 @@ impl<'a> Runs<'a> {
     /// Says whether the forge has the run's verdict, and why not. Once it has, that stands.
     async fn show_published(&self, run: &ReviewRun, outcome: std::result::Result<&str, &Cause>) -> Result<()> {
         let (reason, message) =
-            outcome.map_or_else(|cause| (&*cause.reason, &*cause.message), |said| ("Published", said));
+            outcome.map_or_else(|cause| (cause.reason.clone(), &*cause.message), |said| (Reason::Published, said));
         let show = |status: &mut ReviewRunStatus| {
             if !status.is_true(PUBLISHED) {
                 conditions::set(
                     &mut status.conditions,
                     PUBLISHED,
                     Some(outcome.is_ok()),
-                    reason,
+                    reason.clone(),
                     message,
                     Timestamp::now(),
                 );

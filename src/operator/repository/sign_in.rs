@@ -10,6 +10,7 @@ use crate::api::ReviewRepository;
 use crate::forge::{self, Address, Forge};
 use crate::review::outcome::Cause;
 use crate::review::pull::ForgeKind;
+use crate::review::reason::Reason;
 
 /// It lasts until its credential changes.
 pub struct Session {
@@ -42,7 +43,7 @@ pub fn no_credential(address: &Address, remedy: &str) -> Cause {
     let or_an_app = if address.forge == ForgeKind::GitHub { ", or an appId and a privateKey," } else { "" };
     let message =
         format!("No credential with a token{or_an_app} names both {} and this namespace. {remedy}", address.url());
-    Cause::new("NoCredential", message)
+    Cause::new(Reason::NoCredential, message)
 }
 
 /// Two bindings under one check name could not give a shared head its worst verdict.
@@ -61,5 +62,5 @@ fn refuse_duplicate(hub: &Hub, binding: &ReviewRepository, own: &Address) -> Res
         elder.namespace().unwrap_or_default(),
         elder.name_any()
     );
-    Err(Cause::new("Duplicate", message).into())
+    Err(Cause::new(Reason::Duplicate, message).into())
 }

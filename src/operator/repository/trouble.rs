@@ -8,6 +8,7 @@ use crate::api::ReviewRepositorySpec;
 use crate::forge::{Error, Fault};
 use crate::operator::setback::Setback;
 use crate::review::outcome::Cause;
+use crate::review::reason::Reason;
 
 pub const SOON: Duration = Duration::from_millis(500);
 
@@ -62,7 +63,7 @@ impl Trouble {
             Self::Stale => SOON,
             Self::ServerError(_) => at_most(10),
             // Looking for it costs no call.
-            Self::Local(cause) if cause.reason == "NoCredential" => SOON * 4,
+            Self::Local(cause) if cause.reason == Reason::NoCredential => SOON * 4,
             Self::Local(_) => at_most(30),
         }
     }

@@ -16,6 +16,7 @@ use super::{Hub, check};
 use crate::api::{ReviewRepository, ReviewRepositorySpec, ReviewRun};
 use crate::operator::metrics::METRICS;
 use crate::review::outcome::Cause;
+use crate::review::reason::Reason;
 
 const INTERVAL: Duration = Duration::from_secs(2);
 /// How long a deletion waits for a forge that is down.
@@ -59,6 +60,6 @@ async fn let_go(hub: &Hub, run: &ReviewRun) -> Result<()> {
     };
     match concluded {
         Err(trouble) if trouble.is_the_forges() && Timestamp::now() < ended + PATIENCE => Err(trouble),
-        _ => runs.release(run, Err(&Cause::new("Unbound", "Its ReviewRepository was deleted."))).await,
+        _ => runs.release(run, Err(&Cause::new(Reason::Unbound, "Its ReviewRepository was deleted."))).await,
     }
 }

@@ -6,19 +6,20 @@ use kube::runtime::events::{Event, EventType};
 use crate::api::conditions::{COMPLETE, READY, RECONCILING, STALLED};
 use crate::api::{ReviewRun, ReviewRunStatus};
 use crate::operator::context::Context;
+use crate::review::reason::Reason;
 use crate::review::text;
 
 /// Reasons that only say that things are taking their course.
-const ROUTINE: [&str; 9] = [
-    "Admitting",
-    "WaitingForChecks",
-    "Reviewing",
-    "InProgress",
-    "NothingBlocking",
-    "CleaningUp",
-    "NoWorkload",
-    "NoSandboxNeeded",
-    "NothingCreated",
+const ROUTINE: [Reason; 9] = [
+    Reason::Admitting,
+    Reason::WaitingForChecks,
+    Reason::Reviewing,
+    Reason::InProgress,
+    Reason::NothingBlocking,
+    Reason::CleaningUp,
+    Reason::NoWorkload,
+    Reason::NoSandboxNeeded,
+    Reason::NothingCreated,
 ];
 
 pub fn announce(context: &Context, run: &ReviewRun, before: Option<&ReviewRunStatus>) {
@@ -31,7 +32,10 @@ pub fn announce(context: &Context, run: &ReviewRun, before: Option<&ReviewRunSta
         let is_news =
             earlier.is_none_or(|earlier| (&earlier.status, &earlier.reason) != (&condition.status, &condition.reason));
         let repeats_another = [READY, STALLED].contains(&condition.type_.as_str());
-        is_news && !repeats_another && condition.status != "Unknown" && !ROUTINE.contains(&condition.reason.as_str())
+        is_news
+            && !repeats_another
+            && condition.status != "Unknown"
+            && !ROUTINE.contains(&Reason::from(condition.reason.as_str()))
     });
     let events: Vec<_> = turns
         .map(|condition| {

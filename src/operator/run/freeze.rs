@@ -14,6 +14,7 @@ use crate::protocol::{self, Repository, ResolveRequest, Resolved};
 use crate::review::conclusion::ReviewerRow;
 use crate::review::outcome::Cause;
 use crate::review::policy::{Policy, Reviewer};
+use crate::review::reason::Reason;
 use crate::review::round::inputs;
 
 /// GitOps may apply a run a moment before its policy.
@@ -98,15 +99,17 @@ async fn given_policy(context: &Context, run: &ReviewRun) -> Result<Option<(Poli
     if let Some(policy) = &run.spec.policy {
         if !context.settings.allow_inline_policies {
             let message = "This installation forbids spec.policy. Use policyRef, or .reviewrun.yaml at the base.";
-            return Err(Setback::Final(Cause::new("InlinePolicyForbidden", message)));
+            return Err(Setback::Final(Cause::new(Reason::InlinePolicyForbidden, message)));
         }
         return Ok(Some((policy.clone(), "spec.policy".to_owned())));
     }
     let of_binding = run.pull_request().and_then(|found| found.policy_ref.as_ref());
     let Some(name) = run.spec.policy_ref.as_ref().or(of_binding) else { return Ok(None) };
     let Some(policy) = context.beside::<ReviewPolicy>(run).get_opt(name).await? else {
-        let cause =
-            Cause::new("PolicyNotFound", format!("This namespace has no ReviewPolicy {name}. Create it, and retry."));
+        let cause = Cause::new(
+            Reason::PolicyNotFound,
+            format!("This namespace has no ReviewPolicy {name}. Create it, and retry."),
+        );
         let is_new =
             run.creation_timestamp().is_some_and(|created| jiff::Timestamp::now() < created.0 + POLICY_PATIENCE);
         return Err(if is_new { Setback::Passing(cause) } else { Setback::Final(cause) });

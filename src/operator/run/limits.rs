@@ -5,6 +5,7 @@ use std::time::Duration;
 use crate::api::settings::SandboxSettings;
 use crate::review::outcome::Cause;
 use crate::review::policy::{Policy, Resources, Reviewer};
+use crate::review::reason::Reason;
 
 /// Cores or bytes, from a quantity as a policy may write it.
 pub fn amount(quantity: &str) -> f64 {
@@ -31,7 +32,7 @@ pub fn cap_time(policy: &mut Policy, most: Duration) -> Result<(), Cause> {
                 reviewer.name,
                 humantime::format_duration(most),
             );
-            return Err(Cause::new("ResourcesNotAllowed", message));
+            return Err(Cause::new(Reason::ResourcesNotAllowed, message));
         }
         reviewer.timeout = Some(format!("{}s", most.as_secs()));
     }
@@ -50,7 +51,7 @@ fn check_reviewer(reviewer: &Reviewer, settings: &SandboxSettings) -> Result<(),
     // A policy file may leave images out, since a laptop needs none.
     let (Some(workspace), Some(image)) = (&reviewer.workspace, reviewer.image()) else {
         return Err(Cause::new(
-            "InvalidPolicy",
+            Reason::InvalidPolicy,
             "runs code, and in a cluster that takes an image. Set its workspace.image.",
         ));
     };
@@ -59,7 +60,7 @@ fn check_reviewer(reviewer: &Reviewer, settings: &SandboxSettings) -> Result<(),
         if !settings.allows_image(image) {
             let message =
                 format!("names the image {image}. Pick another, or add it to the chart's sandbox.allowedImages.");
-            return Err(Cause::new("ImageNotAllowed", message));
+            return Err(Cause::new(Reason::ImageNotAllowed, message));
         }
         resources.iter().try_for_each(|asked| check_resources(asked, &settings.max_resources))?;
     }
@@ -79,7 +80,7 @@ fn check_resources(asked: &Resources, most: &Resources) -> Result<(), Cause> {
             let message = format!(
                 "asks for {name} {asked}, and sandbox.maxResources allows {most}. Ask for less, or raise that."
             );
-            return Err(Cause::new("ResourcesNotAllowed", message));
+            return Err(Cause::new(Reason::ResourcesNotAllowed, message));
         }
     }
     Ok(())
@@ -111,16 +112,16 @@ mod tests {
         let image = "registry.example/tools/node:22";
         let cases = [
             (json!({"image": image, "resources": {"cpu": "1.5", "memory": "1G", "storage": "99Gi"}}), None),
-            (json!({}), Some("InvalidPolicy")),
-            (json!({"image": "registry.example.other.example/node"}), Some("ImageNotAllowed")),
-            (json!({"image": image, "services": [{"name": "db", "image": "postgres"}]}), Some("ImageNotAllowed")),
-            (json!({"image": image, "resources": {"cpu": "2"}}), Some("ResourcesNotAllowed")),
-            (json!({"image": image, "resources": {"memory": "1025Mi"}}), Some("ResourcesNotAllowed")),
+            (json!({}), Some(Reason::InvalidPolicy)),
+            (json!({"image": "registry.example.other.example/node"}), Some(Reason::ImageNotAllowed)),
+            (json!({"image": image, "services": [{"name": "db", "image": "postgres"}]}), Some(Reason::ImageNotAllowed)),
+            (json!({"image": image, "resources": {"cpu": "2"}}), Some(Reason::ResourcesNotAllowed)),
+            (json!({"image": image, "resources": {"memory": "1025Mi"}}), Some(Reason::ResourcesNotAllowed)),
         ];
         for (workspace, reason) in cases {
             let policy = json!({"reviewers": [{"name": "a", "command": {"run": "true"}, "workspace": workspace}]});
             let checked = check(&serde_json::from_value(policy).unwrap(), &settings);
-            assert_eq!(checked.err().map(|cause| cause.reason).as_deref(), reason, "{workspace}");
+            assert_eq!(checked.err().map(|cause| cause.reason), reason, "{workspace}");
         }
         assert_eq!([granted(None, "4Gi", Some("1Gi")), granted(None, "2", Some("8"))], ["1Gi", "2"]);
     }

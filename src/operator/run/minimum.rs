@@ -9,6 +9,7 @@ use crate::operator::context::Context;
 use crate::operator::setback::Setback;
 use crate::review::outcome::Cause;
 use crate::review::policy::Policy;
+use crate::review::reason::Reason;
 
 /// Returns their names. They are read live, so that no run slips past one that was just applied.
 pub async fn add_to(policy: &mut Policy, context: &Context, run: &ReviewRun) -> Result<Vec<String>, Setback> {
@@ -22,7 +23,7 @@ pub async fn add_to(policy: &mut Policy, context: &Context, run: &ReviewRun) -> 
     for minimum in &all {
         let name = minimum.name_any();
         let invalid = |fault: String| {
-            Setback::Final(Cause::new("InvalidPolicy", format!("The ClusterReviewPolicy {name}: {fault}")))
+            Setback::Final(Cause::new(Reason::InvalidPolicy, format!("The ClusterReviewPolicy {name}: {fault}")))
         };
         minimum.spec.check().map_err(|fault| invalid(format!("{fault}. The cluster's administrator must mend it.")))?;
         policy.add_minimum(minimum.spec.minimum(&name)).map_err(|error| invalid(error.to_string()))?;

@@ -16,10 +16,14 @@ use crate::operator::setback::Setback;
 use crate::protocol::{self, LocateRequest, Repository, Span};
 use crate::review::change::{Commits, Manifest};
 use crate::review::outcome::Cause;
+use crate::review::reason::Reason;
 
 pub async fn observe(context: &Context, run: &ReviewRun, status: &ReviewRunStatus) -> Result<Observed, Setback> {
     let (Some(policy), Some(record_name)) = (&status.policy, &status.record) else {
-        return Err(Setback::Final(Cause::new("StatusDamaged", "The status has lost its policy. Retry the run.")));
+        return Err(Setback::Final(Cause::new(
+            Reason::StatusDamaged,
+            "The status has lost its policy. Retry the run.",
+        )));
     };
     let record = records::read(context, run, record_name).await?;
     let at = Timestamp::now();

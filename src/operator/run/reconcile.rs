@@ -18,6 +18,7 @@ use crate::operator::sandbox::{self, Cleanup};
 use crate::operator::setback::Setback;
 use crate::review::outcome::Cause;
 use crate::review::policy::Reviewer;
+use crate::review::reason::Reason;
 
 /// A net under the watches, and the pace at which pods' deadlines are noticed.
 const LOOK_AGAIN: Duration = Duration::from_secs(5);
@@ -92,7 +93,7 @@ impl Pass<'_> {
         if !self.run.is_live() {
             let how = if self.run.spec.cancel { "spec.cancel was set" } else { "The run was deleted" };
             return Err(Setback::Cancelled(Cause::new(
-                "Cancelled",
+                Reason::Cancelled,
                 format!("{how}. Create another run to review this head."),
             )));
         }

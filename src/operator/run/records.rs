@@ -14,6 +14,7 @@ use crate::operator::context::Context;
 use crate::operator::setback::Setback;
 use crate::protocol::{self, Repository, Span, Wanted};
 use crate::review::outcome::Cause;
+use crate::review::reason::Reason;
 
 /// Makes the run its change's current one, unless a newer run is. The run that it displaces cancels itself.
 pub async fn claim(context: &Context, run: &ReviewRun, name: &str, head: &str) -> Result<(), Setback> {
@@ -88,7 +89,7 @@ pub async fn read(context: &Context, run: &ReviewRun, name: &str) -> Result<Arc<
     }
     let Some(mut record) = context.beside::<ReviewRecord>(run).get_opt(name).await? else {
         let message = format!("The ReviewRecord {name} was deleted during the run. Retry the run to start a new one.");
-        return Err(Setback::Final(Cause::new("RecordDeleted", message)));
+        return Err(Setback::Final(Cause::new(Reason::RecordDeleted, message)));
     };
     if Some(&record.spec.current.uid) != run.metadata.uid.as_ref() {
         return Err(Setback::superseded_by(&record.spec.current.name));

@@ -2,7 +2,7 @@
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::plan::{Observed, Plan, QUEUED};
+use super::plan::{Observed, Plan};
 use crate::api::conditions::{self, AUTHORIZED, CLEANED_UP, COMPLETE, ISOLATED, READY, RECONCILING, STALLED};
 use crate::api::{ReviewRunStatus, ReviewerStatus};
 use crate::operator::sandbox::Cleanup;
@@ -10,6 +10,7 @@ use crate::operator::setback::Setback;
 use crate::review::conclusion::{Standing, tally};
 use crate::review::finding::State;
 use crate::review::outcome::{Cause, fitting};
+use crate::review::reason::Reason;
 use crate::review::text::{count, some_of};
 use crate::review::verdict::Verdict;
 
@@ -22,17 +23,17 @@ fn set(
     status: &mut ReviewRunStatus,
     kind: &str,
     truth: impl Into<Option<bool>>,
-    reason: &str,
+    reason: Reason,
     message: &str,
     now: Timestamp,
 ) {
     conditions::set(&mut status.conditions, kind, truth.into(), reason, message, now);
 }
 
-pub fn show_under_way(status: &mut ReviewRunStatus, reason: &str, message: &str, now: Timestamp) {
-    set(status, RECONCILING, true, reason, message, now);
+pub fn show_under_way(status: &mut ReviewRunStatus, reason: Reason, message: &str, now: Timestamp) {
+    set(status, RECONCILING, true, reason.clone(), message, now);
     set(status, READY, None, reason, message, now);
-    set(status, COMPLETE, false, "InProgress", "There is no verdict yet. Wait for it.", now);
+    set(status, COMPLETE, false, Reason::InProgress, "There is no verdict yet. Wait for it.", now);
 }
 
 pub fn show_plan(status: &mut ReviewRunStatus, plan: &Plan, observed: &Observed, now: Timestamp) {
@@ -54,9 +55,11 @@ pub fn show_plan(status: &mut ReviewRunStatus, plan: &Plan, observed: &Observed,
     let unsettled = plan.reviewers.iter().filter(|reviewer| !reviewer.row.outcome.is_settled());
     let unsettled: Vec<_> = unsettled.map(|reviewer| &reviewer.row.name).collect();
     let waiting = format!("Waiting for {}.", some_of(&unsettled));
-    match plan.reviewers.iter().map(|reviewer| &reviewer.row).find(|row| row.reason == QUEUED) {
-        Some(queued) => show_under_way(status, QUEUED, &format!("{waiting} {}: {}", queued.name, queued.message), now),
-        None => show_under_way(status, "Reviewing", &waiting, now),
+    match plan.reviewers.iter().map(|reviewer| &reviewer.row).find(|row| row.reason == Reason::Queued) {
+        Some(queued) => {
+            show_under_way(status, Reason::Queued, &format!("{waiting} {}: {}", queued.name, queued.message), now)
+        }
+        None => show_under_way(status, Reason::Reviewing, &waiting, now),
     }
 }
 
@@ -65,7 +68,7 @@ fn show_reviewers(status: &mut ReviewRunStatus, now: Timestamp) {
     status.progress = (!status.reviewers.is_empty()).then(|| format!("{settled}/{}", status.reviewers.len()));
     for ReviewerStatus { row, .. } in status.reviewers.clone() {
         let truth = row.outcome.is_settled().then_some(row.passed);
-        set(status, &conditions::of_reviewer(&row.name), truth, &row.reason, &row.message, now);
+        set(status, &conditions::of_reviewer(&row.name), truth, row.reason, &row.message, now);
     }
 }
 
@@ -78,17 +81,17 @@ fn show_isolation(status: &mut ReviewRunStatus, observed: &Observed, now: Timest
     let seen: Vec<_> = workloads.map(|(reviewer, _)| seen(reviewer)).collect();
     let (truth, reason, message) = if seen.contains(&Some(false)) {
         let message = "The cluster does not enforce NetworkPolicy, so no code ran. Install a network plugin that does.";
-        (Some(false), "NetworkPolicyNotEnforced", message.to_owned())
+        (Some(false), Reason::NetworkPolicyNotEnforced, message.to_owned())
     } else if seen.contains(&None) {
         (
             None,
-            "NotReported",
+            Reason::NotReported,
             "Not every pod that runs code has reported. None runs it before it has seen its isolation.".to_owned(),
         )
     } else if seen.is_empty() {
-        (Some(true), "NoWorkload", "No pod of this run runs the change's code.".to_owned())
+        (Some(true), Reason::NoWorkload, "No pod of this run runs the change's code.".to_owned())
     } else {
-        (Some(true), "CanaryBlocked", format!("{} saw the NetworkPolicy enforced.", count(seen.len(), "pod")))
+        (Some(true), Reason::CanaryBlocked, format!("{} saw the NetworkPolicy enforced.", count(seen.len(), "pod")))
     };
     set(status, ISOLATED, truth, reason, &message, now);
 }
@@ -105,7 +108,7 @@ pub fn is_only_progress(stored: &ReviewRunStatus, next: &ReviewRunStatus) -> boo
 
 pub fn show_permit(status: &mut ReviewRunStatus, sandbox: &str, now: Timestamp) {
     status.sandbox = Some(sandbox.to_owned());
-    set(status, AUTHORIZED, true, "Allowed", "Access reviews allowed both making and removing the sandbox.", now);
+    set(status, AUTHORIZED, true, Reason::Allowed, "Access reviews allowed both making and removing the sandbox.", now);
 }
 
 pub fn show_verdict(status: &mut ReviewRunStatus, plan: &Plan, now: Timestamp) {
@@ -113,7 +116,7 @@ pub fn show_verdict(status: &mut ReviewRunStatus, plan: &Plan, now: Timestamp) {
     status.waivers = Some(plan.waivers.clone());
     status.caveats.clone_from(&conclusion.caveats);
     if status.sandbox.is_none() {
-        set(status, AUTHORIZED, true, "NoSandboxNeeded", "No reviewer needed a pod.", now);
+        set(status, AUTHORIZED, true, Reason::NoSandboxNeeded, "No reviewer needed a pod.", now);
     }
     finish(status, conclusion.verdict, conclusion.causes.clone(), now);
 }
@@ -122,13 +125,13 @@ pub fn show_setback(status: &mut ReviewRunStatus, setback: &Setback, now: Timest
     match setback {
         Setback::Stale if status.is_true(RECONCILING) => {}
         // To kstatus, a run that was observed and is not reconciling is healthy.
-        Setback::Stale => show_under_way(status, "InProgress", "The run is starting. Wait for it.", now),
-        Setback::Passing(cause) => show_under_way(status, &cause.reason, &cause.message, now),
+        Setback::Stale => show_under_way(status, Reason::InProgress, "The run is starting. Wait for it.", now),
+        Setback::Passing(cause) => show_under_way(status, cause.reason.clone(), &cause.message, now),
         Setback::Final(cause) => break_off(status, Verdict::Inconclusive, cause, now),
         Setback::Cancelled(cause) => break_off(status, Verdict::Cancelled, cause, now),
         Setback::Denied(cause) => {
-            set(status, AUTHORIZED, false, &cause.reason, &cause.message, now);
-            show_under_way(status, &cause.reason, &cause.message, now);
+            set(status, AUTHORIZED, false, cause.reason.clone(), &cause.message, now);
+            show_under_way(status, cause.reason.clone(), &cause.message, now);
             if status.condition(AUTHORIZED).is_some_and(|since| now >= since.last_transition_time.0 + ACCESS_PATIENCE) {
                 break_off(status, Verdict::Inconclusive, cause, now);
             }
@@ -150,15 +153,15 @@ fn finish(status: &mut ReviewRunStatus, verdict: Verdict, causes: Vec<Cause>, no
         Some(cause) => (cause.reason.clone(), cause.message.clone()),
         None => {
             let found = tally(status.counts.unwrap_or_default(), status.findings.iter());
-            ("Pass".to_owned(), format!("Nothing blocks: {found}."))
+            (Reason::Pass, format!("Nothing blocks: {found}."))
         }
     };
     let message = [summary].iter().chain(&status.caveats).cloned().collect::<Vec<_>>().join(" ");
     status.conditions.retain(|condition| condition.type_ != RECONCILING);
-    set(status, COMPLETE, true, &verdict.to_string(), &message, now);
-    set(status, READY, verdict == Verdict::Pass, &reason, &message, now);
+    set(status, COMPLETE, true, verdict.into(), &message, now);
+    set(status, READY, verdict == Verdict::Pass, reason.clone(), &message, now);
     if verdict != Verdict::Pass {
-        set(status, STALLED, true, &reason, &message, now);
+        set(status, STALLED, true, reason, &message, now);
     }
     (status.verdict, status.causes, status.completed_at) = (Some(verdict), causes, Some(now));
     // The name is stored before the namespace is made, so without it there has never been one.
@@ -169,15 +172,19 @@ fn finish(status: &mut ReviewRunStatus, verdict: Verdict, causes: Vec<Cause>, no
 pub fn show_cleanup(status: &mut ReviewRunStatus, cleanup: &Cleanup, now: Timestamp) {
     let sandbox = status.sandbox.clone().unwrap_or_default();
     let (truth, reason, message) = match cleanup {
-        Cleanup::Gone => (true, "SandboxGone", format!("The namespace {sandbox} was seen absent.")),
-        Cleanup::NothingOfOurs => (true, "NothingCreated", "This run made no namespace.".to_owned()),
-        Cleanup::Refused(why) => (false, "CleanupRefused", format!("The namespace {sandbox} may still exist. {why}")),
+        Cleanup::Gone => (true, Reason::SandboxGone, format!("The namespace {sandbox} was seen absent.")),
+        Cleanup::NothingOfOurs => (true, Reason::NothingCreated, "This run made no namespace.".to_owned()),
+        Cleanup::Refused(why) => {
+            (false, Reason::CleanupRefused, format!("The namespace {sandbox} may still exist. {why}"))
+        }
         Cleanup::Stuck(holders) => (
             false,
-            "SandboxStuck",
+            Reason::SandboxStuck,
             format!("The namespace {sandbox} is held by {holders}. Release that, and cleanup goes on."),
         ),
-        Cleanup::UnderWay => (false, "CleaningUp", format!("The namespace {sandbox} is being removed. Wait for it.")),
+        Cleanup::UnderWay => {
+            (false, Reason::CleaningUp, format!("The namespace {sandbox} is being removed. Wait for it."))
+        }
     };
     set(status, CLEANED_UP, truth, reason, &message, now);
 }
@@ -196,8 +203,8 @@ mod tests {
         let urgent: [fn(&mut ReviewRunStatus); 4] = [
             |status| status.verdict = Some(Verdict::Pass),
             |status| status.reviewers[1].pod_uid = Some("second".into()),
-            |status| status.reviewers[1].retried.push("PodLost".into()),
-            |status| status.reviewers[1].failure = Some(Cause::new("Crashed", "")),
+            |status| status.reviewers[1].retried.push(Reason::PodLost),
+            |status| status.reviewers[1].failure = Some(Cause::new(Reason::Crashed, "")),
         ];
         for change in urgent {
             let mut next = reported.clone();
@@ -209,7 +216,9 @@ mod tests {
     #[test]
     fn no_setback_of_a_new_run_leaves_it_healthy_to_kstatus() {
         let kinds = [Setback::Passing, Setback::Denied, Setback::Final, Setback::Cancelled];
-        for setback in kinds.map(|kind| kind(Cause::new("Reason", "Message."))).into_iter().chain([Setback::Stale]) {
+        for setback in
+            kinds.map(|kind| kind(Cause::new(Reason::Crashed, "Message."))).into_iter().chain([Setback::Stale])
+        {
             let mut status = ReviewRunStatus::default();
             show_setback(&mut status, &setback, Timestamp::UNIX_EPOCH);
             assert!(status.is_true(RECONCILING) != status.is_true(STALLED) && !status.is_true(READY), "{setback:?}");

@@ -18,6 +18,7 @@ use crate::operator::context::Context;
 use crate::operator::setback::Setback;
 use crate::review::outcome::Cause;
 use crate::review::policy::Policy;
+use crate::review::reason::Reason;
 
 /// The run's own namespace, with its NetworkPolicy in place and its quota in force.
 pub struct Fenced(Namespace);
@@ -42,11 +43,11 @@ pub async fn prepare(
             "A namespace {} exists and is not this run's. It is left alone: create another run.",
             made.name_any()
         );
-        return Err(Setback::Final(Cause::new("ForeignNamespace", message)));
+        return Err(Setback::Final(Cause::new(Reason::ForeignNamespace, message)));
     }
     if made.metadata.deletion_timestamp.is_some() {
         let message = "Someone deleted the sandbox. It is made again once it is gone.";
-        return Err(Setback::Passing(Cause::new("SandboxDeleted", message)));
+        return Err(Setback::Passing(Cause::new(Reason::SandboxDeleted, message)));
     }
     let quota = async {
         let quota = ensure(inside(context, permit), namespace::quota(policy), exists).await?;
@@ -87,13 +88,13 @@ pub async fn start(
     let pod = pod::pod(&reviewer.pod_name(), config, namespace, gateway, &context.settings);
     match ensure::<Pod>(inside(context, permit), pod, false).await {
         Ok(pod) => reviewer.pod_uid = pod.uid(),
-        Err(error) => reviewer.failure = Some(refusal::lasting(&error, "PodRefused", "its pod").ok_or(error)?),
+        Err(error) => reviewer.failure = Some(refusal::lasting(&error, Reason::PodRefused, "its pod").ok_or(error)?),
     }
     Ok(())
 }
 
 fn setback_of(error: kube::Error) -> Setback {
-    refusal::lasting(&error, "SandboxRefused", "the run's sandbox").map_or_else(|| error.into(), Setback::Final)
+    refusal::lasting(&error, Reason::SandboxRefused, "the run's sandbox").map_or_else(|| error.into(), Setback::Final)
 }
 
 pub(super) fn inside<K, P>(context: &Context, permit: &Permit<P>) -> Api<K>

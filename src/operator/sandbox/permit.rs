@@ -14,6 +14,7 @@ use crate::api::{ReviewRun, names};
 use crate::operator::context::Context;
 use crate::operator::setback::Setback;
 use crate::review::outcome::Cause;
+use crate::review::reason::Reason;
 
 const PATIENCE: Duration = Duration::from_secs(5);
 
@@ -144,7 +145,7 @@ fn decide<P: Purpose>(namespace: &str, answers: &[SelfSubjectAccessReview]) -> R
     }
     let message =
         format!("The operator may not {}. Restore the chart's ClusterRole and its binding.", refusals.join(", nor "));
-    Err(Cause::new("AccessDenied", message))
+    Err(Cause::new(Reason::AccessDenied, message))
 }
 
 fn objection(status: &SubjectAccessReviewStatus) -> Option<String> {

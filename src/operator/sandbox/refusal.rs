@@ -3,6 +3,7 @@
 use kube::core::Status;
 
 use crate::review::outcome::Cause;
+use crate::review::reason::Reason;
 use crate::review::text;
 
 /// A missing right, which has a wait of its own, and a namespace that is not quite there or is going.
@@ -18,7 +19,7 @@ const PASSING: [&str; 7] = [
 ];
 
 /// The cause, if asking again for `what` cannot help.
-pub fn lasting(error: &kube::Error, reason: &str, what: &str) -> Option<Cause> {
+pub fn lasting(error: &kube::Error, reason: Reason, what: &str) -> Option<Cause> {
     let kube::Error::Api(status) = error else { return None };
     let message = format!(
         "The cluster refused {what}. Mend the policy, the chart's sandbox values or the cluster's rule. {}",

@@ -2,6 +2,7 @@
 
 use super::Finding;
 use crate::review::digest::digest;
+use crate::review::reason::Reason;
 use crate::review::search::Search;
 
 /// The rule of a command that failed with no report.
@@ -55,7 +56,7 @@ pub fn migrate(stored: &mut Finding, reported: &[Finding]) {
 }
 
 /// Equal for two reviewers that did not finish for the same cause.
-pub fn of_cause(reason: &str, message: &str) -> String {
+pub fn of_cause(reason: &Reason, message: &str) -> String {
     digest(&(reason, steady_lines(message)), 12)
 }
 

@@ -11,6 +11,7 @@ use self::cost::Cost;
 use super::finding::judgement::{Closing, Dropped, Ruling};
 use super::finding::{Counts, Finding, Severity};
 use super::mask::{Masker, mask};
+use super::reason::Reason;
 use super::text;
 
 /// How much of a command's output an outcome keeps.
@@ -31,14 +32,14 @@ pub enum Completion {
 #[error("{message}")]
 pub struct Cause {
     /// One word in CamelCase, for programs.
-    pub reason: String,
+    pub reason: Reason,
     /// The cause and the remedy, for people.
     pub message: String,
 }
 
 impl Cause {
-    pub fn new(reason: &str, message: impl Into<String>) -> Self {
-        Self { reason: reason.to_owned(), message: message.into() }
+    pub fn new(reason: Reason, message: impl Into<String>) -> Self {
+        Self { reason, message: message.into() }
     }
 }
 

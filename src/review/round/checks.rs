@@ -4,6 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::review::outcome::Cause;
+use crate::review::reason::Reason;
 use crate::review::text::some_of;
 use crate::review::verdict::Verdict;
 
@@ -43,11 +44,6 @@ pub enum Effect<'a> {
     Held,
 }
 
-const WAITING: &str = "WaitingForChecks";
-const FAILED: &str = "RequiredCheckFailed";
-const MISSING: &str = "RequiredCheckMissing";
-const NOT_RUN: &str = "RequiredCheckNotRun";
-
 impl RequiredChecks<'_> {
     /// What the checks with these names have against a round that would otherwise end in `verdict`.
     pub fn objection(self, required: &[String], verdict: Verdict) -> Option<(Verdict, Cause)> {
@@ -65,18 +61,25 @@ impl RequiredChecks<'_> {
             // The author need not wait for CI to hear it.
             None
         } else if let Some(names) = those(&[CheckState::Failed]) {
-            hold(Verdict::MustFix, FAILED, format!("Required checks failed on this head: {names}."))
+            hold(
+                Verdict::MustFix,
+                Reason::RequiredCheckFailed,
+                format!("Required checks failed on this head: {names}."),
+            )
         } else if let Some(names) = those(&[CheckState::Absent, CheckState::Pending]) {
             if !self.is_late {
-                return Some((Verdict::Inconclusive, Cause::new(WAITING, format!("Waiting for the checks {names}."))));
+                return Some((
+                    Verdict::Inconclusive,
+                    Cause::new(Reason::WaitingForChecks, format!("Waiting for the checks {names}.")),
+                ));
             }
             let late =
                 format!("Required checks did not finish in time: {names}. Check their names, and gate.checksTimeout.");
-            hold(Verdict::Inconclusive, MISSING, late)
+            hold(Verdict::Inconclusive, Reason::RequiredCheckMissing, late)
         } else if let Some(names) = those(&[CheckState::NotRun]) {
             hold(
                 Verdict::Inconclusive,
-                NOT_RUN,
+                Reason::RequiredCheckNotRun,
                 format!("Required checks were skipped or cancelled on this head: {names}. Run them."),
             )
         } else {
@@ -88,8 +91,13 @@ impl RequiredChecks<'_> {
 /// Their objection, if they have one, is a round's first cause.
 pub fn effect(causes: &[Cause]) -> Effect<'_> {
     match causes.first() {
-        Some(cause) if cause.reason == WAITING => Effect::Waiting(cause),
-        Some(cause) if [FAILED, MISSING, NOT_RUN].contains(&&*cause.reason) => Effect::Held,
+        Some(cause) if cause.reason == Reason::WaitingForChecks => Effect::Waiting(cause),
+        Some(cause)
+            if [Reason::RequiredCheckFailed, Reason::RequiredCheckMissing, Reason::RequiredCheckNotRun]
+                .contains(&cause.reason) =>
+        {
+            Effect::Held
+        }
         _ => Effect::None,
     }
 }
@@ -111,18 +119,18 @@ mod tests {
     fn only_a_check_that_ran_and_passed_is_clear() {
         let cases = [
             (Verdict::Pass, Some(Passed), true, None),
-            (Verdict::Pass, None, false, Some((Verdict::Inconclusive, WAITING))),
-            (Verdict::NeedsHuman, Some(Pending), false, Some((Verdict::Inconclusive, WAITING))),
-            (Verdict::Pass, None, true, Some((Verdict::Inconclusive, MISSING))),
-            (Verdict::Pass, Some(Pending), true, Some((Verdict::Inconclusive, MISSING))),
-            (Verdict::Pass, Some(NotRun), false, Some((Verdict::Inconclusive, NOT_RUN))),
-            (Verdict::Pass, Some(Failed), false, Some((Verdict::MustFix, FAILED))),
+            (Verdict::Pass, None, false, Some((Verdict::Inconclusive, Reason::WaitingForChecks))),
+            (Verdict::NeedsHuman, Some(Pending), false, Some((Verdict::Inconclusive, Reason::WaitingForChecks))),
+            (Verdict::Pass, None, true, Some((Verdict::Inconclusive, Reason::RequiredCheckMissing))),
+            (Verdict::Pass, Some(Pending), true, Some((Verdict::Inconclusive, Reason::RequiredCheckMissing))),
+            (Verdict::Pass, Some(NotRun), false, Some((Verdict::Inconclusive, Reason::RequiredCheckNotRun))),
+            (Verdict::Pass, Some(Failed), false, Some((Verdict::MustFix, Reason::RequiredCheckFailed))),
             (Verdict::MustFix, None, false, None),
         ];
         for (verdict, state, is_late, expected) in cases {
             let seen = Vec::from_iter(state.map(|state| OtherCheck { name: "ci".into(), state }));
             let objection = RequiredChecks { seen: &seen, is_late }.objection(&["ci".into()], verdict);
-            let objection = objection.as_ref().map(|(verdict, cause)| (*verdict, cause.reason.as_str()));
+            let objection = objection.as_ref().map(|(verdict, cause)| (*verdict, cause.reason.clone()));
             assert_eq!(objection, expected, "{verdict} {state:?} {is_late}");
         }
     }

@@ -9,6 +9,7 @@ use crate::review::conclusion::{Conclusion, ReviewerRow, Standing};
 use crate::review::digest::digest;
 use crate::review::finding::{Counts, Finding, State};
 use crate::review::outcome::Cause;
+use crate::review::reason::Reason;
 use crate::review::record::{PastPolicy, PastRound, Record};
 use crate::review::text::{count, some_of};
 use crate::review::verdict::Verdict;
@@ -59,7 +60,7 @@ impl Round<'_> {
         let blocked: Vec<_> = names.filter(|name| ledger.to_fix(name) > 0).collect();
         let blockers = count(blocked.iter().map(|name| ledger.to_fix(name)).sum(), "blocking finding");
         let message = format!("{blockers} from {}: repair the change, or waive with a reason.", some_of(&blocked));
-        (!blocked.is_empty()).then(|| Cause::new("MustFix", message))
+        (!blocked.is_empty()).then(|| Cause::new(Reason::MustFix, message))
     }
 
     fn unfinished(&self, rows: &[ReviewerRow]) -> Vec<Cause> {
@@ -67,21 +68,21 @@ impl Round<'_> {
         if self.manifest.already_merged {
             let message = "The head is already in the base, so there is nothing to review. \
                            Name a head with new commits, or an older base.";
-            causes.push(Cause::new("NothingToReview", message));
+            causes.push(Cause::new(Reason::NothingToReview, message));
         }
         if rows.is_empty() {
-            causes.push(Cause::new("NoReviewers", "The policy has no reviewer. Add one."));
+            causes.push(Cause::new(Reason::NoReviewers, "The policy has no reviewer. Add one."));
         }
         let required = rows.iter().zip(&self.policy.reviewers).filter(|(_, reviewer)| reviewer.is_required());
         for (row, _) in required {
             let reason = match row.outcome {
                 Standing::Complete | Standing::Skipped | Standing::Excused => continue,
-                Standing::Partial | Standing::Failed | Standing::Held => &row.reason,
-                Standing::Waiting | Standing::Running => "Unfinished",
+                Standing::Partial | Standing::Failed | Standing::Held => row.reason.clone(),
+                Standing::Waiting | Standing::Running => Reason::Unfinished,
             };
             causes.push(Cause::new(reason, format!("{}: {}", row.name, row.message)));
         }
-        causes.sort_by_key(|cause| cause.reason == "Held");
+        causes.sort_by_key(|cause| cause.reason == Reason::Held);
         causes
     }
 
@@ -106,32 +107,36 @@ impl Round<'_> {
         };
         let protected = self.changed_among(&self.policy.gate.require_human);
         let causes = [
-            plain("PolicyChanged", "The change edits the review policy", policy_files),
-            plain("ProtectedPaths", "The change touches gate.requireHuman", protected),
+            plain(Reason::PolicyChanged, "The change edits the review policy", policy_files),
+            plain(Reason::ProtectedPaths, "The change touches gate.requireHuman", protected),
             plain(
-                "BlockerIgnored",
+                Reason::BlockerIgnored,
                 "The change adds a comment that ignores a blocker",
                 ids(Escalation::IgnoredByTheChange),
             ),
             plain(
-                "BlockerIgnored",
+                Reason::BlockerIgnored,
                 "A comment ignores a blocker of a mandatory reviewer",
                 ids(Escalation::IgnoredThoughMandatory),
             ),
-            plain("FindingNeedsHuman", "A reviewer asks for a person's judgement", ids(Escalation::AskedByItsReviewer)),
+            plain(
+                Reason::FindingNeedsHuman,
+                "A reviewer asks for a person's judgement",
+                ids(Escalation::AskedByItsReviewer),
+            ),
             out_of_reach(
-                "ReviewerGone",
+                Reason::ReviewerGone,
                 "No reviewer is left that could see these blockers fixed",
                 orphans,
                 Escalation::NoReviewer,
             ),
             out_of_reach(
-                "RaisedUnderOtherTerms",
+                Reason::RaisedUnderOtherTerms,
                 "This round cannot close the blockers that another base or policy raised",
                 ids(Escalation::OtherTerms),
                 Escalation::OtherTerms,
             ),
-            plain("NotReviewed", "No required reviewer covers any changed file", self.wholly_unreviewed(ledger)),
+            plain(Reason::NotReviewed, "No required reviewer covers any changed file", self.wholly_unreviewed(ledger)),
         ];
         causes.into_iter().flatten().collect()
     }
@@ -231,7 +236,7 @@ fn worst(causes: &[(Verdict, Cause)]) -> Verdict {
 }
 
 /// `None` if there is nothing to name.
-fn cause_for_a_person(reason: &str, what: &str, names: Vec<String>, other_way: Option<String>) -> Option<Cause> {
+fn cause_for_a_person(reason: Reason, what: &str, names: Vec<String>, other_way: Option<String>) -> Option<Cause> {
     let ways = match other_way {
         Some(other_way) => format!("{other_way} Otherwise a person"),
         None => "A person".to_owned(),

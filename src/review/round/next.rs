@@ -7,13 +7,14 @@ use super::ledger::{Ledger, is_tied_to_file};
 use crate::review::conclusion::{ReviewerRow, Standing, tally};
 use crate::review::outcome::{Completion, Outcome};
 use crate::review::policy::Reviewer;
+use crate::review::reason::Reason;
 use crate::review::text::{count, some_of};
 
 /// A standing, with its reason and message.
-type Place = (Standing, String, String);
+type Place = (Standing, Reason, String);
 
-fn place(standing: Standing, reason: &str, message: impl Into<String>) -> Place {
-    (standing, reason.to_owned(), message.into())
+fn place(standing: Standing, reason: Reason, message: impl Into<String>) -> Place {
+    (standing, reason, message.into())
 }
 
 impl Round<'_> {
@@ -33,7 +34,7 @@ impl Round<'_> {
             for (reviewer, row) in reviewers.iter().zip(&mut rows) {
                 (row.outcome, row.reason, row.message) = (self.own_place(reviewer, row, ledger))
                     .or_else(|| self.place_behind_others(reviewer, &before, &first_wave))
-                    .unwrap_or_else(|| place(Standing::Running, "Running", "It is reviewing."));
+                    .unwrap_or_else(|| place(Standing::Running, Reason::Running, "It is reviewing."));
                 row.passed = !row.outcome.is_unfinished() && ledger.to_fix(&row.name) == 0;
             }
             if rows == before {
@@ -66,21 +67,21 @@ impl Round<'_> {
             return Some(summary(row, ledger));
         }
         if outcome.is_none() && row.files == 0 && !self.awaits_its_answer(&reviewer.name) {
-            return Some(place(Standing::Skipped, "Skipped", "Nothing in its paths changed."));
+            return Some(place(Standing::Skipped, Reason::Skipped, "Nothing in its paths changed."));
         }
         let cause = outcome.and_then(|outcome| outcome.cause.as_ref());
         if let Some(waiver) = self.waiver(|waiver| waiver.excuses(&reviewer.name, &self.manifest.head, cause)) {
             let message = format!("Excused on this head by {}: {}", waiver.by, waiver.reason);
-            return Some(place(Standing::Excused, "Excused", message));
+            return Some(place(Standing::Excused, Reason::Excused, message));
         }
         if self.is_left_out(&reviewer.name) {
-            return Some(place(Standing::Excused, "NotSelected", "Not run: --only leaves it out."));
+            return Some(place(Standing::Excused, Reason::NotSelected, "Not run: --only leaves it out."));
         }
         let outcome = outcome?;
         let standing = if outcome.completion == Completion::Partial { Standing::Partial } else { Standing::Failed };
         Some(match &outcome.cause {
-            Some(cause) => place(standing, &cause.reason, &cause.message),
-            None => place(standing, "Unfinished", "It did not finish, and gave no cause. Retry it."),
+            Some(cause) => place(standing, cause.reason.clone(), &cause.message),
+            None => place(standing, Reason::Unfinished, "It did not finish, and gave no cause. Retry it."),
         })
     }
 
@@ -95,12 +96,12 @@ impl Round<'_> {
         let failed = names(&|row| comes_before(row) && row.outcome.is_settled() && stops(row));
         if !failed.is_empty() {
             let message = format!("Not started, since {} did not pass. It runs once that is mended.", some_of(&failed));
-            return Some(place(Standing::Held, "Held", message));
+            return Some(place(Standing::Held, Reason::Held, message));
         }
         let goes_first = |row: &ReviewerRow| first.contains(row.name.as_str()) && !first.contains(&*reviewer.name);
         let awaited = names(&|row| (comes_before(row) || goes_first(row)) && !row.outcome.is_settled());
         (!awaited.is_empty())
-            .then(|| place(Standing::Waiting, "Waiting", format!("Waiting for {}.", some_of(&awaited))))
+            .then(|| place(Standing::Waiting, Reason::Waiting, format!("Waiting for {}.", some_of(&awaited))))
     }
 
     /// The reviewers with open blockers, and those that they must come after.
@@ -141,11 +142,11 @@ fn summary(row: &ReviewerRow, ledger: &Ledger) -> Place {
             let location = worst.location().map(|location| format!(" at {location}")).unwrap_or_default();
             place(
                 Standing::Complete,
-                "MustFix",
+                Reason::MustFix,
                 format!("{found}. Fix first: {}{location}: {}", worst.rule, worst.gist()),
             )
         }
-        None if ledger.to_fix(&row.name) > 0 => place(Standing::Complete, "MustFix", found),
-        None => place(Standing::Complete, "NothingBlocking", found),
+        None if ledger.to_fix(&row.name) > 0 => place(Standing::Complete, Reason::MustFix, found),
+        None => place(Standing::Complete, Reason::NothingBlocking, found),
     }
 }

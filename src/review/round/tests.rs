@@ -10,6 +10,7 @@ use self::history::{History, reviewer};
 use crate::review::conclusion::{Conclusion, Standing};
 use crate::review::finding::{Severity, State};
 use crate::review::policy::Reviewer;
+use crate::review::reason::Reason;
 use crate::review::verdict::Verdict::{Inconclusive, MustFix, NeedsHuman, Pass};
 use crate::review::waiver::{Disposition, Waiver};
 
@@ -258,7 +259,7 @@ fn a_change_that_no_required_reviewer_covers_needs_a_person() {
     history.policy.gate.ignore_paths = vec!["dist".into()];
     assert_eq!(history.write("dist/a.js", "x").round().verdict, Pass, "ignorePaths names it all");
     let unreviewed = history.write("lib/a.js", "x").round();
-    assert_eq!((unreviewed.verdict, &*unreviewed.causes[0].reason), (NeedsHuman, "NotReviewed"));
+    assert_eq!((unreviewed.verdict, unreviewed.causes[0].reason.clone()), (NeedsHuman, Reason::NotReviewed));
     assert_eq!(history.approve().round().verdict, Pass);
     assert_eq!(history.write("src/a.js", "x").round().verdict, Pass);
 }

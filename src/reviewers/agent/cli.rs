@@ -13,6 +13,7 @@ use crate::model::{BAD_ANSWERS, Model, ToolError, answer_schema, read_answer};
 use crate::review::mask::mask;
 use crate::review::outcome::Cause;
 use crate::review::policy::CommandConfig;
+use crate::review::reason::Reason;
 use crate::review::text::{decode, head, tail};
 use crate::reviewers::command::{clear_report, hand_over};
 use crate::workspace::{CHANGE, SOURCE, Script, Workspace};
@@ -123,7 +124,7 @@ fn run(session: &Session, command: &CommandConfig, model: Model, instructions: &
 }
 
 fn failed(why: String) -> Cause {
-    Cause::new("AgentFailed", format!("the agent {why}; see its output"))
+    Cause::new(Reason::AgentFailed, format!("the agent {why}; see its output"))
 }
 
 fn instructions(session: &Session, part: &Part) -> String {
@@ -142,7 +143,7 @@ fn take_settings_from_base(session: &Session, workspace: &mut Workspace) -> Resu
     let ran = workspace.run(Script { text: &text, ..Script::default() })?;
     if ran.ending.code()? != 0 {
         return Err(Cause::new(
-            "WorkspaceFailed",
+            Reason::WorkspaceFailed,
             format!("cannot remove the checkout's agent settings: {}", head(&ran.output, 400)),
         ));
     }

@@ -11,10 +11,11 @@ use serde_json::{Map, Value, json};
 use socket2::Socket;
 
 use super::allowed::confined;
-use crate::model::{Model, PROMPT_CUT, Response, Route, UNREACHABLE};
+use crate::model::{Model, Response, Route};
 use crate::platform::accept_soon;
 use crate::review::outcome::Cause;
 use crate::review::policy::ModelApi;
+use crate::review::reason::Reason;
 
 const CALLS_AT_ONCE: usize = 4;
 const HEAD_BYTES: u64 = 32 << 10;
@@ -74,14 +75,16 @@ fn serve(mut client: &Socket, model: Model, calls: &Mutex<Calls>) -> io::Result<
             if calls
                 .failure
                 .as_ref()
-                .is_none_or(|cause| !["BudgetExhausted", PROMPT_CUT].contains(&cause.reason.as_str()))
+                .is_none_or(|cause| !["BudgetExhausted", Reason::PromptCut].contains(&cause.reason))
             {
                 calls.failure = sent.as_ref().map_or_else(
                     |cause| Some(cause.clone()),
                     |response| (!response.is_success()).then(|| response.cause(model.config)),
                 );
             }
-            sent.unwrap_or_else(|cause| refusal(if cause.reason == UNREACHABLE { 502 } else { 400 }, &cause.message))
+            sent.unwrap_or_else(|cause| {
+                refusal(if cause.reason == Reason::ModelUnreachable { 502 } else { 400 }, &cause.message)
+            })
         }
     };
     let Response { status, content_type, retry_after, body, .. } = response;

@@ -9,6 +9,7 @@ use crate::model::ToolError;
 use crate::review::finding::Finding;
 use crate::review::finding::judgement::{Judgement, Ruling};
 use crate::review::outcome::Cause;
+use crate::review::reason::Reason;
 
 const HOW_TO_MEND: &str = "Keep each message as it is. Give the file's path from the repository's root, and copy one \
                            line of it exactly, or one removed line with its `-`";
@@ -98,5 +99,5 @@ pub fn take_unplaced(session: &Session, candidates: &mut Vec<Candidate>) -> Vec<
 pub fn report_unplaced(session: &Session, finding: &Finding) {
     let message = "the model could not show it in the code; repair or dispute it, or excuse the reviewer";
     let what = format!("a {} finding is not verified ({})", finding.severity, prompt::caption(finding));
-    session.fall_short(&what, Cause::new("FindingUnplaced", message));
+    session.fall_short(&what, Cause::new(Reason::FindingUnplaced, message));
 }

@@ -7,6 +7,7 @@ use super::session::Session;
 use crate::review::change::{Content, Text};
 use crate::review::mask::{Masker, secrets, side};
 use crate::review::outcome::Cause;
+use crate::review::reason::Reason;
 use crate::review::search::{Search, before, is_among};
 use crate::review::text::{inert_line, some_of};
 use crate::reviewers::rules::file::File;
@@ -58,7 +59,7 @@ pub fn leave_out_hidden_code(session: &Session, diffs: &[(&str, &str)]) {
              of its own, with spaces around `=` and outside any key's markers, or excuse the reviewer",
             some_of(&places)
         );
-        session.leave_out(&paths, &Cause::new("CodeMasked", message));
+        session.leave_out(&paths, &Cause::new(Reason::CodeMasked, message));
     }
 }
 

@@ -6,6 +6,7 @@ use super::session::Session;
 use super::{diff, masked, prompt};
 use crate::review::change::Content;
 use crate::review::outcome::{Cause, SkippedFile};
+use crate::review::reason::Reason;
 use crate::review::text::{head, inert_line};
 
 const DEFAULT_MAX_FILES: u32 = 500;
@@ -56,7 +57,7 @@ fn within_budget<'a>(session: &'a Session) -> Vec<(&'a str, &'a str)> {
         };
         let own_lines = diff.lines().skip_while(|line| !line.starts_with("@@")).count();
         match session.task.change.file(path).map(|file| &file.content) {
-            Some(Content::Unread(why)) => session.leave_out(&[path.to_owned()], &Cause::new("FilesUnread", why)),
+            Some(Content::Unread(why)) => session.leave_out(&[path.to_owned()], &Cause::new(Reason::FilesUnread, why)),
             Some(Content::Binary) => listed("binary"),
             Some(Content::LfsPointer) => listed("LFS pointer"),
             _ if taken.len() == max_files => too_many.push(path.to_owned()),
@@ -70,7 +71,7 @@ fn within_budget<'a>(session: &'a Session) -> Vec<(&'a str, &'a str)> {
     for (paths, field, limit) in [(too_many, "maxFiles", max_files), (too_long, "maxDiffLines", max_lines)] {
         if !paths.is_empty() {
             let message = format!("the change is past `{field}` ({limit}); raise it, or split the change");
-            session.leave_out(&paths, &Cause::new("BudgetExhausted", message));
+            session.leave_out(&paths, &Cause::new(Reason::BudgetExhausted, message));
         }
     }
     taken

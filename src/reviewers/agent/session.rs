@@ -19,6 +19,7 @@ use crate::review::finding::judgement::{Closing, Dropped, Ruling};
 use crate::review::finding::{Finding, State};
 use crate::review::outcome::{Cause, Completion, Outcome, SkippedFile};
 use crate::review::policy::{AgentConfig, ModelConfig};
+use crate::review::reason::Reason;
 use crate::review::text::{count, some_of};
 use crate::reviewers::{Means, Task};
 use crate::source::Lookup;
@@ -54,7 +55,7 @@ impl<'a> Session<'a> {
         means: Means<'a>,
         deadline: Instant,
     ) -> Result<Self, Box<Outcome>> {
-        let invalid = |message: String| Outcome::failed(Cause::new("InvalidPolicy", message));
+        let invalid = |message: String| Outcome::failed(Cause::new(Reason::InvalidPolicy, message));
         let briefing = task.briefing.as_ref().ok_or_else(|| invalid("its task has no briefing".to_owned()))?;
         let role = Role::of(config).map_err(invalid)?;
         let mut transcript = Transcript::default();
@@ -149,7 +150,7 @@ impl<'a> Session<'a> {
 
     pub fn leave_out(&self, paths: &[String], cause: &Cause) {
         self.fall_short(&format!("{} not reviewed to the end", some_of(paths)), cause.clone());
-        let skipped = paths.iter().map(|file| SkippedFile { file: file.clone(), reason: cause.reason.clone() });
+        let skipped = paths.iter().map(|file| SkippedFile { file: file.clone(), reason: cause.reason.to_string() });
         self.outcome().skipped.extend(skipped);
     }
 
@@ -172,7 +173,7 @@ impl<'a> Session<'a> {
             let message = "no finding could be confirmed for that; meet it, or excuse the reviewer";
             self.fall_short(
                 &format!("not shown to be met: {}", some_of(&unmet)),
-                Cause::new("RequirementUnmet", message),
+                Cause::new(Reason::RequirementUnmet, message),
             );
         }
         let mut outcome = Outcome { findings, cost: self.budget.spent(), ..self.outcome().clone() };

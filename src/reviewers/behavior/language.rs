@@ -19,11 +19,9 @@ pub trait Language: Sync {
 
     /// Finds the first inputs, and gets both sides ready to run them. The head's files are in place, with probes.
     ///
-    /// The cause [`NOT_LOADED`] says that a side cannot be loaded or built.
+    /// The cause `NotLoaded` says that a side cannot be loaded or built.
     fn open(&self, stage: &mut Stage) -> Result<(Box<dyn Session>, Vec<Seed>), Cause>;
 }
-
-pub const NOT_LOADED: &str = "NotLoaded";
 
 /// One change, ready to be run on both sides.
 pub trait Session {

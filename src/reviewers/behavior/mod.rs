@@ -45,6 +45,7 @@ use crate::review::change::{ChangedFile, Content};
 use crate::review::languages;
 use crate::review::outcome::{Cause, Outcome};
 use crate::review::policy::{BehaviorConfig, Block};
+use crate::review::reason::Reason;
 use crate::review::text::decode;
 use crate::workspace::{self, Sandbox, Side, Transcript, Workspace};
 
@@ -116,7 +117,8 @@ pub fn probe(workspace: &mut Workspace, task: &Task, probe: &Probe) -> Result<Ou
 
 impl<'a> Plan<'a> {
     fn of(task: &'a Task, probe: &Probe) -> Result<Self, Cause> {
-        let no_base = || Cause::new("NoBase", "a patch does not hold the base's files; review the commits instead");
+        let no_base =
+            || Cause::new(Reason::NoBase, "a patch does not hold the base's files; review the commits instead");
         let base = task.base.as_ref().ok_or_else(no_base)?;
         let mut plan = Self { base, edits: Vec::new(), unread: Vec::new() };
         for language in language::ALL {
@@ -174,7 +176,7 @@ impl<'a> Plan<'a> {
         if !workspace.is_confined() && !self.edits.is_empty() {
             let message = "it calls functions with made-up arguments, paths among them, so it runs only in a sandbox; \
                            leave out --no-sandbox";
-            return Err(Cause::new("NoSandbox", message));
+            return Err(Cause::new(Reason::NoSandbox, message));
         }
         let setup = task.reviewer.workspace.as_ref().and_then(|config| config.setup.as_deref());
         let mut survey = Survey::new(probe, self.unread.clone());

@@ -8,6 +8,7 @@ use crate::review::change::Side;
 use crate::review::change::base::Overlay;
 use crate::review::change::scope::Patterns;
 use crate::review::outcome::Cause;
+use crate::review::reason::Reason;
 use crate::review::text::decode;
 use crate::reviewers::probes::{self, Coverage, Probes, Reach, Target};
 use crate::reviewers::syntax::MOST_BYTES;
@@ -151,7 +152,7 @@ impl<'a> Stage<'a> {
         self.build()?;
         let script = &self.script().unwrap_or_default();
         match (Suite { script, report: None }).run(self.workspace, request) {
-            Err(cause) if cause.reason == "TimedOut" && !self.workspace.time_left().is_zero() => {
+            Err(cause) if cause.reason == Reason::TimedOut && !self.workspace.time_left().is_zero() => {
                 Ok(SuiteRun { code: 1, ..SuiteRun::default() })
             }
             ran => ran,
@@ -207,8 +208,10 @@ impl<'a> Stage<'a> {
         self.workspace.kill_others()?;
         // It gives up on a file that no test loads, which direct calls may still reach.
         self.restore_probes()?;
-        measured.map_err(|cause| match cause.reason.as_str() {
-            "TimedOut" => Cause::new("TestsFailed", format!("in `behavior.test` with probes, {}", cause.message)),
+        measured.map_err(|cause| match cause.reason {
+            Reason::TimedOut => {
+                Cause::new(Reason::TestsFailed, format!("in `behavior.test` with probes, {}", cause.message))
+            }
             _ => cause,
         })
     }

@@ -2,7 +2,7 @@
 
 use super::Probe;
 use super::accounting::accounted_for;
-use super::language::{Language, NOT_LOADED};
+use super::language::Language;
 use super::search::{INPUTS_A_SECOND, Search};
 use super::sides::BOTH;
 use super::stage::Stage;
@@ -11,6 +11,7 @@ use super::{proof, report};
 use crate::review::change::Side;
 use crate::review::finding::Finding;
 use crate::review::outcome::{Cause, Outcome};
+use crate::review::reason::Reason;
 use crate::review::text::some_of;
 use crate::reviewers::tests::runner::{Request, Status, SuiteRun};
 use crate::reviewers::tests::witnesses::EditedTests;
@@ -31,7 +32,7 @@ impl<'a> Survey<'a> {
         let (findings, notes, mut shortfalls) = (Vec::new(), Vec::new(), Vec::new());
         if !unread.is_empty() {
             let message = format!("it could not compare {}; narrow `paths`", some_of(&unread));
-            shortfalls.push(Cause::new(NOT_LOADED, message));
+            shortfalls.push(Cause::new(Reason::NotLoaded, message));
         }
         Self { probe, findings, notes, shortfalls, output: None, compared: 0, has_searched: false }
     }
@@ -39,7 +40,7 @@ impl<'a> Survey<'a> {
     pub fn add(&mut self, language: &dyn Language, stage: &mut Stage, edited: &EditedTests) -> Result<(), Cause> {
         self.has_searched = true;
         match self.search(language, stage, edited) {
-            Err(cause) if cause.reason == NOT_LOADED => self.shortfalls.push(cause),
+            Err(cause) if cause.reason == Reason::NotLoaded => self.shortfalls.push(cause),
             searched => searched?,
         }
         self.check_the_suite(stage)
@@ -100,12 +101,12 @@ impl<'a> Survey<'a> {
         if works(&run) {
             let said = "`behavior.test` stops when its calls are recorded, as a linter in it may; give only the tests";
             match self.compared {
-                0 => self.shortfalls.push(Cause::new(NOT_LOADED, said)),
+                0 => self.shortfalls.push(Cause::new(Reason::NotLoaded, said)),
                 _ => self.notes.push(said.to_owned()),
             }
         } else {
             let message = format!("`behavior.test` exited with code {}, and no test passed; see its output", run.code);
-            self.shortfalls.insert(0, Cause::new("TestsFailed", message));
+            self.shortfalls.insert(0, Cause::new(Reason::TestsFailed, message));
             self.output = Some(run.output);
         }
         Ok(())

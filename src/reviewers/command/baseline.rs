@@ -12,6 +12,7 @@ use super::run::{self, Run};
 use crate::review::finding::Finding;
 use crate::review::outcome::Cause;
 use crate::review::policy::{CommandConfig, ReportFilter};
+use crate::review::reason::Reason;
 use crate::review::text::count;
 use crate::reviewers::Task;
 use crate::reviewers::harness::Harness;
@@ -123,11 +124,11 @@ impl<'a> Comparer<'a> {
         let at_base = match self.baseline() {
             Ok(baseline) if baseline.code == code => return None,
             Ok(baseline) => format!("on the base it exits with {}", baseline.code),
-            Err(cause) if cause.reason == "NoBase" => return None,
+            Err(cause) if cause.reason == Reason::NoBase => return None,
             Err(cause) => format!("on the base {cause}"),
         };
         let message = format!("it exited with code {code}, which no new finding explains; {at_base}. See its output.");
-        Some(Cause::new("UnexplainedFailure", message))
+        Some(Cause::new(Reason::UnexplainedFailure, message))
     }
 
     fn say_if_the_base_fails(&mut self, failures: &mut [Finding]) {
@@ -170,7 +171,7 @@ impl<'a> Comparer<'a> {
     fn run_the_base(&self) -> Result<Baseline, Cause> {
         let (task, transcript) = (self.task, &mut Transcript::default());
         match &task.base {
-            None => return Err(Cause::new("NoBase", "a patch has no base to run")),
+            None => return Err(Cause::new(Reason::NoBase, "a patch has no base to run")),
             Some(base) if base.is_in_new_project(&self.harness.dir) => return Ok(Baseline::default()),
             Some(_) => {}
         }
@@ -189,5 +190,5 @@ impl<'a> Comparer<'a> {
 fn not_compared(findings: usize, cause: &Cause) -> Cause {
     let findings = count(findings, "finding");
     let remedy = "Repair the base, or set `report.filter: added` to count only findings on added lines.";
-    Cause::new("BaseFailed", format!("{findings} could not be compared with the base, where {cause}. {remedy}"))
+    Cause::new(Reason::BaseFailed, format!("{findings} could not be compared with the base, where {cause}. {remedy}"))
 }

@@ -11,6 +11,7 @@ use crate::review::finding::{Finding, Severity};
 use crate::review::languages;
 use crate::review::outcome::Cause;
 use crate::review::policy::CommandConfig;
+use crate::review::reason::Reason;
 use crate::reviewers::harness::Harness;
 use crate::reviewers::{Task, suppressions};
 use crate::workspace::Workspace;
@@ -78,7 +79,9 @@ impl<'a> Reruns<'a> {
         workspace.restore_side(None, &[overlay])?;
         let mut output = None;
         match run::on_the_head(self.task, self.config, workspace, &mut output) {
-            Err(cause) if matches!(cause.reason.as_str(), "TimedOut" | "WorkloadLost" | "OutOfMemory") => Err(cause),
+            Err(cause) if matches!(cause.reason, Reason::TimedOut | Reason::WorkloadLost | Reason::OutOfMemory) => {
+                Err(cause)
+            }
             run => Ok(Rerun { without, run, output }),
         }
     }
@@ -104,7 +107,7 @@ impl Rerun<'_> {
             finding.needs_human = true;
             finding.message = format!("{when}: {}", finding.message);
         }
-        if let Some(cause) = shortfall.filter(|cause| cause.reason != "BaseFailed") {
+        if let Some(cause) = shortfall.filter(|cause| cause.reason != Reason::BaseFailed) {
             let message = format!("{when} it gives no result: {cause}");
             let finding = Finding::new("harness-changed", Severity::Critical, message).keyed(&when);
             findings.push(Finding { needs_human: true, proof: self.output.as_deref().and_then(proof), ..finding });

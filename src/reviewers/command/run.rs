@@ -11,6 +11,7 @@ use crate::review::finding::{Finding, Severity};
 use crate::review::mask::mask;
 use crate::review::outcome::Cause;
 use crate::review::policy::{CommandConfig, ReportConfig};
+use crate::review::reason::Reason;
 use crate::review::text;
 use crate::reviewers::Task;
 use crate::workspace::{SOURCE, Script, Workspace};
@@ -74,19 +75,19 @@ fn by_report(
         let place = config.path.as_ref().map_or("on standard output".to_owned(), |path| format!("in {path}"));
         let why = workspace.portable(&why);
         let remedy = "see its output, and check `report.format` and `report.path`";
-        Cause::new("ReportUnreadable", format!("the {format} report {place} {why} (exit code {code}); {remedy}"))
+        Cause::new(Reason::ReportUnreadable, format!("the {format} report {place} {why} (exit code {code}); {remedy}"))
     })?;
 
     let has_faults = report.entries.iter().any(|entry| entry.finding.ignored.is_none());
     let shortfall = match report.unfinished {
         Some(why) => {
             let message = format!("its report says that it did not finish: {}", workspace.portable(&why));
-            Some(Cause::new("ToolFailed", message))
+            Some(Cause::new(Reason::ToolFailed, message))
         }
         None if code == 0 || has_faults && !CUT_SHORT.contains(&code) => None,
         None => {
             let message = format!("it exited with code {code}, which its report does not explain; see its output");
-            Some(Cause::new("UnexplainedFailure", message))
+            Some(Cause::new(Reason::UnexplainedFailure, message))
         }
     };
     Ok(Run { code, entries: report.entries, shortfall })

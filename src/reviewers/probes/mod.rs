@@ -17,6 +17,7 @@ use super::syntax::MOST_BYTES;
 use super::tests::Grammar;
 use super::tests::runner::{LoadFailure, Request, Suite, SuiteRun};
 use crate::review::outcome::Cause;
+use crate::review::reason::Reason;
 use crate::workspace::{SOURCE, Script, Workspace};
 
 /// From the workspace's root. The runners' hooks look for it beside their own.
@@ -117,7 +118,7 @@ impl Probes {
         let ran = workspace.run(Script { text: &text, variables, is_quiet: true, ..Script::default() })?;
         match ran.ending.code()? {
             0 => Ok(()),
-            _ => Err(Cause::new("WorkspaceFailed", format!("cannot rewrite the source: {}", ran.output.trim()))),
+            _ => Err(Cause::new(Reason::WorkspaceFailed, format!("cannot rewrite the source: {}", ran.output.trim()))),
         }
     }
 
@@ -219,7 +220,7 @@ fn stage(workspace: &mut Workspace, folder: &str, files: &BTreeMap<String, Strin
 pub fn read_record(workspace: &mut Workspace, name: &str) -> Result<String, Cause> {
     let bytes = workspace.read(&format!("{FOLDER}/{name}"), RECORD_BYTES)?.unwrap_or_default();
     if bytes.len() == RECORD_BYTES {
-        return Err(Cause::new("TooManyHits", format!("the probes wrote more than {} MiB", RECORD_BYTES >> 20)));
+        return Err(Cause::new(Reason::TooManyHits, format!("the probes wrote more than {} MiB", RECORD_BYTES >> 20)));
     }
     Ok(String::from_utf8_lossy(&bytes).into_owned())
 }

@@ -32,6 +32,7 @@ use crate::review::change::{Change, Content, Text};
 use crate::review::finding::{Finding, Ignore};
 use crate::review::outcome::{Cause, Outcome, RuleTally, SkippedFile};
 use crate::review::policy::{Reviewer, RulesConfig};
+use crate::review::reason::Reason;
 use crate::review::text::{count, some_of};
 
 /// Files are left unread once there are this many findings.
@@ -49,7 +50,7 @@ pub fn review(reviewer: &Reviewer, config: &RulesConfig, change: &Change) -> Out
     let folder = reviewer.folder_prefix();
     let rules = match set::rules(config, &folder) {
         Ok(rules) => rules,
-        Err(fault) => return Outcome::failed(Cause::new("InvalidPolicy", fault)),
+        Err(fault) => return Outcome::failed(Cause::new(Reason::InvalidPolicy, fault)),
     };
     let texts: Vec<_> = (change.files.iter())
         .filter_map(|file| match &file.content {
@@ -161,7 +162,7 @@ fn cause(unread: &[SkippedFile]) -> Cause {
     let names: Vec<_> = unread.iter().map(|skipped| format!("{} ({})", skipped.file, skipped.reason)).collect();
     let (files, names) = (count(names.len(), "file"), some_of(&names));
     Cause::new(
-        "FilesUnread",
+        Reason::FilesUnread,
         format!("{files} could not be reviewed: {names}; list in gate.ignorePaths what needs no review"),
     )
 }

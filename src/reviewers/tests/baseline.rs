@@ -4,6 +4,7 @@ use super::bench::Bench;
 use super::runner::{Selection, SuiteRun};
 use crate::review::change::Side;
 use crate::review::outcome::Cause;
+use crate::review::reason::Reason;
 use crate::reviewers::Task;
 use crate::workspace::{Sandbox, normalize};
 
@@ -11,7 +12,7 @@ const KEPT_AS: &str = "tests";
 
 /// `None` for a project of which the base has nothing. It runs first, before any of the change's code.
 pub fn run(task: &Task, sandbox: &dyn Sandbox, bench: &mut Bench) -> Result<Option<SuiteRun>, Cause> {
-    let base = task.base.as_ref().ok_or_else(|| Cause::new("NoBase", "a patch has no base to run"))?;
+    let base = task.base.as_ref().ok_or_else(|| Cause::new(Reason::NoBase, "a patch has no base to run"))?;
     let dir = normalize(&task.reviewer.working_dir()).unwrap_or_default();
     if base.is_in_new_project(&format!("{dir}/")) {
         return Ok(None);

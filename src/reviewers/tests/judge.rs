@@ -18,6 +18,7 @@ use crate::review::finding::{Finding, Severity};
 use crate::review::outcome::{Cause, Outcome};
 use crate::review::policy::TestRule;
 use crate::review::policy::TestsConfig;
+use crate::review::reason::Reason;
 use crate::review::text::{count, some_of};
 use crate::reviewers::Task;
 use crate::reviewers::command::proof;
@@ -245,20 +246,20 @@ impl Review<'_> {
         if let Some(failure) = on_neither_side {
             let message =
                 format!("{} loads on neither side: {}. Check `workspace.install`.", failure.file, failure.message);
-            return Some(Cause::new("TestsDoNotLoad", message));
+            return Some(Cause::new(Reason::TestsDoNotLoad, message));
         }
         if let Some(why) = &self.head_run.cut_short {
-            return Some(Cause::new("TestsCutShort", format!("the tests did not run to their end: {why}")));
+            return Some(Cause::new(Reason::TestsCutShort, format!("the tests did not run to their end: {why}")));
         }
         if let Some(why) = self.base_run.cut_short.as_ref() {
             return Some(base_failed(&format!("the tests did not run to their end: {why}")));
         }
         if let (Some(how), Some(_)) = (&self.head_run.disarmed, &self.base_run.disarmed) {
-            return Some(Cause::new("TestsCannotFail", format!("on both sides the suite cannot fail: {how}")));
+            return Some(Cause::new(Reason::TestsCannotFail, format!("on both sides the suite cannot fail: {how}")));
         }
         let is_blocked = self.findings.list.iter().any(|finding| finding.severity == Severity::Critical);
         if self.head.with(Status::Passed).next().is_none() && !is_blocked {
-            return Some(Cause::new("NoTestPassed", "no test passed; see its output, and check `tests.run`"));
+            return Some(Cause::new(Reason::NoTestPassed, "no test passed; see its output, and check `tests.run`"));
         }
         None
     }
@@ -279,5 +280,5 @@ impl Review<'_> {
 }
 
 fn base_failed(why: &str) -> Cause {
-    Cause::new("BaseFailed", format!("the tests could not be compared with the base, where {why}"))
+    Cause::new(Reason::BaseFailed, format!("the tests could not be compared with the base, where {why}"))
 }

@@ -8,6 +8,7 @@ use super::{LfsPointer, Module, Supplier};
 use crate::review::change::kind;
 use crate::review::digest::digest;
 use crate::review::outcome::Cause;
+use crate::review::reason::Reason;
 use crate::review::text::inert_line;
 use crate::source::error::Doing;
 use crate::source::git::repository::Repository;
@@ -42,7 +43,7 @@ impl Supplier for Laptop {
             Some(clone) => clone,
             None => self.fetch(&url, commit).map_err(|error| {
                 let message = format!("{}; run `git submodule update --init --recursive`", complaint(error));
-                Cause::new("RepositoryUnreachable", inert_line(&message))
+                Cause::new(Reason::RepositoryUnreachable, inert_line(&message))
             })?,
         };
         let work_tree = self.work_tree.join(&module.path);
@@ -55,7 +56,7 @@ impl Supplier for Laptop {
             None => self.download(pointer).map_err(|error| {
                 let (path, why) = (&pointer.path, complaint(error));
                 let message = format!("the LFS file {path} cannot be had ({why}); run `git lfs fetch`");
-                Cause::new("LfsFileMissing", inert_line(&message))
+                Cause::new(Reason::LfsFileMissing, inert_line(&message))
             }),
         };
         pointers.iter().map(file).collect()

@@ -15,6 +15,7 @@ use crate::review::change::scope::Patterns;
 use crate::review::change::{Commits, Side};
 use crate::review::outcome::Cause;
 use crate::review::policy::Reviewer;
+use crate::review::reason::Reason;
 use crate::review::text::inert_line;
 
 const NESTING: usize = 8;
@@ -100,7 +101,7 @@ type OfBase<'a> = &'a dyn Fn(&[Module]) -> Result<Vec<Module>, Cause>;
 impl Gathering {
     fn for_reviewer(reviewer: &Reviewer) -> Result<Self, Cause> {
         let config = reviewer.workspace.clone().unwrap_or_default();
-        let invalid = |error: globset::Error| Cause::new("InvalidPattern", error.to_string());
+        let invalid = |error: globset::Error| Cause::new(Reason::InvalidPattern, error.to_string());
         let submodules = match &config.submodules {
             Some(patterns) if patterns.is_empty() => None,
             patterns => Some(Patterns::or_all(patterns.as_deref().unwrap_or_default()).map_err(invalid)?),
@@ -171,7 +172,7 @@ impl Gathering {
         };
         self.submodules_left.spend(1).map_err(|error| error.cause())?;
         if parent.depth == NESTING {
-            return Err(failed(Cause::new("TooLarge", format!("it is nested more than {NESTING} deep"))));
+            return Err(failed(Cause::new(Reason::TooLarge, format!("it is nested more than {NESTING} deep"))));
         }
         let open = |known: &Module, commit: &str| {
             let supplier = parent.supplier.submodule(known, commit)?;
@@ -185,7 +186,7 @@ impl Gathering {
             Some(known) => open(known, &module.commit).map_err(failed)?,
             None if parent.depth > 0 => {
                 let why = "the base does not name its URL, so it is not fetched until a person has merged this change";
-                return Err(failed(Cause::new("NewSubmodule", why)));
+                return Err(failed(Cause::new(Reason::NewSubmodule, why)));
             }
             // A person is asked about the new URL. If the repository only moved, the old one may have the commit.
             None => {

@@ -18,6 +18,7 @@ pub use self::key::{Key, build};
 use super::Side;
 use crate::review::outcome::Cause;
 use crate::review::policy::Reviewer;
+use crate::review::reason::Reason;
 
 /// Another reviewer holds a result's vacancy only while it writes.
 const RESULT_PATIENCE: Duration = Duration::from_secs(10);
@@ -74,7 +75,7 @@ pub struct Layer {
 }
 
 pub fn failed(error: impl std::fmt::Display) -> Cause {
-    Cause::new("CacheFailed", error.to_string())
+    Cause::new(Reason::CacheFailed, error.to_string())
 }
 
 pub(super) fn read_result(cache: &dyn Cache, reviewer: &Reviewer, name: &str) -> Option<Vec<u8>> {

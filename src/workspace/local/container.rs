@@ -12,6 +12,7 @@ use super::virtual_machine::{self, Carriers, SHIM};
 use super::{ask, unprepared};
 use crate::review::outcome::Cause;
 use crate::review::policy::{Resources, Service, WorkspaceConfig};
+use crate::review::reason::Reason;
 use crate::workspace::Workspace;
 
 const OWN_FILES: &str = "/.reviewrun/lib";
@@ -51,7 +52,7 @@ impl Engine {
 
     pub fn start(&self, mut tenancy: Tenancy, config: &WorkspaceConfig, deadline: Instant) -> Result<Workspace, Cause> {
         let image = config.image.as_deref().ok_or_else(|| {
-            Cause::new("NoImage", "a container needs an image: set `workspace.image`, or use bubblewrap")
+            Cause::new(Reason::NoImage, "a container needs an image: set `workspace.image`, or use bubblewrap")
         })?;
         let workload = tenancy.name();
         let name_of = |service: &Service| format!("{workload}-{}", service.name);

@@ -23,6 +23,7 @@ use super::{Checkout, DialError, Sandbox, Workspace};
 use crate::platform::{HAS_NATIVE_CONTAINERS, SANDBOXES};
 use crate::review::outcome::Cause;
 use crate::review::policy::Reviewer;
+use crate::review::reason::Reason;
 use crate::source::Source;
 
 /// How to isolate code.
@@ -128,7 +129,7 @@ impl<'a> LocalSandbox<'a> {
             true => "Install one, and leave --sandbox at auto".to_owned(),
             false => format!("Install {SANDBOXES}, or pass --no-sandbox if you trust this code"),
         };
-        chosen.map_err(|why| Cause::new("NoSandbox", format!("no sandbox to run code in: {why}. {remedy}")))
+        chosen.map_err(|why| Cause::new(Reason::NoSandbox, format!("no sandbox to run code in: {why}. {remedy}")))
     }
 }
 
@@ -192,7 +193,7 @@ fn bare_command(tenancy: &mut Tenancy) -> io::Result<Command> {
 }
 
 fn unprepared(error: io::Error) -> Cause {
-    Cause::new("SandboxFailed", format!("cannot prepare the sandbox: {error}; check that TMPDIR can be written"))
+    Cause::new(Reason::SandboxFailed, format!("cannot prepare the sandbox: {error}; check that TMPDIR can be written"))
 }
 
 /// The standard output of a helper program, or its complaint.

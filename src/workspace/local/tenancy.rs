@@ -16,6 +16,7 @@ use socket2::Socket;
 use super::virtual_machine::Carriers;
 use crate::review::mask::mask;
 use crate::review::outcome::Cause;
+use crate::review::reason::Reason;
 use crate::review::text;
 use crate::source::ScratchFolder;
 use crate::workspace::Workspace;
@@ -78,7 +79,8 @@ impl Tenancy {
     /// Runs a command that ends in `reviewrun shim`, and attaches to that.
     pub fn attach(mut self, mut command: Command, deadline: Instant) -> Result<Workspace, Cause> {
         let program = command.get_program().to_string_lossy().into_owned();
-        let failed = |why: String| Cause::new("SandboxFailed", format!("{program} could not start the sandbox: {why}"));
+        let failed =
+            |why: String| Cause::new(Reason::SandboxFailed, format!("{program} could not start the sandbox: {why}"));
         let started = UnixStream::pair().and_then(|(ours, theirs)| {
             command.stdin(OwnedFd::from(theirs.try_clone()?)).stdout(OwnedFd::from(theirs));
             self.spawn(WORKLOAD, command).map(|()| ours)
@@ -88,7 +90,7 @@ impl Tenancy {
                 workspace.tenancy = Some(self);
                 Ok(workspace)
             }
-            Err(cause) if cause.reason == "TimedOut" => Err(cause),
+            Err(cause) if cause.reason == Reason::TimedOut => Err(cause),
             Err(cause) => {
                 self.await_workload();
                 Err(failed(self.failure_of(WORKLOAD).unwrap_or(cause.message)))

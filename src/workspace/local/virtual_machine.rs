@@ -14,6 +14,7 @@ use socket2::Socket;
 
 use crate::platform::HAS_NATIVE_CONTAINERS;
 use crate::review::outcome::Cause;
+use crate::review::reason::Reason;
 use crate::workspace::relay::relay;
 
 /// Where the container sees the shim.
@@ -37,7 +38,7 @@ pub fn linux_shim() -> Result<Option<PathBuf>, Cause> {
              copy it there from the release or the image, or name it in {SHIM_VARIABLE}",
             shim.display()
         );
-        return Err(Cause::new("NoSandbox", message));
+        return Err(Cause::new(Reason::NoSandbox, message));
     }
     Ok(Some(shim))
 }

@@ -20,6 +20,7 @@ use url::Url;
 use super::authority::Authority;
 use super::head::{Target, bare};
 use crate::review::outcome::Cause;
+use crate::review::reason::Reason;
 use crate::workspace::DialError;
 use crate::workspace::registry::{Registries, Request, Response, roots, text_headers};
 
@@ -42,7 +43,8 @@ impl Interceptor {
         if urls.is_empty() {
             return Ok(None);
         }
-        let failed = |error| Cause::new("WorkspaceFailed", format!("cannot open a way to the registries: {error}"));
+        let failed =
+            |error| Cause::new(Reason::WorkspaceFailed, format!("cannot open a way to the registries: {error}"));
         let authority =
             Authority::for_hosts(urls.iter().filter_map(Url::host_str).map(bare).collect()).map_err(failed)?;
         let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build();

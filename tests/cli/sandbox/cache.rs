@@ -327,5 +327,5 @@ fn a_source_with_no_base_says_so() {
     repo.write("code", "first\n");
     let source = Source::work_tree(repo.path(), None).unwrap();
     let gathered = Checkout::whole(Side::Base).gather(&source, &Reviewer::default(), &source.laptop_supplier());
-    assert_eq!(gathered.err().unwrap().reason, "NoBase");
+    assert_eq!(gathered.err().unwrap().reason.as_str(), "NoBase");
 }

@@ -8,6 +8,7 @@ use crate::render::explain::decision;
 use crate::render::short_head;
 use crate::review::conclusion::NOT_CHECKED;
 use crate::review::pull::merge::CLOCK_SLACK;
+use crate::review::reason::Reason;
 use crate::review::record::terms::Terms;
 use crate::review::record::{Entry, PastRound};
 use crate::review::text::{inert_line, some_of};
@@ -93,7 +94,7 @@ impl Change {
         let spec = &self.record.spec;
         let counts = |round: &&PastRound| {
             let is_as_asked = question.terms.is_some() && round.asked == question.terms;
-            let was_in_the_base = round.causes.iter().any(|cause| cause.reason == "NothingToReview");
+            let was_in_the_base = round.causes.iter().any(|cause| cause.reason == Reason::NothingToReview);
             round.head == question.commit && (spec.pull_request.is_some() || is_as_asked) && !was_in_the_base
         };
         let round = spec.ledger.rounds.iter().rfind(counts)?;

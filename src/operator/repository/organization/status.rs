@@ -9,6 +9,7 @@ use crate::api::conditions::{self, READY, REQUIRED};
 use crate::api::{ReviewOrganization, ReviewOrganizationStatus, ReviewRepository};
 use crate::operator::repository::health;
 use crate::review::outcome::Cause;
+use crate::review::reason::Reason;
 use crate::review::text::some_of;
 
 /// `trouble` is why the organization's own pass failed, if it did.
@@ -34,7 +35,7 @@ fn lacking(bindings: &[Arc<ReviewRepository>], condition: &str) -> Option<Cause>
     if bindings.is_empty() {
         let message =
             "It keeps no ReviewRepository. Check the patterns, and which repositories the credential can see.";
-        return Some(Cause::new("NoRepositories", message));
+        return Some(Cause::new(Reason::NoRepositories, message));
     }
     let mut names: Vec<_> = bindings.iter().filter(|each| !each.is(condition)).map(|each| each.name_any()).collect();
     names.sort();

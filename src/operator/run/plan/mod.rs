@@ -20,14 +20,13 @@ use crate::review::change::Manifest;
 use crate::review::conclusion::{Conclusion, Standing};
 use crate::review::outcome::{Cause, Outcome};
 use crate::review::policy::{Policy, Reviewer, duration};
+use crate::review::reason::Reason;
 use crate::review::record::Record;
 use crate::review::round::Round;
 use crate::review::waiver::Waiver;
 
 /// What a run gets, beyond its reviewers' own limits, for fetching, scheduling and pulling images.
 const OVERHEAD: Duration = Duration::from_secs(30 * 60);
-
-pub const QUEUED: &str = "Queued";
 
 pub struct Observed {
     /// When the reading began. Pods are judged as of then, since reports were sought as of then.
@@ -65,7 +64,7 @@ impl Plan {
             self.reviewers.iter_mut().filter(|reviewer| queued.contains(&reviewer.row.name))
         {
             let message = format!("It is in the queue: {}.", grant.holdup);
-            (row.outcome, row.reason, row.message) = (Standing::Waiting, QUEUED.to_owned(), message);
+            (row.outcome, row.reason, row.message) = (Standing::Waiting, Reason::Queued, message);
         }
     }
 
@@ -143,7 +142,9 @@ fn settle(
             }
             cause?
         }
-        (None, Some(_), _) => Cause::new("ReportLost", "Its ReviewReport was deleted during the run. Retry the run."),
+        (None, Some(_), _) => {
+            Cause::new(Reason::ReportLost, "Its ReviewReport was deleted during the run. Retry the run.")
+        }
         (None, None, Some(_)) => {
             trouble(observed.pods.get(&config.name).map(|pod| &**pod), config, settings, observed.at)?
         }
@@ -159,9 +160,9 @@ fn settle(
 }
 
 fn is_retried(reviewer: &ReviewerStatus, cause: &Cause) -> bool {
-    let retries = match cause.reason.as_str() {
-        "OutOfMemory" | "ReportLost" => 1,
-        "PodLost" | "CheckoutLost" => 2,
+    let retries = match cause.reason {
+        Reason::OutOfMemory | Reason::ReportLost => 1,
+        Reason::PodLost | Reason::CheckoutLost => 2,
         _ => 0,
     };
     reviewer.retried.iter().filter(|earlier| **earlier == cause.reason).count() < retries
@@ -180,11 +181,14 @@ pub fn time_left(run: &ReviewRun, status: &ReviewRunStatus, now: Timestamp) -> R
 
 fn overdue(status: &ReviewRunStatus, limit: Duration) -> Cause {
     let advice = match status.condition(conditions::RECONCILING) {
-        Some(last) if last.reason == QUEUED => {
+        Some(last) if last.reason == Reason::Queued => {
             format!("{} Retry it when there is room, or raise that limit.", last.message)
         }
         Some(last) => format!("Retry it, or raise spec.timeout. It was at: {}", last.message),
         None => "Retry it, or raise spec.timeout.".to_owned(),
     };
-    Cause::new("DeadlineExceeded", format!("The run did not finish in {}. {advice}", humantime::format_duration(limit)))
+    Cause::new(
+        Reason::DeadlineExceeded,
+        format!("The run did not finish in {}. {advice}", humantime::format_duration(limit)),
+    )
 }

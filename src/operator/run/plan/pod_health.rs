@@ -9,6 +9,7 @@ use crate::api::settings::Settings;
 use crate::review::mask::mask;
 use crate::review::outcome::Cause;
 use crate::review::policy::Reviewer;
+use crate::review::reason::Reason;
 use crate::review::text;
 
 /// The runner enforces the reviewer's timeout itself. This is for a runner that hangs too.
@@ -54,10 +55,10 @@ pub fn has_ended(pod: &Pod) -> bool {
 /// What keeps a pod from starting for now.
 pub fn holdup(pod: &Pod) -> Option<Cause> {
     if let Some(why) = unschedulable(pod) {
-        return Some(Cause::new("WaitingForNode", why));
+        return Some(Cause::new(Reason::WaitingForNode, why));
     }
     let FailedPull { image, .. } = containers(pod).find_map(FailedPull::of)?;
-    Some(Cause::new("WaitingForImage", format!("A pull of {image} failed. The kubelet tries again.")))
+    Some(Cause::new(Reason::WaitingForImage, format!("A pull of {image} failed. The kubelet tries again.")))
 }
 
 /// The scheduler's words, while it finds no node.
@@ -79,14 +80,14 @@ fn containers(pod: &Pod) -> impl Iterator<Item = &ContainerStatus> {
 }
 
 fn lost(how: &str) -> Cause {
-    Cause::new("PodLost", format!("Its pod was lost ({how}). Retry the run."))
+    Cause::new(Reason::PodLost, format!("Its pod was lost ({how}). Retry the run."))
 }
 
 fn evicted(pod: &Pod) -> Option<Cause> {
     let status = pod.status.as_ref()?;
     let message = status.message.as_deref().unwrap_or_default();
     if status.reason.as_deref() == Some("Evicted") && message.contains("limit") {
-        return Some(Cause::new("DiskFull", format!("{message} Raise workspace.resources.storage.")));
+        return Some(Cause::new(Reason::DiskFull, format!("{message} Raise workspace.resources.storage.")));
     }
     if let Some(disruption) = condition(pod, "DisruptionTarget").filter(|condition| condition.status == "True") {
         return Some(lost(disruption.message.as_deref().unwrap_or("disrupted")));
@@ -98,7 +99,8 @@ fn out_of_memory(container: &ContainerStatus) -> Option<Cause> {
     let ended = container.state.as_ref()?.terminated.as_ref()?;
     let message = format!("The {} container ran out of memory. Raise its resources.memory.", container.name);
     // Under cgroup v1 a container keeps this reason after it has outlived a killed child.
-    (ended.reason.as_deref() == Some("OOMKilled") && ended.exit_code != 0).then(|| Cause::new("OutOfMemory", message))
+    (ended.reason.as_deref() == Some("OOMKilled") && ended.exit_code != 0)
+        .then(|| Cause::new(Reason::OutOfMemory, message))
 }
 
 struct FailedPull<'a> {
@@ -128,14 +130,14 @@ fn cannot_pull(pod: &Pod, now: Timestamp) -> Option<Cause> {
     let FailedPull { image, reason, detail } =
         containers(pod).filter_map(FailedPull::of).find(|pull| is_late || pull.is_lasting())?;
     let message = format!("Cannot pull {image}. Check its name, its registry and the pull secrets. {reason}: {detail}");
-    Some(Cause::new("ImagePullFailed", message))
+    Some(Cause::new(Reason::ImagePullFailed, message))
 }
 
 fn cannot_start(container: &ContainerStatus) -> Option<Cause> {
     let waiting = container.state.as_ref()?.waiting.as_ref()?;
     let (reason, detail) = (waiting.reason.as_deref()?, waiting.message.as_deref().unwrap_or_default());
     let message = format!("The {} container cannot start. Check its image. {detail}", container.name);
-    (reason == "CreateContainerConfigError").then(|| Cause::new("CannotStart", message))
+    (reason == "CreateContainerConfigError").then(|| Cause::new(Reason::CannotStart, message))
 }
 
 fn crashed(pod: &Pod) -> Option<Cause> {
@@ -147,14 +149,17 @@ fn crashed(pod: &Pod) -> Option<Cause> {
     if end.reason.as_deref() == Some("StartError") {
         let message =
             format!("The {name} container cannot start. Check its image, which for a workload must have /bin/sh.");
-        return Some(Cause::new("CannotStart", format!("{message} {}", end.message.as_deref().unwrap_or_default())));
+        return Some(Cause::new(
+            Reason::CannotStart,
+            format!("{message} {}", end.message.as_deref().unwrap_or_default()),
+        ));
     }
     let last_words = text::tail(&mask(end.message.as_deref().unwrap_or_default().trim()), 700);
     let message = format!(
         "The {name} container ended with exit code {} and no report. Retry the run. {last_words}",
         end.exit_code
     );
-    Some(Cause::new("Crashed", message.trim_end()))
+    Some(Cause::new(Reason::Crashed, message.trim_end()))
 }
 
 fn late(pod: &Pod, reviewer: &Reviewer, settings: &Settings, now: Timestamp) -> Option<Cause> {
@@ -162,20 +167,20 @@ fn late(pod: &Pod, reviewer: &Reviewer, settings: &Settings, now: Timestamp) -> 
     let patience = settings.sandbox.schedule_timeout;
     if let Some(why) = unschedulable(pod) {
         let message = format!("No node took its pod in {patience:#}. Lower its resources, or add room. {why}");
-        return (now >= created + patience).then(|| Cause::new("Unschedulable", message));
+        return (now >= created + patience).then(|| Cause::new(Reason::Unschedulable, message));
     }
     let runner = containers(pod).find(|container| container.name == "runner");
     match runner.and_then(|runner| runner.state.as_ref()?.running.as_ref()?.started_at.as_ref()) {
         Some(started) => (now >= started.0 + reviewer.time_limit() + REPORTING_TIME).then(|| {
             let limit = humantime::format_duration(reviewer.time_limit());
             Cause::new(
-                "TimedOut",
+                Reason::TimedOut,
                 format!("It did not report within its timeout of {limit}. Raise timeout, or retry the run."),
             )
         }),
         None => (now >= created + patience + STARTING_TIME).then(|| {
             Cause::new(
-                "CannotStart",
+                Reason::CannotStart,
                 "Its pod did not start in 15 minutes. Check the node's kubelet and network plugin.",
             )
         }),
@@ -188,7 +193,7 @@ mod tests {
 
     use super::*;
 
-    fn reason(status: Value, age: i64) -> Option<String> {
+    fn reason(status: Value, age: i64) -> Option<Reason> {
         let pod = json!({"metadata": {"creationTimestamp": Timestamp::UNIX_EPOCH}, "status": status});
         let mut settings = Settings::default();
         settings.sandbox.schedule_timeout = jiff::SignedDuration::from_mins(5);
@@ -210,30 +215,30 @@ mod tests {
         let evicted = |message| json!({"phase": "Failed", "reason": "Evicted", "message": message});
         let cases = [
             (container("runner", running.clone()), 600, None),
-            (container("runner", running), 700, Some("TimedOut")),
-            (container("runner", ended(0, "Completed")), 1, Some("Crashed")),
+            (container("runner", running), 700, Some(Reason::TimedOut)),
+            (container("runner", ended(0, "Completed")), 1, Some(Reason::Crashed)),
             (container("workload", ended(0, "OOMKilled")), 1, None),
-            (container("workload", ended(137, "OOMKilled")), 1, Some("OutOfMemory")),
-            (container("workload", ended(128, "StartError")), 1, Some("CannotStart")),
-            (container("workload", waiting("ErrImagePull", "not found")), 1, Some("ImagePullFailed")),
+            (container("workload", ended(137, "OOMKilled")), 1, Some(Reason::OutOfMemory)),
+            (container("workload", ended(128, "StartError")), 1, Some(Reason::CannotStart)),
+            (container("workload", waiting("ErrImagePull", "not found")), 1, Some(Reason::ImagePullFailed)),
             (container("workload", waiting("ErrImagePull", "pull QPS exceeded")), 1, None),
-            (container("workload", waiting("ErrImagePull", "pull access denied")), 1, Some("ImagePullFailed")),
+            (container("workload", waiting("ErrImagePull", "pull access denied")), 1, Some(Reason::ImagePullFailed)),
             (container("workload", waiting("ErrImagePull", "pull \"denied:1\": 503 Service Unavailable")), 1, None),
             (container("workload", waiting("ImagePullBackOff", "Back-off pulling image")), 299, None),
             (
                 container("workload", waiting("ImagePullBackOff", "Back-off pulling image")),
                 300,
-                Some("ImagePullFailed"),
+                Some(Reason::ImagePullFailed),
             ),
-            (container("workload", waiting("InvalidImageName", "")), 1, Some("ImagePullFailed")),
-            (container("runner", waiting("ContainerCreating", "")), 2000, Some("CannotStart")),
+            (container("workload", waiting("InvalidImageName", "")), 1, Some(Reason::ImagePullFailed)),
+            (container("runner", waiting("ContainerCreating", "")), 2000, Some(Reason::CannotStart)),
             (no_node.clone(), 299, None),
-            (no_node, 300, Some("Unschedulable")),
-            (evicted("The node was low on resource: memory."), 1, Some("PodLost")),
-            (evicted("Usage of EmptyDir volume exceeds the limit 1Gi."), 1, Some("DiskFull")),
+            (no_node, 300, Some(Reason::Unschedulable)),
+            (evicted("The node was low on resource: memory."), 1, Some(Reason::PodLost)),
+            (evicted("Usage of EmptyDir volume exceeds the limit 1Gi."), 1, Some(Reason::DiskFull)),
         ];
         for (status, age, expected) in cases {
-            assert_eq!(reason(status.clone(), age).as_deref(), expected, "{status}");
+            assert_eq!(reason(status.clone(), age), expected, "{status}");
         }
     }
 }

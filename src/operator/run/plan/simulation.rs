@@ -13,6 +13,7 @@ use crate::review::conclusion::ReviewerRow;
 use crate::review::finding::{Finding, Severity};
 use crate::review::outcome::{Cause, Outcome};
 use crate::review::policy::Policy;
+use crate::review::reason::Reason;
 use crate::review::verdict::Verdict;
 
 /// What the API server holds.
@@ -56,7 +57,7 @@ impl World {
         let outcome = match self.random.u8(0..12) {
             0 => return drop(self.pods.remove(&reviewer.pod_name())),
             1 => return drop(self.pods.insert(reviewer.pod_name(), (uid, true))),
-            2 => Outcome::failed(Cause::new("OutOfMemory", "")),
+            2 => Outcome::failed(Cause::new(Reason::OutOfMemory, "")),
             _ => Outcome::complete(blocker.into_iter().collect()),
         };
         if reviewer.pod_uid == Some(uid) && reviewer.failure.is_none() {
@@ -141,7 +142,7 @@ fn a_report_that_is_first_seen_after_the_deadline_counts() {
     let outcome = Outcome::complete(vec![Finding::new("rule", Severity::Critical, "bad")]);
     let name = names::report(&world.run, &world.status.reviewers[0]);
     world.reports.insert(name, Arc::new(ReviewReportSpec { outcome, ..Default::default() }));
-    let overdue = Some(Cause::new("DeadlineExceeded", "It is late."));
+    let overdue = Some(Cause::new(Reason::DeadlineExceeded, "It is late."));
     let observed = Observed { overdue: overdue.clone(), ..world.observe() };
     let plan = plan(&world.run, &world.status, &observed, &Settings::default());
     assert!(plan.is_finished() && plan.start.is_empty());

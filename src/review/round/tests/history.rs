@@ -12,6 +12,7 @@ use crate::review::finding::failure::{COMMAND_FAILED, signature};
 use crate::review::finding::{Finding, Ignore, NEW_CRASH, Severity};
 use crate::review::outcome::{Cause, Outcome};
 use crate::review::policy::{Policy, Reviewer, RuleLevel, RulesConfig};
+use crate::review::reason::Reason;
 use crate::review::record::Record;
 use crate::review::record::terms::Terms;
 use crate::review::round::Round;
@@ -112,7 +113,7 @@ impl History {
 
     fn review(&self, reviewer: &Reviewer) -> Outcome {
         if self.failing.contains(&reviewer.name) {
-            return Outcome::failed(Cause::new("Crashed", "It crashed."));
+            return Outcome::failed(Cause::new(Reason::Crashed, "It crashed."));
         }
         let scope = Scope::of(reviewer, &self.policy.gate);
         let mut findings = Vec::new();

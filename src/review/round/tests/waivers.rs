@@ -1,6 +1,7 @@
 //! A waiver covers what the person saw, on its own change and in a merge queue.
 
 use super::history::{History, reviewer};
+use crate::review::reason::Reason;
 use crate::review::verdict::Verdict::{self, Inconclusive, MustFix, Pass};
 use crate::review::waiver::Waiver;
 
@@ -81,6 +82,6 @@ fn in_a_group_an_excused_reviewer_runs_and_is_excused_for_the_same_cause_only() 
         group.round().verdict
     };
     assert_eq!(verdict_when_it_crashes(&change), Pass);
-    change.record.rounds[0].reviewers[0].reason = "TimedOut".into();
+    change.record.rounds[0].reviewers[0].reason = Reason::TimedOut;
     assert_eq!(verdict_when_it_crashes(&change), Inconclusive);
 }

@@ -26,12 +26,13 @@ pub use self::scenario::{Scenario, Step};
 use self::seeds::Shape;
 pub use self::trace::{Binding, HELPER_DEPTH, Scope, Trace};
 use self::worker::{Worker, run_request};
-use super::language::{Answer, Claim, Ending, Expected, NOT_LOADED, Origin, Part, Seed, Session, Test, Trigger};
+use super::language::{Answer, Claim, Ending, Expected, Origin, Part, Seed, Session, Test, Trigger};
 use super::stage::Stage;
 use super::value::{Case, Value};
 use crate::review::change::Side;
 use crate::review::languages;
 use crate::review::outcome::Cause;
+use crate::review::reason::Reason;
 
 /// A worker adds this to a step's name, for whether the test's own code got through that step.
 pub const SUCCEEDS: &str = " succeeds";
@@ -106,7 +107,7 @@ pub fn open(stage: &mut Stage, toolchain: &'static dyn Toolchain) -> Result<(Box
         let is_tested = stage.tests_that_reach()?.is_run();
         // The author cannot repair the base, and a package that no test runs may not be meant to build here.
         if let Some(failure) = built.failures.iter().find(|failure| failure.side == Side::Head && is_tested) {
-            return Err(Cause::new(NOT_LOADED, failure.to_string()));
+            return Err(Cause::new(Reason::NotLoaded, failure.to_string()));
         }
     }
     stage.put(Side::Head)?;

@@ -8,8 +8,9 @@ use serde_json::Value as Json;
 
 use crate::review::change::Side;
 use crate::review::outcome::Cause;
+use crate::review::reason::Reason;
 use crate::review::text;
-use crate::reviewers::behavior::language::{Answer, NOT_LOADED};
+use crate::reviewers::behavior::language::Answer;
 use crate::reviewers::behavior::stage::{FOLDER, Stage};
 use crate::workspace::Script;
 
@@ -53,7 +54,7 @@ impl Worker {
         let said = stage.workspace.portable(&text::plain(&log.unwrap_or_default()));
         let message =
             format!("it could not load the {}; check `workspace`: {}", self.side, text::tail(said.trim(), 600));
-        Cause::new(NOT_LOADED, message)
+        Cause::new(Reason::NotLoaded, message)
     }
 
     /// The answers to the first programs, and whether the worker can be asked again.

@@ -26,6 +26,7 @@ use crate::review::change::{Change, Content, Side, Text};
 use crate::review::finding::Finding;
 use crate::review::outcome::Cause;
 use crate::review::policy::{TestRule, TestsConfig};
+use crate::review::reason::Reason;
 use crate::review::search::Search;
 use crate::review::text;
 use crate::reviewers::behavior::add_missing_tests;
@@ -138,7 +139,7 @@ pub(super) fn review(
         let budget = config.budget().min(workspace.time_left() / 4);
         if baseline.duration > budget {
             return Err(Cause::new(
-                "OverBudget",
+                Reason::OverBudget,
                 "one run of the tests takes longer than `tests.budget`, or a quarter of the time left",
             ));
         }
@@ -147,7 +148,7 @@ pub(super) fn review(
         Mutation { change, suite: &suite, setup, baseline, deadline, has_mutants }.run(&targets, workspace, &mut report)
     });
     if let Err(cause) = finished {
-        let why = if cause.reason == "TimedOut" { "`tests.budget` ran out" } else { &cause.message };
+        let why = if cause.reason == Reason::TimedOut { "`tests.budget` ran out" } else { &cause.message };
         notes.push(format!("whether the tests hold the change was not measured: {why}"));
     }
     bench.transcript.notes.append(&mut notes);
@@ -235,7 +236,7 @@ impl Mutation<'_> {
             record.killed.append(&mut killed);
             let Some(why) = self.baseline.missed_by(&coverage.run) else { return Ok((coverage, record)) };
             if std::mem::take(&mut probes.extras).is_empty() || record.is_empty() || time_left().is_zero() {
-                return Err(Cause::new("ProbesFail", format!("with probes in the source, {why}")));
+                return Err(Cause::new(Reason::ProbesFail, format!("with probes in the source, {why}")));
             }
             killed = record.killed;
         }

@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 
 use super::Baseline;
 use crate::review::outcome::Cause;
+use crate::review::reason::Reason;
 use crate::reviewers::probes::{self, Coverage, Probes};
 use crate::reviewers::tests::runner::{Request, Selection, Suite, TestId};
 use crate::workspace::Workspace;
@@ -119,8 +120,8 @@ impl Trials<'_> {
         };
         let run = match (Suite { script: &script, ..*self.suite }).run(workspace, &request) {
             Ok(run) => run,
-            Err(cause) if cause.reason == "TimedOut" && time_left < wait_limit => return Ok(Fate::OutOfBudget),
-            Err(cause) if ["TimedOut", "OutOfMemory"].contains(&cause.reason.as_str()) => return Ok(Fate::Killed),
+            Err(cause) if cause.reason == Reason::TimedOut && time_left < wait_limit => return Ok(Fate::OutOfBudget),
+            Err(cause) if [Reason::TimedOut, Reason::OutOfMemory].contains(&cause.reason) => return Ok(Fate::Killed),
             Err(cause) => return Err(cause),
         };
         // The exit code may be that of a check that objects to the probes.

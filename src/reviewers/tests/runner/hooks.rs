@@ -8,6 +8,7 @@ use tar::{Builder, Header};
 
 use super::{Request, Selection, cargo, go, tidy};
 use crate::review::outcome::Cause;
+use crate::review::reason::Reason;
 use crate::workspace::{SOURCE, Workspace};
 
 /// From the workspace's root. Each run starts with a new one.
@@ -75,7 +76,8 @@ pub fn install(workspace: &mut Workspace, request: &Request) -> Result<(), Cause
     files.extend(cargo::selection_files(request.selection));
 
     workspace.remove_all(FOLDER)?;
-    workspace.unpack(FOLDER, |out| pack(&files, out).map_err(|error| Cause::new("WorkloadLost", error.to_string())))
+    workspace
+        .unpack(FOLDER, |out| pack(&files, out).map_err(|error| Cause::new(Reason::WorkloadLost, error.to_string())))
 }
 
 /// Leaves what stays behind in a virtual environment without effect.
