@@ -7,10 +7,10 @@ use jiff::Timestamp;
 use jiff::civil::Date;
 use jiff::tz::TimeZone;
 
-use super::cluster::{ClusterArgs, Role};
+use super::cluster::{ChartRole, ClusterArgs};
 use super::output::{print_line, remark};
 use crate::api::ReviewRun;
-use crate::local::decide::Branch;
+use crate::local::decide::BranchLedger;
 use crate::render::explain::decision;
 use crate::review::waiver::{Disposition, Waiver};
 
@@ -78,7 +78,7 @@ pub fn approve(args: ApproveArgs) -> anyhow::Result<ExitCode> {
 
 fn decide(cluster: &ClusterArgs, name: Option<String>, waiver: Waiver) -> anyhow::Result<ExitCode> {
     let Some(name) = cluster.target(name)? else { return decide_locally(waiver) };
-    cluster.run_needing(Role::Waive, async |cluster| {
+    cluster.run_needing(ChartRole::Waive, async |cluster| {
         let ledger = cluster.ledger(&name).await?;
         print_line(&decision(&cluster.decide(&ledger, waiver).await?))?;
         print_line(&match cluster.api::<ReviewRun>().get_opt(&ledger.record.spec.current.name).await? {
@@ -91,7 +91,7 @@ fn decide(cluster: &ClusterArgs, name: Option<String>, waiver: Waiver) -> anyhow
 
 /// The ledger fills in who, and the full id or the head.
 fn decide_locally(waiver: Waiver) -> anyhow::Result<ExitCode> {
-    let waiver = Branch::lock(Path::new("."), remark)?.decide(waiver)?;
+    let waiver = BranchLedger::lock(Path::new("."), remark)?.decide(waiver)?;
     print_line(&decision(&waiver))?;
     print_line("This holds on this machine only. Run `reviewrun review` for the new verdict.")?;
     Ok(ExitCode::SUCCESS)

@@ -5,10 +5,10 @@ use std::process::ExitCode;
 
 use kube::api::PostParams;
 
-use super::cluster::{ClusterArgs, Role};
+use super::cluster::{ChartRole, ClusterArgs};
 use super::output::{print_line, remark};
 use crate::api::ReviewDispute;
-use crate::local::decide::Branch;
+use crate::local::decide::BranchLedger;
 use crate::review::finding::judgement::Dispute;
 
 #[derive(clap::Args)]
@@ -34,11 +34,11 @@ pub struct FindingArgs {
 pub fn dispute(Args { target: FindingArgs { id, run, cluster }, evidence }: Args) -> anyhow::Result<ExitCode> {
     let dispute = Dispute { finding: id, evidence, ..Dispute::default() };
     let Some(name) = cluster.target(run)? else {
-        let id = Branch::lock(Path::new("."), remark)?.dispute(dispute)?.finding;
+        let id = BranchLedger::lock(Path::new("."), remark)?.dispute(dispute)?.finding;
         print_line(&format!("Disputed {id}. Run `reviewrun review`, and its reviewer judges it again."))?;
         return Ok(ExitCode::SUCCESS);
     };
-    cluster.run_needing(Role::Submit, async |cluster| {
+    cluster.run_needing(ChartRole::Submit, async |cluster| {
         let record = cluster.ledger(&name).await?.record;
         let dispute = Dispute { by: cluster.user().await?, ..dispute };
         let object =

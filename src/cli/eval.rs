@@ -43,7 +43,7 @@ pub struct Args {
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Case {
+struct EvalCase {
     name: String,
     base: BTreeMap<String, String>,
     /// The files that the change writes.
@@ -103,16 +103,16 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     Ok(if unfinished == 0 { Verdict::Pass } else { Verdict::Inconclusive }.exit_code().into())
 }
 
-fn cases(path: Option<&Path>) -> anyhow::Result<Vec<Case>> {
+fn cases(path: Option<&Path>) -> anyhow::Result<Vec<EvalCase>> {
     let parse = || {
-        let cases: Vec<Case> = serde_saphyr::from_str(&path.map_or(Ok(BUILT_IN.to_owned()), input::text)?)?;
+        let cases: Vec<EvalCase> = serde_saphyr::from_str(&path.map_or(Ok(BUILT_IN.to_owned()), input::text)?)?;
         ensure!(!cases.is_empty(), "it has no case");
         cases.iter().try_for_each(|case| case.check().with_context(|| case.name.clone())).map(|()| cases)
     };
     parse().with_context(|| format!("cannot use {}", path.unwrap_or(Path::new("the built-in set")).display()))
 }
 
-impl Case {
+impl EvalCase {
     fn check(&self) -> anyhow::Result<()> {
         for path in self.base.keys().chain(self.head.keys()) {
             let is_inside = normalize(path).as_ref() == Some(path)
@@ -127,7 +127,7 @@ impl Case {
     }
 }
 
-fn measure(case: &Case, policy: &(Policy, String), options: &Options) -> anyhow::Result<Measured> {
+fn measure(case: &EvalCase, policy: &(Policy, String), options: &Options) -> anyhow::Result<Measured> {
     let folder = ScratchFolder::new("eval")?;
     let git = |arguments: &[&str]| {
         let mut git = git::sealed(&folder.path().join(".git"));

@@ -11,13 +11,13 @@ use super::output::{print, print_line, remark};
 use super::review::review;
 use crate::local::{self, git};
 use crate::repair::checkpoint;
-use crate::repair::fix::{Fix, Logs, Plan};
+use crate::repair::fix::{Fix, FixPlan, Logs};
 use crate::repair::follow::Follow;
-use crate::repair::program::Program;
+use crate::repair::program::RepairProgram;
 use crate::repair::pull::PullRequest;
 use crate::repair::repairer::Repairer;
 use crate::review::text::some_of;
-use crate::workspace::local::Mode;
+use crate::workspace::local::SandboxMode;
 
 #[derive(clap::Args)]
 #[command(mut_args = unless_undoing)]
@@ -97,14 +97,14 @@ pub fn main(mut args: Args) -> anyhow::Result<ExitCode> {
     if let Some(place) = &args.round.explain {
         return super::rules::explain_line(place, &[subject]);
     }
-    let program = args.with.as_deref().map(|script| Program::new(script, args.with_timeout)).transpose()?;
+    let program = args.with.as_deref().map(|script| RepairProgram::new(script, args.with_timeout)).transpose()?;
     let account = args.model.account(&subject)?;
     let model = account.as_ref().map(|account| account.model());
     let repairer = program.as_ref().map(Repairer::Program).or(model.map(Repairer::Agent));
     let repairer = repairer.with_context(|| format!("there is no repairer: give --with COMMAND, or {NO_MODEL}"))?;
 
     let (max_rounds, allow_test_edits) = (args.max_rounds, args.allow_test_edits);
-    let plan = Plan { repairer, conductor: model, max_rounds, allow_test_edits, review, remark };
+    let plan = FixPlan { repairer, conductor: model, max_rounds, allow_test_edits, review, remark };
     let mut fix = Fix::start(plan, subject, options)?;
     let ran = match &follow {
         Some(follow) => follow.run(&mut fix),
@@ -121,7 +121,7 @@ pub fn main(mut args: Args) -> anyhow::Result<ExitCode> {
 fn follow(args: &Args, root: &Path, number: u32) -> anyhow::Result<Follow> {
     let request = PullRequest::open(root, number)?;
     ensure!(
-        args.with.is_none() || request.is_the_users() || args.round.sandbox.mode() == Mode::None,
+        args.with.is_none() || request.is_the_users() || args.round.sandbox.mode() == SandboxMode::None,
         "--with would run in another author's code with all your rights; pass --no-sandbox if you trust it"
     );
     Follow::new(root, request, args.push, args.wait)

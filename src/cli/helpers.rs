@@ -9,11 +9,11 @@ use super::cluster::ClusterArgs;
 use super::input;
 use super::options::{Common, ModelArgs, NO_MODEL, SandboxArgs};
 use super::output::{print, remark, show};
-use crate::local::decide::Branch;
+use crate::local::decide::BranchLedger;
 use crate::local::{self, Subject};
 use crate::render::markdown::inert::prose;
 use crate::render::{explain, short_head};
-use crate::repair::bench::Bench;
+use crate::repair::bench::RepairBench;
 use crate::repair::pull::PullRequest;
 use crate::repair::{checkpoint, describe, test_gen, triage};
 use crate::review::outcome::Cause;
@@ -66,7 +66,7 @@ fn test_gen(args: &Common, sandbox: &SandboxArgs) -> anyhow::Result<ExitCode> {
     let subject = args.change.open_change()?;
     let account = args.model.require(&subject)?;
     checkpoint::branch(subject.source.root())?;
-    let generated = test_gen::generate(account.model(), &Bench::new(&subject, sandbox.mode())?)?;
+    let generated = test_gen::generate(account.model(), &RepairBench::new(&subject, sandbox.mode())?)?;
     let kept = generated.tests.iter().map(|kept| {
         let base = if kept.fails_on_base { "fails on the base" } else { "passes on the base too" };
         format!("Wrote {}: it passes, and {base}. Run it with: {}", kept.test.path, kept.test.command)
@@ -110,7 +110,7 @@ pub fn explain_pull(number: u32, model: &ModelArgs, cluster: &ClusterArgs) -> an
     if cluster.are_given() {
         record += &format!("\n{}", cluster.run(async |cluster| cluster.explain(&request.address()).await)?);
     }
-    if let Some(branch) = Branch::read(&root).ok().filter(|branch| branch.name() == head.branch) {
+    if let Some(branch) = BranchLedger::read(&root).ok().filter(|branch| branch.name() == head.branch) {
         let name = format!("On this machine, {}", branch.name());
         record += &format!("\n{}", explain::render(&name, &branch.ledger.record, &branch.ledger.waivers));
     }

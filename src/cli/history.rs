@@ -5,7 +5,7 @@ use std::process::ExitCode;
 
 use super::cluster::ClusterArgs;
 use super::output::{Plain, print};
-use crate::local::decide::Branch;
+use crate::local::decide::BranchLedger;
 use crate::local::ledger;
 use crate::render::stats::Stats;
 use crate::render::status::Status;
@@ -60,7 +60,7 @@ pub fn explain(args: ExplainArgs) -> anyhow::Result<ExitCode> {
             Ok(ExitCode::SUCCESS)
         });
     }
-    let branch = Branch::read(Path::new("."))?;
+    let branch = BranchLedger::read(Path::new("."))?;
     print(&render::explain::render(
         &format!("Branch {}", branch.name()),
         &branch.ledger.record,
@@ -80,7 +80,7 @@ pub fn status(args: StatusArgs) -> anyhow::Result<ExitCode> {
             show(Status::of(&ledger.record.spec.ledger, ledger.staleness().as_deref(), "reviewrun submit"))
         });
     }
-    let branch = Branch::read(Path::new("."))?;
+    let branch = BranchLedger::read(Path::new("."))?;
     let basis = branch.ledger.basis.as_ref().filter(|basis| !basis.is_side_review);
     let base = basis.and_then(|basis| basis.asked_base.as_deref());
     let base = base.map(shlex::try_quote).transpose()?.map(|base| format!(" --base {base}")).unwrap_or_default();

@@ -10,7 +10,7 @@ use anyhow::{Context, ensure};
 use super::options::SandboxArgs;
 use super::output::{print, print_line};
 use super::review::review;
-use crate::local::hook::{self, Blame, Leaks, Push, Remote, Submission};
+use crate::local::hook::{self, Blame, Leaks, Push, PushRemote, Submission};
 use crate::local::{self, Options};
 use crate::render::{Format, Report};
 use crate::repair::checkpoint::legacy;
@@ -47,7 +47,7 @@ pub fn main(command: Command) -> anyhow::Result<ExitCode> {
 fn pre_push(arguments: &[String], options: &Options) -> anyhow::Result<ExitCode> {
     let root = local::root_around(Path::new("."));
     let name = arguments.first().cloned().or_else(|| env::var("PRE_COMMIT_REMOTE_NAME").ok());
-    let name = name.unwrap_or_else(|| Remote::default_name(&root));
+    let name = name.unwrap_or_else(|| PushRemote::default_name(&root));
     let address = arguments.get(1).cloned().or_else(|| env::var("PRE_COMMIT_REMOTE_URL").ok());
     let listed = listed_pushes(&root)?;
     let is_guessed = listed.is_none();
@@ -56,7 +56,7 @@ fn pre_push(arguments: &[String], options: &Options) -> anyhow::Result<ExitCode>
         !pushes.iter().any(|push| push.local_ref.starts_with(legacy::REFS)),
         "this push holds checkpoints of `reviewrun fix`, with your uncommitted files. They have been moved; push again"
     );
-    let remote = Remote::of(&root, &name, address.as_deref(), &pushes)?;
+    let remote = PushRemote::of(&root, &name, address.as_deref(), &pushes)?;
 
     let (mut worst, mut reviewed) = (Verdict::Pass, Vec::new());
     for push in &pushes {

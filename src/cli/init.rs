@@ -10,7 +10,7 @@ use super::options::SandboxArgs;
 use super::output::{print_line, remark};
 use super::policy::summary;
 use crate::local;
-use crate::local::init::{Event, Status, Trial};
+use crate::local::init::{CheckTrial, TrialEvent, TrialStatus};
 use crate::review::policy::POLICY_FILE;
 use crate::review::text::count;
 
@@ -42,35 +42,37 @@ pub fn main(args: Args) -> anyhow::Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-fn show(event: Event, spinner: &ProgressBar) {
+fn show(event: TrialEvent, spinner: &ProgressBar) {
     let lines = match event {
-        Event::Begun(base) => vec![format!("Trying it on {base}:")],
-        Event::Running(reviewer) if spinner.is_hidden() => return remark(&format!("  running {reviewer}")),
-        Event::Running(reviewer) => {
+        TrialEvent::Begun(base) => vec![format!("Trying it on {base}:")],
+        TrialEvent::Running(reviewer) if spinner.is_hidden() => return remark(&format!("  running {reviewer}")),
+        TrialEvent::Running(reviewer) => {
             spinner.set_message(format!("running {reviewer}"));
             spinner.reset_elapsed();
             return spinner.enable_steady_tick(Duration::from_millis(100));
         }
-        Event::Tried(trial) => describe(trial),
+        TrialEvent::Tried(trial) => describe(trial),
     };
     // The trial still improves the policy if nobody reads of it.
     spinner.suspend(|| _ = lines.iter().try_for_each(|line| print_line(line)));
 }
 
-fn describe(trial: &Trial) -> Vec<String> {
+fn describe(trial: &CheckTrial) -> Vec<String> {
     let (status, has_failed) = match &trial.status {
-        Status::Passes => ("works".to_owned(), false),
-        Status::PassesChanged(difference) => {
+        TrialStatus::Passes => ("works".to_owned(), false),
+        TrialStatus::PassesChanged(difference) => {
             (format!("works only {difference}, so the policy runs it that way"), false)
         }
-        Status::HasOldFindings(findings) => {
+        TrialStatus::HasOldFindings(findings) => {
             (format!("works; what it reports already ({}) will not block", count(*findings, "finding")), false)
         }
-        Status::TestsFail => {
+        TrialStatus::TestsFail => {
             ("fails already; a test that goes on failing in the same way will not block".to_owned(), true)
         }
-        Status::MadeAdvisory(cause) => (format!("does not work, so it is set to `required: false`: {cause}"), true),
-        Status::CannotRun(cause) => (format!("cannot run, so no review will pass: {cause}"), true),
+        TrialStatus::MadeAdvisory(cause) => {
+            (format!("does not work, so it is set to `required: false`: {cause}"), true)
+        }
+        TrialStatus::CannotRun(cause) => (format!("cannot run, so no review will pass: {cause}"), true),
     };
     let mut lines = vec![format!("  {} ({} s) {status}", trial.reviewer, trial.time.as_secs())];
     if has_failed {

@@ -10,10 +10,10 @@ use super::input;
 use super::options::{Common, NO_MODEL, SandboxArgs};
 use super::output::{remark, show};
 use crate::local;
-use crate::repair::bench::{Bench, test_reviewer};
+use crate::repair::bench::{RepairBench, test_reviewer};
 use crate::repair::checkpoint;
-use crate::repair::investigate::{Repair, repair};
-use crate::repair::trace::Failure;
+use crate::repair::investigate::{ProposedRepair, repair};
+use crate::repair::trace::LoggedError;
 use crate::review::verdict::Verdict;
 use crate::reviewers::secrets;
 
@@ -32,11 +32,11 @@ pub struct Args {
 }
 
 #[derive(Serialize)]
-struct Findings<'a> {
+struct Investigation<'a> {
     #[serde(flatten)]
-    failure: &'a Failure,
+    failure: &'a LoggedError,
     #[serde(flatten)]
-    repair: Option<&'a Repair>,
+    repair: Option<&'a ProposedRepair>,
 }
 
 pub fn main(args: Args) -> anyhow::Result<ExitCode> {
@@ -44,9 +44,9 @@ pub fn main(args: Args) -> anyhow::Result<ExitCode> {
     let root = local::root_around(Path::new("."));
     let log = input::text(&args.log)?;
     let subject = change.open_code()?;
-    let failure = Failure::in_log(&log, &root, &secrets::for_helper(&subject.policy, &subject.source)?)
+    let failure = LoggedError::in_log(&log, &root, &secrets::for_helper(&subject.policy, &subject.source)?)
         .context("found no error or stack trace of Node, Python, Rust, Go or Java in the log")?;
-    let tell = |repair| show(format, &Findings { failure: &failure, repair }, &text(&failure, repair));
+    let tell = |repair| show(format, &Investigation { failure: &failure, repair }, &text(&failure, repair));
     let Some(account) = model.account(&subject)? else {
         tell(None)?;
         remark(&format!("For a failing test and a patch, {NO_MODEL}."));
@@ -55,7 +55,7 @@ pub fn main(args: Args) -> anyhow::Result<ExitCode> {
     checkpoint::branch(&root)?;
     let of_policy = test_reviewer(&subject.policy).and_then(|reviewer| reviewer.script().map(str::to_owned));
     let suite = args.suite.or(of_policy).context("the policy runs no tests; give their command with --suite")?;
-    let repaired = repair(account.model(), &Bench::new(&subject, args.sandbox.mode())?, &failure, &suite);
+    let repaired = repair(account.model(), &RepairBench::new(&subject, args.sandbox.mode())?, &failure, &suite);
     tell(repaired.as_ref().ok())?;
     if let Err(error) = &repaired {
         remark(&format!("No patch was accepted: {error:#}."));
@@ -65,12 +65,12 @@ pub fn main(args: Args) -> anyhow::Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-fn text(failure: &Failure, repair: Option<&Repair>) -> String {
+fn text(failure: &LoggedError, repair: Option<&ProposedRepair>) -> String {
     let place = match &failure.frame {
         Some(frame) => format!("at {}:{}\n\n{}", frame.file, frame.line, failure.context),
         None => "No frame of it is in this repository.\n".to_owned(),
     };
-    let repair = repair.map(|Repair { cause, test, patch }| {
+    let repair = repair.map(|ProposedRepair { cause, test, patch }| {
         let seen = format!("{} failed with this error. With the patch, it and the whole suite pass.", test.path);
         format!("\nCause, says the model: {cause}\n{seen}\n\n{}", patch.replace("\r\n", "\n"))
     });

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, anyhow, bail};
 
 use super::output::{Plain, remark};
-use crate::local::artifacts::Folder;
+use crate::local::artifacts::ArtifactFolder;
 use crate::local::{self, Options, Subject};
 use crate::model::{Budget, Direct, FallbackLog, Model};
 use crate::render::Format;
@@ -16,7 +16,7 @@ use crate::review::policy::{AgentConfig, ModelConfig, Policy, Reviewer};
 use crate::review::text::nearest;
 use crate::reviewers::secrets;
 use crate::source::{Target, discover};
-use crate::workspace::local::Mode;
+use crate::workspace::local::SandboxMode;
 
 pub const NO_MODEL: &str = "name a model with --model or REVIEWRUN_MODEL, as anthropic:NAME or openai:NAME";
 
@@ -166,7 +166,7 @@ pub struct RoundArgs {
 impl RoundArgs {
     pub fn options(&self, subjects: &[Subject]) -> anyhow::Result<Options> {
         check_names(&self.only, subjects)?;
-        let artifacts = self.artifacts.as_deref().map(Folder::open).transpose()?;
+        let artifacts = self.artifacts.as_deref().map(ArtifactFolder::open).transpose()?;
         Ok(Options { only: self.only.clone(), fresh: self.fresh, sandbox: self.sandbox.mode(), artifacts })
     }
 }
@@ -210,15 +210,15 @@ impl RoleArgs {
 pub struct SandboxArgs {
     /// Where commands run
     #[arg(long, value_enum, default_value_t, ignore_case = true)]
-    sandbox: Mode,
+    sandbox: SandboxMode,
     /// Run the change's code with all your rights
     #[arg(long, conflicts_with = "sandbox")]
     no_sandbox: bool,
 }
 
 impl SandboxArgs {
-    pub fn mode(&self) -> Mode {
-        if self.no_sandbox { Mode::None } else { self.sandbox }
+    pub fn mode(&self) -> SandboxMode {
+        if self.no_sandbox { SandboxMode::None } else { self.sandbox }
     }
 }
 

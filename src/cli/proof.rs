@@ -7,7 +7,7 @@ use anyhow::{Context, bail};
 
 use super::dispute::FindingArgs;
 use super::output::{print, remark};
-use crate::local::decide::Branch;
+use crate::local::decide::BranchLedger;
 use crate::review::finding::Finding;
 use crate::review::finding::judgement::ProofTest;
 use crate::review::policy::TestRule;
@@ -26,7 +26,7 @@ pub struct Args {
 pub fn run(Args { target: FindingArgs { id, run, cluster }, accept }: Args) -> anyhow::Result<ExitCode> {
     let print_from = |record: &Record| print_test(record.finding_from(&id).map_err(anyhow::Error::msg)?, accept);
     match cluster.target(run)? {
-        None => print_from(&Branch::read(Path::new("."))?.ledger.record),
+        None => print_from(&BranchLedger::read(Path::new("."))?.ledger.record),
         Some(name) => cluster.run(async |cluster| print_from(&cluster.history(&name).await?.record.spec.ledger)),
     }
 }

@@ -16,7 +16,7 @@ use crate::render::{self, Format, Report};
 use crate::review::conclusion::{ReviewerRow, Standing};
 use crate::review::text::some_of;
 use crate::source::{Source, Target};
-use crate::workspace::local::Mode;
+use crate::workspace::local::SandboxMode;
 
 /// As much as `source` takes, which refuses more.
 const MAX_DIFF_BYTES: u64 = 256 << 20;
@@ -61,7 +61,7 @@ pub fn main(mut args: Args) -> anyhow::Result<ExitCode> {
     let mut subjects = subjects(&args)?;
     let options = args.round.options(&subjects)?;
     ensure!(
-        conversation.is_none() || options.sandbox != Mode::None,
+        conversation.is_none() || options.sandbox != SandboxMode::None,
         "with no sandbox, the change's code could read the token that --pr needs; leave one of the two out"
     );
     if let Some(place) = &args.round.explain {

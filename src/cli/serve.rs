@@ -10,11 +10,11 @@ use crate::api::settings::Settings;
 #[derive(clap::Subcommand)]
 pub enum Command {
     #[command(hide = true)]
-    Controller(Service),
+    Controller(ServiceArgs),
     #[command(hide = true)]
-    Gateway(Service),
+    Gateway(ServiceArgs),
     #[command(hide = true)]
-    Drain(Service),
+    Drain(ServiceArgs),
     #[command(hide = true)]
     Probe {
         gateway: std::net::IpAddr,
@@ -34,7 +34,7 @@ pub enum Command {
 }
 
 #[derive(clap::Args)]
-pub struct Service {
+pub struct ServiceArgs {
     #[arg(long)]
     settings: PathBuf,
     #[arg(long, default_value = "info")]
@@ -58,7 +58,7 @@ pub fn run(command: Command) -> anyhow::Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-impl Service {
+impl ServiceArgs {
     fn start(self, serve: impl AsyncFnOnce(Settings) -> anyhow::Result<()>) -> anyhow::Result<()> {
         let filter = format!("warn,reviewrun={}", self.log_level);
         tracing_subscriber::fmt().json().flatten_event(true).with_span_list(false).with_env_filter(filter).init();

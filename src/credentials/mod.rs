@@ -46,7 +46,7 @@ impl Credentials {
     }
 
     /// What `namespace` may send with a read of this URL of a package registry.
-    pub fn registry_login(&self, namespace: &str, url: &Url) -> Option<registry::Login> {
+    pub fn registry_login(&self, namespace: &str, url: &Url) -> Option<registry::RegistryLogin> {
         choose_for_registry(&self.0.state(), namespace, url)?.registry()
     }
 
@@ -121,15 +121,15 @@ impl Credential {
     }
 
     /// How it signs in to a package registry. No other key's secret is ever sent for the workload.
-    fn registry(&self) -> Option<registry::Login> {
+    fn registry(&self) -> Option<registry::RegistryLogin> {
         let source = format!("the credential {}", self.name);
         if let Some(header) = self.get("registryAuthorization") {
-            return Some(registry::Login { authorization: header.to_owned(), source });
+            return Some(registry::RegistryLogin { authorization: header.to_owned(), source });
         }
         let token = self.get("registryToken")?;
         Some(match self.get("username") {
-            Some(username) => registry::Login::basic(username, token, &source),
-            None => registry::Login::bearer(token, &source),
+            Some(username) => registry::RegistryLogin::basic(username, token, &source),
+            None => registry::RegistryLogin::bearer(token, &source),
         })
     }
 

@@ -5,7 +5,7 @@ use crate::render::markdown::inert::{code, fenced, prose};
 use crate::render::markdown::{self, COMMENT_BYTES};
 use crate::render::{Report, caption, ending, short_head};
 use crate::review::finding::{Finding, State};
-use crate::review::pull::meaning::Refusal;
+use crate::review::pull::meaning::CommandRefusal;
 use crate::review::pull::{Body, ForgeKind};
 use crate::review::record::PastRound;
 use crate::review::text::{count, head, inert};
@@ -81,10 +81,10 @@ pub fn follow_up(mention: &str, findings: &[&Finding]) -> String {
     fitted(format!("These findings were left when {mention} was merged.\n\n"), findings.iter().map(block))
 }
 
-pub fn refusal(refusal: &Refusal) -> String {
+pub fn refusal(refusal: &CommandRefusal) -> String {
     match refusal {
         // Its words were written for the command line.
-        Refusal::Finding(problem) => {
+        CommandRefusal::Finding(problem) => {
             format!("Nothing was done: {}", prose(&problem.replace("`reviewrun ", "`/reviewrun ")))
         }
         ours => format!("Nothing was done: {ours}"),

@@ -9,7 +9,7 @@ use tokio::sync::Mutex;
 
 use super::refusal::Refusal;
 use super::store::Store;
-use crate::protocol::stored::{Place, TOKENS};
+use crate::protocol::stored::{StorePath, TOKENS};
 use crate::review::reason::Reason;
 
 pub struct Allowance {
@@ -26,7 +26,7 @@ impl Allowance {
 
     /// No call starts whose prompt does not fit. Those under way can take the total past the limit.
     pub async fn check(&self, namespace: &str, day: Date, prompt: u32, limit: u64) -> Result<(), Refusal> {
-        let (folder, mut spent) = (Place::new(TOKENS, namespace, day.to_string()), 0);
+        let (folder, mut spent) = (StorePath::new(TOKENS, namespace, day.to_string()), 0);
         for other in self.store.list(&folder).await?.iter().filter(|file| file.path != self.process) {
             let count = self.store.read(&folder.join(&other.path)).await?.unwrap_or_default();
             spent += serde_json::from_slice::<u64>(&count).unwrap_or(limit);
@@ -47,7 +47,7 @@ impl Allowance {
         let mut counts = self.counts.lock().await;
         let own = counts.entry(namespace.to_owned()).or_default();
         *own = (day, u64::from(tokens) + if own.0 == day { own.1 } else { 0 });
-        let file = Place::new(TOKENS, namespace, day.to_string()).join(&self.process);
+        let file = StorePath::new(TOKENS, namespace, day.to_string()).join(&self.process);
         if let Err(refusal) = self.store.put(&file, own.1.to_string()).await {
             tracing::warn!(namespace, error = refusal.1.message, "only this process knows of some tokens");
         }

@@ -13,8 +13,8 @@ use super::refusal::Refusal;
 use super::store::Store;
 use super::{Gateway, for_readers};
 use crate::api::{Archived, ReviewRecord};
-use crate::protocol::stored::{COMMITS, Place, RECORDS};
-use crate::protocol::{ArchiveRequest, Wanted};
+use crate::protocol::stored::{COMMITS, RECORDS, StorePath};
+use crate::protocol::{ArchiveQuery, ArchiveRequest};
 use crate::review::outcome::Cause;
 use crate::review::reason::Reason;
 
@@ -25,9 +25,9 @@ pub async fn keep(
 ) -> Result<Json<()>, Refusal> {
     let (store, record) = (gateway.store()?, &archived.record);
     let (namespace, name) = (record.namespace().unwrap_or_default(), record.name_any());
-    store.put(&Place::of_record(&namespace, &name), crate::render::json::text(&archived)).await?;
+    store.put(&StorePath::of_record(&namespace, &name), crate::render::json::text(&archived)).await?;
     for known_as in BTreeSet::from_iter(record.names()) {
-        store.put(&Place::of_name(&namespace, &known_as), name.clone()).await?;
+        store.put(&StorePath::of_name(&namespace, &known_as), name.clone()).await?;
     }
     index_commits(store, record).await?;
     for_readers::admit(&gateway, &namespace).await.map(Json)
@@ -36,7 +36,7 @@ pub async fn keep(
 async fn index_commits(store: &Store, record: &ReviewRecord) -> Result<(), Refusal> {
     let namespace = record.namespace().unwrap_or_default();
     for commit in record.commits() {
-        store.put(&Place::new(COMMITS, &namespace, commit).join(&record.name_any()), "").await?;
+        store.put(&StorePath::new(COMMITS, &namespace, commit).join(&record.name_any()), "").await?;
     }
     Ok(())
 }
@@ -51,11 +51,11 @@ pub async fn index_older(store: Store) {
 
 async fn index_all(store: &Store) -> Result<(), Refusal> {
     // No namespace can have this name.
-    let done = Place::new(COMMITS, "-", "indexed");
+    let done = StorePath::new(COMMITS, "-", "indexed");
     if store.get(&done).await?.is_some() {
         return Ok(());
     }
-    let all = Place::new(RECORDS, "", "");
+    let all = StorePath::new(RECORDS, "", "");
     for file in store.list(&all).await? {
         let json = store.read(&all.join(&file.path)).await?.unwrap_or_default();
         if let Ok(archived) = Archived::parse(&json) {
@@ -92,16 +92,19 @@ pub async fn forget(
     Ok(Json(()))
 }
 
-async fn files(store: &Store, ArchiveRequest { namespace, wanted }: &ArchiveRequest) -> Result<Vec<Place>, Refusal> {
+async fn files(
+    store: &Store,
+    ArchiveRequest { namespace, wanted }: &ArchiveRequest,
+) -> Result<Vec<StorePath>, Refusal> {
     Ok(match wanted {
-        Wanted::Record(name) => vec![Place::of_record(namespace, name)],
-        Wanted::StartingWith(start) => {
-            let folder = Place::new(RECORDS, namespace, start.replace('.', "/"));
+        ArchiveQuery::Record(name) => vec![StorePath::of_record(namespace, name)],
+        ArchiveQuery::StartingWith(start) => {
+            let folder = StorePath::new(RECORDS, namespace, start.replace('.', "/"));
             store.list(&folder).await?.iter().map(|file| folder.join(&file.path)).collect()
         }
-        Wanted::Change(name) => {
-            let record = store.read(&Place::of_name(namespace, name)).await?;
-            record.iter().map(|record| Place::of_record(namespace, &String::from_utf8_lossy(record))).collect()
+        ArchiveQuery::Change(name) => {
+            let record = store.read(&StorePath::of_name(namespace, name)).await?;
+            record.iter().map(|record| StorePath::of_record(namespace, &String::from_utf8_lossy(record))).collect()
         }
     })
 }
@@ -117,10 +120,11 @@ mod tests {
         let json = include_str!("../../tests/stored/archive-1.json");
         let record = Archived::parse(json.as_bytes()).unwrap().record;
         let namespace = record.namespace().unwrap();
-        store.put(&Place::of_record(&namespace, &record.name_any()), json).await.unwrap();
-        store.put(&Place::of_record(&namespace, "damaged"), "{").await.unwrap();
+        store.put(&StorePath::of_record(&namespace, &record.name_any()), json).await.unwrap();
+        store.put(&StorePath::of_record(&namespace, "damaged"), "{").await.unwrap();
         index_all(&store).await.unwrap();
-        let listed = store.list(&Place::new(COMMITS, &namespace, &record.spec.ledger.rounds[0].head)).await.unwrap();
+        let listed =
+            store.list(&StorePath::new(COMMITS, &namespace, &record.spec.ledger.rounds[0].head)).await.unwrap();
         assert_eq!(listed.into_iter().map(|file| file.path).collect::<Vec<_>>(), [record.name_any()]);
     }
 }

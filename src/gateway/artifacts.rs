@@ -10,13 +10,13 @@ use futures::{StreamExt, TryStreamExt};
 use kube::ResourceExt;
 use tokio::sync::Semaphore;
 
-use super::callers::Runner;
+use super::callers::RunnerCaller;
 use super::refusal::Refusal;
 use super::store::Store;
 use super::{Gateway, for_readers};
 use crate::api::names;
 use crate::protocol::UPLOAD_PATIENCE;
-use crate::protocol::stored::Place;
+use crate::protocol::stored::StorePath;
 use crate::review::outcome::Cause;
 use crate::review::reason::Reason;
 
@@ -26,7 +26,7 @@ const ARCHIVE_BYTES: usize = 192 << 20;
 static UPLOADS: Semaphore = Semaphore::const_new(2);
 const PUTS_AT_ONCE: usize = 8;
 
-pub async fn keep(State(gateway): State<Arc<Gateway>>, runner: Runner, body: Body) -> Result<(), Refusal> {
+pub async fn keep(State(gateway): State<Arc<Gateway>>, runner: RunnerCaller, body: Body) -> Result<(), Refusal> {
     let _turn = UPLOADS.acquire().await;
     let unreadable =
         |error: &dyn std::fmt::Display| Cause::new(Reason::UploadFailed, format!("the upload failed: {error}"));
@@ -34,14 +34,14 @@ pub async fn keep(State(gateway): State<Arc<Gateway>>, runner: Runner, body: Bod
     let archive = tokio::time::timeout(UPLOAD_PATIENCE, axum::body::to_bytes(body, ARCHIVE_BYTES)).await;
     let archive = archive.map_err(|error| unreadable(&error))?.map_err(|error| unreadable(&error))?;
     let (store, namespace) = (gateway.store()?, runner.repository().namespace);
-    let folder = Place::of_report(&namespace, &runner.run.name_any(), &names::report(&runner.run, &runner.status));
+    let folder = StorePath::of_report(&namespace, &runner.run.name_any(), &names::report(&runner.run, &runner.status));
     let files = unpack(&archive).map_err(|error| unreadable(&error))?;
     let puts: Vec<_> = files.into_iter().map(|(name, bytes)| put(store, folder.join(&name), bytes)).collect();
     let puts = futures::stream::iter(puts).buffer_unordered(PUTS_AT_ONCE).try_collect::<()>();
     tokio::try_join!(puts, for_readers::admit(&gateway, &namespace)).map(drop)
 }
 
-async fn put(store: &Store, file: Place, bytes: Bytes) -> Result<(), Refusal> {
+async fn put(store: &Store, file: StorePath, bytes: Bytes) -> Result<(), Refusal> {
     store.put(&file, bytes).await
 }
 

@@ -11,7 +11,7 @@ use kube::api::PostParams;
 use super::Gateway;
 use super::refusal::Refusal;
 use crate::api::{ReviewRun, ReviewerStatus, names};
-use crate::protocol::{AUDIENCE, RUN_HEADER, Repository};
+use crate::protocol::{AUDIENCE, RUN_HEADER, RepositoryRef};
 use crate::review::change::Commits;
 use crate::review::policy::{Gate, Reviewer};
 use crate::review::reason::Reason;
@@ -19,7 +19,7 @@ use crate::review::reason::Reason;
 pub struct Controller;
 
 /// The runner of a live run's reviewer, in the very pod that the run's status names.
-pub struct Runner {
+pub struct RunnerCaller {
     pub run: ReviewRun,
     pub commits: Commits,
     pub reviewer: Reviewer,
@@ -38,7 +38,7 @@ impl FromRequestParts<Arc<Gateway>> for Controller {
     }
 }
 
-impl FromRequestParts<Arc<Gateway>> for Runner {
+impl FromRequestParts<Arc<Gateway>> for RunnerCaller {
     type Rejection = Refusal;
 
     async fn from_request_parts(request: &mut Parts, gateway: &Arc<Gateway>) -> Result<Self, Refusal> {
@@ -53,7 +53,7 @@ impl FromRequestParts<Arc<Gateway>> for Runner {
     }
 }
 
-impl Runner {
+impl RunnerCaller {
     fn recognize(run: ReviewRun, user: &UserInfo) -> Result<Self, Refusal> {
         let sandbox = format!("system:serviceaccount:{}:", names::sandbox(&run));
         if !user.username.as_ref().is_some_and(|name| name.starts_with(&sandbox)) {
@@ -83,8 +83,8 @@ impl Runner {
         }
     }
 
-    pub fn repository(&self) -> Repository {
-        Repository::of(&self.run)
+    pub fn repository(&self) -> RepositoryRef {
+        RepositoryRef::of(&self.run)
     }
 }
 
@@ -138,7 +138,7 @@ mod tests {
                 "username": format!("system:serviceaccount:reviewrun-sandbox-{sandbox}:reviewer"),
                 "extra": {"authentication.kubernetes.io/pod-name": [pod], "authentication.kubernetes.io/pod-uid": [uid]},
             });
-            let recognized = Runner::recognize(run, &serde_json::from_value(user).unwrap());
+            let recognized = RunnerCaller::recognize(run, &serde_json::from_value(user).unwrap());
             assert_eq!(recognized.err().map(|refusal| refusal.1.reason), refusal);
         }
     }

@@ -7,7 +7,7 @@ use axum::extract::State;
 use tokio::net::{TcpListener, TcpStream};
 
 use super::Gateway;
-use super::callers::Runner;
+use super::callers::RunnerCaller;
 use super::refusal::Refusal;
 use crate::protocol::CANARY_PORT;
 use crate::review::reason::Reason;
@@ -21,7 +21,7 @@ pub async fn answer(listener: TcpListener) {
 }
 
 /// Succeeds only if the canary answers at the address where the runner will try it.
-pub async fn check(State(gateway): State<Arc<Gateway>>, _: Runner) -> Result<(), Refusal> {
+pub async fn check(State(gateway): State<Arc<Gateway>>, _: RunnerCaller) -> Result<(), Refusal> {
     let reach = async {
         let connection = TcpStream::connect((gateway.service.address()?, CANARY_PORT));
         tokio::time::timeout(Duration::from_secs(3), connection).await.ok()?.ok()

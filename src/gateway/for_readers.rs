@@ -14,20 +14,20 @@ use super::callers::header;
 use super::refusal::Refusal;
 use crate::api::client::create_once;
 use crate::api::{ReviewArchive, ReviewArchiveSpec, names};
-use crate::protocol::stored::{CACHES, KEY_HEADER, Listed, NAMES, Place};
+use crate::protocol::stored::{CACHES, KEY_HEADER, Listed, NAMES, StorePath};
 use crate::review::digest::digest;
 use crate::review::outcome::Cause;
 use crate::review::reason::Reason;
 
 /// A place that the caller may read.
-pub struct Opened(pub Place);
+pub struct Opened(pub StorePath);
 
 impl FromRequestParts<Arc<Gateway>> for Opened {
     type Rejection = Refusal;
 
     async fn from_request_parts(request: &mut Parts, gateway: &Arc<Gateway>) -> Result<Self, Refusal> {
         let locked = || Refusal::forbidden(Reason::WrongKey, "that is not the key in the namespace's ReviewArchive");
-        let Query(place) = Query::<Place>::try_from_uri(&request.uri).map_err(|_| locked())?;
+        let Query(place) = Query::<StorePath>::try_from_uri(&request.uri).map_err(|_| locked())?;
         // Entries hold source and private packages, which a reader of verdicts may have no right to.
         if place.area == CACHES {
             return Err(Refusal::forbidden(Reason::NotReadable, "only reviewers' pods are given cache entries"));
@@ -54,7 +54,7 @@ pub async fn file(State(gateway): State<Arc<Gateway>>, Opened(file): Opened) -> 
 
 /// It reads a folder that no namespace can have, so it needs no key.
 pub async fn health(State(gateway): State<Arc<Gateway>>) -> Result<(), Refusal> {
-    gateway.store()?.list(&Place::new(NAMES, "-", "")).await.map(drop)
+    gateway.store()?.list(&StorePath::new(NAMES, "-", "")).await.map(drop)
 }
 
 /// Gives the namespace a key, unless it has one.

@@ -13,7 +13,7 @@ use kube::{Resource, ResourceExt};
 use tokio_util::io::{ReaderStream, SyncIoBridge};
 
 use super::Gateway;
-use super::callers::Runner;
+use super::callers::RunnerCaller;
 use super::metrics::METRICS;
 use super::refusal::Refusal;
 use super::repositories::blocking;
@@ -21,7 +21,7 @@ use super::supplier::MirrorSupplier;
 use crate::api::client::create_once;
 use crate::api::settings::PRIVATE_CA_FILE;
 use crate::api::{ReviewDispute, ReviewRecord, ReviewReport, ReviewReportSpec, names};
-use crate::protocol::Report;
+use crate::protocol::RunnerReport;
 use crate::review::finding::judgement::Dispute;
 use crate::review::outcome::Outcome;
 use crate::review::reason::Reason;
@@ -32,12 +32,12 @@ use crate::workspace::Checkout;
 
 const CHUNK_BYTES: usize = 256 * 1024;
 
-pub async fn open(gateway: &Gateway, runner: &Runner) -> Result<Arc<Source>, Refusal> {
+pub async fn open(gateway: &Gateway, runner: &RunnerCaller) -> Result<Arc<Source>, Refusal> {
     gateway.repositories.open(&runner.repository(), &runner.commits.base, &runner.commits.head).await
 }
 
 /// Only what this reviewer reads: the cost follows the change, not the repository.
-pub async fn task(State(gateway): State<Arc<Gateway>>, runner: Runner) -> Result<Json<Task>, Refusal> {
+pub async fn task(State(gateway): State<Arc<Gateway>>, runner: RunnerCaller) -> Result<Json<Task>, Refusal> {
     let (source, record) = tokio::try_join!(open(&gateway, &runner), record(&gateway, &runner))?;
     let disputes = disputes(&gateway, &runner).await?;
     let handed = observers_outcomes(&gateway, &runner).await?;
@@ -58,7 +58,7 @@ pub async fn task(State(gateway): State<Arc<Gateway>>, runner: Runner) -> Result
 }
 
 /// By reviewer. One that was skipped or excused has none.
-async fn observers_outcomes(gateway: &Gateway, runner: &Runner) -> Result<BTreeMap<String, Outcome>, Refusal> {
+async fn observers_outcomes(gateway: &Gateway, runner: &RunnerCaller) -> Result<BTreeMap<String, Outcome>, Refusal> {
     let mut outcomes = BTreeMap::new();
     let Some(status) = &runner.run.status else { return Ok(outcomes) };
     let reports = gateway.api::<ReviewReport>(&runner.repository().namespace);
@@ -71,13 +71,13 @@ async fn observers_outcomes(gateway: &Gateway, runner: &Runner) -> Result<BTreeM
     Ok(outcomes)
 }
 
-async fn disputes(gateway: &Gateway, runner: &Runner) -> Result<Vec<Dispute>, Refusal> {
+async fn disputes(gateway: &Gateway, runner: &RunnerCaller) -> Result<Vec<Dispute>, Refusal> {
     let Some(record) = runner.run.record_name().filter(|_| runner.reviewer.uses_model()) else { return Ok(Vec::new()) };
     let all = gateway.api::<ReviewDispute>(&runner.repository().namespace).list(&ListParams::default()).await?;
     Ok(ReviewDispute::on(record, all.iter()))
 }
 
-async fn record(gateway: &Gateway, runner: &Runner) -> Result<Record, Refusal> {
+async fn record(gateway: &Gateway, runner: &RunnerCaller) -> Result<Record, Refusal> {
     let Some(name) = runner.run.record_name().filter(|_| runner.reviewer.needs().history) else {
         return Ok(Record::default());
     };
@@ -87,7 +87,7 @@ async fn record(gateway: &Gateway, runner: &Runner) -> Result<Record, Refusal> {
 
 pub async fn checkout(
     State(gateway): State<Arc<Gateway>>,
-    runner: Runner,
+    runner: RunnerCaller,
     Query(checkout): Query<Checkout>,
 ) -> Result<Body, Refusal> {
     let source = open(&gateway, &runner).await?;
@@ -110,7 +110,7 @@ pub async fn checkout(
 }
 
 /// The public certificate authorities and the installer's own, if it has any, for `setup` to trust.
-pub async fn roots(_: Runner) -> Json<Option<String>> {
+pub async fn roots(_: RunnerCaller) -> Json<Option<String>> {
     let read = async |path| tokio::fs::read_to_string(path).await.ok();
     let Some(private) = read(PRIVATE_CA_FILE).await else { return Json(None) };
     Json(Some(format!("{private}\n{}", read("/etc/ssl/certs/ca-certificates.crt").await.unwrap_or_default())))
@@ -119,10 +119,10 @@ pub async fn roots(_: Runner) -> Json<Option<String>> {
 /// The report is stored before it is acknowledged. The first one of an attempt stands.
 pub async fn report(
     State(gateway): State<Arc<Gateway>>,
-    runner: Runner,
-    Json(sent): Json<Report>,
+    runner: RunnerCaller,
+    Json(sent): Json<RunnerReport>,
 ) -> Result<Json<()>, Refusal> {
-    let Runner { run, reviewer, status, .. } = &runner;
+    let RunnerCaller { run, reviewer, status, .. } = &runner;
     if sent.outcome.is_complete() && reviewer.runs_code() && sent.isolated != Some(true) {
         return Err(Refusal::forbidden(
             Reason::NotIsolated,

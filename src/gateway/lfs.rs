@@ -25,7 +25,7 @@ const AT_ONCE: usize = 8;
 const REDIRECTS: usize = 5;
 
 #[derive(Deserialize)]
-struct Batch {
+struct LfsBatch {
     objects: Vec<Object>,
 }
 
@@ -47,14 +47,14 @@ struct Download {
 }
 
 /// The LFS server of one repository. `.lfsconfig` has no say in it.
-pub struct Server<'a> {
+pub struct LfsServer<'a> {
     pub outbound: &'a Outbound,
     /// The repository's http or https URL.
     pub url: &'a Url,
     pub authorization: Option<&'a str>,
 }
 
-impl Server<'_> {
+impl LfsServer<'_> {
     /// Each file is checked against its pointer before it gets its place in `git_dir`.
     pub async fn download(&self, pointers: &[&LfsPointer], git_dir: &Path) -> Result<(), Cause> {
         let failed = |pointer: &LfsPointer, error: anyhow::Error| {
@@ -96,7 +96,7 @@ impl Server<'_> {
             ensure!(bytes.len() <= BATCH_BYTES, "the server's answer is too long");
         }
         // The parser's words could quote a token.
-        let batch: Batch = serde_json::from_slice(&bytes).ok().context("the server does not speak Git LFS")?;
+        let batch: LfsBatch = serde_json::from_slice(&bytes).ok().context("the server does not speak Git LFS")?;
         Ok(batch.objects.into_iter().filter_map(|object| Some((object.oid, object.actions?.download?))).collect())
     }
 

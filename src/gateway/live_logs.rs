@@ -11,22 +11,22 @@ use parking_lot::Mutex;
 use serde::Deserialize;
 
 use super::Gateway;
-use super::callers::Runner;
+use super::callers::RunnerCaller;
 use super::for_readers::{self, Opened};
 use super::refusal::Refusal;
 use crate::api::names;
-use crate::protocol::stored::Place;
-use crate::review::outcome::live_log::Piece;
+use crate::protocol::stored::StorePath;
+use crate::review::outcome::live_log::LogPiece;
 
 /// How long a log counts as followed after a read, and how long it stays after its end.
 const LINGERING: Duration = Duration::from_secs(15);
 
 /// By namespace, and by the folder that the whole log will have.
 #[derive(Default)]
-pub struct LiveLogs(Mutex<HashMap<(String, String), LiveLog>>);
+pub struct LiveLogs(Mutex<HashMap<(String, String), LogBuffer>>);
 
-struct LiveLog {
-    newest: Piece,
+struct LogBuffer {
+    newest: LogPiece,
     read: Option<Instant>,
     expires: Instant,
 }
@@ -39,11 +39,11 @@ pub struct Offset {
 /// Says whether anyone follows it.
 pub async fn write(
     State(gateway): State<Arc<Gateway>>,
-    runner: Runner,
-    Json(piece): Json<Piece>,
+    runner: RunnerCaller,
+    Json(piece): Json<LogPiece>,
 ) -> Result<Json<bool>, Refusal> {
     let namespace = runner.repository().namespace;
-    let folder = Place::of_report(&namespace, &runner.run.name_any(), &names::report(&runner.run, &runner.status));
+    let folder = StorePath::of_report(&namespace, &runner.run.name_any(), &names::report(&runner.run, &runner.status));
     let key = (folder.namespace, folder.path);
     let is_new = !gateway.live_logs.0.lock().contains_key(&key);
     if is_new {
@@ -59,17 +59,17 @@ pub async fn write(
         let soonest = logs.values().map(|log| log.expires).min();
         logs.retain(|_, log| Some(log.expires) != soonest);
     }
-    let log = logs.entry(key).or_insert(LiveLog { newest: Piece::default(), read: None, expires: now });
+    let log = logs.entry(key).or_insert(LogBuffer { newest: LogPiece::default(), read: None, expires: now });
     log.expires = now + lifetime;
     log.newest = joined(&log.newest, piece).newest();
     Ok(Json(log.read.is_some_and(|read| read.elapsed() < LINGERING)))
 }
 
-fn joined(earlier: &Piece, next: Piece) -> Piece {
+fn joined(earlier: &LogPiece, next: LogPiece) -> LogPiece {
     if earlier.end() != next.from {
         return next;
     }
-    Piece { from: earlier.from, text: earlier.text.clone() + &next.text, is_last: next.is_last }
+    LogPiece { from: earlier.from, text: earlier.text.clone() + &next.text, is_last: next.is_last }
 }
 
 /// `null` if this replica has none of it.
@@ -77,7 +77,7 @@ pub async fn read(
     State(gateway): State<Arc<Gateway>>,
     Opened(folder): Opened,
     Query(Offset { from }): Query<Offset>,
-) -> Json<Option<Piece>> {
+) -> Json<Option<LogPiece>> {
     let mut logs = gateway.live_logs.0.lock();
     let piece = logs.get_mut(&(folder.namespace, folder.path)).map(|log| {
         log.read = Some(Instant::now());

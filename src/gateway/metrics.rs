@@ -12,15 +12,15 @@ use crate::review::outcome::cost::Cost;
 
 const PORT: u16 = 8084;
 
-pub static METRICS: LazyLock<Metrics> = LazyLock::new(Metrics::new);
+pub static METRICS: LazyLock<GatewayMetrics> = LazyLock::new(GatewayMetrics::new);
 
-pub struct Metrics {
+pub struct GatewayMetrics {
     registry: Registry,
     tokens: Family<Labels, Counter>,
     cache_lookups: Family<Labels, Counter>,
 }
 
-impl Metrics {
+impl GatewayMetrics {
     fn new() -> Self {
         let (tokens, cache_lookups) = (Family::default(), Family::default());
         let mut registry = Registry::with_prefix("reviewrun");

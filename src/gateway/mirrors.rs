@@ -18,10 +18,10 @@ const IN_USE: Duration = Duration::from_secs(60);
 pub struct Mirrors {
     folder: PathBuf,
     most_bytes: u64,
-    cached: Arc<Mutex<HashMap<String, Cached>>>,
+    cached: Arc<Mutex<HashMap<String, CachedMirror>>>,
 }
 
-struct Cached {
+struct CachedMirror {
     mirror: Arc<Mirror>,
     used: Instant,
     bytes: u64,
@@ -51,7 +51,7 @@ impl Mirrors {
         }
         let room = MirrorRoom { mirrors: self.clone(), key: key.to_owned() };
         let mirror = Arc::new(Mirror::open(&self.git_dir(key))?.with_size_limit(self.most_bytes).within(room));
-        cached.insert(key.to_owned(), Cached { mirror: mirror.clone(), used: Instant::now(), bytes: 0 });
+        cached.insert(key.to_owned(), CachedMirror { mirror: mirror.clone(), used: Instant::now(), bytes: 0 });
         Ok(mirror)
     }
 
@@ -83,7 +83,7 @@ impl Mirrors {
         Ok(())
     }
 
-    fn remove(&self, cached: &mut HashMap<String, Cached>, key: &str) {
+    fn remove(&self, cached: &mut HashMap<String, CachedMirror>, key: &str) {
         cached.remove(key);
         if let Err(error) = std::fs::remove_dir_all(self.git_dir(key)) {
             tracing::warn!(%error, "cannot remove a mirror");

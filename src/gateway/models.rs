@@ -7,21 +7,21 @@ use axum::extract::State;
 use url::Url;
 
 use super::Gateway;
-use super::callers::Runner;
+use super::callers::RunnerCaller;
 use super::for_runners::open;
 use super::metrics::METRICS;
 use super::refusal::Refusal;
-use crate::model::http::{self, Key};
-use crate::model::{Call, Response, Route, usage};
+use crate::model::http::{self, ModelKey};
+use crate::model::{ModelCall, ModelResponse, Route, usage};
 use crate::review::outcome::Cause;
 use crate::review::reason::Reason;
 use crate::source::{Looked, Lookup};
 
 pub async fn call(
     State(gateway): State<Arc<Gateway>>,
-    runner: Runner,
-    Json(mut call): Json<Call>,
-) -> Result<Json<Response>, Refusal> {
+    runner: RunnerCaller,
+    Json(mut call): Json<ModelCall>,
+) -> Result<Json<ModelResponse>, Refusal> {
     let is_its_own = runner.reviewer.models().any(|model| *model == call.model)
         && call.body["model"] == call.model.name
         && Route::of(call.model.api).contains(&call.route);
@@ -60,9 +60,9 @@ fn today() -> jiff::civil::Date {
 }
 
 /// A credential for git has no `apiKey`, so it neither opens a URL to models nor is sent to one.
-fn key_for(gateway: &Gateway, namespace: &str, base: &str) -> Result<Option<Key>, Refusal> {
+fn key_for(gateway: &Gateway, namespace: &str, base: &str) -> Result<Option<ModelKey>, Refusal> {
     let credential = Url::parse(base).ok().and_then(|url| gateway.credentials.find(namespace, &url));
-    let key = credential.and_then(|credential| credential.get("apiKey").map(|key| Key::Api(key.to_owned())));
+    let key = credential.and_then(|credential| credential.get("apiKey").map(|key| ModelKey::Api(key.to_owned())));
     let is_listed =
         gateway.settings.model_urls.iter().any(|url| url.trim_end_matches('/') == base.trim_end_matches('/'));
     if key.is_none() && !is_listed {
@@ -77,7 +77,7 @@ fn key_for(gateway: &Gateway, namespace: &str, base: &str) -> Result<Option<Key>
 
 pub async fn look(
     State(gateway): State<Arc<Gateway>>,
-    runner: Runner,
+    runner: RunnerCaller,
     Json(lookup): Json<Lookup>,
 ) -> Result<Json<Looked>, Refusal> {
     let source = open(&gateway, &runner).await?;

@@ -18,10 +18,10 @@ use crate::workspace::registry::client_builder;
 const CLIENTS: usize = 16;
 
 /// A host, and the address that it is pinned to.
-type Server = (String, Option<SocketAddr>);
+type PinnedServer = (String, Option<SocketAddr>);
 
 #[derive(Clone, Default)]
-pub struct Outbound(Arc<Mutex<HashMap<Server, Client>>>);
+pub struct Outbound(Arc<Mutex<HashMap<PinnedServer, Client>>>);
 
 impl Outbound {
     /// For requests to this URL's server. It follows no redirect.

@@ -9,20 +9,20 @@ use axum::response::IntoResponse;
 use url::Url;
 
 use super::Gateway;
-use super::callers::Runner;
+use super::callers::RunnerCaller;
 use super::refusal::Refusal;
 use crate::protocol::REGISTRY_HEAD_HEADER;
 use crate::review::policy::hosts;
 use crate::review::reason::Reason;
 use crate::workspace::DialError;
-use crate::workspace::registry::{Request, Response, forward};
+use crate::workspace::registry::{RegistryRequest, RegistryResponse, forward};
 
-pub async fn list(State(gateway): State<Arc<Gateway>>, runner: Runner) -> Json<Vec<Url>> {
+pub async fn list(State(gateway): State<Arc<Gateway>>, runner: RunnerCaller) -> Json<Vec<Url>> {
     Json(urls(&gateway, &runner))
 }
 
 /// The registries that this reviewer's scripts may read with a credential.
-pub fn urls(gateway: &Gateway, runner: &Runner) -> Vec<Url> {
+pub fn urls(gateway: &Gateway, runner: &RunnerCaller) -> Vec<Url> {
     if runner.run.pull_request().is_some_and(|pull_request| !pull_request.uses_registries) {
         return Vec::new();
     }
@@ -37,17 +37,18 @@ pub fn urls(gateway: &Gateway, runner: &Runner) -> Vec<Url> {
 
 pub async fn send(
     State(gateway): State<Arc<Gateway>>,
-    runner: Runner,
-    Json(request): Json<Request>,
+    runner: RunnerCaller,
+    Json(request): Json<RegistryRequest>,
 ) -> Result<impl IntoResponse, Refusal> {
     if !urls(&gateway, &runner).iter().any(|registry| registry.origin() == request.url.origin()) {
         return Err(Refusal::forbidden(Reason::HostRefused, "this run has no credential for a registry there"));
     }
     let login = gateway.credentials.registry_login(&runner.repository().namespace, &request.url);
     let client = gateway.outbound.client(&request.url).await?;
-    let Response { head, body } = forward(&client, request, login.as_ref()).await.map_err(|error| match error {
-        DialError::Refused(why) => Refusal::forbidden(Reason::RegistryRefused, why),
-        DialError::Unreachable(why) => Refusal::for_now(Reason::HostUnreachable, why),
-    })?;
+    let RegistryResponse { head, body } =
+        forward(&client, request, login.as_ref()).await.map_err(|error| match error {
+            DialError::Refused(why) => Refusal::forbidden(Reason::RegistryRefused, why),
+            DialError::Unreachable(why) => Refusal::for_now(Reason::HostUnreachable, why),
+        })?;
     Ok(([(REGISTRY_HEAD_HEADER, serde_json::json!(head).to_string())], Body::from_stream(body)))
 }

@@ -13,7 +13,7 @@ use super::app_tokens::AppTokens;
 use super::mirrors::Mirrors;
 use super::refusal::Refusal;
 use crate::credentials::{Credential, Credentials};
-use crate::protocol::Repository;
+use crate::protocol::RepositoryRef;
 use crate::review::digest::digest;
 use crate::review::outcome::Cause;
 use crate::review::reason::Reason;
@@ -125,7 +125,7 @@ impl Repositories {
     }
 
     /// Fetches what the cache lacks. Commits that it has need no network.
-    pub async fn open(&self, repository: &Repository, base: &str, head: &str) -> Result<Arc<Source>, Refusal> {
+    pub async fn open(&self, repository: &RepositoryRef, base: &str, head: &str) -> Result<Arc<Source>, Refusal> {
         let access = self.access(&repository.namespace, &repository.url)?;
         let whole = repository.whole;
         let is_wanted = |recent: &&Recent| {

@@ -19,7 +19,7 @@ use tokio_util::io::ReaderStream;
 
 use super::refusal::Refusal;
 use crate::api::settings::{Settings, StorageType, VOLUME_FOLDER};
-use crate::protocol::stored::{ARTIFACTS, CACHES, Listed, Place, TOKENS};
+use crate::protocol::stored::{ARTIFACTS, CACHES, Listed, StorePath, TOKENS};
 
 /// The area, the namespace, the run, day or key, and the report, gateway or version.
 const FOLDER_DEPTH: usize = 4;
@@ -35,7 +35,7 @@ pub struct Store {
 }
 
 /// Each part is escaped, so no name leads out of its namespace.
-fn key(place: &Place) -> Path {
+fn key(place: &StorePath) -> Path {
     Path::from_iter([&*place.area, &place.namespace].into_iter().chain(place.path.split('/')))
 }
 
@@ -93,17 +93,17 @@ impl Store {
         Ok(Self { objects: Arc::new(objects), absent: "" })
     }
 
-    pub async fn put(&self, file: &Place, bytes: impl Into<Bytes>) -> Result<(), Refusal> {
+    pub async fn put(&self, file: &StorePath, bytes: impl Into<Bytes>) -> Result<(), Refusal> {
         Ok(self.objects.put(&key(file), bytes.into().into()).await.map(drop)?)
     }
 
     /// The file appears when the upload is finished.
-    pub async fn upload(&self, file: &Place) -> Result<WriteMultipart, Refusal> {
+    pub async fn upload(&self, file: &StorePath) -> Result<WriteMultipart, Refusal> {
         Ok(WriteMultipart::new(self.objects.put_multipart(&key(file)).await?))
     }
 
     /// The bytes of a file of this size.
-    pub fn stream(&self, file: &Place, size: u64) -> impl Stream<Item = object_store::Result<Bytes>> + use<> {
+    pub fn stream(&self, file: &StorePath, size: u64) -> impl Stream<Item = object_store::Result<Bytes>> + use<> {
         let (objects, key) = (self.objects.clone(), key(file));
         let part = move |start: u64| {
             let (objects, key) = (objects.clone(), key.clone());
@@ -114,25 +114,25 @@ impl Store {
         futures::stream::iter((0..size).step_by(RANGE_BYTES as usize)).then(part).try_flatten()
     }
 
-    pub async fn get(&self, file: &Place) -> Result<Option<GetResult>, Refusal> {
+    pub async fn get(&self, file: &StorePath) -> Result<Option<GetResult>, Refusal> {
         Ok(self.unless_absent(self.objects.get(&key(file)).await)?)
     }
 
-    pub async fn read(&self, file: &Place) -> Result<Option<Bytes>, Refusal> {
+    pub async fn read(&self, file: &StorePath) -> Result<Option<Bytes>, Refusal> {
         let Some(found) = self.get(file).await? else { return Ok(None) };
         Ok(Some(found.bytes().await?))
     }
 
-    pub async fn remove(&self, file: &Place) -> Result<(), Refusal> {
+    pub async fn remove(&self, file: &StorePath) -> Result<(), Refusal> {
         Ok(self.unless_absent(self.objects.delete(&key(file)).await).map(drop)?)
     }
 
-    pub async fn list(&self, folder: &Place) -> Result<Vec<Listed>, Refusal> {
+    pub async fn list(&self, folder: &StorePath) -> Result<Vec<Listed>, Refusal> {
         self.list_since(folder, Timestamp::MIN).await
     }
 
     /// Only the files that were written at that time or later.
-    pub async fn list_since(&self, folder: &Place, since: Timestamp) -> Result<Vec<Listed>, Refusal> {
+    pub async fn list_since(&self, folder: &StorePath, since: Timestamp) -> Result<Vec<Listed>, Refusal> {
         let folder = key(folder);
         let files = self.objects.list(Some(&folder));
         let files = files
@@ -202,7 +202,7 @@ mod tests {
     }
 
     async fn paths(store: &Store, namespace: &str) -> Vec<String> {
-        let listed = store.list(&Place::new(ARTIFACTS, namespace, "")).await.unwrap();
+        let listed = store.list(&StorePath::new(ARTIFACTS, namespace, "")).await.unwrap();
         listed.into_iter().map(|file| file.path).collect()
     }
 
@@ -210,9 +210,9 @@ mod tests {
     async fn odd_names_come_back_and_none_leads_to_another_namespace() {
         let folder = tempfile::tempdir().unwrap();
         let store = Store::in_folder(folder.path()).unwrap();
-        store.put(&Place::new(ARTIFACTS, "shop", "run/größe 100%#1"), "a").await.unwrap();
+        store.put(&StorePath::new(ARTIFACTS, "shop", "run/größe 100%#1"), "a").await.unwrap();
         assert_eq!(paths(&store, "shop").await, ["run/größe 100%#1"]);
-        assert_eq!(store.read(&Place::new(ARTIFACTS, "web", "../shop/run/größe 100%#1")).await.unwrap(), None);
+        assert_eq!(store.read(&StorePath::new(ARTIFACTS, "web", "../shop/run/größe 100%#1")).await.unwrap(), None);
     }
 
     #[tokio::test]
@@ -224,7 +224,7 @@ mod tests {
             let s3 = s3.with_allow_http(true).with_bucket_name("b").with_skip_signature(true).build().unwrap();
             let router = axum::Router::new().fallback(async move || (axum::http::StatusCode::NOT_FOUND, said));
             tokio::spawn(axum::serve(listener, router).into_future());
-            let read = Store::in_bucket(s3).read(&Place::of_record("shop", "search")).await;
+            let read = Store::in_bucket(s3).read(&StorePath::of_record("shop", "search")).await;
             assert_eq!(read.ok(), is_absent.then_some(None));
         }
     }
@@ -234,7 +234,7 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let store = Store::in_folder(folder.path()).unwrap();
         for path in ["z/old/a", "z/old/b/c", "a/new/a"] {
-            store.put(&Place::new(ARTIFACTS, "shop", path), "four").await.unwrap();
+            store.put(&StorePath::new(ARTIFACTS, "shop", path), "four").await.unwrap();
             tokio::time::sleep(Duration::from_millis(20)).await;
         }
         store.prune(ARTIFACTS, Timestamp::UNIX_EPOCH, 12).await.unwrap();

@@ -6,12 +6,12 @@ use kube::ResourceExt;
 use tokio::runtime::Handle;
 use url::Url;
 
-use super::callers::Runner;
+use super::callers::RunnerCaller;
 use super::outbound::Outbound;
 use super::repositories::{Access, Repositories};
 use super::{Gateway, lfs};
 use crate::review::outcome::Cause;
-use crate::source::{LfsPointer, Module, Remote, Supplier, address};
+use crate::source::{LfsPointer, Remote, Submodule, Supplier, address};
 
 /// Its methods block, so they are for a thread that may.
 pub struct MirrorSupplier {
@@ -26,7 +26,7 @@ pub struct MirrorSupplier {
 
 impl MirrorSupplier {
     /// For the run's own repository.
-    pub fn of(gateway: &Gateway, runner: &Runner) -> Result<Self, Cause> {
+    pub fn of(gateway: &Gateway, runner: &RunnerCaller) -> Result<Self, Cause> {
         let repository = runner.repository();
         let access = gateway.repositories.access(&repository.namespace, &repository.url)?;
         Ok(Self {
@@ -57,7 +57,7 @@ impl Supplier for MirrorSupplier {
         &self.git_dir
     }
 
-    fn submodule(&self, module: &Module, commit: &str) -> Result<Box<dyn Supplier>, Cause> {
+    fn submodule(&self, module: &Submodule, commit: &str) -> Result<Box<dyn Supplier>, Cause> {
         let mut access = self.repositories.access(&self.namespace, &module.url_from(self.access.url.as_str()))?;
         // `.gitmodules` is written for people, who have keys.
         if access.lacks_ssh_key() {
@@ -88,7 +88,7 @@ impl Supplier for MirrorSupplier {
             self.repositories.admit(&access, missing.iter().map(|pointer| pointer.size).sum())?;
             let remote = self.remote(&access)?;
             let authorization = remote.authorization.as_deref();
-            let server = lfs::Server { outbound: &self.outbound, url: &access.url, authorization };
+            let server = lfs::LfsServer { outbound: &self.outbound, url: &access.url, authorization };
             Handle::current().block_on(server.download(&missing, git_dir))?;
         }
         Ok(pointers.iter().map(|pointer| pointer.place_in(git_dir)).collect())

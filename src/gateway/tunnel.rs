@@ -8,14 +8,14 @@ use axum::http::Method;
 use hyper_util::rt::TokioIo;
 use tokio::net::TcpStream;
 
-use super::callers::Runner;
+use super::callers::RunnerCaller;
 use super::refusal::Refusal;
 use super::{Gateway, addresses};
 use crate::review::policy::hosts::allows;
 use crate::review::reason::Reason;
 use crate::workspace::dial;
 
-pub async fn open(State(gateway): State<Arc<Gateway>>, runner: Runner, request: Request) -> Result<(), Refusal> {
+pub async fn open(State(gateway): State<Arc<Gateway>>, runner: RunnerCaller, request: Request) -> Result<(), Refusal> {
     let target = request.uri().host().zip(request.uri().port_u16()).filter(|_| request.method() == Method::CONNECT);
     let (host, port) =
         target.ok_or_else(|| Refusal::forbidden(Reason::UnknownRequest, "The gateway has no such path."))?;

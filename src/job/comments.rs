@@ -14,7 +14,7 @@ use crate::render::{Report, short_head};
 use crate::review::change::outline::Outline;
 use crate::review::pull::from_comments::{self, Decisions, ShownSince};
 use crate::review::pull::markers::Markers;
-use crate::review::pull::meaning::Given;
+use crate::review::pull::meaning::GivenCommand;
 use crate::review::pull::{Comment, ForgeKind, Pull, approval, codeowners};
 use crate::review::record::Record;
 use crate::review::verdict::Verdict;
@@ -82,10 +82,10 @@ impl Conversation {
     }
 
     /// The waivers and approvals by those who can write now.
-    fn commands_of_writers<'a>(&self, comments: &'a [Comment]) -> anyhow::Result<Vec<Given<'a>>> {
+    fn commands_of_writers<'a>(&self, comments: &'a [Comment]) -> anyhow::Result<Vec<GivenCommand<'a>>> {
         let mut writes = HashMap::new();
         let mut commands = Vec::new();
-        for given in comments.iter().filter_map(Given::in_comment).filter(|given| given.command.decides()) {
+        for given in comments.iter().filter_map(GivenCommand::in_comment).filter(|given| given.command.decides()) {
             let may_write = match writes.get(given.by) {
                 Some(&known) => known,
                 None => self.session.wait(self.session.forge.may_write(given.by))?,

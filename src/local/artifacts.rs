@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, ensure};
 
 use crate::review::outcome::Cause;
-use crate::review::outcome::evidence::{Files, is_storable};
+use crate::review::outcome::evidence::{EvidenceFiles, is_storable};
 use crate::review::reason::Reason;
 use crate::reviewers::Keeper;
 
@@ -14,9 +14,9 @@ use crate::reviewers::Keeper;
 const IGNORE: (&str, &str) = (".gitignore", "# Written by reviewrun.\n*\n");
 
 #[derive(Clone, Debug)]
-pub struct Folder(PathBuf);
+pub struct ArtifactFolder(PathBuf);
 
-impl Folder {
+impl ArtifactFolder {
     /// The change chooses the files' names, so a folder that holds anything else is refused.
     pub fn open(path: &Path) -> anyhow::Result<Self> {
         let ((name, text), shown) = (IGNORE, path.display());
@@ -57,8 +57,8 @@ fn passes_a_link(path: &Path) -> bool {
     path.ancestors().any(|step| step.is_symlink() && in_checkout(step))
 }
 
-impl Keeper for Folder {
-    fn keep(&self, files: &Files) -> Result<(), Cause> {
+impl Keeper for ArtifactFolder {
+    fn keep(&self, files: &EvidenceFiles) -> Result<(), Cause> {
         let written = files.iter().try_for_each(|(name, bytes)| self.write(name, bytes).map(drop));
         written.map_err(|error| Cause::new(Reason::StoreFailed, format!("{error:#}")))
     }

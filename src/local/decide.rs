@@ -6,18 +6,18 @@ use anyhow::{Context, ensure};
 use jiff::Timestamp;
 
 use super::git;
-use super::ledger::{Basis, Ledger, Store};
+use super::ledger::{Basis, LedgerStore, LocalLedger};
 use crate::review::finding::judgement::Dispute;
 use crate::review::waiver::Waiver;
 use crate::source::Source;
 
-pub struct Branch {
-    pub ledger: Ledger,
+pub struct BranchLedger {
+    pub ledger: LocalLedger,
     folder: PathBuf,
-    store: Store,
+    store: LedgerStore,
 }
 
-impl Branch {
+impl BranchLedger {
     /// To read: it waits for no review.
     pub fn read(folder: &Path) -> anyhow::Result<Self> {
         Self::load(folder, store(folder)?)
@@ -30,7 +30,7 @@ impl Branch {
         Self::load(folder, store)
     }
 
-    fn load(folder: &Path, mut store: Store) -> anyhow::Result<Self> {
+    fn load(folder: &Path, mut store: LedgerStore) -> anyhow::Result<Self> {
         Ok(Self { ledger: store.load()?, folder: folder.to_owned(), store })
     }
 
@@ -85,8 +85,8 @@ impl Branch {
     }
 }
 
-fn store(folder: &Path) -> anyhow::Result<Store> {
+fn store(folder: &Path) -> anyhow::Result<LedgerStore> {
     let git_dir = git::common_dir(folder)?;
     let branch = git::branch(folder).context("a detached HEAD keeps no ledger; switch to a branch")?;
-    Ok(Store::of(folder, &git_dir, branch))
+    Ok(LedgerStore::of(folder, &git_dir, branch))
 }

@@ -6,8 +6,8 @@ use std::io::ErrorKind;
 use anyhow::Context;
 use jiff::Timestamp;
 
-use super::artifacts::Folder;
-use super::ledger::{Basis, Ledger, Store};
+use super::artifacts::ArtifactFolder;
+use super::ledger::{Basis, LedgerStore, LocalLedger};
 use super::schedule::Results;
 use super::{Subject, git, narrow, schedule};
 use crate::render::Report;
@@ -21,7 +21,7 @@ use crate::review::round::Round;
 use crate::review::text::some_of;
 use crate::review::verdict::Verdict;
 use crate::review::waiver::Waiver;
-use crate::workspace::local::Mode;
+use crate::workspace::local::SandboxMode;
 
 #[derive(Clone, Debug, Default)]
 pub struct Options {
@@ -29,9 +29,9 @@ pub struct Options {
     pub only: Vec<String>,
     /// Reuse no outcome.
     pub fresh: bool,
-    pub sandbox: Mode,
+    pub sandbox: SandboxMode,
     /// Where to write logs and artifacts. An outcome that would have some is then not reused.
-    pub artifacts: Option<Folder>,
+    pub artifacts: Option<ArtifactFolder>,
 }
 
 /// Hears how a round is going.
@@ -44,7 +44,7 @@ pub trait Progress {
 pub fn review(subject: &Subject, options: &Options, progress: &dyn Progress) -> anyhow::Result<Report> {
     let source = &subject.source;
     let mut store = open_store(subject, progress)?;
-    let mut ledger = store.as_mut().map(Store::load).transpose()?.unwrap_or_default();
+    let mut ledger = store.as_mut().map(LedgerStore::load).transpose()?.unwrap_or_default();
     ledger.turn_to(source.base_name(), &source.manifest().commits.merge_base, subject.terms.base.is_none());
     if options.fresh {
         ledger.record.read.clear();
@@ -75,7 +75,7 @@ pub fn review_without_ledger(
     progress: &dyn Progress,
     decide: &mut dyn FnMut(&Record) -> anyhow::Result<Vec<Waiver>>,
 ) -> anyhow::Result<(Report, Record)> {
-    let mut ledger = Ledger::default();
+    let mut ledger = LocalLedger::default();
     let manifest = manifest(subject, &ledger.record)?;
     let mut so_far = Results::default();
     loop {
@@ -95,7 +95,7 @@ fn round(
     options: &Options,
     progress: &dyn Progress,
     manifest: &Manifest,
-    ledger: &Ledger,
+    ledger: &LocalLedger,
     so_far: Results,
 ) -> anyhow::Result<(Conclusion, Record, Results)> {
     let start = Round {
@@ -121,7 +121,7 @@ fn round(
 }
 
 /// Whether a Pass of this round leaves open what the branch's own review would say.
-fn is_side_review(subject: &Subject, ledger: &Ledger) -> anyhow::Result<bool> {
+fn is_side_review(subject: &Subject, ledger: &LocalLedger) -> anyhow::Result<bool> {
     if subject.overrides_the_policy()? {
         return Ok(true);
     }
@@ -168,7 +168,7 @@ fn report(
             outcome.notes.push("this is its earlier result on the same code; --fresh runs it again".to_owned());
         }
     }
-    let bare = if options.sandbox == Mode::None { ", with no sandbox" } else { "" };
+    let bare = if options.sandbox == SandboxMode::None { ", with no sandbox" } else { "" };
     Report {
         repository: None,
         subject: format!("{}{bare}", subject.describe(manifest.files.len())),
@@ -182,10 +182,10 @@ fn report(
 }
 
 /// Locked, unless the git folder is read-only: that must not stop a review.
-fn open_store(subject: &Subject, progress: &dyn Progress) -> anyhow::Result<Option<Store>> {
+fn open_store(subject: &Subject, progress: &dyn Progress) -> anyhow::Result<Option<LedgerStore>> {
     let source = &subject.source;
     let (Some(git_dir), Some(branch)) = (source.git_dir(), source.branch()) else { return Ok(None) };
-    let mut store = Store::of(source.root(), git_dir, branch);
+    let mut store = LedgerStore::of(source.root(), git_dir, branch);
     match store.lock(|text| progress.remark(text)) {
         Err(error) if matches!(error.kind(), ErrorKind::PermissionDenied | ErrorKind::ReadOnlyFilesystem) => {
             progress.remark(&format!("This round is not recorded: cannot write in {} ({error}).", git_dir.display()));

@@ -7,14 +7,14 @@ use std::{env, thread};
 
 use anyhow::Context;
 
-use super::ledger::Ledger;
+use super::ledger::LocalLedger;
 use super::{Options, Progress};
 use crate::model::Direct;
 use crate::review::conclusion::Standing;
 use crate::review::outcome::Outcome;
 use crate::review::policy::Reviewer;
 use crate::review::round::{Round, inputs};
-use crate::reviewers::{self, Keeper, Means, Task};
+use crate::reviewers::{self, Keeper, ReviewerServices, Task};
 use crate::source::{Lookup, Source};
 use crate::workspace::cache::build;
 use crate::workspace::local::{LocalCache, LocalSandbox};
@@ -49,7 +49,7 @@ pub fn run(
     start: Round,
     source: &Source,
     options: &Options,
-    ledger: &Ledger,
+    ledger: &LocalLedger,
     progress: &dyn Progress,
     mut results: Results,
 ) -> anyhow::Result<Results> {
@@ -75,7 +75,10 @@ pub fn run(
             if let Some(briefing) = &mut task.briefing {
                 briefing.hand_over(reviewer, start.policy, handed);
             }
-            reviewers::review(&task, Means { sandbox: &sandbox, models: &Direct, repository: source, keeper })
+            reviewers::review(
+                &task,
+                ReviewerServices { sandbox: &sandbox, models: &Direct, repository: source, keeper },
+            )
         }
         Err(error) => Outcome::failed(error.cause()).sealed(&reviewer.name),
     };

@@ -28,11 +28,11 @@ pub struct Subject {
 }
 
 /// A policy that overrides the repository's, and its name.
-type Given<'a> = Option<&'a (Policy, String)>;
+type GivenPolicy<'a> = Option<&'a (Policy, String)>;
 
 impl Subject {
     /// The work tree or, with `head`, that commit.
-    pub fn open(target: Target, base: Option<&str>, head: Option<&str>, given: Given) -> anyhow::Result<Self> {
+    pub fn open(target: Target, base: Option<&str>, head: Option<&str>, given: GivenPolicy) -> anyhow::Result<Self> {
         let mut subject = Self::of(open_source(&target, base, head)?, given)?;
         if base.is_some() {
             let plain = open_source(&target, None, head).ok();
@@ -44,7 +44,7 @@ impl Subject {
         Ok(Self { target: Some(target), asked_base: base.map(str::to_owned), ..subject })
     }
 
-    pub fn of(source: Source, given: Given) -> anyhow::Result<Self> {
+    pub fn of(source: Source, given: GivenPolicy) -> anyhow::Result<Self> {
         let (policy, origin) = resolve(given.map(|(policy, _)| policy.clone()), &source)?;
         let chosen = match given {
             Some((_, name)) => Some(name.clone()),
@@ -64,7 +64,7 @@ impl Subject {
     }
 
     /// Whether the base that the user named is the target branch, or gives the same change and policy.
-    fn is_as_against(&self, plain: &Source, given: Given) -> bool {
+    fn is_as_against(&self, plain: &Source, given: GivenPolicy) -> bool {
         let branch = |source: &Source| {
             let name = source.base_name();
             name.strip_prefix("origin/").or_else(|| name.strip_prefix("upstream/")).unwrap_or(name).to_owned()
@@ -77,7 +77,7 @@ impl Subject {
     }
 
     /// Adds the one reviewer of `extra` to the policy's. Its name is the options that asked for it.
-    pub fn with_reviewer(mut self, extra: Given) -> anyhow::Result<Self> {
+    pub fn with_reviewer(mut self, extra: GivenPolicy) -> anyhow::Result<Self> {
         let Some((extra, options)) = extra else { return Ok(self) };
         let (extra, _) = resolve(Some(extra.clone()), &self.source)?;
         for mut reviewer in extra.reviewers {

@@ -12,11 +12,11 @@ use crate::review::reason::Reason;
 pub struct Budget {
     max_tokens: u32,
     deadline: Instant,
-    account: Mutex<Account>,
+    account: Mutex<Tokens>,
 }
 
 #[derive(Default)]
-struct Account {
+struct Tokens {
     spent: Cost,
     reserved: u32,
 }
@@ -48,7 +48,7 @@ impl Budget {
         Ok(Reservation(self, tokens))
     }
 
-    fn account(&self) -> MutexGuard<'_, Account> {
+    fn account(&self) -> MutexGuard<'_, Tokens> {
         self.account.lock()
     }
 }

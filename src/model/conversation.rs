@@ -3,9 +3,9 @@
 use serde_json::Value;
 
 use super::answer::{Answer, answer_schema, read_answer, read_call};
-use super::retry::Standing;
-use super::tool::Definition;
-use super::wire::{self, Format, Reply, Request, Stop, ToolCall, ToolResult};
+use super::retry::Backup;
+use super::tool::ToolDefinition;
+use super::wire::{self, ModelReply, ModelRequest, Stop, ToolCall, ToolResult, WireFormat};
 use super::{Model, Route, Tool, ToolError, failure, usage};
 use crate::review::mask::Masker;
 use crate::review::outcome::Cause;
@@ -46,13 +46,13 @@ impl Model<'_> {
     fn converse_alone<T: Answer, R>(
         &self,
         ask: Ask,
-        standing: Standing,
+        standing: Backup,
         mut accept: impl FnMut(T) -> Result<R, ToolError>,
     ) -> Result<R, Cause> {
         let name = &self.config.name;
         let route = Route::for_conversations(self.config.api, &self.transport.base_url(self.config));
         let format = wire::format(route);
-        let answer_tool = Definition {
+        let answer_tool = ToolDefinition {
             name: ANSWER_TOOL,
             description: "Gives your whole answer, and ends the task. Call it once, with no other call beside it.",
             parameters: answer_schema::<T>(),
@@ -64,7 +64,7 @@ impl Model<'_> {
         for turn in 0..ask.turns + BAD_ANSWERS + 1 {
             let request = |reply_tokens| {
                 let (model, system) = (self.config, ask.system);
-                format.request(&Request { model, reply_tokens, system, tools: &offered, messages: &messages })
+                format.request(&ModelRequest { model, reply_tokens, system, tools: &offered, messages: &messages })
             };
             let usual = request(self.config.reply_tokens());
             let free_tokens = self.free_tokens(usual.to_string().len())?;
@@ -137,12 +137,12 @@ impl Model<'_> {
 }
 
 /// In bytes. Half of what is free, since JSON's escapes and the turns to come need room too.
-fn room_for_results(free_tokens: u32, reply: &Reply) -> usize {
+fn room_for_results(free_tokens: u32, reply: &ModelReply) -> usize {
     let said: usize = reply.messages.iter().map(|message| message.to_string().len()).sum();
     (free_tokens as usize * 3 / 2).saturating_sub(said)
 }
 
-fn answer_in<T: Answer>(reply: &Reply) -> Result<T, String> {
+fn answer_in<T: Answer>(reply: &ModelReply) -> Result<T, String> {
     match reply.calls.as_slice() {
         [] => read_answer(&reply.text),
         [call] => read_call(&call.arguments, &reply.text),
@@ -151,7 +151,7 @@ fn answer_in<T: Answer>(reply: &Reply) -> Result<T, String> {
 }
 
 /// The reply and what is wrong with it, as the conversation's next messages.
-fn ask_again(format: &dyn Format, reply: Reply, mistake: &str) -> Vec<Value> {
+fn ask_again(format: &dyn WireFormat, reply: ModelReply, mistake: &str) -> Vec<Value> {
     let again =
         format!("That answer cannot be used: {mistake}. Give your whole answer again, with the `{ANSWER_TOOL}` tool.");
     // Servers refuse an empty message, one with half a tool call, and a call that has no result.

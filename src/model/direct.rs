@@ -1,7 +1,7 @@
 //! Calls from a laptop, with the user's own keys.
 
-use super::http::{self, Key};
-use super::{Call, Response, Transport};
+use super::http::{self, ModelKey};
+use super::{ModelCall, ModelResponse, Transport};
 use crate::review::outcome::Cause;
 use crate::review::policy::{ModelApi, ModelConfig};
 use crate::review::reason::Reason;
@@ -10,7 +10,7 @@ use crate::review::reason::Reason;
 pub struct Direct;
 
 impl Transport for Direct {
-    fn send(&self, call: &Call) -> Result<Response, Cause> {
+    fn send(&self, call: &ModelCall) -> Result<ModelResponse, Cause> {
         let (base, key) = destination(&call.model, from_environment)?;
         let mut response = http::post(&base, key.as_ref(), call)?;
         if key.is_none() && matches!(response.status, 401 | 403) {
@@ -30,7 +30,7 @@ fn from_environment(name: &str) -> Option<String> {
     std::env::var(name).ok()
 }
 
-fn destination(model: &ModelConfig, env: impl Fn(&str) -> Option<String>) -> Result<(String, Option<Key>), Cause> {
+fn destination(model: &ModelConfig, env: impl Fn(&str) -> Option<String>) -> Result<(String, Option<ModelKey>), Cause> {
     let prefix = model.api.variable_prefix();
     let variable = |name: &str| {
         env(&format!("{prefix}_{name}")).map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
@@ -38,8 +38,8 @@ fn destination(model: &ModelConfig, env: impl Fn(&str) -> Option<String>) -> Res
     let own = variable("BASE_URL");
     let base = model.url.as_deref().or(own.as_deref()).unwrap_or(model.api.provider_url());
     let is = |url: &str| url.trim_end_matches('/') == base.trim_end_matches('/');
-    let token = || variable("AUTH_TOKEN").filter(|_| model.api == ModelApi::Anthropic).map(Key::Bearer);
-    let key = variable("API_KEY").map(Key::Api).or_else(token);
+    let token = || variable("AUTH_TOKEN").filter(|_| model.api == ModelApi::Anthropic).map(ModelKey::Bearer);
+    let key = variable("API_KEY").map(ModelKey::Api).or_else(token);
     let is_provider = is(model.api.provider_url());
     if is_provider && key.is_none() {
         return Err(Cause::new(Reason::NoModelKey, format!("{} needs a key; set {prefix}_API_KEY", model.name)));

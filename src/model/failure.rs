@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::Response;
+use super::ModelResponse;
 use crate::review::outcome::Cause;
 use crate::review::policy::ModelConfig;
 use crate::review::reason::Reason;
@@ -30,7 +30,7 @@ pub(super) fn refused(model: &ModelConfig, grounds: &str) -> Cause {
     )
 }
 
-impl Response {
+impl ModelResponse {
     /// For an error status, or an error that came with status 200.
     pub fn cause(&self, model: &ModelConfig) -> Cause {
         let json: Value = serde_json::from_str(&self.body).unwrap_or_default();
@@ -81,7 +81,8 @@ mod tests {
             (200, json!(null), Reason::ModelRejected),
         ];
         for (status, error, reason) in cases {
-            let response = Response { status, body: json!({"error": error}).to_string(), ..Response::default() };
+            let response =
+                ModelResponse { status, body: json!({"error": error}).to_string(), ..ModelResponse::default() };
             assert_eq!(response.cause(&ModelConfig::default()).reason, reason, "{status} {error}");
         }
     }

@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, VecDeque};
 
 use parking_lot::Mutex;
 
-use super::retry::{Backoff, Standing};
+use super::retry::{Backoff, Backup};
 use super::{Model, failure};
 use crate::review::outcome::Cause;
 use crate::review::policy::ModelConfig;
@@ -36,8 +36,8 @@ impl FallbackLog {
 
 impl<'a> Model<'a> {
     /// Does the work with this model, or else from its start with the fallback. If both are away they take turns.
-    pub fn or_fallback<R>(&self, mut work: impl FnMut(Model<'a>, Standing) -> Result<R, Cause>) -> Result<R, Cause> {
-        let Some(fallback) = self.config.fallback.as_deref() else { return work(*self, Standing::LastResort) };
+    pub fn or_fallback<R>(&self, mut work: impl FnMut(Model<'a>, Backup) -> Result<R, Cause>) -> Result<R, Cause> {
+        let Some(fallback) = self.config.fallback.as_deref() else { return work(*self, Backup::LastResort) };
         let mut own_failure = self.fallbacks.outage_of(self.config);
         let mut fallback_failure = None;
         let mut queue = VecDeque::from([self.config, fallback]);
@@ -47,7 +47,7 @@ impl<'a> Model<'a> {
         let mut backoff = Backoff::new(self.patience);
         while let Some(config) = queue.pop_front() {
             let is_own = config == self.config;
-            let standing = if queue.is_empty() { Standing::LastResort } else { Standing::Replaceable };
+            let standing = if queue.is_empty() { Backup::LastResort } else { Backup::Replaceable };
             let result = work(Self { config, ..*self }, standing);
             if is_own {
                 self.fallbacks.set_outage(config, result.as_ref().err().filter(|cause| failure::is_outage(cause)));
@@ -63,7 +63,7 @@ impl<'a> Model<'a> {
                 Err(cause) if is_own && !failure::calls_for_fallback(&cause) => return Err(cause),
                 Err(cause) => cause,
             };
-            if standing == Standing::Replaceable && failure::is_outage(&cause) {
+            if standing == Backup::Replaceable && failure::is_outage(&cause) {
                 queue.push_back(config);
             }
             *(if is_own { &mut own_failure } else { &mut fallback_failure }) = Some(cause.clone());

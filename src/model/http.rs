@@ -7,7 +7,7 @@ use std::time::Duration;
 use reqwest::blocking::Client;
 use reqwest::redirect;
 
-use super::{Call, Response};
+use super::{ModelCall, ModelResponse};
 use crate::review::mask::MASK;
 use crate::review::outcome::Cause;
 use crate::review::policy::ModelApi;
@@ -18,14 +18,14 @@ const REPLY_BYTES: u64 = 32 << 20;
 const SHORTEST_REAL_KEY: usize = 20;
 
 /// It has no `Debug`, so it cannot end in a log.
-pub enum Key {
+pub enum ModelKey {
     /// Sent as the wire format's own header.
     Api(String),
     Bearer(String),
 }
 
 /// Blocks. `base` is the server's base URL.
-pub fn post(base: &str, key: Option<&Key>, call: &Call) -> Result<Response, Cause> {
+pub fn post(base: &str, key: Option<&ModelKey>, call: &ModelCall) -> Result<ModelResponse, Cause> {
     let url = format!("{}{}", base.trim_end_matches('/'), call.route.path());
     let unreachable = |error: anyhow::Error| {
         let name = &call.model.name;
@@ -39,14 +39,14 @@ pub fn post(base: &str, key: Option<&Key>, call: &Call) -> Result<Response, Caus
         request = call.beta.iter().fold(request, |request, beta| request.header("anthropic-beta", beta));
     }
     request = match key {
-        Some(Key::Api(key)) if is_anthropic => request.header("x-api-key", key),
-        Some(Key::Api(key) | Key::Bearer(key)) => request.bearer_auth(key),
+        Some(ModelKey::Api(key)) if is_anthropic => request.header("x-api-key", key),
+        Some(ModelKey::Api(key) | ModelKey::Bearer(key)) => request.bearer_auth(key),
         None => request,
     };
     let answer = request.send().map_err(|error| unreachable(error.without_url().into()))?;
     let header = |name: &str| answer.headers().get(name)?.to_str().ok();
     let pause = |name: &str, unit: f64| Duration::try_from_secs_f64(header(name)?.parse::<f64>().ok()? * unit).ok();
-    let mut response = Response {
+    let mut response = ModelResponse {
         status: answer.status().as_u16(),
         content_type: header("content-type").unwrap_or("application/json").to_owned(),
         retry_after: pause("retry-after-ms", 0.001).or_else(|| pause("retry-after", 1.0)),
@@ -56,14 +56,14 @@ pub fn post(base: &str, key: Option<&Key>, call: &Call) -> Result<Response, Caus
     let mut bytes = Vec::new();
     answer.take(REPLY_BYTES).read_to_end(&mut bytes).map_err(|error| unreachable(error.into()))?;
     response.body = String::from_utf8_lossy(&bytes).into_owned();
-    if let Some(Key::Api(key) | Key::Bearer(key)) = key {
+    if let Some(ModelKey::Api(key) | ModelKey::Bearer(key)) = key {
         hide(key, &mut response);
     }
     Ok(response)
 }
 
 /// Some servers repeat a key that they refuse, and some send that error with status 200.
-fn hide(key: &str, response: &mut Response) {
+fn hide(key: &str, response: &mut ModelResponse) {
     if !response.is_success() || key.len() >= SHORTEST_REAL_KEY {
         response.body = response.body.replace(key, MASK);
     }
@@ -98,7 +98,7 @@ mod tests {
     fn a_real_key_is_hidden_whatever_the_status() {
         let real = "3fa9c1e7".repeat(4);
         for (status, key, shown) in [(200, &*real, MASK), (401, "local", MASK), (200, "local", "local")] {
-            let mut response = Response { status, body: key.to_owned(), ..Response::default() };
+            let mut response = ModelResponse { status, body: key.to_owned(), ..ModelResponse::default() };
             hide(key, &mut response);
             assert_eq!(response.body, shown, "{status} {key}");
         }

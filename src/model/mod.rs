@@ -34,7 +34,7 @@ use crate::review::policy::{ModelApi, ModelConfig};
 /// Carries one call to a model's server.
 pub trait Transport: Send + Sync {
     /// Any answer of the server is `Ok`, whatever its status. Only an `ModelUnreachable` error is tried again.
-    fn send(&self, call: &Call) -> Result<Response, Cause>;
+    fn send(&self, call: &ModelCall) -> Result<ModelResponse, Cause>;
 
     /// Where the model's calls go.
     fn base_url(&self, model: &ModelConfig) -> String {
@@ -43,7 +43,7 @@ pub trait Transport: Send + Sync {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Call {
+pub struct ModelCall {
     pub model: ModelConfig,
     pub route: Route,
     pub body: MaskedJson,
@@ -92,7 +92,7 @@ impl Route {
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Response {
+pub struct ModelResponse {
     pub status: u16,
     pub content_type: String,
     pub retry_after: Option<Duration>,
@@ -100,7 +100,7 @@ pub struct Response {
     pub body: String,
 }
 
-impl Response {
+impl ModelResponse {
     pub fn is_success(&self) -> bool {
         (200..300).contains(&self.status)
     }
@@ -123,7 +123,7 @@ impl Model<'_> {
     /// One try, charged to the budget. The body may ask for a stream, which is then returned whole.
     ///
     /// It fails if the server's count shows that it did not read the whole prompt.
-    pub fn send(&self, route: Route, body: Value, beta: Option<String>) -> Result<Response, Cause> {
+    pub fn send(&self, route: Route, body: Value, beta: Option<String>) -> Result<ModelResponse, Cause> {
         self.send_within(self.budget.time_left()?, route, body, beta)
     }
 
@@ -133,12 +133,12 @@ impl Model<'_> {
         route: Route,
         body: Value,
         beta: Option<String>,
-    ) -> Result<Response, Cause> {
+    ) -> Result<ModelResponse, Cause> {
         let body = self.masker.mask_json(body);
         let sent = usage::estimate(body.to_string().len());
         let least = window::least_tokens(&body);
         let reservation = self.budget.reserve(sent)?;
-        let call = Call { model: self.config.clone(), route, body, beta, time_limit };
+        let call = ModelCall { model: self.config.clone(), route, body, beta, time_limit };
         let response = self.transport.send(&call);
         if let Some(response) = response.as_ref().ok().filter(|response| response.is_success()) {
             reservation.settle(usage::of(route, &response.body, sent));

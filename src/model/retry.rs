@@ -19,7 +19,7 @@ const BRIEF_PATIENCE: Duration = Duration::from_secs(4);
 
 /// Whether another model could take over.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Standing {
+pub enum Backup {
     Replaceable,
     LastResort,
 }
@@ -71,11 +71,11 @@ fn say_why_it_is_slow(cause: &Cause) {
 
 impl Model<'_> {
     /// The reply's JSON.
-    pub(super) fn call(&self, route: Route, body: &Value, standing: Standing) -> Result<Value, Cause> {
+    pub(super) fn call(&self, route: Route, body: &Value, standing: Backup) -> Result<Value, Cause> {
         // A server that hangs must leave the other model some time.
         let (patience, shares) = match standing {
-            Standing::Replaceable => (BRIEF_PATIENCE, 2),
-            Standing::LastResort => (self.patience, 1),
+            Backup::Replaceable => (BRIEF_PATIENCE, 2),
+            Backup::LastResort => (self.patience, 1),
         };
         let mut backoff = Backoff::new(patience);
         loop {

@@ -9,12 +9,12 @@ use crate::review::outcome::Cause;
 
 /// A tool's rights are those of its closure. Nothing that a model says can add one.
 pub struct Tool<'a> {
-    pub(super) definition: Definition,
+    pub(super) definition: ToolDefinition,
     pub(super) run: Box<dyn Fn(Value) -> Result<String, ToolError> + 'a>,
 }
 
 /// What a model is told of a tool.
-pub(super) struct Definition {
+pub(super) struct ToolDefinition {
     pub name: &'static str,
     pub description: &'static str,
     pub parameters: Value,
@@ -50,7 +50,7 @@ impl<'a> Tool<'a> {
     ) -> Self {
         let run =
             move |arguments| run(serde_json::from_value(arguments).map_err(|error| format!("bad arguments: {error}"))?);
-        Self { definition: Definition { name, description, parameters: schema_of::<A>() }, run: Box::new(run) }
+        Self { definition: ToolDefinition { name, description, parameters: schema_of::<A>() }, run: Box::new(run) }
     }
 }
 

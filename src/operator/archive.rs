@@ -12,7 +12,7 @@ use super::setback::Setback;
 use crate::api::client::{create_once, create_or_get};
 use crate::api::settings::StorageType;
 use crate::api::{Archived, PullRequestRecord, ReviewDispute, ReviewRecord, ReviewWaiver, names};
-use crate::protocol::{self, ArchiveRequest, Wanted};
+use crate::protocol::{self, ArchiveQuery, ArchiveRequest};
 
 /// So that a backlog does not hold up the sweep.
 const RECORDS_AT_A_TIME: usize = 50;
@@ -109,7 +109,7 @@ fn portable<K: Resource>(mut object: K) -> K {
     object
 }
 
-async fn find(context: &Context, beside: &impl Resource, wanted: Wanted) -> Result<Vec<Archived>, Setback> {
+async fn find(context: &Context, beside: &impl Resource, wanted: ArchiveQuery) -> Result<Vec<Archived>, Setback> {
     if !has_store(context) {
         return Ok(vec![]);
     }
@@ -120,12 +120,12 @@ async fn find(context: &Context, beside: &impl Resource, wanted: Wanted) -> Resu
 
 /// A copy that outlived its record's return could bring back a waiver that is withdrawn later.
 async fn forget(context: &Context, record: &ReviewRecord) -> Result<(), Setback> {
-    let (namespace, wanted) = (record.namespace().unwrap_or_default(), Wanted::Record(record.name_any()));
+    let (namespace, wanted) = (record.namespace().unwrap_or_default(), ArchiveQuery::Record(record.name_any()));
     context.ask_gateway(protocol::UNARCHIVE, &ArchiveRequest { namespace, wanted }).await
 }
 
 pub async fn was_merged_with_pass(context: &Context, beside: &impl Resource, change: String) -> Result<bool, Setback> {
-    let found = find(context, beside, Wanted::Change(change)).await?;
+    let found = find(context, beside, ArchiveQuery::Change(change)).await?;
     Ok(found.iter().filter_map(|archived| archived.record.spec.pull_request.as_ref()).any(PullRequestRecord::passed))
 }
 
@@ -134,7 +134,7 @@ pub async fn was_merged_with_pass(context: &Context, beside: &impl Resource, cha
 pub async fn restore(
     context: &Context,
     beside: &impl Resource,
-    wanted: Wanted,
+    wanted: ArchiveQuery,
 ) -> Result<Option<ReviewRecord>, Setback> {
     let is_unmerged = |record: &ReviewRecord| record.spec.pull_request.as_ref().is_none_or(|pull| pull.merge.is_none());
     for mut record in
@@ -155,7 +155,7 @@ pub async fn complete(context: &Context, record: &mut ReviewRecord) -> Result<()
     if record.annotations_mut().remove(RESTORING).is_none() {
         return Ok(());
     }
-    for Archived { waivers, disputes, .. } in find(context, record, Wanted::Record(record.name_any())).await? {
+    for Archived { waivers, disputes, .. } in find(context, record, ArchiveQuery::Record(record.name_any())).await? {
         for waiver in waivers {
             create_once(&context.beside(record), &adopted(record, waiver)).await?;
         }

@@ -13,7 +13,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use tokio::sync::OnceCell;
 
-use super::run::memory::Memory;
+use super::run::memory::RunCache;
 use super::run::queue::Queue;
 use super::setback::Setback;
 use crate::api::client::{Clients, GatewayService};
@@ -29,8 +29,8 @@ const GATEWAY_PATIENCE: Duration = Duration::from_secs(15);
 pub struct Context {
     pub client: Client,
     pub settings: Settings,
-    pub caches: Caches,
-    pub memory: Memory,
+    pub caches: WatchCaches,
+    pub memory: RunCache,
     pub queue: Queue,
     pub recorder: Recorder,
     pub gateway_service: GatewayService,
@@ -39,7 +39,7 @@ pub struct Context {
 }
 
 /// These lag the API server. Nothing is taken to be absent on their word alone.
-pub struct Caches {
+pub struct WatchCaches {
     pub runs: Store<ReviewRun>,
     pub pods: Store<Pod>,
     pub sandboxes: Store<Namespace>,
@@ -50,13 +50,13 @@ pub struct Caches {
 }
 
 impl Context {
-    pub async fn new(clients: &Clients, settings: Settings, caches: Caches, queue: Queue) -> anyhow::Result<Self> {
+    pub async fn new(clients: &Clients, settings: Settings, caches: WatchCaches, queue: Queue) -> anyhow::Result<Self> {
         Ok(Self {
             client: clients.calls.clone(),
             recorder: Recorder::new(clients.calls.clone(), "reviewrun".into()),
             gateway_service: GatewayService::watch(clients, &settings).await?,
             gateway: GatewayClient::new("", GATEWAY_PATIENCE)?,
-            memory: Memory::default(),
+            memory: RunCache::default(),
             settings,
             caches,
             queue,
@@ -66,7 +66,7 @@ impl Context {
 
     /// Returns once the caches are filled, and the queue knows the pods that are already there.
     pub async fn ready(&self) {
-        let Caches { runs, pods, sandboxes, reports, records, waivers, disputes } = &self.caches;
+        let WatchCaches { runs, pods, sandboxes, reports, records, waivers, disputes } = &self.caches;
         let fill = async || {
             // An error means that the watches have ended, as they do at shutdown.
             _ = tokio::join!(

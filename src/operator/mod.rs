@@ -23,7 +23,7 @@ use kube::runtime::reflector::{ObjectRef, Store};
 use kube::runtime::{Controller, watcher};
 use kube::{Api, ResourceExt};
 
-use self::context::{Caches, Context};
+use self::context::{Context, WatchCaches};
 use self::run::{queue, reconcile};
 use crate::api::client::Existing::{Announced, Quiet};
 use crate::api::client::{Clients, watch};
@@ -67,7 +67,7 @@ async fn control(clients: &Clients, settings: Settings) -> anyhow::Result<()> {
     let (waivers, waiver_changes) = watch(Api::<ReviewWaiver>::all(client()), all(), Quiet, |_| ());
     let (disputes, dispute_changes) = watch(Api::<ReviewDispute>::all(client()), all(), Quiet, |_| ());
 
-    let caches = Caches { disputes, runs: runs.clone(), pods, sandboxes, reports, records, waivers };
+    let caches = WatchCaches { disputes, runs: runs.clone(), pods, sandboxes, reports, records, waivers };
     let (queue, turns) = queue::Queue::new(settings.max_live_pods, &settings.fair_share);
     let context = Arc::new(Context::new(clients, settings, caches, queue).await?);
     tokio::spawn(sweep::forever(context.clone()));

@@ -90,7 +90,7 @@ impl CacheRequest {
 
 /// A repository, and the namespace whose credentials may be used for it.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Repository {
+pub struct RepositoryRef {
     pub namespace: String,
     pub url: String,
     /// Every file of the head counts as new.
@@ -98,7 +98,7 @@ pub struct Repository {
     pub whole: bool,
 }
 
-impl Repository {
+impl RepositoryRef {
     pub fn of(run: &crate::api::ReviewRun) -> Self {
         let crate::api::GitSource { url, whole, .. } = run.source();
         Self { namespace: run.metadata.namespace.clone().unwrap_or_default(), url, whole }
@@ -107,7 +107,7 @@ impl Repository {
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct ResolveRequest {
-    pub repository: Repository,
+    pub repository: RepositoryRef,
     pub base: String,
     pub head: String,
     /// With `None`, the policy is read at the base.
@@ -139,7 +139,7 @@ pub struct CodeownersRequest {
 /// Two commits of a repository, for [`MEASURE`], [`OUTLINE`], [`FIRST_PARENTS`] and [`IS_ANCESTOR`].
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Span {
-    pub repository: Repository,
+    pub repository: RepositoryRef,
     pub base: String,
     pub head: String,
 }
@@ -147,11 +147,11 @@ pub struct Span {
 #[derive(Debug, Serialize, Deserialize)]
 pub struct ArchiveRequest {
     pub namespace: String,
-    pub wanted: Wanted,
+    pub wanted: ArchiveQuery,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
-pub enum Wanted {
+pub enum ArchiveQuery {
     Record(String),
     /// The records whose names start so, up to a closing dot.
     StartingWith(String),
@@ -160,7 +160,7 @@ pub enum Wanted {
 }
 
 #[derive(Debug, Serialize, Deserialize)]
-pub struct Report {
+pub struct RunnerReport {
     pub outcome: Outcome,
     /// What the canary showed, if the reviewer runs code.
     pub isolated: Option<bool>,

@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use crate::api::{Archived, ReviewArchive, ReviewReport};
 use crate::review::digest::digest;
 use crate::review::outcome::Cause;
-use crate::review::outcome::live_log::Piece;
+use crate::review::outcome::live_log::LogPiece;
 use crate::review::reason::Reason;
 
 pub const KEY_HEADER: &str = "reviewrun-key";
@@ -33,7 +33,7 @@ pub const TOKENS: &str = "tokens";
 
 /// A file or folder in the store.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Place {
+pub struct StorePath {
     pub area: String,
     pub namespace: String,
     pub path: String,
@@ -47,7 +47,7 @@ pub struct Listed {
     pub bytes: u64,
 }
 
-impl Place {
+impl StorePath {
     pub fn new(area: &str, namespace: &str, path: impl Into<String>) -> Self {
         Self { area: area.to_owned(), namespace: namespace.to_owned(), path: path.into() }
     }
@@ -89,34 +89,34 @@ impl Stored {
         Ok(archive.map(|archive| Self { client: client.clone(), namespace: namespace.to_owned(), archive }))
     }
 
-    pub async fn list(&self, folder: &Place) -> anyhow::Result<Vec<Listed>> {
+    pub async fn list(&self, folder: &StorePath) -> anyhow::Result<Vec<Listed>> {
         let Some(listed) = self.get(LIST, folder, &[]).await? else { return Ok(vec![]) };
         Ok(serde_json::from_slice(&listed)?)
     }
 
     /// The newest output, from this offset on, of the reviewer that is to fill the folder.
     /// `None` if the replica that answers has none.
-    pub async fn live_log(&self, folder: &Place, from: usize) -> anyhow::Result<Option<Piece>> {
+    pub async fn live_log(&self, folder: &StorePath, from: usize) -> anyhow::Result<Option<LogPiece>> {
         let Some(piece) = self.get(LIVE_LOG, folder, &[("from", &from.to_string())]).await? else { return Ok(None) };
         Ok(serde_json::from_slice(&piece)?)
     }
 
-    pub async fn read(&self, file: &Place) -> anyhow::Result<Option<Bytes>> {
+    pub async fn read(&self, file: &StorePath) -> anyhow::Result<Option<Bytes>> {
         self.get(FILE, file, &[]).await
     }
 
     /// The name of the archived record that has this name, change or run.
     pub async fn record_named(&self, name: &str) -> anyhow::Result<Option<String>> {
-        let record = self.read(&Place::of_name(&self.namespace, name)).await?;
+        let record = self.read(&StorePath::of_name(&self.namespace, name)).await?;
         Ok(record.map(|record| String::from_utf8_lossy(&record).into_owned()))
     }
 
     pub async fn archived(&self, record: &str) -> anyhow::Result<Option<Archived>> {
-        let json = self.read(&Place::of_record(&self.namespace, record)).await?;
+        let json = self.read(&StorePath::of_record(&self.namespace, record)).await?;
         json.map(|json| Archived::parse(&json).map_err(|why| anyhow!("the archive of {record}: {why}"))).transpose()
     }
 
-    async fn get(&self, route: &str, place: &Place, more: &[(&str, &str)]) -> anyhow::Result<Option<Bytes>> {
+    async fn get(&self, route: &str, place: &StorePath, more: &[(&str, &str)]) -> anyhow::Result<Option<Bytes>> {
         let fields = [("area", &place.area), ("namespace", &place.namespace), ("path", &place.path)];
         let query =
             url::form_urlencoded::Serializer::new(String::new()).extend_pairs(fields).extend_pairs(more).finish();

@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::checkpoint::Checkpoint;
-use super::draft::{Draft, Files};
+use super::draft::{Draft, DraftFiles};
 use super::{guard, require};
 use crate::local::Subject;
 use crate::model::{Tool, ToolError};
@@ -17,18 +17,18 @@ use crate::review::outcome::Cause;
 use crate::review::policy::{Policy, ReportFormat, Reviewer};
 use crate::review::text::tail;
 use crate::source::Source;
-use crate::workspace::local::{LocalCache, LocalSandbox, Mode};
+use crate::workspace::local::{LocalCache, LocalSandbox, SandboxMode};
 use crate::workspace::{self, Ending, Script, Side, Transcript, Workspace};
 
 /// How long a model may work, with all that it runs.
 pub const TIME_LIMIT: Duration = Duration::from_secs(4 * 3600);
 const SHOWN_BYTES: usize = 6000;
 
-pub struct Bench<'a> {
+pub struct RepairBench<'a> {
     pub source: &'a Source,
     /// The reviewer whose workspace and time limit commands get.
     reviewer: Reviewer,
-    mode: Mode,
+    mode: SandboxMode,
     workspace: RefCell<Option<Workspace>>,
     pub(super) draft: RefCell<Draft>,
 }
@@ -56,13 +56,13 @@ pub struct NewTest {
 }
 
 impl NewTest {
-    pub(super) fn alone(&self) -> Files {
-        Files::from([(self.path.clone(), Some(self.content.clone()))])
+    pub(super) fn alone(&self) -> DraftFiles {
+        DraftFiles::from([(self.path.clone(), Some(self.content.clone()))])
     }
 }
 
 #[derive(Deserialize, JsonSchema)]
-struct Run {
+struct RunCommand {
     /// A script for sh.
     command: String,
 }
@@ -96,9 +96,9 @@ pub fn test_reviewer(policy: &Policy) -> Option<&Reviewer> {
     declared.or_else(|| tests.min_by_key(|reviewer| !reviewer.name.contains("test")))
 }
 
-impl<'a> Bench<'a> {
+impl<'a> RepairBench<'a> {
     /// No sandbox starts before a command needs it.
-    pub fn new(subject: &'a Subject, mode: Mode) -> anyhow::Result<Self> {
+    pub fn new(subject: &'a Subject, mode: SandboxMode) -> anyhow::Result<Self> {
         let Subject { source, policy, .. } = subject;
         let reviewer = test_reviewer(policy).or(policy.reviewers.iter().find(|each| each.workspace.is_some()));
         let draft = Draft::new(source.root(), guard::policy_files(policy)?).into();
@@ -106,7 +106,7 @@ impl<'a> Bench<'a> {
     }
 
     /// Runs the command on the head, or on `base`, with these files and nothing that an earlier command left.
-    pub(super) fn run(&self, command: &str, files: &Files, base: Option<&Base>) -> Result<Tried, Cause> {
+    pub(super) fn run(&self, command: &str, files: &DraftFiles, base: Option<&Base>) -> Result<Tried, Cause> {
         let mut slot = self.workspace.borrow_mut();
         let workspace = match &mut *slot {
             Some(workspace) => workspace,
@@ -139,7 +139,7 @@ impl<'a> Bench<'a> {
         Ok(workspace)
     }
 
-    pub(super) fn files(&self) -> Files {
+    pub(super) fn files(&self) -> DraftFiles {
         self.draft.borrow().files.clone()
     }
 
@@ -156,7 +156,7 @@ impl<'a> Bench<'a> {
         tools.push(Tool::new(
             "run",
             "Runs a script on your edits, in a sandbox with no network.",
-            |Run { command }| {
+            |RunCommand { command }| {
                 Ok(self.run(&command, &self.files(), None).map_or_else(|cause| cause.message, |tried| tried.shown()))
             },
         ));

@@ -14,19 +14,19 @@ use crate::review::mask::{MASK, Masker};
 use crate::workspace::normalize;
 
 /// By path. `None` deletes the file.
-pub type Files = BTreeMap<String, Option<String>>;
+pub type DraftFiles = BTreeMap<String, Option<String>>;
 
 pub struct Draft {
     root: PathBuf,
     policy_files: Patterns,
-    pub files: Files,
+    pub files: DraftFiles,
     /// Each file as it was on disk when the model first named it.
-    originals: Files,
+    originals: DraftFiles,
 }
 
 impl Draft {
     pub fn new(root: &Path, policy_files: Patterns) -> Self {
-        Self { root: root.to_owned(), policy_files, files: Files::new(), originals: Files::new() }
+        Self { root: root.to_owned(), policy_files, files: DraftFiles::new(), originals: DraftFiles::new() }
     }
 
     /// The path in its plain form, if a model may write there, and whether the work tree has that file.

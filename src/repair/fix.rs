@@ -5,12 +5,12 @@ use std::path::PathBuf;
 
 use anyhow::Context;
 
-use super::checkpoint::{Checkpoint, Position, Repair, Saved};
+use super::checkpoint::{BranchTip, Checkpoint, Repair, Saved};
 use super::conductor;
 use super::expectations::Expectations;
 use super::guard::{self, Proven};
 use super::repairer::{Attempt, Brief, Repairer};
-use crate::local::decide::Branch;
+use crate::local::decide::BranchLedger;
 use crate::local::{Options, Subject};
 use crate::model::Model;
 use crate::render::{Report, retrospective};
@@ -26,7 +26,7 @@ const LOOK_BACK_EVERY: u32 = 3;
 /// What failed elsewhere: the end of each log, by the check's name.
 pub type Logs = BTreeMap<String, String>;
 
-pub struct Plan<'a> {
+pub struct FixPlan<'a> {
     pub repairer: Repairer<'a>,
     pub conductor: Option<Model<'a>>,
     pub max_rounds: u32,
@@ -36,7 +36,7 @@ pub struct Plan<'a> {
 }
 
 pub struct Fix<'a> {
-    pub(super) plan: Plan<'a>,
+    pub(super) plan: FixPlan<'a>,
     /// Its policy is the one that the first round had.
     pub(super) subject: Subject,
     options: Options,
@@ -68,7 +68,7 @@ fn blockers(report: &Report) -> Vec<&Finding> {
 
 impl<'a> Fix<'a> {
     /// Makes the first review.
-    pub fn start(plan: Plan<'a>, subject: Subject, options: Options) -> anyhow::Result<Self> {
+    pub fn start(plan: FixPlan<'a>, subject: Subject, options: Options) -> anyhow::Result<Self> {
         super::checkpoint::branch(subject.source.root())?;
         let report = (plan.review)(&subject, &options)?;
         // An unchanged head keeps its outcomes, so that no flaky reviewer passes it at a second try.
@@ -145,7 +145,7 @@ impl<'a> Fix<'a> {
     /// One repair, less what it may not touch. Says whether it left the files as they were.
     fn guarded_repair(&mut self, logs: &Logs) -> anyhow::Result<Result<bool, Halt>> {
         let blocking = self.report.conclusion.blocking;
-        let start = Position::of(&self.root())?;
+        let start = BranchTip::of(&self.root())?;
         let (number, bound) = (self.repairs, self.plan.max_rounds);
         (self.plan.remark)(&format!("Repair {number} of at most {bound}: {}.", count(blocking as usize, "blocker")));
         let Attempt { said, repair, tampering } = self.repair(&start, logs)?;
@@ -156,7 +156,7 @@ impl<'a> Fix<'a> {
         }
         self.tell_way_back(tampering.saved);
         if !start.is_kept(&self.root()) {
-            let Position { branch, head } = start;
+            let BranchTip { branch, head } = start;
             let message = format!(
                 "The repairer left or rewrote {branch}, which was at {head}. \
                  On {branch}, `reviewrun fix --undo` takes back what it did to your files."
@@ -184,7 +184,7 @@ impl<'a> Fix<'a> {
         }
     }
 
-    fn repair(&self, start: &Position, logs: &Logs) -> anyhow::Result<Attempt> {
+    fn repair(&self, start: &BranchTip, logs: &Logs) -> anyhow::Result<Attempt> {
         let (report, findings) = (&self.report, blockers(&self.report));
         let failed = report.outcomes.iter().filter(|(name, _)| findings.iter().any(|found| found.reviewer == **name));
         let outputs = failed.filter_map(|(name, outcome)| Some((name, outcome.output.as_ref()?)));
@@ -236,7 +236,7 @@ impl<'a> Fix<'a> {
     }
 
     fn look_back(&mut self) -> anyhow::Result<Option<Halt>> {
-        let record = Branch::read(&self.root())?.ledger.record;
+        let record = BranchLedger::read(&self.root())?.ledger.record;
         let looked =
             Retrospective::since(&record, self.first_round).context("the ledger lacks this repair's rounds")?;
         (self.plan.remark)("Retrospective");

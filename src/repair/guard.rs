@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::checkpoint::{Edit, History, Repair, Saved};
 use crate::local::git;
-use crate::local::ledger::{Ledger, Store};
+use crate::local::ledger::{LedgerStore, LocalLedger};
 use crate::review::change::scope::Patterns;
 use crate::review::finding::{Finding, FindingScope};
 use crate::review::languages;
@@ -89,9 +89,9 @@ pub struct Tampering {
 /// Writes `kept` back, with any new dispute.
 ///
 /// A review that the repairer ran for itself is no offence, but it is dropped: it may have had another policy.
-pub fn put_back_ledger(root: &Path, branch: &str, mut kept: Ledger) -> anyhow::Result<Tampering> {
+pub fn put_back_ledger(root: &Path, branch: &str, mut kept: LocalLedger) -> anyhow::Result<Tampering> {
     let git_dir = git::common_dir(root)?;
-    let mut store = Store::of(root, &git_dir, branch.to_owned());
+    let mut store = LedgerStore::of(root, &git_dir, branch.to_owned());
     store.lock(|_| ())?;
     let found = store.load().unwrap_or_default();
     let file = store.path();

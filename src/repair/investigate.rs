@@ -5,9 +5,9 @@ use std::cell::RefCell;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::bench::{Bench, NewTest};
-use super::draft::Files;
-use super::trace::Failure;
+use super::bench::{NewTest, RepairBench};
+use super::draft::DraftFiles;
+use super::trace::LoggedError;
 use super::{guard, require};
 use crate::model::{Model, Tool, ToolError};
 use crate::reviewers::agent::prompt::data;
@@ -15,7 +15,7 @@ use crate::reviewers::agent::prompt::data;
 const TEST_FIRST: &str = "no patch is accepted before a test was seen to fail with the log's error; call `test` first";
 
 #[derive(Serialize)]
-pub struct Repair {
+pub struct ProposedRepair {
     /// In the model's words.
     pub cause: String,
     pub test: NewTest,
@@ -24,12 +24,12 @@ pub struct Repair {
 }
 
 #[derive(Deserialize, JsonSchema)]
-struct Answer {
+struct CauseAnswer {
     cause: String,
 }
 
 /// `suite` is the script that runs all the project's tests.
-pub fn repair(model: Model, bench: &Bench, failure: &Failure, suite: &str) -> anyhow::Result<Repair> {
+pub fn repair(model: Model, bench: &RepairBench, failure: &LoggedError, suite: &str) -> anyhow::Result<ProposedRepair> {
     let seen = RefCell::new(None::<NewTest>);
     let allow = |path: &str, exists: bool| {
         let seen = seen.borrow();
@@ -60,17 +60,17 @@ pub fn repair(model: Model, bench: &Bench, failure: &Failure, suite: &str) -> an
     let material = data("The error", &serde_json::to_string_pretty(failure)?)
         + &data("The suite's command", &model.masker.mask(suite));
     let (cause, test) =
-        super::ask(model, include_str!("prompts/investigate.md"), &material, &tools, |Answer { cause }| {
+        super::ask(model, include_str!("prompts/investigate.md"), &material, &tools, |CauseAnswer { cause }| {
             let test = seen.borrow().clone().ok_or(TEST_FIRST.to_owned())?;
             require(bench.files().len() > 1, "there is no patch yet")?;
             passes(bench, &bench.files(), &test, suite)?;
             Ok((cause, test))
         })?;
     drop_needless_files(bench, &test, suite);
-    Ok(Repair { cause, test, patch: model.masker.mask_diff(&bench.deliver()?) })
+    Ok(ProposedRepair { cause, test, patch: model.masker.mask_diff(&bench.deliver()?) })
 }
 
-fn reproduce(bench: &Bench, failure: &Failure, test: &NewTest) -> Result<String, ToolError> {
+fn reproduce(bench: &RepairBench, failure: &LoggedError, test: &NewTest) -> Result<String, ToolError> {
     let quotes = [&test.content, &test.command].iter().any(|text| text.contains(&failure.error));
     require(!quotes, "the test quotes the error; the error must come from the code")?;
     let tried = bench.run(&test.command, &test.alone(), None)?;
@@ -83,7 +83,7 @@ fn reproduce(bench: &Bench, failure: &Failure, test: &NewTest) -> Result<String,
     Ok(output)
 }
 
-fn passes(bench: &Bench, files: &Files, test: &NewTest, suite: &str) -> Result<(), ToolError> {
+fn passes(bench: &RepairBench, files: &DraftFiles, test: &NewTest, suite: &str) -> Result<(), ToolError> {
     for (name, command) in [("the new test", test.command.as_str()), ("the suite", suite)] {
         let tried = bench.run(command, files, None)?;
         require(tried.passed, format!("{name} fails with the patch:\n{}", tried.shown()))?;
@@ -92,7 +92,7 @@ fn passes(bench: &Bench, files: &Files, test: &NewTest, suite: &str) -> Result<(
 }
 
 /// Leaves out each file of the patch without which everything still passes.
-fn drop_needless_files(bench: &Bench, test: &NewTest, suite: &str) {
+fn drop_needless_files(bench: &RepairBench, test: &NewTest, suite: &str) {
     for path in bench.files().keys().filter(|path| **path != test.path) {
         let mut fewer = bench.files();
         fewer.remove(path);

@@ -19,7 +19,7 @@ use crate::workspace::shim::Processes;
 /// How long it may take to end by itself after an interrupt, which reaches it too.
 const GRACE: Duration = Duration::from_secs(3);
 
-pub struct Program<'a> {
+pub struct RepairProgram<'a> {
     /// For `sh -c`, with all the user's rights.
     script: &'a str,
     time_limit: Duration,
@@ -28,7 +28,7 @@ pub struct Program<'a> {
     signal: Arc<AtomicUsize>,
 }
 
-impl<'a> Program<'a> {
+impl<'a> RepairProgram<'a> {
     pub fn new(script: &'a str, time_limit: Duration) -> io::Result<Self> {
         let program = Self { script, time_limit, is_mortal: Arc::new(true.into()), signal: Arc::default() };
         for signal in INTERRUPTS.map(Signal::as_raw) {

@@ -6,13 +6,13 @@ use anyhow::ensure;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::bench::Bench;
-use super::checkpoint::{Checkpoint, Position, Repair};
+use super::bench::RepairBench;
+use super::checkpoint::{BranchTip, Checkpoint, Repair};
 use super::draft::Draft;
 use super::guard;
-use super::program::Program;
+use super::program::RepairProgram;
 use crate::local::Subject;
-use crate::local::decide::Branch;
+use crate::local::decide::BranchLedger;
 use crate::model::Model;
 use crate::render::json;
 use crate::review::finding::Finding;
@@ -20,11 +20,11 @@ use crate::review::finding::judgement::Dispute;
 use crate::review::record::Record;
 use crate::review::verdict::Verdict;
 use crate::reviewers::agent::prompt::data;
-use crate::workspace::local::Mode;
+use crate::workspace::local::SandboxMode;
 
 #[derive(Clone, Copy)]
 pub enum Repairer<'a> {
-    Program(&'a Program<'a>),
+    Program(&'a RepairProgram<'a>),
     Agent(Model<'a>),
 }
 
@@ -42,7 +42,7 @@ pub(super) struct Brief<'a> {
 }
 
 #[derive(Deserialize, JsonSchema)]
-struct Answer {
+struct RepairAnswer {
     summary: String,
     #[serde(default)]
     disputes: Vec<Objection>,
@@ -69,12 +69,12 @@ impl Repairer<'_> {
     pub(super) fn repair(
         self,
         subject: &Subject,
-        start: &Position,
+        start: &BranchTip,
         brief: &Brief,
-        mode: Mode,
+        mode: SandboxMode,
     ) -> anyhow::Result<Attempt> {
         let root = subject.source.root();
-        let ledger = Branch::read(root)?.ledger;
+        let ledger = BranchLedger::read(root)?.ledger;
         match self {
             Self::Program(program) => {
                 let repair = Checkpoint::before_editing(root)?;
@@ -92,7 +92,8 @@ impl Repairer<'_> {
                     repair = Some(open.finish()?);
                     applied
                 };
-                let said = run_agent(model, &Bench::new(subject, mode)?, &ledger.record, brief, deliver).map(Some);
+                let said =
+                    run_agent(model, &RepairBench::new(subject, mode)?, &ledger.record, brief, deliver).map(Some);
                 Ok(Attempt { said, repair, tampering: guard::Tampering::default() })
             }
         }
@@ -101,7 +102,7 @@ impl Repairer<'_> {
 
 fn run_agent(
     model: Model,
-    bench: &Bench,
+    bench: &RepairBench,
     record: &Record,
     brief: &Brief,
     deliver: impl FnOnce(&Draft) -> anyhow::Result<()>,
@@ -111,14 +112,14 @@ fn run_agent(
     let mut tools = bench.tools();
     tools.extend(bench.editing(&|_, _| Ok(()), model.masker));
     let (summary, disputes) =
-        super::ask(model, include_str!("prompts/repair.md"), &material, &tools, |answer: Answer| {
+        super::ask(model, include_str!("prompts/repair.md"), &material, &tools, |answer: RepairAnswer| {
             let aim =
                 |Objection { finding, evidence }| Dispute { finding, evidence, ..Dispute::default() }.aimed_at(record);
             Ok((answer.summary, answer.disputes.into_iter().map(aim).collect::<Result<Vec<_>, String>>()?))
         })?;
     deliver(&bench.draft.borrow())?;
     for dispute in disputes {
-        Branch::lock(bench.source.root(), |_| ())?.dispute(dispute)?;
+        BranchLedger::lock(bench.source.root(), |_| ())?.dispute(dispute)?;
     }
     Ok(summary)
 }

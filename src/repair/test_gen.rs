@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::bench::{Bench, NewTest};
+use super::bench::{NewTest, RepairBench};
 use super::{guard, require};
 use crate::model::{Model, Tool};
 
@@ -15,26 +15,26 @@ const UNREADABLE: &str = ")]} this is no program {[(\n";
 
 #[derive(Serialize)]
 pub struct Generated {
-    pub tests: Vec<Kept>,
+    pub tests: Vec<KeptTest>,
     /// What the model takes to be wrong in the code. Nobody has checked it.
     pub suspicions: Vec<String>,
 }
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Kept {
+pub struct KeptTest {
     #[serde(flatten)]
     pub test: NewTest,
     pub fails_on_base: bool,
 }
 
 #[derive(Deserialize, JsonSchema)]
-struct Answer {
+struct SuspicionsAnswer {
     suspicions: Vec<String>,
 }
 
 /// Writes the tests that it keeps to the work tree.
-pub fn generate(model: Model, bench: &Bench) -> anyhow::Result<Generated> {
+pub fn generate(model: Model, bench: &RepairBench) -> anyhow::Result<Generated> {
     let (base, kept) = (bench.source.base()?.unwrap_or_default(), RefCell::new(BTreeMap::new()));
     let mut tools = bench.tools();
     tools.push(Tool::new("test", "Runs a new test file, and keeps it if it passes.", |test: NewTest| {
@@ -46,11 +46,12 @@ pub fn generate(model: Model, bench: &Bench) -> anyhow::Result<Generated> {
         require(!bench.run(&test.command, &broken.alone(), None)?.passed, "the command does not run this file")?;
         let fails_on_base = !bench.run(&test.command, &test.alone(), Some(&base))?.passed;
         bench.draft.borrow_mut().files.extend(test.alone());
-        kept.borrow_mut().insert(test.path.clone(), Kept { test, fails_on_base });
+        kept.borrow_mut().insert(test.path.clone(), KeptTest { test, fails_on_base });
         Ok(format!("Kept. It {} before the change.", if fails_on_base { "fails" } else { "also passes" }))
     }));
     let material = super::describe::diff(bench.source, model)?;
-    let Answer { suspicions } = super::ask(model, include_str!("prompts/test-gen.md"), &material, &tools, Ok)?;
+    let SuspicionsAnswer { suspicions } =
+        super::ask(model, include_str!("prompts/test-gen.md"), &material, &tools, Ok)?;
     bench.deliver()?;
     Ok(Generated { tests: kept.take().into_values().collect(), suspicions })
 }

@@ -58,7 +58,7 @@ pub enum Disposition {
 
 /// How far a person's look at a finding reaches.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Reach {
+enum WaiverReach {
     /// Its id names its line or file, so it is the same on every head.
     Place,
     /// Its id names a function, which can go on to differ in other ways.
@@ -67,7 +67,7 @@ enum Reach {
     Head,
 }
 
-impl Reach {
+impl WaiverReach {
     fn of(finding: &Finding) -> Self {
         match finding.scope {
             FindingScope::Change => Self::Head,
@@ -87,13 +87,13 @@ impl Waiver {
             return Ok(Self { head: Some(round.head.clone()), ..self });
         };
         let finding = unfixed(record, start)?;
-        let reach = Reach::of(finding);
+        let reach = WaiverReach::of(finding);
         // The record shows a difference only as the last head has it.
         let is_last_head = record.rounds.last().is_some_and(|last| last.head == round.head);
-        if reach == Reach::Head || (reach == Reach::Difference && !is_last_head) {
+        if reach == WaiverReach::Head || (reach == WaiverReach::Difference && !is_last_head) {
             self.head = Some(round.head.clone());
         }
-        if reach != Reach::Place {
+        if reach != WaiverReach::Place {
             self.seen = Some(failure::of_finding(finding));
         }
         Ok(Self { finding: Some(finding.id.clone()), ..self })
@@ -109,10 +109,10 @@ impl Waiver {
         let is_the_same = self.finding.as_ref() == Some(&finding.id)
             && self.head.as_ref().is_none_or(|own| own == head)
             && self.seen.as_ref().is_none_or(|seen| *seen == failure::of_finding(finding));
-        let says_enough = match Reach::of(finding) {
-            Reach::Place => true,
-            Reach::Difference => self.head.is_some() || self.seen.is_some(),
-            Reach::Head => self.head.is_some(),
+        let says_enough = match WaiverReach::of(finding) {
+            WaiverReach::Place => true,
+            WaiverReach::Difference => self.head.is_some() || self.seen.is_some(),
+            WaiverReach::Head => self.head.is_some(),
         };
         is_the_same && (says_enough || has_had_one_head(entry, head, record))
     }
@@ -135,7 +135,7 @@ impl Waiver {
                 if entry.finding.state == State::Fixed || !self.covers(entry, head, record) {
                     return None;
                 }
-                (Reach::of(&entry.finding) != Reach::Place).then(|| failure::of_finding(&entry.finding))
+                (WaiverReach::of(&entry.finding) != WaiverReach::Place).then(|| failure::of_finding(&entry.finding))
             }
             (None, _) if self.head.as_deref() != Some(head) => return None,
             (None, Some(reviewer)) => Some(last_failure(record, reviewer, head)?),

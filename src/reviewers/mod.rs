@@ -20,9 +20,9 @@ use std::time::Instant;
 
 use serde::{Deserialize, Serialize};
 
-use self::agent::{Briefing, Repository};
+use self::agent::{Briefing, RepositoryReader};
 pub use self::recording::Keeper;
-use self::recording::Recording;
+use self::recording::RecordingSandbox;
 use crate::model::Transport;
 use crate::review::change::base::Base;
 use crate::review::change::scope::Scope;
@@ -34,7 +34,7 @@ use crate::review::outcome::{Cause, Outcome};
 use crate::review::policy::{Gate, Kind, Reviewer};
 use crate::review::reason::Reason;
 use crate::review::record::Record;
-use crate::source::{self, Module, Source};
+use crate::source::{self, Source, Submodule};
 use crate::workspace::Sandbox;
 
 /// All that one reviewer is handed.
@@ -60,15 +60,15 @@ pub struct Task {
     pub masker: Masker,
     /// For a reviewer with a workspace: the submodules whose URLs the base does not name.
     #[serde(default)]
-    pub new_submodules: Vec<Module>,
+    pub new_submodules: Vec<Submodule>,
 }
 
 /// What a reviewer works with. A laptop and a pod each provide their own.
 #[derive(Clone, Copy)]
-pub struct Means<'a> {
+pub struct ReviewerServices<'a> {
     pub sandbox: &'a dyn Sandbox,
     pub models: &'a dyn Transport,
-    pub repository: &'a dyn Repository,
+    pub repository: &'a dyn RepositoryReader,
     /// Without one, no log or artifact is gathered.
     pub keeper: Option<&'a dyn Keeper>,
 }
@@ -115,17 +115,17 @@ impl Task {
 }
 
 /// Runs one reviewer to its end or its time limit. Whatever happens, the outcome is sealed.
-pub fn review(task: &Task, means: Means) -> Outcome {
-    let recording = means.keeper.map(|keeper| Recording::new(means.sandbox, keeper));
-    let sandbox = recording.as_ref().map_or(means.sandbox, |recording| recording);
-    let means = Means { sandbox, ..means };
+pub fn review(task: &Task, services: ReviewerServices) -> Outcome {
+    let recording = services.keeper.map(|keeper| RecordingSandbox::new(services.sandbox, keeper));
+    let sandbox = recording.as_ref().map_or(services.sandbox, |recording| recording);
+    let services = ReviewerServices { sandbox, ..services };
     let started = Instant::now();
     let deadline = started + task.reviewer.time_limit();
     let work = || match task.reviewer.kind() {
         Some(Kind::Rules(config)) => rules::review(&task.reviewer, config, &task.change),
-        Some(Kind::Agent(config)) => agent::review(task, config, means, deadline),
+        Some(Kind::Agent(config)) => agent::review(task, config, services, deadline),
         Some(Kind::Command(config)) if config.model.is_some() => {
-            agent::review_by_command(task, config, means, deadline)
+            agent::review_by_command(task, config, services, deadline)
         }
         Some(Kind::Command(config)) => command::review(task, config, sandbox, deadline),
         Some(Kind::Tests(config)) => tests::review(task, config, sandbox, deadline),

@@ -8,7 +8,7 @@ use std::time::Instant;
 use parking_lot::Mutex;
 
 use crate::review::mask::Masker;
-use crate::review::outcome::evidence::{Evidence, Files, log_name};
+use crate::review::outcome::evidence::{Evidence, EvidenceFiles, log_name};
 use crate::review::outcome::live_log::Unread;
 use crate::review::outcome::{Cause, Outcome};
 use crate::review::policy::Reviewer;
@@ -19,7 +19,7 @@ use crate::workspace::{Checkout, DialError, Sandbox, Workspace};
 
 /// Where logs and artifacts go.
 pub trait Keeper: Send + Sync {
-    fn keep(&self, files: &Files) -> Result<(), Cause>;
+    fn keep(&self, files: &EvidenceFiles) -> Result<(), Cause>;
 
     /// Where the log is also to go as it is written.
     fn follower(&self) -> Option<Arc<Mutex<Unread>>> {
@@ -27,13 +27,13 @@ pub trait Keeper: Send + Sync {
     }
 }
 
-pub struct Recording<'a> {
+pub struct RecordingSandbox<'a> {
     sandbox: &'a dyn Sandbox,
     keeper: &'a dyn Keeper,
     evidence: Arc<Mutex<Evidence>>,
 }
 
-impl<'a> Recording<'a> {
+impl<'a> RecordingSandbox<'a> {
     pub fn new(sandbox: &'a dyn Sandbox, keeper: &'a dyn Keeper) -> Self {
         Self { sandbox, keeper, evidence: Arc::new(Mutex::new(Evidence::followed_by(keeper.follower()))) }
     }
@@ -55,7 +55,7 @@ impl<'a> Recording<'a> {
     }
 }
 
-impl Sandbox for Recording<'_> {
+impl Sandbox for RecordingSandbox<'_> {
     fn start(&self, reviewer: &Reviewer, deadline: Instant) -> Result<Workspace, Cause> {
         Ok(self.sandbox.start(reviewer, deadline)?.recorded_in(self.evidence.clone()))
     }

@@ -1,9 +1,9 @@
 //! Asks a person about a submodule's new URL. Once it is merged, it is fetched with the team's credentials.
 
 use crate::review::finding::{Finding, Severity};
-use crate::source::{Module, address};
+use crate::source::{Submodule, address};
 
-pub fn new_url(module: &Module) -> Finding {
+pub fn new_url(module: &Submodule) -> Finding {
     let message = format!(
         "The submodule {} comes from {}, which the base does not name. Nothing was fetched from there.",
         module.path,

@@ -16,11 +16,11 @@ pub struct Tree {
     pub parsed: tree_sitter::Tree,
     grammar: tree_sitter::Language,
     /// Parents before their children.
-    entries: Vec<Entry>,
+    entries: Vec<NodeData>,
     pub depth: usize,
 }
 
-struct Entry {
+struct NodeData {
     bytes: Range<u32>,
     parent: u32,
     /// The index that follows its last descendant.
@@ -83,7 +83,7 @@ impl Tree {
     }
 }
 
-fn flatten(tree: &tree_sitter::Tree) -> (Vec<Entry>, usize) {
+fn flatten(tree: &tree_sitter::Tree) -> (Vec<NodeData>, usize) {
     let mut entries = Vec::with_capacity(tree.root_node().descendant_count());
     let (mut cursor, mut open, mut depth) = (tree.walk(), Vec::new(), 0);
     loop {
@@ -92,7 +92,7 @@ fn flatten(tree: &tree_sitter::Tree) -> (Vec<Entry>, usize) {
         open.push(entries.len() as u32);
         depth = depth.max(open.len());
         let bytes = node.start_byte() as u32..node.end_byte() as u32;
-        entries.push(Entry { bytes, parent, end: 0, kind: node.kind_id(), field: cursor.field_id() });
+        entries.push(NodeData { bytes, parent, end: 0, kind: node.kind_id(), field: cursor.field_id() });
         if cursor.goto_first_child() {
             continue;
         }
@@ -109,7 +109,7 @@ fn flatten(tree: &tree_sitter::Tree) -> (Vec<Entry>, usize) {
 }
 
 impl<'a> Node<'a> {
-    fn entry(self) -> &'a Entry {
+    fn entry(self) -> &'a NodeData {
         &self.tree.entries[self.index as usize]
     }
 

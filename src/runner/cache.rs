@@ -11,33 +11,33 @@ use tokio::task::JoinHandle;
 use super::link::Link;
 use crate::protocol::{self, CacheRequest, CallError};
 use crate::review::outcome::Cause;
-use crate::workspace::cache::{Digesting, Entry, Found, Pack, Slot, Vacancy, failed};
+use crate::workspace::cache::{CacheEntry, CacheLookup, Digesting, Pack, Slot, Vacancy, failed};
 
 /// How long the gateway or its store may be away before the work is done without them.
 const PATIENCE: Duration = Duration::from_secs(5);
 const CHUNK_BYTES: usize = 256 << 10;
 const DIGEST_BYTES: u64 = 32;
 
-pub fn find<'a>(link: &'a Link, slot: &Slot, deadline: Instant) -> Found<'a> {
+pub fn find<'a>(link: &'a Link, slot: &Slot, deadline: Instant) -> CacheLookup<'a> {
     let request = CacheRequest { slot: slot.clone(), architecture: std::env::consts::ARCH.to_owned() };
-    let remote = Remote { link, query: request.query() };
+    let remote = GatewayCache { link, query: request.query() };
     while Instant::now() < deadline {
         let Ok(answer) = remote.get(protocol::CACHE_FIND) else { break };
         match answer.status() {
-            StatusCode::OK => return Found::Entry(Box::new(remote)),
-            StatusCode::CREATED => return Found::Vacancy(Box::new(RemoteVacancy { remote, held: Some(answer) })),
+            StatusCode::OK => return CacheLookup::Entry(Box::new(remote)),
+            StatusCode::CREATED => return CacheLookup::Vacancy(Box::new(RemoteVacancy { remote, held: Some(answer) })),
             _ => {}
         }
     }
-    Found::Nothing
+    CacheLookup::Nothing
 }
 
-struct Remote<'a> {
+struct GatewayCache<'a> {
     link: &'a Link,
     query: String,
 }
 
-impl Remote<'_> {
+impl GatewayCache<'_> {
     fn path(&self, route: &str) -> String {
         format!("{route}?{}", self.query)
     }
@@ -47,7 +47,7 @@ impl Remote<'_> {
     }
 }
 
-impl Entry for Remote<'_> {
+impl CacheEntry for GatewayCache<'_> {
     fn write(&self, out: &mut dyn Write) -> Result<(), Cause> {
         let mut response = self.get(protocol::CACHE)?;
         let mut tar_left = response.content_length().unwrap_or(0).saturating_sub(DIGEST_BYTES);
@@ -68,20 +68,20 @@ impl Entry for Remote<'_> {
 }
 
 struct RemoteVacancy<'a> {
-    remote: Remote<'a>,
+    remote: GatewayCache<'a>,
     /// The gateway keeps others waiting while this answer is open.
     held: Option<Response>,
 }
 
 impl Vacancy for RemoteVacancy<'_> {
     fn fill(self: Box<Self>, pack: Pack) -> Result<(), Cause> {
-        let mut upload = Upload::start(self.remote.link, self.remote.path(protocol::CACHE));
+        let mut upload = StreamedRequest::start(self.remote.link, self.remote.path(protocol::CACHE));
         let sent = send_with_digest(pack, &mut upload);
         upload.finish(sent)
     }
 }
 
-fn send_with_digest(pack: Pack, upload: &mut Upload) -> Result<(), Cause> {
+fn send_with_digest(pack: Pack, upload: &mut StreamedRequest) -> Result<(), Cause> {
     let mut out = BufWriter::with_capacity(CHUNK_BYTES, upload);
     let mut tar = Digesting::new(&mut out);
     pack(&mut tar)?;
@@ -98,7 +98,7 @@ impl Drop for RemoteVacancy<'_> {
 }
 
 /// A request whose body is written piece by piece.
-struct Upload<'a> {
+struct StreamedRequest<'a> {
     link: &'a Link,
     chunks: mpsc::Sender<io::Result<Bytes>>,
     request: JoinHandle<Result<(), CallError>>,
@@ -106,7 +106,7 @@ struct Upload<'a> {
     early_answer: Option<Result<(), Cause>>,
 }
 
-impl<'a> Upload<'a> {
+impl<'a> StreamedRequest<'a> {
     fn start(link: &'a Link, path: String) -> Self {
         let (chunks, mut receiver) = mpsc::channel(4);
         let body = Body::wrap_stream(futures::stream::poll_fn(move |context| receiver.poll_recv(context)));
@@ -140,8 +140,8 @@ fn outcome(answer: Result<Result<(), CallError>, tokio::task::JoinError>) -> Res
     answer.map_err(failed)?.map_err(CallError::into_cause)
 }
 
-/// After an early answer the rest is dropped, and [`Upload::finish`] tells why.
-impl Write for Upload<'_> {
+/// After an early answer the rest is dropped, and [`StreamedRequest::finish`] tells why.
+impl Write for StreamedRequest<'_> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         self.send(Ok(Bytes::copy_from_slice(bytes)));
         Ok(bytes.len())

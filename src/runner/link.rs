@@ -8,7 +8,7 @@ use tokio::runtime::Runtime;
 
 use crate::protocol::{self, CallError, GatewayClient, UPLOAD_PATIENCE};
 use crate::review::outcome::Cause;
-use crate::review::outcome::evidence::Files;
+use crate::review::outcome::evidence::EvidenceFiles;
 use crate::review::reason::Reason;
 use crate::reviewers::Keeper;
 
@@ -50,7 +50,7 @@ impl Link {
 }
 
 impl Keeper for Link {
-    fn keep(&self, files: &Files) -> Result<(), Cause> {
+    fn keep(&self, files: &EvidenceFiles) -> Result<(), Cause> {
         let archive = Bytes::from(pack(files).map_err(|error| Cause::new(Reason::UploadFailed, error.to_string()))?);
         self.insist_for(UPLOAD_PATIENCE, async |client| {
             let upload = client.upload(self.gateway, protocol::ARTIFACTS, archive.clone());
@@ -59,7 +59,7 @@ impl Keeper for Link {
     }
 }
 
-fn pack(files: &Files) -> std::io::Result<Vec<u8>> {
+fn pack(files: &EvidenceFiles) -> std::io::Result<Vec<u8>> {
     let mut archive = tar::Builder::new(Vec::new());
     for (name, bytes) in files {
         let mut header = tar::Header::new_gnu();

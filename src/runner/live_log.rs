@@ -10,8 +10,8 @@ use parking_lot::Mutex;
 use super::link::Link;
 use crate::protocol;
 use crate::review::outcome::Cause;
-use crate::review::outcome::evidence::Files;
-use crate::review::outcome::live_log::{Cutter, Unread};
+use crate::review::outcome::evidence::EvidenceFiles;
+use crate::review::outcome::live_log::{LogCutter, Unread};
 use crate::reviewers::{Keeper, Task};
 
 /// Each call costs the API server two. So a quick reviewer makes none, and one that nobody follows makes few.
@@ -34,7 +34,7 @@ impl<'a> LiveLog<'a> {
         let (going_on, ended) = mpsc::channel();
         let unread = Arc::<Mutex<Unread>>::default();
         let (gateway, run) = (link.gateway, run.to_owned());
-        let (source, cutter) = (unread.clone(), Cutter::new(task.masker.clone()));
+        let (source, cutter) = (unread.clone(), LogCutter::new(task.masker.clone()));
         let sending = std::thread::spawn(move || {
             if goes_on_after(FIRST_PAUSE, &ended)
                 && let Ok(link) = Link::new(gateway, &run)
@@ -55,7 +55,7 @@ fn goes_on_after(pause: Duration, ended: &Receiver<()>) -> bool {
     ended.recv_timeout(pause) == Err(RecvTimeoutError::Timeout)
 }
 
-fn send_until_ended(link: &Link, unread: &Mutex<Unread>, mut cutter: Cutter, ended: &Receiver<()>) {
+fn send_until_ended(link: &Link, unread: &Mutex<Unread>, mut cutter: LogCutter, ended: &Receiver<()>) {
     let mut send = |lines: &str, is_last| {
         let piece = cutter.next(lines, is_last);
         let call = link.client.post::<bool>(link.gateway, protocol::LIVE_LOG, &piece);
@@ -84,7 +84,7 @@ fn send_until_ended(link: &Link, unread: &Mutex<Unread>, mut cutter: Cutter, end
 }
 
 impl Keeper for LiveLog<'_> {
-    fn keep(&self, files: &Files) -> Result<(), Cause> {
+    fn keep(&self, files: &EvidenceFiles) -> Result<(), Cause> {
         self.link.keep(files)
     }
 

@@ -18,10 +18,10 @@ use self::live_log::LiveLog;
 use self::models::ThroughGateway;
 use self::pod::PodSandbox;
 use crate::api::ReviewReportSpec;
-use crate::protocol::{self, Report};
+use crate::protocol::{self, RunnerReport};
 use crate::review::outcome::Outcome;
 use crate::review::reason::Reason;
-use crate::reviewers::{self, Means, Task};
+use crate::reviewers::{self, ReviewerServices, Task};
 
 /// The kubelet reports a container's end about a second late.
 const KUBELET_LAG: Duration = Duration::from_secs(3);
@@ -34,8 +34,9 @@ pub fn run(gateway: SocketAddr, run: &str) -> anyhow::Result<()> {
     let outcome = match link.insist(async |client| client.get_json::<Task>(gateway, protocol::TASK).await) {
         Ok(task) => {
             let log = LiveLog::start(&link, run, &task);
-            let means = Means { sandbox: &sandbox, models: &outside, repository: &outside, keeper: Some(&log) };
-            let outcome = reviewers::review(&task, means);
+            let services =
+                ReviewerServices { sandbox: &sandbox, models: &outside, repository: &outside, keeper: Some(&log) };
+            let outcome = reviewers::review(&task, services);
             log.finish();
             outcome
         }
@@ -47,7 +48,7 @@ pub fn run(gateway: SocketAddr, run: &str) -> anyhow::Result<()> {
         anyhow::bail!("{cause}");
     }
     let outcome = outcome.capped(ReviewReportSpec::FINDINGS_BYTES);
-    let report = Report { outcome, isolated: sandbox.isolated(), cache: sandbox.cache_use() };
+    let report = RunnerReport { outcome, isolated: sandbox.isolated(), cache: sandbox.cache_use() };
     link.insist(async |client| client.post::<()>(gateway, protocol::REPORT, &report).await)?;
     println!("reported: {:?}, {} findings", report.outcome.completion, report.outcome.findings.len());
     Ok(())

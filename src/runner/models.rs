@@ -3,10 +3,10 @@
 use std::time::Duration;
 
 use super::link::Link;
-use crate::model::{Call, Response, Transport};
+use crate::model::{ModelCall, ModelResponse, Transport};
 use crate::protocol::{self, GatewayClient};
 use crate::review::outcome::Cause;
-use crate::reviewers::agent::Repository;
+use crate::reviewers::agent::RepositoryReader;
 use crate::source::{Looked, Lookup};
 
 /// The gateway ends a call at the reviewer's deadline, and a model may think in silence until then.
@@ -24,12 +24,12 @@ impl<'a> ThroughGateway<'a> {
 }
 
 impl Transport for ThroughGateway<'_> {
-    fn send(&self, call: &Call) -> Result<Response, Cause> {
+    fn send(&self, call: &ModelCall) -> Result<ModelResponse, Cause> {
         self.link.insist(async |_| self.patient.post(self.link.gateway, protocol::MODEL, call).await)
     }
 }
 
-impl Repository for ThroughGateway<'_> {
+impl RepositoryReader for ThroughGateway<'_> {
     fn look(&self, lookup: &Lookup) -> Result<Looked, Cause> {
         self.link.insist(async |client| client.post(self.link.gateway, protocol::LOOK, lookup).await)
     }

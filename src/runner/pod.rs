@@ -19,7 +19,7 @@ use crate::protocol::{self, CacheUse, CallError, SHIM_FOLDER, SHIM_NAME, SHIM_SO
 use crate::review::outcome::Cause;
 use crate::review::policy::Reviewer;
 use crate::review::reason::Reason;
-use crate::workspace::cache::{Cache, Found, Slot};
+use crate::workspace::cache::{Cache, CacheLookup, Slot};
 use crate::workspace::registry::Registries;
 use crate::workspace::{Checkout, DialError, Sandbox, Workspace, dial};
 
@@ -70,16 +70,16 @@ impl<'a> PodSandbox<'a> {
         self.asked.lock().1
     }
 
-    fn count_lookup(&self, slot: &Slot, found: &Found) {
+    fn count_lookup(&self, slot: &Slot, found: &CacheLookup) {
         let (slots, used) = &mut *self.asked.lock();
         if slots.contains(slot) {
             return;
         }
         slots.push(slot.clone());
         match found {
-            Found::Entry(_) => used.hits += 1,
-            Found::Vacancy(_) => used.misses += 1,
-            Found::Nothing => {}
+            CacheLookup::Entry(_) => used.hits += 1,
+            CacheLookup::Vacancy(_) => used.misses += 1,
+            CacheLookup::Nothing => {}
         }
     }
 
@@ -168,15 +168,17 @@ impl Sandbox for PodSandbox<'_> {
 }
 
 impl Cache for PodSandbox<'_> {
-    fn find(&self, reviewer: &Reviewer, slot: &Slot, deadline: Instant) -> Found<'_> {
+    fn find(&self, reviewer: &Reviewer, slot: &Slot, deadline: Instant) -> CacheLookup<'_> {
         // A pod's services cannot be reset. The head could have left something there for the base, or the base for the head.
         if has_services(reviewer) && !matches!(slot, Slot::Install(_)) {
-            return Found::Nothing;
+            return CacheLookup::Nothing;
         }
         let found = cache::find(self.link, slot, deadline);
         self.count_lookup(slot, &found);
         match found {
-            Found::Vacancy(_) if has_services(reviewer) && self.has_had_files.load(Ordering::Relaxed) => Found::Nothing,
+            CacheLookup::Vacancy(_) if has_services(reviewer) && self.has_had_files.load(Ordering::Relaxed) => {
+                CacheLookup::Nothing
+            }
             found => found,
         }
     }

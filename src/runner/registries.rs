@@ -12,7 +12,7 @@ use super::link::Link;
 use crate::protocol::{self, CallError, GatewayClient, REGISTRY_HEAD_HEADER};
 use crate::review::outcome::Cause;
 use crate::workspace::DialError;
-use crate::workspace::registry::{Registries, Request, Response};
+use crate::workspace::registry::{Registries, RegistryRequest, RegistryResponse};
 
 /// Longer than the gateway waits for a registry.
 const PATIENCE: Duration = Duration::from_secs(180);
@@ -31,7 +31,7 @@ impl GatewayRegistries {
         Ok(Self { gateway: link.gateway, client, urls })
     }
 
-    async fn relay(&self, request: Request) -> Result<Response, DialError> {
+    async fn relay(&self, request: RegistryRequest) -> Result<RegistryResponse, DialError> {
         let sent = self.client.post_for_stream(self.gateway, protocol::REGISTRY, &request).await;
         let answer = sent.map_err(|error| match error {
             CallError::Refused(cause) => DialError::Refused(cause.message),
@@ -40,7 +40,7 @@ impl GatewayRegistries {
         let head =
             answer.headers().get(REGISTRY_HEAD_HEADER).and_then(|head| serde_json::from_slice(head.as_bytes()).ok());
         let head = head.ok_or_else(|| DialError::Unreachable("the gateway's answer is unreadable".to_owned()))?;
-        Ok(Response { head, body: answer.bytes_stream().map_err(io::Error::other).boxed() })
+        Ok(RegistryResponse { head, body: answer.bytes_stream().map_err(io::Error::other).boxed() })
     }
 }
 
@@ -49,7 +49,7 @@ impl Registries for GatewayRegistries {
         self.urls.clone()
     }
 
-    fn send(&self, request: Request) -> BoxFuture<'_, Result<Response, DialError>> {
+    fn send(&self, request: RegistryRequest) -> BoxFuture<'_, Result<RegistryResponse, DialError>> {
         self.relay(request).boxed()
     }
 }

@@ -11,7 +11,7 @@ const LONGEST_DEFAULT: u32 = 3;
 /// The kernel's flag on a route that refuses its traffic.
 const REJECTS: u32 = 0x200;
 
-struct Route<'a> {
+struct NetworkRoute<'a> {
     interface: &'a str,
     is_ipv6: bool,
     /// An IPv4 address is in the highest bits.
@@ -33,7 +33,7 @@ pub fn second_way_out(gateway: IpAddr) -> io::Result<Option<String>> {
 }
 
 fn in_tables(ipv4: &str, ipv6: &str, gateway: IpAddr) -> io::Result<Option<String>> {
-    let lines = ipv4.lines().skip(1).map(Route::of_ipv4).chain(ipv6.lines().map(Route::of_ipv6));
+    let lines = ipv4.lines().skip(1).map(NetworkRoute::of_ipv4).chain(ipv6.lines().map(NetworkRoute::of_ipv6));
     let routes: Option<Vec<_>> = lines.collect();
     let mut routes = routes.ok_or_else(|| io::Error::other("a line is no route"))?;
     routes.retain(|route| route.flags & REJECTS == 0 && !matches!(route.interface, "lo" | "*"));
@@ -45,7 +45,7 @@ fn in_tables(ipv4: &str, ipv6: &str, gateway: IpAddr) -> io::Result<Option<Strin
     Ok(other.map(|route| route.interface.to_owned()))
 }
 
-impl<'a> Route<'a> {
+impl<'a> NetworkRoute<'a> {
     fn of_ipv4(line: &'a str) -> Option<Self> {
         let fields: Vec<_> = line.split_whitespace().collect();
         let [interface, destination, _, flags, _, _, metric, mask, ..] = fields[..] else { return None };

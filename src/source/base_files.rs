@@ -4,12 +4,12 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use super::error::Doing;
-use super::git::objects::Store;
-use super::git::tree::{self, Mode};
+use super::git::objects::ContentStore;
+use super::git::tree::{self, FileMode};
 use super::{Error, Origin, Result, Source, disk, limits, names};
 use crate::review::change::scope::Patterns;
 
-type Files = BTreeMap<String, Vec<u8>>;
+type BaseFiles = BTreeMap<String, Vec<u8>>;
 
 impl Source {
     /// The matching files at the tip of the base, or on disk where there is no git. A link among them is an error.
@@ -40,7 +40,7 @@ impl Source {
             // Git knows nothing of it, or of a link or submodule on the way to it: it can only be an ignored file.
             None if committed.is_empty() && current.is_empty() => disk::read(&self.root, &name, &mut budget),
             Some(entry) if committed.get(&name).is_some_and(|old| old.id == entry.id) => Ok(None),
-            Some(entry) if entry.mode == Mode::Link => Err(Error::Link(path.to_owned())),
+            Some(entry) if entry.mode == FileMode::Link => Err(Error::Link(path.to_owned())),
             Some(entry) if entry.mode.is_file() => objects.read(&entry.id, |size| budget.spend(size)).map(Some),
             _ => Ok(None),
         }
@@ -49,12 +49,12 @@ impl Source {
 
 /// Patterns, and the only places where they can match.
 #[derive(Clone)]
-struct Wanted {
+struct WantedFiles {
     patterns: Patterns,
     places: Vec<Vec<u8>>,
 }
 
-impl Wanted {
+impl WantedFiles {
     fn new(patterns: &[String]) -> Result<Self> {
         let places = patterns.iter().filter(|pattern| !pattern.starts_with('!')).map(|pattern| place(pattern));
         let patterns = Patterns::new(patterns).map_err(|error| Error::InvalidPattern(error.to_string()))?;
@@ -86,11 +86,11 @@ fn place(pattern: &str) -> Vec<u8> {
     parts.take_while(|part| !part.contains(['*', '?', '[', '{', '\\'])).collect::<Vec<_>>().join("/").into_bytes()
 }
 
-fn in_tree(store: &Store, tree: &str, patterns: &[String]) -> Result<Files> {
-    let (wanted, mut objects) = (Wanted::new(patterns)?, store.objects());
-    let (mut files, mut count, mut bytes) = (Files::new(), limits::BASE_FILES, limits::BASE_BYTES);
+fn in_tree(store: &ContentStore, tree: &str, patterns: &[String]) -> Result<BaseFiles> {
+    let (wanted, mut objects) = (WantedFiles::new(patterns)?, store.objects());
+    let (mut files, mut count, mut bytes) = (BaseFiles::new(), limits::BASE_FILES, limits::BASE_BYTES);
     for (path, entry) in tree::list(&mut objects, tree, &|path| wanted.may_hold(path))? {
-        if let Some(name) = wanted.takes(&path, entry.mode == Mode::Link)?.filter(|_| entry.mode.is_file()) {
+        if let Some(name) = wanted.takes(&path, entry.mode == FileMode::Link)?.filter(|_| entry.mode.is_file()) {
             count.spend(1)?;
             files.insert(name, objects.read(&entry.id, |size| bytes.spend(size))?);
         }
@@ -98,10 +98,10 @@ fn in_tree(store: &Store, tree: &str, patterns: &[String]) -> Result<Files> {
     Ok(files)
 }
 
-fn on_disk(root: &Path, patterns: &[String]) -> Result<Files> {
-    let wanted = Wanted::new(patterns)?;
+fn on_disk(root: &Path, patterns: &[String]) -> Result<BaseFiles> {
+    let wanted = WantedFiles::new(patterns)?;
     let filter = wanted.clone();
-    let (mut files, mut count, mut bytes) = (Files::new(), limits::BASE_FILES, limits::BASE_BYTES);
+    let (mut files, mut count, mut bytes) = (BaseFiles::new(), limits::BASE_FILES, limits::BASE_BYTES);
     let mut listed = BTreeMap::from_iter(disk::walk(root, move |path| filter.may_hold(path), limits::TREE_ENTRIES)?);
     // A file that is named outright counts even if it is ignored.
     for place in &wanted.places {

@@ -6,7 +6,7 @@ use std::sync::mpsc;
 
 use super::error::Doing;
 use super::git::Git;
-use super::git::repository::Repository;
+use super::git::repository::GitRepository;
 use super::{Error, Result, Source, disk, limits, names};
 use crate::review::change::ChangedPath;
 
@@ -69,13 +69,13 @@ pub fn discover(paths: &[PathBuf]) -> Result<Vec<Target>> {
 }
 
 /// The repository around `path`, unless it ignores `path`: then its change would hold nothing of what was asked for.
-fn repository_of(folder: &Path, path: &Path) -> Result<Option<Repository>> {
+fn repository_of(folder: &Path, path: &Path) -> Result<Option<GitRepository>> {
     let is_bare = folder.join("HEAD").is_file() && folder.join("objects").is_dir();
     let expected = is_bare || is_checkout(folder);
     if !expected && !folder.ancestors().any(is_checkout) {
         return Ok(None);
     }
-    let repository = match Repository::around(folder) {
+    let repository = match GitRepository::around(folder) {
         Err(Error::NotARepository(_)) if !expected => return Ok(None),
         found => found?,
     };
@@ -92,7 +92,7 @@ fn is_checkout(folder: &Path) -> bool {
 }
 
 /// The files of a plain folder that lie in no repository, and the repositories.
-fn survey(root: &Path, files: &[String]) -> Result<(disk::Files, Vec<PathBuf>)> {
+fn survey(root: &Path, files: &[String]) -> Result<(disk::DiskFiles, Vec<PathBuf>)> {
     if !files.is_empty() {
         // A file that was asked for by name is reviewed even if it is ignored.
         let look = |name: Vec<u8>| {

@@ -11,14 +11,14 @@ use rustix::fs::OFlags;
 use sha2::{Digest, Sha256};
 
 use super::error::Doing;
-use super::git::objects::{Exactly, Store, read_up_to};
-use super::git::tree::{Entry, Listing, Mode};
+use super::git::objects::{ContentStore, Exactly, read_up_to};
+use super::git::tree::{FileMode, TreeEntry, TreeListing};
 use super::limits::{self, HASHED_BYTES, Limit};
 use super::{Error, Result, names};
 use crate::review::digest::digest;
 
 /// Paths from a root, with what `lstat` says of each.
-pub type Files = Vec<(Vec<u8>, Metadata)>;
+pub type DiskFiles = Vec<(Vec<u8>, Metadata)>;
 
 /// The size and bytes of a file, or of a link's target.
 pub fn open(path: &Path) -> Result<(u64, Box<dyn Read>)> {
@@ -60,7 +60,11 @@ pub fn read(root: &Path, name: &[u8], budget: &mut Limit) -> Result<Option<Vec<u
 }
 
 /// Files and links under `root` that no `.gitignore` ignores, in the folders that `wanted` takes.
-pub fn walk(root: &Path, wanted: impl Fn(&[u8]) -> bool + Send + Sync + 'static, mut limit: Limit) -> Result<Files> {
+pub fn walk(
+    root: &Path,
+    wanted: impl Fn(&[u8]) -> bool + Send + Sync + 'static,
+    mut limit: Limit,
+) -> Result<DiskFiles> {
     let top = root.to_owned();
     let name = move |path: &Path| names::of_path(path.strip_prefix(&top).unwrap_or(path)).to_vec();
     let filter_name = name.clone();
@@ -69,7 +73,7 @@ pub fn walk(root: &Path, wanted: impl Fn(&[u8]) -> bool + Send + Sync + 'static,
         let is_history = [".git", ".hg", ".jj", ".svn"].iter().any(|name| entry.file_name() == *name);
         !is_history && wanted(&filter_name(entry.path()))
     });
-    let mut files = Files::new();
+    let mut files = DiskFiles::new();
     for entry in walk.build().skip(1) {
         let entry = entry.reading(root)?;
         if entry.file_type().is_some_and(|kind| kind.is_file() || kind.is_symlink()) {
@@ -81,16 +85,16 @@ pub fn walk(root: &Path, wanted: impl Fn(&[u8]) -> bool + Send + Sync + 'static,
 }
 
 /// Gives each file an id, by which `store` can then read it.
-pub fn enter(store: &mut Store, root: &Path, files: Files) -> Result<Listing> {
+pub fn enter(store: &mut ContentStore, root: &Path, files: DiskFiles) -> Result<TreeListing> {
     limits::NEW_BYTES.check(files.iter().map(|(_, found)| found.len()).filter(|&n| n <= HASHED_BYTES).sum::<u64>())?;
     let identify = |(name, found): (Vec<u8>, Metadata)| {
         let id = match found.len() > HASHED_BYTES {
             true => digest(&(&name, found.len(), found.ctime(), found.ctime_nsec()), 40),
             false => sha256(&root.join(names::as_path(&name)))?[..40].to_owned(),
         };
-        Ok((name, Entry { mode: Mode::of(found.mode()), id }))
+        Ok((name, TreeEntry { mode: FileMode::of(found.mode()), id }))
     };
-    let listing: Listing = files.into_par_iter().map(identify).collect::<Result<_>>()?;
+    let listing: TreeListing = files.into_par_iter().map(identify).collect::<Result<_>>()?;
     store.on_disk.extend(listing.iter().map(|(name, entry)| (entry.id.clone(), root.join(names::as_path(name)))));
     Ok(listing)
 }

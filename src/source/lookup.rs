@@ -8,7 +8,7 @@ use regex::RegexBuilder;
 use serde::{Deserialize, Serialize};
 
 use super::git;
-use super::git::tree::{self, Listing};
+use super::git::tree::{self, TreeListing};
 use super::{Origin, Result, Source, disk, limits, names};
 use crate::review::change::kind;
 use crate::review::change::scope::Patterns;
@@ -38,7 +38,7 @@ pub enum Lookup {
 /// The text, or why the question has no answer.
 pub type Looked = std::result::Result<String, String>;
 
-pub(super) type Reader<'a> = Box<dyn FnMut(&[u8], u64) -> Result<Option<Vec<u8>>> + 'a>;
+pub(super) type FileReader<'a> = Box<dyn FnMut(&[u8], u64) -> Result<Option<Vec<u8>>> + 'a>;
 
 impl Source {
     pub fn look(&self, lookup: &Lookup) -> Result<Looked> {
@@ -134,7 +134,7 @@ impl Source {
     }
 
     /// The regular files of a tree, or on disk with none, and a way to read those that are text and not too large.
-    pub(super) fn files(&self, tree: Option<&str>, only: Option<&str>) -> Result<(Vec<Vec<u8>>, Reader<'_>)> {
+    pub(super) fn files(&self, tree: Option<&str>, only: Option<&str>) -> Result<(Vec<Vec<u8>>, FileReader<'_>)> {
         let take = |name: &[u8], limit: u64, size: u64, content: &mut dyn Read| {
             let bytes = (size <= limit).then(|| super::git::objects::read_up_to(size, content)).transpose()?;
             Ok(bytes.filter(|bytes| kind::is_text(&names::to_text(name), bytes)))
@@ -151,7 +151,7 @@ impl Source {
             return Ok((names, Box::new(read)));
         };
         let mut objects = self.store.objects();
-        let mut listing: Listing = match only {
+        let mut listing: TreeListing = match only {
             Some(path) => tree::find(&mut objects, tree, [path])?,
             None => tree::list(&mut objects, tree, &|_| true)?,
         };

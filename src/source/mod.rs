@@ -26,10 +26,10 @@ use self::diff::content::{self, Loader};
 use self::diff::paths::Trees;
 pub use self::discover::{Target, discover};
 pub use self::error::{Error, Result};
-pub use self::extras::{Extras, LfsPointer, Module, Supplier};
+pub use self::extras::{CheckoutExtras, LfsPointer, Submodule, Supplier};
 pub use self::git::base_branch::BaseBranch;
-use self::git::objects::Store;
-use self::git::tree::Listing;
+use self::git::objects::ContentStore;
+use self::git::tree::TreeListing;
 pub use self::git::{as_input, fields};
 pub use self::lookup::{Looked, Lookup};
 pub use self::mirror::{Mirror, Remote, Room, SshLogin};
@@ -41,14 +41,14 @@ use crate::review::change::{Change, ChangedFile, ChangedPath, Manifest, Size};
 pub struct Source {
     manifest: Manifest,
     origin: Origin,
-    store: Store,
+    store: ContentStore,
     root: PathBuf,
     base_name: String,
     branch: Option<String>,
 }
 
 enum Origin {
-    Git { common_dir: PathBuf, trees: Trees, unstored: Listing, is_work_tree: bool },
+    Git { common_dir: PathBuf, trees: Trees, unstored: TreeListing, is_work_tree: bool },
     Folder,
     Patch(Patch),
 }

@@ -5,12 +5,12 @@ use std::path::Path;
 
 use super::diff::paths::{self, Trees};
 use super::git::base_branch::BaseBranch;
-use super::git::objects::Store;
-use super::git::repository::{Named, Repository};
+use super::git::objects::ContentStore;
+use super::git::repository::{GitRepository, NamedCommit};
 use super::git::scratch::Scratch;
-use super::git::tree::{self, Listing};
+use super::git::tree::{self, TreeListing};
 use super::git::{self, Git};
-use super::snapshot::{self, Snapshot};
+use super::snapshot::{self, WorkTreeSnapshot};
 use super::{Error, Origin, Result, Source, disk};
 use crate::review::change::{ChangedPath, Commits, Manifest};
 use crate::review::digest::digest;
@@ -24,14 +24,14 @@ impl Source {
         if let Some(wrong) = ids.find(|id| !git::is_object_id(id)) {
             return Err(Error::InvalidRef(wrong.clone()));
         }
-        let repository = Repository::at(git_dir);
+        let repository = GitRepository::at(git_dir);
         let scratch = Scratch::over(&repository, commits.head.len())?;
         Self::in_git(repository, scratch, commits.clone(), None)
     }
 
     /// The checked-out branch plus staged, unstaged and new files, as `git add --all` would commit them.
     pub fn work_tree(path: &Path, base: Option<&str>) -> Result<Self> {
-        let repository = Repository::around(path)?;
+        let repository = GitRepository::around(path)?;
         let branch = repository.branch()?;
         let head = repository.commits(&["HEAD"])?.remove(0);
         let found = match base {
@@ -40,14 +40,14 @@ impl Source {
         };
         let base = match found {
             // Before the first commit, everything is new and the base may not exist yet.
-            Err(Error::NoBase) if head.is_none() => Named::default(),
-            Err(Error::UnknownRef(name)) if head.is_none() && Some(&name) == branch.as_ref() => Named::default(),
+            Err(Error::NoBase) if head.is_none() => NamedCommit::default(),
+            Err(Error::UnknownRef(name)) if head.is_none() && Some(&name) == branch.as_ref() => NamedCommit::default(),
             found => found?,
         };
         let mut commits = Commits { base: base.id.clone(), ..Commits::default() };
         let id_length = match &head {
             Some(id) => {
-                let head = Named { name: branch.clone().unwrap_or_else(|| "HEAD".to_owned()), id: id.clone() };
+                let head = NamedCommit { name: branch.clone().unwrap_or_else(|| "HEAD".to_owned()), id: id.clone() };
                 let merging = fs::read_to_string(repository.git_dir.join("MERGE_HEAD")).unwrap_or_default();
                 let merging: Vec<_> = merging.lines().filter(|id| git::is_object_id(id)).map(str::to_owned).collect();
                 commits.merge_base = repository.merge_base(&base, &head, &merging)?;
@@ -63,7 +63,7 @@ impl Source {
 
     /// One local commit and none of the work tree's edits: what a push of `head` would send.
     pub fn revision(path: &Path, base: Option<&str>, head: &str) -> Result<Self> {
-        let repository = Repository::around(path)?;
+        let repository = GitRepository::around(path)?;
         let head = repository.find(head)?;
         let (base, is_first_push) = match base {
             Some(name) => (repository.find(name)?, false),
@@ -82,12 +82,12 @@ impl Source {
 
     /// One local commit, all of whose files count as new. `base` only gives the policy.
     pub fn whole_history(path: &Path, base: &str, head: &str) -> Result<Self> {
-        let repository = Repository::around(path)?;
+        let repository = GitRepository::around(path)?;
         let (base, head) = (repository.find(base)?, repository.find(head)?);
         Self::between(repository, base, String::new(), head)
     }
 
-    fn between(repository: Repository, base: Named, merge_base: String, head: Named) -> Result<Self> {
+    fn between(repository: GitRepository, base: NamedCommit, merge_base: String, head: NamedCommit) -> Result<Self> {
         let branch = repository.branch_at(&head)?;
         let scratch = Scratch::over(&repository, head.id.len())?;
         let commits = Commits { base: base.id, merge_base, head: head.id };
@@ -100,21 +100,33 @@ impl Source {
     }
 
     /// Files of a plain folder. Every line counts as added.
-    pub(super) fn of_files(root: &Path, files: disk::Files) -> Result<Self> {
-        let mut store = Store::default();
+    pub(super) fn of_files(root: &Path, files: disk::DiskFiles) -> Result<Self> {
+        let mut store = ContentStore::default();
         let listing = disk::enter(&mut store, root, files)?;
-        Ok(Self { store, ..Self::outside_git(root, paths::unpaired(Listing::new(), &listing), Origin::Folder) })
+        Ok(Self { store, ..Self::outside_git(root, paths::unpaired(TreeListing::new(), &listing), Origin::Folder) })
     }
 
     pub(super) fn outside_git(root: &Path, files: Vec<ChangedPath>, origin: Origin) -> Self {
         let name = digest(&files, 40);
         let manifest = Manifest { trees: name.clone(), head: name, files, ..Manifest::default() };
-        Self { manifest, origin, store: Store::default(), root: root.into(), base_name: String::new(), branch: None }
+        Self {
+            manifest,
+            origin,
+            store: ContentStore::default(),
+            root: root.into(),
+            base_name: String::new(),
+            branch: None,
+        }
     }
 
-    fn in_git(repository: Repository, scratch: Scratch, commits: Commits, edits: Option<Snapshot>) -> Result<Self> {
+    fn in_git(
+        repository: GitRepository,
+        scratch: Scratch,
+        commits: Commits,
+        edits: Option<WorkTreeSnapshot>,
+    ) -> Result<Self> {
         let empty = scratch.empty_tree();
-        let mut store = Store { scratch: Some(scratch), ..Store::default() };
+        let mut store = ContentStore { scratch: Some(scratch), ..ContentStore::default() };
         let is_work_tree = edits.is_some();
         let edits = edits.unwrap_or_default();
         let unstored = disk::enter(&mut store, &repository.root, edits.unstored)?;

@@ -10,9 +10,9 @@ use std::process::Command;
 
 use super::error::Doing;
 use super::git::objects::read_up_to;
-use super::git::repository::Repository;
+use super::git::repository::GitRepository;
 use super::git::scratch::Scratch;
-use super::git::tree::Mode;
+use super::git::tree::FileMode;
 use super::git::{self, Git};
 use super::limits::{self, HASHED_BYTES};
 use super::{Result, disk, names};
@@ -22,16 +22,16 @@ use crate::review::change::kind;
 const HONOURED: &str = r"^(core\.(autocrlf|eol|filemode|symlinks|ignorecase|precomposeunicode|excludesfile|attributesfile)|filter\.lfs\.clean)$";
 
 #[derive(Default)]
-pub struct Snapshot {
+pub struct WorkTreeSnapshot {
     /// `None` if nothing is edited.
     pub tree: Option<String>,
     /// New files too large to copy. The tree lacks them.
-    pub unstored: disk::Files,
+    pub unstored: disk::DiskFiles,
 }
 
 /// What may differ from the head commit.
 #[derive(Default)]
-struct Edits<'a> {
+struct WorkTreeEdits<'a> {
     /// Paths whose entry in the head commit no longer counts.
     replaced: BTreeSet<&'a [u8]>,
     /// Their lines in the index. They stand for files that a sparse checkout lacks, and guide line-ending conversion.
@@ -40,17 +40,17 @@ struct Edits<'a> {
     to_hash: BTreeSet<&'a [u8]>,
     /// Repositories inside this one that are not yet submodules.
     nested: Vec<&'a [u8]>,
-    unstored: disk::Files,
+    unstored: disk::DiskFiles,
 }
 
 struct WorkTree<'a> {
-    repository: &'a Repository,
+    repository: &'a GitRepository,
     scratch: &'a Scratch,
     settings: Vec<OsString>,
     uses_lfs: bool,
 }
 
-pub fn take(repository: &Repository, scratch: &Scratch, head: Option<&str>) -> Result<Snapshot> {
+pub fn take(repository: &GitRepository, scratch: &Scratch, head: Option<&str>) -> Result<WorkTreeSnapshot> {
     let work_tree = WorkTree::open(repository, scratch)?;
     let scan = |args: &[&str]| work_tree.git().env("GIT_INDEX_FILE", repository.git_dir.join("index")).args(args).run();
     let committed = head.unwrap_or(scratch.empty_tree());
@@ -65,11 +65,11 @@ pub fn take(repository: &Repository, scratch: &Scratch, head: Option<&str>) -> R
         true => None,
         false => Some(work_tree.write_tree(head, edits.replaced.iter().copied(), &work_tree.hash(&edits)?)?),
     };
-    Ok(Snapshot { tree, unstored: edits.unstored })
+    Ok(WorkTreeSnapshot { tree, unstored: edits.unstored })
 }
 
 impl<'a> WorkTree<'a> {
-    fn open(repository: &'a Repository, scratch: &'a Scratch) -> Result<Self> {
+    fn open(repository: &'a GitRepository, scratch: &'a Scratch) -> Result<Self> {
         let output = repository.git().args(["config", "-z", "--get-regexp", HONOURED]).ask()?.unwrap_or_default();
         let setting = |field: &[u8]| match git::split_once(field, b'\n') {
             Some((key, value)) => names::as_path(&[key, b"=", value].concat()).into(),
@@ -103,10 +103,10 @@ impl<'a> WorkTree<'a> {
         fs::symlink_metadata(self.repository.root.join(names::as_path(path))).ok()
     }
 
-    fn edits<'b>(&self, listed: &'b [u8], differing: &'b [u8]) -> Result<Edits<'b>> {
+    fn edits<'b>(&self, listed: &'b [u8], differing: &'b [u8]) -> Result<WorkTreeEdits<'b>> {
         let differing: Vec<_> = git::fields(differing).collect();
         let statuses: BTreeMap<_, _> = differing.chunks_exact(2).map(|pair| (pair[1], pair[0])).collect();
-        let mut edits = Edits { replaced: statuses.keys().copied().collect(), ..Edits::default() };
+        let mut edits = WorkTreeEdits { replaced: statuses.keys().copied().collect(), ..WorkTreeEdits::default() };
         let mut new = Vec::new();
         for line in git::fields(listed) {
             let (tag, line) = (line[0], &line[2..]);
@@ -149,7 +149,7 @@ impl<'a> WorkTree<'a> {
     }
 
     /// Stores the edited files, and gives the commands of `git fast-import` that put them in a tree.
-    fn hash(&self, edits: &Edits) -> Result<String> {
+    fn hash(&self, edits: &WorkTreeEdits) -> Result<String> {
         let pointers = self.lfs_pointers(&edits.to_hash)?;
         let copied = || edits.to_hash.iter().copied().filter(|path| !pointers.contains_key(*path));
         let mut budget = limits::NEW_BYTES;
@@ -179,7 +179,7 @@ impl<'a> WorkTree<'a> {
     }
 
     /// What Git LFS would commit for each of its files. We run no filter, so we work it out.
-    fn lfs_pointers(&self, paths: &BTreeSet<&[u8]>) -> Result<BTreeMap<Vec<u8>, (Mode, String)>> {
+    fn lfs_pointers(&self, paths: &BTreeSet<&[u8]>) -> Result<BTreeMap<Vec<u8>, (FileMode, String)>> {
         let mut pointers = BTreeMap::new();
         if !self.uses_lfs {
             return Ok(pointers);
@@ -195,7 +195,7 @@ impl<'a> WorkTree<'a> {
             if !start.is_empty() && !kind::is_lfs_pointer(&start) {
                 let pointer =
                     format!("{}\noid sha256:{}\nsize {}\n", kind::LFS_VERSION, disk::sha256(&path)?, found.len());
-                pointers.insert(name.to_vec(), (Mode::of(found.mode()), pointer));
+                pointers.insert(name.to_vec(), (FileMode::of(found.mode()), pointer));
             }
         }
         Ok(pointers)

@@ -10,7 +10,7 @@ use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 
 use super::{Failure, Site};
 use crate::api::ReviewReport;
-use crate::protocol::stored::{Place, Stored};
+use crate::protocol::stored::{StorePath, Stored};
 use crate::review::text::inert;
 
 /// No SVG, which can hold scripts and links.
@@ -51,7 +51,7 @@ pub async fn file(
 ) -> Result<Response, Failure> {
     let report: ReviewReport = site.find(&report).await?;
     let stored = Stored::open(&site.client, &site.namespace).await?.ok_or(Failure::Absent)?;
-    let bytes = stored.read(&Place::of(&report).join(&name)).await?.ok_or(Failure::Absent)?;
+    let bytes = stored.read(&StorePath::of(&report).join(&name)).await?.ok_or(Failure::Absent)?;
     let other = if str::from_utf8(&bytes).is_ok() { "text/plain; charset=utf-8" } else { "application/octet-stream" };
     Ok(([("content-type", media_type(&name).unwrap_or(other))], bytes).into_response())
 }

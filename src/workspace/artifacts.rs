@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use super::wire::Request;
+use super::wire::ShimRequest;
 use super::{SOURCE, Workspace};
 use crate::review::outcome::evidence::{Evidence, MOST_FILES};
 
@@ -19,7 +19,7 @@ impl Workspace {
     pub fn collect(&mut self, patterns: &[String]) {
         let Some(evidence) = self.evidence.clone().filter(|_| !patterns.is_empty()) else { return };
         let dir = format!("{SOURCE}/{}", self.dir());
-        let request = Request::List { dir: dir.clone(), patterns: patterns.to_vec(), limit: MOST_FILES + 1 };
+        let request = ShimRequest::List { dir: dir.clone(), patterns: patterns.to_vec(), limit: MOST_FILES + 1 };
         let listed: Vec<(String, usize)> = self.call(&request, "list the artifacts").unwrap_or_default();
         for (path, size) in listed.into_iter().take(MOST_FILES + 1) {
             if evidence.lock().has_room(&path, size)

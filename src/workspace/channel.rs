@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use serde::de::DeserializeOwned;
 
-use super::wire::{self, Kind, Reply};
+use super::wire::{self, FrameKind, ShimReply};
 
 /// Lets a shim that stops a script at the deadline say so.
 const GRACE: Duration = Duration::from_secs(2);
@@ -23,10 +23,10 @@ impl Channel {
     }
 
     /// Hands each output frame to `output`, up to the reply.
-    pub fn reply<T: DeserializeOwned>(&mut self, mut output: impl FnMut(Kind, &[u8])) -> io::Result<Reply<T>> {
+    pub fn reply<T: DeserializeOwned>(&mut self, mut output: impl FnMut(FrameKind, &[u8])) -> io::Result<ShimReply<T>> {
         loop {
             match wire::receive(self)? {
-                (Kind::Message, json) => return Ok(serde_json::from_slice(&json)?),
+                (FrameKind::Message, json) => return Ok(serde_json::from_slice(&json)?),
                 (kind, bytes) => output(kind, &bytes),
             }
         }

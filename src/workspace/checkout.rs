@@ -9,7 +9,7 @@ use crate::review::change::scope::Patterns;
 use crate::review::outcome::Cause;
 use crate::review::policy::Reviewer;
 use crate::review::reason::Reason;
-use crate::source::{Extras, Source, Supplier};
+use crate::source::{CheckoutExtras, Source, Supplier};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
@@ -29,7 +29,12 @@ impl Checkout {
     }
 
     /// Gets the side's submodules and LFS files. Fails with `NoBase` if the source lacks this side.
-    pub fn gather(self, source: &Source, reviewer: &Reviewer, supplier: &dyn Supplier) -> Result<Extras, Cause> {
+    pub fn gather(
+        self,
+        source: &Source,
+        reviewer: &Reviewer,
+        supplier: &dyn Supplier,
+    ) -> Result<CheckoutExtras, Cause> {
         if self.side == Side::Base && source.manifest().commits.merge_base.is_empty() {
             let message = "there is no base to run: a patch, a plain folder or a first commit has none";
             return Err(Cause::new(Reason::NoBase, message));
@@ -42,7 +47,7 @@ impl Checkout {
         self,
         source: &Source,
         reviewer: &Reviewer,
-        extras: &Extras,
+        extras: &CheckoutExtras,
         out: &mut dyn Write,
     ) -> Result<(), Cause> {
         if !self.inputs_only {

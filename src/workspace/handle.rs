@@ -13,7 +13,7 @@ use serde::de::DeserializeOwned;
 use super::channel::Channel;
 use super::local::Tenancy;
 pub use super::wire::Ending;
-use super::wire::{self, CHUNK_BYTES, DataWriter, Hello, Kind, Reply, Request, Run, Variables};
+use super::wire::{self, CHUNK_BYTES, DataWriter, FrameKind, Hello, ScriptRequest, ShimReply, ShimRequest, Variables};
 use super::{HOME, SOURCE, cache, environment};
 use crate::review::outcome::evidence::Evidence;
 use crate::review::outcome::{Cause, OUTPUT_BYTES};
@@ -103,7 +103,7 @@ impl Workspace {
     /// As [`Self::attach`], to a shim that has served a workspace. It first empties its root and these folders.
     pub fn attach_again(mut stream: UnixStream, folders: &[&str], deadline: Instant) -> Result<Self, Cause> {
         let folders = folders.iter().map(ToString::to_string).collect();
-        wire::send_message(&mut stream, &Request::Reset { folders }).map_err(broken)?;
+        wire::send_message(&mut stream, &ShimRequest::Reset { folders }).map_err(broken)?;
         Self::attach(stream, deadline)
     }
 
@@ -133,13 +133,13 @@ impl Workspace {
 
     /// Unpacks the tar stream that `pack` writes.
     pub fn unpack(&mut self, dir: &str, pack: impl FnOnce(&mut dyn Write) -> Result<(), Cause>) -> Result<(), Cause> {
-        self.upload(&Request::Unpack { dir: dir.to_owned(), keep_times: false }, "unpack the checkout", pack)
+        self.upload(&ShimRequest::Unpack { dir: dir.to_owned(), keep_times: false }, "unpack the checkout", pack)
     }
 
     /// Writes those of the paths that exist as a tar stream.
     pub(super) fn pack(&mut self, paths: &[String], out: &mut dyn Write) -> Result<(), Cause> {
         let mut written = Ok(());
-        let reply = self.exchange(&Request::Pack { paths: paths.to_vec() }, |_, chunk| {
+        let reply = self.exchange(&ShimRequest::Pack { paths: paths.to_vec() }, |_, chunk| {
             if written.is_ok() {
                 written = out.write_all(chunk);
             }
@@ -150,13 +150,13 @@ impl Workspace {
 
     pub fn write(&mut self, path: &str, bytes: &[u8]) -> Result<(), Cause> {
         let fill = |out: &mut dyn Write| out.write_all(bytes).map_err(broken);
-        self.upload(&Request::Write { path: path.to_owned() }, &format!("write {path}"), fill)
+        self.upload(&ShimRequest::Write { path: path.to_owned() }, &format!("write {path}"), fill)
     }
 
     /// The first `limit` bytes of a regular file, or `None` if nothing has that name.
     pub fn read(&mut self, path: &str, limit: usize) -> Result<Option<Vec<u8>>, Cause> {
         let mut bytes = Vec::new();
-        let request = Request::Read { path: path.to_owned(), limit: limit as u64 };
+        let request = ShimRequest::Read { path: path.to_owned(), limit: limit as u64 };
         let reply = self.exchange(&request, |_, chunk| keep_start(&mut bytes, chunk, limit));
         Ok(answered::<bool>(reply, &format!("read {path}"))?.then_some(bytes))
     }
@@ -176,29 +176,29 @@ impl Workspace {
     }
 
     pub fn exists(&mut self, path: &str) -> Result<bool, Cause> {
-        self.call(&Request::Exists { path: path.to_owned() }, &format!("look for {path}"))
+        self.call(&ShimRequest::Exists { path: path.to_owned() }, &format!("look for {path}"))
     }
 
     /// Removes a file or link, if there is one.
     pub fn remove_file(&mut self, path: &str) -> Result<(), Cause> {
-        self.call(&Request::Remove { path: path.to_owned(), recursive: false }, &format!("remove {path}"))
+        self.call(&ShimRequest::Remove { path: path.to_owned(), recursive: false }, &format!("remove {path}"))
     }
 
     /// As [`Self::remove_file`], or a folder with all that it holds.
     pub fn remove_all(&mut self, path: &str) -> Result<(), Cause> {
-        self.call(&Request::Remove { path: path.to_owned(), recursive: true }, &format!("remove {path}"))
+        self.call(&ShimRequest::Remove { path: path.to_owned(), recursive: true }, &format!("remove {path}"))
     }
 
     /// Returns once the shim is the workload's only process.
     pub fn kill_others(&mut self) -> Result<(), Cause> {
-        self.call(&Request::KillOthers, "stop its processes")
+        self.call(&ShimRequest::KillOthers, "stop its processes")
     }
 
     /// Fails only if the script could not start. What it leaves in the background goes on.
     pub fn run(&mut self, script: Script) -> Result<Ran, Cause> {
         (self.guard)()?;
         let left = self.time_left();
-        let request = Request::Run(Run {
+        let request = ShimRequest::Run(ScriptRequest {
             script: script.text.replace("\r\n", "\n"),
             dir: format!("{SOURCE}/{}", self.dir),
             variables: self.variables.clone().into_iter().chain(script.variables).collect(),
@@ -214,7 +214,7 @@ impl Workspace {
             }
             tail.extend(chunk);
             tail.drain(..tail.len().saturating_sub(TAIL_BYTES));
-            if kind == Kind::Data {
+            if kind == FrameKind::Data {
                 keep_start(&mut stdout, chunk, script.stdout_limit.unwrap_or(0));
             }
         });
@@ -241,22 +241,22 @@ impl Workspace {
         self.tenancy.as_ref().is_none_or(|tenancy| !tenancy.is_bare)
     }
 
-    pub(super) fn call<T: DeserializeOwned>(&mut self, request: &Request, action: &str) -> Result<T, Cause> {
+    pub(super) fn call<T: DeserializeOwned>(&mut self, request: &ShimRequest, action: &str) -> Result<T, Cause> {
         answered(self.exchange(request, |_, _| ()), action)
     }
 
     fn exchange<T: DeserializeOwned>(
         &mut self,
-        request: &Request,
-        output: impl FnMut(Kind, &[u8]),
-    ) -> io::Result<Reply<T>> {
+        request: &ShimRequest,
+        output: impl FnMut(FrameKind, &[u8]),
+    ) -> io::Result<ShimReply<T>> {
         wire::send_message(&mut self.channel, request)?;
         self.channel.reply(output)
     }
 
     pub(super) fn upload(
         &mut self,
-        request: &Request,
+        request: &ShimRequest,
         action: &str,
         fill: impl FnOnce(&mut dyn Write) -> Result<(), Cause>,
     ) -> Result<(), Cause> {
@@ -264,7 +264,7 @@ impl Workspace {
         let mut out = BufWriter::with_capacity(CHUNK_BYTES, DataWriter(&mut self.channel));
         let filled = fill(&mut out);
         out.into_inner().map_err(|error| broken(error.into_error()))?;
-        wire::send(&mut self.channel, Kind::Data, &[]).map_err(broken)?;
+        wire::send(&mut self.channel, FrameKind::Data, &[]).map_err(broken)?;
         let reply = self.channel.reply(|_, _| ());
         filled.and(answered(reply, action))
     }
@@ -283,7 +283,7 @@ impl Drop for Workspace {
     }
 }
 
-fn answered<T>(reply: io::Result<Reply<T>>, action: &str) -> Result<T, Cause> {
+fn answered<T>(reply: io::Result<ShimReply<T>>, action: &str) -> Result<T, Cause> {
     let failed =
         |error: String| Cause::new(Reason::WorkspaceFailed, format!("cannot {action}: {}", text::head(&error, 4096)));
     reply.map_err(broken)?.map_err(failed)

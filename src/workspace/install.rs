@@ -1,22 +1,26 @@
 //! Starts a workspace that has a side's dependencies, from the cache if they are there.
 
-use super::cache::{Entry, Found, Slot};
-use super::prepare::{Preparation, Step};
-use super::wire::Request;
+use super::cache::{CacheEntry, CacheLookup, Slot};
+use super::prepare::{Preparation, SetupStep};
+use super::wire::ShimRequest;
 use super::{Checkout, HOME, SOURCE, Side, Workspace};
 use crate::review::outcome::Cause;
 use crate::review::reason::Reason;
 
 impl Preparation<'_> {
     /// `kept` is laid over the install. An entry that cannot be restored is discarded, and the install runs.
-    pub(super) fn start_installed(&mut self, side: Side, mut kept: Option<&dyn Entry>) -> Result<Workspace, Cause> {
+    pub(super) fn start_installed(
+        &mut self,
+        side: Side,
+        mut kept: Option<&dyn CacheEntry>,
+    ) -> Result<Workspace, Cause> {
         let Some(install) = self.reviewer.install() else {
             let restored = kept.map(|kept| self.restore(&[kept])).transpose()?.flatten();
             return restored.map_or_else(|| self.start(), Ok);
         };
         let slot = Slot::Install(side);
         let mut found = self.find(&slot);
-        if let Found::Entry(entry) = &found {
+        if let CacheLookup::Entry(entry) = &found {
             if let Some(workspace) = self.restore_install(&**entry, kept.take())? {
                 return Ok(workspace);
             }
@@ -24,13 +28,13 @@ impl Preparation<'_> {
         }
 
         let mut workspace = self.install(side, &install.run)?;
-        let Found::Vacancy(vacancy) = found else { return Ok(workspace) };
+        let CacheLookup::Vacancy(vacancy) = found else { return Ok(workspace) };
         if let Err(cause) = vacancy.fill(&mut |out| workspace.pack(&[SOURCE.to_owned(), HOME.to_owned()], out)) {
             self.transcript.notes.push(format!("its install was not cached: {}", cause.message));
             return Ok(workspace);
         }
         // The first review starts from the entry too, so that it sees exactly what later ones will.
-        let Found::Entry(entry) = self.find(&slot) else { return Ok(workspace) };
+        let CacheLookup::Entry(entry) = self.find(&slot) else { return Ok(workspace) };
         drop(workspace);
         self.restore_install(&*entry, kept)?.map_or_else(|| self.install(side, &install.run), Ok)
     }
@@ -38,11 +42,15 @@ impl Preparation<'_> {
     fn install(&mut self, side: Side, script: &str) -> Result<Workspace, Cause> {
         let mut workspace = self.start()?;
         self.lay_checkout(&mut workspace, Checkout::inputs(side))?;
-        self.run_step(&mut workspace, Step::Install, script)?;
+        self.run_step(&mut workspace, SetupStep::Install, script)?;
         Ok(workspace)
     }
 
-    fn restore_install(&self, install: &dyn Entry, kept: Option<&dyn Entry>) -> Result<Option<Workspace>, Cause> {
+    fn restore_install(
+        &self,
+        install: &dyn CacheEntry,
+        kept: Option<&dyn CacheEntry>,
+    ) -> Result<Option<Workspace>, Cause> {
         match kept {
             Some(kept) => self.restore(&[install, kept]),
             None => self.restore(&[install]),
@@ -50,14 +58,14 @@ impl Preparation<'_> {
     }
 
     /// `None` if one of the entries is damaged or gone.
-    fn restore(&self, entries: &[&dyn Entry]) -> Result<Option<Workspace>, Cause> {
+    fn restore(&self, entries: &[&dyn CacheEntry]) -> Result<Option<Workspace>, Cause> {
         let layers: Option<Vec<_>> = entries.iter().map(|entry| entry.layer()).collect();
         if let Some(workspace) = layers.and_then(|layers| self.sandbox.start_on(self.reviewer, layers, self.deadline)) {
             return self.furnish(workspace).map(Some);
         }
         let mut workspace = self.start()?;
         for entry in entries {
-            match workspace.upload(&Request::UnpackEntry, "restore a cache entry", |out| entry.write(out)) {
+            match workspace.upload(&ShimRequest::UnpackEntry, "restore a cache entry", |out| entry.write(out)) {
                 Ok(()) => {}
                 Err(cause) if cause.reason == Reason::TimedOut || cause.reason == Reason::WorkloadLost => {
                     return Err(cause);

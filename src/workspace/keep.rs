@@ -3,29 +3,29 @@
 use std::thread;
 use std::time::{Duration, Instant};
 
-use super::cache::{Entry, Found, Slot, Vacancy};
+use super::cache::{CacheEntry, CacheLookup, Slot, Vacancy};
 use super::prepare::Preparation;
-use super::wire::Request;
+use super::wire::ShimRequest;
 use super::{Checkout, Ending, HOME, SOURCE, Script, Side, Transcript, normalize};
 use crate::review::outcome::Cause;
 use crate::review::policy::Reviewer;
 
 impl<'a> Preparation<'a> {
     /// A base that fails or is too slow fails no review.
-    pub(super) fn kept(&mut self, side: Side) -> Option<Box<dyn Entry + 'a>> {
+    pub(super) fn kept(&mut self, side: Side) -> Option<Box<dyn CacheEntry + 'a>> {
         if self.config.keep.is_empty() {
             return None;
         }
         let slot = Slot::Keep(side);
         let mut found = self.find(&slot);
-        if let Found::Vacancy(vacancy) = found {
+        if let CacheLookup::Vacancy(vacancy) = found {
             if let Err(cause) = self.run_base(vacancy) {
                 self.transcript.notes.push(format!("`workspace.keep` is not cached: on the base, {}", cause.message));
                 return None;
             }
             found = self.find(&slot);
         }
-        let Found::Entry(entry) = found else { return None };
+        let CacheLookup::Entry(entry) = found else { return None };
         Some(entry)
     }
 
@@ -49,7 +49,7 @@ impl<'a> Preparation<'a> {
         }
 
         // A tracked file must not come back on a head that deletes it.
-        let request = Request::RemoveArchived { dir: SOURCE.to_owned() };
+        let request = ShimRequest::RemoveArchived { dir: SOURCE.to_owned() };
         let checkout = Checkout::whole(Side::Base);
         workspace.upload(&request, "remove the checkout", |out| self.sandbox.checkout(self.reviewer, checkout, out))?;
         await_next_second();

@@ -7,9 +7,9 @@ use std::time::{Duration, Instant};
 
 use socket2::Socket;
 
-use super::cache::{Entry, Found, Slot};
+use super::cache::{CacheEntry, CacheLookup, Slot};
 use super::proxy::Interceptor;
-use super::wire::{CarriedPort, Request};
+use super::wire::{CarriedPort, ShimRequest};
 use super::{Checkout, HOME, SOURCE, Sandbox, Script, Side, Workspace, environment, proxy};
 use crate::review::outcome::{Cause, Outcome};
 use crate::review::policy::{Reviewer, Service, WorkspaceConfig};
@@ -66,7 +66,7 @@ pub(super) struct Preparation<'a> {
 
 /// A script that may reach `setupHosts`.
 #[derive(Clone, Copy)]
-pub(super) enum Step {
+pub(super) enum SetupStep {
     Install,
     Setup,
 }
@@ -82,14 +82,14 @@ impl<'a> Preparation<'a> {
         Self { sandbox, reviewer, config, deadline, scripts_deadline: deadline, is_quiet: false, transcript }
     }
 
-    pub fn open(&mut self, side: Side, kept: Option<&dyn Entry>) -> Result<Workspace, Cause> {
+    pub fn open(&mut self, side: Side, kept: Option<&dyn CacheEntry>) -> Result<Workspace, Cause> {
         let mut workspace = self.start_installed(side, kept)?;
         self.lay_checkout(&mut workspace, Checkout::whole(side))?;
         for service in &self.config.services {
             await_service(&mut workspace, service)?;
         }
         if let Some(script) = self.config.setup.clone() {
-            self.run_step(&mut workspace, Step::Setup, &script)?;
+            self.run_step(&mut workspace, SetupStep::Setup, &script)?;
         }
         Ok(workspace)
     }
@@ -108,8 +108,8 @@ impl<'a> Preparation<'a> {
         Ok(workspace)
     }
 
-    pub fn find(&self, slot: &Slot) -> Found<'a> {
-        let Some(cache) = self.sandbox.cache() else { return Found::Nothing };
+    pub fn find(&self, slot: &Slot) -> CacheLookup<'a> {
+        let Some(cache) = self.sandbox.cache() else { return CacheLookup::Nothing };
         cache.find(self.reviewer, slot, self.scripts_deadline)
     }
 
@@ -134,12 +134,12 @@ impl<'a> Preparation<'a> {
         Script { time_limit: Some(time_limit), is_quiet: self.is_quiet, ..Script::default() }
     }
 
-    pub fn run_step(&mut self, workspace: &mut Workspace, step: Step, text: &str) -> Result<(), Cause> {
+    pub fn run_step(&mut self, workspace: &mut Workspace, step: SetupStep, text: &str) -> Result<(), Cause> {
         let (name, reason, advice) = match step {
-            Step::Install => {
+            SetupStep::Install => {
                 ("install", Reason::InstallFailed, "see its output, and note that it sees only `install.inputs`")
             }
-            Step::Setup => ("setup", Reason::SetupFailed, "see its output"),
+            SetupStep::Setup => ("setup", Reason::SetupFailed, "see its output"),
         };
         let (sandbox, hosts) = (self.sandbox, &self.config.setup_hosts);
         let (listener, port) = workspace.listen()?;
@@ -173,7 +173,9 @@ impl<'a> Preparation<'a> {
 
 fn await_service(workspace: &mut Workspace, service: &Service) -> Result<(), Cause> {
     let Some(port) = service.port else { return Ok(()) };
-    while !workspace.call::<bool>(&Request::Listening { port, warm_up: service.needs().warm_up }, "reach a service")? {
+    while !workspace
+        .call::<bool>(&ShimRequest::Listening { port, warm_up: service.needs().warm_up }, "reach a service")?
+    {
         let last_words = workspace.tenancy.as_mut().and_then(|tenancy| tenancy.failure_of(&service.name));
         if last_words.is_some() || workspace.time_left().is_zero() {
             let message = format!(
@@ -198,10 +200,10 @@ impl Workspace {
             let (listener, socket) = tenancy.listen().map_err(failed)?;
             let action = "open a port for the sandbox";
             let Some(carriers) = tenancy.carriers.clone() else {
-                return Ok((listener, self.call(&Request::Forward { socket }, action)?));
+                return Ok((listener, self.call(&ShimRequest::Forward { socket }, action)?));
             };
             let own_path = tenancy.listener_path();
-            let port: CarriedPort = self.call(&Request::ForwardToCarriers, action)?;
+            let port: CarriedPort = self.call(&ShimRequest::ForwardToCarriers, action)?;
             carriers.keep_one_ready(port.for_carriers, own_path);
             return Ok((listener, port.for_clients));
         }

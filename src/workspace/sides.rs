@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use tar::{Builder, EntryType, Header};
 
-use super::wire::Request;
+use super::wire::ShimRequest;
 use super::{HOME, SOURCE, Workspace};
 use crate::review::change::base::{Base, BaseFile, FileKind, Overlay};
 use crate::review::outcome::Cause;
@@ -15,7 +15,7 @@ impl Workspace {
     ///
     /// Call it once, after [`super::prepare`] and before anything else runs. The methods below need it.
     pub fn save(&mut self) -> Result<(), Cause> {
-        self.call(&Request::Save { folders: vec![SOURCE.to_owned(), HOME.to_owned()] }, "keep a copy of the files")
+        self.call(&ShimRequest::Save { folders: vec![SOURCE.to_owned(), HOME.to_owned()] }, "keep a copy of the files")
     }
 
     /// Kills every process, and puts the checkout and the home folder back as they were saved.
@@ -37,7 +37,7 @@ impl Workspace {
     }
 
     fn restore(&mut self, folder: &str) -> Result<(), Cause> {
-        self.call(&Request::Restore { from: folder.to_owned(), to: folder.to_owned() }, "put the files back")
+        self.call(&ShimRequest::Restore { from: folder.to_owned(), to: folder.to_owned() }, "put the files back")
     }
 
     fn lay(&mut self, dir: &str, removed: &[String], files: &[BaseFile]) -> Result<(), Cause> {
@@ -47,7 +47,7 @@ impl Workspace {
         }
         let pack =
             |out: &mut dyn Write| pack(files, out).map_err(|error| Cause::new(Reason::WorkloadLost, error.to_string()));
-        self.upload(&Request::Unpack { dir: dir.to_owned(), keep_times: true }, "lay files over the checkout", pack)
+        self.upload(&ShimRequest::Unpack { dir: dir.to_owned(), keep_times: true }, "lay files over the checkout", pack)
     }
 }
 

@@ -1,6 +1,6 @@
 //! What the shim and its caller say: frames of a kind byte, a length and a payload.
 //!
-//! The shim opens with [`Hello`]. Then each request gets any number of output frames and one [`Reply`].
+//! The shim opens with [`Hello`]. Then each request gets any number of output frames and one [`ShimReply`].
 
 use std::collections::BTreeMap;
 use std::io::{self, Read, Write};
@@ -13,10 +13,10 @@ const FRAME_BYTES: usize = 4 << 20;
 pub const CHUNK_BYTES: usize = 64 << 10;
 
 pub type Variables = BTreeMap<String, String>;
-pub type Reply<T> = Result<T, String>;
+pub type ShimReply<T> = Result<T, String>;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Kind {
+pub enum FrameKind {
     /// A request or reply, in JSON.
     Message,
     /// Part of a file, or of standard output where that is kept apart. An empty one ends an upload.
@@ -34,7 +34,7 @@ pub struct Hello {
 
 /// Paths are absolute, or read from the root.
 #[derive(Debug, Serialize, Deserialize)]
-pub enum Request {
+pub enum ShimRequest {
     /// Followed by an upload.
     Unpack {
         dir: String,
@@ -84,7 +84,7 @@ pub enum Request {
         from: String,
         to: String,
     },
-    Run(Run),
+    Run(ScriptRequest),
     KillOthers,
     Listening {
         port: u16,
@@ -106,7 +106,7 @@ pub struct CarriedPort {
 }
 
 #[derive(Debug, Serialize, Deserialize)]
-pub struct Run {
+pub struct ScriptRequest {
     pub script: String,
     pub dir: String,
     pub variables: Variables,
@@ -126,20 +126,20 @@ pub enum Ending {
     Lost,
 }
 
-pub fn send(out: &mut impl Write, kind: Kind, payload: &[u8]) -> io::Result<()> {
+pub fn send(out: &mut impl Write, kind: FrameKind, payload: &[u8]) -> io::Result<()> {
     let length = u32::try_from(payload.len()).map_err(io::Error::other)?;
     out.write_all(&[&[kind as u8][..], &length.to_be_bytes(), payload].concat())
 }
 
 pub fn send_message(out: &mut impl Write, message: &impl Serialize) -> io::Result<()> {
-    send(out, Kind::Message, &serde_json::to_vec(message)?)
+    send(out, FrameKind::Message, &serde_json::to_vec(message)?)
 }
 
-pub fn receive(input: &mut impl Read) -> io::Result<(Kind, Vec<u8>)> {
+pub fn receive(input: &mut impl Read) -> io::Result<(FrameKind, Vec<u8>)> {
     let mut header = [0; 5];
     input.read_exact(&mut header)?;
     let [tag, length @ ..] = header;
-    let kind = [Kind::Message, Kind::Data, Kind::Log].into_iter().find(|&kind| kind as u8 == tag);
+    let kind = [FrameKind::Message, FrameKind::Data, FrameKind::Log].into_iter().find(|&kind| kind as u8 == tag);
     let length = u32::from_be_bytes(length) as usize;
     let kind = kind.filter(|_| length <= FRAME_BYTES).ok_or(io::ErrorKind::InvalidData)?;
     let mut payload = vec![0; length];
@@ -154,7 +154,7 @@ impl<W: Write> Write for DataWriter<W> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         let chunk = &bytes[..bytes.len().min(CHUNK_BYTES)];
         if !chunk.is_empty() {
-            send(&mut self.0, Kind::Data, chunk)?;
+            send(&mut self.0, FrameKind::Data, chunk)?;
         }
         Ok(chunk.len())
     }

@@ -13,7 +13,7 @@ use reviewrun::review::change::{Change, ChangedFile, Commits, Content, Text};
 use reviewrun::review::finding::FindingScope;
 use reviewrun::review::outcome::{Cause, Completion, Outcome};
 use reviewrun::review::policy::Reviewer;
-use reviewrun::reviewers::{Means, Task, review};
+use reviewrun::reviewers::{ReviewerServices, Task, review};
 use reviewrun::source::Source;
 use reviewrun::workspace::{
     Checkout, DialError, Ending, SOURCE, Sandbox, Script, Side, Transcript, Workspace, prepare,
@@ -102,7 +102,7 @@ fn review_of(files: &[File], mut reviewer: Value) -> Outcome {
     let pod = Pod::new(files);
     let nothing = TempDir::new().unwrap();
     let repository = &Source::of_no_files(nothing.path());
-    let outcome = review(&task, Means { sandbox: &pod, models: &Direct, repository, keeper: None });
+    let outcome = review(&task, ReviewerServices { sandbox: &pod, models: &Direct, repository, keeper: None });
     pod.await_shim();
     let json = serde_json::to_string(&outcome).unwrap();
     assert!(!json.contains(&format!("{}/src", pod.root.path().display())), "{json}");

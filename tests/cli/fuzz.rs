@@ -10,7 +10,7 @@ use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
 use reviewrun::forge::Address;
 use reviewrun::model::read_answer;
 use reviewrun::render::markdown::inert;
-use reviewrun::repair::trace::Failure;
+use reviewrun::repair::trace::LoggedError;
 use reviewrun::review::change::{Change, ChangedFile, Content, Text};
 use reviewrun::review::mask;
 use reviewrun::review::outcome::Completion;
@@ -272,7 +272,7 @@ fn a_trace_leads_only_to_the_repository_s_own_files() {
     let names = ["a.js", "a.py", "a.rs", "a.go", "A.java"];
     let root = folder_with(&names, "one\ntwo\nthree\n");
     Fuzzer { cases: 500, samples, tokens: "../¦ at ¦Error: ¦panicked at ¦:¦(¦)¦{¦\\n¦web | " }.on_text(|log| {
-        let Some(failure) = Failure::in_log(log, root.path(), &mask::Masker::default()) else { return false };
+        let Some(failure) = LoggedError::in_log(log, root.path(), &mask::Masker::default()) else { return false };
         assert!(failure.frame.as_ref().is_none_or(|frame| names.contains(&frame.file.as_str())), "{failure:?}");
         assert!(failure.context.lines().all(|line| ["1 one", "2 two", "3 three"].contains(&line)), "{failure:?}");
         failure.frame.is_some()

@@ -6,7 +6,9 @@ use std::process::{Child, Command};
 use std::time::{Duration, Instant};
 
 use reviewrun::review::policy::TestReport;
-use reviewrun::reviewers::tests::runner::{Request, Runner, Selection, Status, Suite, SuiteRun, TestId, TestResult};
+use reviewrun::reviewers::tests::runner::{
+    Selection, Suite, SuiteRun, TestId, TestRequest, TestResult, TestRunner, TestStatus,
+};
 use reviewrun::workspace::{HOME, SOURCE, Workspace};
 use tempfile::TempDir;
 
@@ -58,14 +60,14 @@ impl Project {
     }
 
     fn run(&mut self, script: &str) -> SuiteRun {
-        self.run_with(script, None, &Request::default())
+        self.run_with(script, None, &TestRequest::default())
     }
 
     fn run_only(&mut self, script: &str, selection: Selection) -> SuiteRun {
-        self.run_with(script, None, &Request { selection, ..Request::default() })
+        self.run_with(script, None, &TestRequest { selection, ..TestRequest::default() })
     }
 
-    fn run_with(&mut self, script: &str, report: Option<&TestReport>, request: &Request) -> SuiteRun {
+    fn run_with(&mut self, script: &str, report: Option<&TestReport>, request: &TestRequest) -> SuiteRun {
         let run = Suite { script, report }.run(&mut self.workspace, request).unwrap();
         println!("$ {script}\n{}\n{:#?}", run.output, SuiteRun { output: String::new(), ..run.clone() });
         run
@@ -94,7 +96,7 @@ fn named<'a>(run: &'a SuiteRun, name: &str) -> &'a TestResult {
 }
 
 #[track_caller]
-fn assert_whole(run: &SuiteRun, runner: Runner) {
+fn assert_whole(run: &SuiteRun, runner: TestRunner) {
     assert_eq!(Vec::from_iter(run.runners.clone()), [runner]);
     assert_eq!(run.cut_short, None);
     assert_eq!(run.disarmed, None);
@@ -115,7 +117,7 @@ fn assert_load_failures(run: &SuiteRun, expected: &[(&str, u32, &str)]) {
 fn assert_selects(project: &mut Project, script: &str, test: &TestId) {
     let run = project.run_only(script, Selection::Tests(std::slice::from_ref(test)));
     assert!(run.tests.iter().any(|found| found.id == *test));
-    assert!(run.tests.iter().all(|found| found.status == Status::Passed));
+    assert!(run.tests.iter().all(|found| found.status == TestStatus::Passed));
     assert_eq!((run.code, run.cut_short, run.disarmed), (0, None, None));
 
     let run = project.run_only(script, Selection::Files(&["elsewhere.txt".to_owned()]));
@@ -125,8 +127,8 @@ fn assert_selects(project: &mut Project, script: &str, test: &TestId) {
 /// In a project with more than one failing test.
 #[track_caller]
 fn assert_stops_early(project: &mut Project, script: &str) {
-    let run = project.run_with(script, None, &Request { stop_at_first_failure: true, ..Request::default() });
-    assert_eq!(run.tests.iter().filter(|test| test.status == Status::Failed).count(), 1);
+    let run = project.run_with(script, None, &TestRequest { stop_at_first_failure: true, ..TestRequest::default() });
+    assert_eq!(run.tests.iter().filter(|test| test.status == TestStatus::Failed).count(), 1);
     assert_eq!(run.cut_short, None);
 }
 
@@ -134,7 +136,7 @@ fn assert_stops_early(project: &mut Project, script: &str) {
 fn a_time_out_is_a_cause_and_the_next_run_starts_afresh() {
     let mut project = Project::new(&[("test_a.py", "import unittest\nclass A(unittest.TestCase):\n def test(s): 1")]);
     assert_eq!(project.run("python3 -m unittest").tests.len(), 1);
-    let request = Request { time_limit: Some(Duration::from_millis(100)), ..Request::default() };
+    let request = TestRequest { time_limit: Some(Duration::from_millis(100)), ..TestRequest::default() };
     let cause = Suite { script: "sleep 60", report: None }.run(&mut project.workspace, &request).unwrap_err();
     assert_eq!(cause.reason.as_str(), "TimedOut");
     let run = project.run("echo ok; exit 3");

@@ -10,8 +10,8 @@ use super::{Cluster, ClusterArgs, bare_name};
 use crate::api::client::find;
 use crate::api::{ReviewRun, shown};
 use crate::cli::output::print_line;
-use crate::local::artifacts::Folder;
-use crate::protocol::stored::{ARTIFACTS, Place};
+use crate::local::artifacts::ArtifactFolder;
+use crate::protocol::stored::{ARTIFACTS, StorePath};
 
 const FILES_AT_ONCE: usize = 4;
 
@@ -45,7 +45,7 @@ pub fn run(args: &Args) -> anyhow::Result<ExitCode> {
             files.iter().try_for_each(|(_, file)| print_line(&format!("{:>10}  {}", file.bytes, file.path)))?;
             return Ok(ExitCode::SUCCESS);
         }
-        let output = Folder::open(&args.output.clone().unwrap_or_else(|| name.into()))?;
+        let output = ArtifactFolder::open(&args.output.clone().unwrap_or_else(|| name.into()))?;
         let fetches = futures::stream::iter(&files).map(async |(place, file)| {
             let bytes = stored.read(place).await?.with_context(|| format!("{} has just expired", file.path))?;
             output.write(&file.path, &bytes)
@@ -57,9 +57,9 @@ pub fn run(args: &Args) -> anyhow::Result<ExitCode> {
 }
 
 /// A run that is still there knows which earlier outcomes it reused. Of any other, only its own folder is known.
-async fn folders(cluster: &Cluster, name: &str) -> anyhow::Result<Vec<Place>> {
+async fn folders(cluster: &Cluster, name: &str) -> anyhow::Result<Vec<StorePath>> {
     let Some(run) = find(&cluster.api::<ReviewRun>(), name).await? else {
-        return Ok(vec![Place::new(ARTIFACTS, &cluster.namespace, name)]);
+        return Ok(vec![StorePath::new(ARTIFACTS, &cluster.namespace, name)]);
     };
-    Ok(shown::reports(&cluster.clients.calls, &run).await?.values().map(Place::of).collect())
+    Ok(shown::reports(&cluster.clients.calls, &run).await?.values().map(StorePath::of).collect())
 }

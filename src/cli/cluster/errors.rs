@@ -7,7 +7,7 @@ use crate::api::client::in_words;
 
 /// One of the chart's roles for people.
 #[derive(Clone, Copy)]
-pub enum Role {
+pub enum ChartRole {
     View,
     Submit,
     Waive,
@@ -26,7 +26,7 @@ pub fn no_cluster(error: anyhow::Error) -> anyhow::Error {
     anyhow!("found no cluster ({fault}); set KUBECONFIG, or use `reviewrun review`, which needs none")
 }
 
-pub fn in_plain_words(error: anyhow::Error, role: Role, namespace: &str, is_proxied: bool) -> anyhow::Error {
+pub fn in_plain_words(error: anyhow::Error, role: ChartRole, namespace: &str, is_proxied: bool) -> anyhow::Error {
     let status = match error.downcast_ref() {
         None => return error,
         Some(kube::Error::Api(status)) => status,
@@ -55,16 +55,16 @@ pub fn in_plain_words(error: anyhow::Error, role: Role, namespace: &str, is_prox
 }
 
 /// `None` unless RBAC refused one of our own resources.
-fn role_that_helps(refusal: &str, needed: Role) -> Option<&'static str> {
+fn role_that_helps(refusal: &str, needed: ChartRole) -> Option<&'static str> {
     let (_, asked) = refusal.split_once(" cannot ")?;
     let (verb, resource) = asked.split_once(" resource \"")?;
     let (resource, _) = resource.split_once("\" in API group \"reviewrun.dev\"")?;
     let writes = !["get", "list", "watch"].contains(&verb);
     Some(match needed {
         _ if writes && ["reviewrepositories", "reviewpolicies"].contains(&resource) => "reviewrun-admin",
-        Role::View => "reviewrun-view",
-        Role::Submit => "reviewrun-submit",
-        Role::Waive => "reviewrun-waive",
+        ChartRole::View => "reviewrun-view",
+        ChartRole::Submit => "reviewrun-submit",
+        ChartRole::Waive => "reviewrun-waive",
     })
 }
 
@@ -83,13 +83,13 @@ mod tests {
         };
         let ours = |verb, resource| rbac("dev", verb, resource, "reviewrun.dev");
         let cases = [
-            (403, ours("get", "reviewruns"), Role::View, "role reviewrun-view in the namespace shop"),
-            (403, ours("get", "reviewruns"), Role::Waive, "role reviewrun-waive in the namespace shop"),
-            (403, ours("patch", "reviewrepositories"), Role::View, "role reviewrun-admin in the namespace shop"),
-            (403, rbac("dev", "create", "secrets", ""), Role::View, "ask the cluster's administrator"),
-            (403, "exceeded quota: runs".to_owned(), Role::Submit, "ask the cluster's administrator"),
-            (403, rbac("system:anonymous", "get", "reviewruns", "reviewrun.dev"), Role::View, "another --context"),
-            (401, "Unauthorized".to_owned(), Role::View, "log in again"),
+            (403, ours("get", "reviewruns"), ChartRole::View, "role reviewrun-view in the namespace shop"),
+            (403, ours("get", "reviewruns"), ChartRole::Waive, "role reviewrun-waive in the namespace shop"),
+            (403, ours("patch", "reviewrepositories"), ChartRole::View, "role reviewrun-admin in the namespace shop"),
+            (403, rbac("dev", "create", "secrets", ""), ChartRole::View, "ask the cluster's administrator"),
+            (403, "exceeded quota: runs".to_owned(), ChartRole::Submit, "ask the cluster's administrator"),
+            (403, rbac("system:anonymous", "get", "reviewruns", "reviewrun.dev"), ChartRole::View, "another --context"),
+            (401, "Unauthorized".to_owned(), ChartRole::View, "log in again"),
         ];
         for (code, message, role, advice) in cases {
             let error = kube::Error::Api(Status::failure(&message, "").with_code(code).boxed());

@@ -13,7 +13,7 @@ use crate::api::{Archived, ReviewRecord, ReviewRun, ReviewWaiver, ReviewWaiverSp
 use crate::render::explain;
 use crate::review::waiver::Waiver;
 
-pub struct Ledger {
+pub struct ClusterLedger {
     pub record: ReviewRecord,
     /// The run by which the user named the change, if it was a run.
     run: Option<ReviewRun>,
@@ -23,7 +23,7 @@ pub struct Ledger {
 
 impl Cluster {
     /// For a decision or an exit code. Any other name than a present run's or record's could stand for another head.
-    pub async fn ledger(&self, name: &str) -> anyhow::Result<Ledger> {
+    pub async fn ledger(&self, name: &str) -> anyhow::Result<ClusterLedger> {
         self.present(bare_name(name)).await?.with_context(|| {
             format!(
                 "{name} is no present run or record in {}; see `kubectl get reviews`, \
@@ -33,14 +33,14 @@ impl Cluster {
         })
     }
 
-    async fn present(&self, name: &str) -> anyhow::Result<Option<Ledger>> {
+    async fn present(&self, name: &str) -> anyhow::Result<Option<ClusterLedger>> {
         let run = find(&self.api::<ReviewRun>(), name).await?;
         let record = find(&self.api::<ReviewRecord>(), run.as_ref().map_or(Ok(name), record_of)?).await?;
-        Ok(record.map(|record| Ledger { record, run, archived: None }))
+        Ok(record.map(|record| ClusterLedger { record, run, archived: None }))
     }
 
     /// By any of its [names](ReviewRecord::names), from the cluster or else from the archive.
-    pub async fn history(&self, name: &str) -> anyhow::Result<Ledger> {
+    pub async fn history(&self, name: &str) -> anyhow::Result<ClusterLedger> {
         let name = bare_name(name);
         if let Some(ledger) = self.present(name).await? {
             return Ok(ledger);
@@ -55,13 +55,13 @@ impl Cluster {
             found => found,
         };
         if let Some(record) = found {
-            return Ok(Ledger { record, run: None, archived: None });
+            return Ok(ClusterLedger { record, run: None, archived: None });
         }
         let archived = self.archived(name).await?.with_context(|| {
             let namespace = &self.namespace;
             format!("the namespace {namespace} has no ReviewRun or ReviewRecord {name}; see `kubectl get reviews`")
         })?;
-        Ok(Ledger { record: archived.record, run: None, archived: Some(archived.waivers) })
+        Ok(ClusterLedger { record: archived.record, run: None, archived: Some(archived.waivers) })
     }
 
     /// Lists only metadata, from the API server's cache, and reads the few records that may be this change's.
@@ -117,7 +117,7 @@ impl Cluster {
     }
 
     /// Adds a decision in the name that the cluster knows the user by, and returns it in full.
-    pub async fn decide(&self, ledger: &Ledger, waiver: Waiver) -> anyhow::Result<Waiver> {
+    pub async fn decide(&self, ledger: &ClusterLedger, waiver: Waiver) -> anyhow::Result<Waiver> {
         let record = &ledger.record.spec.ledger;
         // The head that the person looked at, even if a later one has been pushed since.
         let round = match &ledger.run {
@@ -143,7 +143,7 @@ fn record_of(run: &ReviewRun) -> anyhow::Result<&str> {
     })
 }
 
-impl Ledger {
+impl ClusterLedger {
     /// Why the last round is not the last word, if it is not.
     pub fn staleness(&self) -> Option<String> {
         let current = &self.record.spec.current;

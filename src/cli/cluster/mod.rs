@@ -19,7 +19,7 @@ use kube::config::{KubeConfigOptions, Kubeconfig};
 use kube::core::NamespaceResourceScope;
 use kube::{Api, Config, Resource};
 
-pub use self::errors::Role;
+pub use self::errors::ChartRole;
 use crate::api::ReviewRun;
 use crate::api::client::{Clients, find};
 use crate::protocol::stored::Stored;
@@ -46,13 +46,13 @@ pub struct Cluster {
 impl ClusterArgs {
     /// Connects, and does the work.
     pub fn run<T>(&self, work: impl AsyncFnOnce(Cluster) -> anyhow::Result<T>) -> anyhow::Result<T> {
-        self.run_needing(Role::View, work)
+        self.run_needing(ChartRole::View, work)
     }
 
     /// For work that writes. Whichever of its calls is refused, the user is told of this role.
     pub fn run_needing<T>(
         &self,
-        role: Role,
+        role: ChartRole,
         work: impl AsyncFnOnce(Cluster) -> anyhow::Result<T>,
     ) -> anyhow::Result<T> {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;

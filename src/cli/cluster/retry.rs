@@ -5,7 +5,7 @@ use std::process::ExitCode;
 use anyhow::ensure;
 
 use super::follow::FollowArgs;
-use super::{ClusterArgs, Role};
+use super::{ChartRole, ClusterArgs};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -21,7 +21,7 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> anyhow::Result<ExitCode> {
-    args.cluster.run_needing(Role::Submit, async |cluster| {
+    args.cluster.run_needing(ChartRole::Submit, async |cluster| {
         let run = cluster.run(&args.run).await?;
         ensure!(run.verdict().is_some(), "{} is still running; wait for its verdict, or set spec.cancel", args.run);
         args.follow.create(&cluster, &run.next_round(&jiff::Timestamp::now().to_string(), args.failed)).await

@@ -7,7 +7,7 @@ use anyhow::Context;
 use kube::ResourceExt;
 
 use super::follow::FollowArgs;
-use super::{ClusterArgs, Role};
+use super::{ChartRole, ClusterArgs};
 use crate::api::{DEFAULT_BRANCH, GitSource, ReviewRun, ReviewRunSpec, names};
 use crate::cli::policy;
 use crate::local::git;
@@ -78,5 +78,5 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     run.metadata.generate_name = Some(format!("{start}-"));
     run.metadata.name = args.name;
     run.labels_mut().extend([names::made_by_us()]);
-    args.cluster.run_needing(Role::Submit, async |cluster| args.follow.create(&cluster, &run).await)
+    args.cluster.run_needing(ChartRole::Submit, async |cluster| args.follow.create(&cluster, &run).await)
 }

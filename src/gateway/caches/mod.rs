@@ -20,9 +20,9 @@ use self::images::LastDigests;
 use super::refusal::Refusal;
 use super::store::Store;
 use crate::api::settings::Settings;
-use crate::protocol::stored::{CACHES, Place};
+use crate::protocol::stored::{CACHES, StorePath};
 use crate::review::outcome::Cause;
-use crate::workspace::cache::{Key, failed};
+use crate::workspace::cache::{CacheKey, failed};
 
 /// The chart's own, for an upgrade that reuses values from before they existed.
 const DEFAULT_BYTES: u64 = 4 << 30;
@@ -49,14 +49,14 @@ pub struct Caches {
 }
 
 /// A key in its namespace.
-pub struct Wanted {
+pub struct NamespacedKey {
     pub namespace: String,
-    pub key: Key,
+    pub key: CacheKey,
     /// Entries from before this time are not used.
     pub not_before: Option<Timestamp>,
 }
 
-pub enum Found {
+pub enum StoreLookup {
     Entry,
     /// Others wait for as long as this lives.
     Vacancy(OwnedMutexGuard<()>),
@@ -64,9 +64,9 @@ pub enum Found {
     Awaited,
 }
 
-impl Wanted {
-    fn folder(&self) -> Place {
-        Place::new(CACHES, &self.namespace, &self.key.name)
+impl NamespacedKey {
+    fn folder(&self) -> StorePath {
+        StorePath::new(CACHES, &self.namespace, &self.key.name)
     }
 }
 
@@ -86,19 +86,19 @@ impl Caches {
         Self { store, most_bytes, lifetime, vacancies, uploads, incoming_bytes, last_digests }
     }
 
-    pub async fn find(&self, wanted: &Wanted, patience: Duration) -> Result<Found, Refusal> {
+    pub async fn find(&self, wanted: &NamespacedKey, patience: Duration) -> Result<StoreLookup, Refusal> {
         if self.locate(wanted).await?.is_some() {
-            return Ok(Found::Entry);
+            return Ok(StoreLookup::Entry);
         }
         let vacancy = self.vacancy(&wanted.key.name).lock_owned();
-        let Ok(vacancy) = tokio::time::timeout(patience, vacancy).await else { return Ok(Found::Awaited) };
-        Ok(if self.locate(wanted).await?.is_some() { Found::Entry } else { Found::Vacancy(vacancy) })
+        let Ok(vacancy) = tokio::time::timeout(patience, vacancy).await else { return Ok(StoreLookup::Awaited) };
+        Ok(if self.locate(wanted).await?.is_some() { StoreLookup::Entry } else { StoreLookup::Vacancy(vacancy) })
     }
 
     /// The entry's size and its bytes.
     pub async fn read(
         &self,
-        wanted: &Wanted,
+        wanted: &NamespacedKey,
     ) -> Result<(u64, impl Stream<Item = object_store::Result<Bytes>> + use<>), Refusal> {
         let (folder, size) = self.locate(wanted).await?.ok_or_else(|| failed("the entry is gone"))?;
         let (store, used) = (self.store.clone(), folder.join(USED));
@@ -106,13 +106,17 @@ impl Caches {
         Ok((size, self.store.stream(&folder.join(ENTRY), size)))
     }
 
-    pub async fn discard(&self, wanted: &Wanted) -> Result<(), Refusal> {
+    pub async fn discard(&self, wanted: &NamespacedKey) -> Result<(), Refusal> {
         let Some((folder, _)) = self.locate(wanted).await? else { return Ok(()) };
         self.store.remove(&folder.join(ENTRY)).await
     }
 
     /// Stores nothing unless the body comes to its end.
-    pub async fn write(&self, wanted: &Wanted, body: impl Stream<Item = Result<Bytes, Cause>>) -> Result<(), Refusal> {
+    pub async fn write(
+        &self,
+        wanted: &NamespacedKey,
+        body: impl Stream<Item = Result<Bytes, Cause>>,
+    ) -> Result<(), Refusal> {
         let _turn = self.uploads.acquire().await;
         let file = wanted.folder().join(&wanted.key.versions[0]).join(ENTRY);
         let mut upload = self.store.upload(&file).await?;
@@ -171,7 +175,7 @@ impl Caches {
     }
 
     /// The folder and size of the best entry that is young enough.
-    async fn locate(&self, wanted: &Wanted) -> Result<Option<(Place, u64)>, Refusal> {
+    async fn locate(&self, wanted: &NamespacedKey) -> Result<Option<(StorePath, u64)>, Refusal> {
         let oldest = (Timestamp::now() - self.lifetime).max(wanted.not_before.unwrap_or(Timestamp::MIN));
         let files = self.store.list_since(&wanted.folder(), oldest).await?;
         Ok(wanted.key.versions.iter().find_map(|version| {
@@ -204,17 +208,17 @@ mod tests {
         (folder, Caches::new(store, most_bytes, SignedDuration::from_hours(1)))
     }
 
-    fn wanted(name: &str, versions: &[&str]) -> Wanted {
-        let key = Key { name: name.to_owned(), versions: versions.iter().map(ToString::to_string).collect() };
-        Wanted { namespace: "shop".to_owned(), key, not_before: None }
+    fn wanted(name: &str, versions: &[&str]) -> NamespacedKey {
+        let key = CacheKey { name: name.to_owned(), versions: versions.iter().map(ToString::to_string).collect() };
+        NamespacedKey { namespace: "shop".to_owned(), key, not_before: None }
     }
 
-    async fn write(caches: &Caches, wanted: &Wanted, text: &'static str) -> Result<(), Refusal> {
+    async fn write(caches: &Caches, wanted: &NamespacedKey, text: &'static str) -> Result<(), Refusal> {
         tokio::time::sleep(MOMENT).await;
         caches.write(wanted, stream::iter([Ok(text.into())])).await
     }
 
-    async fn read(caches: &Caches, wanted: &Wanted) -> Option<String> {
+    async fn read(caches: &Caches, wanted: &NamespacedKey) -> Option<String> {
         let chunks: Vec<_> = caches.read(wanted).await.ok()?.1.try_collect().await.unwrap();
         String::from_utf8(chunks.concat()).ok()
     }
@@ -224,18 +228,18 @@ mod tests {
         let (_folder, caches) = caches(100);
         let wanted = wanted("a", &["any"]);
         let first = caches.find(&wanted, MOMENT).await.unwrap();
-        assert!(matches!(first, Found::Vacancy(_)));
-        assert!(matches!(caches.find(&wanted, MOMENT).await.unwrap(), Found::Awaited));
+        assert!(matches!(first, StoreLookup::Vacancy(_)));
+        assert!(matches!(caches.find(&wanted, MOMENT).await.unwrap(), StoreLookup::Awaited));
 
         drop(first);
         let second = caches.find(&wanted, MOMENT).await.unwrap();
-        assert!(matches!(second, Found::Vacancy(_)));
+        assert!(matches!(second, StoreLookup::Vacancy(_)));
         let fill = async {
             write(&caches, &wanted, "files").await.unwrap();
             drop(second);
         };
         let (third, ()) = tokio::join!(caches.find(&wanted, Duration::from_secs(60)), fill);
-        assert!(matches!(third.unwrap(), Found::Entry));
+        assert!(matches!(third.unwrap(), StoreLookup::Entry));
     }
 
     #[tokio::test]
@@ -246,10 +250,10 @@ mod tests {
         let child = || wanted("a", &["child", "parent", "root"]);
         assert_eq!(read(&caches, &child()).await.as_deref(), Some("near"));
         assert_eq!(read(&caches, &wanted("a", &["stranger"])).await, None);
-        assert_eq!(read(&caches, &Wanted { namespace: "web".to_owned(), ..child() }).await, None);
+        assert_eq!(read(&caches, &NamespacedKey { namespace: "web".to_owned(), ..child() }).await, None);
 
         tokio::time::sleep(MOMENT).await;
-        assert_eq!(read(&caches, &Wanted { not_before: Some(Timestamp::now()), ..child() }).await, None);
+        assert_eq!(read(&caches, &NamespacedKey { not_before: Some(Timestamp::now()), ..child() }).await, None);
         caches.lifetime = SignedDuration::from_millis(1);
         assert_eq!(read(&caches, &child()).await, None);
     }

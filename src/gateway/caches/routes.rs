@@ -15,20 +15,20 @@ use kube::ResourceExt;
 use serde::Deserialize;
 
 use super::images::{Digest, PodImage};
-use super::{Caches, Found, Wanted};
+use super::{Caches, NamespacedKey, StoreLookup};
 use crate::api::names;
-use crate::gateway::callers::Runner;
+use crate::gateway::callers::RunnerCaller;
 use crate::gateway::refusal::Refusal;
 use crate::gateway::repositories::blocking;
 use crate::gateway::supplier::MirrorSupplier;
 use crate::gateway::{Gateway, for_runners, no_store, registries};
 use crate::protocol::{CACHE_PATIENCE, CacheRequest};
-use crate::workspace::cache::{Key, failed};
+use crate::workspace::cache::{CacheKey, failed};
 
 pub struct Asked {
     gateway: Arc<Gateway>,
     caches: Arc<Caches>,
-    runner: Runner,
+    runner: RunnerCaller,
     request: CacheRequest,
     image: PodImage,
 }
@@ -41,7 +41,7 @@ impl FromRequestParts<Arc<Gateway>> for Asked {
         struct Fields {
             request: String,
         }
-        let runner = Runner::from_request_parts(request, gateway).await?;
+        let runner = RunnerCaller::from_request_parts(request, gateway).await?;
         let caches = gateway.caches.clone().ok_or_else(no_store)?;
         let Query(fields) = Query::<Fields>::try_from_uri(&request.uri).map_err(failed)?;
         let request = serde_json::from_str(&fields.request).map_err(failed)?;
@@ -52,18 +52,18 @@ impl FromRequestParts<Arc<Gateway>> for Asked {
 }
 
 impl Asked {
-    async fn wanted(&self) -> Result<Wanted, Refusal> {
+    async fn wanted(&self) -> Result<NamespacedKey, Refusal> {
         self.wanted_on(&self.image.certain_digest().await?).await
     }
 
     /// The image's likely digest and its entry, if the digest is not yet certain and that entry is there.
-    async fn guessed(&self) -> Result<Option<(String, Wanted)>, Refusal> {
+    async fn guessed(&self) -> Result<Option<(String, NamespacedKey)>, Refusal> {
         let Digest::Guessed(digest) = self.image.digest_so_far().await? else { return Ok(None) };
         let wanted = self.wanted_on(&digest).await?;
         Ok(self.caches.locate(&wanted).await?.map(|_| (digest, wanted)))
     }
 
-    async fn wanted_on(&self, image_digest: &str) -> Result<Wanted, Refusal> {
+    async fn wanted_on(&self, image_digest: &str) -> Result<NamespacedKey, Refusal> {
         let Self { gateway, runner, request, .. } = self;
         let source = for_runners::open(gateway, runner).await?;
         let repository = runner.repository();
@@ -72,13 +72,14 @@ impl Asked {
         let (slot, reviewer) = (request.slot.clone(), runner.reviewer.clone());
         let supplier = MirrorSupplier::of(gateway, runner)?;
         let registries = registries::urls(gateway, runner);
-        let key = blocking(move || Ok(Key::of(&slot, &reviewer, &source, &supplier, &registries, &setting))).await?;
+        let key =
+            blocking(move || Ok(CacheKey::of(&slot, &reviewer, &source, &supplier, &registries, &setting))).await?;
         let key = key.ok_or_else(|| failed("this cannot be cached"))?;
 
         // A person who has failed commands run again may suspect the cache.
         let is_fresh = runner.run.spec.retry.as_ref().is_some_and(|retry| retry.failed);
         let not_before = if is_fresh { runner.run.creation_timestamp().map(|created| created.0) } else { None };
-        Ok(Wanted { namespace: repository.namespace, key, not_before })
+        Ok(NamespacedKey { namespace: repository.namespace, key, not_before })
     }
 }
 
@@ -88,9 +89,9 @@ pub async fn find(asked: Asked) -> Result<Response, Refusal> {
         return Ok(StatusCode::OK.into_response());
     }
     Ok(match asked.caches.find(&asked.wanted().await?, CACHE_PATIENCE).await? {
-        Found::Entry => StatusCode::OK.into_response(),
-        Found::Awaited => StatusCode::ACCEPTED.into_response(),
-        Found::Vacancy(vacancy) => {
+        StoreLookup::Entry => StatusCode::OK.into_response(),
+        StoreLookup::Awaited => StatusCode::ACCEPTED.into_response(),
+        StoreLookup::Vacancy(vacancy) => {
             let time_limit = asked.runner.reviewer.time_limit();
             let holding = futures::stream::once(async move {
                 tokio::time::sleep(time_limit).await;

@@ -10,6 +10,6 @@ mod submission;
 pub use self::blame::Blame;
 pub use self::install::{install, is_installed};
 pub use self::push::Push;
-pub use self::remote::Remote;
+pub use self::remote::PushRemote;
 pub use self::secrets::Leaks;
 pub use self::submission::Submission;

@@ -8,7 +8,7 @@ use crate::local::git;
 use crate::source::as_input;
 use crate::source::git::as_user;
 
-pub struct Remote {
+pub struct PushRemote {
     pub(super) root: PathBuf,
     /// Its address, if the push names no remote.
     pub name: String,
@@ -30,7 +30,7 @@ pub struct Outgoing {
     boundary: Vec<String>,
 }
 
-impl Remote {
+impl PushRemote {
     /// Where `git push` with no arguments would go.
     pub fn default_name(root: &Path) -> String {
         let branch = git::branch(root).unwrap_or_default();

@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::ensure;
 
 use super::remote::Outgoing;
-use super::{Push, Remote};
+use super::{Push, PushRemote};
 use crate::local::{Subject, git};
 use crate::review::conclusion::Conclusion;
 use crate::review::reason::Reason;
@@ -22,7 +22,7 @@ pub struct Submission {
 
 impl Submission {
     /// `None` if the push holds no commit, or only gives a name to commits that the remote has.
-    pub fn of(push: &Push, remote: &Remote) -> anyhow::Result<Option<Self>> {
+    pub fn of(push: &Push, remote: &PushRemote) -> anyhow::Result<Option<Self>> {
         let root = &remote.root;
         let Some(commit) = git::commit(root, &push.commit) else { return Ok(None) };
         let base = BaseBranch::around(root)?;

@@ -15,19 +15,19 @@ const MOST_BYTES: u64 = 32 << 20;
 const INSTALLED: [&str; 4] = [".git", "node_modules", ".venv", ".tox"];
 
 /// The files that git does not ignore.
-pub struct Files {
+pub struct ProjectFiles {
     root: PathBuf,
     paths: BTreeSet<String>,
 }
 
 #[derive(Clone, Copy)]
 pub struct Folder<'a> {
-    files: &'a Files,
+    files: &'a ProjectFiles,
     /// From the root, with a closing slash. Empty for the root.
     pub prefix: &'a str,
 }
 
-impl Files {
+impl ProjectFiles {
     pub fn under(root: &Path) -> io::Result<Self> {
         fs::read_dir(root)?;
         let mut walk = ignore::WalkBuilder::new(root);

@@ -15,15 +15,15 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail, ensure};
 
-use self::plan::Plan;
-pub use self::trial::{Event, Status, Trial};
+use self::plan::InitPlan;
+pub use self::trial::{CheckTrial, TrialEvent, TrialStatus};
 use crate::review::policy::{POLICY_FILE, Policy};
-use crate::workspace::local::Mode;
+use crate::workspace::local::SandboxMode;
 
 /// A policy that was just written.
 pub struct Written {
     root: PathBuf,
-    plan: Plan,
+    plan: InitPlan,
 }
 
 /// Writes the policy. It never replaces a file.
@@ -31,7 +31,7 @@ pub fn write(root: &Path) -> anyhow::Result<Written> {
     if let Some(existing) = existing_policy(root) {
         bail!("{existing} exists already; edit it, or remove it and run this again");
     }
-    let plan = Plan::of(root).with_context(|| format!("cannot read {}", root.display()))?;
+    let plan = InitPlan::of(root).with_context(|| format!("cannot read {}", root.display()))?;
     let text = yaml::render(&plan)?;
     let path = root.join(POLICY_FILE);
     let created = OpenOptions::new().write(true).create_new(true).open(&path);
@@ -57,7 +57,7 @@ impl Written {
     }
 
     /// Runs each command on the base, one at a time, and brings the file in line with what works.
-    pub fn try_out(&mut self, sandbox: Mode, tell: &dyn Fn(Event)) -> anyhow::Result<()> {
+    pub fn try_out(&mut self, sandbox: SandboxMode, tell: &dyn Fn(TrialEvent)) -> anyhow::Result<()> {
         let before = yaml::render(&self.plan)?;
         trial::run(&self.root, &mut self.plan, sandbox, tell)?;
         let after = yaml::render(&self.plan)?;

@@ -5,8 +5,8 @@ use std::io;
 use std::path::Path;
 
 use super::ecosystems::{self, Ecosystem};
-use super::folder::{Files, Folder};
-use super::project::{Check, Kind, Project};
+use super::folder::{Folder, ProjectFiles};
+use super::project::{CheckKind, Project, ProjectCheck};
 use crate::review::languages::Language;
 use crate::review::policy::{Policy, Reviewer};
 use crate::review::search::is_among;
@@ -24,15 +24,15 @@ const AUXILIARY: &str = "shell batch powershell sql html";
 const PREFIX_LENGTH: usize = 36;
 
 #[derive(Default)]
-pub struct Plan {
+pub struct InitPlan {
     pub projects: Vec<Project>,
     /// What lies outside every project's checks.
     pub gaps: Vec<String>,
 }
 
-impl Plan {
+impl InitPlan {
     pub fn of(root: &Path) -> io::Result<Self> {
-        let files = Files::under(root)?;
+        let files = ProjectFiles::under(root)?;
         let mut plan = Self::default();
         let mut found: Vec<_> = ecosystems::ALL.iter().flat_map(|it| project_folders(it, files.root())).collect();
         found.sort_by_key(|(_, folder)| folder.prefix.matches('/').count());
@@ -99,8 +99,8 @@ impl Plan {
     }
 
     /// It is skipped only for a change to other projects alone, since its tests may read any shared file.
-    pub fn reviewer(&self, project: &Project, check: &Check) -> Reviewer {
-        if matches!(check.kind, Kind::Behavior) {
+    pub fn reviewer(&self, project: &Project, check: &ProjectCheck) -> Reviewer {
+        if matches!(check.kind, CheckKind::Behavior) {
             return Reviewer { paths: self.own_sources(project), ..check.reviewer(&project.workspace) };
         }
         let is_apart = |other: &&str| !other.starts_with(&project.prefix) && !project.prefix.starts_with(other);

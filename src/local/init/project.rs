@@ -19,7 +19,7 @@ pub struct Project {
     /// Whether it depends on files outside its folder.
     pub reaches_outside: bool,
     pub workspace: WorkspaceConfig,
-    pub checks: Vec<Check>,
+    pub checks: Vec<ProjectCheck>,
     /// What the user must still do.
     pub advice: Vec<String>,
     /// What none of its checks covers.
@@ -27,10 +27,10 @@ pub struct Project {
 }
 
 #[derive(Clone)]
-pub struct Check {
+pub struct ProjectCheck {
     pub name: String,
     pub run: String,
-    pub kind: Kind,
+    pub kind: CheckKind,
     /// An image that has its tool, if the project's does not.
     pub image: Option<&'static str>,
     pub is_required: bool,
@@ -38,7 +38,7 @@ pub struct Check {
 }
 
 #[derive(Clone)]
-pub enum Kind {
+pub enum CheckKind {
     /// With what to try, in order, if the suite fails on the base.
     Tests(Vec<Fallback>),
     /// A suite that lists no test, or whose runner does not get on with our hooks. Only its exit code counts.
@@ -107,29 +107,35 @@ impl Project {
     }
 
     pub fn add_tests(&mut self, run: &str, fallbacks: Vec<Fallback>) {
-        self.add(&format!("{}-tests", self.ecosystem), run, Kind::Tests(fallbacks));
+        self.add(&format!("{}-tests", self.ecosystem), run, CheckKind::Tests(fallbacks));
     }
 
-    pub fn add_linter(&mut self, name: &str, run: &str, format: ReportFormat) -> &mut Check {
-        self.add(name, run, Kind::Linter(format))
+    pub fn add_linter(&mut self, name: &str, run: &str, format: ReportFormat) -> &mut ProjectCheck {
+        self.add(name, run, CheckKind::Linter(format))
     }
 
-    fn add(&mut self, name: &str, run: &str, kind: Kind) -> &mut Check {
-        let check =
-            Check { name: name.to_owned(), run: run.to_owned(), kind, image: None, is_required: true, timeout: None };
+    fn add(&mut self, name: &str, run: &str, kind: CheckKind) -> &mut ProjectCheck {
+        let check = ProjectCheck {
+            name: name.to_owned(),
+            run: run.to_owned(),
+            kind,
+            image: None,
+            is_required: true,
+            timeout: None,
+        };
         self.checks.push_mut(check)
     }
 
     /// Its checks, and after each suite one of behavior. That follows the suite's last form, and needs no trial.
-    pub fn all_checks(&self) -> Vec<Check> {
+    pub fn all_checks(&self) -> Vec<ProjectCheck> {
         let mut all = Vec::new();
         for check in &self.checks {
             all.push(check.clone());
-            if matches!(check.kind, Kind::Tests(_) | Kind::PlainSuite) && !self.compared_files().is_empty() {
+            if matches!(check.kind, CheckKind::Tests(_) | CheckKind::PlainSuite) && !self.compared_files().is_empty() {
                 let name = check.name.rsplit_once("tests").map(|(before, after)| format!("{before}behavior{after}"));
                 let minutes = check.timeout.as_ref().and_then(|timeout| timeout.trim_end_matches('m').parse().ok());
                 let timeout = minutes.map(|minutes: u32| format!("{}m", minutes * BEHAVIOR_TIME_MARGIN));
-                all.extend(name.map(|name| Check { name, kind: Kind::Behavior, timeout, ..check.clone() }));
+                all.extend(name.map(|name| ProjectCheck { name, kind: CheckKind::Behavior, timeout, ..check.clone() }));
             }
         }
         all
@@ -147,11 +153,11 @@ impl Project {
     }
 
     pub fn has_tests(&self) -> bool {
-        self.checks.iter().any(|check| matches!(check.kind, Kind::Tests(_)))
+        self.checks.iter().any(|check| matches!(check.kind, CheckKind::Tests(_)))
     }
 }
 
-impl Check {
+impl ProjectCheck {
     pub fn reviewer(&self, workspace: &WorkspaceConfig) -> Reviewer {
         let mut workspace = workspace.clone();
         workspace.image = self.image.map(str::to_owned).or(workspace.image);
@@ -165,14 +171,14 @@ impl Check {
         };
         let command = CommandConfig { run: self.run.clone(), ..CommandConfig::default() };
         match self.kind {
-            Kind::Tests(_) => {
+            CheckKind::Tests(_) => {
                 Reviewer { tests: Some(TestsConfig { run: command.run, ..TestsConfig::default() }), ..common }
             }
-            Kind::Behavior => {
+            CheckKind::Behavior => {
                 Reviewer { behavior: Some(BehaviorConfig { test: command.run, ..BehaviorConfig::default() }), ..common }
             }
-            Kind::PlainSuite => Reviewer { command: Some(command), ..common },
-            Kind::Linter(format) => {
+            CheckKind::PlainSuite => Reviewer { command: Some(command), ..common },
+            CheckKind::Linter(format) => {
                 let report = Some(ReportConfig { format, path: None, filter: None });
                 Reviewer { command: Some(CommandConfig { report, ..command }), ..common }
             }

@@ -3,8 +3,8 @@
 use std::path::Path;
 use std::time::Duration;
 
-use super::plan::Plan;
-use super::project::{Check, Fallback, Kind};
+use super::plan::InitPlan;
+use super::project::{CheckKind, Fallback, ProjectCheck};
 use crate::model::Direct;
 use crate::review::change::Commits;
 use crate::review::change::base::Base;
@@ -13,9 +13,9 @@ use crate::review::outcome::{Cause, Outcome};
 use crate::review::policy::{Gate, ReportFilter, Reviewer, WorkspaceConfig};
 use crate::review::reason::Reason;
 use crate::review::record::Record;
-use crate::reviewers::{self, Means, Task};
+use crate::reviewers::{self, ReviewerServices, Task};
 use crate::source::{self, Source};
-use crate::workspace::local::{LocalCache, LocalSandbox, Mode};
+use crate::workspace::local::{LocalCache, LocalSandbox, SandboxMode};
 
 /// A review may run the base too, on a slower machine, so a check gets this many times what it took here.
 const TIME_MARGIN: u32 = 4;
@@ -26,23 +26,23 @@ const WORKSPACE_FAULTS: [Reason; 2] = [Reason::InstallFailed, Reason::SetupFaile
 /// A suite's own faults, which another form of it may not have.
 const SUITE_FAULTS: [Reason; 2] = [Reason::NoTestPassed, Reason::TestsCutShort];
 
-pub enum Event<'a> {
+pub enum TrialEvent<'a> {
     /// What the checks run on, such as `main`.
     Begun(&'a str),
     Running(&'a str),
-    Tried(&'a Trial),
+    Tried(&'a CheckTrial),
 }
 
-pub struct Trial {
+pub struct CheckTrial {
     pub reviewer: String,
-    pub status: Status,
+    pub status: TrialStatus,
     pub time: Duration,
     /// The end of its output.
     pub output: Option<String>,
 }
 
 /// What came of trying one check.
-pub enum Status {
+pub enum TrialStatus {
     Passes,
     /// The suite passes in another form, which the policy now has. This says how that differs.
     PassesChanged(String),
@@ -54,21 +54,22 @@ pub enum Status {
     CannotRun(Cause),
 }
 
-pub fn run(root: &Path, plan: &mut Plan, mode: Mode, tell: &dyn Fn(Event)) -> anyhow::Result<()> {
+pub fn run(root: &Path, plan: &mut InitPlan, mode: SandboxMode, tell: &dyn Fn(TrialEvent)) -> anyhow::Result<()> {
     if plan.projects.is_empty() {
         return Ok(());
     }
     let (source, name) = base(root)?;
-    tell(Event::Begun(&name));
+    tell(TrialEvent::Begun(&name));
     let sandbox = LocalSandbox::new(mode, &source, LocalCache::of_user(false).map_err(anyhow::Error::msg)?);
     let review = |reviewer: Reviewer| {
-        tell(Event::Running(&reviewer.name));
+        tell(TrialEvent::Running(&reviewer.name));
         match Task::prepare(&[], &reviewer, &Gate::default(), &source, &Record::default(), &[]) {
             Ok(task) => {
-                let means = Means { sandbox: &sandbox, models: &Direct, repository: &source, keeper: None };
+                let services =
+                    ReviewerServices { sandbox: &sandbox, models: &Direct, repository: &source, keeper: None };
                 // There is nothing to compare the base with, so all of it is new.
                 let base = Some(Base { new_projects: vec![String::new()], ..Base::default() });
-                reviewers::review(&Task { base, ..task }, means)
+                reviewers::review(&Task { base, ..task }, services)
             }
             Err(error) => Outcome::failed(error.cause()),
         }
@@ -78,17 +79,17 @@ pub fn run(root: &Path, plan: &mut Plan, mode: Mode, tell: &dyn Fn(Event)) -> an
         for check in &mut project.checks {
             let trial = match workspace_fault.clone() {
                 Some(cause) => {
-                    let status = Status::CannotRun(cause);
-                    Trial { reviewer: check.name.clone(), status, time: Duration::ZERO, output: None }
+                    let status = TrialStatus::CannotRun(cause);
+                    CheckTrial { reviewer: check.name.clone(), status, time: Duration::ZERO, output: None }
                 }
                 None => try_check(check, &project.workspace, &review),
             };
-            if let Status::CannotRun(cause) = &trial.status
+            if let TrialStatus::CannotRun(cause) = &trial.status
                 && WORKSPACE_FAULTS.contains(&cause.reason)
             {
                 workspace_fault = Some(cause.clone());
             }
-            tell(Event::Tried(&trial));
+            tell(TrialEvent::Tried(&trial));
         }
     }
     Ok(())
@@ -112,27 +113,31 @@ fn base(root: &Path) -> anyhow::Result<(Source, String)> {
     }
 }
 
-fn try_check(check: &mut Check, workspace: &WorkspaceConfig, review: &dyn Fn(Reviewer) -> Outcome) -> Trial {
+fn try_check(
+    check: &mut ProjectCheck,
+    workspace: &WorkspaceConfig,
+    review: &dyn Fn(Reviewer) -> Outcome,
+) -> CheckTrial {
     let mut outcome = first_run(check, workspace, review);
     let status = match (check.kind.clone(), outcome.cause.clone()) {
-        (Kind::Linter(_), Some(cause)) if TOOL_FAULTS.contains(&cause.reason) => {
+        (CheckKind::Linter(_), Some(cause)) if TOOL_FAULTS.contains(&cause.reason) => {
             check.is_required = false;
-            Status::MadeAdvisory(cause)
+            TrialStatus::MadeAdvisory(cause)
         }
-        (_, Some(cause)) if !SUITE_FAULTS.contains(&cause.reason) => Status::CannotRun(cause),
-        (Kind::Linter(_) | Kind::PlainSuite | Kind::Behavior, _) => {
+        (_, Some(cause)) if !SUITE_FAULTS.contains(&cause.reason) => TrialStatus::CannotRun(cause),
+        (CheckKind::Linter(_) | CheckKind::PlainSuite | CheckKind::Behavior, _) => {
             match outcome.findings.iter().filter(|found| found.ignored.is_none()).count() {
-                0 => Status::Passes,
-                findings => Status::HasOldFindings(findings),
+                0 => TrialStatus::Passes,
+                findings => TrialStatus::HasOldFindings(findings),
             }
         }
-        (Kind::Tests(_), _) if passes(&outcome) => Status::Passes,
-        (Kind::Tests(fallbacks), cause) => {
+        (CheckKind::Tests(_), _) if passes(&outcome) => TrialStatus::Passes,
+        (CheckKind::Tests(fallbacks), cause) => {
             let in_another_form =
-                |fallback: Fallback| (Check { run: fallback.run, ..check.clone() }, fallback.difference);
+                |fallback: Fallback| (ProjectCheck { run: fallback.run, ..check.clone() }, fallback.difference);
             let as_a_command = |cause: &Cause| {
                 let difference = format!("as a `command`, which does not compare tests ({cause})");
-                (Check { kind: Kind::PlainSuite, ..check.clone() }, difference)
+                (ProjectCheck { kind: CheckKind::PlainSuite, ..check.clone() }, difference)
             };
             let forms: Vec<_> =
                 fallbacks.into_iter().map(in_another_form).chain(cause.as_ref().map(as_a_command)).collect();
@@ -144,10 +149,10 @@ fn try_check(check: &mut Check, workspace: &WorkspaceConfig, review: &dyn Fn(Rev
                 (Some((form, difference, passed)), _) => {
                     *check = form;
                     outcome = passed;
-                    Status::PassesChanged(difference)
+                    TrialStatus::PassesChanged(difference)
                 }
-                (None, Some(cause)) => Status::CannotRun(cause),
-                (None, None) => Status::TestsFail,
+                (None, Some(cause)) => TrialStatus::CannotRun(cause),
+                (None, None) => TrialStatus::TestsFail,
             }
         }
     };
@@ -155,14 +160,14 @@ fn try_check(check: &mut Check, workspace: &WorkspaceConfig, review: &dyn Fn(Rev
     if time * TIME_MARGIN > check.reviewer(workspace).time_limit() {
         check.timeout = Some(format!("{}m", (time * TIME_MARGIN).as_secs().div_ceil(60)));
     }
-    Trial { reviewer: check.name.clone(), status, time, output: outcome.output }
+    CheckTrial { reviewer: check.name.clone(), status, time, output: outcome.output }
 }
 
 /// A linter's outcome has all its findings, though they are old.
-fn first_run(check: &Check, workspace: &WorkspaceConfig, review: &dyn Fn(Reviewer) -> Outcome) -> Outcome {
+fn first_run(check: &ProjectCheck, workspace: &WorkspaceConfig, review: &dyn Fn(Reviewer) -> Outcome) -> Outcome {
     let mut reviewer = check.reviewer(workspace);
     // What `keep` holds serves only the very reviewer that built it, and the first review should find it there.
-    if matches!(check.kind, Kind::Linter(_)) && !workspace.keep.is_empty() {
+    if matches!(check.kind, CheckKind::Linter(_)) && !workspace.keep.is_empty() {
         let outcome = review(reviewer.clone());
         if passes(&outcome) {
             return outcome;

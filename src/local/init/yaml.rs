@@ -3,7 +3,7 @@
 use anyhow::ensure;
 use serde::Serialize;
 
-use super::plan::Plan;
+use super::plan::InitPlan;
 use crate::review::policy::{POLICY_FILE, Policy, Reviewer};
 
 const HEADER: &str = "\
@@ -15,7 +15,7 @@ reviewers:
 ";
 
 /// The text is checked to read back as the plan's policy.
-pub fn render(plan: &Plan) -> anyhow::Result<String> {
+pub fn render(plan: &InitPlan) -> anyhow::Result<String> {
     let mut text = HEADER.to_owned();
     for (index, project) in plan.projects.iter().enumerate() {
         let namesakes = plan.projects[..index].iter().filter(|earlier| earlier.ecosystem == project.ecosystem).count();

@@ -9,7 +9,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 pub use self::reflog::Reflog;
-pub use self::store::{Store, records};
+pub use self::store::{LedgerStore, records};
 use crate::review::change::Manifest;
 use crate::review::digest::digest;
 use crate::review::finding::judgement::Dispute;
@@ -25,7 +25,7 @@ const RECORD_BYTES: usize = 256 << 20;
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Ledger {
+pub struct LocalLedger {
     pub record: Record,
     pub waivers: Vec<Waiver>,
     #[serde(default)]
@@ -37,11 +37,11 @@ pub struct Ledger {
     /// Against another base the branch is another change, with a record of its own. Oldest first.
     other_bases: Vec<(String, Record)>,
     /// Complete outcomes, oldest first.
-    outcomes: Vec<Kept>,
+    outcomes: Vec<KeptOutcome>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
-struct Kept {
+struct KeptOutcome {
     reviewer: String,
     inputs: String,
     outcome: Outcome,
@@ -83,7 +83,7 @@ impl Basis {
     }
 }
 
-impl Ledger {
+impl LocalLedger {
     /// Makes `record` the one against this base. Were it shared, a nearer base would pass for a repair.
     pub fn turn_to(&mut self, base: &str, merge_base: &str, is_the_target: bool) {
         let is_same = |name: &str, record: &Record| {
@@ -121,7 +121,11 @@ impl Ledger {
     pub fn keep(&mut self, reviewer: &str, inputs: &str, outcome: &Outcome) {
         self.outcomes.retain(|kept| kept.inputs != inputs);
         if outcome.is_complete() {
-            self.outcomes.push(Kept { reviewer: reviewer.into(), inputs: inputs.into(), outcome: outcome.clone() });
+            self.outcomes.push(KeptOutcome {
+                reviewer: reviewer.into(),
+                inputs: inputs.into(),
+                outcome: outcome.clone(),
+            });
         }
         let own: Vec<_> = (0..self.outcomes.len()).filter(|&index| self.outcomes[index].reviewer == reviewer).collect();
         if own.len() > KEPT_OUTCOMES_EACH {

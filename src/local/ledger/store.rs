@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, bail};
 use serde::{Deserialize, Serialize};
 
-use super::Ledger;
+use super::LocalLedger;
 use super::reflog::Reflog;
 use crate::local::git;
 use crate::review::digest::digest;
@@ -17,7 +17,7 @@ const FOLDER: &str = "reviewrun";
 const FORMAT: u32 = 1;
 
 #[derive(Serialize, Deserialize)]
-struct Stored<L = Ledger> {
+struct StoredLedger<L = LocalLedger> {
     format: u32,
     branch: String,
     /// The newest entry of the branch's reflog when this was written.
@@ -31,7 +31,7 @@ struct Version {
 }
 
 /// One branch's file.
-pub struct Store {
+pub struct LedgerStore {
     pub branch: String,
     root: PathBuf,
     folder: PathBuf,
@@ -41,7 +41,7 @@ pub struct Store {
     read_from: Option<PathBuf>,
 }
 
-impl Store {
+impl LedgerStore {
     pub fn of(root: &Path, git_dir: &Path, branch: String) -> Self {
         let reflog = Reflog::of(root, &branch);
         Self { branch, root: root.to_owned(), folder: git_dir.join(FOLDER), reflog, lock: None, read_from: None }
@@ -68,7 +68,7 @@ impl Store {
     }
 
     /// The ledger under this name or a former one, unless that was another branch's.
-    pub fn load(&mut self) -> anyhow::Result<Ledger> {
+    pub fn load(&mut self) -> anyhow::Result<LocalLedger> {
         let own = read(&self.path())?.filter(|stored| self.is_same_work(stored));
         let found = match own {
             Some(stored) => Some((self.path(), stored)),
@@ -80,7 +80,7 @@ impl Store {
     }
 
     /// A branch that was deleted and checked out again still has the commits that were reviewed.
-    fn is_same_work(&self, stored: &Stored) -> bool {
+    fn is_same_work(&self, stored: &StoredLedger) -> bool {
         let last = stored.ledger.record.rounds.last().map(|round| &round.commits);
         let mut own_commit = last.iter().filter(|commits| commits.head != commits.merge_base);
         let name = format!("refs/heads/{}", self.branch);
@@ -91,7 +91,7 @@ impl Store {
             || own_commit.any(|commits| is_ancestor(&name, &commits.head) && !is_merged(&commits.head))
     }
 
-    fn under_a_former_name(&self) -> anyhow::Result<Option<(PathBuf, Stored)>> {
+    fn under_a_former_name(&self) -> anyhow::Result<Option<(PathBuf, StoredLedger)>> {
         for name in self.reflog.former_names() {
             for path in files(&self.folder).filter(|path| is_named(path, name)) {
                 if let Some(stored) = read(&path)?.filter(|stored| self.reflog.holds(stored.mark.as_ref())) {
@@ -103,7 +103,7 @@ impl Store {
     }
 
     /// A crash leaves the old file or the new one, never a part.
-    pub fn save(&mut self, ledger: &Ledger) -> anyhow::Result<()> {
+    pub fn save(&mut self, ledger: &LocalLedger) -> anyhow::Result<()> {
         let path = self.path();
         self.write(&path, ledger).with_context(|| format!("cannot write the ledger {}", path.display()))?;
         self.read_from = Some(path);
@@ -111,14 +111,14 @@ impl Store {
     }
 
     /// Replaces the branch's file, whatever has become of it.
-    pub fn overwrite(&mut self, ledger: &Ledger) -> anyhow::Result<()> {
+    pub fn overwrite(&mut self, ledger: &LocalLedger) -> anyhow::Result<()> {
         self.read_from = Some(self.path());
         self.save(ledger)
     }
 
-    fn write(&self, path: &Path, ledger: &Ledger) -> io::Result<()> {
+    fn write(&self, path: &Path, ledger: &LocalLedger) -> io::Result<()> {
         let stored =
-            Stored { format: FORMAT, branch: self.branch.clone(), mark: self.reflog.newest().cloned(), ledger };
+            StoredLedger { format: FORMAT, branch: self.branch.clone(), mark: self.reflog.newest().cloned(), ledger };
         // The lock makes this name ours alone.
         let draft = path.with_extension("new");
         let mut file = File::create(&draft)?;
@@ -162,13 +162,13 @@ fn files(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     paths.filter(|path| path.extension().is_some_and(|extension| extension == "json"))
 }
 
-fn read(path: &Path) -> anyhow::Result<Option<Stored>> {
+fn read(path: &Path) -> anyhow::Result<Option<StoredLedger>> {
     let name = path.display();
     let bytes = match fs::read(path) {
         Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => return Ok(None),
         bytes => bytes.with_context(|| format!("cannot read the ledger {name}"))?,
     };
-    match serde_json::from_slice::<Stored>(&bytes) {
+    match serde_json::from_slice::<StoredLedger>(&bytes) {
         Ok(stored) if stored.format == FORMAT => Ok(Some(stored)),
         _ if serde_json::from_slice::<Version>(&bytes).is_ok_and(|version| version.format > FORMAT) => {
             bail!("a newer reviewrun wrote the ledger {name}; upgrade this one")

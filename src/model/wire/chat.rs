@@ -2,12 +2,12 @@
 
 use serde_json::{Value, json};
 
-use super::{Format, Reply, Request, Stop, ToolCall, ToolResult, arguments, items, string, text};
+use super::{ModelReply, ModelRequest, Stop, ToolCall, ToolResult, WireFormat, arguments, items, string, text};
 
 pub struct ChatCompletions;
 
-impl Format for ChatCompletions {
-    fn request(&self, request: &Request) -> Value {
+impl WireFormat for ChatCompletions {
+    fn request(&self, request: &ModelRequest) -> Value {
         let tools = request.tools.iter().map(|tool| {
             let function = json!({"name": tool.name, "description": tool.description, "parameters": tool.parameters});
             json!({"type": "function", "function": function})
@@ -33,7 +33,7 @@ impl Format for ChatCompletions {
         results.iter().map(message).collect()
     }
 
-    fn reply(&self, json: &Value) -> Reply {
+    fn reply(&self, json: &Value) -> ModelReply {
         let choice = &json["choices"][0];
         let message = &choice["message"];
         let refusal = string(&message["refusal"]);
@@ -42,7 +42,7 @@ impl Format for ChatCompletions {
             name: string(&call["function"]["name"]),
             arguments: arguments(&call["function"]["arguments"]),
         };
-        Reply {
+        ModelReply {
             stop: match choice["finish_reason"].as_str() {
                 _ if !refusal.is_empty() => Stop::Refused(refusal),
                 Some("stop" | "tool_calls" | "eos" | "eos_token") => Stop::Done,

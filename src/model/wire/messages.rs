@@ -2,13 +2,13 @@
 
 use serde_json::{Value, json};
 
-use super::{Format, Reply, Request, Stop, ToolCall, ToolResult, filled, of_type, string, text};
+use super::{ModelReply, ModelRequest, Stop, ToolCall, ToolResult, WireFormat, filled, of_type, string, text};
 use crate::review::policy::Effort;
 
 pub struct Messages;
 
-impl Format for Messages {
-    fn request(&self, request: &Request) -> Value {
+impl WireFormat for Messages {
+    fn request(&self, request: &ModelRequest) -> Value {
         let tools = request.tools.iter();
         let tools = tools
             .map(|tool| json!({"name": tool.name, "description": tool.description, "input_schema": tool.parameters}));
@@ -45,13 +45,13 @@ impl Format for Messages {
         vec![json!({"role": "user", "content": results.iter().map(block).collect::<Value>()})]
     }
 
-    fn reply(&self, json: &Value) -> Reply {
+    fn reply(&self, json: &Value) -> ModelReply {
         let call = |block: &Value| ToolCall {
             id: block["id"].clone(),
             name: string(&block["name"]),
             arguments: block["input"].to_string(),
         };
-        Reply {
+        ModelReply {
             stop: match json["stop_reason"].as_str() {
                 Some("end_turn" | "stop_sequence" | "tool_use") => Stop::Done,
                 Some("pause_turn") => Stop::Paused,

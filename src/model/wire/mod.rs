@@ -9,11 +9,11 @@ mod responses;
 use serde_json::Value;
 
 use super::Route;
-use super::tool::Definition;
+use super::tool::ToolDefinition;
 use crate::review::policy::ModelConfig;
 
-pub trait Format {
-    fn request(&self, request: &Request) -> Value;
+pub trait WireFormat {
+    fn request(&self, request: &ModelRequest) -> Value;
 
     /// Plain text from the user or the assistant.
     fn message(&self, role: &str, blocks: &[&str]) -> Value {
@@ -22,10 +22,10 @@ pub trait Format {
 
     fn results(&self, results: Vec<ToolResult>) -> Vec<Value>;
 
-    fn reply(&self, json: &Value) -> Reply;
+    fn reply(&self, json: &Value) -> ModelReply;
 }
 
-pub fn format(route: Route) -> &'static dyn Format {
+pub fn format(route: Route) -> &'static dyn WireFormat {
     match route {
         Route::Messages => &messages::Messages,
         Route::ChatCompletions => &chat::ChatCompletions,
@@ -33,15 +33,15 @@ pub fn format(route: Route) -> &'static dyn Format {
     }
 }
 
-pub struct Request<'a> {
+pub struct ModelRequest<'a> {
     pub model: &'a ModelConfig,
     pub reply_tokens: u32,
     pub system: &'a str,
-    pub tools: &'a [&'a Definition],
+    pub tools: &'a [&'a ToolDefinition],
     pub messages: &'a [Value],
 }
 
-pub struct Reply {
+pub struct ModelReply {
     pub stop: Stop,
     pub text: String,
     pub calls: Vec<ToolCall>,

@@ -2,12 +2,12 @@
 
 use serde_json::{Value, json};
 
-use super::{Format, Reply, Request, Stop, ToolCall, ToolResult, arguments, items, of_type, string};
+use super::{ModelReply, ModelRequest, Stop, ToolCall, ToolResult, WireFormat, arguments, items, of_type, string};
 
 pub struct Responses;
 
-impl Format for Responses {
-    fn request(&self, request: &Request) -> Value {
+impl WireFormat for Responses {
+    fn request(&self, request: &ModelRequest) -> Value {
         // Strict schemas may have no optional field, and ours do.
         let tools = request.tools.iter().map(|tool| {
             json!({
@@ -37,7 +37,7 @@ impl Format for Responses {
         results.iter().map(item).collect()
     }
 
-    fn reply(&self, json: &Value) -> Reply {
+    fn reply(&self, json: &Value) -> ModelReply {
         let output = &json["output"];
         let call = |item: &Value| ToolCall {
             id: item["call_id"].clone(),
@@ -49,7 +49,7 @@ impl Format for Responses {
         let parts = answers.flat_map(|message| of_type(&message["content"], "output_text"));
         // With nothing stored, the server could not look up reasoning that came without its content.
         let is_whole = |item: &&Value| item["type"] != "reasoning" || has_content(item);
-        Reply {
+        ModelReply {
             stop: stop(json),
             text: parts.map(|part| string(&part["text"])).collect(),
             calls: of_type(output, "function_call").map(call).collect(),

@@ -21,14 +21,14 @@ use crate::credentials::{self, Credential};
 use crate::protocol::stored;
 use crate::review::text::count;
 
-pub enum Finding {
+pub enum Diagnosis {
     Fine(String),
     /// It works, with a limit that the installer should know of.
     Warning(String),
     Broken(String),
 }
 
-impl From<anyhow::Result<String>> for Finding {
+impl From<anyhow::Result<String>> for Diagnosis {
     fn from(result: anyhow::Result<String>) -> Self {
         let error = match result {
             Ok(text) => return Self::Fine(text),
@@ -47,7 +47,7 @@ impl From<anyhow::Result<String>> for Finding {
 /// Tells each check's name and finding as soon as it is known.
 ///
 /// Fails if the cluster does not answer, or does not know the user.
-pub async fn examine(client: &Client, namespace: &str, mut tell: impl FnMut(&str, Finding)) -> kube::Result<()> {
+pub async fn examine(client: &Client, namespace: &str, mut tell: impl FnMut(&str, Diagnosis)) -> kube::Result<()> {
     tell("Kubernetes", version(client.apiserver_version().await?).into());
     tell("CRDs", check_definitions(client).await.map(|()| "current".to_owned()).into());
     let settings = match settings(client, namespace).await {
@@ -95,10 +95,10 @@ async fn deployments(client: &Client, settings: &Settings) -> anyhow::Result<Str
     Ok(format!("{} is running; this command is {}", settings.image, env!("CARGO_PKG_VERSION")))
 }
 
-async fn storage(client: &Client, settings: &Settings) -> Finding {
+async fn storage(client: &Client, settings: &Settings) -> Diagnosis {
     let Settings { namespace, gateway, storage, .. } = settings;
     if storage.kind == StorageType::None {
-        return Finding::Warning("there is none: no full log or artifact is kept, and no record expires".to_owned());
+        return Diagnosis::Warning("there is none: no full log or artifact is kept, and no record expires".to_owned());
     }
     let check = async {
         let claim = Api::<PersistentVolumeClaim>::namespaced(client.clone(), namespace).get_opt(gateway).await?;

@@ -9,7 +9,7 @@ use kube::api::{DeleteParams, LogParams, PostParams};
 use kube::core::NamespaceResourceScope;
 use kube::{Api, Client, Resource, ResourceExt};
 
-use super::Finding;
+use super::Diagnosis;
 use crate::api::settings::Settings;
 use crate::api::{ReviewRun, names};
 use crate::operator::run::plan::{has_ended, trouble};
@@ -35,14 +35,18 @@ pub fn probe(gateway: std::net::IpAddr, awaits_policy: bool) -> String {
     targets.map(|target| if target.is_some_and(|target| reaches(target.into())) { '1' } else { '0' }).iter().collect()
 }
 
-struct Trial<'a> {
+struct SandboxTrial<'a> {
     client: &'a Client,
     settings: &'a Settings,
     namespace: Namespace,
     gateway: std::net::IpAddr,
 }
 
-pub async fn examine(client: &Client, settings: &Settings, tell: &mut impl FnMut(&str, Finding)) -> anyhow::Result<()> {
+pub async fn examine(
+    client: &Client,
+    settings: &Settings,
+    tell: &mut impl FnMut(&str, Diagnosis),
+) -> anyhow::Result<()> {
     let service = Api::<Service>::namespaced(client.clone(), &settings.namespace)
         .get(&settings.gateway)
         .await?
@@ -53,14 +57,18 @@ pub async fn examine(client: &Client, settings: &Settings, tell: &mut impl FnMut
     wanted.labels_mut().remove(names::RUN_UID);
     wanted.metadata.generate_name = Some("reviewrun-doctor-".to_owned());
     let namespaces = Api::all(client.clone());
-    let trial =
-        Trial { client, settings, gateway, namespace: namespaces.create(&PostParams::default(), &wanted).await? };
+    let trial = SandboxTrial {
+        client,
+        settings,
+        gateway,
+        namespace: namespaces.create(&PostParams::default(), &wanted).await?,
+    };
     let result = trial.run(&service.selector.unwrap_or_default(), tell).await;
     namespaces.delete(&trial.namespace.name_any(), &DeleteParams::default()).await?;
     result
 }
 
-impl Trial<'_> {
+impl SandboxTrial<'_> {
     fn api<K: Resource<DynamicType = (), Scope = NamespaceResourceScope>>(&self) -> Api<K> {
         Api::namespaced(self.client.clone(), &self.namespace.name_any())
     }
@@ -68,7 +76,7 @@ impl Trial<'_> {
     async fn run(
         &self,
         gateway_labels: &std::collections::BTreeMap<String, String>,
-        tell: &mut impl FnMut(&str, Finding),
+        tell: &mut impl FnMut(&str, Diagnosis),
     ) -> anyhow::Result<()> {
         let create = PostParams::default();
         self.api().create(&create, &namespace::service_account()).await?;
@@ -80,8 +88,8 @@ impl Trial<'_> {
         let control = self.probe("control", false).await.map(|printed| {
             let (reached, second_route) = printed.split_once('\n').unwrap_or((&printed, ""));
             let routes = match second_route {
-                "" => Finding::Fine("a sandbox has no second default route".to_owned()),
-                refusal => Finding::Broken(refusal.to_owned()),
+                "" => Diagnosis::Fine("a sandbox has no second default route".to_owned()),
+                refusal => Diagnosis::Broken(refusal.to_owned()),
             };
             tell("Routes", routes);
             reached.to_owned()
@@ -95,10 +103,10 @@ impl Trial<'_> {
             Err(_) => control,
         };
         tell("NetworkPolicy", match fenced.as_deref() {
-            Ok("100") => Finding::Fine("enforced; the same probe got through without the policy".to_owned()),
-            Ok("101") => Finding::Warning("enforced, but a sandbox reaches the API server, as it may any service of its node; run sandboxes on other nodes".to_owned()),
-            Ok("110" | "111") => Finding::Broken("not enforced, so no reviewer will run code; install a network plugin that enforces it".to_owned()),
-            Ok(_) => Finding::Broken("it cuts a sandbox off from the gateway too; check that the plugin applies policy after Service translation".to_owned()),
+            Ok("100") => Diagnosis::Fine("enforced; the same probe got through without the policy".to_owned()),
+            Ok("101") => Diagnosis::Warning("enforced, but a sandbox reaches the API server, as it may any service of its node; run sandboxes on other nodes".to_owned()),
+            Ok("110" | "111") => Diagnosis::Broken("not enforced, so no reviewer will run code; install a network plugin that enforces it".to_owned()),
+            Ok(_) => Diagnosis::Broken("it cuts a sandbox off from the gateway too; check that the plugin applies policy after Service translation".to_owned()),
             Err(_) => fenced.into(),
         });
         Ok(())

@@ -45,7 +45,7 @@ impl<'a> BoundRepository<'a> {
 
     pub fn span(&self, base: &str, head: &str) -> Span {
         let repository =
-            protocol::Repository { namespace: self.namespace(), url: self.forge.address().url(), whole: false };
+            protocol::RepositoryRef { namespace: self.namespace(), url: self.forge.address().url(), whole: false };
         Span { repository, base: base.into(), head: head.into() }
     }
 

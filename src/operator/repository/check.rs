@@ -15,7 +15,7 @@ use crate::api::{ReviewRepositorySpec, ReviewRun, shown};
 use crate::render::Format;
 use crate::review::digest::digest;
 use crate::review::outcome::Cause;
-use crate::review::pull::check::{Check, Stage};
+use crate::review::pull::check::{Check, ReviewStage};
 use crate::review::reason::Reason;
 use crate::review::verdict::Verdict;
 
@@ -39,7 +39,7 @@ pub struct PostedChecks(HashMap<String, String>);
 pub fn wanted<'a>(observed: &'a Observed, items: &[Item<'a>], records: &Records) -> Vec<WantedCheck<'a>> {
     let unknown = |head: &str, number, subject, has_run| WantedCheck {
         head: head.to_owned(),
-        check: Check::at(Stage::Unknown, number),
+        check: Check::at(ReviewStage::Unknown, number),
         subject,
         run: None,
         keeps_what_is_posted: has_run,

@@ -18,7 +18,7 @@ use crate::render::{self, explain, markdown};
 use crate::review::finding::judgement::Dispute;
 use crate::review::pull::Comment;
 use crate::review::pull::command::USAGE;
-use crate::review::pull::meaning::{Action, Given, Refusal, Shown, Situation};
+use crate::review::pull::meaning::{Action, CommandRefusal, GivenCommand, ShownHead, Situation};
 use crate::review::verdict::Verdict;
 
 /// A new round is its own answer, so some commands get none.
@@ -28,13 +28,13 @@ pub async fn obey(admission: &mut Admission<'_>, subject: &Subject, mut record: 
     let repository = admission.repository;
     let conversation = repository.forge.comments(subject.number()).await?;
     let summary = repository.markers().summary(&conversation);
-    let shown = summary.map(|summary| Shown { head: summary.head, since: summary.comment.updated_at });
+    let shown = summary.map(|summary| ShownHead { head: summary.head, since: summary.comment.updated_at });
     let mut strangers = HashSet::new();
     for comment in &conversation {
         if comment.id <= record.state.last_comment {
             continue;
         }
-        let Some(given) = Given::in_comment(comment) else { continue };
+        let Some(given) = GivenCommand::in_comment(comment) else { continue };
         if !strangers.contains(given.by) && repository.forge.may_write(given.by).await? {
             if let Some(answer) = carry_out(admission, subject, &record, &given, shown).await? {
                 reply(repository, subject, &conversation, &comment.id.to_string(), given.by, &answer).await?;
@@ -53,8 +53,8 @@ async fn carry_out(
     admission: &mut Admission<'_>,
     subject: &Subject,
     record: &Tracked,
-    given: &Given<'_>,
-    shown: Option<Shown<'_>>,
+    given: &GivenCommand<'_>,
+    shown: Option<ShownHead<'_>>,
 ) -> Result<Answer> {
     let repository = admission.repository;
     let Some(pull) = &subject.pull else { return Ok(None) };
@@ -132,7 +132,7 @@ async fn file_dispute(repository: &BoundRepository<'_>, record: &Tracked, disput
     let whole = repository.api::<ReviewRecord>().get(&record.name).await?;
     match dispute.aimed_at(&whole.spec.ledger) {
         Ok(dispute) => _ = create_once(&repository.api(), &ReviewDispute::against(&whole, dispute)).await?,
-        Err(problem) => return Ok(Some(text::refusal(&Refusal::Finding(problem)))),
+        Err(problem) => return Ok(Some(text::refusal(&CommandRefusal::Finding(problem)))),
     }
     Ok(None)
 }

@@ -11,7 +11,7 @@ use crate::forge::MergeOutcome;
 use crate::operator::run::follow_up;
 use crate::review::digest::digest;
 use crate::review::pull::approval::OWN_APPROVAL;
-use crate::review::pull::merge::Candidate;
+use crate::review::pull::merge::MergeCandidate;
 
 /// By record: a digest of its pull request when the forge refused to merge it.
 #[derive(Default)]
@@ -32,7 +32,7 @@ pub async fn merge_if_allowed(
     let BoundRepository { forge, binding, .. } = repository;
     let Item { subject, record, .. } = item;
     let (Some(run), Some(pull)) = (&item.run, &subject.pull) else { return Ok(()) };
-    let candidate = Candidate {
+    let candidate = MergeCandidate {
         pull,
         verdict: run.verdict(),
         tier_merges: run.pull_request().is_some_and(|found| found.auto_merge),

@@ -15,7 +15,7 @@ use crate::review::digest::digest;
 use crate::review::finding::Finding;
 use crate::review::pull::Pull;
 use crate::review::pull::command::USAGE;
-use crate::review::pull::inline::{self, Outdated, Placed};
+use crate::review::pull::inline::{self, InlineFinding, Outdated};
 use crate::review::record::Record;
 use crate::review::text::count;
 use crate::review::verdict::Verdict;
@@ -109,8 +109,11 @@ async fn comment_on_lines(
         return Ok(());
     }
     let text = markers.mark(&mark, &format!("{}. The summary lists all.", count(plan.new.len(), "new finding")));
-    let write =
-        |placed: &Placed| LineComment { path: placed.path.to_owned(), line: placed.line, text: body(placed.finding) };
+    let write = |placed: &InlineFinding| LineComment {
+        path: placed.path.to_owned(),
+        line: placed.line,
+        text: body(placed.finding),
+    };
     let comments: Vec<_> = plan.new.iter().take(INLINE_COMMENTS).map(write).collect();
     Ok(forge.add_line_comments(pull, &text, &comments).await?)
 }

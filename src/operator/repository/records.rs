@@ -14,7 +14,7 @@ use super::trouble::{Result, Trouble, Troubles};
 use crate::api::{CurrentRun, PullRequestRecord, ReviewRecord, ReviewRecordSpec, ReviewRun, names};
 use crate::operator::archive;
 use crate::operator::context::Context;
-use crate::protocol::Wanted;
+use crate::protocol::ArchiveQuery;
 use crate::review::pull::SeenHead;
 use crate::review::pull::due::LastStart;
 
@@ -154,7 +154,7 @@ impl Records {
                 return Ok(Some(name));
             }
         }
-        let wanted = Wanted::StartingWith(subject.key.clone());
+        let wanted = ArchiveQuery::StartingWith(subject.key.clone());
         Ok(archive::restore(repository.context, repository.binding, wanted).await?.map(|restored| restored.name_any()))
     }
 

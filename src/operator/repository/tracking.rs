@@ -12,7 +12,7 @@ use super::webhook::Rerun;
 use super::{commands, runs};
 use crate::api::{ReviewRun, ReviewRunStatus};
 use crate::review::pull::SeenHead;
-use crate::review::pull::check::Stage;
+use crate::review::pull::check::ReviewStage;
 use crate::review::pull::due::{self, Hold};
 use crate::review::round::checks;
 
@@ -29,13 +29,13 @@ pub struct Item<'a> {
 }
 
 impl Item<'_> {
-    pub fn stage(&self) -> Stage<'_> {
+    pub fn stage(&self) -> ReviewStage<'_> {
         let current = &self.record.current;
         match (self.held, &self.run) {
-            (Some(hold), _) => Stage::Held(hold),
-            _ if due::is_due(&self.subject.head, 0, self.record.last_start()) => Stage::Due,
-            (None, Some(run)) => Stage::Run { name: &current.name, verdict: run.verdict() },
-            (None, None) => Stage::RunDeleted { name: &current.name, verdict: current.verdict },
+            (Some(hold), _) => ReviewStage::Held(hold),
+            _ if due::is_due(&self.subject.head, 0, self.record.last_start()) => ReviewStage::Due,
+            (None, Some(run)) => ReviewStage::Run { name: &current.name, verdict: run.verdict() },
+            (None, None) => ReviewStage::RunDeleted { name: &current.name, verdict: current.verdict },
         }
     }
 }

@@ -10,7 +10,7 @@ use crate::api::{DEFAULT_BRANCH, ReviewPolicy, ReviewRun, ReviewRunStatus, Revie
 use crate::operator::context::Context;
 use crate::operator::repository;
 use crate::operator::setback::Setback;
-use crate::protocol::{self, Repository, ResolveRequest, Resolved};
+use crate::protocol::{self, RepositoryRef, ResolveRequest, Resolved};
 use crate::review::conclusion::ReviewerRow;
 use crate::review::outcome::Cause;
 use crate::review::policy::{Policy, Reviewer};
@@ -25,7 +25,7 @@ pub async fn freeze(context: &Context, run: &ReviewRun, status: &mut ReviewRunSt
     let (policy, named) = given_policy(context, run).await?.unzip();
     let source = run.source();
     let mut request = ResolveRequest {
-        repository: Repository::of(run),
+        repository: RepositoryRef::of(run),
         base: source.base.clone(),
         head: source.head.clone(),
         policy,

@@ -11,7 +11,7 @@ use crate::api::{ReviewRecord, ReviewReportSpec, ReviewRun};
 use crate::review::change::Manifest;
 
 #[derive(Default)]
-pub struct Memory(Mutex<HashMap<String, Remembered>>);
+pub struct RunCache(Mutex<HashMap<String, Remembered>>);
 
 #[derive(Default)]
 pub struct Remembered {
@@ -27,7 +27,7 @@ pub struct Remembered {
     pub reports: BTreeMap<String, Arc<ReviewReportSpec>>,
 }
 
-impl Memory {
+impl RunCache {
     pub fn with<R>(&self, run: &ReviewRun, use_it: impl FnOnce(&mut Remembered) -> R) -> R {
         use_it(self.0.lock().entry(run.uid().unwrap_or_default()).or_default())
     }

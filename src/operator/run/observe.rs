@@ -13,7 +13,7 @@ use super::{follow_up, records};
 use crate::api::{ReviewRecord, ReviewReport, ReviewReportSpec, ReviewRun, ReviewRunStatus, ReviewerStatus, names};
 use crate::operator::context::Context;
 use crate::operator::setback::Setback;
-use crate::protocol::{self, LocateRequest, Repository, Span};
+use crate::protocol::{self, LocateRequest, RepositoryRef, Span};
 use crate::review::change::{Commits, Manifest};
 use crate::review::outcome::Cause;
 use crate::review::reason::Reason;
@@ -62,7 +62,7 @@ async fn manifest(
 ) -> Result<Arc<Manifest>, Setback> {
     let (known, located) = context.memory.with(run, |remembered| (remembered.manifest.clone(), remembered.located));
     let Commits { base, head, .. } = status.commits.clone().unwrap_or_default();
-    let span = Span { repository: Repository::of(run), base, head };
+    let span = Span { repository: RepositoryRef::of(run), base, head };
     let mut manifest = match known {
         Some(manifest) if located => return Ok(manifest),
         Some(manifest) => manifest,

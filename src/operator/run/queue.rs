@@ -18,19 +18,19 @@ use crate::operator::metrics::METRICS;
 use crate::review::conclusion::Standing;
 use crate::review::text::count;
 
-type Key = ObjectRef<ReviewRun>;
+type RunRef = ObjectRef<ReviewRun>;
 
 pub struct Queue {
     limit: usize,
     /// How many of those places are kept for namespaces with no live pod.
     reserved: usize,
     caps: ByNamespace<usize>,
-    claims: Mutex<HashMap<Key, Claim>>,
-    wake: UnboundedSender<Key>,
+    claims: Mutex<HashMap<RunRef, PodDemand>>,
+    wake: UnboundedSender<RunRef>,
 }
 
 #[derive(Clone, Copy)]
-struct Claim {
+struct PodDemand {
     created: Timestamp,
     pods: Pods,
     /// The time of its live pods is in the metrics up to here.
@@ -56,7 +56,7 @@ pub fn live_pods(reviewers: &[ReviewerStatus]) -> usize {
 
 impl Queue {
     /// With the stream of the runs whose turn has come.
-    pub fn new(limit: usize, shares: &FairShare) -> (Self, UnboundedReceiver<Key>) {
+    pub fn new(limit: usize, shares: &FairShare) -> (Self, UnboundedReceiver<RunRef>) {
         let (wake, woken) = unbounded();
         let reserved = (limit * shares.reserved_percent).div_ceil(100);
         (Self { limit, reserved, caps: shares.max_live_pods.clone(), claims: Mutex::default(), wake }, woken)
@@ -64,9 +64,9 @@ impl Queue {
 
     /// Notes what the run has and wants, and says how many pods it may start now. Those count as live at once.
     pub fn admit(&self, run: &ReviewRun, live: usize, wanted: usize) -> Grant {
-        let (key, mut claims) = (Key::from_obj(run), self.claims.lock());
+        let (key, mut claims) = (RunRef::from_obj(run), self.claims.lock());
         let created = run.creation_timestamp().map(|created| created.0).unwrap_or_default();
-        let claim = Claim { created, pods: Pods { live, queued: wanted }, counted: Instant::now() };
+        let claim = PodDemand { created, pods: Pods { live, queued: wanted }, counted: Instant::now() };
         if let Some(earlier) = claims.insert(key.clone(), claim) {
             METRICS.count_pod_time(namespace_of(&key), earlier.pods.live, claim.counted - earlier.counted);
         }
@@ -76,7 +76,9 @@ impl Queue {
         let holdup = self.holdup(&usage, namespace_of(&key)).unwrap_or_default();
         match live + wanted {
             0 => claims.remove(&key),
-            _ => claims.insert(key, Claim { pods: Pods { live: live + granted, queued: wanted - granted }, ..claim }),
+            _ => {
+                claims.insert(key, PodDemand { pods: Pods { live: live + granted, queued: wanted - granted }, ..claim })
+            }
         };
         shares.into_keys().for_each(|other| _ = self.wake.unbounded_send(other));
         Grant { pods: granted, holdup }
@@ -87,7 +89,7 @@ impl Queue {
         self.admit(run, live_pods(reviewers), 0);
     }
 
-    pub fn retain(&self, is_live: impl Fn(&Key) -> bool) {
+    pub fn retain(&self, is_live: impl Fn(&RunRef) -> bool) {
         self.claims.lock().retain(|key, _| is_live(key));
     }
 
@@ -97,17 +99,18 @@ impl Queue {
     }
 
     /// Hands out the free places, and counts them as live in `usage`.
-    fn share(&self, claims: &HashMap<Key, Claim>, usage: &mut BTreeMap<String, Pods>) -> HashMap<Key, usize> {
+    fn share(&self, claims: &HashMap<RunRef, PodDemand>, usage: &mut BTreeMap<String, Pods>) -> HashMap<RunRef, usize> {
         let mut shares = HashMap::new();
         loop {
             let free = self.free_places(usage);
-            let may_start = |(key, claim): &(&Key, &Claim)| {
+            let may_start = |(key, claim): &(&RunRef, &PodDemand)| {
                 let namespace = namespace_of(key);
                 let is_waiting = claim.pods.queued > shares.get(*key).copied().unwrap_or(0);
                 is_waiting && self.obstacle(namespace, usage[namespace].live, free).is_none()
             };
-            let rank =
-                |&(key, claim): &(&Key, &Claim)| (usage[namespace_of(key)].live, claim.created, key.name.clone());
+            let rank = |&(key, claim): &(&RunRef, &PodDemand)| {
+                (usage[namespace_of(key)].live, claim.created, key.name.clone())
+            };
             let Some((next, _)) = claims.iter().filter(may_start).min_by_key(rank) else { return shares };
             *shares.entry(next.clone()).or_default() += 1;
             usage.entry(namespace_of(next).to_owned()).or_default().live += 1;
@@ -153,11 +156,11 @@ enum Obstacle {
     Reserved,
 }
 
-fn namespace_of(key: &Key) -> &str {
+fn namespace_of(key: &RunRef) -> &str {
     key.namespace.as_deref().unwrap_or_default()
 }
 
-fn by_namespace(claims: &HashMap<Key, Claim>) -> BTreeMap<String, Pods> {
+fn by_namespace(claims: &HashMap<RunRef, PodDemand>) -> BTreeMap<String, Pods> {
     let mut usage = BTreeMap::<_, Pods>::new();
     for (key, claim) in claims {
         let pods = usage.entry(namespace_of(key).to_owned()).or_default();

@@ -12,7 +12,7 @@ use crate::api::{CurrentRun, ReviewRecord, ReviewRecordSpec, ReviewRun, names};
 use crate::operator::archive;
 use crate::operator::context::Context;
 use crate::operator::setback::Setback;
-use crate::protocol::{self, Repository, Span, Wanted};
+use crate::protocol::{self, ArchiveQuery, RepositoryRef, Span};
 use crate::review::outcome::Cause;
 use crate::review::reason::Reason;
 
@@ -28,7 +28,7 @@ pub async fn claim(context: &Context, run: &ReviewRun, name: &str, head: &str) -
     };
     let mut found = api.get_opt(name).await?;
     if found.is_none() && run.spec.change.is_some() {
-        found = archive::restore(context, run, Wanted::Record(name.to_owned())).await?;
+        found = archive::restore(context, run, ArchiveQuery::Record(name.to_owned())).await?;
     }
     let Some(mut record) = found else {
         let spec =
@@ -71,7 +71,7 @@ fn remember(context: &Context, run: &ReviewRun, record: ReviewRecord) -> Arc<Rev
 }
 
 async fn is_ancestor(context: &Context, run: &ReviewRun, commit: &str, of: &str) -> Result<bool, Setback> {
-    let span = Span { repository: Repository::of(run), base: of.to_owned(), head: commit.to_owned() };
+    let span = Span { repository: RepositoryRef::of(run), base: of.to_owned(), head: commit.to_owned() };
     match context.ask_gateway(protocol::IS_ANCESTOR, &span).await {
         Err(Setback::Final(_)) => Ok(false),
         answer => answer,

@@ -11,7 +11,7 @@ use kube::{Api, ResourceExt};
 use super::belongs_to;
 use super::create::inside;
 use super::permit::{Permit, Remove, ask};
-use crate::operator::context::{Caches, Context};
+use crate::operator::context::{Context, WatchCaches};
 use crate::operator::run::plan::has_ended;
 use crate::operator::setback::Setback;
 use crate::review::text::some_of;
@@ -34,7 +34,7 @@ pub enum Cleanup {
 }
 
 #[derive(Debug, PartialEq)]
-enum Step {
+enum CleanupStep {
     DeletePods,
     DeleteNamespace,
     Say(Cleanup),
@@ -44,13 +44,13 @@ enum Step {
 ///
 /// `is_spent` says that the pods ran none of the change's code and have reported, so that they end by themselves.
 pub async fn remove(context: &Context, name: &str, run_uid: &str, is_spent: bool) -> Result<Cleanup, Setback> {
-    let Caches { sandboxes, pods, .. } = &context.caches;
+    let WatchCaches { sandboxes, pods, .. } = &context.caches;
     if let Some(namespace) = sandboxes.get(&ObjectRef::new(name)) {
         let pods = pods.state_filter(|pod| pod.metadata.namespace.as_deref() == Some(name));
         let is_young = namespace.creation_timestamp().is_some_and(|created| Timestamp::now() < created.0 + YIELD_FOR);
         let is_crowded = sandboxes.len() >= CROWD && context.queue.usage().values().any(|pods| pods.live > 0);
         let yields = is_young && is_crowded && (is_spent || pods.iter().all(|pod| has_ended(pod)));
-        if yields || next_step(&namespace, &pods, Timestamp::now()) == Step::Say(Cleanup::UnderWay) {
+        if yields || next_step(&namespace, &pods, Timestamp::now()) == CleanupStep::Say(Cleanup::UnderWay) {
             return Ok(Cleanup::UnderWay);
         }
     }
@@ -63,27 +63,29 @@ pub async fn remove(context: &Context, name: &str, run_uid: &str, is_spent: bool
     let mut pods: Vec<_> = pods.into_iter().map(Arc::new).collect();
     let permit = async || ask::<Remove>(&context.client, name).await.map_err(Setback::Denied);
     match next_step(&namespace, &pods, Timestamp::now()) {
-        Step::Say(progress) => return Ok(progress),
-        Step::DeletePods => {
+        CleanupStep::Say(progress) => return Ok(progress),
+        CleanupStep::DeletePods => {
             pods.retain(|pod| pod.metadata.deletion_timestamp.is_none());
             stop(context, &permit().await?, &pods).await?;
         }
-        Step::DeleteNamespace => drop(namespaces.delete_opt(permit().await?.namespace(), &only(&namespace)).await?),
+        CleanupStep::DeleteNamespace => {
+            drop(namespaces.delete_opt(permit().await?.namespace(), &only(&namespace)).await?)
+        }
     }
     Ok(Cleanup::UnderWay)
 }
 
-fn next_step(namespace: &Namespace, pods: &[Arc<Pod>], now: Timestamp) -> Step {
+fn next_step(namespace: &Namespace, pods: &[Arc<Pod>], now: Timestamp) -> CleanupStep {
     if pods.iter().any(|pod| pod.metadata.deletion_timestamp.is_none()) {
-        return Step::DeletePods;
+        return CleanupStep::DeletePods;
     }
     // A namespace's objects may go in any order, and no running pod may outlive its NetworkPolicy.
     if namespace.metadata.deletion_timestamp.is_none() && pods.iter().all(|pod| has_ended(pod) || !has_node(pod)) {
-        return Step::DeleteNamespace;
+        return CleanupStep::DeleteNamespace;
     }
     let objects = pods.iter().map(|pod| &pod.metadata).chain([&namespace.metadata]);
     let is_recent = objects.flat_map(|object| &object.deletion_timestamp).any(|deleted| now < deleted.0 + PATIENCE);
-    Step::Say(if is_recent { Cleanup::UnderWay } else { Cleanup::Stuck(holders(namespace, pods)) })
+    CleanupStep::Say(if is_recent { Cleanup::UnderWay } else { Cleanup::Stuck(holders(namespace, pods)) })
 }
 
 pub async fn stop<P>(context: &Context, permit: &Permit<P>, pods: &[Arc<Pod>]) -> Result<(), Setback> {
@@ -127,15 +129,15 @@ mod tests {
     #[test]
     fn pods_stop_before_their_namespace_goes_and_a_long_wait_is_named() {
         let (long_ago, now) = (Timestamp::UNIX_EPOCH, Timestamp::UNIX_EPOCH + PATIENCE);
-        let stuck = |holder: &str| Step::Say(Cleanup::Stuck(holder.to_owned()));
+        let stuck = |holder: &str| CleanupStep::Say(Cleanup::Stuck(holder.to_owned()));
         let cases = [
-            (None, Some(("Succeeded", None)), Step::DeletePods),
-            (Some(now), Some(("Running", None)), Step::DeletePods),
-            (None, Some(("Running", Some(now))), Step::Say(Cleanup::UnderWay)),
+            (None, Some(("Succeeded", None)), CleanupStep::DeletePods),
+            (Some(now), Some(("Running", None)), CleanupStep::DeletePods),
+            (None, Some(("Running", Some(now))), CleanupStep::Say(Cleanup::UnderWay)),
             (None, Some(("Running", Some(long_ago))), stuck("the pod a-1, which its node has not yet stopped")),
-            (None, Some(("Failed", Some(long_ago))), Step::DeleteNamespace),
-            (None, None, Step::DeleteNamespace),
-            (Some(now), Some(("Failed", Some(long_ago))), Step::Say(Cleanup::UnderWay)),
+            (None, Some(("Failed", Some(long_ago))), CleanupStep::DeleteNamespace),
+            (None, None, CleanupStep::DeleteNamespace),
+            (Some(now), Some(("Failed", Some(long_ago))), CleanupStep::Say(Cleanup::UnderWay)),
             (Some(long_ago), None, stuck("the namespace controller, which has not finished")),
         ];
         for (deleted, pod, expected) in cases {

@@ -32,7 +32,7 @@ pub fn pod(name: &str, reviewer: &Reviewer, namespace: &Namespace, gateway: IpAd
     let run = namespace.annotations().get(names::RUN);
     let label = |name| namespace.labels().get(name).cloned().unwrap_or_default();
     let (token_folder, token_name) = TOKEN_FILE.rsplit_once('/').unwrap_or_default();
-    let mut parts = Parts { settings, containers: vec![], volumes: vec![] };
+    let mut parts = PodParts { settings, containers: vec![], volumes: vec![] };
     let mut mounts = vec![json!({"name": "token", "mountPath": token_folder, "readOnly": true})];
     mounts.extend(reviewer.runs_code().then(|| json!({"name": "shim", "mountPath": SHIM_FOLDER})));
     let runner_resources = json!({"requests": {"cpu": "10m", "memory": "32Mi"}, "limits": {"memory": RUNNER_MEMORY}});
@@ -93,13 +93,13 @@ pub fn pod(name: &str, reviewer: &Reviewer, namespace: &Namespace, gateway: IpAd
     pod
 }
 
-struct Parts<'a> {
+struct PodParts<'a> {
     settings: &'a Settings,
     containers: Vec<Value>,
     volumes: Vec<Value>,
 }
 
-impl Parts<'_> {
+impl PodParts<'_> {
     fn add_workload(&mut self, reviewer: &Reviewer) {
         let settings = self.settings;
         let shim = format!("{SHIM_FOLDER}/{SHIM_NAME}");

@@ -9,7 +9,7 @@ use anyhow::{Context, ensure};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::Position;
+use super::BranchTip;
 use super::history::{History, REPAIRS};
 use crate::local::ledger::Reflog;
 use crate::repair::replacement::Replacement;
@@ -23,7 +23,7 @@ const PATIENCE: Duration = Duration::from_secs(10);
 
 #[derive(Serialize, Deserialize)]
 pub struct Start {
-    pub position: Position,
+    pub position: BranchTip,
     /// The newest entry of the branch's reflog, which tells it from another branch of the same name.
     pub mark: Option<String>,
 }

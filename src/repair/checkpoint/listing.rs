@@ -11,16 +11,16 @@ use crate::source::git::unhooked;
 use crate::source::{fields, names};
 
 /// What git ignores is a person's settings, which are small, or a tool's output, which may be huge.
-const IGNORED_EACH: Size = Size { paths: 1000, bytes: 8 << 20 };
-const IGNORED_IN_ALL: Size = Size { paths: 10_000, bytes: 64 << 20 };
+const IGNORED_EACH: TreeSize = TreeSize { paths: 1000, bytes: 8 << 20 };
+const IGNORED_IN_ALL: TreeSize = TreeSize { paths: 10_000, bytes: 64 << 20 };
 
 #[derive(Clone, Copy, Default)]
-struct Size {
+struct TreeSize {
     paths: usize,
     bytes: u64,
 }
 
-impl Size {
+impl TreeSize {
     fn plus(self, other: Self) -> Self {
         Self { paths: self.paths + other.paths, bytes: self.bytes + other.bytes }
     }
@@ -32,15 +32,15 @@ impl Size {
 
 /// Paths from the root.
 #[derive(Default)]
-pub struct Listing {
+pub struct CoveredPaths {
     pub visible: Vec<PathBuf>,
     pub ignored: Vec<PathBuf>,
     /// Files and whole folders that are ignored and too large, or that cannot be read.
     pub uncovered: Vec<PathBuf>,
 }
 
-pub fn list(root: &Path) -> anyhow::Result<Listing> {
-    let mut listing = Listing::default();
+pub fn list(root: &Path) -> anyhow::Result<CoveredPaths> {
+    let mut listing = CoveredPaths::default();
     let mut ignored = ignored_in(root, Path::new(""))?;
     let mut waiting = children(root, Path::new(""))?;
     while let Some(path) = waiting.pop() {
@@ -63,7 +63,7 @@ pub fn list(root: &Path) -> anyhow::Result<Listing> {
 }
 
 /// Covers the smallest first.
-fn add_ignored(root: &Path, ignored: BTreeSet<PathBuf>, listing: &mut Listing) {
+fn add_ignored(root: &Path, ignored: BTreeSet<PathBuf>, listing: &mut CoveredPaths) {
     let mut small = Vec::new();
     for top in ignored {
         match small_tree(root, &top) {
@@ -72,7 +72,7 @@ fn add_ignored(root: &Path, ignored: BTreeSet<PathBuf>, listing: &mut Listing) {
         }
     }
     small.sort_by_key(|(size, ..)| size.bytes);
-    let mut total = Size::default();
+    let mut total = TreeSize::default();
     for (size, top, paths) in small {
         if total.plus(size).fits(IGNORED_IN_ALL) {
             total = total.plus(size);
@@ -84,12 +84,12 @@ fn add_ignored(root: &Path, ignored: BTreeSet<PathBuf>, listing: &mut Listing) {
 }
 
 /// `top` and all under it, unless that is too much, holds a repository, or some of it cannot be read.
-fn small_tree(root: &Path, top: &Path) -> Option<(Size, Vec<PathBuf>)> {
-    let mut size = Size::default();
+fn small_tree(root: &Path, top: &Path) -> Option<(TreeSize, Vec<PathBuf>)> {
+    let mut size = TreeSize::default();
     let mut paths = vec![top.to_owned()];
     while let Some(path) = paths.get(size.paths) {
         let (found, inside) = look_at(root, path)?;
-        size = size.plus(Size { paths: 1, bytes: if found.is_file() { found.len() } else { 0 } });
+        size = size.plus(TreeSize { paths: 1, bytes: if found.is_file() { found.len() } else { 0 } });
         // An ignored checkout, such as another work tree, is where somebody else works.
         if !size.fits(IGNORED_EACH) || root.join(path).join(".git").exists() {
             return None;

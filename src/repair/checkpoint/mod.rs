@@ -31,12 +31,12 @@ pub fn branch(root: &Path) -> anyhow::Result<String> {
 
 /// The checked-out branch and its commit.
 #[derive(Clone, serde::Serialize, serde::Deserialize)]
-pub struct Position {
+pub struct BranchTip {
     pub branch: String,
     pub head: String,
 }
 
-impl Position {
+impl BranchTip {
     pub fn of(root: &Path) -> anyhow::Result<Self> {
         Ok(Self { branch: branch(root)?, head: git::ask_unhooked(root, &["rev-parse", "HEAD"])? })
     }

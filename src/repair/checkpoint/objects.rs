@@ -14,20 +14,20 @@ use crate::source::{as_input, names};
 const BORROWING: &str = "borrowing";
 const OWN: &str = "own";
 
-pub struct Objects {
+pub struct RepairObjects {
     root: PathBuf,
     folder: PathBuf,
 }
 
 /// The ids of these files' bytes, with no filter and no conversion of line endings.
-pub fn hash(root: &Path, paths: &[&Path], keep_in: Option<&Objects>) -> anyhow::Result<Vec<String>> {
-    let mut command = keep_in.map_or_else(|| unhooked(root), Objects::git);
+pub fn hash(root: &Path, paths: &[&Path], keep_in: Option<&RepairObjects>) -> anyhow::Result<Vec<String>> {
+    let mut command = keep_in.map_or_else(|| unhooked(root), RepairObjects::git);
     command.args(["hash-object", "--no-filters", "--stdin-paths"]).args(keep_in.map(|_| "-w"));
     let lines: String = paths.iter().map(|path| names::quote(names::of_path(path)) + "\n").collect();
     Ok(git::text(command.stdin(as_input(lines.as_bytes())?))?.lines().map(str::to_owned).collect())
 }
 
-impl Objects {
+impl RepairObjects {
     /// Those of a repair that is under way, or that never finished.
     pub fn borrowing(root: &Path, repair: &Path) -> anyhow::Result<Self> {
         let folder = repair.join(BORROWING);

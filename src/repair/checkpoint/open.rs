@@ -8,9 +8,9 @@ use anyhow::{Context, ensure};
 use super::folder::{BEFORE, CHANGES, START, Start, hold, read, repairs_of, write};
 use super::history::{History, KEPT, REPAIRS};
 use super::index::Staged;
-use super::objects::{self, Objects};
-use super::state::{Checkpoint, Edit, Entry, path_of};
-use super::{Position, Repair, legacy};
+use super::objects::{self, RepairObjects};
+use super::state::{Checkpoint, Edit, PathState, path_of};
+use super::{BranchTip, Repair, legacy};
 use crate::local::ledger::Reflog;
 
 /// It is recorded when it is finished or dropped.
@@ -23,7 +23,7 @@ pub struct OpenRepair {
 impl OpenRepair {
     pub(super) fn begin(root: &Path) -> anyhow::Result<Self> {
         legacy::retire(root)?;
-        let position = Position::of(root)?;
+        let position = BranchTip::of(root)?;
         let older = repairs_of(root, &position.branch)?;
         let folder = History::of(root)?.add(REPAIRS)?;
         let lock = hold(&folder)?;
@@ -44,8 +44,8 @@ impl OpenRepair {
         let before: Checkpoint = read(&self.folder, BEFORE)?.context("the checkpoint is gone")?;
         let mut edits = before.changes_until(present, &self.root)?.edits;
         edits.retain(Edit::is_visible);
-        let as_staged = |entry: &Option<Entry>| match entry {
-            Some(Entry::File { mode, blob }) => {
+        let as_staged = |entry: &Option<PathState>| match entry {
+            Some(PathState::File { mode, blob }) => {
                 let mode = if mode & 0o100 == 0 { "100644" } else { "100755" };
                 Some(Staged { mode: mode.to_owned(), id: blob.clone(), is_conflict: false })
             }
@@ -53,7 +53,7 @@ impl OpenRepair {
         };
         let old: Vec<_> = edits.iter().filter_map(|edit| Some((&*edit.path, as_staged(&edit.before)?))).collect();
         let new: Vec<_> = edits.iter().filter_map(|edit| Some((&*edit.path, as_staged(&edit.after)?))).collect();
-        let objects = Objects::borrowing(&self.root, &self.folder)?;
+        let objects = RepairObjects::borrowing(&self.root, &self.folder)?;
         let written: Vec<_> = new.iter().map(|(path, _)| path_of(path)).collect();
         objects::hash(&self.root, &written.iter().map(PathBuf::as_path).collect::<Vec<_>>(), Some(&objects))?;
         objects.patch(&old, &new)
@@ -75,8 +75,8 @@ pub fn finish_abandoned(root: &Path, folder: &Path) -> anyhow::Result<()> {
     Ok(())
 }
 
-fn save_start(root: &Path, folder: &Path, position: Position) -> anyhow::Result<()> {
-    let before = Checkpoint::read(root, Some(&Objects::borrowing(root, folder)?))?;
+fn save_start(root: &Path, folder: &Path, position: BranchTip) -> anyhow::Result<()> {
+    let before = Checkpoint::read(root, Some(&RepairObjects::borrowing(root, folder)?))?;
     ensure!(!before.index.values().any(|staged| staged.is_conflict), "a merge is under way; finish it first");
     write(folder, BEFORE, &before)?;
     let mark = Reflog::of(root, &position.branch).newest().cloned();

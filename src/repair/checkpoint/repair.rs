@@ -8,10 +8,10 @@ use anyhow::{Context, bail, ensure};
 
 use super::folder::{BEFORE, CHANGES, START, Start, await_end, read, repairs_of, write};
 use super::history::Saved;
-use super::objects::Objects;
+use super::objects::RepairObjects;
 use super::restore::{Restoration, restore_index};
-use super::state::{Changes, Checkpoint, Edit, Entry, folders_above};
-use super::{Position, legacy};
+use super::state::{Changes, Checkpoint, Edit, PathState, folders_above};
+use super::{BranchTip, legacy};
 use crate::review::text::some_of;
 
 pub struct Repair {
@@ -32,7 +32,7 @@ impl Repair {
     pub(super) fn record(root: &Path, folder: &Path) -> anyhow::Result<Self> {
         let before: Checkpoint = read(folder, BEFORE)?.with_context(|| format!("{} is gone", folder.display()))?;
         let changes = before.changes_until(&Checkpoint::take(root)?, root)?;
-        let objects = Objects::borrowing(root, folder)?;
+        let objects = RepairObjects::borrowing(root, folder)?;
         objects.keep(changes.blobs())?;
         let repair = Self { root: root.to_owned(), folder: folder.to_owned(), changes };
         if repair.store()? {
@@ -62,7 +62,7 @@ impl Repair {
         let above: BTreeSet<_> = paths.iter().flat_map(|path| folders_above(path)).collect();
         let is_refused = |edit: &Edit| {
             // A file needs its folders back, and a folder that has taken its place must be emptied.
-            let is_lost_folder = above.contains(&*edit.path) && !matches!(edit.after, Some(Entry::Folder { .. }));
+            let is_lost_folder = above.contains(&*edit.path) && !matches!(edit.after, Some(PathState::Folder { .. }));
             is_lost_folder || folders_above(&edit.path).chain([&*edit.path]).any(|step| paths.contains(step))
         };
         let (refused, kept): (Vec<_>, Vec<_>) = self.changes.edits.iter().cloned().partition(is_refused);
@@ -85,7 +85,7 @@ impl Repair {
         }
         restoration.leave_out(&ignored);
         let saved = restoration.apply(&self.objects())?;
-        let has_new_commits = Position::of(&self.root)?.head != position.head;
+        let has_new_commits = BranchTip::of(&self.root)?.head != position.head;
         if !has_new_commits {
             restore_index(&self.root, &self.changes.index, &self.objects(), position.head.len())
                 .context("the files are back, but the index is not; run this again")?;
@@ -94,8 +94,8 @@ impl Repair {
         Ok(Undone { saved, left, has_new_commits })
     }
 
-    fn objects(&self) -> Objects {
-        Objects::kept(&self.root, &self.folder)
+    fn objects(&self) -> RepairObjects {
+        RepairObjects::kept(&self.root, &self.folder)
     }
 }
 

@@ -10,8 +10,8 @@ use anyhow::{Context, ensure};
 
 use super::history::{History, Saved};
 use super::index;
-use super::objects::Objects;
-use super::state::{Edit, Entries, Entry, IndexEdit, entries_at, folders_above, is_file_or_link, path_of};
+use super::objects::RepairObjects;
+use super::state::{Edit, Entries, IndexEdit, PathState, entries_at, folders_above, is_file_or_link, path_of};
 use crate::local::git;
 use crate::repair::replacement::Replacement;
 use crate::source::git::unhooked;
@@ -43,7 +43,7 @@ impl<'a> Restoration<'a> {
     }
 
     /// Nothing is touched before all old content is on disk beside its place, and all present content is saved.
-    pub fn apply(&self, objects: &Objects) -> anyhow::Result<Option<Saved>> {
+    pub fn apply(&self, objects: &RepairObjects) -> anyhow::Result<Option<Saved>> {
         self.check_room()?;
         let mut replacements = Vec::new();
         for edit in &self.edits {
@@ -57,14 +57,14 @@ impl<'a> Restoration<'a> {
         for (edit, replacement) in self.edits.iter().zip(replacements) {
             let written = match (replacement, &edit.before) {
                 (Some(replacement), _) => replacement.commit(),
-                (None, Some(Entry::Folder { .. })) => fs::create_dir_all(self.root.join(path_of(&edit.path))),
+                (None, Some(PathState::Folder { .. })) => fs::create_dir_all(self.root.join(path_of(&edit.path))),
                 (None, _) => Ok(()),
             };
             written.with_context(|| format!("cannot write {}", edit.path))?;
         }
         // Last, since a folder may be read-only.
         for edit in self.edits.iter().rev() {
-            if let Some(Entry::Folder { mode }) = edit.before {
+            if let Some(PathState::Folder { mode }) = edit.before {
                 fs::set_permissions(self.root.join(path_of(&edit.path)), Permissions::from_mode(mode))?;
             }
         }
@@ -79,7 +79,7 @@ impl<'a> Restoration<'a> {
             for folder in folders_above(&edit.path).filter(|folder| !edited.contains(folder)) {
                 ensure!(!is_file_or_link(self.present.get(folder)), "{folder} is no longer a folder; move it away");
             }
-            if !edit.is_new() && matches!(self.present.get(&edit.path), Some(Entry::Folder { .. })) {
+            if !edit.is_new() && matches!(self.present.get(&edit.path), Some(PathState::Folder { .. })) {
                 let walk =
                     ignore::WalkBuilder::new(self.root.join(path_of(&edit.path))).standard_filters(false).build();
                 let is_all_edited = walk.flatten().all(|inner| edited_paths.contains(inner.path()));
@@ -89,14 +89,14 @@ impl<'a> Restoration<'a> {
         Ok(())
     }
 
-    fn prepare(&self, edit: &Edit, objects: &Objects) -> anyhow::Result<Option<Replacement>> {
+    fn prepare(&self, edit: &Edit, objects: &RepairObjects) -> anyhow::Result<Option<Replacement>> {
         let path = path_of(&edit.path);
         Ok(match &edit.before {
-            Some(Entry::File { mode, blob }) => {
+            Some(PathState::File { mode, blob }) => {
                 Some(Replacement::file(self.root, &path, Some(*mode), |file| objects.copy(blob, file))?)
             }
-            Some(Entry::Link { target }) => Some(Replacement::link(self.root, &path, &path_of(target))?),
-            Some(Entry::Folder { .. }) | None => None,
+            Some(PathState::Link { target }) => Some(Replacement::link(self.root, &path, &path_of(target))?),
+            Some(PathState::Folder { .. }) | None => None,
         })
     }
 
@@ -114,8 +114,8 @@ impl<'a> Restoration<'a> {
     fn clear(&self, edit: &Edit) -> std::io::Result<()> {
         let path = self.root.join(path_of(&edit.path));
         match (self.present.get(&edit.path), &edit.before) {
-            (Some(Entry::Folder { .. }), Some(Entry::Folder { .. })) | (None, _) => Ok(()),
-            (Some(Entry::Folder { .. }), _) => match fs::remove_dir(path) {
+            (Some(PathState::Folder { .. }), Some(PathState::Folder { .. })) | (None, _) => Ok(()),
+            (Some(PathState::Folder { .. }), _) => match fs::remove_dir(path) {
                 // Somebody has put files of their own in the repair's new folder.
                 Err(error) if error.kind() == ErrorKind::DirectoryNotEmpty => Ok(()),
                 removed => removed,
@@ -127,7 +127,12 @@ impl<'a> Restoration<'a> {
 }
 
 /// Takes back what was staged or unstaged, except where somebody has staged something else since.
-pub fn restore_index(root: &Path, edits: &[IndexEdit], objects: &Objects, id_length: usize) -> anyhow::Result<()> {
+pub fn restore_index(
+    root: &Path,
+    edits: &[IndexEdit],
+    objects: &RepairObjects,
+    id_length: usize,
+) -> anyhow::Result<()> {
     let present = index::read(root)?;
     let edits: Vec<_> = edits.iter().filter(|edit| present.get(&edit.path) == edit.after.as_ref()).collect();
     if edits.is_empty() {

@@ -9,21 +9,21 @@ use anyhow::Context;
 use serde::{Deserialize, Serialize};
 
 use super::index::{self, Index, Staged};
-use super::objects::{self, Objects};
+use super::objects::{self, RepairObjects};
 use super::{OpenRepair, listing};
 use crate::source::names;
 
 /// What is at one path.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub enum Entry {
+pub enum PathState {
     File { mode: u32, blob: String },
     Link { target: String },
     Folder { mode: u32 },
 }
 
 /// By path from the root, spelled by [`names::to_text`].
-pub type Entries = BTreeMap<String, Entry>;
+pub type Entries = BTreeMap<String, PathState>;
 
 #[derive(Serialize, Deserialize)]
 pub struct Checkpoint {
@@ -39,8 +39,8 @@ pub struct Checkpoint {
 #[serde(rename_all = "camelCase")]
 pub struct Edit {
     pub path: String,
-    pub(super) before: Option<Entry>,
-    pub(super) after: Option<Entry>,
+    pub(super) before: Option<PathState>,
+    pub(super) after: Option<PathState>,
     pub(super) is_ignored: bool,
 }
 
@@ -77,15 +77,15 @@ impl Edit {
     }
 }
 
-pub fn is_file_or_link(entry: Option<&Entry>) -> bool {
-    matches!(entry, Some(Entry::File { .. } | Entry::Link { .. }))
+pub fn is_file_or_link(entry: Option<&PathState>) -> bool {
+    matches!(entry, Some(PathState::File { .. } | PathState::Link { .. }))
 }
 
 impl Changes {
     /// The content that taking them back needs.
     pub fn blobs(&self) -> impl Iterator<Item = &str> {
         let on_disk = self.edits.iter().filter_map(|edit| match &edit.before {
-            Some(Entry::File { blob, .. }) => Some(blob.as_str()),
+            Some(PathState::File { blob, .. }) => Some(blob.as_str()),
             _ => None,
         });
         on_disk.chain(self.index.iter().filter_map(|edit| edit.before.as_ref()?.blob()))
@@ -103,7 +103,7 @@ impl Checkpoint {
         OpenRepair::begin(root).context("cannot save the work tree, so nothing was edited")
     }
 
-    pub(super) fn read(root: &Path, keep_in: Option<&Objects>) -> anyhow::Result<Self> {
+    pub(super) fn read(root: &Path, keep_in: Option<&RepairObjects>) -> anyhow::Result<Self> {
         let listing = listing::list(root)?;
         let with_time = |path: &PathBuf| (name_of(path), changed_at(&root.join(path)));
         Ok(Self {
@@ -174,7 +174,7 @@ pub fn entries_at<'a>(root: &Path, paths: impl Iterator<Item = &'a str>) -> anyh
 fn read_entries<'a>(
     root: &Path,
     paths: impl Iterator<Item = &'a PathBuf>,
-    keep_in: Option<&Objects>,
+    keep_in: Option<&RepairObjects>,
 ) -> anyhow::Result<Entries> {
     let mut entries = Entries::new();
     let (mut files, mut modes) = (Vec::new(), Vec::new());
@@ -182,9 +182,9 @@ fn read_entries<'a>(
         let Ok(found) = root.join(path).symlink_metadata() else { continue };
         let mode = found.mode() & 0o7777;
         if found.is_dir() {
-            entries.insert(name_of(path), Entry::Folder { mode });
+            entries.insert(name_of(path), PathState::Folder { mode });
         } else if found.is_symlink() {
-            entries.insert(name_of(path), Entry::Link { target: name_of(&fs::read_link(root.join(path))?) });
+            entries.insert(name_of(path), PathState::Link { target: name_of(&fs::read_link(root.join(path))?) });
         } else if found.is_file() {
             files.push(path.as_path());
             modes.push(mode);
@@ -192,7 +192,7 @@ fn read_entries<'a>(
     }
     let blobs = objects::hash(root, &files, keep_in)?;
     for ((path, mode), blob) in files.into_iter().zip(modes).zip(blobs) {
-        entries.insert(name_of(path), Entry::File { mode, blob });
+        entries.insert(name_of(path), PathState::File { mode, blob });
     }
     Ok(entries)
 }

@@ -37,7 +37,7 @@ pub struct Frame {
 }
 
 #[derive(Clone, Debug, Default)]
-struct Trace {
+struct StackTrace {
     kind: String,
     message: String,
     frames: Vec<Frame>,
@@ -45,7 +45,7 @@ struct Trace {
 
 /// A logged error, with secrets masked.
 #[derive(Debug, Serialize)]
-pub struct Failure {
+pub struct LoggedError {
     /// Its kind and message.
     pub error: String,
     /// The innermost frame in this repository, by its path here.
@@ -58,7 +58,7 @@ pub struct Failure {
     kind: String,
 }
 
-impl Failure {
+impl LoggedError {
     /// The log's last error that passes through the repository, or else its last with a stack, or else its last.
     pub fn in_log(log: &str, root: &Path, masker: &Masker) -> Option<Self> {
         let files =
@@ -188,7 +188,7 @@ mod tests {
                 format!("{:#}", json!([{"exc_info": trace, "message": "failed"}])),
             ];
             for log in logs {
-                let failure = Failure::among(&log, &paths.map(String::from)).expect(&log);
+                let failure = LoggedError::among(&log, &paths.map(String::from)).expect(&log);
                 let found = failure.frame.as_ref().map(|frame| format!("{}:{}", frame.file, frame.line));
                 assert_eq!((failure.error.as_str(), found.as_deref()), (error, Some(place)), "{log}");
                 assert!(failure.recurs_in(&trace.replace('3', "4")) && !failure.recurs_in("AssertionError: format.js"));

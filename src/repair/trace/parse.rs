@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
 
-use super::{Frame, Trace};
+use super::{Frame, StackTrace};
 
 /// A frame this many lines after the last belongs to another trace.
 const GAP: usize = 20;
@@ -48,14 +48,18 @@ fn frame(found: &Captures) -> Option<Frame> {
     Some(Frame { file, line: part(found, "line").parse().ok()? })
 }
 
-fn error(found: &Captures) -> Trace {
-    Trace { kind: part(found, "kind"), message: part(found, "message"), frames: frame(found).into_iter().collect() }
+fn error(found: &Captures) -> StackTrace {
+    StackTrace {
+        kind: part(found, "kind"),
+        message: part(found, "message"),
+        frames: frame(found).into_iter().collect(),
+    }
 }
 
 /// In the log's order, each with its innermost frame first.
-pub fn traces(lines: &[String]) -> Vec<Trace> {
+pub fn traces(lines: &[String]) -> Vec<StackTrace> {
     let lines: Vec<_> = lines.iter().map(|line| &line[..line.floor_char_boundary(LINE_BYTES)]).collect();
-    let (mut traces, mut python, mut last_seen) = (Vec::<Trace>::new(), None::<Vec<Frame>>, 0);
+    let (mut traces, mut python, mut last_seen) = (Vec::<StackTrace>::new(), None::<Vec<Frame>>, 0);
     for (index, &line) in lines.iter().enumerate() {
         let at = first(&*FRAMES, line).filter(|_| !line.contains("panicked at "));
         if line.ends_with("Traceback (most recent call last):") {
@@ -64,7 +68,7 @@ pub fn traces(lines: &[String]) -> Vec<Trace> {
             match (at, first(&*RAISED, line)) {
                 (Some(at), _) => frames.extend(frame(&at)),
                 (None, Some(raised)) => {
-                    traces.push(Trace { frames: frames.drain(..).rev().collect(), ..error(&raised) });
+                    traces.push(StackTrace { frames: frames.drain(..).rev().collect(), ..error(&raised) });
                     python = None;
                 }
                 (None, None) => continue,
@@ -83,7 +87,7 @@ pub fn traces(lines: &[String]) -> Vec<Trace> {
             } else if traces.is_empty() || index - last_seen > GAP {
                 // Go puts a function's name on a line of its own, above its frame.
                 let above = index.saturating_sub(if line.contains(".go:") { 2 } else { 1 });
-                traces.push(Trace { message: lines[above].trim().to_owned(), ..Trace::default() });
+                traces.push(StackTrace { message: lines[above].trim().to_owned(), ..StackTrace::default() });
             }
             if let Some(trace) = traces.last_mut() {
                 trace.frames.extend(at.as_ref().and_then(frame));

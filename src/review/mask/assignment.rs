@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::look::Look;
 use super::name::{self, Name};
 use super::syntax::{self, Assigned};
-use super::{Form, Secret, Standing, value};
+use super::{Plausibility, Secret, SecretForm, value};
 use crate::review::search::{Search, before, is_among};
 
 static KEYWORD: Search = Search::new(&[], r"(?i)pass|pwd|secret|token|key|cred|auth\b|pw\b|psk\b|_pat\b");
@@ -22,7 +22,7 @@ pub fn find(text: &str) -> Vec<Secret> {
         let Some(assigned) = syntax::assigned(text, &label) else { continue };
         let secret = judge(text, label, name, &assigned);
         // A literal may hold further assignments, but reading a bare value again for each would be quadratic.
-        let is_hidden = secret.as_ref().is_some_and(|secret| secret.standing != Standing::Reference);
+        let is_hidden = secret.as_ref().is_some_and(|secret| secret.standing != Plausibility::Reference);
         if !assigned.is_quoted && (is_hidden || assigned.value.len() > 200) {
             done = assigned.value.end;
         }
@@ -48,14 +48,16 @@ fn judge(text: &str, label: Range<usize>, name: Name, assigned: &Assigned) -> Op
     let found = &text[value.clone()];
     let needed = name.least.unwrap_or(Look::Word).max(least.unwrap_or(Look::Plain));
     let is_tight = &text[label.end..value.start] == "=";
-    let may_be_code = !is_quoted && *form != Form::Variable;
+    let may_be_code = !is_quoted && *form != SecretForm::Variable;
     let standing = match value::standing(found, needed) {
         // Hiding `password = user.password` or "unexpected token: comma" would spoil a quote or a log.
-        _ if may_be_code && syntax::is_call_or_path(found) => Standing::Reference,
-        Standing::Real if name.least.is_none() || repeats_name(found, &text[label.clone()]) => Standing::Doubtful,
-        Standing::Real => Standing::Real,
+        _ if may_be_code && syntax::is_call_or_path(found) => Plausibility::Reference,
+        Plausibility::Real if name.least.is_none() || repeats_name(found, &text[label.clone()]) => {
+            Plausibility::Doubtful
+        }
+        Plausibility::Real => Plausibility::Real,
         _ if least.is_some() || !name.hides_all => return None,
-        _ if may_be_code && !is_tight && is_prose(&text[label.start..value.end], found) => Standing::Reference,
+        _ if may_be_code && !is_tight && is_prose(&text[label.start..value.end], found) => Plausibility::Reference,
         standing => standing,
     };
     Some(Secret { value: value.start..value.start + data_length(found), label, form: *form, standing })

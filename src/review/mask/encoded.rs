@@ -5,7 +5,7 @@ use std::ops::Range;
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD_NO_PAD;
 
-use super::{Form, Secret, Standing};
+use super::{Plausibility, Secret, SecretForm};
 use crate::review::search::runs;
 
 /// Room for a name and a value, or for a provider's shortest token.
@@ -64,13 +64,13 @@ fn unwrapped_end(text: &str, run: &Range<usize>) -> usize {
 
 pub fn find(text: &str) -> Vec<Secret> {
     let secret = |(value, decoded): (Range<usize>, String)| {
-        let is_real = |inner: &Secret| inner.standing == Standing::Real && inner.form != Form::Setting;
+        let is_real = |inner: &Secret| inner.standing == Plausibility::Real && inner.form != SecretForm::Setting;
         let inner = super::in_plain_text(&decoded).into_iter().find(is_real)?;
         let what = match inner.form {
-            Form::Known(super::private_key::WHAT) => "a private key in Base64",
+            SecretForm::Known(super::private_key::WHAT) => "a private key in Base64",
             _ => "a secret in Base64",
         };
-        Some(Secret { label: value.clone(), value, form: Form::Known(what), standing: Standing::Real })
+        Some(Secret { label: value.clone(), value, form: SecretForm::Known(what), standing: Plausibility::Real })
     };
     texts(text).filter_map(secret).collect()
 }

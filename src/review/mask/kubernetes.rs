@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::look::Look;
-use super::{Form, Secret, Standing, encoded, name, value};
+use super::{Plausibility, Secret, SecretForm, encoded, name, value};
 use crate::review::search::Search;
 
 static SECRET_KIND: Search = Search::new(&["kind: Secret"], r"(?m)^kind: Secret\r?$");
@@ -34,9 +34,9 @@ fn entries(text: &str, block: Range<usize>) -> impl Iterator<Item = Secret> {
         let decoded = encoded::decode(&text[value.clone()]);
         let plain = decoded.as_deref().unwrap_or(&text[value.clone()]).trim_end();
         let is_real =
-            value::standing(plain, Look::Mixed) == Standing::Real && !name::is_attribute(&text[label.clone()]);
-        let form = Form::Known("a Kubernetes Secret's value");
-        is_real.then_some(Secret { value, label, form, standing: Standing::Real })
+            value::standing(plain, Look::Mixed) == Plausibility::Real && !name::is_attribute(&text[label.clone()]);
+        let form = SecretForm::Known("a Kubernetes Secret's value");
+        is_real.then_some(Secret { value, label, form, standing: Plausibility::Real })
     })
 }
 
@@ -46,8 +46,8 @@ pub fn excuse_ciphertext(text: &str, secrets: &mut [Secret]) {
         let first = secrets.partition_point(|secret| secret.value.start < block.start);
         for secret in secrets[first..].iter_mut().take_while(|secret| secret.value.start < block.end) {
             // `kubeseal` writes nothing shorter, so this is a value that somebody forgot to seal.
-            if secret.standing == Standing::Real && secret.value.len() >= 100 {
-                secret.standing = Standing::Doubtful;
+            if secret.standing == Plausibility::Real && secret.value.len() >= 100 {
+                secret.standing = Plausibility::Doubtful;
             }
         }
     }

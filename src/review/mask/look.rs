@@ -82,7 +82,7 @@ fn of_joined_words(value: &str, digits: usize) -> Look {
     let is_path_or_constant = value.contains(['/', ':']) || !value.bytes().any(|byte| byte.is_ascii_lowercase());
     let is_passphrase = words.len() >= 4 && value.bytes().all(|byte| byte.is_ascii_lowercase() || byte == b'-');
     let is_capitalized = value.starts_with(|first: char| first.is_ascii_uppercase());
-    let pairs = Pairs::of(value);
+    let pairs = LetterPairs::of(value);
     let is_jumbled = pairs.all >= 12 && pairs.usual * 100 <= pairs.all * 66 && words.len() > pairs.all / 4;
     if is_path_or_constant {
         Look::Plain
@@ -114,7 +114,7 @@ fn is_random(value: &str) -> bool {
             && letters > 0
             && part.bytes().all(|it| it.is_ascii_hexdigit() || it == b'-')
     };
-    let pairs = Pairs::of(value);
+    let pairs = LetterPairs::of(value);
     // The longer a text, the less chance can make it seem one or the other.
     let most_usual_percent = if pairs.all < 24 { 55 } else { 62 };
     let is_noise =
@@ -134,19 +134,19 @@ fn is_joined_abbreviations(value: &str) -> bool {
 
 /// Whether it is surely made of words. Hardly any random text of 16 characters is.
 pub fn reads_as_words(text: &str) -> bool {
-    let pairs = Pairs::of(text);
+    let pairs = LetterPairs::of(text);
     let letters = text.bytes().filter(u8::is_ascii_alphabetic).count();
     let is_hex = text.bytes().all(|byte| byte.is_ascii_hexdigit() || byte == b'-');
     !is_hex && letters * 4 >= pairs.all * 3 && pairs.usual * 100 >= pairs.all * 78
 }
 
 /// Neighboring characters, and how many of them could stand so in a word or a number.
-struct Pairs {
+struct LetterPairs {
     all: usize,
     usual: usize,
 }
 
-impl Pairs {
+impl LetterPairs {
     fn of(text: &str) -> Self {
         let counts = |byte: u8| byte.is_ascii_alphanumeric() || SYMBOLS.contains(&char::from(byte));
         let mut pairs = Self { all: 0, usual: 0 };

@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::look::{self, Look};
-use super::{Form, SHORTEST, Secret, Standing, cover, diff, encoded, hidden, name, secrets, value};
+use super::{Plausibility, SHORTEST, Secret, SecretForm, cover, diff, encoded, hidden, name, secrets, value};
 use crate::review::search::Search;
 
 /// A longer value is known by pieces of this length.
@@ -59,13 +59,13 @@ impl Masker {
         for secret in found.iter().filter(|secret| secret.is_literal(path)) {
             let value = &text[secret.value.clone()];
             match (secret.standing, secret.form) {
-                (Standing::Real | Standing::Doubtful, Form::Known(super::private_key::WHAT)) => {
+                (Plausibility::Real | Plausibility::Doubtful, SecretForm::Known(super::private_key::WHAT)) => {
                     let lines = KEY_LINE.ranges(value).map(|line| &value[line]);
                     lines.filter(|line| !look::reads_as_words(line)).for_each(|line| self.add(line));
                 }
-                (Standing::Real, _) => self.learn_value(value),
+                (Plausibility::Real, _) => self.learn_value(value),
                 // A plain word would be hidden all over the code.
-                (Standing::Doubtful, _) if value::is_secret_like(value, Look::Random) => self.learn_value(value),
+                (Plausibility::Doubtful, _) if value::is_secret_like(value, Look::Random) => self.learn_value(value),
                 _ => {}
             }
         }

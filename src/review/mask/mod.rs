@@ -39,17 +39,17 @@ pub struct Secret {
     pub value: Range<usize>,
     /// What marks it as a secret, such as the name that it is assigned to.
     pub label: Range<usize>,
-    pub form: Form,
-    pub standing: Standing,
+    pub form: SecretForm,
+    pub standing: Plausibility,
 }
 
 impl Secret {
     /// Whether, in the file at this path, the value stands for itself and is not a variable's name.
     pub fn is_literal(&self, path: &str) -> bool {
         match self.form {
-            Form::Known(_) | Form::Literal => true,
-            Form::Variable => !is_among(&extension(path), CODE),
-            Form::Setting => is_settings(path),
+            SecretForm::Known(_) | SecretForm::Literal => true,
+            SecretForm::Variable => !is_among(&extension(path), CODE),
+            SecretForm::Setting => is_settings(path),
         }
     }
 }
@@ -65,7 +65,7 @@ fn extension(path: &str) -> String {
 
 /// How a secret was recognized.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Form {
+pub enum SecretForm {
     /// By its own shape or place. The text says what it is, such as "a GitHub token".
     Known(&'static str),
     /// Assigned to a secret-like name, and surely no code: a string, a command's option, or random text.
@@ -77,7 +77,7 @@ pub enum Form {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Standing {
+pub enum Plausibility {
     Real,
     /// Too short or too plain to tell from a label.
     Doubtful,
@@ -103,7 +103,7 @@ fn in_plain_text(text: &str) -> Vec<Secret> {
 
 /// What to hide of the text in which `secrets` were found.
 fn hidden(secrets: &[Secret]) -> impl Iterator<Item = Range<usize>> {
-    secrets.iter().filter(|secret| secret.standing != Standing::Reference).map(|secret| secret.value.clone())
+    secrets.iter().filter(|secret| secret.standing != Plausibility::Reference).map(|secret| secret.value.clone())
 }
 
 /// The text with the secrets hidden that it gives away by itself. No line moves. A [`Masker`] knows more.

@@ -1,10 +1,10 @@
 //! Secrets that no name marks, but their place: in a URL, a header, a command, a statement or a login's arguments.
 
 use super::look::Look;
-use super::{Form, Secret, Standing, value};
+use super::{Plausibility, Secret, SecretForm, value};
 use crate::review::search::{Search, after};
 
-struct Place {
+struct SecretPlace {
     what: &'static str,
     /// The secret is whichever group takes part in the match. One named `doubtful` is hidden and never reported.
     search: Search,
@@ -16,8 +16,8 @@ struct Place {
 const IN_URL: &str = "a password in a URL";
 const IN_COMMAND: &str = "a password in a command";
 
-static PLACES: [Place; 12] = [
-    Place {
+static PLACES: [SecretPlace; 12] = [
+    SecretPlace {
         what: IN_URL,
         search: Search::new(
             &["://", r":\/\/"],
@@ -26,7 +26,7 @@ static PLACES: [Place; 12] = [
         least: Look::Phrase,
         hides_all: true,
     },
-    Place {
+    SecretPlace {
         what: IN_URL,
         search: Search::new(
             &["@tcp(", "oracle:", "sqlplus ", "&sig="],
@@ -35,7 +35,7 @@ static PLACES: [Place; 12] = [
         least: Look::Word,
         hides_all: false,
     },
-    Place {
+    SecretPlace {
         what: "a credential for an Authorization header",
         search: Search::new(
             &["uthorization", "UTHORIZATION", "Bearer "],
@@ -48,7 +48,7 @@ static PLACES: [Place; 12] = [
         least: Look::Word,
         hides_all: true,
     },
-    Place {
+    SecretPlace {
         what: "a session's cookie",
         search: Search::new(
             &["Cookie: "],
@@ -57,7 +57,7 @@ static PLACES: [Place; 12] = [
         least: Look::Random,
         hides_all: false,
     },
-    Place {
+    SecretPlace {
         what: IN_COMMAND,
         search: Search::new(
             &["curl "],
@@ -66,7 +66,7 @@ static PLACES: [Place; 12] = [
         least: Look::Phrase,
         hides_all: false,
     },
-    Place {
+    SecretPlace {
         what: IN_COMMAND,
         search: Search::new(
             &[" -p", " -P ", " -a ", " -w "],
@@ -81,7 +81,7 @@ static PLACES: [Place; 12] = [
         least: Look::Word,
         hides_all: false,
     },
-    Place {
+    SecretPlace {
         what: IN_COMMAND,
         search: Search::new(
             &["passwd", "-stdin", " pass:", "SecureString", "add_user ", "vault login "],
@@ -95,7 +95,7 @@ static PLACES: [Place; 12] = [
         least: Look::Word,
         hides_all: false,
     },
-    Place {
+    SecretPlace {
         what: "a password in an SQL statement",
         search: Search::new(
             &["IDENTIFIED ", "identified ", "PASSWORD '", "password '"],
@@ -104,7 +104,7 @@ static PLACES: [Place; 12] = [
         least: Look::Phrase,
         hides_all: false,
     },
-    Place {
+    SecretPlace {
         what: "a password in a settings file",
         search: Search::new(
             &["machine ", "requirepass ", "masterauth ", "\npassword ", ":5432:", ":*:"],
@@ -116,7 +116,7 @@ static PLACES: [Place; 12] = [
         least: Look::Word,
         hides_all: false,
     },
-    Place {
+    SecretPlace {
         what: "a password in a call",
         search: Search::new(
             &["Auth(", "auth=(", "Credential(", "Credentials(", "getConnection(", ".login(", "mysqli", "PDO("],
@@ -127,7 +127,7 @@ static PLACES: [Place; 12] = [
         least: Look::Mixed,
         hides_all: false,
     },
-    Place {
+    SecretPlace {
         what: "a secret in a call",
         search: Search::new(
             &["jwt.", "createHmac(", "connect(\"", "connect('", "FTP(", "Fernet("],
@@ -140,7 +140,7 @@ static PLACES: [Place; 12] = [
         least: Look::Mixed,
         hides_all: false,
     },
-    Place {
+    SecretPlace {
         what: "a private key",
         search: Search::new(&["Private-Lines: "], r"Private-Lines: \d+\r?\n([\w+/=]{40,})"),
         least: Look::Random,
@@ -155,7 +155,7 @@ pub fn find(text: &str) -> Vec<Secret> {
     PLACES.iter().flat_map(|place| place.find(text)).collect()
 }
 
-impl Place {
+impl SecretPlace {
     fn find<'a>(&'a self, text: &'a str) -> impl Iterator<Item = Secret> + 'a {
         self.search.captures(text).filter_map(move |found| {
             let value = found.iter().skip(1).flatten().next()?.range();
@@ -164,12 +164,12 @@ impl Place {
             let is_doubtful = found.name("doubtful").or(found.name("short")).is_some()
                 || self.what == IN_URL && SAMPLE_HOST.is_in(after(text, label.end, 100));
             let standing = match value::standing(&text[value.clone()], self.least) {
-                Standing::Real if is_doubtful => Standing::Doubtful,
-                Standing::Real => Standing::Real,
+                Plausibility::Real if is_doubtful => Plausibility::Doubtful,
+                Plausibility::Real => Plausibility::Real,
                 standing if self.hides_all => standing,
                 _ => return None,
             };
-            Some(Secret { value, label, form: Form::Known(self.what), standing })
+            Some(Secret { value, label, form: SecretForm::Known(self.what), standing })
         })
     }
 }

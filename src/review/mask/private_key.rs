@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{Form, Secret, Standing};
+use super::{Plausibility, Secret, SecretForm};
 use crate::review::search::Search;
 
 pub const WHAT: &str = "a private key";
@@ -24,17 +24,17 @@ pub fn find(text: &str) -> Vec<Secret> {
             let room = marker.end..next.map_or(text.len(), |next| next.start);
             body(text, room, next.is_some_and(|next| !begins(next)))
         } else if previous.is_none() {
-            headless_body(&text[..marker.start]).map(|body| (body, Standing::Doubtful))
+            headless_body(&text[..marker.start]).map(|body| (body, Plausibility::Doubtful))
         } else {
             None
         };
-        let form = Form::Known(WHAT);
+        let form = SecretForm::Known(WHAT);
         secrets.extend(found.map(|(value, standing)| Secret { value, label: marker.clone(), form, standing }));
     }
     secrets
 }
 
-fn body(text: &str, room: Range<usize>, is_closed: bool) -> Option<(Range<usize>, Standing)> {
+fn body(text: &str, room: Range<usize>, is_closed: bool) -> Option<(Range<usize>, Plausibility)> {
     let (mut end, mut longest) = (room.start, 0);
     for line in KEY_LINE.ranges(&text[room.clone()]) {
         if room.start + line.start - end > LONGEST_GAP {
@@ -46,7 +46,7 @@ fn body(text: &str, room: Range<usize>, is_closed: bool) -> Option<(Range<usize>
     if is_closed && room.end - end <= LONGEST_GAP {
         end = room.end;
     }
-    let standing = if longest >= REAL_LINE { Standing::Real } else { Standing::Doubtful };
+    let standing = if longest >= REAL_LINE { Plausibility::Real } else { Plausibility::Doubtful };
     (end > room.start).then_some((room.start..end, standing))
 }
 

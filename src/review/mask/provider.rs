@@ -8,14 +8,14 @@ use aho_corasick::AhoCorasick;
 use regex::bytes::{Regex, RegexBuilder};
 
 use super::look::{self, Look};
-use super::{Form, Secret, Standing, encoded, name, value};
+use super::{Plausibility, Secret, SecretForm, encoded, name, value};
 use crate::review::search::{Search, before, runs};
 
 const SHORTEST_TOKEN: usize = 20;
 /// A shorter marker, such as `re_`, also starts names and identifiers that are no secrets.
 const TELLING_MARKER: usize = 4;
 
-static FORMATS: LazyLock<Vec<Format>> = LazyLock::new(|| parse(include_str!("providers.txt")));
+static FORMATS: LazyLock<Vec<SecretFormat>> = LazyLock::new(|| parse(include_str!("providers.txt")));
 static MARKERS: LazyLock<AhoCorasick> =
     LazyLock::new(|| AhoCorasick::new(FORMATS.iter().map(|format| format.marker)).expect("the markers are few"));
 static JWT: Search = Search::new(&[".eyJ"], r"eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]{8,}");
@@ -23,7 +23,7 @@ static JWT: Search = Search::new(&[".eyJ"], r"eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]{
 static ESCAPE: Search = Search::new(&["\\", "%"], r"(?:\\[nrt]|(?:\\u00|\\x|%)[[:xdigit:]]{2})$");
 
 /// One shape of a provider's secrets.
-pub struct Format {
+pub struct SecretFormat {
     /// Such as "a GitHub token".
     pub what: &'static str,
     marker: &'static str,
@@ -32,11 +32,11 @@ pub struct Format {
     compiled: OnceLock<Regex>,
 }
 
-pub fn formats() -> &'static [Format] {
+pub fn formats() -> &'static [SecretFormat] {
     &FORMATS
 }
 
-fn parse(table: &'static str) -> Vec<Format> {
+fn parse(table: &'static str) -> Vec<SecretFormat> {
     let mut formats = Vec::new();
     let mut what = "";
     for row in table.lines().filter(|row| !row.starts_with('#')) {
@@ -45,13 +45,13 @@ fn parse(table: &'static str) -> Vec<Format> {
         if !name.is_empty() {
             what = name;
         }
-        let format = |marker| Format { what, marker, lead, body, compiled: OnceLock::new() };
+        let format = |marker| SecretFormat { what, marker, lead, body, compiled: OnceLock::new() };
         formats.extend(markers.split(' ').map(format));
     }
     formats
 }
 
-impl Format {
+impl SecretFormat {
     /// A regular expression for one whole secret.
     pub fn pattern(&self) -> String {
         format!("(?-u){}{}{}", self.lead, regex::escape(self.marker), self.body)
@@ -93,8 +93,8 @@ impl Format {
             if is_name || is_part_of_blob || !(is_unmistakable || stands_alone(text, &range)) {
                 return None;
             }
-            let standing = if value::is_placeholder(own_part) { Standing::Placeholder } else { Standing::Real };
-            Some(Secret { label: range.clone(), value: range, form: Form::Known(self.what), standing })
+            let standing = if value::is_placeholder(own_part) { Plausibility::Placeholder } else { Plausibility::Real };
+            Some(Secret { label: range.clone(), value: range, form: SecretForm::Known(self.what), standing })
         })
     }
 }
@@ -122,9 +122,9 @@ pub fn find(text: &str) -> Vec<Secret> {
         }
     }
     // Most in source are expired samples. One assigned to a secret-like name is reported as that.
-    let form = Form::Known("a JSON Web Token");
+    let form = SecretForm::Known("a JSON Web Token");
     let signed =
-        |range: Range<usize>| Secret { label: range.clone(), value: range, form, standing: Standing::Doubtful };
+        |range: Range<usize>| Secret { label: range.clone(), value: range, form, standing: Plausibility::Doubtful };
     secrets.extend(JWT.ranges(text).map(signed));
     secrets
 }

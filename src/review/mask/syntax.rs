@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::Form;
+use super::SecretForm;
 use super::look::{self, Look};
 use super::name::is_upper_case;
 use crate::review::search::{Search, after, before};
@@ -10,7 +10,7 @@ use crate::review::search::{Search, after, before};
 /// A value, and how it is joined to its name.
 pub struct Assigned {
     pub value: Range<usize>,
-    pub form: Form,
+    pub form: SecretForm,
     pub is_quoted: bool,
     pub least: Option<Look>,
 }
@@ -21,7 +21,7 @@ struct Syntax {
     /// From the end of the name to the value or its opening quote.
     operator: Search,
     /// What a value with no quotes is. `None` if it needs them.
-    bare: Option<Form>,
+    bare: Option<SecretForm>,
     /// Where the syntax has other uses too, a value that looks less like a secret than this is none.
     least: Option<Look>,
 }
@@ -34,7 +34,7 @@ static SYNTAXES: [Syntax; 15] = [
     Syntax {
         lead: None,
         operator: Search::new(&["value: ", ": |", ": >"], r#"^(?:["']?\r?\n +value: +|: [|>][+-]?\r?\n +)"#),
-        bare: Some(Form::Setting),
+        bare: Some(SecretForm::Setting),
         least: None,
     },
     // The name and the value are two fields: `key="ApiKey" value="…"`, or a variable and its default.
@@ -46,21 +46,21 @@ static SYNTAXES: [Syntax; 15] = [
                (?: "?(?i:type|description|noecho|sensitive|required)"? \x20*[:=] .*\n \s* ){0,3}
                \\?["']? (?:(?:android:)?[vV]alue|ParameterValue|[dD]efault) \\?["']? \x20*[:=]\x20*"#,
         ),
-        bare: Some(Form::Setting),
+        bare: Some(SecretForm::Setting),
         least: Some(Look::Phrase),
     },
     // `<password>…`
     Syntax {
         lead: Some(Search::new(&["<"], r"<[\w.:]*$")),
         operator: Search::new(&[">"], r"^>(?:<!\[CDATA\[)?"),
-        bare: Some(Form::Setting),
+        bare: Some(SecretForm::Setting),
         least: None,
     },
     // `<string name="api_key">…`, or `<key>Token</key><string>…`
     Syntax {
         lead: None,
         operator: Search::new(&[">"], r#"^(?:"(?: \w+="\w+")*>(?:\s*<value>)?|</(?:key|name)>\s*<(?:string|value)>)"#),
-        bare: Some(Form::Literal),
+        bare: Some(SecretForm::Literal),
         least: Some(Look::Word),
     },
     // An assignment in code, perhaps with a type or as a fallback.
@@ -98,7 +98,7 @@ static SYNTAXES: [Syntax; 15] = [
     Syntax {
         lead: Some(Search::new(&["${"], r"\$\{[\w.]*$")),
         operator: Search::new(&[], r"^:[-=]?"),
-        bare: Some(Form::Literal),
+        bare: Some(SecretForm::Literal),
         least: Some(Look::Word),
     },
     // An option of a command, or a part of a connection string.
@@ -108,27 +108,27 @@ static SYNTAXES: [Syntax; 15] = [
             r#"(?:(?:[\s"']--?|--set\S* |--from-literal=)[\w.]*|\w=[^;=]*; ?|\b(?:host|user|dbname|port)=\S+ )$"#,
         )),
         operator: Search::new(&["="], r"^="),
-        bare: Some(Form::Literal),
+        bare: Some(SecretForm::Literal),
         least: None,
     },
     Syntax {
         lead: Some(Search::new(&["-", "#define", "ENV"], r"(?:\s--|#define +|ENV +)$")),
         operator: Search::new(&[], r"^ +"),
-        bare: Some(Form::Literal),
+        bare: Some(SecretForm::Literal),
         least: None,
     },
     // As Java's tools take options: `-storepass …`.
     Syntax {
         lead: Some(Search::new(&[" -"], r" -$")),
         operator: Search::new(&[], r"^ +"),
-        bare: Some(Form::Literal),
+        bare: Some(SecretForm::Literal),
         least: Some(Look::Mixed),
     },
     // A setting or a variable. Not the key in `arn:secret:name`.
     Syntax {
         lead: None,
         operator: Search::new(&[":", "="], r"^(?:[ \t]*[:?]?=[ \t]*|[ \t]+:[ \t]*|:[ \t]+)"),
-        bare: Some(Form::Setting),
+        bare: Some(SecretForm::Setting),
         least: None,
     },
     // As in Gradle and SQL: `storePassword "…"`.
@@ -144,7 +144,7 @@ static SYNTAXES: [Syntax; 15] = [
     Syntax {
         lead: None,
         operator: Search::new(&[], r#"^(?::\r?\n +|"?: ?|%3[dD]|[ \t]+(?:is )?|\*\*:? )"#),
-        bare: Some(Form::Setting),
+        bare: Some(SecretForm::Setting),
         least: Some(Look::Random),
     },
 ];
@@ -177,7 +177,7 @@ pub fn assigned(text: &str, label: &Range<usize>) -> Option<Assigned> {
 }
 
 fn literal(value: Range<usize>, least: Option<Look>) -> Assigned {
-    Assigned { value, form: Form::Literal, is_quoted: true, least }
+    Assigned { value, form: SecretForm::Literal, is_quoted: true, least }
 }
 
 /// The text of the string that opens at `opening`, if that is the name's value.
@@ -216,11 +216,11 @@ fn literal_length(text: &str, quote: &str) -> Option<usize> {
     (!spans_lines).then_some(text.len())
 }
 
-fn bare(text: &str, label: &Range<usize>, start: usize, form: Form) -> Option<(Range<usize>, Form)> {
+fn bare(text: &str, label: &Range<usize>, start: usize, form: SecretForm) -> Option<(Range<usize>, SecretForm)> {
     let is_variable = &text[label.end..start] == "=" && is_upper_case(&text[label.clone()]);
-    if is_variable && form == Form::Setting {
+    if is_variable && form == SecretForm::Setting {
         let value = word(&text[start..], b"");
-        let form = if is_token(value) { Form::Literal } else { Form::Variable };
+        let form = if is_token(value) { SecretForm::Literal } else { SecretForm::Variable };
         return (!value.is_empty()).then_some((start..start + value.len(), form));
     }
     let mut value = word(&text[start..], b",;&<)}]");
@@ -233,10 +233,10 @@ fn bare(text: &str, label: &Range<usize>, start: usize, form: Form) -> Option<(R
         value = whole;
     }
     let form = match form {
-        _ if is_token(value) => Form::Literal,
-        _ if is_call_or_path(value) => Form::Setting,
+        _ if is_token(value) => SecretForm::Literal,
+        _ if is_call_or_path(value) => SecretForm::Setting,
         // It counts in scripts and notes too.
-        Form::Setting if is_like_password(value, &text[label.end..start]) => Form::Variable,
+        SecretForm::Setting if is_like_password(value, &text[label.end..start]) => SecretForm::Variable,
         form => form,
     };
     (!value.is_empty()).then_some((start..start + value.len(), form))

@@ -1,7 +1,7 @@
 //! Tells a secret's value from a placeholder, a reference to a secret, and other data.
 
 use super::look::{self, Look};
-use super::{MASK, Standing, cover, encoded};
+use super::{MASK, Plausibility, cover, encoded};
 use crate::review::search::{Search, is_among};
 
 /// These count anywhere in a value, so they must be too long to turn up in a random one.
@@ -50,15 +50,15 @@ static EXPRESSION: Search = Search::new(
 );
 
 /// How a value should be taken, in a place where a secret has at least this look.
-pub fn standing(value: &str, least: Look) -> Standing {
+pub fn standing(value: &str, least: Look) -> Plausibility {
     if value.trim().is_empty() || value == MASK || is_reference(value) {
-        Standing::Reference
+        Plausibility::Reference
     } else if is_placeholder(value) || encoded::decode(value).is_some_and(|text| is_stand_in(text.trim())) {
-        Standing::Placeholder
+        Plausibility::Placeholder
     } else if is_secret_like(value, least) {
-        Standing::Real
+        Plausibility::Real
     } else {
-        Standing::Doubtful
+        Plausibility::Doubtful
     }
 }
 

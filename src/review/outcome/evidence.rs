@@ -19,14 +19,14 @@ const HALF_LOG_BYTES: usize = 8 << 20;
 const MARGIN_BYTES: usize = 64 << 10;
 
 /// By name: `REVIEWER.log`, and `REVIEWER/PATH` for each artifact.
-pub type Files = BTreeMap<String, Vec<u8>>;
+pub type EvidenceFiles = BTreeMap<String, Vec<u8>>;
 
 #[derive(Default)]
 pub struct Evidence {
     start: Vec<u8>,
     end: VecDeque<u8>,
     logged: usize,
-    files: Files,
+    files: EvidenceFiles,
     /// Why each was not taken.
     left_out: BTreeMap<String, &'static str>,
     follower: Option<Arc<Mutex<Unread>>>,
@@ -90,7 +90,7 @@ impl Evidence {
     }
 
     /// The files, with secrets masked in all that is text, and a note on those that were left out.
-    pub fn finish(mut self, reviewer: &str, masker: &Masker) -> (Files, Option<String>) {
+    pub fn finish(mut self, reviewer: &str, masker: &Masker) -> (EvidenceFiles, Option<String>) {
         let log = Some(self.whole_log(masker).trim_start().to_owned()).filter(|log| !log.is_empty());
         let files =
             self.files.into_iter().map(|(path, bytes)| (format!("{reviewer}/{path}"), masked(&path, bytes, masker)));

@@ -17,14 +17,14 @@ const CONTEXT_BYTES: usize = 16 << 10;
 /// Whole lines of a log.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Piece {
+pub struct LogPiece {
     /// How many bytes come before it.
     pub from: usize,
     pub text: String,
     pub is_last: bool,
 }
 
-impl Piece {
+impl LogPiece {
     pub fn end(&self) -> usize {
         self.from + self.text.len()
     }
@@ -76,23 +76,23 @@ impl Unread {
 }
 
 /// Makes one log's pieces, in order.
-pub struct Cutter {
+pub struct LogCutter {
     masker: Masker,
     context: String,
     offset: usize,
 }
 
-impl Cutter {
+impl LogCutter {
     pub fn new(masker: Masker) -> Self {
         Self { masker, context: String::new(), offset: 0 }
     }
 
-    pub fn next(&mut self, lines: &str, is_last: bool) -> Piece {
+    pub fn next(&mut self, lines: &str, is_last: bool) -> LogPiece {
         let whole = format!("{}{lines}", self.context);
         self.masker.learn_file("", &whole);
         let text = self.masker.mask(&whole).split_inclusive('\n').skip(self.context.lines().count()).collect();
         self.context = whole[line_start(&whole, whole.len().saturating_sub(CONTEXT_BYTES))..].to_owned();
-        let piece = Piece { from: self.offset, text, is_last };
+        let piece = LogPiece { from: self.offset, text, is_last };
         self.offset = piece.end();
         piece.newest()
     }
@@ -102,8 +102,8 @@ impl Cutter {
 mod tests {
     use super::*;
 
-    fn pieces(chunks: &[&str]) -> Vec<Piece> {
-        let (mut unread, mut cutter) = (Unread::default(), Cutter::new(Masker::default()));
+    fn pieces(chunks: &[&str]) -> Vec<LogPiece> {
+        let (mut unread, mut cutter) = (Unread::default(), LogCutter::new(Masker::default()));
         let piece = |(number, chunk): (usize, &&str)| {
             unread.push(chunk.as_bytes());
             let is_last = number == chunks.len();

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Service;
 
-pub struct Needs {
+pub struct ServiceNeeds {
     pub writable: BTreeSet<String>,
     pub env: BTreeMap<String, String>,
     pub warm_up: Option<WarmUp>,
@@ -42,13 +42,13 @@ const KNOWN: [Known; 3] = [
 
 impl Service {
     /// Its own folders and variables, with those that its image is known to need.
-    pub fn needs(&self) -> Needs {
+    pub fn needs(&self) -> ServiceNeeds {
         let image = self.image.rsplit('/').next().unwrap_or_default();
         let known = KNOWN.iter().find(|known| known.names.iter().any(|name| image.starts_with(name)));
         let writable = known.iter().flat_map(|known| known.writable).chain(&["/tmp"]).map(ToString::to_string);
         let env = known.iter().flat_map(|known| known.env).map(|&(name, value)| (name.to_owned(), value.to_owned()));
         let warm_up = known.and_then(|known| known.warm_up);
-        Needs {
+        ServiceNeeds {
             warm_up: warm_up.map(|(question, not_yet)| WarmUp { question: question.into(), not_yet: not_yet.into() }),
             writable: writable.chain(self.writable.clone()).collect(),
             env: env.chain(self.env.clone()).collect(),

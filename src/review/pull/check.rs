@@ -5,7 +5,7 @@ use crate::review::verdict::Verdict;
 
 /// How far the review of a pull request's present head has come.
 #[derive(Clone, Copy, Debug)]
-pub enum Stage<'a> {
+pub enum ReviewStage<'a> {
     /// It could not be read in this pass.
     Unknown,
     Held(Hold),
@@ -46,24 +46,24 @@ impl Check {
         Self { number, verdict, run: run.to_owned(), title: format!("#{number} {state}"), only_replaces: false }
     }
 
-    pub fn at(stage: Stage, number: u32) -> Self {
+    pub fn at(stage: ReviewStage, number: u32) -> Self {
         let held = |why: &str| Self {
             title: format!("#{number} {why}"),
             ..Self::new(number, Some(Verdict::NeedsHuman), "held")
         };
         match stage {
-            Stage::Unknown => Self { only_replaces: true, ..Self::new(number, None, "due") },
-            Stage::Held(Hold::Draft) => {
+            ReviewStage::Unknown => Self { only_replaces: true, ..Self::new(number, None, "due") },
+            ReviewStage::Held(Hold::Draft) => {
                 Self { only_replaces: true, ..held("A draft is reviewed once it is marked ready") }
             }
-            Stage::Held(Hold::Fork) => held("A fork is reviewed after a maintainer's /reviewrun retry"),
-            Stage::Due => Self::new(number, None, "due"),
-            Stage::Run { name, verdict } => Self::new(number, verdict, name),
+            ReviewStage::Held(Hold::Fork) => held("A fork is reviewed after a maintainer's /reviewrun retry"),
+            ReviewStage::Due => Self::new(number, None, "due"),
+            ReviewStage::Run { name, verdict } => Self::new(number, verdict, name),
             // With its run gone, nothing would take a Pass back when an approval, a waiver or a required check falls.
-            Stage::RunDeleted { name, verdict: None | Some(Verdict::Pass) } => {
+            ReviewStage::RunDeleted { name, verdict: None | Some(Verdict::Pass) } => {
                 Self::new(number, Some(Verdict::Cancelled), name)
             }
-            Stage::RunDeleted { name, verdict } => Self::new(number, verdict, name),
+            ReviewStage::RunDeleted { name, verdict } => Self::new(number, verdict, name),
         }
     }
 
@@ -93,15 +93,15 @@ mod tests {
     #[test]
     fn only_a_pass_whose_run_still_exists_is_green() {
         let cases = [
-            (Stage::Unknown, None, true),
-            (Stage::Due, None, false),
-            (Stage::Held(Hold::Draft), Some(NeedsHuman), true),
-            (Stage::Held(Hold::Fork), Some(NeedsHuman), false),
-            (Stage::Run { name: "r", verdict: None }, None, false),
-            (Stage::Run { name: "r", verdict: Some(Pass) }, Some(Pass), false),
-            (Stage::RunDeleted { name: "r", verdict: Some(Pass) }, Some(Cancelled), false),
-            (Stage::RunDeleted { name: "r", verdict: None }, Some(Cancelled), false),
-            (Stage::RunDeleted { name: "r", verdict: Some(MustFix) }, Some(MustFix), false),
+            (ReviewStage::Unknown, None, true),
+            (ReviewStage::Due, None, false),
+            (ReviewStage::Held(Hold::Draft), Some(NeedsHuman), true),
+            (ReviewStage::Held(Hold::Fork), Some(NeedsHuman), false),
+            (ReviewStage::Run { name: "r", verdict: None }, None, false),
+            (ReviewStage::Run { name: "r", verdict: Some(Pass) }, Some(Pass), false),
+            (ReviewStage::RunDeleted { name: "r", verdict: Some(Pass) }, Some(Cancelled), false),
+            (ReviewStage::RunDeleted { name: "r", verdict: None }, Some(Cancelled), false),
+            (ReviewStage::RunDeleted { name: "r", verdict: Some(MustFix) }, Some(MustFix), false),
         ];
         for (stage, verdict, only_replaces) in cases {
             let check = Check::at(stage, 1);
@@ -117,7 +117,7 @@ mod tests {
             assert_eq!(Check::worst(&[&pair[0], &pair[1]]).as_ref(), Some(&pair[1]));
             assert_eq!(Check::worst(&[&pair[1], &pair[0]]).as_ref(), Some(&pair[1]));
         }
-        let beside_a_pass = Check::worst(&[&order[0], &Check::at(Stage::Unknown, 2)]).unwrap();
+        let beside_a_pass = Check::worst(&[&order[0], &Check::at(ReviewStage::Unknown, 2)]).unwrap();
         assert_eq!((beside_a_pass.verdict, beside_a_pass.only_replaces), (None, false));
     }
 

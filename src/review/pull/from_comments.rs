@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use jiff::Timestamp;
 
 use super::markers::Markers;
-use super::meaning::{Action, Given, Refusal, Shown, Situation};
+use super::meaning::{Action, CommandRefusal, GivenCommand, ShownHead, Situation};
 use super::{Comment, ForgeKind, Pull};
 use crate::review::digest::digest;
 use crate::review::record::Record;
@@ -62,8 +62,8 @@ impl ShownSince {
         [SUMMARY.to_owned(), word(head_key(pull))].into_iter().chain(failures.map(word)).collect()
     }
 
-    fn of<'a>(&self, key: &str, pull: &'a Pull) -> Option<Shown<'a>> {
-        Some(Shown { head: &pull.head.commit, since: *self.0.get(key)? })
+    fn of<'a>(&self, key: &str, pull: &'a Pull) -> Option<ShownHead<'a>> {
+        Some(ShownHead { head: &pull.head.commit, since: *self.0.get(key)? })
     }
 }
 
@@ -74,8 +74,8 @@ pub struct Decisions<'a> {
     /// Who approves this head.
     pub approvers: Vec<String>,
     /// With why each has covered nothing so far.
-    waivers: Vec<(Given<'a>, Waiver, Refusal)>,
-    refused: Vec<(&'a str, Refusal)>,
+    waivers: Vec<(GivenCommand<'a>, Waiver, CommandRefusal)>,
+    refused: Vec<(&'a str, CommandRefusal)>,
 }
 
 impl<'a> Decisions<'a> {
@@ -84,7 +84,7 @@ impl<'a> Decisions<'a> {
         pull: &'a Pull,
         authors_may_decide: bool,
         shown: &'a ShownSince,
-        commands: Vec<Given<'a>>,
+        commands: Vec<GivenCommand<'a>>,
     ) -> Self {
         let situation = Situation {
             forge,
@@ -100,7 +100,7 @@ impl<'a> Decisions<'a> {
         for given in commands {
             match given.meaning(&situation) {
                 Ok(Action::Approve) => decisions.approvers.push(given.by.to_owned()),
-                Ok(Action::Waive(waiver)) => decisions.waivers.push((given, waiver, Refusal::NoRound)),
+                Ok(Action::Waive(waiver)) => decisions.waivers.push((given, waiver, CommandRefusal::NoRound)),
                 Ok(_) => {}
                 Err(refusal) => decisions.refused.push((given.by, refusal)),
             }
@@ -120,18 +120,18 @@ impl<'a> Decisions<'a> {
         taken
     }
 
-    fn aim(&self, given: &Given, waiver: &Waiver, ledger: &Record) -> Result<Waiver, Refusal> {
+    fn aim(&self, given: &GivenCommand, waiver: &Waiver, ledger: &Record) -> Result<Waiver, CommandRefusal> {
         let id = waiver.finding.as_deref().unwrap_or_default();
         // The start of an id could come to mean a finding that nobody has seen.
         if ledger.entry(id).is_none() {
-            return Err(Refusal::Finding(format!("no finding of this head has `{id}` as its whole id")));
+            return Err(CommandRefusal::Finding(format!("no finding of this head has `{id}` as its whole id")));
         }
         let shown = key_of_finding(id, ledger).and_then(|key| self.shown.of(&key, self.pull));
         given.aim(waiver.clone(), ledger, shown)
     }
 
     /// Who gave a command that did nothing, and why.
-    pub fn refusals(&self) -> impl Iterator<Item = (&str, &Refusal)> {
+    pub fn refusals(&self) -> impl Iterator<Item = (&str, &CommandRefusal)> {
         let unaimed = self.waivers.iter().map(|(given, _, refusal)| (given.by, refusal));
         self.refused.iter().map(|(by, refusal)| (*by, refusal)).chain(unaimed)
     }
@@ -165,7 +165,7 @@ mod tests {
         let (pull, shown) = (pull(), ShownSince::read(std::slice::from_ref(summary), MARKERS));
         let comment = comment(second, "ann", &format!("/reviewrun {command}"));
         let mut decisions =
-            Decisions::new(ForgeKind::GitHub, &pull, false, &shown, Vec::from_iter(Given::in_comment(&comment)));
+            Decisions::new(ForgeKind::GitHub, &pull, false, &shown, Vec::from_iter(GivenCommand::in_comment(&comment)));
         let taken = decisions.take_waivers(ledger).len() + decisions.approvers.len();
         assert_eq!(taken + decisions.refusals().count(), 1);
         assert!(decisions.take_waivers(ledger).is_empty());

@@ -10,11 +10,11 @@ const FINDING: &str = "finding";
 
 #[derive(Default)]
 pub struct InlinePlan<'a> {
-    pub new: Vec<Placed<'a>>,
+    pub new: Vec<InlineFinding<'a>>,
     pub outdated: Vec<Outdated<'a>>,
 }
 
-pub struct Placed<'a> {
+pub struct InlineFinding<'a> {
     pub finding: &'a Finding,
     pub path: &'a str,
     pub line: u32,
@@ -62,7 +62,7 @@ pub fn plan<'a>(
             let is_new = entry.raised_in > told && Some(entry.seen_in) == last_round;
             // A forge may refuse the whole review for one line outside the diff.
             if is_new && finding.state == State::Open && outline.adds(path, line) {
-                plan.new.push(Placed { finding, path, line });
+                plan.new.push(InlineFinding { finding, path, line });
             }
         }
     }

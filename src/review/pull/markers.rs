@@ -11,7 +11,7 @@ pub struct Markers<'a> {
 }
 
 /// The operator's summary comment, and what its marker says.
-pub struct Summary<'a> {
+pub struct SummaryComment<'a> {
     pub comment: &'a Comment,
     pub head: &'a str,
     /// A digest of the record's UID.
@@ -57,10 +57,10 @@ impl Markers<'_> {
         issues.iter().find(is_ours).map(|issue| issue.number)
     }
 
-    pub fn summary<'b>(self, comments: &'b [Comment]) -> Option<Summary<'b>> {
+    pub fn summary<'b>(self, comments: &'b [Comment]) -> Option<SummaryComment<'b>> {
         comments.iter().find_map(|comment| {
             let [head, ledger, round] = self.in_comment(comment, &["summary"])?[..] else { return None };
-            Some(Summary { comment, head, ledger, round: round.parse().ok()? })
+            Some(SummaryComment { comment, head, ledger, round: round.parse().ok()? })
         })
     }
 }

@@ -9,7 +9,7 @@ use crate::review::record::Record;
 use crate::review::waiver::{Disposition, Waiver};
 
 /// A command, with who gave it and where.
-pub struct Given<'a> {
+pub struct GivenCommand<'a> {
     pub command: Command,
     pub by: &'a str,
     pub comment: &'a Comment,
@@ -17,7 +17,7 @@ pub struct Given<'a> {
 
 /// A head whose result the summary has shown, unchanged, since that time.
 #[derive(Clone, Copy)]
-pub struct Shown<'a> {
+pub struct ShownHead<'a> {
     pub head: &'a str,
     pub since: Timestamp,
 }
@@ -28,7 +28,7 @@ pub struct Situation<'a> {
     pub forge: ForgeKind,
     pub pull: &'a Pull,
     pub authors_may_decide: bool,
-    pub shown: Option<Shown<'a>>,
+    pub shown: Option<ShownHead<'a>>,
     /// The head that the newest round was started for.
     pub round_head: &'a str,
     pub is_round_running: bool,
@@ -47,12 +47,12 @@ pub enum Action {
     Retry,
     Approve,
     Dispute(Dispute),
-    /// As it was typed. [`Given::aim`] completes it.
+    /// As it was typed. [`GivenCommand::aim`] completes it.
     Waive(Waiver),
 }
 
 #[derive(Debug, PartialEq, thiserror::Error)]
-pub enum Refusal {
+pub enum CommandRefusal {
     #[error("an edited comment gives no command. Write a new one.")]
     Edited,
     #[error("an author cannot waive, defer or approve their own change. Ask another maintainer.")]
@@ -72,20 +72,20 @@ pub enum Refusal {
     Finding(String),
 }
 
-impl<'a> Given<'a> {
+impl<'a> GivenCommand<'a> {
     /// A bot gives no command.
     pub fn in_comment(comment: &'a Comment) -> Option<Self> {
         let person = comment.user.as_ref().filter(|user| !user.is_bot)?;
         Some(Self { command: Command::parse(&comment.body.start)?, by: &person.login, comment })
     }
 
-    pub fn meaning(&self, situation: &Situation) -> Result<Action, Refusal> {
+    pub fn meaning(&self, situation: &Situation) -> Result<Action, CommandRefusal> {
         // Maintainers can edit each other's comments.
         if self.comment.updated_at != self.comment.created_at {
-            return Err(Refusal::Edited);
+            return Err(CommandRefusal::Edited);
         }
         if self.command.decides() && !approval::may_decide(situation.pull, self.by, situation.authors_may_decide) {
-            return Err(Refusal::OwnChange);
+            return Err(CommandRefusal::OwnChange);
         }
         let by = situation.forge.person(self.by);
         let waive = |id: &str, disposition, reason: &str| {
@@ -114,43 +114,43 @@ impl<'a> Given<'a> {
     }
 
     /// Completes a waiver with what the last round showed its author.
-    pub fn aim(&self, waiver: Waiver, ledger: &Record, shown: Option<Shown>) -> Result<Waiver, Refusal> {
-        let round = ledger.rounds.last().ok_or(Refusal::NoRound)?;
-        let waiver = waiver.aimed_at(ledger, round).map_err(Refusal::Finding)?;
+    pub fn aim(&self, waiver: Waiver, ledger: &Record, shown: Option<ShownHead>) -> Result<Waiver, CommandRefusal> {
+        let round = ledger.rounds.last().ok_or(CommandRefusal::NoRound)?;
+        let waiver = waiver.aimed_at(ledger, round).map_err(CommandRefusal::Finding)?;
         // Such a finding keeps its id while the failure behind it changes.
         if waiver.seen.is_some() && !self.is_after(shown, &round.head) {
-            return Err(Refusal::NotShown);
+            return Err(CommandRefusal::NotShown);
         }
         Ok(waiver)
     }
 
     /// A waiting fork's head runs only if the command can have been meant for no other.
-    fn retry(&self, commit: Option<&str>, situation: &Situation) -> Result<Action, Refusal> {
+    fn retry(&self, commit: Option<&str>, situation: &Situation) -> Result<Action, CommandRefusal> {
         let head = &situation.pull.head.commit;
         if situation.is_round_running && situation.round_head == head {
-            return Err(Refusal::RoundIsRunning);
+            return Err(CommandRefusal::RoundIsRunning);
         }
         let is_later = situation.seen.is_some_and(|seen| self.comment.id > seen.last_comment);
         match names(commit, head) {
             Naming::This => Ok(Action::Retry),
             Naming::Unsure if is_later || !situation.awaits_release => Ok(Action::Retry),
-            Naming::Unsure | Naming::Another => Err(Refusal::OtherHead { verb: "retry", head: head.clone() }),
+            Naming::Unsure | Naming::Another => Err(CommandRefusal::OtherHead { verb: "retry", head: head.clone() }),
         }
     }
 
-    fn approve(&self, commit: Option<&str>, situation: &Situation) -> Result<Action, Refusal> {
+    fn approve(&self, commit: Option<&str>, situation: &Situation) -> Result<Action, CommandRefusal> {
         let head = &situation.pull.head.commit;
         match names(commit, head) {
-            Naming::Another => Err(Refusal::OtherHead { verb: "approve", head: head.clone() }),
-            _ if situation.round_head != head => Err(Refusal::NotShown),
+            Naming::Another => Err(CommandRefusal::OtherHead { verb: "approve", head: head.clone() }),
+            _ if situation.round_head != head => Err(CommandRefusal::NotShown),
             Naming::This => Ok(Action::Approve),
             Naming::Unsure if self.is_after(situation.shown, head) => Ok(Action::Approve),
-            Naming::Unsure => Err(Refusal::NotShown),
+            Naming::Unsure => Err(CommandRefusal::NotShown),
         }
     }
 
     /// Whether the head's summary stood there when the comment was written.
-    fn is_after(&self, shown: Option<Shown>, head: &str) -> bool {
+    fn is_after(&self, shown: Option<ShownHead>, head: &str) -> bool {
         shown.is_some_and(|shown| shown.head == head && shown.since <= self.comment.created_at)
     }
 }
@@ -176,7 +176,7 @@ mod tests {
     use super::*;
     use crate::review::finding::{Finding, FindingScope};
 
-    const SHOWN: Option<Shown> = Some(Shown { head: HEAD, since: Timestamp::constant(10, 0) });
+    const SHOWN: Option<ShownHead> = Some(ShownHead { head: HEAD, since: Timestamp::constant(10, 0) });
 
     #[test]
     fn a_command_counts_only_for_what_its_author_can_have_seen() {
@@ -192,7 +192,7 @@ mod tests {
             seen: Some(&seen),
         };
         let fork = Situation { awaits_release: true, round_head: "", shown: None, ..usual };
-        let old_summary = Situation { shown: Some(Shown { head: OLD_HEAD, since: at(1) }), ..usual };
+        let old_summary = Situation { shown: Some(ShownHead { head: OLD_HEAD, since: at(1) }), ..usual };
         // The head was first seen, and its summary posted, at 10.
         let cases = [
             (usual, 11, "ann", "approve".to_owned(), "Ok(Approve"),
@@ -218,12 +218,12 @@ mod tests {
         ];
         for (situation, id, by, words, expected) in cases {
             let comment = comment(id, by, &format!("/reviewrun {words}"));
-            let meaning = format!("{:?}", Given::in_comment(&comment).unwrap().meaning(&situation));
+            let meaning = format!("{:?}", GivenCommand::in_comment(&comment).unwrap().meaning(&situation));
             assert!(meaning.starts_with(expected), "{by} at {id}: {words}: {meaning}");
         }
         let edited = Comment { updated_at: at(12), ..comment(11, "ann", "/reviewrun approve") };
-        assert_eq!(Given::in_comment(&edited).unwrap().meaning(&usual), Err(Refusal::Edited));
-        assert!(Given::in_comment(&comment(11, "other[bot]", "/reviewrun approve")).is_none());
+        assert_eq!(GivenCommand::in_comment(&edited).unwrap().meaning(&usual), Err(CommandRefusal::Edited));
+        assert!(GivenCommand::in_comment(&comment(11, "other[bot]", "/reviewrun approve")).is_none());
     }
 
     #[test]
@@ -233,7 +233,7 @@ mod tests {
         for (finding, id, is_taken) in cases {
             let comment = comment(id, "ann", "/reviewrun waive 0a why");
             let waiver = Waiver { finding: Some(finding.id.clone()), ..Waiver::default() };
-            let aimed = Given::in_comment(&comment).unwrap().aim(waiver, &ledger_with(finding), SHOWN);
+            let aimed = GivenCommand::in_comment(&comment).unwrap().aim(waiver, &ledger_with(finding), SHOWN);
             assert_eq!(aimed.is_ok(), is_taken, "at {id}: {aimed:?}");
         }
     }

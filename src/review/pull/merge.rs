@@ -12,7 +12,7 @@ pub const CLOCK_SLACK: SignedDuration = SignedDuration::from_secs(2);
 
 /// What is known without asking the forge.
 #[derive(Clone, Copy)]
-pub struct Candidate<'a> {
+pub struct MergeCandidate<'a> {
     pub pull: &'a Pull,
     pub verdict: Option<Verdict>,
     /// Whether its tier and its findings allow it.
@@ -25,7 +25,7 @@ pub struct Candidate<'a> {
     pub queued_head: Option<&'a str>,
 }
 
-impl Candidate<'_> {
+impl MergeCandidate<'_> {
     pub fn is_eligible(self) -> bool {
         let is_plain_pass = self.verdict == Some(Verdict::Pass) && !self.has_waivers;
         // A head that has left the queue failed there, or was taken out by a person.
@@ -60,7 +60,7 @@ mod tests {
     #[test]
     fn only_a_plain_pass_that_nobody_contests_merges_itself() {
         let (pull, draft) = (pull(), Pull { is_draft: true, ..pull() });
-        let plain = Candidate {
+        let plain = MergeCandidate {
             pull: &pull,
             verdict: Some(Verdict::Pass),
             tier_merges: true,
@@ -71,15 +71,15 @@ mod tests {
         };
         let cases = [
             ("plain", plain, true),
-            ("an earlier head was queued", Candidate { queued_head: Some(OLD_HEAD), ..plain }, true),
-            ("it has been in the queue", Candidate { queued_head: Some(HEAD), ..plain }, false),
-            ("no verdict", Candidate { verdict: None, ..plain }, false),
-            ("it needs a person", Candidate { verdict: Some(Verdict::NeedsHuman), ..plain }, false),
-            ("another tier", Candidate { tier_merges: false, ..plain }, false),
-            ("observing", Candidate { is_enforced: false, ..plain }, false),
-            ("no summary yet", Candidate { is_published: false, ..plain }, false),
-            ("waived", Candidate { has_waivers: true, ..plain }, false),
-            ("a draft", Candidate { pull: &draft, ..plain }, false),
+            ("an earlier head was queued", MergeCandidate { queued_head: Some(OLD_HEAD), ..plain }, true),
+            ("it has been in the queue", MergeCandidate { queued_head: Some(HEAD), ..plain }, false),
+            ("no verdict", MergeCandidate { verdict: None, ..plain }, false),
+            ("it needs a person", MergeCandidate { verdict: Some(Verdict::NeedsHuman), ..plain }, false),
+            ("another tier", MergeCandidate { tier_merges: false, ..plain }, false),
+            ("observing", MergeCandidate { is_enforced: false, ..plain }, false),
+            ("no summary yet", MergeCandidate { is_published: false, ..plain }, false),
+            ("waived", MergeCandidate { has_waivers: true, ..plain }, false),
+            ("a draft", MergeCandidate { pull: &draft, ..plain }, false),
         ];
         for (name, candidate, expected) in cases {
             assert_eq!(candidate.may_merge(true, true, &[]), expected, "{name}");

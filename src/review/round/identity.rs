@@ -10,7 +10,7 @@ use crate::review::policy::Policy;
 use crate::review::record::Entry;
 
 /// The files that the change leaves in the head, by each name that an earlier finding may know them by.
-pub struct Files<'a> {
+pub struct HeadFiles<'a> {
     manifest: &'a Manifest,
     by_path: HashMap<&'a str, &'a ChangedPath>,
     by_origin: HashMap<&'a str, &'a ChangedPath>,
@@ -18,7 +18,7 @@ pub struct Files<'a> {
     by_stem: HashMap<&'a str, &'a ChangedPath>,
 }
 
-impl<'a> Files<'a> {
+impl<'a> HeadFiles<'a> {
     pub fn of(manifest: &'a Manifest) -> Self {
         let present = || manifest.files.iter().filter(|file| !file.is_deleted());
         Self {

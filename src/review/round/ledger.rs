@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 
 use super::Round;
-use super::identity::{Files, Ids, pair};
+use super::identity::{HeadFiles, Ids, pair};
 use super::memory::may_have_moved;
 use crate::review::change::scope::Scope;
 use crate::review::finding::failure::{self, COMMAND_FAILED};
@@ -50,7 +50,7 @@ impl<'a> Ledger<'a> {
             unlisted: BTreeMap::new(),
             scopes: round.policy.reviewers.iter().map(scope).collect(),
         };
-        let files = Files::of(round.manifest);
+        let files = HeadFiles::of(round.manifest);
         let mut earlier = round.record.findings.clone();
         earlier.iter_mut().for_each(|entry| files.follow(entry));
         let reported = reported(round);
@@ -76,7 +76,7 @@ impl<'a> Ledger<'a> {
     }
 
     /// An earlier finding that nobody reported in this round.
-    fn carry(&mut self, round: &Round, files: &Files, mut entry: Entry) {
+    fn carry(&mut self, round: &Round, files: &HeadFiles, mut entry: Entry) {
         if entry.finding.is_closed_by_its_reviewer() {
             return self.entries.push(Tracked { entry, for_a_person: None });
         }
@@ -228,7 +228,7 @@ fn reported(round: &Round) -> Vec<Finding> {
 }
 
 /// A finding of this round, which may continue an earlier one.
-fn track(round: &Round, files: &Files, finding: Finding, before: Option<Entry>, ids: &mut Ids) -> Tracked {
+fn track(round: &Round, files: &HeadFiles, finding: Finding, before: Option<Entry>, ids: &mut Ids) -> Tracked {
     let is_beyond_reach = |before: &&Entry| !before.finding.is_closed_by_its_reviewer() && !round.may_close(before);
     let beyond_reach = before.as_ref().filter(is_beyond_reach).cloned();
     let mut entry = entry_for(round, files, finding, before, ids);
@@ -253,7 +253,7 @@ fn is_blocker(round: &Round, finding: &Finding) -> bool {
     reviewer.is_none_or(Reviewer::is_required) && may_block && round.policy.gate.blocks(finding.severity)
 }
 
-fn entry_for(round: &Round, files: &Files, mut finding: Finding, before: Option<Entry>, ids: &mut Ids) -> Entry {
+fn entry_for(round: &Round, files: &HeadFiles, mut finding: Finding, before: Option<Entry>, ids: &mut Ids) -> Entry {
     let file = files.get(&finding);
     let origin = file.and_then(|file| file.old_path.clone());
     let raised_in = before.as_ref().map_or(round.number(), |before| before.raised_in);

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 
 use super::Round;
-use super::identity::Files;
+use super::identity::HeadFiles;
 use super::ledger::is_tied_to_file;
 use crate::review::change::scope::Scope;
 use crate::review::change::{ChangedPath, Manifest};
@@ -44,7 +44,7 @@ impl Memory {
         record: &Record,
         disputes: &[Dispute],
     ) -> Self {
-        let present = Files::of(manifest);
+        let present = HeadFiles::of(manifest);
         let own = record.findings.iter().filter(|entry| entry.finding.reviewer == reviewer.name);
         let findings = own.cloned().filter_map(|mut entry| {
             present.follow(&mut entry);

@@ -11,9 +11,9 @@ use crate::review::reason::Reason;
 use crate::review::text::{count, some_of};
 
 /// A standing, with its reason and message.
-type Place = (Standing, Reason, String);
+type RowState = (Standing, Reason, String);
 
-fn place(standing: Standing, reason: Reason, message: impl Into<String>) -> Place {
+fn place(standing: Standing, reason: Reason, message: impl Into<String>) -> RowState {
     (standing, reason, message.into())
 }
 
@@ -61,7 +61,7 @@ impl Round<'_> {
     }
 
     /// The reviewer's place where it does not depend on other reviewers.
-    fn own_place(&self, reviewer: &Reviewer, row: &ReviewerRow, ledger: &Ledger) -> Option<Place> {
+    fn own_place(&self, reviewer: &Reviewer, row: &ReviewerRow, ledger: &Ledger) -> Option<RowState> {
         let outcome = self.outcomes.get(&reviewer.name);
         if outcome.is_some_and(Outcome::is_complete) {
             return Some(summary(row, ledger));
@@ -85,7 +85,12 @@ impl Round<'_> {
         })
     }
 
-    fn place_behind_others(&self, reviewer: &Reviewer, rows: &[ReviewerRow], first: &BTreeSet<&str>) -> Option<Place> {
+    fn place_behind_others(
+        &self,
+        reviewer: &Reviewer,
+        rows: &[ReviewerRow],
+        first: &BTreeSet<&str>,
+    ) -> Option<RowState> {
         let names = |wanted: &dyn Fn(&ReviewerRow) -> bool| -> Vec<&str> {
             rows.iter().filter(|row| wanted(row)).map(|row| row.name.as_str()).collect()
         };
@@ -130,7 +135,7 @@ impl Round<'_> {
     }
 }
 
-fn summary(row: &ReviewerRow, ledger: &Ledger) -> Place {
+fn summary(row: &ReviewerRow, ledger: &Ledger) -> RowState {
     let blockers = ledger.of_reviewer(&row.name).filter(|tracked| tracked.must_be_fixed());
     let worst = blockers.map(|tracked| &tracked.entry.finding).min_by(|a, b| a.worst_first(b));
     let findings = ledger.of_reviewer(&row.name).map(|tracked| &tracked.entry.finding);

@@ -5,15 +5,15 @@ use serde::Deserialize;
 
 use super::claim::{Candidate, Claim, Claims};
 use super::gathered::Gathered;
-use super::lab::Trial;
+use super::lab::LabRun;
 use super::prompt;
-use super::session::{Session, in_parallel};
+use super::session::{AgentSession, in_parallel};
 use crate::model::ToolError;
 use crate::review::text::head;
 use crate::workspace::normalize;
 
 #[derive(Deserialize, JsonSchema)]
-struct Checked {
+struct ChecklistAnswer {
     met: bool,
     file: Option<String>,
     quote: Option<String>,
@@ -22,14 +22,14 @@ struct Checked {
     findings: Vec<Claim>,
 }
 
-pub fn check(session: &Session) -> Vec<Candidate> {
+pub fn check(session: &AgentSession) -> Vec<Candidate> {
     let requirements = session.config.requirements.iter().map(|item| ("requirement", item));
     let items = requirements.chain(session.config.flows.iter().map(|item| ("flow", item)));
     let found = in_parallel(items, |(kind, item)| {
         let name = format!("the {kind} \"{}\"", head(item, 80));
         let mut gathered = Gathered::default();
         let mut is_unmet = false;
-        let result = session.ask(None, &[prompt::CHECK, &format!("The {kind}: {item}")], |checked: Checked| {
+        let result = session.ask(None, &[prompt::CHECK, &format!("The {kind}: {item}")], |checked: ChecklistAnswer| {
             is_unmet = !checked.met;
             if is_unmet {
                 return gathered.take(session, Claims { findings: checked.findings });
@@ -48,7 +48,7 @@ pub fn check(session: &Session) -> Vec<Candidate> {
     found.into_iter().flatten().collect()
 }
 
-fn confirm<'a>(session: &Session, checked: &'a Checked) -> Result<&'a str, ToolError> {
+fn confirm<'a>(session: &AgentSession, checked: &'a ChecklistAnswer) -> Result<&'a str, ToolError> {
     if !checked.findings.is_empty() {
         return Err("what is met has no findings".to_owned().into());
     }
@@ -59,7 +59,7 @@ fn confirm<'a>(session: &Session, checked: &'a Checked) -> Result<&'a str, ToolE
     };
     session.page(&path)?.locate_at_head(quote, None).ok_or(format!("that quote is not in {path}"))?;
     let lab = session.lab.as_ref().expect("a checked policy gives these lists a workspace");
-    let ran = lab.run(&Trial { command, ..Trial::default() })?;
+    let ran = lab.run(&LabRun { command, ..LabRun::default() })?;
     match ran.ending.code()? {
         0 => Ok(command),
         code => Err(format!("its command exited with code {code}\n{}", prompt::output(&ran.output)).into()),

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::page::{Page, Place};
-use super::session::Session;
+use super::page::{QuotePlace, ShownFile};
+use super::session::AgentSession;
 use crate::review::finding::{Finding, Severity};
 use crate::review::outcome::Cause;
 use crate::workspace::{Workspace, normalize};
@@ -36,7 +36,7 @@ pub struct Claim {
 pub struct Candidate {
     pub finding: Finding,
     /// In the finding's file. `None` if its quote or its file was not found.
-    pub place: Option<Place>,
+    pub place: Option<QuotePlace>,
     /// The code around it, for the stages that judge it.
     pub excerpt: String,
     /// Why it cannot block, if that is known already.
@@ -70,13 +70,13 @@ impl Claims {
         self
     }
 
-    pub fn place(self, session: &Session) -> Result<Vec<Candidate>, Cause> {
+    pub fn place(self, session: &AgentSession) -> Result<Vec<Candidate>, Cause> {
         self.findings.into_iter().map(|claim| claim.place(session)).collect()
     }
 }
 
 impl Claim {
-    fn place(self, session: &Session) -> Result<Candidate, Cause> {
+    fn place(self, session: &AgentSession) -> Result<Candidate, Cause> {
         let said = |text: Option<String>| text.filter(|text| !text.trim().is_empty());
         // An unknown kind is held to a bug's standard, which is the strictest.
         let kind = self.kind.and_then(|kind| KINDS.into_iter().find(|known| known.eq_ignore_ascii_case(&kind)));
@@ -95,7 +95,7 @@ impl Claim {
         Ok(match page.locate(&quote, self.line) {
             Some(place) => Candidate::at(finding, &page, place),
             None => {
-                let excerpt = page.excerpt(Place::Line(self.line.unwrap_or(1)));
+                let excerpt = page.excerpt(QuotePlace::Line(self.line.unwrap_or(1)));
                 unplaced(finding.in_file(&page.path), excerpt, "its quote is not in the file")
             }
         })
@@ -103,7 +103,7 @@ impl Claim {
 }
 
 /// The file that a model means by `name`, which may end in a line number.
-pub fn page_named(session: &Session, name: &str, quote: &str) -> Result<Option<Arc<Page>>, Cause> {
+pub fn page_named(session: &AgentSession, name: &str, quote: &str) -> Result<Option<Arc<ShownFile>>, Cause> {
     let is_position = |character: char| character.is_ascii_digit() || matches!(character, ':' | '-');
     let unnumbered = name.split_once(':').filter(|(_, rest)| rest.chars().all(is_position)).map(|(path, _)| path);
     let paths = [name].into_iter().chain(unnumbered).filter_map(normalize).filter(|path| !path.is_empty());
@@ -120,7 +120,7 @@ pub fn page_named(session: &Session, name: &str, quote: &str) -> Result<Option<A
 }
 
 /// A changed file that holds the quote and had that path, or ends alike: `b/src/a.js` counts from another folder.
-fn namesake(session: &Session, path: &str, quote: &str) -> Result<Option<Arc<Page>>, Cause> {
+fn namesake(session: &AgentSession, path: &str, quote: &str) -> Result<Option<Arc<ShownFile>>, Cause> {
     let ends_in = |long: &str, short: &str| long.strip_suffix(short).is_some_and(|rest| rest.ends_with('/'));
     let alike = session.task.change.files.iter().filter(|file| {
         file.old_path.as_deref() == Some(path) || ends_in(path, &file.path) || ends_in(&file.path, path)
@@ -131,7 +131,7 @@ fn namesake(session: &Session, path: &str, quote: &str) -> Result<Option<Arc<Pag
 }
 
 impl Candidate {
-    pub fn at(finding: Finding, page: &Page, place: Place) -> Self {
+    pub fn at(finding: Finding, page: &ShownFile, place: QuotePlace) -> Self {
         let finding = page.put(finding, place);
         let is_whole = finding.trigger.is_some() && finding.consequence.is_some();
         let shortfall = (!is_whole).then_some("it lacks a trigger or a consequence");

@@ -7,7 +7,7 @@ use super::briefing::AGENT_SETTINGS;
 use super::claim::{Candidate, Claims};
 use super::gathered::Gathered;
 use super::parts::Part;
-use super::session::Session;
+use super::session::AgentSession;
 use super::{endpoint, find, prompt};
 use crate::model::{BAD_ANSWERS, Model, ToolError, answer_schema, read_answer};
 use crate::review::mask::mask;
@@ -40,7 +40,7 @@ struct Said {
 }
 
 /// The command runs once for each part of the change, and again if its answer cannot be used.
-pub fn find(session: &Session, command: &CommandConfig, parts: &[Part]) -> Vec<Candidate> {
+pub fn find(session: &AgentSession, command: &CommandConfig, parts: &[Part]) -> Vec<Candidate> {
     let review = |part: &Part| {
         let mut gathered = Gathered::default();
         if let Err(cause) = gather(session, command, part, &mut gathered) {
@@ -51,7 +51,7 @@ pub fn find(session: &Session, command: &CommandConfig, parts: &[Part]) -> Vec<C
     parts.iter().flat_map(review).collect()
 }
 
-fn gather(session: &Session, command: &CommandConfig, part: &Part, gathered: &mut Gathered) -> Result<(), Cause> {
+fn gather(session: &AgentSession, command: &CommandConfig, part: &Part, gathered: &mut Gathered) -> Result<(), Cause> {
     let instructions = instructions(session, part);
     let mut correction = String::new();
     let mut mistake = String::new();
@@ -69,7 +69,7 @@ fn gather(session: &Session, command: &CommandConfig, part: &Part, gathered: &mu
 }
 
 /// A CLI speaks one provider's formats, so only a fallback of that provider's can serve it.
-fn run_or_fall_back(session: &Session, command: &CommandConfig, instructions: &str) -> Result<Said, Cause> {
+fn run_or_fall_back(session: &AgentSession, command: &CommandConfig, instructions: &str) -> Result<Said, Cause> {
     let model = session.model(None);
     let prefix = model.config.api.variable_prefix();
     if model.config.and_fallback().any(|each| each.api.variable_prefix() != prefix) {
@@ -78,7 +78,7 @@ fn run_or_fall_back(session: &Session, command: &CommandConfig, instructions: &s
     model.or_fallback(|model, _| run(session, command, model, instructions))
 }
 
-fn run(session: &Session, command: &CommandConfig, model: Model, instructions: &str) -> Result<Said, Cause> {
+fn run(session: &AgentSession, command: &CommandConfig, model: Model, instructions: &str) -> Result<Said, Cause> {
     let mut workspace = session.lab.as_ref().expect("a command has a workspace").fresh()?;
     take_settings_from_base(session, &mut workspace)?;
     let report = command.report.as_ref().and_then(|report| report.path.as_deref());
@@ -127,7 +127,7 @@ fn failed(why: String) -> Cause {
     Cause::new(Reason::AgentFailed, format!("the agent {why}; see its output"))
 }
 
-fn instructions(session: &Session, part: &Part) -> String {
+fn instructions(session: &AgentSession, part: &Part) -> String {
     let perspectives = part.perspectives(&session.role);
     let perspectives: String = perspectives.map(|one| format!("## {}\n{}", one.name, one.text)).collect();
     let (system, known) = (prompt::system(&session.role), find::known(session, std::iter::empty()));
@@ -135,7 +135,7 @@ fn instructions(session: &Session, part: &Part) -> String {
 }
 
 /// The checkout's settings are the author's, and can name commands to run and a server to call.
-fn take_settings_from_base(session: &Session, workspace: &mut Workspace) -> Result<(), Cause> {
+fn take_settings_from_base(session: &AgentSession, workspace: &mut Workspace) -> Result<(), Cause> {
     let names: String = AGENT_SETTINGS.iter().map(|name| format!("-name {name} -o ")).collect();
     let root = shlex::try_quote(workspace.root()).unwrap_or_default();
     // `.env` is never put back: aider lets it override the address of the model.

@@ -14,16 +14,16 @@ const NOISE: [&str; 4] = ["diff ", "index ", "--- ", "+++ "];
 const ALSO_NEW: &str =
     "These lines are new code too, as the base had them in a comment, a string or another kind of file:";
 
-pub struct Row {
+pub struct DiffRow {
     /// Its line at the head or, if the head lacks it, the line that follows it.
     pub line: u32,
     /// With its sign.
     pub text: String,
-    kind: Kind,
+    kind: RowKind,
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Kind {
+enum RowKind {
     Added,
     Context,
     Removed,
@@ -31,22 +31,22 @@ enum Kind {
     Note,
 }
 
-impl Row {
+impl DiffRow {
     pub fn is_added(&self) -> bool {
-        self.kind == Kind::Added
+        self.kind == RowKind::Added
     }
 
     pub fn is_at_head(&self) -> bool {
-        matches!(self.kind, Kind::Added | Kind::Context)
+        matches!(self.kind, RowKind::Added | RowKind::Context)
     }
 
     /// Without its sign.
     pub fn code(&self) -> &str {
-        if self.kind == Kind::Note { &self.text } else { self.text.get(1..).unwrap_or_default() }
+        if self.kind == RowKind::Note { &self.text } else { self.text.get(1..).unwrap_or_default() }
     }
 }
 
-impl fmt::Display for Row {
+impl fmt::Display for DiffRow {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         if self.is_at_head() {
             write!(formatter, "{} ", self.line)?;
@@ -56,28 +56,28 @@ impl fmt::Display for Row {
 }
 
 /// The rows of a unified diff, masked, and in the order of their lines.
-pub fn rows(diff: &str, masker: &Masker) -> Vec<Row> {
+pub fn rows(diff: &str, masker: &Masker) -> Vec<DiffRow> {
     let mut rows: Vec<_> = parse(&masker.mask_diff(diff)).collect();
     rows.sort_by_key(|row| row.line);
     rows
 }
 
 /// In the diff's own order.
-pub fn parse(diff: &str) -> impl Iterator<Item = Row> {
+pub fn parse(diff: &str) -> impl Iterator<Item = DiffRow> {
     let mut next_line = None;
     diff.lines().filter_map(move |text| {
         if text.starts_with("@@") {
             next_line = span(text).map(|(first, _)| first);
-            return Some(Row { line: next_line.unwrap_or(0), text: "...".to_owned(), kind: Kind::Note });
+            return Some(DiffRow { line: next_line.unwrap_or(0), text: "...".to_owned(), kind: RowKind::Note });
         }
         let kind = match (next_line, text.chars().next()) {
             (None, _) if NOISE.iter().any(|start| text.starts_with(start)) => return None,
-            (Some(_), Some('+')) => Kind::Added,
-            (Some(_), Some(' ') | None) => Kind::Context,
-            (Some(_), Some('-')) => Kind::Removed,
-            _ => Kind::Note,
+            (Some(_), Some('+')) => RowKind::Added,
+            (Some(_), Some(' ') | None) => RowKind::Context,
+            (Some(_), Some('-')) => RowKind::Removed,
+            _ => RowKind::Note,
         };
-        let row = Row { line: next_line.unwrap_or(0), text: text.to_owned(), kind };
+        let row = DiffRow { line: next_line.unwrap_or(0), text: text.to_owned(), kind };
         if row.is_at_head() {
             next_line = Some(row.line.saturating_add(1));
         }
@@ -87,7 +87,7 @@ pub fn parse(diff: &str) -> impl Iterator<Item = Row> {
 
 /// The diff, followed by a hunk for each stretch of new lines that it does not show as added.
 pub fn with_new_lines<'a>(path: &str, text: &Text, diff: &'a str) -> Cow<'a, str> {
-    let shown: HashSet<u32> = parse(diff).filter(Row::is_added).map(|row| row.line).collect();
+    let shown: HashSet<u32> = parse(diff).filter(DiffRow::is_added).map(|row| row.line).collect();
     let new = new_lines(path, text);
     let unshown: Vec<u32> =
         new.iter().flat_map(|&(first, last)| first..=last).filter(|line| !shown.contains(line)).collect();

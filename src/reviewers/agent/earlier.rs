@@ -6,9 +6,9 @@ use serde_json::json;
 
 use super::claim::{self, Candidate};
 use super::gathered::report_unplaced;
-use super::page::{Page, Place};
+use super::page::{QuotePlace, ShownFile};
 use super::prompt;
-use super::session::{Session, in_parallel};
+use super::session::{AgentSession, in_parallel};
 use crate::review::finding::judgement::{Dispute, HEARINGS, Ruling};
 use crate::review::finding::{Finding, State};
 use crate::review::outcome::Cause;
@@ -22,8 +22,8 @@ pub struct Earlier {
 }
 
 #[derive(Deserialize, JsonSchema)]
-struct Answer {
-    status: Status,
+struct RecheckAnswer {
+    status: RecheckStatus,
     evidence: String,
     /// Where it stands now, if its line was edited or never found.
     quote: Option<String>,
@@ -33,48 +33,48 @@ struct Answer {
 
 #[derive(Clone, Copy, PartialEq, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
-enum Status {
+enum RecheckStatus {
     Stands,
     Fixed,
     Refuted,
 }
 
-enum Fate {
+enum Recheck {
     Stands(Finding),
     Unverified(Candidate),
     Closed,
 }
 
-pub fn account_for(session: &Session) -> Earlier {
+pub fn account_for(session: &AgentSession) -> Earlier {
     let findings = session.briefing.memory.findings.iter().filter(|finding| finding.ruling() != Some(Ruling::Refuted));
     let fates = in_parallel(findings, |finding| {
         account(session, finding.clone()).unwrap_or_else(|cause| {
             session.fall_short(&format!("it did not answer for {}", finding.id), cause);
-            if finding.state == State::Fixed { Fate::Closed } else { Fate::Stands(finding.clone()) }
+            if finding.state == State::Fixed { Recheck::Closed } else { Recheck::Stands(finding.clone()) }
         })
     });
     let mut earlier = Earlier::default();
     for fate in fates {
         match fate {
-            Fate::Stands(finding) => {
+            Recheck::Stands(finding) => {
                 if awaits_a_place(session, &finding) {
                     report_unplaced(session, &finding);
                 }
                 earlier.findings.push(Finding { state: State::Open, closure: None, ..finding });
             }
-            Fate::Unverified(candidate) => earlier.unverified.push(candidate),
-            Fate::Closed => {}
+            Recheck::Unverified(candidate) => earlier.unverified.push(candidate),
+            Recheck::Closed => {}
         }
     }
     earlier
 }
 
 /// For a finding whose line is not found. Left at that, it would never be verified, and so never block.
-fn awaits_a_place(session: &Session, finding: &Finding) -> bool {
+fn awaits_a_place(session: &AgentSession, finding: &Finding) -> bool {
     finding.state == State::Open && finding.ruling() == Some(Ruling::Unverified) && session.is_serious(finding)
 }
 
-fn account(session: &Session, mut finding: Finding) -> Result<Fate, Cause> {
+fn account(session: &AgentSession, mut finding: Finding) -> Result<Recheck, Cause> {
     let memory = &session.briefing.memory;
     let path = finding.file.clone().unwrap_or_default();
     let page = session.page(&path)?;
@@ -83,15 +83,15 @@ fn account(session: &Session, mut finding: Finding) -> Result<Fate, Cause> {
     let is_on_a_row = finding.line.is_none() && finding.quote.is_some();
     match place {
         Some(place) if finding.ruling() == Some(Ruling::Unverified) => {
-            return Ok(Fate::Unverified(Candidate::at(finding, &page, place)));
+            return Ok(Recheck::Unverified(Candidate::at(finding, &page, place)));
         }
         Some(place) => finding = page.put(finding, place),
         // A repair elsewhere can be undone. One of the line itself holds while that line is gone.
-        None if was_fixed => return Ok(Fate::Closed),
+        None if was_fixed => return Ok(Recheck::Closed),
         // The ledger sees to this for a file that the head had, and cannot for a deleted one.
         None if is_on_a_row && !page.is_empty() && session.task.change.file(&path).is_none() => {
             session.close_earlier(&finding, State::Fixed, "the file is back to the base's content".to_owned());
-            return Ok(Fate::Closed);
+            return Ok(Recheck::Closed);
         }
         None => {}
     }
@@ -108,25 +108,27 @@ fn account(session: &Session, mut finding: Finding) -> Result<Fate, Cause> {
     let is_edited = judgement.basis != memory.basis;
     let may_be_fixed = is_edited || passes == Some(true);
     if was_fixed && may_be_fixed && (passes == Some(true) || passes.is_none() && memory.is_unchanged) {
-        return Ok(Fate::Closed);
+        return Ok(Recheck::Closed);
     }
     let has_news = !disputes.is_empty() || (may_be_fixed && !(was_fixed && passes == Some(false)));
     if !has_news && !awaits_a_place(session, &finding) {
-        return Ok(Fate::Stands(finding));
+        return Ok(Recheck::Stands(finding));
     }
 
     let answer = ask(session, &finding, &page, passes, &disputes)?;
     judgement.heard.extend(disputes.iter().map(|dispute| dispute.digest()));
     judgement.basis.clone_from(&memory.basis);
     let objection = match answer.status {
-        Status::Stands => None,
+        RecheckStatus::Stands => None,
         _ if passes == Some(false) => Some("its reviewer would close it, but its test still fails"),
-        Status::Fixed if !may_be_fixed => Some("its reviewer calls it fixed, but nothing has changed"),
-        Status::Refuted if disputes.is_empty() => Some("its reviewer would withdraw it, but nobody has disputed it"),
-        Status::Fixed | Status::Refuted => {
-            let state = if answer.status == Status::Fixed { State::Fixed } else { State::Refuted };
+        RecheckStatus::Fixed if !may_be_fixed => Some("its reviewer calls it fixed, but nothing has changed"),
+        RecheckStatus::Refuted if disputes.is_empty() => {
+            Some("its reviewer would withdraw it, but nobody has disputed it")
+        }
+        RecheckStatus::Fixed | RecheckStatus::Refuted => {
+            let state = if answer.status == RecheckStatus::Fixed { State::Fixed } else { State::Refuted };
             session.close_earlier(&finding, state, answer.evidence);
-            return Ok(Fate::Closed);
+            return Ok(Recheck::Closed);
         }
     };
     if judgement.ruling == Ruling::Confirmed {
@@ -135,36 +137,36 @@ fn account(session: &Session, mut finding: Finding) -> Result<Fate, Cause> {
     finding.judgement = Some(judgement);
     match answer.quote.filter(|_| place.is_none()) {
         Some(quote) => relocate(session, finding, &answer.file.unwrap_or(path), &quote),
-        None => Ok(Fate::Stands(finding)),
+        None => Ok(Recheck::Stands(finding)),
     }
 }
 
-fn relocate(session: &Session, finding: Finding, file: &str, quote: &str) -> Result<Fate, Cause> {
-    let Some(page) = claim::page_named(session, file, quote)? else { return Ok(Fate::Stands(finding)) };
+fn relocate(session: &AgentSession, finding: Finding, file: &str, quote: &str) -> Result<Recheck, Cause> {
+    let Some(page) = claim::page_named(session, file, quote)? else { return Ok(Recheck::Stands(finding)) };
     Ok(match page.locate(quote, finding.line) {
         Some(place) if finding.ruling() == Some(Ruling::Unverified) => {
-            Fate::Unverified(Candidate::at(finding, &page, place))
+            Recheck::Unverified(Candidate::at(finding, &page, place))
         }
         // A replacement was made for the line as it was.
-        Some(place) => Fate::Stands(page.put(Finding { replacement: None, ..finding }, place)),
-        None => Fate::Stands(finding),
+        Some(place) => Recheck::Stands(page.put(Finding { replacement: None, ..finding }, place)),
+        None => Recheck::Stands(finding),
     })
 }
 
 fn ask(
-    session: &Session,
+    session: &AgentSession,
     finding: &Finding,
-    page: &Page,
+    page: &ShownFile,
     passes: Option<bool>,
     disputes: &[&Dispute],
-) -> Result<Answer, Cause> {
+) -> Result<RecheckAnswer, Cause> {
     let edited: Vec<_> = session.briefing.diffs.keys().take(50).collect();
     let case = json!({"finding": prompt::described(finding), "itsTestPassesNow": passes, "filesEditedSince": edited});
     let mut case = prompt::data("Your earlier finding", &case.to_string());
-    let place = page.follow(finding).unwrap_or(Place::Line(finding.line.unwrap_or(1)));
+    let place = page.follow(finding).unwrap_or(QuotePlace::Line(finding.line.unwrap_or(1)));
     case += &prompt::data("The code as it is now", &page.excerpt(place));
     case.extend(disputes.iter().map(|dispute| prompt::data("The author disputes it", &dispute.evidence)));
-    session.ask(None, &[&case, prompt::ANSWER], |answer: Answer| match answer.evidence.trim() {
+    session.ask(None, &[&case, prompt::ANSWER], |answer: RecheckAnswer| match answer.evidence.trim() {
         "" => Err("it gives no evidence".to_owned().into()),
         _ => Ok(answer),
     })

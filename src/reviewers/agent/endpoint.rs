@@ -11,7 +11,7 @@ use serde_json::{Map, Value, json};
 use socket2::Socket;
 
 use super::allowed::confined;
-use crate::model::{Model, Response, Route};
+use crate::model::{Model, ModelResponse, Route};
 use crate::platform::accept_soon;
 use crate::review::outcome::Cause;
 use crate::review::policy::ModelApi;
@@ -70,7 +70,7 @@ fn serve(mut client: &Socket, model: Model, calls: &Mutex<Calls>) -> io::Result<
             body["model"] = json!(model.config.name);
             let sent = model.send(route, body, beta);
             let mut calls = calls.lock();
-            calls.answered += u32::from(sent.as_ref().is_ok_and(Response::is_success));
+            calls.answered += u32::from(sent.as_ref().is_ok_and(ModelResponse::is_success));
             // Once the budget has turned a call away or a prompt was cut, something went unread, whatever smaller calls follow.
             if calls
                 .failure
@@ -87,7 +87,7 @@ fn serve(mut client: &Socket, model: Model, calls: &Mutex<Calls>) -> io::Result<
             })
         }
     };
-    let Response { status, content_type, retry_after, body, .. } = response;
+    let ModelResponse { status, content_type, retry_after, body, .. } = response;
     let pause = retry_after.map(|pause| format!("retry-after: {}\r\n", pause.as_secs())).unwrap_or_default();
     let head = format!("HTTP/1.1 {status} \r\nconnection: close\r\ncontent-type: {content_type}\r\n{pause}");
     client.write_all(format!("{head}content-length: {}\r\n\r\n{body}", body.len()).as_bytes())
@@ -115,7 +115,7 @@ fn read(client: &Socket, api: ModelApi) -> io::Result<(Route, Map<String, Value>
     Ok((route, body, header("anthropic-beta").map(str::to_owned)))
 }
 
-fn refusal(status: u16, message: &str) -> Response {
+fn refusal(status: u16, message: &str) -> ModelResponse {
     let body = json!({"type": "error", "error": {"type": "invalid_request_error", "message": message}}).to_string();
-    Response { status, content_type: "application/json".to_owned(), body, ..Response::default() }
+    ModelResponse { status, content_type: "application/json".to_owned(), body, ..ModelResponse::default() }
 }

@@ -7,13 +7,13 @@ use super::gathered::Gathered;
 use super::parts::Part;
 use super::prompt;
 use super::roles::Perspective;
-use super::session::{Session, in_parallel};
+use super::session::{AgentSession, in_parallel};
 use crate::review::finding::{Finding, State};
 use crate::review::text::{count, head};
 
 const DEFAULT_PASSES: u32 = 3;
 
-pub fn in_passes(session: &Session, parts: &[Part]) -> Vec<Candidate> {
+pub fn in_passes(session: &AgentSession, parts: &[Part]) -> Vec<Candidate> {
     let passes = session.config.max_passes.unwrap_or(DEFAULT_PASSES);
     let (mut found, mut waiting): (Vec<Candidate>, Vec<_>) = (Vec::new(), parts.iter().enumerate().collect());
     let mut topics: HashSet<_> = session.briefing.memory.findings.iter().map(Topic::of).collect();
@@ -61,7 +61,7 @@ fn task(perspective: &Perspective, known: &str) -> String {
 }
 
 /// What a further look need not say again.
-pub fn known<'a>(session: &Session<'a>, found: impl Iterator<Item = &'a Finding>) -> String {
+pub fn known<'a>(session: &AgentSession<'a>, found: impl Iterator<Item = &'a Finding>) -> String {
     let earlier = session.briefing.memory.findings.iter().filter(|finding| finding.state != State::Fixed);
     let mut lines: Vec<_> = earlier.chain(found).map(|finding| prompt::caption(finding) + "\n").collect();
     lines.sort();

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use super::claim::{Candidate, Claims, Topic};
 use super::prompt;
-use super::session::Session;
+use super::session::AgentSession;
 use crate::model::ToolError;
 use crate::review::finding::Finding;
 use crate::review::finding::judgement::{Judgement, Ruling};
@@ -23,7 +23,7 @@ pub struct Gathered {
 
 impl Gathered {
     /// Takes an answer. The first one that has a flawed serious finding is a mistake, for the model to mend.
-    pub fn take(&mut self, session: &Session, claims: Claims) -> Result<(), ToolError> {
+    pub fn take(&mut self, session: &AgentSession, claims: Claims) -> Result<(), ToolError> {
         let answered = claims.place(session)?;
         if self.has_asked_again {
             self.mend(session, answered);
@@ -44,7 +44,7 @@ impl Gathered {
     }
 
     /// A flawed finding gives way only to its own second version: the model may as well have forgotten it.
-    fn mend(&mut self, session: &Session, mut second: Vec<Candidate>) {
+    fn mend(&mut self, session: &AgentSession, mut second: Vec<Candidate>) {
         let first = std::mem::take(&mut self.candidates);
         let first_messages: HashSet<_> = first.iter().map(|candidate| candidate.finding.message.clone()).collect();
         let (mut flawed, sound): (Vec<_>, Vec<_>) = first.into_iter().partition(|first| is_flawed(session, first));
@@ -68,12 +68,12 @@ impl Gathered {
     }
 }
 
-fn is_flawed(session: &Session, candidate: &Candidate) -> bool {
+fn is_flawed(session: &AgentSession, candidate: &Candidate) -> bool {
     candidate.shortfall.is_some() && session.is_serious(&candidate.finding)
 }
 
 /// Takes out the serious findings that have no place. No later stage could judge them, so they stay unverified.
-pub fn take_unplaced(session: &Session, candidates: &mut Vec<Candidate>) -> Vec<Finding> {
+pub fn take_unplaced(session: &AgentSession, candidates: &mut Vec<Candidate>) -> Vec<Finding> {
     let is_unplaced = |candidate: &mut Candidate| candidate.place.is_none() && session.is_serious(&candidate.finding);
     let unplaced: Vec<_> = candidates.extract_if(.., is_unplaced).collect();
     let serious = candidates.iter().map(|candidate| &candidate.finding).filter(|finding| session.is_serious(finding));
@@ -96,7 +96,7 @@ pub fn take_unplaced(session: &Session, candidates: &mut Vec<Candidate>) -> Vec<
     findings
 }
 
-pub fn report_unplaced(session: &Session, finding: &Finding) {
+pub fn report_unplaced(session: &AgentSession, finding: &Finding) {
     let message = "the model could not show it in the code; repair or dispute it, or excuse the reviewer";
     let what = format!("a {} finding is not verified ({})", finding.severity, prompt::caption(finding));
     session.fall_short(&what, Cause::new(Reason::FindingUnplaced, message));

@@ -10,7 +10,7 @@ use serde_json::json;
 
 use super::claim::{Candidate, Claim, Claims};
 use super::gathered::Gathered;
-use super::session::{Session, in_parallel};
+use super::session::{AgentSession, in_parallel};
 use super::{find, prompt};
 use crate::review::finding::Finding;
 use crate::review::text::{count, head};
@@ -19,14 +19,14 @@ const PER_CONVERSATION: usize = 10;
 const DESCRIPTION_BYTES: usize = 8000;
 
 #[derive(Deserialize, JsonSchema)]
-struct Answer {
-    verdicts: Vec<Verdict>,
+struct IntentAnswer {
+    verdicts: Vec<IntentRuling>,
     #[serde(default)]
     findings: Vec<Claim>,
 }
 
 #[derive(Deserialize, JsonSchema)]
-struct Verdict {
+struct IntentRuling {
     id: usize,
     verdict: Intent,
     reason: String,
@@ -50,7 +50,7 @@ impl Intent {
     }
 }
 
-pub fn judge(session: &Session) -> Vec<Candidate> {
+pub fn judge(session: &AgentSession) -> Vec<Candidate> {
     let batches = session.briefing.observations.chunks(PER_CONVERSATION);
     let mut candidates = Vec::new();
     for (notes, found) in in_parallel(batches, |batch| judge_batch(session, batch)) {
@@ -61,11 +61,11 @@ pub fn judge(session: &Session) -> Vec<Candidate> {
 }
 
 /// A note for each observation, and the findings that the model raises about them.
-fn judge_batch(session: &Session, observations: &[Finding]) -> (Vec<String>, Vec<Candidate>) {
+fn judge_batch(session: &AgentSession, observations: &[Finding]) -> (Vec<String>, Vec<Candidate>) {
     let mut gathered = Gathered::default();
     let case = case(session, observations);
     let known = find::known(session, std::iter::empty());
-    let notes = session.ask(None, &[&case, &known, prompt::INTENT], |answer: Answer| {
+    let notes = session.ask(None, &[&case, &known, prompt::INTENT], |answer: IntentAnswer| {
         let verdicts: BTreeMap<_, _> = answer.verdicts.iter().map(|verdict| (verdict.id, verdict)).collect();
         if answer.verdicts.len() != observations.len() || !verdicts.keys().copied().eq(0..observations.len()) {
             return Err(format!("give one verdict for each id from 0 to {}", observations.len() - 1).into());
@@ -85,7 +85,7 @@ fn judge_batch(session: &Session, observations: &[Finding]) -> (Vec<String>, Vec
     (notes, gathered.candidates)
 }
 
-fn case(session: &Session, observations: &[Finding]) -> String {
+fn case(session: &AgentSession, observations: &[Finding]) -> String {
     let listed = observations.iter().enumerate().map(|(id, finding)| {
         format!("{}\n", json!({"id": id, "observation": prompt::described(finding), "evidence": finding.proof}))
     });
@@ -94,7 +94,7 @@ fn case(session: &Session, observations: &[Finding]) -> String {
         + &prompt::data("What running the change showed", &listed.collect::<String>())
 }
 
-fn note(observed: &Finding, verdict: &Verdict) -> String {
+fn note(observed: &Finding, verdict: &IntentRuling) -> String {
     let place = observed.location().unwrap_or_else(|| "the change".to_owned());
     format!("it judges {} at {place} to be {}: {}", observed.rule, verdict.verdict.word(), verdict.reason)
 }

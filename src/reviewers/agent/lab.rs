@@ -19,7 +19,7 @@ pub struct Lab<'a> {
 }
 
 #[derive(Default)]
-pub struct Trial<'a> {
+pub struct LabRun<'a> {
     pub command: &'a str,
     /// Written first: a path from the repository's root, and the content.
     pub file: Option<(&'a str, &'a str)>,
@@ -60,7 +60,7 @@ impl<'a> Lab<'a> {
         self.task.base.is_some()
     }
 
-    pub fn run(&self, trial: &Trial) -> Result<Ran, Cause> {
+    pub fn run(&self, trial: &LabRun) -> Result<Ran, Cause> {
         let mut overlay = Overlay::default();
         if let Some((path, content)) = trial.file {
             overlay.write(path, content);
@@ -78,7 +78,7 @@ impl<'a> Lab<'a> {
     /// The exit code and the output. A run that has no exit code is an error: it shows nothing either way.
     pub fn test(&self, test: &ProofTest, at_base: bool) -> Result<(i32, String), Cause> {
         let file = Some((test.path.as_str(), test.content.as_str()));
-        let ran = self.run(&Trial { command: &test.command, file, at_base, ..Trial::default() })?;
+        let ran = self.run(&LabRun { command: &test.command, file, at_base, ..LabRun::default() })?;
         Ok((ran.ending.code()?, ran.output))
     }
 

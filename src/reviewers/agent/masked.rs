@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::parts;
-use super::session::Session;
+use super::session::AgentSession;
 use crate::review::change::{Content, Text};
 use crate::review::mask::{Masker, secrets, side};
 use crate::review::outcome::Cause;
@@ -36,14 +36,14 @@ static FIELD: Search = Search::new(&[], r#"(?:(?:^|\n)[ \t-]*[\w.-]+(?:: +| = )|
 static VARIABLE: Search = Search::new(&[], r#"(?:^|\n)(?:export )?[\w.-]+ *= *["']?$"#);
 
 /// The part of a masked stretch that lies on one line of the head.
-struct Piece<'a> {
+struct MaskedPiece<'a> {
     line: u32,
     /// The bytes from its start to the end of the line. A byte-order mark does not shift that.
     from_end: usize,
     text: &'a str,
 }
 
-pub fn leave_out_hidden_code(session: &Session, diffs: &[(&str, &str)]) {
+pub fn leave_out_hidden_code(session: &AgentSession, diffs: &[(&str, &str)]) {
     let (mut paths, mut places) = (Vec::new(), Vec::new());
     for &(path, diff) in diffs {
         if let Some(Content::Text(content)) = session.task.change.file(path).map(|file| &file.content)
@@ -77,7 +77,7 @@ fn first_hidden_code(path: &str, content: &Text, diff: &str, masker: &Masker) ->
         let pieces = touched.take_while(|(_, row)| row.start < stretch.end).filter_map(|(line, row)| {
             let start = row.start.max(stretch.start);
             let text = new[start..row.end.min(stretch.end)].trim_end();
-            (!text.is_empty()).then_some(Piece { line: *line, from_end: row.end - start, text })
+            (!text.is_empty()).then_some(MaskedPiece { line: *line, from_end: row.end - start, text })
         });
         let pieces: Vec<_> = pieces.collect();
         let added = pieces.iter().find(|piece| file.is_new(piece.line))?;
@@ -105,13 +105,14 @@ fn rows(diff: &str, new: &str) -> Vec<(u32, Range<usize>)> {
 }
 
 /// `lead` is the text before the first piece.
-fn hides_code(file: &File, pieces: &[Piece], lead: &str) -> bool {
+fn hides_code(file: &File, pieces: &[MaskedPiece], lead: &str) -> bool {
     let glue = if lead.ends_with("-----") { &KEY_GLUE } else { &GLUE };
     if let Some(ranges) = pieces.iter().map(|piece| in_code(file, piece)).collect::<Option<Vec<_>>>() {
         return pieces.iter().any(|piece| UNSEEN_END.is_in(piece.text)) || !is_only_text(file, &ranges, glue);
     }
     let is_source = file.code.is_some() || is_among(&file.extension, OTHER_SOURCE) || file.text().starts_with("#!");
-    let is_code = |piece: &Piece| CODE_LIKE.is_in(piece.text) || (pieces.len() > 1 && COMMAND_LIKE.is_in(piece.text));
+    let is_code =
+        |piece: &MaskedPiece| CODE_LIKE.is_in(piece.text) || (pieces.len() > 1 && COMMAND_LIKE.is_in(piece.text));
     // Any other file may hold a script, as CI settings and `package.json` do.
     let is_data = !is_source && (FIELD.is_in(lead) || has_variables(file) && VARIABLE.is_in(lead));
     (pieces.len() > 1 || !is_data) && pieces.iter().any(is_code)
@@ -123,7 +124,7 @@ fn has_variables(file: &File) -> bool {
 }
 
 /// Its bytes in the file, if a grammar covers them.
-fn in_code(file: &File, piece: &Piece) -> Option<Range<usize>> {
+fn in_code(file: &File, piece: &MaskedPiece) -> Option<Range<usize>> {
     let code = file.code.as_ref()?;
     let start = file.line_range(piece.line).end.checked_sub(piece.from_end)?;
     let range = start..start + piece.text.len();

@@ -31,25 +31,25 @@ use std::time::Instant;
 pub use self::briefing::Briefing;
 use self::claim::Candidate;
 use self::parts::Part;
-use self::session::Session;
-use super::{Means, Task};
+use self::session::AgentSession;
+use super::{ReviewerServices, Task};
 use crate::review::outcome::{Cause, Outcome};
 use crate::review::policy::{AgentConfig, CommandConfig};
 use crate::source::{Looked, Lookup, Source};
 
 /// Reads the pristine repository, which nothing that the change runs can write to.
-pub trait Repository: Send + Sync {
+pub trait RepositoryReader: Send + Sync {
     fn look(&self, lookup: &Lookup) -> Result<Looked, Cause>;
 }
 
-impl Repository for Source {
+impl RepositoryReader for Source {
     fn look(&self, lookup: &Lookup) -> Result<Looked, Cause> {
         Source::look(self, lookup).map_err(|error| error.cause())
     }
 }
 
-pub fn review(task: &Task, config: &AgentConfig, means: Means, deadline: Instant) -> Outcome {
-    pipeline(task, config, means, deadline, |session, parts| {
+pub fn review(task: &Task, config: &AgentConfig, services: ReviewerServices, deadline: Instant) -> Outcome {
+    pipeline(task, config, services, deadline, |session, parts| {
         let mut candidates = find::in_passes(session, parts);
         candidates.extend(checklist::check(session));
         candidates
@@ -57,20 +57,25 @@ pub fn review(task: &Task, config: &AgentConfig, means: Means, deadline: Instant
 }
 
 /// The command finds, and our own calls to its model do every later stage.
-pub fn review_by_command(task: &Task, command: &CommandConfig, means: Means, deadline: Instant) -> Outcome {
+pub fn review_by_command(
+    task: &Task,
+    command: &CommandConfig,
+    services: ReviewerServices,
+    deadline: Instant,
+) -> Outcome {
     let model = command.model.clone().unwrap_or_default();
     let config = AgentConfig { model, max_tokens: command.max_tokens, ..AgentConfig::default() };
-    pipeline(task, &config, means, deadline, |session, parts| cli::find(session, command, parts))
+    pipeline(task, &config, services, deadline, |session, parts| cli::find(session, command, parts))
 }
 
 fn pipeline(
     task: &Task,
     config: &AgentConfig,
-    means: Means,
+    services: ReviewerServices,
     deadline: Instant,
-    find: impl FnOnce(&Session, &[Part]) -> Vec<Candidate>,
+    find: impl FnOnce(&AgentSession, &[Part]) -> Vec<Candidate>,
 ) -> Outcome {
-    let session = match Session::open(task, config, means, deadline) {
+    let session = match AgentSession::open(task, config, services, deadline) {
         Ok(session) => session,
         Err(outcome) => return *outcome,
     };

@@ -14,8 +14,8 @@ use crate::review::finding::Finding;
 use crate::review::finding::judgement::ProofTest;
 use crate::review::mask::Masker;
 use crate::review::outcome::Cause;
-use crate::reviewers::probes::{Probes, Target};
-use crate::reviewers::tests::runner::{Request, Status, Suite, SuiteRun, TestId};
+use crate::reviewers::probes::{ProbeTarget, Probes};
+use crate::reviewers::tests::runner::{Suite, SuiteRun, TestId, TestRequest, TestStatus};
 
 /// For the old and the new lines together. A finding's suggestion has room for them.
 const REPAIR_BYTES: usize = 700;
@@ -29,14 +29,14 @@ pub struct OfferedRepair {
 }
 
 /// An edit of the finding's file.
-pub struct Repair {
+pub struct OfferedRepair {
     path: String,
     before: String,
     after: String,
     suite: String,
 }
 
-impl Repair {
+impl OfferedRepair {
     /// `text` is the file at the head. The policy's own `suite` overrules the model's.
     pub fn new(offered: &OfferedRepair, path: &str, text: &str, suite: Option<&str>) -> Result<Self, String> {
         let line_end = if text.contains("\r\n") { "\r\n" } else { "\n" };
@@ -75,7 +75,7 @@ impl Repair {
 }
 
 /// The test must fail as a test, run the quoted line, and pass with the repair, which must break no other test.
-pub fn replay(lab: &Lab, test: &ProofTest, line: Option<u32>, repair: &Repair) -> Result<Replay, Cause> {
+pub fn replay(lab: &Lab, test: &ProofTest, line: Option<u32>, repair: &OfferedRepair) -> Result<Replay, Cause> {
     let mut with_test = Overlay::default();
     with_test.write(&test.path, test.content.as_str());
     let mut repaired = with_test.clone();
@@ -84,7 +84,7 @@ pub fn replay(lab: &Lab, test: &ProofTest, line: Option<u32>, repair: &Repair) -
     let mut failure = String::new();
     for _ in 0..2 {
         let broken = run(lab, &test.command, &with_test)?;
-        let failed = own_tests(&broken, test, Status::Failed);
+        let failed = own_tests(&broken, test, TestStatus::Failed);
         if broken.code == 0 {
             return Ok(Replay::DoesNotShow("the test passed on the head", broken.output));
         }
@@ -92,7 +92,7 @@ pub fn replay(lab: &Lab, test: &ProofTest, line: Option<u32>, repair: &Repair) -
             return Ok(Replay::DoesNotShow("its command failed, but no test in its file did", broken.output));
         }
         let mended = run(lab, &test.command, &repaired)?;
-        if mended.code != 0 || !failed.is_subset(&own_tests(&mended, test, Status::Passed)) {
+        if mended.code != 0 || !failed.is_subset(&own_tests(&mended, test, TestStatus::Passed)) {
             return Ok(Replay::DoesNotShow("the test does not pass with the repair", mended.output));
         }
         failure = broken.output;
@@ -115,26 +115,26 @@ pub fn replay(lab: &Lab, test: &ProofTest, line: Option<u32>, repair: &Repair) -
 }
 
 fn run(lab: &Lab, script: &str, overlay: &Overlay) -> Result<SuiteRun, Cause> {
-    Suite { script, report: None }.run(&mut *lab.fresh_with(overlay)?, &Request::default())
+    Suite { script, report: None }.run(&mut *lab.fresh_with(overlay)?, &TestRequest::default())
 }
 
 /// TAP does not tell a test's file.
-fn own_tests<'a>(run: &'a SuiteRun, test: &ProofTest, status: Status) -> BTreeSet<&'a TestId> {
+fn own_tests<'a>(run: &'a SuiteRun, test: &ProofTest, status: TestStatus) -> BTreeSet<&'a TestId> {
     let own = run.tests.iter().filter(|result| result.id.file == test.path || result.id.file.is_empty());
     own.filter(|result| result.status == status).map(|result| &result.id).collect()
 }
 
 fn passed(run: &SuiteRun) -> BTreeSet<&TestId> {
-    run.tests.iter().filter(|result| result.status == Status::Passed).map(|result| &result.id).collect()
+    run.tests.iter().filter(|result| result.status == TestStatus::Passed).map(|result| &result.id).collect()
 }
 
 /// Where no probe can tell, as in a shell script, the repair in that file is the evidence.
 fn reaches(lab: &Lab, test: &ProofTest, with_test: &Overlay, path: &str, line: u32) -> Result<bool, Cause> {
     let mut workspace = lab.fresh_with(with_test)?;
-    let mut probes = Probes::new(&mut workspace, &[Target { path: path.to_owned(), lines: vec![(line, line)] }])?;
+    let mut probes = Probes::new(&mut workspace, &[ProbeTarget { path: path.to_owned(), lines: vec![(line, line)] }])?;
     let setup = lab.task.reviewer.workspace.as_ref().and_then(|config| config.setup.as_deref());
     let suite = Suite { script: &test.command, report: None };
-    let coverage = probes.measure(&suite, &mut workspace, &Request::default(), setup)?;
+    let coverage = probes.measure(&suite, &mut workspace, &TestRequest::default(), setup)?;
     let reach = coverage.reach(path, line);
     Ok(reach.is_none_or(|reach| reach.outside_tests || reach.tests.iter().any(|id| id.file == test.path)))
 }

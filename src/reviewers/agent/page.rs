@@ -1,7 +1,7 @@
 //! One file, prepared once for all the findings about it: its lines at the head, and its diff.
 
-use super::diff::{self, Row};
-use super::quotes::{Index, Quote};
+use super::diff::{self, DiffRow};
+use super::quotes::{Quote, QuoteIndex};
 use crate::review::digest::line_digest;
 use crate::review::finding::Finding;
 use crate::review::mask::Masker;
@@ -13,32 +13,32 @@ const LINE_BYTES: usize = 400;
 /// About what a row of a diff takes.
 const ROW_BYTES: usize = 100;
 
-pub struct Page {
+pub struct ShownFile {
     pub path: String,
     lines: Vec<String>,
     masked_lines: Vec<String>,
     /// A model sees the masked text, and an agent CLI the file itself.
-    head_indexes: Vec<Index>,
-    rows: Vec<Row>,
-    row_index: Index,
+    head_indexes: Vec<QuoteIndex>,
+    rows: Vec<DiffRow>,
+    row_index: QuoteIndex,
 }
 
 /// Where a quote stands.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Place {
+pub enum QuotePlace {
     /// A line at the head, counted from 1.
     Line(u32),
     /// A row of the diff that the head's text lacks, such as a removed line or a new mode.
     Row(usize),
 }
 
-impl Page {
+impl ShownFile {
     /// `text` is empty where the head has no such text file, and `diff` where none is under review.
     pub fn new(path: &str, text: &str, diff: &str, masker: &Masker) -> Self {
         let masked = masker.mask(text);
-        let mut head_indexes = vec![Index::new(text.lines())];
+        let mut head_indexes = vec![QuoteIndex::new(text.lines())];
         if masked != text {
-            head_indexes.push(Index::new(masked.lines()));
+            head_indexes.push(QuoteIndex::new(masked.lines()));
         }
         let rows = diff::rows(diff, masker);
         Self {
@@ -46,7 +46,7 @@ impl Page {
             lines: text.lines().map(str::to_owned).collect(),
             masked_lines: masked.lines().map(str::to_owned).collect(),
             head_indexes,
-            row_index: Index::new(rows.iter().map(Row::code)),
+            row_index: QuoteIndex::new(rows.iter().map(DiffRow::code)),
             rows,
         }
     }
@@ -56,13 +56,13 @@ impl Page {
     }
 
     /// Models count lines badly, so the line that one `named` only chooses among like places.
-    pub fn locate(&self, quote: &str, named: Option<u32>) -> Option<Place> {
+    pub fn locate(&self, quote: &str, named: Option<u32>) -> Option<QuotePlace> {
         let line = self.locate_at_head(quote, named);
         // An untouched line that happens to read like a removed one is not what the finding is about.
         let is_meant = |&line: &u32| Some(line) == named || self.adds(line);
         match line.filter(is_meant) {
-            Some(line) => Some(Place::Line(line)),
-            None => self.locate_in_diff(quote, named).map(Place::Row).or(line.map(Place::Line)),
+            Some(line) => Some(QuotePlace::Line(line)),
+            None => self.locate_in_diff(quote, named).map(QuotePlace::Row).or(line.map(QuotePlace::Line)),
         }
     }
 
@@ -83,7 +83,7 @@ impl Page {
 
     fn adds(&self, line: u32) -> bool {
         let rows = &self.rows[self.row_near(line)..];
-        rows.iter().take_while(|row| row.line == line).any(Row::is_added)
+        rows.iter().take_while(|row| row.line == line).any(DiffRow::is_added)
     }
 
     fn row_near(&self, line: u32) -> usize {
@@ -91,26 +91,26 @@ impl Page {
     }
 
     /// Where the line of an earlier finding stands now, unless it was edited.
-    pub fn follow(&self, finding: &Finding) -> Option<Place> {
+    pub fn follow(&self, finding: &Finding) -> Option<QuotePlace> {
         let Some(was) = finding.line else {
-            let is_its_row = |row: &Row| line_digest(&row.text) == finding.fingerprint;
-            return self.rows.iter().position(is_its_row).map(Place::Row);
+            let is_its_row = |row: &DiffRow| line_digest(&row.text) == finding.fingerprint;
+            return self.rows.iter().position(is_its_row).map(QuotePlace::Row);
         };
         let like = (1..).zip(&self.lines).filter(|(_, line)| line_digest(line) == finding.fingerprint);
-        like.map(|(number, _)| number).min_by_key(|number: &u32| number.abs_diff(was)).map(Place::Line)
+        like.map(|(number, _)| number).min_by_key(|number: &u32| number.abs_diff(was)).map(QuotePlace::Line)
     }
 
     /// The finding at that place, with a masked quote. One on a row has no line, and its quote keeps the row's sign.
-    pub fn put(&self, finding: Finding, place: Place) -> Finding {
+    pub fn put(&self, finding: Finding, place: QuotePlace) -> Finding {
         match place {
-            Place::Line(line) => {
+            QuotePlace::Line(line) => {
                 let first = (line as usize).saturating_sub(2);
                 let neighborhood: Vec<_> = self.lines[first..].iter().take(3).map(String::as_str).collect();
                 let quote = self.masked_lines.get(line as usize - 1).map_or("", |line| line.trim_end());
                 let finding = finding.on_line(&self.path, line - first as u32, &neighborhood);
                 Finding { line: Some(line), quote: Some(quote.to_owned()), ..finding }
             }
-            Place::Row(row) => {
+            QuotePlace::Row(row) => {
                 let text = self.rows[row].text.trim_end();
                 let finding = finding.in_file(&self.path);
                 Finding { line: None, quote: Some(text.to_owned()), fingerprint: line_digest(text), ..finding }
@@ -119,9 +119,9 @@ impl Page {
     }
 
     /// The code around a place, numbered and masked.
-    pub fn excerpt(&self, place: Place) -> String {
+    pub fn excerpt(&self, place: QuotePlace) -> String {
         match place {
-            Place::Line(line) => {
+            QuotePlace::Line(line) => {
                 let first = (line as usize).saturating_sub(EXCERPT_LINES + 1);
                 let lines = self.masked_lines.get(first..).unwrap_or_default().iter().take(2 * EXCERPT_LINES + 1);
                 (first + 1..)
@@ -129,15 +129,15 @@ impl Page {
                     .map(|(number, line)| format!("{number} {}\n", head(line, LINE_BYTES)))
                     .collect()
             }
-            Place::Row(row) => self.rows_around(row, EXCERPT_LINES),
+            QuotePlace::Row(row) => self.rows_around(row, EXCERPT_LINES),
         }
     }
 
     /// The diff around a place, in at most `limit` bytes.
-    pub fn diff_around(&self, place: Place, limit: usize) -> String {
+    pub fn diff_around(&self, place: QuotePlace, limit: usize) -> String {
         let row = match place {
-            Place::Line(line) => self.row_near(line),
-            Place::Row(row) => row,
+            QuotePlace::Line(line) => self.row_near(line),
+            QuotePlace::Row(row) => row,
         };
         head(&self.rows_around(row, limit / ROW_BYTES / 2), limit)
     }
@@ -155,8 +155,12 @@ mod tests {
 
     #[test]
     fn a_quote_must_stand_in_the_file() {
-        let page =
-            Page::new("a.js", "a()\r\nif (items.length == 0)\r\n\r\n  return null;\r\na()\r\n", "", &Masker::default());
+        let page = ShownFile::new(
+            "a.js",
+            "a()\r\nif (items.length == 0)\r\n\r\n  return null;\r\na()\r\n",
+            "",
+            &Masker::default(),
+        );
         let cases = [
             ("return null;", Some(4)),
             ("+  return null;", Some(4)),
@@ -172,14 +176,15 @@ mod tests {
             (" \n", None),
         ];
         for (quote, expected) in cases {
-            assert_eq!(page.locate(quote, Some(4)), expected.map(Place::Line), "{quote}");
+            assert_eq!(page.locate(quote, Some(4)), expected.map(QuotePlace::Line), "{quote}");
         }
     }
 
     #[test]
     fn a_removed_line_is_told_from_one_like_it_that_stays() {
         let diff = "old mode 100644\nnew mode 100755\n@@ -1,5 +1,4 @@\n check(user);\n read();\n-check(user);\n wipe();\n-log(everything, 1);\n+log(everything, 2);\n";
-        let page = Page::new("a.js", "check(user);\nread();\nwipe();\nlog(everything, 2);\n", diff, &Masker::default());
+        let page =
+            ShownFile::new("a.js", "check(user);\nread();\nwipe();\nlog(everything, 2);\n", diff, &Masker::default());
         let cases = [
             ("check(user);", 1, "a.js:1 check(user);"),
             ("check(user);", 3, "a.js -check(user);"),

@@ -2,7 +2,7 @@
 
 use super::briefing::governed_folder;
 use super::roles::{Perspective, Role};
-use super::session::Session;
+use super::session::AgentSession;
 use super::{diff, masked, prompt};
 use crate::review::change::Content;
 use crate::review::outcome::{Cause, SkippedFile};
@@ -27,7 +27,7 @@ impl Part {
     }
 }
 
-pub fn split(session: &Session) -> Vec<Part> {
+pub fn split(session: &AgentSession) -> Vec<Part> {
     // A byte for each token is a third of the window. The rest is for instructions, tools and the reply.
     let limit = (session.config.model.smallest_window() as usize).min(PART_BYTES);
     let mut bins: Vec<(Vec<String>, String)> = Vec::new();
@@ -47,7 +47,7 @@ pub fn split(session: &Session) -> Vec<Part> {
     bins.into_iter().map(|(paths, diff)| part(session, paths, &diff, limit)).collect()
 }
 
-fn within_budget<'a>(session: &'a Session) -> Vec<(&'a str, &'a str)> {
+fn within_budget<'a>(session: &'a AgentSession) -> Vec<(&'a str, &'a str)> {
     let max_files = session.config.max_files.unwrap_or(DEFAULT_MAX_FILES) as usize;
     let max_lines = session.config.max_diff_lines.unwrap_or(DEFAULT_MAX_DIFF_LINES) as usize;
     let (mut taken, mut lines, mut too_many, mut too_long) = (Vec::new(), 0, Vec::new(), Vec::new());
@@ -77,7 +77,7 @@ fn within_budget<'a>(session: &'a Session) -> Vec<(&'a str, &'a str)> {
     taken
 }
 
-fn part(session: &Session, mut paths: Vec<String>, diff: &str, limit: usize) -> Part {
+fn part(session: &AgentSession, mut paths: Vec<String>, diff: &str, limit: usize) -> Part {
     paths.dedup();
     let briefing = session.briefing;
     let mask = |text| session.task.masker.mask(text);

@@ -36,14 +36,14 @@ fn without_spaces(line: &str) -> String {
 }
 
 /// Lines, prepared once for any number of quotes.
-pub struct Index {
+pub struct QuoteIndex {
     /// Those that are not blank: each one's position among all, and its text without spaces.
     lines: Vec<(usize, String)>,
     /// Where in `lines` each text stands.
     by_text: HashMap<String, Vec<usize>>,
 }
 
-impl Index {
+impl QuoteIndex {
     pub fn new<'a>(lines: impl Iterator<Item = &'a str>) -> Self {
         let lines: Vec<_> = lines.map(without_spaces).enumerate().filter(|(_, text)| !text.is_empty()).collect();
         let mut by_text: HashMap<String, Vec<usize>> = HashMap::new();

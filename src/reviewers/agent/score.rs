@@ -8,7 +8,7 @@ use serde_json::json;
 
 use super::claim::{Candidate, Topic};
 use super::prompt;
-use super::session::{Session, in_parallel};
+use super::session::{AgentSession, in_parallel};
 use crate::model::Ask;
 use crate::review::finding::Finding;
 use crate::review::finding::judgement::Ruling;
@@ -36,7 +36,7 @@ struct Score {
 }
 
 /// Drops what code can tell is said twice. Two wordings of one fault are left for the scorer to pair.
-pub fn merge(session: &Session, mut found: Vec<Candidate>, earlier: &[Finding]) -> Vec<Candidate> {
+pub fn merge(session: &AgentSession, mut found: Vec<Candidate>, earlier: &[Finding]) -> Vec<Candidate> {
     found.sort_by(|a, b| order(a).cmp(&order(b)));
     let refuted = session.briefing.memory.findings.iter().filter(|finding| finding.ruling() == Some(Ruling::Refuted));
     let mut earlier_on: HashMap<Topic, Vec<&Finding>> = HashMap::new();
@@ -69,7 +69,7 @@ fn order(candidate: &Candidate) -> impl Ord {
     (&finding.file, candidate.shortfall.is_some(), finding.severity, finding.line)
 }
 
-pub fn shortlist(session: &Session, candidates: Vec<Candidate>) -> Vec<Candidate> {
+pub fn shortlist(session: &AgentSession, candidates: Vec<Candidate>) -> Vec<Candidate> {
     let model = session.model(session.config.score_model.as_ref());
     let size = (model.config.smallest_window() / FINDING_TOKENS).clamp(1, BATCH) as usize;
     let system = prompt::system(&session.role);
@@ -111,7 +111,7 @@ fn score_of(id: usize, scores: &[Score]) -> Result<Score, String> {
     Ok(score.clone())
 }
 
-fn sift(session: &Session, batch: Vec<Candidate>, scores: &[Score]) -> Vec<Candidate> {
+fn sift(session: &AgentSession, batch: Vec<Candidate>, scores: &[Score]) -> Vec<Candidate> {
     let mut kept: Vec<(usize, Candidate)> = Vec::new();
     for (candidate, score) in batch.into_iter().zip(scores) {
         // A finding gives way only to one that goes on, and that can do all that it could.

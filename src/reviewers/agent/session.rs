@@ -10,7 +10,7 @@ use parking_lot::{Mutex, MutexGuard};
 
 use super::claim::Candidate;
 use super::lab::Lab;
-use super::page::Page;
+use super::page::ShownFile;
 use super::roles::Role;
 use super::{Briefing, diff, prompt, tools};
 use crate::model::{Answer, Ask, Budget, FallbackLog, Model, ToolError};
@@ -21,7 +21,7 @@ use crate::review::outcome::{Cause, Completion, Outcome, SkippedFile};
 use crate::review::policy::{AgentConfig, ModelConfig};
 use crate::review::reason::Reason;
 use crate::review::text::{count, some_of};
-use crate::reviewers::{Means, Task};
+use crate::reviewers::{ReviewerServices, Task};
 use crate::source::Lookup;
 use crate::workspace::Transcript;
 
@@ -29,16 +29,16 @@ const DEFAULT_MAX_TOKENS: u32 = 2_000_000;
 const CONVERSATIONS_AT_ONCE: usize = 4;
 const TOOL_TURNS: u32 = 30;
 
-pub struct Session<'a> {
+pub struct AgentSession<'a> {
     pub task: &'a Task,
     pub briefing: &'a Briefing,
     pub config: &'a AgentConfig,
     pub role: Role,
-    pub means: Means<'a>,
+    pub services: ReviewerServices<'a>,
     pub lab: Option<Lab<'a>>,
     /// By path, for the files that it has yet to read. Each shows all the file's new lines.
     pub diffs: BTreeMap<&'a str, Cow<'a, str>>,
-    pages: Mutex<HashMap<String, Arc<Page>>>,
+    pages: Mutex<HashMap<String, Arc<ShownFile>>>,
     budget: Budget,
     fallbacks: FallbackLog,
     system: String,
@@ -48,18 +48,18 @@ pub struct Session<'a> {
     pub unmet: Mutex<Vec<String>>,
 }
 
-impl<'a> Session<'a> {
+impl<'a> AgentSession<'a> {
     pub fn open(
         task: &'a Task,
         config: &'a AgentConfig,
-        means: Means<'a>,
+        services: ReviewerServices<'a>,
         deadline: Instant,
     ) -> Result<Self, Box<Outcome>> {
         let invalid = |message: String| Outcome::failed(Cause::new(Reason::InvalidPolicy, message));
         let briefing = task.briefing.as_ref().ok_or_else(|| invalid("its task has no briefing".to_owned()))?;
         let role = Role::of(config).map_err(invalid)?;
         let mut transcript = Transcript::default();
-        let lab = task.reviewer.runs_code().then(|| Lab::open(task, means.sandbox, deadline, &mut transcript));
+        let lab = task.reviewer.runs_code().then(|| Lab::open(task, services.sandbox, deadline, &mut transcript));
         let outcome = Outcome { notes: transcript.notes, output: transcript.output, ..Outcome::default() };
         let lab = lab.transpose().map_err(|cause| Outcome { cause: Some(cause), ..outcome.clone() })?;
         let diffs = briefing.diffs.iter().map(|(path, diff)| match task.change.file(path).map(|file| &file.content) {
@@ -78,7 +78,7 @@ impl<'a> Session<'a> {
             briefing,
             config,
             role,
-            means,
+            services,
             lab,
         })
     }
@@ -86,7 +86,7 @@ impl<'a> Session<'a> {
     pub fn model<'m>(&'m self, stage: Option<&'m ModelConfig>) -> Model<'m> {
         Model {
             config: stage.unwrap_or(&self.config.model),
-            transport: self.means.models,
+            transport: self.services.models,
             budget: &self.budget,
             masker: &self.task.masker,
             fallbacks: &self.fallbacks,
@@ -101,7 +101,7 @@ impl<'a> Session<'a> {
         prompt: &[&str],
         accept: impl FnMut(T) -> Result<R, ToolError>,
     ) -> Result<R, Cause> {
-        let mut tools = tools::reading(self.means.repository);
+        let mut tools = tools::reading(self.services.repository);
         tools.extend(self.lab.iter().flat_map(tools::running));
         self.model(stage).converse(Ask { system: &self.system, prompt, tools: &tools, turns: TOOL_TURNS }, accept)
     }
@@ -112,18 +112,18 @@ impl<'a> Session<'a> {
             Some(Content::Text(text)) => Ok(Some(text.text.clone())),
             Some(_) => Ok(None),
             None if path.is_empty() => Ok(None),
-            None => Ok(self.means.repository.look(&Lookup::Read { path: path.to_owned(), at_base: false })?.ok()),
+            None => Ok(self.services.repository.look(&Lookup::Read { path: path.to_owned(), at_base: false })?.ok()),
         }
     }
 
     /// Empty for a path that names no text file and has no diff.
-    pub fn page(&self, path: &str) -> Result<Arc<Page>, Cause> {
+    pub fn page(&self, path: &str) -> Result<Arc<ShownFile>, Cause> {
         let mut pages = self.pages.lock();
         if let Some(page) = pages.get(path) {
             return Ok(page.clone());
         }
         let diff = self.diffs.get(path).map_or("", |diff| diff);
-        let page = Arc::new(Page::new(path, &self.text(path)?.unwrap_or_default(), diff, &self.task.masker));
+        let page = Arc::new(ShownFile::new(path, &self.text(path)?.unwrap_or_default(), diff, &self.task.masker));
         pages.insert(path.to_owned(), page.clone());
         Ok(page)
     }

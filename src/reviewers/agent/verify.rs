@@ -5,9 +5,9 @@ use serde::Deserialize;
 
 use super::claim::Candidate;
 use super::lab::{Replay, check_new_file};
-use super::new_code::{self, OfferedRepair, Repair};
+use super::new_code::{self, OfferedRepair};
 use super::prompt;
-use super::session::{Session, in_parallel};
+use super::session::{AgentSession, in_parallel};
 use crate::model::ToolError;
 use crate::review::finding::judgement::{Judgement, NO_PROOF_SOUGHT, ProofTest, Ruling};
 use crate::review::finding::{Finding, State};
@@ -23,7 +23,7 @@ const UNPROVABLE: [&str; 4] = ["security", "design", "test", "docs"];
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-struct Verdict {
+struct VerifierAnswer {
     confirmed: bool,
     reason: String,
     /// A reachable crash, security hole or data loss.
@@ -54,18 +54,18 @@ struct Offered {
 }
 
 /// A test that our own replay bore out.
-struct Proven {
+struct ReplayedTest {
     test: ProofTest,
     /// What it printed on the head.
     output: String,
-    repair: Option<Repair>,
+    repair: Option<OfferedRepair>,
 }
 
-pub fn judge(session: &Session, candidates: Vec<Candidate>) -> Vec<Finding> {
+pub fn judge(session: &AgentSession, candidates: Vec<Candidate>) -> Vec<Finding> {
     in_parallel(candidates, |candidate| judge_one(session, candidate)).into_iter().flatten().collect()
 }
 
-fn judge_one(session: &Session, mut candidate: Candidate) -> Option<Finding> {
+fn judge_one(session: &AgentSession, mut candidate: Candidate) -> Option<Finding> {
     let earlier = candidate.finding.judgement.take().unwrap_or_default();
     let mut judgement =
         Judgement { basis: session.briefing.memory.basis.clone(), heard: earlier.heard, ..Judgement::default() };
@@ -87,7 +87,11 @@ fn judge_one(session: &Session, mut candidate: Candidate) -> Option<Finding> {
     None
 }
 
-fn rule(session: &Session, candidate: &mut Candidate, test: &mut Option<ProofTest>) -> Result<(Ruling, String), Cause> {
+fn rule(
+    session: &AgentSession,
+    candidate: &mut Candidate,
+    test: &mut Option<ProofTest>,
+) -> Result<(Ruling, String), Cause> {
     let mut case = case(session, candidate)?;
     let mut shortfall = candidate.shortfall.map(str::to_owned);
     let finding = &mut candidate.finding;
@@ -95,7 +99,7 @@ fn rule(session: &Session, candidate: &mut Candidate, test: &mut Option<ProofTes
         // Nobody needs a proof of what could not block anyway.
         let wanted = session.is_serious(finding);
         match if wanted { prove(session, finding, &case)? } else { Err(NO_PROOF_SOUGHT.to_owned()) } {
-            Ok(Proven { test: proven, output, repair }) => {
+            Ok(ReplayedTest { test: proven, output, repair }) => {
                 let shown =
                     format!("$ {}\n{}", proven.command, tail(session.task.masker.mask(&output).trim_end(), 1500));
                 case += &prompt::data("A test that fails on the head", &format!("{}\n{shown}", proven.patch));
@@ -108,7 +112,8 @@ fn rule(session: &Session, candidate: &mut Candidate, test: &mut Option<ProofTes
             Err(why) => shortfall = Some(why),
         }
     }
-    let verdict = session.ask(session.config.verify_model.as_ref(), &[&case, prompt::VERIFY], Ok::<Verdict, _>)?;
+    let verdict =
+        session.ask(session.config.verify_model.as_ref(), &[&case, prompt::VERIFY], Ok::<VerifierAnswer, _>)?;
     if !verdict.confirmed {
         return Ok((Ruling::Refuted, verdict.reason));
     }
@@ -122,7 +127,7 @@ fn rule(session: &Session, candidate: &mut Candidate, test: &mut Option<ProofTes
 }
 
 /// Why a true finding should not hold this change.
-fn reservation(finding: &Finding, verdict: &Verdict, is_late: bool) -> Option<&'static str> {
+fn reservation(finding: &Finding, verdict: &VerifierAnswer, is_late: bool) -> Option<&'static str> {
     let is_reversible = verdict.irreversible.as_ref().is_none_or(|choice| choice.trim().is_empty());
     let reservations = [
         (finding.rule == "design" && is_reversible, "it is about a design choice that can be undone later"),
@@ -133,7 +138,7 @@ fn reservation(finding: &Finding, verdict: &Verdict, is_late: bool) -> Option<&'
 }
 
 /// The finding, its code, and what the change did to its file.
-fn case(session: &Session, candidate: &Candidate) -> Result<String, Cause> {
+fn case(session: &AgentSession, candidate: &Candidate) -> Result<String, Cause> {
     let models = [Some(&session.config.model), session.config.verify_model.as_ref()];
     let limit =
         models.into_iter().flatten().map(|model| model.smallest_window() as usize / 4).min().unwrap_or_default();
@@ -148,7 +153,7 @@ fn case(session: &Session, candidate: &Candidate) -> Result<String, Cause> {
 }
 
 /// The proof, or why there is none.
-fn prove(session: &Session, finding: &Finding, case: &str) -> Result<Result<Proven, String>, Cause> {
+fn prove(session: &AgentSession, finding: &Finding, case: &str) -> Result<Result<ReplayedTest, String>, Cause> {
     let lab = session.lab.as_ref().expect("only a reviewer with a workspace proves");
     let mut has_retried = false;
     session.ask(None, &[case, prompt::PROVE], |offer: Offer| {
@@ -160,13 +165,13 @@ fn prove(session: &Session, finding: &Finding, case: &str) -> Result<Result<Prov
         } else if let Some(offered) = &offered.repair {
             let path = finding.file.as_deref().unwrap_or_default();
             let text = session.text(path)?.unwrap_or_default();
-            let repair = repair.insert(Repair::new(offered, path, &text, session.briefing.suite.as_deref())?);
+            let repair = repair.insert(OfferedRepair::new(offered, path, &text, session.briefing.suite.as_deref())?);
             new_code::replay(lab, &test, finding.line, repair)?
         } else {
             Replay::DoesNotShow("the base lacks the code, and no repair was given", String::new())
         };
         match replay {
-            Replay::Shows(output) => Ok(Ok(Proven { test, output, repair })),
+            Replay::Shows(output) => Ok(Ok(ReplayedTest { test, output, repair })),
             Replay::DoesNotShow(why, _) if has_retried => Ok(Err(format!("its proof did not reproduce: {why}"))),
             Replay::DoesNotShow(why, output) => {
                 has_retried = true;
@@ -177,7 +182,7 @@ fn prove(session: &Session, finding: &Finding, case: &str) -> Result<Result<Prov
 }
 
 /// Masked before it is replayed, so that the author gets exactly what was run.
-fn sealed(session: &Session, offered: &Offered) -> Result<ProofTest, ToolError> {
+fn sealed(session: &AgentSession, offered: &Offered) -> Result<ProofTest, ToolError> {
     let path = check_new_file(&offered.path)?;
     if session.text(&path)?.is_some() {
         return Err(format!("{path} exists; a proof must be a new file").into());
@@ -194,10 +199,10 @@ fn sealed(session: &Session, offered: &Offered) -> Result<ProofTest, ToolError> 
 }
 
 /// Whether the base lacks what is tested, so that the test cannot be asked to pass there.
-fn is_new_code(session: &Session, finding: &Finding, offered: &Offered) -> Result<bool, Cause> {
+fn is_new_code(session: &AgentSession, finding: &Finding, offered: &Offered) -> Result<bool, Cause> {
     let path = finding.file.as_deref().unwrap_or_default();
     let origin = session.task.change.file(path).and_then(|file| file.old_path.as_deref()).unwrap_or(path);
-    let Ok(before) = session.means.repository.look(&Lookup::Read { path: origin.to_owned(), at_base: true })? else {
+    let Ok(before) = session.services.repository.look(&Lookup::Read { path: origin.to_owned(), at_base: true })? else {
         return Ok(true);
     };
     let after = session.text(path)?.unwrap_or_default();

@@ -5,7 +5,7 @@ use super::stage::Stage;
 use crate::review::change::Side;
 use crate::review::outcome::Cause;
 use crate::reviewers::tests::Grammar;
-use crate::reviewers::tests::runner::{Request, Selection, TestId};
+use crate::reviewers::tests::runner::{Selection, TestId, TestRequest};
 use crate::reviewers::tests::witnesses::EditedTests;
 
 /// One answer for each hunk. It ends every process.
@@ -17,7 +17,7 @@ pub fn accounted_for(stage: &mut Stage, edited: &EditedTests) -> Result<Vec<bool
         stage.tests_for_the_base.clone_from(tests);
         stage.restore(Side::Base)?;
         let time_limit = Some(stage.workspace.time_left() / 3);
-        stage.run_suite(&Request { selection, time_limit, ..Request::default() })
+        stage.run_suite(&TestRequest { selection, time_limit, ..TestRequest::default() })
     })?;
     stage.undo_writes()?;
     if failing.is_empty() {
@@ -28,7 +28,7 @@ pub fn accounted_for(stage: &mut Stage, edited: &EditedTests) -> Result<Vec<bool
     if !doubtful.is_empty() {
         // A test that looks at its stack or its speed may fail only for the probes and the recorder.
         stage.restore(Side::Head)?;
-        let run = stage.run_suite(&Request { selection: Selection::Tests(&doubtful), ..Request::default() })?;
+        let run = stage.run_suite(&TestRequest { selection: Selection::Tests(&doubtful), ..TestRequest::default() })?;
         witnesses.extend(failing.passing_in(&run, script));
     }
     if witnesses.is_empty() {

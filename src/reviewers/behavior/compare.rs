@@ -1,6 +1,6 @@
 //! Decides whether two endings of one case differ, and where.
 
-use super::language::{Ending, Expected, Part};
+use super::language::{CallEnding, Expected, ValuePart};
 use super::value::{Collection, Value, follow};
 
 /// A proof compares a whole value up to this size, and else the part that differs.
@@ -10,7 +10,7 @@ const LONGEST_SIZE: usize = 1500;
 const ROUNDING: f64 = 1e-9;
 
 /// Gives the code for a part of a plain value.
-pub type Ways<'a> = &'a dyn Fn(&Value, &Part) -> Option<String>;
+pub type Ways<'a> = &'a dyn Fn(&Value, &ValuePart) -> Option<String>;
 
 /// The worst comes first.
 #[derive(Clone, Debug, PartialEq)]
@@ -62,19 +62,19 @@ impl Difference {
 /// `again` is the base's second ending. Whatever differs between its two is left out.
 ///
 /// Where the base fails by accident, there is no behavior to keep.
-pub fn compare(ways: Ways, base: &Ending, again: &Ending, head: &Ending) -> Option<Difference> {
+pub fn compare(ways: Ways, base: &CallEnding, again: &CallEnding, head: &CallEnding) -> Option<Difference> {
     match (base, again, head) {
-        (_, _, Ending::Unfit) => None,
-        (Ending::Returned(first), Ending::Returned(second), _) => match head {
-            Ending::Returned(value) => mismatch(ways, first, second, value).map(Difference::Result),
-            Ending::Hang => Some(Difference::Hang),
-            Ending::Raised { deliberate: true, .. } => Some(Difference::Refuses),
+        (_, _, CallEnding::Unfit) => None,
+        (CallEnding::Returned(first), CallEnding::Returned(second), _) => match head {
+            CallEnding::Returned(value) => mismatch(ways, first, second, value).map(Difference::Result),
+            CallEnding::Hang => Some(Difference::Hang),
+            CallEnding::Raised { deliberate: true, .. } => Some(Difference::Refuses),
             _ => Some(Difference::Crash),
         },
-        (Ending::Raised { kind, deliberate: true, .. }, Ending::Raised { kind: second, .. }, _) => {
+        (CallEnding::Raised { kind, deliberate: true, .. }, CallEnding::Raised { kind: second, .. }, _) => {
             // A class may move to another module.
-            let is_kept = matches!(head, Ending::Raised { kind: now, .. } if own_name(now) == own_name(kind));
-            (kind == second && !is_kept && *head != Ending::Hang).then(|| Difference::Accepts(kind.clone()))
+            let is_kept = matches!(head, CallEnding::Raised { kind: now, .. } if own_name(now) == own_name(kind));
+            (kind == second && !is_kept && *head != CallEnding::Hang).then(|| Difference::Accepts(kind.clone()))
         }
         _ => None,
     }
@@ -85,10 +85,10 @@ pub fn own_name(kind: &str) -> &str {
 }
 
 /// What holds on the head and not on the base, if a test can say it.
-pub fn expected_of_head(ways: Ways, base: &Ending, head: &Ending) -> Option<Expected> {
+pub fn expected_of_head(ways: Ways, base: &CallEnding, head: &CallEnding) -> Option<Expected> {
     match head {
-        Ending::Raised { kind, .. } => Some(Expected::Raises(kind.clone())),
-        Ending::Returned(value) => {
+        CallEnding::Raised { kind, .. } => Some(Expected::Raises(kind.clone())),
+        CallEnding::Returned(value) => {
             let pinned = compare(ways, head, head, base)?.expected();
             let whole = || first_plain_part(value).map(|(way, value)| Expected::Part { way, value });
             Some(if pinned == Expected::Returns { whole().unwrap_or(pinned) } else { pinned })
@@ -133,17 +133,17 @@ fn is_alike(base: &Value, head: &Value) -> bool {
 }
 
 #[derive(PartialEq)]
-enum Step<'a> {
+enum PathStep<'a> {
     Index(usize),
     Key(&'a Value),
     Way(&'a str),
 }
 
-impl Step<'_> {
+impl PathStep<'_> {
     fn way(&self, ways: Ways, whole: &Value) -> Option<String> {
         match *self {
-            Self::Index(index) => ways(whole, &Part::Index(index)),
-            Self::Key(key) if key.is_plain() => ways(whole, &Part::Key(key.clone())),
+            Self::Index(index) => ways(whole, &ValuePart::Index(index)),
+            Self::Key(key) if key.is_plain() => ways(whole, &ValuePart::Key(key.clone())),
             Self::Key(_) => None,
             Self::Way(way) => Some(way.to_owned()),
         }
@@ -151,22 +151,22 @@ impl Step<'_> {
 }
 
 /// A key whose value is `undefined` counts as absent.
-fn parts(value: &Value) -> Vec<(Step<'_>, &Value)> {
+fn parts(value: &Value) -> Vec<(PathStep<'_>, &Value)> {
     let is_there = |value: &Value| !matches!(value, Value::Code(code) if code == "undefined");
     match value {
         Value::Items(Collection::List | Collection::Tuple, items) => {
-            items.iter().enumerate().map(|(index, item)| (Step::Index(index), item)).collect()
+            items.iter().enumerate().map(|(index, item)| (PathStep::Index(index), item)).collect()
         }
         Value::Pairs(_, pairs) => {
-            pairs.iter().filter(|pair| is_there(&pair.1)).map(|(key, value)| (Step::Key(key), value)).collect()
+            pairs.iter().filter(|pair| is_there(&pair.1)).map(|(key, value)| (PathStep::Key(key), value)).collect()
         }
-        Value::Object(_, parts) => parts.iter().map(|(way, part)| (Step::Way(way), part)).collect(),
+        Value::Object(_, parts) => parts.iter().map(|(way, part)| (PathStep::Way(way), part)).collect(),
         _ => Vec::new(),
     }
 }
 
 /// The parts of two values of one shape, side by side. An object may gain or lose parts and keep its shape.
-fn paired<'a>(base: &'a Value, head: &'a Value) -> Option<Vec<(Step<'a>, &'a Value, &'a Value)>> {
+fn paired<'a>(base: &'a Value, head: &'a Value) -> Option<Vec<(PathStep<'a>, &'a Value, &'a Value)>> {
     let (old, new) = (parts(base), parts(head));
     let counts = (old.len(), new.len());
     let pair = |(step, part)| new.iter().find(|other| other.0 == step).map(|other| (step, part, other.1));
@@ -191,17 +191,17 @@ fn summary(ways: Ways, base: &Value, head: &Value) -> Option<Mismatch> {
             let shared = first.chars().zip(second.chars()).take_while(|(one, other)| one == other).count();
             let start = shared.saturating_sub(20);
             let stretch = |text: &str| Value::Text(text.chars().skip(start).take(60).collect());
-            (Part::Slice(start, start + 60), stretch(first), stretch(second))
+            (ValuePart::Slice(start, start + 60), stretch(first), stretch(second))
         }
-        (Value::Items(_, first), Value::Items(_, second)) => (Part::Length, size(first.len()), size(second.len())),
-        (Value::Pairs(_, first), Value::Pairs(_, second)) => (Part::Length, size(first.len()), size(second.len())),
+        (Value::Items(_, first), Value::Items(_, second)) => (ValuePart::Length, size(first.len()), size(second.len())),
+        (Value::Pairs(_, first), Value::Pairs(_, second)) => (ValuePart::Length, size(first.len()), size(second.len())),
         (Value::Object(..), _) => {
             return first_plain_part(base).map(|(way, part)| Mismatch { way, base: part, head: Value::Unknown });
         }
-        _ => (Part::Length, size(parts(base).len()), Value::Unknown),
+        _ => (ValuePart::Length, size(parts(base).len()), Value::Unknown),
     };
     let has_size = matches!(base, Value::Text(_) | Value::Items(..) | Value::Pairs(..));
-    let is_told = has_size && base_part != head_part && (part != Part::Length || !matches!(base, Value::Text(_)));
+    let is_told = has_size && base_part != head_part && (part != ValuePart::Length || !matches!(base, Value::Text(_)));
     is_told.then(|| Some(Mismatch { way: ways(base, &part)?, base: base_part, head: head_part }))?
 }
 
@@ -217,17 +217,17 @@ fn first_plain_part(value: &Value) -> Option<(String, Value)> {
 
 #[cfg(test)]
 mod tests {
-    use super::super::value::Table;
+    use super::super::value::TableKind;
     use super::*;
 
     fn differ(base: Value, again: Value, head: Value) -> Option<Difference> {
-        let ways = |_: &Value, part: &Part| Some(format!("{{}}[{part:?}]"));
-        compare(&ways, &Ending::Returned(base), &Ending::Returned(again), &Ending::Returned(head))
+        let ways = |_: &Value, part: &ValuePart| Some(format!("{{}}[{part:?}]"));
+        compare(&ways, &CallEnding::Returned(base), &CallEnding::Returned(again), &CallEnding::Returned(head))
     }
 
     fn record(time: i128, total: i128) -> Value {
         let pairs = [("time", time), ("total", total)].map(|(key, value)| (Value::text(key), Value::Int(value)));
-        Value::Pairs(Table::Dict, pairs.to_vec())
+        Value::Pairs(TableKind::Dict, pairs.to_vec())
     }
 
     #[test]
@@ -249,8 +249,8 @@ mod tests {
     #[test]
     fn only_an_error_that_the_base_meant_is_behavior_to_keep() {
         for (deliberate, expected) in [(false, None), (true, Some(Difference::Accepts("E".to_owned())))] {
-            let base = Ending::Raised { kind: "E".to_owned(), message: String::new(), deliberate };
-            assert_eq!(compare(&|_, _| None, &base, &base, &Ending::Returned(Value::Int(1))), expected);
+            let base = CallEnding::Raised { kind: "E".to_owned(), message: String::new(), deliberate };
+            assert_eq!(compare(&|_, _| None, &base, &base, &CallEnding::Returned(Value::Int(1))), expected);
         }
     }
 }

@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use fastrand::Rng;
 
-use super::language::Origin;
+use super::language::SeedOrigin;
 use super::sides::BOTH;
 use super::stage::Stage;
 use super::value::Case;
@@ -16,7 +16,7 @@ use crate::review::change::Side;
 pub struct Input {
     pub case: Case,
     pub file: Rc<str>,
-    pub origin: Origin,
+    pub origin: SeedOrigin,
 }
 
 /// Numbers the probes of both sides in one series.
@@ -25,7 +25,7 @@ pub fn mark(side: Side, probe: u32) -> usize {
 }
 
 #[derive(Clone, Default)]
-struct Mark {
+struct CorpusMark {
     /// The hunks that it stands for.
     hunks: Vec<usize>,
     is_near: bool,
@@ -42,7 +42,7 @@ struct Marks {
 pub struct Corpus {
     /// Each with its size.
     inputs: Vec<(Input, usize)>,
-    marks: Vec<Mark>,
+    marks: Vec<CorpusMark>,
     hunks: Vec<Marks>,
     paths: HashSet<u64>,
 }
@@ -50,7 +50,7 @@ pub struct Corpus {
 impl Corpus {
     pub fn new(stage: &Stage) -> Self {
         let count = BOTH.map(|side| stage.probes(side).next_probe).into_iter().max().unwrap_or(0);
-        let mut marks = vec![Mark::default(); mark(Side::Head, count)];
+        let mut marks = vec![CorpusMark::default(); mark(Side::Head, count)];
         let mut hunks = Vec::new();
         for (index, hunk) in stage.hunks.iter().enumerate() {
             let of = |side, lines: &[_]| stage.probes_on(side, lines).into_iter().map(move |probe| mark(side, probe));

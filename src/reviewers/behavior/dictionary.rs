@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::hunks::Code;
+use super::hunks::FileSide;
 use super::patterns;
 use super::sides::{BOTH, BySide};
 use super::tokens::Token;
@@ -36,7 +36,7 @@ pub struct Dictionary {
 }
 
 impl Dictionary {
-    pub fn of(edited: &BySide<Vec<&Token>>, near: &BySide<Vec<&Token>>, file: &BySide<Code>) -> Self {
+    pub fn of(edited: &BySide<Vec<&Token>>, near: &BySide<Vec<&Token>>, file: &BySide<FileSide>) -> Self {
         let mut dictionary = Self::default();
         let [own, around, whole] = &mut dictionary.tiers;
         for side in BOTH {
@@ -50,7 +50,7 @@ impl Dictionary {
             around.learn(used_by(&near[side], &file[side]));
         }
         whole.learn(&file.base.tokens);
-        let is_option = |read: &Read| is_among(&read.holder.trim_matches('_').to_lowercase(), OPTION_HOLDERS);
+        let is_option = |read: &KeyRead| is_among(&read.holder.trim_matches('_').to_lowercase(), OPTION_HOLDERS);
         let (options, fields): (Vec<_>, Vec<_>) = reads(&near.base).into_iter().partition(is_option);
         let in_file = reads(&file.base.tokens.iter().collect::<Vec<_>>()).into_iter().filter(is_option);
         let edited_options = reads(&edited.base).into_iter().filter(is_option);
@@ -106,7 +106,7 @@ impl Literals {
 }
 
 /// The literals of the constants and functions that these tokens name.
-fn used_by<'a>(tokens: &[&Token], code: &'a Code) -> Vec<&'a Token<'a>> {
+fn used_by<'a>(tokens: &[&Token], code: &'a FileSide) -> Vec<&'a Token<'a>> {
     let words: BTreeSet<_> = tokens.iter().map(|token| token.text).collect();
     let is_used = |name: &&str| !name.is_empty() && words.contains(name.rsplit('.').next().unwrap_or_default());
     let own = tokens.first().map(|token| token.owner.name.as_str());
@@ -114,15 +114,15 @@ fn used_by<'a>(tokens: &[&Token], code: &'a Code) -> Vec<&'a Token<'a>> {
     used.flat_map(|name| code.definition(name).into_iter().filter(|token| token.literal.is_some()).take(30)).collect()
 }
 
-struct Read<'a> {
+struct KeyRead<'a> {
     holder: &'a str,
     key: &'a str,
     value: Option<Value>,
 }
 
-fn distinct<'a>(reads: impl Iterator<Item = Read<'a>>) -> Vec<(String, Option<Value>)> {
+fn distinct<'a>(reads: impl Iterator<Item = KeyRead<'a>>) -> Vec<(String, Option<Value>)> {
     let mut found: Vec<(String, Option<Value>)> = Vec::new();
-    for Read { key, value, .. } in reads.take(MOST_LITERALS) {
+    for KeyRead { key, value, .. } in reads.take(MOST_LITERALS) {
         if !found.iter().any(|known| known.0 == key && (known.1 == value || value.is_none())) {
             found.push((key.to_owned(), value));
         }
@@ -131,7 +131,7 @@ fn distinct<'a>(reads: impl Iterator<Item = Read<'a>>) -> Vec<(String, Option<Va
 }
 
 /// Each `holder.key`, `holder["key"]` and `holder.get("key")`.
-fn reads<'a>(tokens: &[&Token<'a>]) -> Vec<Read<'a>> {
+fn reads<'a>(tokens: &[&Token<'a>]) -> Vec<KeyRead<'a>> {
     let text = |index: usize| tokens.get(index).map_or("", |token| token.text);
     let is_text = |index: usize| tokens.get(index).is_some_and(|token| matches!(token.literal, Some(Value::Text(_))));
     let read = |at: usize| {
@@ -153,7 +153,7 @@ fn reads<'a>(tokens: &[&Token<'a>]) -> Vec<Read<'a>> {
             ")" | ":" | "?" | "&&" | "||" | "and" | "or" if is_tested => Some(Value::Bool(true)),
             _ => literal(next),
         };
-        Some(Read { holder: text(at), key: text(key), value })
+        Some(KeyRead { holder: text(at), key: text(key), value })
     };
     (0..tokens.len()).filter_map(read).collect()
 }

@@ -37,11 +37,11 @@ impl SourceFile {
 }
 
 /// A file's index, and a line in it.
-pub type Line = (usize, u32);
+pub type FileLine = (usize, u32);
 
 /// One stretch of edited code in one definition.
 #[derive(Default)]
-pub struct Hunk {
+pub struct CodeHunk {
     pub file: usize,
     /// That of its definition. Empty for an import, and for a statement that defines nothing.
     pub name: String,
@@ -52,22 +52,22 @@ pub struct Hunk {
     pub is_signature: bool,
     pub edited: BySide<Vec<u32>>,
     /// The lines that run when it matters: its own, its neighbors, or those that use it. None, if that is not known.
-    pub lines: BySide<Vec<Line>>,
+    pub lines: BySide<Vec<FileLine>>,
     /// The lines of the functions that hold those.
-    pub near: BySide<Vec<Line>>,
+    pub near: BySide<Vec<FileLine>>,
     /// Changes with any edit of its definition.
     pub context: String,
     pub dictionary: Dictionary,
 }
 
 /// One side of one file.
-pub struct Code<'a> {
+pub struct FileSide<'a> {
     pub tokens: Vec<Token<'a>>,
     /// The indices of each definition's tokens.
     definitions: BTreeMap<String, Vec<usize>>,
 }
 
-impl<'a> Code<'a> {
+impl<'a> FileSide<'a> {
     fn of(file: &'a SourceFile, side: Side) -> Self {
         let tokens = tokens::of(file.name(), file.text(side));
         let mut definitions = BTreeMap::<_, Vec<_>>::new();
@@ -94,14 +94,14 @@ fn texts<'a>(tokens: &[&Token<'a>]) -> Vec<&'a str> {
     tokens.iter().map(|token| token.text).collect()
 }
 
-fn lines_of(file: usize, tokens: &[&Token]) -> Vec<Line> {
+fn lines_of(file: usize, tokens: &[&Token]) -> Vec<FileLine> {
     let mut lines: Vec<_> = tokens.iter().map(|token| (file, token.line)).collect();
     lines.dedup();
     lines
 }
 
-pub fn find(files: &[SourceFile]) -> Vec<Hunk> {
-    let code: Vec<_> = files.iter().map(|file| BySide::of(|side| Code::of(file, side))).collect();
+pub fn find(files: &[SourceFile]) -> Vec<CodeHunk> {
+    let code: Vec<_> = files.iter().map(|file| BySide::of(|side| FileSide::of(file, side))).collect();
     let mut hunks = Vec::new();
     for (file, sides) in code.iter().enumerate() {
         let lines = BySide::of(|side| sides[side].lines());
@@ -115,7 +115,7 @@ pub fn find(files: &[SourceFile]) -> Vec<Hunk> {
                     let around = [stretch[side].start.wrapping_sub(1), stretch[side].end];
                     around.iter().filter_map(|&index| lines[side].get(index)?.first()).filter(is_own).collect()
                 });
-                hunks.extend(Edit { code: &code, file, name, edited, neighbors }.hunk());
+                hunks.extend(HunkEdit { code: &code, file, name, edited, neighbors }.hunk());
             }
         }
     }
@@ -132,17 +132,17 @@ fn differing(lines: &BySide<Vec<&[Token]>>) -> Vec<BySide<Range<usize>>> {
     diff.hunks().map(|hunk| BySide { base: indices(hunk.before), head: indices(hunk.after) }).collect()
 }
 
-struct Edit<'a> {
-    code: &'a [BySide<Code<'a>>],
+struct HunkEdit<'a> {
+    code: &'a [BySide<FileSide<'a>>],
     file: usize,
     name: &'a str,
     edited: BySide<Vec<&'a Token<'a>>>,
     neighbors: BySide<Vec<&'a Token<'a>>>,
 }
 
-impl<'a> Edit<'a> {
+impl<'a> HunkEdit<'a> {
     /// `None` if it cannot change what the code does.
-    fn hunk(&self) -> Option<Hunk> {
+    fn hunk(&self) -> Option<CodeHunk> {
         let whole = BySide::of(|side| self.code[self.file][side].definition(self.name));
         let is_a_label = ["version", "all"].contains(&self.name.trim_matches('_').to_lowercase().as_str());
         let is_in_function = self.tokens().any(|token| token.is_in_function);
@@ -152,7 +152,7 @@ impl<'a> Edit<'a> {
         }
         let parameters =
             BySide::of(|side| self.edited[side].iter().copied().filter(|token| token.is_parameter).collect::<Vec<_>>());
-        let mut hunk = Hunk {
+        let mut hunk = CodeHunk {
             file: self.file,
             name: self.name.to_owned(),
             is_in_function,
@@ -160,7 +160,7 @@ impl<'a> Edit<'a> {
             is_one_sided: !self.name.is_empty() && (whole.base.is_empty() || whole.head.is_empty()),
             edited: BySide::of(|side| lines_of(self.file, &self.edited[side]).iter().map(|line| line.1).collect()),
             context: digest(&(texts(&whole.base), texts(&whole.head)), 8),
-            ..Hunk::default()
+            ..CodeHunk::default()
         };
         let mut near = BySide::<Vec<_>>::default();
         for side in BOTH {

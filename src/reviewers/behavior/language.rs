@@ -11,22 +11,22 @@ use super::value::{Case, Value};
 use crate::review::change::Side;
 use crate::review::outcome::Cause;
 
-pub static ALL: [&dyn Language; 4] = [&Python, &JavaScript, &Go, &Rust];
+pub static ALL: [&dyn BehaviorLanguage; 4] = [&Python, &JavaScript, &Go, &Rust];
 
-pub trait Language: Sync {
+pub trait BehaviorLanguage: Sync {
     /// Whether this is one of its source files.
     fn reads(&self, path: &str) -> bool;
 
     /// Finds the first inputs, and gets both sides ready to run them. The head's files are in place, with probes.
     ///
     /// The cause `NotLoaded` says that a side cannot be loaded or built.
-    fn open(&self, stage: &mut Stage) -> Result<(Box<dyn Session>, Vec<Seed>), Cause>;
+    fn open(&self, stage: &mut Stage) -> Result<(Box<dyn BehaviorSession>, Vec<Seed>), Cause>;
 }
 
 /// One change, ready to be run on both sides.
-pub trait Session {
+pub trait BehaviorSession {
     /// Answers the first cases in their order, and at least one. It may stop early, as after a hang.
-    fn run(&mut self, stage: &mut Stage, side: Side, cases: &[&Case]) -> Result<Vec<Answer>, Cause>;
+    fn run(&mut self, stage: &mut Stage, side: Side, cases: &[&Case]) -> Result<Vec<CaseResult>, Cause>;
 
     /// Forgets what earlier cases left behind, such as a module's state.
     fn restart(&mut self, _stage: &mut Stage) -> Result<(), Cause> {
@@ -50,10 +50,10 @@ pub trait Session {
     fn literal(&self, value: &Value) -> String;
 
     /// The way from a value to a part of it. `None` if a test cannot get that part.
-    fn way(&self, whole: &Value, part: &Part) -> Option<String>;
+    fn way(&self, whole: &Value, part: &ValuePart) -> Option<String>;
 
     /// A test of the claim, for the files of `side`, which are in place.
-    fn test(&self, stage: &mut Stage, side: Side, claim: &Claim) -> Result<Test, Cause>;
+    fn test(&self, stage: &mut Stage, side: Side, claim: &Assertion) -> Result<GeneratedTest, Cause>;
 }
 
 /// A first input.
@@ -62,14 +62,14 @@ pub struct Seed {
     pub case: Case,
     /// The file of tests that it comes from or that suits it, from the repository's root. It may be empty.
     pub file: String,
-    pub origin: Origin,
+    pub origin: SeedOrigin,
     /// The head's probes that it hits, if they are known without running it.
     pub probes: Option<Vec<u32>>,
 }
 
 /// What vouches for the types of a seed's values.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Origin {
+pub enum SeedOrigin {
     Test,
     /// Documentation, type hints or defaults.
     Hint,
@@ -79,8 +79,8 @@ pub enum Origin {
 
 /// What one side did with one case.
 #[derive(Clone, Debug, Default)]
-pub struct Answer {
-    /// An [`Ending`] in JSON. Most answers equal the other side's, and are never parsed.
+pub struct CaseResult {
+    /// An [`CallEnding`] in JSON. Most answers equal the other side's, and are never parsed.
     pub ending: String,
     pub probes: Vec<u32>,
     /// The processor time that it took.
@@ -89,7 +89,7 @@ pub struct Answer {
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub enum Ending {
+pub enum CallEnding {
     Returned(Value),
     /// `deliberate` if the code meant to refuse the input, as with `raise`.
     Raised {
@@ -115,7 +115,7 @@ pub struct Trigger {
 
 /// A part of a plain value.
 #[derive(Clone, Debug, PartialEq)]
-pub enum Part {
+pub enum ValuePart {
     Index(usize),
     Key(Value),
     Length,
@@ -124,7 +124,7 @@ pub enum Part {
 }
 
 /// What a test should say about a case.
-pub struct Claim<'a> {
+pub struct Assertion<'a> {
     /// The test's name, in snake case. It is unique, and the runner's name for the test must hold it.
     pub name: String,
     pub case: &'a Case,
@@ -149,7 +149,7 @@ pub enum Expected {
 
 /// What to add at the end of a file of tests, which need not exist.
 #[derive(Clone, Debug, Default)]
-pub struct Test {
+pub struct GeneratedTest {
     /// From the repository's root.
     pub path: String,
     /// Imports and the like. When several tests are added at once, each of these is written once, before them all.
@@ -159,7 +159,7 @@ pub struct Test {
     pub command: Option<String>,
 }
 
-impl Answer {
+impl CaseResult {
     pub fn of(ending: &str) -> Self {
         Self { ending: ending.to_owned(), ..Self::default() }
     }
@@ -172,7 +172,7 @@ impl Answer {
         Some(Self { ending: ending.to_owned(), probes, micros: micros.parse().unwrap_or(u32::MAX) })
     }
 
-    pub fn ending(&self) -> Ending {
+    pub fn ending(&self) -> CallEnding {
         serde_json::from_str(&self.ending).unwrap_or_default()
     }
 

@@ -1,6 +1,6 @@
 //! The `behavior` reviewer: varies the calls that the tests make, and shows where the base and the head differ.
 //!
-//! All that decides is here, and the same for every language. A [`language::Language`] finds calls, runs them and
+//! All that decides is here, and the same for every language. A [`language::BehaviorLanguage`] finds calls, runs them and
 //! writes them as tests.
 
 mod accounting;
@@ -31,10 +31,10 @@ mod value;
 
 use std::time::{Duration, Instant};
 
-use self::hunks::{Hunk, SourceFile};
-use self::language::Language;
+use self::hunks::{CodeHunk, SourceFile};
+use self::language::BehaviorLanguage;
 use self::sides::BySide;
-use self::stage::{Contents, Stage};
+use self::stage::{FileContents, Stage};
 use self::survey::Survey;
 pub use self::survivors::add_missing_tests;
 use super::Task;
@@ -51,7 +51,7 @@ use crate::workspace::{self, Sandbox, Side, Transcript, Workspace};
 
 /// What to compare, and for how long.
 #[derive(Clone, Copy, Debug)]
-pub struct Probe<'a> {
+pub struct ComparisonScope<'a> {
     /// The project's tests. Without them, inputs come from documentation, hints and guesses.
     pub test: Option<&'a str>,
     /// Only the function of this name, such as `total` or `Cart.total`, or the file at this path.
@@ -61,29 +61,29 @@ pub struct Probe<'a> {
     pub block: Block,
 }
 
-impl Default for Probe<'_> {
+impl Default for ComparisonScope<'_> {
     fn default() -> Self {
         Self { test: None, only: None, budget: BehaviorConfig::default().search_time(), seed: 0, block: Block::Nothing }
     }
 }
 
 /// What a change does to the code of one language.
-struct Edits {
-    language: &'static dyn Language,
+struct LanguageEdits {
+    language: &'static dyn BehaviorLanguage,
     files: Vec<SourceFile>,
-    hunks: Vec<Hunk>,
+    hunks: Vec<CodeHunk>,
 }
 
 /// What there is to compare.
-struct Plan<'a> {
+struct ComparisonPlan<'a> {
     base: &'a Base,
-    edits: Vec<Edits>,
+    edits: Vec<LanguageEdits>,
     /// The files that cannot be read, each with the reason.
     unread: Vec<String>,
 }
 
 pub fn review(task: &Task, config: &BehaviorConfig, sandbox: &dyn Sandbox, deadline: Instant) -> Outcome {
-    let probe = Probe {
+    let probe = ComparisonScope {
         test: Some(&config.test),
         only: None,
         budget: config.search_time(),
@@ -92,7 +92,7 @@ pub fn review(task: &Task, config: &BehaviorConfig, sandbox: &dyn Sandbox, deadl
     };
     let mut transcript = Transcript::default();
     let mut run = || {
-        let plan = Plan::of(task, &probe)?;
+        let plan = ComparisonPlan::of(task, &probe)?;
         if plan.edits.is_empty() {
             // Nothing will run, so `setup` is spared.
             return Ok(Survey::new(&probe, plan.unread).outcome());
@@ -107,16 +107,16 @@ pub fn review(task: &Task, config: &BehaviorConfig, sandbox: &dyn Sandbox, deadl
 /// Compares base and head in a workspace that was prepared and then [saved](Workspace::save).
 ///
 /// It kills every process and puts the head's files back, before and after. The outcome is not sealed.
-pub fn probe(workspace: &mut Workspace, task: &Task, probe: &Probe) -> Result<Outcome, Cause> {
-    let plan = Plan::of(task, probe)?;
+pub fn probe(workspace: &mut Workspace, task: &Task, probe: &ComparisonScope) -> Result<Outcome, Cause> {
+    let plan = ComparisonPlan::of(task, probe)?;
     workspace.restore_head()?;
     let outcome = plan.compare(workspace, task, probe);
     workspace.restore_head()?;
     outcome
 }
 
-impl<'a> Plan<'a> {
-    fn of(task: &'a Task, probe: &Probe) -> Result<Self, Cause> {
+impl<'a> ComparisonPlan<'a> {
+    fn of(task: &'a Task, probe: &ComparisonScope) -> Result<Self, Cause> {
         let no_base =
             || Cause::new(Reason::NoBase, "a patch does not hold the base's files; review the commits instead");
         let base = task.base.as_ref().ok_or_else(no_base)?;
@@ -132,7 +132,7 @@ impl<'a> Plan<'a> {
             }
             // What lies in new files alone has nothing to be compared with.
             if hunks.iter().any(|hunk| files[hunk.file].path(Side::Base).is_some()) {
-                plan.edits.push(Edits { language, files, hunks });
+                plan.edits.push(LanguageEdits { language, files, hunks });
             }
         }
         Ok(plan)
@@ -161,7 +161,7 @@ impl<'a> Plan<'a> {
     }
 
     /// What turns the head's code and data into the base's. Tests, settings and dependencies stay the head's.
-    fn base_contents(&self) -> Contents {
+    fn base_contents(&self) -> FileContents {
         let is_kept = |path: &str| {
             let is_a_list_of_packages = path.contains("lock") || path.ends_with("go.mod") || path.ends_with("go.sum");
             languages::is_test(path) || languages::is_settings(path) || is_a_list_of_packages && !is_source(path)
@@ -172,7 +172,7 @@ impl<'a> Plan<'a> {
         removed.chain(files.map(|file| (file.path, Some(file.bytes)))).collect()
     }
 
-    fn compare(&self, workspace: &mut Workspace, task: &Task, probe: &Probe) -> Result<Outcome, Cause> {
+    fn compare(&self, workspace: &mut Workspace, task: &Task, probe: &ComparisonScope) -> Result<Outcome, Cause> {
         if !workspace.is_confined() && !self.edits.is_empty() {
             let message = "it calls functions with made-up arguments, paths among them, so it runs only in a sandbox; \
                            leave out --no-sandbox";
@@ -181,7 +181,7 @@ impl<'a> Plan<'a> {
         let setup = task.reviewer.workspace.as_ref().and_then(|config| config.setup.as_deref());
         let mut survey = Survey::new(probe, self.unread.clone());
         let edited = EditedTests::of(task, self.base, workspace)?;
-        for Edits { language, files, hunks } in &self.edits {
+        for LanguageEdits { language, files, hunks } in &self.edits {
             let mut stage = Stage::new(workspace, (probe.test, setup), (files, hunks), self.base_contents())?;
             survey.add(*language, &mut stage, &edited)?;
             stage.clear()?;

@@ -4,15 +4,15 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use super::compare::{Difference, expected_of_head};
-use super::language::{Claim, Session, Test};
-use super::search::Found;
+use super::language::{Assertion, BehaviorSession, GeneratedTest};
+use super::search::SteadyDifference;
 use super::sides::{BOTH, BySide};
 use super::stage::Stage;
 use crate::review::change::Side;
 use crate::review::finding::BehaviorTests;
 use crate::review::finding::judgement::ProofTest;
 use crate::review::outcome::Cause;
-use crate::reviewers::tests::runner::{Request, Runner, Selection, Status, SuiteRun};
+use crate::reviewers::tests::runner::{Selection, SuiteRun, TestRequest, TestRunner, TestStatus};
 use crate::workspace::Script;
 
 const RUN_LIMIT: Duration = Duration::from_secs(120);
@@ -26,15 +26,19 @@ pub struct Proof {
 }
 
 /// A test that should pass on one side and fail on the other.
-struct Candidate<'a> {
-    claim: Claim<'a>,
+struct TestCandidate<'a> {
+    claim: Assertion<'a>,
     passes_on: Side,
     is_borne_out: bool,
     at_head: ProofTest,
 }
 
 /// A proof, if there is one, for each difference. It ends every process.
-pub fn prove(stage: &mut Stage, session: &dyn Session, found: &[&Found]) -> Result<Vec<Option<Proof>>, Cause> {
+pub fn prove(
+    stage: &mut Stage,
+    session: &dyn BehaviorSession,
+    found: &[&SteadyDifference],
+) -> Result<Vec<Option<Proof>>, Cause> {
     let mut proofs: Vec<_> = found.iter().map(|_| None).collect();
     // The smallest input can lean on what others left behind. The first is then tried too.
     for input in 0..2 {
@@ -62,7 +66,12 @@ pub fn prove(stage: &mut Stage, session: &dyn Session, found: &[&Found]) -> Resu
     Ok(proofs)
 }
 
-fn candidates_for<'a>(session: &dyn Session, found: &'a Found, input: usize, number: usize) -> Vec<Candidate<'a>> {
+fn candidates_for<'a>(
+    session: &dyn BehaviorSession,
+    found: &'a SteadyDifference,
+    input: usize,
+    number: usize,
+) -> Vec<TestCandidate<'a>> {
     let Some((input, trial)) = found.inputs.get(input) else { return Vec::new() };
     let endings = BySide::of(|side| trial.answers[side].ending());
     let of_head = expected_of_head(&|whole, part| session.way(whole, part), &endings.base, &endings.head);
@@ -74,13 +83,18 @@ fn candidates_for<'a>(session: &dyn Session, found: &'a Found, input: usize, num
     let candidate = |(passes_on, verb, expected): (Side, &str, Option<_>)| {
         let name = format!("{}_{verb}_{tag}", subject.trim_matches('_'));
         let may_hang = trial.difference == Some(Difference::Hang);
-        let claim = Claim { name, case: &input.case, file: &input.file, expected: expected?, may_hang };
-        Some(Candidate { claim, passes_on, is_borne_out: true, at_head: ProofTest::default() })
+        let claim = Assertion { name, case: &input.case, file: &input.file, expected: expected?, may_hang };
+        Some(TestCandidate { claim, passes_on, is_borne_out: true, at_head: ProofTest::default() })
     };
     [(Side::Base, "keeps_case", of_base), (Side::Head, "new_case", of_head)].into_iter().filter_map(candidate).collect()
 }
 
-fn try_on(stage: &mut Stage, session: &dyn Session, side: Side, candidates: &mut [Candidate]) -> Result<(), Cause> {
+fn try_on(
+    stage: &mut Stage,
+    session: &dyn BehaviorSession,
+    side: Side,
+    candidates: &mut [TestCandidate],
+) -> Result<(), Cause> {
     let restore = |stage: &mut Stage| stage.restore(side).and_then(|()| session.mend_tests(stage, side));
     restore(stage)?;
     let mut tests = Vec::new();
@@ -104,7 +118,7 @@ fn try_on(stage: &mut Stage, session: &dyn Session, side: Side, candidates: &mut
 }
 
 /// Whether each test passes, where the run tells.
-fn run(stage: &mut Stage, tests: &[(&Test, &Candidate)]) -> Result<Vec<Option<bool>>, Cause> {
+fn run(stage: &mut Stage, tests: &[(&GeneratedTest, &TestCandidate)]) -> Result<Vec<Option<bool>>, Cause> {
     let own_command = tests.iter().find_map(|(test, _)| test.command.as_deref());
     let is_alone = tests.len() == 1;
     if own_command.is_some() && !is_alone {
@@ -125,8 +139,9 @@ fn run(stage: &mut Stage, tests: &[(&Test, &Candidate)]) -> Result<Vec<Option<bo
         return Ok(vec![Some(ran.ending.code() == Ok(0)); tests.len()]);
     }
     let files: Vec<_> = by_file.into_keys().collect();
-    let ran = stage.run_suite(&Request { selection: Selection::Files(&files), time_limit, ..Request::default() })?;
-    let has_names = ran.runners.iter().any(|&runner| runner != Runner::Report) && ran.cut_short.is_none();
+    let ran =
+        stage.run_suite(&TestRequest { selection: Selection::Files(&files), time_limit, ..TestRequest::default() })?;
+    let has_names = ran.runners.iter().any(|&runner| runner != TestRunner::Report) && ran.cut_short.is_none();
     let by_code = (is_alone && (!has_names || ran.code != 0)).then_some(ran.code == 0);
     Ok(tests.iter().map(|(_, candidate)| passes(&ran, &candidate.claim.name).or(by_code)).collect())
 }
@@ -135,13 +150,13 @@ fn passes(run: &SuiteRun, name: &str) -> Option<bool> {
     let squeezed = |name: &str| name.replace(['_', ' '], "").to_lowercase();
     let wanted = squeezed(name);
     let own = run.tests.iter().filter(|test| test.id.names.iter().any(|name| squeezed(name).contains(&wanted)));
-    let mut ran = own.filter(|test| test.status != Status::Skipped).peekable();
+    let mut ran = own.filter(|test| test.status != TestStatus::Skipped).peekable();
     ran.peek()?;
-    Some(ran.all(|test| test.status == Status::Passed))
+    Some(ran.all(|test| test.status == TestStatus::Passed))
 }
 
 /// What follows a file's text once these tests are added.
-fn addition(before: &str, tests: &[&Test]) -> String {
+fn addition(before: &str, tests: &[&GeneratedTest]) -> String {
     let mut preamble = Vec::new();
     for line in tests.iter().flat_map(|test| &test.preamble) {
         if !preamble.contains(&line.as_str()) {
@@ -158,7 +173,7 @@ fn addition(before: &str, tests: &[&Test]) -> String {
     if before.contains("\r\n") { text.replace('\n', "\r\n") } else { text }
 }
 
-fn as_patch(stage: &mut Stage, test: &Test) -> Result<ProofTest, Cause> {
+fn as_patch(stage: &mut Stage, test: &GeneratedTest) -> Result<ProofTest, Cause> {
     let path = &test.path;
     let existing = stage.read(path)?;
     let before = existing.as_deref().unwrap_or_default();

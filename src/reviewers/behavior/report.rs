@@ -4,10 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::compare::{Difference, Mismatch, own_name};
 use super::corpus::{Corpus, Input};
-use super::hunks::Hunk;
-use super::language::{Ending, Origin, Session};
+use super::hunks::CodeHunk;
+use super::language::{BehaviorSession, CallEnding, SeedOrigin};
 use super::proof::Proof;
-use super::search::Found;
+use super::search::SteadyDifference;
 use super::stage::Stage;
 use super::value::Value;
 use crate::review::change::Side;
@@ -20,7 +20,7 @@ use crate::review::text::{self, count, some_of};
 const SHOWN_BYTES: usize = 200;
 
 /// Whether the difference holds the change.
-pub fn blocks(found: &Found, block: Block) -> bool {
+pub fn blocks(found: &SteadyDifference, block: Block) -> bool {
     let (input, trial) = &found.inputs[0];
     match block {
         Block::Nothing => false,
@@ -33,14 +33,20 @@ pub fn blocks(found: &Found, block: Block) -> bool {
 /// Whether a caller could pass the input, and the suite could take a test of it.
 fn is_vouched_for(input: &Input) -> bool {
     match input.origin {
-        Origin::Test => true,
-        Origin::Hint => !input.file.is_empty(),
-        Origin::Guess => false,
+        SeedOrigin::Test => true,
+        SeedOrigin::Hint => !input.file.is_empty(),
+        SeedOrigin::Guess => false,
     }
 }
 
 /// Its identity is the edited definition, whichever input shows the difference.
-pub fn finding(stage: &Stage, session: &dyn Session, found: &Found, proof: Option<Proof>, block: Block) -> Finding {
+pub fn finding(
+    stage: &Stage,
+    session: &dyn BehaviorSession,
+    found: &SteadyDifference,
+    proof: Option<Proof>,
+    block: Block,
+) -> Finding {
     let hunk = &stage.hunks[found.hunk];
     let file = &stage.files[hunk.file];
     let (input, trial) = &found.inputs[proof.as_ref().map_or(0, |proof| proof.input)];
@@ -59,7 +65,7 @@ pub fn finding(stage: &Stage, session: &dyn Session, found: &Found, proof: Optio
     let through = if is_itself { String::new() } else { format!(", after a change to {}", name_of(hunk)) };
     let (rule, standing) = match (found.is_accounted_for, input.origin) {
         (true, _) => (CHANGED_BEHAVIOR, "a new or edited test accounts for it"),
-        (false, Origin::Guess) => (rule, "no test says so, and the input's types are guessed"),
+        (false, SeedOrigin::Guess) => (rule, "no test says so, and the input's types are guessed"),
         (false, _) => (rule, "no test says so"),
     };
     let severity = if is_blocking { Severity::Critical } else { Severity::Warning };
@@ -91,21 +97,23 @@ pub fn finding(stage: &Stage, session: &dyn Session, found: &Found, proof: Optio
     }
 }
 
-fn name_of(hunk: &Hunk) -> String {
+fn name_of(hunk: &CodeHunk) -> String {
     if hunk.name.is_empty() { "the top-level code".to_owned() } else { format!("`{}`", text::head(&hunk.name, 80)) }
 }
 
-fn consequence(session: &dyn Session, difference: &Difference, base: &Ending, head: &Ending) -> String {
+fn consequence(session: &dyn BehaviorSession, difference: &Difference, base: &CallEnding, head: &CallEnding) -> String {
     let shown = |value: &Value| text::head(&session.literal(value), SHOWN_BYTES);
-    let told = |ending: &Ending| match ending {
-        Ending::Returned(Value::Object(kind, parts)) if kind.is_empty() => {
+    let told = |ending: &CallEnding| match ending {
+        CallEnding::Returned(Value::Object(kind, parts)) if kind.is_empty() => {
             parts.first().map_or("returns".to_owned(), |part| format!("returns {}", shown(&part.1)))
         }
-        Ending::Returned(value) => format!("returns {}", shown(value)),
-        Ending::Raised { kind, message, .. } if message.is_empty() => format!("raises {}", own_name(kind)),
-        Ending::Raised { kind, message, .. } => format!("raises {} ({})", own_name(kind), text::inert_line(message)),
-        Ending::Hang => "does not finish".to_owned(),
-        Ending::Died | Ending::Unfit => "ends the process".to_owned(),
+        CallEnding::Returned(value) => format!("returns {}", shown(value)),
+        CallEnding::Raised { kind, message, .. } if message.is_empty() => format!("raises {}", own_name(kind)),
+        CallEnding::Raised { kind, message, .. } => {
+            format!("raises {} ({})", own_name(kind), text::inert_line(message))
+        }
+        CallEnding::Hang => "does not finish".to_owned(),
+        CallEnding::Died | CallEnding::Unfit => "ends the process".to_owned(),
     };
     match difference {
         Difference::Result(Mismatch { way, base, head }) if !["result", "{}"].contains(&way.as_str()) => {

@@ -7,13 +7,13 @@ use std::time::Duration;
 
 use fastrand::Rng;
 
-use super::Probe;
+use super::ComparisonScope;
 use super::compare::Difference;
 use super::corpus::{Corpus, Input};
-use super::language::{Origin, Seed};
+use super::language::{Seed, SeedOrigin};
 use super::mutate::{Library, Mutator};
 use super::shrink;
-use super::trials::{Runner, STOPS_IN_A_HANG, Trial};
+use super::trials::{CaseRunner, STOPS_IN_A_HANG, Trial};
 use super::value::Case;
 use crate::review::outcome::Cause;
 use crate::review::policy::Block;
@@ -38,7 +38,7 @@ const SHRINKING_BATCH: usize = 30;
 const SHRINKING_TIME: Duration = Duration::from_secs(2);
 
 /// A difference that came every time.
-pub struct Found {
+pub struct SteadyDifference {
     /// The likeliest cause.
     pub hunk: usize,
     pub is_accounted_for: bool,
@@ -47,7 +47,7 @@ pub struct Found {
 }
 
 #[derive(Clone, Default)]
-struct Progress {
+struct HunkProgress {
     /// A test accounts for it.
     is_accounted_for: bool,
     /// Whether that is reason enough not to search it.
@@ -60,16 +60,16 @@ struct Progress {
     open_hits: usize,
 }
 
-impl Progress {
+impl HunkProgress {
     fn is_settled(&self) -> bool {
         self.is_excused || self.is_shown
     }
 }
 
-pub struct Search<'a, 'b> {
-    pub runner: Runner<'a, 'b>,
+pub struct DifferenceSearch<'a, 'b> {
+    pub runner: CaseRunner<'a, 'b>,
     pub corpus: Corpus,
-    pub found: Vec<Found>,
+    pub found: Vec<SteadyDifference>,
     /// How many inputs both sides have answered.
     pub compared: usize,
     /// The calls whose differences did not repeat.
@@ -77,19 +77,19 @@ pub struct Search<'a, 'b> {
     /// Whether the inputs took so much processor time that it stopped before its work was done.
     pub is_cut_short: bool,
     random: Rng,
-    hunks: Vec<Progress>,
+    hunks: Vec<HunkProgress>,
     seen: HashSet<u64>,
     /// By the name and the key of their cases.
     false_alarms: BTreeMap<(String, String), usize>,
     restarts: usize,
 }
 
-impl<'a, 'b> Search<'a, 'b> {
-    pub fn new(runner: Runner<'a, 'b>, accounted: &[bool], probe: &Probe) -> Self {
-        let progress = |&is_accounted_for| Progress {
+impl<'a, 'b> DifferenceSearch<'a, 'b> {
+    pub fn new(runner: CaseRunner<'a, 'b>, accounted: &[bool], probe: &ComparisonScope) -> Self {
+        let progress = |&is_accounted_for| HunkProgress {
             is_accounted_for,
             is_excused: is_accounted_for && probe.block == Block::Untested,
-            ..Progress::default()
+            ..HunkProgress::default()
         };
         Self {
             corpus: Corpus::new(runner.stage),
@@ -110,7 +110,7 @@ impl<'a, 'b> Search<'a, 'b> {
     pub fn run(&mut self, seeds: Vec<Seed>, work: usize, time: Duration) -> Result<(), Cause> {
         let input = |seed: Seed| Input { case: seed.case, file: seed.file.into(), origin: seed.origin };
         let (guesses, mut inputs): (Vec<_>, Vec<_>) =
-            seeds.into_iter().map(input).partition(|input| input.origin == Origin::Guess);
+            seeds.into_iter().map(input).partition(|input| input.origin == SeedOrigin::Guess);
         inputs.truncate(MOST_SEEDS);
         inputs.extend(self.best_guesses(guesses)?);
         inputs.retain(|input| self.seen.insert(input.case.digest()));
@@ -153,8 +153,8 @@ impl<'a, 'b> Search<'a, 'b> {
         let is_worthwhile = |&index: &usize| match &self.hunks[index] {
             progress if progress.is_settled() => false,
             _ if is_stale && self.corpus.is_covered(index) => false,
-            Progress { hits: 0, .. } => !hunks[index].is_one_sided && (is_early || self.corpus.is_near(index)),
-            Progress { open_hits: 0, hits, .. } => *hits < PATIENCE,
+            HunkProgress { hits: 0, .. } => !hunks[index].is_one_sided && (is_early || self.corpus.is_near(index)),
+            HunkProgress { open_hits: 0, hits, .. } => *hits < PATIENCE,
             _ => is_early || !self.corpus.is_anywhere(index),
         };
         let targets: Vec<_> = (0..hunks.len()).filter(is_worthwhile).collect();
@@ -245,7 +245,7 @@ impl<'a, 'b> Search<'a, 'b> {
         };
         let mut inputs = Vec::from_iter(self.shrink(input, &trial, hunk)?);
         inputs.push((input.clone(), trial));
-        self.found.push(Found { hunk, is_accounted_for, inputs });
+        self.found.push(SteadyDifference { hunk, is_accounted_for, inputs });
         for (progress, other) in self.hunks.iter_mut().zip(hunks) {
             let is_same_definition = (other.file, &other.name) == (hunks[hunk].file, &hunks[hunk].name);
             progress.is_shown |= is_same_definition && progress.is_accounted_for == is_accounted_for;

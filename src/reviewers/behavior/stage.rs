@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::hunks::{Hunk, Line, SourceFile};
+use super::hunks::{CodeHunk, FileLine, SourceFile};
 use super::sides::{BOTH, BySide};
 use crate::review::change::Side;
 use crate::review::change::base::Overlay;
@@ -10,10 +10,10 @@ use crate::review::change::scope::Patterns;
 use crate::review::outcome::Cause;
 use crate::review::reason::Reason;
 use crate::review::text::decode;
-use crate::reviewers::probes::{self, Coverage, Probes, Reach, Target};
+use crate::reviewers::probes::{self, Coverage, ProbeTarget, Probes, Reach};
 use crate::reviewers::syntax::MOST_BYTES;
 use crate::reviewers::tests::Grammar;
-use crate::reviewers::tests::runner::{Request, Suite, SuiteRun};
+use crate::reviewers::tests::runner::{Suite, SuiteRun, TestRequest};
 use crate::workspace::{SOURCE, Script, Workspace};
 
 /// For what the languages keep outside the checkout, from the workspace's root.
@@ -21,14 +21,14 @@ pub const FOLDER: &str = "behavior";
 const LISTING_BYTES: usize = 16 << 20;
 
 /// Contents by their paths. `None` for a file that is absent.
-pub type Contents = BTreeMap<String, Option<Vec<u8>>>;
+pub type FileContents = BTreeMap<String, Option<Vec<u8>>>;
 
 pub struct Stage<'a> {
     pub workspace: &'a mut Workspace,
     pub suite: Option<Suite<'a>>,
     /// The changed source files of one language.
     pub files: &'a [SourceFile],
-    pub hunks: &'a [Hunk],
+    pub hunks: &'a [CodeHunk],
     /// Shell commands that come before the suite's script.
     pub prelude: String,
     /// The head's edited files of tests, less what does not load on the base.
@@ -39,10 +39,10 @@ pub struct Stage<'a> {
     probes: BySide<Probes>,
     probed_count: usize,
     /// Each side's changed files, but for tests and settings.
-    plain: BySide<Contents>,
-    probed: BySide<Contents>,
+    plain: BySide<FileContents>,
+    probed: BySide<FileContents>,
     /// What [`Self::write`] has replaced.
-    replaced: Contents,
+    replaced: FileContents,
     /// Whose probed files are in place.
     shown: Option<Side>,
     coverage: Option<Coverage>,
@@ -54,10 +54,10 @@ impl<'a> Stage<'a> {
     pub fn new(
         workspace: &'a mut Workspace,
         (test, setup): (Option<&'a str>, Option<&'a str>),
-        (files, hunks): (&'a [SourceFile], &'a [Hunk]),
-        base: Contents,
+        (files, hunks): (&'a [SourceFile], &'a [CodeHunk]),
+        base: FileContents,
     ) -> Result<Self, Cause> {
-        let mut head = Contents::new();
+        let mut head = FileContents::new();
         for path in base.keys() {
             // A link or a folder cannot be read, and stays as it is.
             if let Ok(bytes) = workspace.read_source(path, usize::MAX) {
@@ -79,7 +79,7 @@ impl<'a> Stage<'a> {
             probed_count: 0,
             plain: BySide { base, head },
             probed: BySide::default(),
-            replaced: Contents::new(),
+            replaced: FileContents::new(),
             shown: None,
             coverage: None,
             listing: None,
@@ -93,7 +93,7 @@ impl<'a> Stage<'a> {
 
     fn plan_probes(&mut self, side: Side) -> Result<(), Cause> {
         lay(self.workspace, &self.plain[side])?;
-        let whole = |path: &str| Target { path: path.to_owned(), lines: vec![(1, u32::MAX)] };
+        let whole = |path: &str| ProbeTarget { path: path.to_owned(), lines: vec![(1, u32::MAX)] };
         let targets: Vec<_> = self.files.iter().filter_map(|file| file.path(side)).map(whole).collect();
         self.probes[side] = Probes::new(self.workspace, &targets)?;
         Ok(())
@@ -148,7 +148,7 @@ impl<'a> Stage<'a> {
     }
 
     /// Runs the suite on the files that are in place. One that outlasts its own time limit has failed.
-    pub fn run_suite(&mut self, request: &Request) -> Result<SuiteRun, Cause> {
+    pub fn run_suite(&mut self, request: &TestRequest) -> Result<SuiteRun, Cause> {
         self.build()?;
         let script = &self.script().unwrap_or_default();
         match (Suite { script, report: None }).run(self.workspace, request) {
@@ -176,8 +176,9 @@ impl<'a> Stage<'a> {
     }
 
     /// The probes that stand for these lines.
-    pub fn probes_on(&self, side: Side, lines: &[Line]) -> Vec<u32> {
-        let on_line = |&(file, line): &Line| Some(self.probes[side].on_lines(self.files[file].path(side)?, line, line));
+    pub fn probes_on(&self, side: Side, lines: &[FileLine]) -> Vec<u32> {
+        let on_line =
+            |&(file, line): &FileLine| Some(self.probes[side].on_lines(self.files[file].path(side)?, line, line));
         let mut probes: Vec<_> = lines.iter().filter_map(on_line).flatten().collect();
         probes.sort_unstable();
         probes.dedup();
@@ -203,7 +204,7 @@ impl<'a> Stage<'a> {
     fn run_with_probes(&mut self, script: &str) -> Result<Coverage, Cause> {
         self.restore_probes()?;
         self.build()?;
-        let request = Request { time_limit: Some(self.workspace.time_left() / 2), ..Request::default() };
+        let request = TestRequest { time_limit: Some(self.workspace.time_left() / 2), ..TestRequest::default() };
         let measured = self.probes.head.measure(&Suite { script, report: None }, self.workspace, &request, None);
         self.workspace.kill_others()?;
         // It gives up on a file that no test loads, which direct calls may still reach.
@@ -232,7 +233,7 @@ impl<'a> Stage<'a> {
     }
 
     /// Who runs these lines of the head.
-    pub fn reach(&mut self, lines: &[Line]) -> Result<Reach, Cause> {
+    pub fn reach(&mut self, lines: &[FileLine]) -> Result<Reach, Cause> {
         let probes = self.probes_on(Side::Head, lines);
         Ok(self.measure()?.map(|coverage| coverage.reach_of_probes(probes)).unwrap_or_default())
     }
@@ -283,7 +284,7 @@ impl<'a> Stage<'a> {
 }
 
 /// Python's caches tell two files of one size apart only by their second.
-fn tell_apart(contents: &mut BySide<Contents>) {
+fn tell_apart(contents: &mut BySide<FileContents>) {
     for (path, base) in contents.base.iter_mut().filter(|(path, _)| path.ends_with(".py")) {
         if let (Some(base), Some(Some(head))) = (base, contents.head.get(path))
             && base.len() == head.len()
@@ -293,7 +294,7 @@ fn tell_apart(contents: &mut BySide<Contents>) {
     }
 }
 
-fn lay(workspace: &mut Workspace, contents: &Contents) -> Result<(), Cause> {
+fn lay(workspace: &mut Workspace, contents: &FileContents) -> Result<(), Cause> {
     for (path, bytes) in contents {
         let place = workspace.source_path(path);
         let Some(bytes) = bytes else {

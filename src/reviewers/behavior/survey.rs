@@ -1,23 +1,23 @@
 //! Takes each language through the search and the proofs, and sums up what came of it.
 
-use super::Probe;
+use super::ComparisonScope;
 use super::accounting::accounted_for;
-use super::language::Language;
-use super::search::{INPUTS_A_SECOND, Search};
+use super::language::BehaviorLanguage;
+use super::search::{DifferenceSearch, INPUTS_A_SECOND};
 use super::sides::BOTH;
 use super::stage::Stage;
-use super::trials::Runner;
+use super::trials::CaseRunner;
 use super::{proof, report};
 use crate::review::change::Side;
 use crate::review::finding::Finding;
 use crate::review::outcome::{Cause, Outcome};
 use crate::review::reason::Reason;
 use crate::review::text::some_of;
-use crate::reviewers::tests::runner::{Request, Status, SuiteRun};
+use crate::reviewers::tests::runner::{SuiteRun, TestRequest, TestStatus};
 use crate::reviewers::tests::witnesses::EditedTests;
 
 pub struct Survey<'a> {
-    probe: &'a Probe<'a>,
+    probe: &'a ComparisonScope<'a>,
     findings: Vec<Finding>,
     notes: Vec<String>,
     shortfalls: Vec<Cause>,
@@ -28,7 +28,7 @@ pub struct Survey<'a> {
 
 impl<'a> Survey<'a> {
     /// `unread` are the files that cannot be compared, each with the reason.
-    pub fn new(probe: &'a Probe, unread: Vec<String>) -> Self {
+    pub fn new(probe: &'a ComparisonScope, unread: Vec<String>) -> Self {
         let (findings, notes, mut shortfalls) = (Vec::new(), Vec::new(), Vec::new());
         if !unread.is_empty() {
             let message = format!("it could not compare {}; narrow `paths`", some_of(&unread));
@@ -37,7 +37,12 @@ impl<'a> Survey<'a> {
         Self { probe, findings, notes, shortfalls, output: None, compared: 0, has_searched: false }
     }
 
-    pub fn add(&mut self, language: &dyn Language, stage: &mut Stage, edited: &EditedTests) -> Result<(), Cause> {
+    pub fn add(
+        &mut self,
+        language: &dyn BehaviorLanguage,
+        stage: &mut Stage,
+        edited: &EditedTests,
+    ) -> Result<(), Cause> {
         self.has_searched = true;
         match self.search(language, stage, edited) {
             Err(cause) if cause.reason == Reason::NotLoaded => self.shortfalls.push(cause),
@@ -46,16 +51,21 @@ impl<'a> Survey<'a> {
         self.check_the_suite(stage)
     }
 
-    fn search(&mut self, language: &dyn Language, stage: &mut Stage, edited: &EditedTests) -> Result<(), Cause> {
+    fn search(
+        &mut self,
+        language: &dyn BehaviorLanguage,
+        stage: &mut Stage,
+        edited: &EditedTests,
+    ) -> Result<(), Cause> {
         let (mut session, seeds) = language.open(stage)?;
         self.notes.extend(session.notes());
         let accounted = accounted_for(stage, edited)?;
-        let runner = Runner { stage, session: &mut *session, spent: Default::default(), stops: 0 };
-        let mut search = Search::new(runner, &accounted, self.probe);
+        let runner = CaseRunner { stage, session: &mut *session, spent: Default::default(), stops: 0 };
+        let mut search = DifferenceSearch::new(runner, &accounted, self.probe);
         let work = self.probe.budget.as_millis() as usize * INPUTS_A_SECOND / 1000;
         search.run(seeds, work, self.probe.budget * 3 / 2)?;
 
-        let Search { corpus, found, compared, unsteady, is_cut_short, .. } = search;
+        let DifferenceSearch { corpus, found, compared, unsteady, is_cut_short, .. } = search;
         self.compared += compared;
         self.notes.extend(report::reach(stage, &corpus, compared));
         for (path, why) in BOTH.into_iter().flat_map(|side| &stage.probes(side).unmeasured) {
@@ -87,14 +97,14 @@ impl<'a> Survey<'a> {
 
     /// A suite in which no test passes gives no inputs. Single failures are for the `tests` reviewer to judge.
     fn check_the_suite(&mut self, stage: &mut Stage) -> Result<(), Cause> {
-        let works = |run: &SuiteRun| run.code == 0 || run.tests.iter().any(|test| test.status == Status::Passed);
+        let works = |run: &SuiteRun| run.code == 0 || run.tests.iter().any(|test| test.status == TestStatus::Passed);
         let Some(recorded) = stage.coverage().map(|coverage| &coverage.run) else { return Ok(()) };
         let (worked, unloaded) = (works(recorded), recorded.load_failures.len());
         if worked && (unloaded == 0 || self.compared > 0) {
             return Ok(());
         }
         stage.restore(Side::Head)?;
-        let run = stage.run_suite(&Request::default())?;
+        let run = stage.run_suite(&TestRequest::default())?;
         if worked && run.load_failures.len() >= unloaded {
             return Ok(());
         }

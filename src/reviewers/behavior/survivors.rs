@@ -6,7 +6,7 @@ use super::hunks::{self, SourceFile};
 use super::sides::BySide;
 use super::stage::Stage;
 use super::survey::Survey;
-use super::{Probe, language};
+use super::{ComparisonScope, language};
 use crate::review::finding::{BehaviorTests, Finding};
 use crate::review::outcome::Cause;
 use crate::reviewers::syntax::MOST_BYTES;
@@ -63,7 +63,7 @@ fn search(
     workspace.write(&place, mutated.as_bytes())?;
     let base = [(mutant.path.clone(), Some(written.clone().into_bytes()))].into();
     let mut stage = Stage::new(workspace, (Some(test), setup), (&files, &hunks), base)?;
-    let probe = Probe { test: Some(test), budget: BUDGET, ..Probe::default() };
+    let probe = ComparisonScope { test: Some(test), budget: BUDGET, ..ComparisonScope::default() };
     let mut survey = Survey::new(&probe, Vec::new());
     // An edit of several lines is told by its first alone, and no longer parses.
     if stage.probes(Side::Head).unmeasured.is_empty() {

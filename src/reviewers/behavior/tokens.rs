@@ -16,7 +16,7 @@ const NUMBERS: &str = "integer float number int_literal float_literal integer_li
 pub struct Token<'a> {
     pub text: &'a str,
     pub line: u32,
-    pub owner: Rc<Owner>,
+    pub owner: Rc<EnclosingCode>,
     pub is_in_function: bool,
     /// Whether it is among the parameters of a named function.
     pub is_parameter: bool,
@@ -25,14 +25,14 @@ pub struct Token<'a> {
 
 /// The nearest named function, or else the statement at the top of the file or of a class.
 #[derive(Default)]
-pub struct Owner {
+pub struct EnclosingCode {
     /// Such as `Cart.total`. Empty for a statement that defines nothing.
     pub name: String,
     pub is_import: bool,
     end: usize,
 }
 
-impl Owner {
+impl EnclosingCode {
     /// The word by which other code refers to it.
     pub fn word(&self) -> &str {
         self.name.rsplit('.').next().unwrap_or_default()
@@ -56,7 +56,7 @@ pub fn of<'a>(path: &str, text: &'a str) -> Vec<Token<'a>> {
     };
     let tests = if grammar == Some(Grammar::Rust) { test_items(text) } else { Vec::new() };
     let newlines: Vec<_> = memchr::memchr_iter(b'\n', text.as_bytes()).collect();
-    let mut owners = vec![Rc::new(Owner { end: usize::MAX, ..Owner::default() })];
+    let mut owners = vec![Rc::new(EnclosingCode { end: usize::MAX, ..EnclosingCode::default() })];
     let mut tokens = Vec::new();
     let (mut skipped_until, mut function_until, mut parameters_until) = (0, 0, 0);
     for node in tree.nodes(text).skip(1) {
@@ -117,7 +117,7 @@ fn is_text(node: Node) -> bool {
     is_whole || matches!(node.kind(), "char_literal" | "rune_literal")
 }
 
-fn owner_of(node: Node, is_in_function: bool) -> Option<Owner> {
+fn owner_of(node: Node, is_in_function: bool) -> Option<EnclosingCode> {
     let parent = node.parent()?;
     let is_class = |node: Node| is_among(node.kind(), "class_definition class_declaration class impl_item mod_item");
     let is_at_the_top = !is_in_function && (parent.parent().is_none() || parent.parent().is_some_and(is_class));
@@ -134,7 +134,7 @@ fn owner_of(node: Node, is_in_function: bool) -> Option<Owner> {
     let class = parent.lineage().find(|outer| is_class(*outer));
     let class = class.and_then(|class| class.field("name").or(class.field("type"))).map(Node::text);
     let name = class.map_or_else(|| own_name.to_owned(), |class| format!("{class}.{own_name}"));
-    Some(Owner { name: if is_import { String::new() } else { name }, is_import, end: node.range().end })
+    Some(EnclosingCode { name: if is_import { String::new() } else { name }, is_import, end: node.range().end })
 }
 
 fn is_named_function(node: Node) -> bool {

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::compare::{Difference, compare};
 use super::corpus::mark;
-use super::language::{Answer, Ending, Session};
+use super::language::{BehaviorSession, CallEnding, CaseResult};
 use super::sides::BySide;
 use super::stage::Stage;
 use super::value::Case;
@@ -22,7 +22,7 @@ const MOST_STOPS: usize = 3 * STOPS_IN_A_HANG;
 #[derive(Clone, Default)]
 pub struct Trial {
     /// The head's is empty if the base's made it needless.
-    pub answers: BySide<Answer>,
+    pub answers: BySide<CaseResult>,
     pub difference: Option<Difference>,
     /// The sides differed, but so did the base from itself.
     pub is_unsteady: bool,
@@ -45,19 +45,19 @@ impl Trial {
     }
 }
 
-pub struct Runner<'a, 'b> {
+pub struct CaseRunner<'a, 'b> {
     pub stage: &'a mut Stage<'b>,
-    pub session: &'a mut dyn Session,
+    pub session: &'a mut dyn BehaviorSession,
     /// The processor time that both sides have taken.
     pub spent: Duration,
     /// What the hangs and deaths of both sides add up to.
     pub stops: usize,
 }
 
-impl Runner<'_, '_> {
+impl CaseRunner<'_, '_> {
     /// One trial for each case.
     pub fn try_all(&mut self, cases: &[&Case]) -> Result<Vec<Trial>, Cause> {
-        let of_base = |base| Trial { answers: BySide { base, head: Answer::default() }, ..Trial::default() };
+        let of_base = |base| Trial { answers: BySide { base, head: CaseResult::default() }, ..Trial::default() };
         let mut trials: Vec<_> = self.run(Side::Base, cases)?.into_iter().map(of_base).collect();
         let chosen = |indices: &[usize]| indices.iter().map(|&index| cases[index]).collect::<Vec<_>>();
 
@@ -75,7 +75,7 @@ impl Runner<'_, '_> {
         Ok(trials)
     }
 
-    fn difference(&self, trial: &Trial, again: &Answer) -> Option<Difference> {
+    fn difference(&self, trial: &Trial, again: &CaseResult) -> Option<Difference> {
         let BySide { base, head } = &trial.answers;
         if base.ending == head.ending {
             return None;
@@ -87,7 +87,7 @@ impl Runner<'_, '_> {
     }
 
     /// One answer for each case. Those that were not run are unfit.
-    pub fn run(&mut self, side: Side, cases: &[&Case]) -> Result<Vec<Answer>, Cause> {
+    pub fn run(&mut self, side: Side, cases: &[&Case]) -> Result<Vec<CaseResult>, Cause> {
         let mut answers = Vec::new();
         let mut stops = 0;
         while answers.len() < cases.len() && stops < MOST_STOPS {
@@ -97,18 +97,18 @@ impl Runner<'_, '_> {
             answers.extend(more);
         }
         self.stops += stops;
-        answers.resize_with(cases.len(), Answer::default);
+        answers.resize_with(cases.len(), CaseResult::default);
         Ok(answers)
     }
 }
 
-fn stops_in(answer: &Answer) -> usize {
+fn stops_in(answer: &CaseResult) -> usize {
     if answer.has_returned() {
         return 0;
     }
     match answer.ending() {
-        Ending::Hang => STOPS_IN_A_HANG,
-        Ending::Died => 1,
+        CallEnding::Hang => STOPS_IN_A_HANG,
+        CallEnding::Died => 1,
         _ => 0,
     }
 }

@@ -18,9 +18,9 @@ pub enum Value {
     /// One character for each byte.
     Bytes(String),
     Items(Collection, Vec<Value>),
-    Pairs(Table, Vec<(Value, Value)>),
+    Pairs(TableKind, Vec<(Value, Value)>),
     /// An argument that must be imported or defined first.
-    Named(Arc<Named>),
+    Named(Arc<NamedValue>),
     /// An argument that an earlier call returned: that call's index, and the way from its result to the argument.
     Earlier(usize, String),
     /// A result that has no literal: its type, and each visible part by its way.
@@ -40,7 +40,7 @@ pub enum Collection {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub enum Table {
+pub enum TableKind {
     /// A dict, or a plain object.
     Dict,
     /// An object with no prototype.
@@ -49,16 +49,16 @@ pub enum Table {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Named {
+pub struct NamedValue {
     pub code: String,
     /// In the order in which they must run.
-    pub needs: Vec<Need>,
+    pub needs: Vec<NameNeed>,
 }
 
 /// What binds a name.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", rename_all_fields = "camelCase")]
-pub enum Need {
+pub enum NameNeed {
     /// A module, or with `member` one of its exports. `is_required` tells `require` from `import`.
     Import { name: String, module: String, member: Option<String>, is_required: bool },
     /// A class or a function, as a test defines it.
@@ -162,7 +162,7 @@ impl Value {
     }
 }
 
-impl Need {
+impl NameNeed {
     pub fn name(&self) -> &str {
         match self {
             Self::Import { name, .. } | Self::Definition { name, .. } => name,

@@ -6,9 +6,9 @@ use std::time::Instant;
 use serde::{Deserialize, Serialize};
 
 use super::inputs::hand_over_at_base;
-use super::matching::{Mark, lacking_in};
-use super::placement::{Placed, Position};
-use super::run::{self, Run};
+use super::matching::{FindingKey, lacking_in};
+use super::placement::{PlacedFinding, Position};
+use super::run::{self, CommandRun};
 use crate::review::finding::Finding;
 use crate::review::outcome::Cause;
 use crate::review::policy::{CommandConfig, ReportFilter};
@@ -24,18 +24,18 @@ const KEPT_AS: &str = "command";
 #[derive(Default, Serialize, Deserialize)]
 struct Baseline {
     code: i32,
-    marks: Vec<Mark>,
+    marks: Vec<FindingKey>,
 }
 
 /// What a run says of the change.
 #[derive(Default)]
-pub struct Judged {
+pub struct JudgedRun {
     pub findings: Vec<Finding>,
     pub shortfall: Option<Cause>,
     pub notes: Vec<String>,
 }
 
-enum Counts {
+enum WhenCounted {
     Always,
     Never,
     IfTheBaseLacksIt,
@@ -62,15 +62,15 @@ impl<'a> Comparer<'a> {
         Self { task, config, harness, sandbox, deadline, baseline: None }
     }
 
-    pub fn judge(&mut self, Run { code, entries, shortfall }: Run<Placed>) -> Judged {
-        let mut judged = Judged { shortfall, ..Judged::default() };
+    pub fn judge(&mut self, CommandRun { code, entries, shortfall }: CommandRun<PlacedFinding>) -> JudgedRun {
+        let mut judged = JudgedRun { shortfall, ..JudgedRun::default() };
         let reported = entries.len();
         let (mut new, mut undecided) = (Vec::new(), Vec::new());
         for placed in entries {
             match self.counts(placed.position) {
-                Counts::Always => new.push(placed),
-                Counts::Never => {}
-                Counts::IfTheBaseLacksIt => undecided.push(placed),
+                WhenCounted::Always => new.push(placed),
+                WhenCounted::Never => {}
+                WhenCounted::IfTheBaseLacksIt => undecided.push(placed),
             }
         }
         if !undecided.is_empty() {
@@ -106,16 +106,16 @@ impl<'a> Comparer<'a> {
         self.config.report.as_ref().and_then(|report| report.filter).unwrap_or_default()
     }
 
-    fn counts(&self, position: Position) -> Counts {
+    fn counts(&self, position: Position) -> WhenCounted {
         match (self.filter(), position) {
-            (_, Position::Failure | Position::AddedLine) | (ReportFilter::All, _) => Counts::Always,
+            (_, Position::Failure | Position::AddedLine) | (ReportFilter::All, _) => WhenCounted::Always,
             // Handed the same files, a command that reads the change may well say the same of the base.
             (ReportFilter::New, Position::NoLine) if self.harness.reads_the_change || self.task.base.is_none() => {
-                Counts::Always
+                WhenCounted::Always
             }
-            (ReportFilter::New, _) => Counts::IfTheBaseLacksIt,
-            (_, Position::NoLine) | (ReportFilter::Files, Position::OldLine) => Counts::Always,
-            (ReportFilter::Added | ReportFilter::Files, _) => Counts::Never,
+            (ReportFilter::New, _) => WhenCounted::IfTheBaseLacksIt,
+            (_, Position::NoLine) | (ReportFilter::Files, Position::OldLine) => WhenCounted::Always,
+            (ReportFilter::Added | ReportFilter::Files, _) => WhenCounted::Never,
         }
     }
 
@@ -179,10 +179,12 @@ impl<'a> Comparer<'a> {
         // A result that is shared must not depend on this change, so it is told nothing of it.
         let variables =
             if self.harness.reads_the_change { hand_over_at_base(task, &mut workspace)? } else { [].into() };
-        let Run { code, entries, shortfall } = run::once(self.config, variables, &mut workspace, &mut None)?;
+        let CommandRun { code, entries, shortfall } = run::once(self.config, variables, &mut workspace, &mut None)?;
         match shortfall {
             Some(cause) => Err(cause),
-            None => Ok(Baseline { code, marks: entries.iter().map(|entry| Mark::of(entry, &workspace)).collect() }),
+            None => {
+                Ok(Baseline { code, marks: entries.iter().map(|entry| FindingKey::of(entry, &workspace)).collect() })
+            }
         }
     }
 }

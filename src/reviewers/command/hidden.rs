@@ -4,8 +4,8 @@ use std::collections::HashMap;
 
 use super::baseline::Comparer;
 use super::matching::take_one;
-use super::placement::Placed;
-use super::run::{self, Run, proof};
+use super::placement::PlacedFinding;
+use super::run::{self, CommandRun, proof};
 use crate::review::change::base::Overlay;
 use crate::review::finding::{Finding, Severity};
 use crate::review::languages;
@@ -25,9 +25,9 @@ pub struct Reruns<'a> {
     unsuppressed: Overlay,
 }
 
-pub struct Rerun<'a> {
+pub struct HarnessRerun<'a> {
     without: Without<'a>,
-    run: Result<Run<Placed>, Cause>,
+    run: Result<CommandRun<PlacedFinding>, Cause>,
     output: Option<String>,
 }
 
@@ -48,7 +48,11 @@ impl<'a> Reruns<'a> {
     }
 
     /// The workspace must have been saved before the head's run.
-    pub fn run(self, head: &Run<Placed>, workspace: &mut Workspace) -> Result<Vec<Rerun<'a>>, Cause> {
+    pub fn run(
+        self,
+        head: &CommandRun<PlacedFinding>,
+        workspace: &mut Workspace,
+    ) -> Result<Vec<HarnessRerun<'a>>, Cause> {
         let mut reruns = Vec::new();
         if self.config.report.is_none() && head.code != 0 {
             return Ok(reruns);
@@ -64,7 +68,7 @@ impl<'a> Reruns<'a> {
     }
 
     /// A new test may need the new harness. So if the head's tests fail under the base's, the base's tests decide.
-    fn under_the_bases_harness(&self, workspace: &mut Workspace) -> Result<Rerun<'a>, Cause> {
+    fn under_the_bases_harness(&self, workspace: &mut Workspace) -> Result<HarnessRerun<'a>, Cause> {
         let harness = &self.harness.of_the_base;
         let without = || Without::ItsHarness { files: self.harness.names() };
         let rerun = self.rerun(without(), harness, workspace)?;
@@ -75,19 +79,24 @@ impl<'a> Reruns<'a> {
         if tests == *harness { Ok(rerun) } else { self.rerun(without(), &tests, workspace) }
     }
 
-    fn rerun(&self, without: Without<'a>, overlay: &Overlay, workspace: &mut Workspace) -> Result<Rerun<'a>, Cause> {
+    fn rerun(
+        &self,
+        without: Without<'a>,
+        overlay: &Overlay,
+        workspace: &mut Workspace,
+    ) -> Result<HarnessRerun<'a>, Cause> {
         workspace.restore_side(None, &[overlay])?;
         let mut output = None;
         match run::on_the_head(self.task, self.config, workspace, &mut output) {
             Err(cause) if matches!(cause.reason, Reason::TimedOut | Reason::WorkloadLost | Reason::OutOfMemory) => {
                 Err(cause)
             }
-            run => Ok(Rerun { without, run, output }),
+            run => Ok(HarnessRerun { without, run, output }),
         }
     }
 }
 
-impl Rerun<'_> {
+impl HarnessRerun<'_> {
     /// Its findings that are not among those `shown`. Each asks for a person, since the change may be right.
     pub fn hidden_from(self, shown: &[Finding], comparer: &mut Comparer) -> Vec<Finding> {
         let (mut findings, shortfall) = match self.run.map(|run| comparer.judge(run)) {

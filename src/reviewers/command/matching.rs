@@ -4,8 +4,8 @@ use std::collections::{HashMap, HashSet};
 
 use serde::{Deserialize, Serialize};
 
-use super::placement::{Placed, in_repository, line_in_file};
-use super::report::Entry;
+use super::placement::{PlacedFinding, in_repository, line_in_file};
+use super::report::ReportEntry;
 use crate::review::change::Content;
 use crate::review::digest::digest;
 use crate::review::text::decode;
@@ -14,7 +14,7 @@ use crate::workspace::Workspace;
 
 /// What is compared of a finding.
 #[derive(Default, Serialize, Deserialize)]
-pub struct Mark {
+pub struct FindingKey {
     /// A digest of its rule and its message.
     says: String,
     /// By its name at the base.
@@ -22,8 +22,8 @@ pub struct Mark {
     line: Option<u32>,
 }
 
-impl Mark {
-    pub fn of(Entry { finding, place, .. }: &Entry, workspace: &Workspace) -> Self {
+impl FindingKey {
+    pub fn of(ReportEntry { finding, place, .. }: &ReportEntry, workspace: &Workspace) -> Self {
         // Numbers in a message are often lines, which move.
         let message = workspace.portable(&finding.message).replace(|digit: char| digit.is_ascii_digit(), "");
         let file = place.as_ref().map(|place| {
@@ -40,8 +40,8 @@ impl Mark {
 }
 
 /// Each finding of the base accounts for one with its rule, file and text. One on the same code is taken first.
-pub fn lacking_in(base: &[Mark], findings: Vec<Placed>, task: &Task) -> Vec<Placed> {
-    let edits = Edits::of(task);
+pub fn lacking_in(base: &[FindingKey], findings: Vec<PlacedFinding>, task: &Task) -> Vec<PlacedFinding> {
+    let edits = EditedFiles::of(task);
     let mut on_its_code = HashMap::<_, usize>::new();
     let mut anywhere = HashMap::<_, usize>::new();
     for mark in base.iter().filter(|mark| !edits.removes_the_line_of(mark)) {
@@ -65,9 +65,9 @@ pub fn take_one(left: Option<&mut usize>) -> bool {
 }
 
 /// Both sides' lines of each edited file, by its name at the base.
-struct Edits<'a>(HashMap<&'a str, Edit<'a>>);
+struct EditedFiles<'a>(HashMap<&'a str, EditedFile<'a>>);
 
-struct Edit<'a> {
+struct EditedFile<'a> {
     base: Vec<String>,
     head: Vec<&'a str>,
     /// The head's lines that the change does not add.
@@ -76,17 +76,17 @@ struct Edit<'a> {
 
 /// What a finding is on: the text of a line in an edited file, or else the line's number.
 #[derive(PartialEq, Eq, Hash)]
-enum Code<'a> {
+enum Anchor<'a> {
     Text(&'a str),
     Line(Option<u32>),
 }
 
-impl<'a> Edits<'a> {
+impl<'a> EditedFiles<'a> {
     fn of(task: &'a Task) -> Self {
         let mut edits = HashMap::new();
         for file in task.base.iter().flat_map(|base| &base.files) {
             let base = decode(&file.bytes).lines().map(|line| line.trim().to_owned()).collect();
-            edits.insert(file.path.as_str(), Edit { base, head: vec![], kept: HashSet::new() });
+            edits.insert(file.path.as_str(), EditedFile { base, head: vec![], kept: HashSet::new() });
         }
         let mut in_scope = HashMap::new();
         for file in &task.change.files {
@@ -100,23 +100,23 @@ impl<'a> Edits<'a> {
         Self(in_scope)
     }
 
-    fn at(&self, mark: &Mark) -> Option<(&Edit<'a>, usize)> {
+    fn at(&self, mark: &FindingKey) -> Option<(&EditedFile<'a>, usize)> {
         Some((self.0.get(mark.file.as_deref()?)?, mark.line? as usize - 1))
     }
 
-    fn code_at_base(&self, mark: &Mark) -> Code<'_> {
+    fn code_at_base(&self, mark: &FindingKey) -> Anchor<'_> {
         let text = self.at(mark).and_then(|(edit, index)| edit.base.get(index));
-        text.map_or(Code::Line(mark.line), |text| Code::Text(text))
+        text.map_or(Anchor::Line(mark.line), |text| Anchor::Text(text))
     }
 
-    fn code_at_head(&self, mark: &Mark) -> Code<'_> {
+    fn code_at_head(&self, mark: &FindingKey) -> Anchor<'_> {
         let text = self.at(mark).and_then(|(edit, index)| edit.head.get(index));
-        text.map_or(Code::Line(mark.line), |text| Code::Text(text))
+        text.map_or(Anchor::Line(mark.line), |text| Anchor::Text(text))
     }
 
     /// Such a finding went with its line, and must not account for a new one elsewhere in the file.
-    fn removes_the_line_of(&self, mark: &Mark) -> bool {
-        let is_gone = |(edit, index): (&Edit, usize)| Some(!edit.kept.contains(edit.base.get(index)?.as_str()));
+    fn removes_the_line_of(&self, mark: &FindingKey) -> bool {
+        let is_gone = |(edit, index): (&EditedFile, usize)| Some(!edit.kept.contains(edit.base.get(index)?.as_str()));
         self.at(mark).and_then(is_gone).unwrap_or(false)
     }
 }

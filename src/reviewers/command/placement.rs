@@ -2,8 +2,8 @@
 
 use std::collections::HashMap;
 
-use super::matching::Mark;
-use super::report::{Entry, Place};
+use super::matching::FindingKey;
+use super::report::{ReportEntry, ReportedPlace};
 use super::run::proof;
 use crate::review::change::{Change, ChangedFile, Content};
 use crate::review::finding::Finding;
@@ -20,7 +20,7 @@ static DIRECTIVE: Search =
 
 /// What a reported path stands for.
 #[derive(Clone)]
-enum Subject<'a> {
+enum ReportedSubject<'a> {
     Changed(&'a ChangedFile),
     Unchanged(String),
     /// Outside the checkout, or one of several files. Nothing shows that the change is not the cause.
@@ -28,10 +28,10 @@ enum Subject<'a> {
 }
 
 /// A finding, and where it stands in the change.
-pub struct Placed {
+pub struct PlacedFinding {
     pub finding: Finding,
     pub position: Position,
-    pub mark: Mark,
+    pub mark: FindingKey,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -46,16 +46,16 @@ pub enum Position {
     OtherFile,
 }
 
-impl Placed {
+impl PlacedFinding {
     pub fn failure(finding: Finding) -> Self {
-        Self { finding, position: Position::Failure, mark: Mark::default() }
+        Self { finding, position: Position::Failure, mark: FindingKey::default() }
     }
 }
 
 pub struct Placer<'a> {
     change: &'a Change,
     workspace: &'a mut Workspace,
-    subjects: HashMap<[String; 2], Subject<'a>>,
+    subjects: HashMap<[String; 2], ReportedSubject<'a>>,
     /// Changed files by their last name.
     namesakes: HashMap<&'a str, Vec<&'a ChangedFile>>,
     /// A file's lines, as they are and masked.
@@ -76,28 +76,30 @@ impl<'a> Placer<'a> {
         Self { change, workspace, subjects, namesakes, lines, anchors, directives }
     }
 
-    pub fn place(&mut self, entry: Entry) -> Result<Placed, Cause> {
-        let mut mark = Mark::of(&entry, self.workspace);
-        let Entry { finding, place, test } = entry;
+    pub fn place(&mut self, entry: ReportEntry) -> Result<PlacedFinding, Cause> {
+        let mut mark = FindingKey::of(&entry, self.workspace);
+        let ReportEntry { finding, place, test } = entry;
         let mut finding = self.portable(finding);
-        let subject = place.as_ref().map_or(Ok(Subject::Unknown), |place| self.subject(place))?;
+        let subject = place.as_ref().map_or(Ok(ReportedSubject::Unknown), |place| self.subject(place))?;
         if let Some(ignore) = &mut finding.ignored {
             ignore.added_by_change &= match subject {
-                Subject::Changed(file) => *self.directives.entry(&file.path).or_insert_with(|| may_add_directive(file)),
-                Subject::Unchanged(_) => false,
-                Subject::Unknown => true,
+                ReportedSubject::Changed(file) => {
+                    *self.directives.entry(&file.path).or_insert_with(|| may_add_directive(file))
+                }
+                ReportedSubject::Unchanged(_) => false,
+                ReportedSubject::Unknown => true,
             };
         }
         let lines = place.as_ref().and_then(line_in_file);
         let line = lines.map(|(first, _)| first);
         if let Some(test) = test {
             let file = match subject {
-                Subject::Changed(file) => Some(file.path.clone()),
-                Subject::Unchanged(path) => Some(path),
-                Subject::Unknown => None,
+                ReportedSubject::Changed(file) => Some(file.path.clone()),
+                ReportedSubject::Unchanged(path) => Some(path),
+                ReportedSubject::Unknown => None,
             };
             let (proof, line) = (finding.proof.as_deref().and_then(proof), file.as_ref().and(line));
-            return Ok(Placed::failure(Finding {
+            return Ok(PlacedFinding::failure(Finding {
                 file,
                 line,
                 proof,
@@ -105,22 +107,22 @@ impl<'a> Placer<'a> {
             }));
         }
         let (finding, position) = match subject {
-            Subject::Changed(file) => {
+            ReportedSubject::Changed(file) => {
                 mark.file = file.old_path.clone().or(mark.file);
                 self.in_changed(keyed_by_message(finding), file, lines)
             }
-            Subject::Unchanged(path) => {
+            ReportedSubject::Unchanged(path) => {
                 let key = format!("{path}: {}", finding.message);
                 (Finding { file: Some(path), line, ..finding.keyed(&key) }, Position::OtherFile)
             }
-            Subject::Unknown => {
-                if let Some(Place { paths: [path, _], .. }) = &place {
+            ReportedSubject::Unknown => {
+                if let Some(ReportedPlace { paths: [path, _], .. }) = &place {
                     finding.message = format!("{}: {}", self.workspace.portable(path), finding.message);
                 }
                 (keyed_by_message(finding), Position::NoLine)
             }
         };
-        Ok(Placed { finding, position, mark })
+        Ok(PlacedFinding { finding, position, mark })
     }
 
     fn portable(&self, mut finding: Finding) -> Finding {
@@ -155,7 +157,7 @@ impl<'a> Placer<'a> {
         (Finding { scope, file, line, quote, fingerprint, context, ..finding }, position)
     }
 
-    fn subject(&mut self, place: &Place) -> Result<Subject<'a>, Cause> {
+    fn subject(&mut self, place: &ReportedPlace) -> Result<ReportedSubject<'a>, Cause> {
         if let Some(known) = self.subjects.get(&place.paths) {
             return Ok(known.clone());
         }
@@ -164,27 +166,27 @@ impl<'a> Placer<'a> {
         Ok(subject)
     }
 
-    fn resolve(&mut self, paths: &[String; 2]) -> Result<Subject<'a>, Cause> {
+    fn resolve(&mut self, paths: &[String; 2]) -> Result<ReportedSubject<'a>, Cause> {
         let readings: Vec<_> = paths.iter().filter_map(|path| in_repository(path, self.workspace)).collect();
         if let Some(file) = readings.iter().find_map(|path| self.change.file(path)) {
-            return Ok(Subject::Changed(file));
+            return Ok(ReportedSubject::Changed(file));
         }
         let Some(path) = readings.into_iter().next().filter(|path| !path.is_empty()) else {
-            return Ok(Subject::Unknown);
+            return Ok(ReportedSubject::Unknown);
         };
         // A program may count from another folder, such as the repository's root or a Java source root.
         // Taking its paths at their word would then pass every finding off as old.
         let end = format!("/{}", normalize(&paths[0].replace('\\', "/")).unwrap_or_default());
-        let Some(namesakes) = self.namesakes.get(last_name(&end)) else { return Ok(Subject::Unchanged(path)) };
+        let Some(namesakes) = self.namesakes.get(last_name(&end)) else { return Ok(ReportedSubject::Unchanged(path)) };
         if self.workspace.has_source(&path)? {
-            return Ok(Subject::Unchanged(path));
+            return Ok(ReportedSubject::Unchanged(path));
         }
         let meant: Vec<_> =
             namesakes.iter().copied().filter(|file| format!("/{}", file.path).ends_with(&end)).collect();
         Ok(match meant[..] {
-            [] => self.changed_at_end_of(&end)?.map_or(Subject::Unchanged(path), Subject::Changed),
-            [only] => Subject::Changed(only),
-            _ => Subject::Unknown,
+            [] => self.changed_at_end_of(&end)?.map_or(ReportedSubject::Unchanged(path), ReportedSubject::Changed),
+            [only] => ReportedSubject::Changed(only),
+            _ => ReportedSubject::Unknown,
         })
     }
 
@@ -212,7 +214,7 @@ pub fn in_repository(reported: &str, workspace: &Workspace) -> Option<String> {
 }
 
 /// The first and last line. In a notebook linters count from the start of a cell, which says nothing of the file.
-pub fn line_in_file(place: &Place) -> Option<(u32, u32)> {
+pub fn line_in_file(place: &ReportedPlace) -> Option<(u32, u32)> {
     let is_notebook = place.paths[0].to_ascii_lowercase().ends_with(".ipynb");
     if is_notebook { None } else { place.lines }
 }

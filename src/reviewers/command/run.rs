@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use super::inputs::hand_over;
-use super::placement::{Placed, Placer};
-use super::report::{self, Entry, REPORT_BYTES};
+use super::placement::{PlacedFinding, Placer};
+use super::report::{self, REPORT_BYTES, ReportEntry};
 use crate::review::finding::failure::signature;
 use crate::review::finding::{Finding, Severity};
 use crate::review::mask::mask;
@@ -22,7 +22,7 @@ const PROOF_BYTES: usize = 1900;
 const CUT_SHORT: [i32; 7] = [124, 126, 127, 134, 137, 139, 143];
 
 /// One run, with its report's entries as they were read, or as they were placed on the change.
-pub struct Run<T> {
+pub struct CommandRun<T> {
     pub code: i32,
     pub entries: Vec<T>,
     /// Why the entries may not be all.
@@ -35,15 +35,15 @@ pub fn on_the_head(
     config: &CommandConfig,
     workspace: &mut Workspace,
     output: &mut Option<String>,
-) -> Result<Run<Placed>, Cause> {
+) -> Result<CommandRun<PlacedFinding>, Cause> {
     let variables = hand_over(task, workspace)?;
-    let Run { code, entries, shortfall } = once(config, variables, workspace, output)?;
+    let CommandRun { code, entries, shortfall } = once(config, variables, workspace, output)?;
     let mut placer = Placer::new(&task.change, workspace);
     let mut entries = entries.into_iter().map(|entry| placer.place(entry)).collect::<Result<Vec<_>, _>>()?;
     if config.report.is_none() && code != 0 {
-        entries.push(Placed::failure(failure(&config.run, code, output.as_deref().unwrap_or_default())));
+        entries.push(PlacedFinding::failure(failure(&config.run, code, output.as_deref().unwrap_or_default())));
     }
-    Ok(Run { code, entries, shortfall })
+    Ok(CommandRun { code, entries, shortfall })
 }
 
 /// `output` gets the end of what it printed, even if it did not finish.
@@ -52,12 +52,12 @@ pub fn once(
     variables: BTreeMap<String, String>,
     workspace: &mut Workspace,
     output: &mut Option<String>,
-) -> Result<Run<Entry>, Cause> {
+) -> Result<CommandRun<ReportEntry>, Cause> {
     let script = Script { text: &config.run, variables, ..Script::default() };
     let Some(report) = &config.report else {
         let ran = workspace.run(script)?;
         *output = Some(ran.output);
-        return Ok(Run { code: ran.ending.code()?, entries: vec![], shortfall: None });
+        return Ok(CommandRun { code: ran.ending.code()?, entries: vec![], shortfall: None });
     };
     by_report(report, script, workspace, output)
 }
@@ -67,7 +67,7 @@ fn by_report(
     script: Script,
     workspace: &mut Workspace,
     output: &mut Option<String>,
-) -> Result<Run<Entry>, Cause> {
+) -> Result<CommandRun<ReportEntry>, Cause> {
     let (code, bytes) = run_for_report(config.path.as_deref(), script, workspace, output)?;
     let report = bytes.and_then(|bytes| report::read(config.format, &bytes));
     let report = report.map(|report| report.with_exit_code(code)).map_err(|why| {
@@ -90,7 +90,7 @@ fn by_report(
             Some(Cause::new(Reason::UnexplainedFailure, message))
         }
     };
-    Ok(Run { code, entries: report.entries, shortfall })
+    Ok(CommandRun { code, entries: report.entries, shortfall })
 }
 
 /// The exit code, and the report or what became of it.

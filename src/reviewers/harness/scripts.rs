@@ -24,7 +24,7 @@ pub struct Followed {
     pub reads_the_change: bool,
 }
 
-struct Follower<'a> {
+struct ScriptFollower<'a> {
     read: &'a mut dyn FnMut(&str) -> Option<String>,
     /// Each file, npm script and make target that was followed.
     seen: BTreeSet<(String, String)>,
@@ -33,12 +33,12 @@ struct Follower<'a> {
 
 /// `dir` is where the command runs, and `read` gives a file's text by its path from the repository's root.
 pub fn follow(command: &str, dir: &str, read: &mut dyn FnMut(&str) -> Option<String>) -> Followed {
-    let mut follower = Follower { read, seen: BTreeSet::new(), followed: Followed::default() };
+    let mut follower = ScriptFollower { read, seen: BTreeSet::new(), followed: Followed::default() };
     follower.script(command, dir);
     follower.followed
 }
 
-impl Follower<'_> {
+impl ScriptFollower<'_> {
     fn script(&mut self, text: &str, dir: &str) {
         self.followed.reads_the_change |= reads_the_change(text);
         let mut dir = dir.to_owned();

@@ -2,11 +2,11 @@
 
 use crate::review::languages::Language;
 use crate::review::search::{Search, is_among};
-use crate::reviewers::rules::language::Code;
+use crate::reviewers::rules::language::FileCode;
 use crate::reviewers::syntax::{Node, Tree};
 
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
-pub enum Activity {
+pub enum CodeActivity {
     /// A comment, or a block under a condition that is always false.
     Off,
     /// A string, markup, or a file that is no program.
@@ -40,14 +40,14 @@ pub fn has_delimiter(extension: &str, line: &str) -> bool {
 }
 
 /// One value for each byte of the text.
-pub fn activity(extension: &str, text: &str) -> Vec<Activity> {
-    let mut bytes = vec![Activity::Text; text.len()];
+pub fn activity(extension: &str, text: &str) -> Vec<CodeActivity> {
+    let mut bytes = vec![CodeActivity::Text; text.len()];
     let is_c_like = Language::of(extension).is_some_and(|language| is_among(language.name, C_LIKE));
-    let code = Code::of(extension, text);
+    let code = FileCode::of(extension, text);
     match code.as_ref().map(|code| (code, Tree::parse(&code.text, code.grammar))) {
         Some((code, Some(tree))) => mark_by_tree(&mut bytes, &tree, &code.text),
         _ if is_c_like => mark_by_tokens(&mut bytes, text),
-        Some((_, None)) => bytes.fill(Activity::Code),
+        Some((_, None)) => bytes.fill(CodeActivity::Code),
         None => {}
     }
     if is_among(extension, MARKUP) {
@@ -56,8 +56,8 @@ pub fn activity(extension: &str, text: &str) -> Vec<Activity> {
     bytes
 }
 
-fn mark_by_tree(bytes: &mut [Activity], tree: &Tree, code: &str) {
-    bytes.fill(Activity::Code);
+fn mark_by_tree(bytes: &mut [CodeActivity], tree: &Tree, code: &str) {
+    bytes.fill(CodeActivity::Code);
     let mut off_until = 0;
     let mut next_disabled = None;
     for node in tree.nodes(code) {
@@ -67,7 +67,7 @@ fn mark_by_tree(bytes: &mut [Activity], tree: &Tree, code: &str) {
         }
         if node.is_comment() || next_disabled == Some(node.index) {
             off_until = range.end;
-            bytes[range].fill(Activity::Off);
+            bytes[range].fill(CodeActivity::Off);
         } else if node.is_string() {
             mark_string(bytes, node);
         } else if next_disabled.is_none_or(|disabled| disabled < node.index) {
@@ -77,13 +77,13 @@ fn mark_by_tree(bytes: &mut [Activity], tree: &Tree, code: &str) {
 }
 
 /// What is interpolated in it stays code.
-fn mark_string(bytes: &mut [Activity], string: Node) {
+fn mark_string(bytes: &mut [CodeActivity], string: Node) {
     let mut start = string.range().start;
     for interpolation in string.children().filter(|child| child.is_interpolation()) {
-        bytes[start..interpolation.range().start].fill(Activity::Text);
+        bytes[start..interpolation.range().start].fill(CodeActivity::Text);
         start = interpolation.range().end;
     }
-    bytes[start..string.range().end].fill(Activity::Text);
+    bytes[start..string.range().end].fill(CodeActivity::Text);
 }
 
 /// The block of an `if` that is always false, or the item under such an attribute.
@@ -102,17 +102,17 @@ fn disabled_by(node: Node) -> Option<Node> {
 }
 
 /// With no syntax tree: comments, and what `#if 0` leaves out.
-fn mark_by_tokens(bytes: &mut [Activity], text: &str) {
-    bytes.fill(Activity::Code);
+fn mark_by_tokens(bytes: &mut [CodeActivity], text: &str) {
+    bytes.fill(CodeActivity::Code);
     for token in C_TOKEN.ranges(text).filter(|token| text[token.start..].starts_with('/')) {
-        bytes[token].fill(Activity::Off);
+        bytes[token].fill(CodeActivity::Off);
     }
     let mut depth = 0_usize;
     // The depth and the start of the outermost branch that is disabled.
     let mut disabled = None;
     for directive in DIRECTIVE.captures(text) {
         let whole = directive.get_match();
-        if bytes[whole.start()] == Activity::Off {
+        if bytes[whole.start()] == CodeActivity::Off {
             continue;
         }
         if &directive[1] == b"if" {
@@ -123,7 +123,7 @@ fn mark_by_tokens(bytes: &mut [Activity], text: &str) {
             continue;
         }
         if let Some((_, start)) = disabled.take_if(|(its_depth, _)| *its_depth == depth) {
-            bytes[start..whole.start()].fill(Activity::Off);
+            bytes[start..whole.start()].fill(CodeActivity::Off);
         }
         if &directive[1] == b"endif" {
             depth = depth.saturating_sub(1);
@@ -132,12 +132,12 @@ fn mark_by_tokens(bytes: &mut [Activity], text: &str) {
 }
 
 /// `code` is the file with all but its scripts blanked out, or empty if it has none.
-fn mark_markup(bytes: &mut [Activity], text: &str, code: &str) {
+fn mark_markup(bytes: &mut [CodeActivity], text: &str, code: &str) {
     let is_markup = |offset: &usize| code.as_bytes().get(*offset) != text.as_bytes().get(*offset);
     for offset in (0..text.len()).filter(is_markup) {
-        bytes[offset] = Activity::Text;
+        bytes[offset] = CodeActivity::Text;
     }
     for offset in MARKUP_COMMENT.ranges(text).flatten().filter(is_markup) {
-        bytes[offset] = Activity::Off;
+        bytes[offset] = CodeActivity::Off;
     }
 }

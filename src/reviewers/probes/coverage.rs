@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use super::Target;
+use super::ProbeTarget;
 use crate::reviewers::tests::runner::{self, SuiteRun, TestId};
 use crate::workspace::Workspace;
 
@@ -54,7 +54,7 @@ impl Coverage {
     }
 
     /// Who runs any of their lines.
-    pub fn reach_of(&self, targets: &[Target]) -> Reach {
+    pub fn reach_of(&self, targets: &[ProbeTarget]) -> Reach {
         let mut probes = BTreeSet::new();
         for target in targets {
             let lines = (0..).zip(self.lines.get(&target.path).into_iter().flatten());

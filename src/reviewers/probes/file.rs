@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 
 use super::sites::{self, CALL, GO_ZERO, Wrap};
-use super::target::Target;
+use super::target::ProbeTarget;
 use crate::review::languages::{self, Language};
 use crate::reviewers::syntax::{Node, Tree};
 use crate::reviewers::tests::{Grammar, test_items};
@@ -44,7 +44,7 @@ pub struct Probe {
 
 impl ProbedFile {
     /// Takes its numbers from `next_probe`. The error completes "it was not measured, as".
-    pub fn new(target: &Target, text: String, next_probe: &mut u32) -> Result<Self, &'static str> {
+    pub fn new(target: &ProbeTarget, text: String, next_probe: &mut u32) -> Result<Self, &'static str> {
         let grammar = Grammar::of(&target.path).ok_or("its language is not known")?;
         let tree = Tree::parse(&text, grammar.syntax(&target.path)).ok_or("it is too large")?;
         if tree.parsed.root_node().has_error() {
@@ -119,7 +119,7 @@ impl ProbedFile {
         holders.copied().chain(starting.map(|probe| probe.number)).collect()
     }
 
-    fn find_open_nodes(&self, target: &Target) -> Vec<u32> {
+    fn find_open_nodes(&self, target: &ProbeTarget) -> Vec<u32> {
         let tests = if self.grammar == Grammar::Rust { test_items(&self.text) } else { Vec::new() };
         let (mut closed_until, mut function_until) = (0, 0);
         let mut open = Vec::new();

@@ -12,10 +12,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 pub use self::coverage::{Coverage, Reach};
 pub use self::file::{Probe, ProbedFile};
-pub use self::target::{Target, is_source};
+pub use self::target::{ProbeTarget, is_source};
 use super::syntax::MOST_BYTES;
 use super::tests::Grammar;
-use super::tests::runner::{LoadFailure, Request, Suite, SuiteRun};
+use super::tests::runner::{LoadFailure, Suite, SuiteRun, TestRequest};
 use crate::review::outcome::Cause;
 use crate::review::reason::Reason;
 use crate::workspace::{SOURCE, Script, Workspace};
@@ -49,7 +49,7 @@ pub struct Probes {
 
 impl Probes {
     /// Reads the files as they are now. A file that this side lacks is passed over.
-    pub fn new(workspace: &mut Workspace, targets: &[Target]) -> Result<Self, Cause> {
+    pub fn new(workspace: &mut Workspace, targets: &[ProbeTarget]) -> Result<Self, Cause> {
         let mut probes = Self { folder: format!("{}/{FOLDER}", workspace.root()), ..Self::default() };
         for target in targets {
             let Some(bytes) = workspace.read_source(&target.path, MOST_BYTES + 1)? else { continue };
@@ -129,7 +129,7 @@ impl Probes {
         &mut self,
         suite: &Suite,
         workspace: &mut Workspace,
-        request: &Request,
+        request: &TestRequest,
         setup: Option<&str>,
     ) -> Result<Coverage, Cause> {
         self.lay(workspace)?;
@@ -166,10 +166,10 @@ impl Probes {
         Ok(coverage)
     }
 
-    fn run(&self, suite: &Suite, workspace: &mut Workspace, request: &Request) -> Result<Coverage, Cause> {
+    fn run(&self, suite: &Suite, workspace: &mut Workspace, request: &TestRequest) -> Result<Coverage, Cause> {
         let mut variables = request.variables.clone();
         variables.insert("REVIEWRUN_MEASURE".to_owned(), "1".to_owned());
-        let run: SuiteRun = suite.run(workspace, &Request { variables, ..*request })?;
+        let run: SuiteRun = suite.run(workspace, &TestRequest { variables, ..*request })?;
         let hits = read_record(workspace, "hits")?;
         Ok(Coverage::new(run, &hits, workspace))
     }

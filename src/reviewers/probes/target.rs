@@ -15,14 +15,14 @@ static NOT_THE_PRODUCT: Search = Search::new(
 );
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct Target {
+pub struct ProbeTarget {
     /// On the side that is probed.
     pub path: String,
     /// The first and last line of each stretch, counted from 1.
     pub lines: Vec<(u32, u32)>,
 }
 
-impl Target {
+impl ProbeTarget {
     /// That side's changed lines of source code. Where only the other side has lines, their neighbors stand for them.
     pub fn changed(change: &Change, side: Side) -> Vec<Self> {
         let sources = change.files.iter().filter(|file| is_source(&file.path));
@@ -54,21 +54,21 @@ pub fn is_source(path: &str) -> bool {
 }
 
 #[derive(Default)]
-struct Hunk {
+struct EditedLines {
     added: u32,
     removed: u32,
 }
 
 fn stretches(text: &Text, side: Side) -> Vec<(u32, u32)> {
     // By their first lines at the head.
-    let mut hunks = std::collections::BTreeMap::<u32, Hunk>::new();
+    let mut hunks = std::collections::BTreeMap::<u32, EditedLines>::new();
     for &(first, last) in &text.added {
         hunks.entry(first).or_default().added = last - first + 1;
     }
     for (before, lines) in &text.removed {
         hunks.entry(*before).or_default().removed = lines.lines().count() as u32;
     }
-    let mut earlier = Hunk::default();
+    let mut earlier = EditedLines::default();
     let mut stretches = Vec::new();
     for (at_head, hunk) in hunks {
         let (first, length) = match side {

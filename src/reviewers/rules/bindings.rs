@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
-use super::language::Language;
+use super::language::RuleLanguage;
 use crate::review::search::is_among;
 use crate::reviewers::syntax::Node;
 
@@ -24,7 +24,7 @@ const MUTATORS: &str = "append extend insert push unshift splice add update set 
 const LEVELS: usize = 64;
 
 #[derive(Clone, Copy)]
-pub enum Source<'a> {
+pub enum ValueSource<'a> {
     /// This expression, or a part or an element of it.
     Value(Node<'a>),
     /// A declaration with no value.
@@ -33,18 +33,18 @@ pub enum Source<'a> {
     Unknown,
 }
 
-pub struct Binding<'a> {
-    pub source: Source<'a>,
+pub struct NameBinding<'a> {
+    pub source: ValueSource<'a>,
     pub declared_type: Option<&'a str>,
     pub is_declaration: bool,
     /// The function that it stands in. `None` if it may affect a use anywhere in the file.
     scope: Option<Range<usize>>,
 }
 
-pub struct Bindings<'a>(HashMap<&'a str, Vec<Binding<'a>>>);
+pub struct Bindings<'a>(HashMap<&'a str, Vec<NameBinding<'a>>>);
 
 impl<'a> Bindings<'a> {
-    pub fn of(root: Node<'a>, language: Language) -> Self {
+    pub fn of(root: Node<'a>, language: RuleLanguage) -> Self {
         let mut by_name = HashMap::<_, Vec<_>>::new();
         let mut pending = vec![root];
         while let Some(node) = pending.pop() {
@@ -61,21 +61,26 @@ impl<'a> Bindings<'a> {
     }
 
     /// All those of a name, in no order.
-    pub fn named(&self, name: &str) -> &[Binding<'a>] {
+    pub fn named(&self, name: &str) -> &[NameBinding<'a>] {
         self.0.get(name).map_or(&[], Vec::as_slice)
     }
 }
 
-impl Binding<'_> {
+impl NameBinding<'_> {
     /// Whether a use at `offset` may see it. Shadowing is not worked out, so this errs towards yes.
     pub fn reaches(&self, offset: usize) -> bool {
         self.scope.as_ref().is_none_or(|scope| scope.contains(&offset))
     }
 }
 
-fn binding(name: Node, language: Language) -> Option<Binding> {
+fn binding(name: Node, language: RuleLanguage) -> Option<NameBinding> {
     if is_changed_in_place(name) {
-        return Some(Binding { source: Source::Unknown, declared_type: None, is_declaration: false, scope: None });
+        return Some(NameBinding {
+            source: ValueSource::Unknown,
+            declared_type: None,
+            is_declaration: false,
+            scope: None,
+        });
     }
     let is_pattern = |node: &Node| node.kind().contains("_pattern") || node.kind() == "expression_list";
     let target = name.lineage().skip(1).take(LEVELS).take_while(is_pattern).last().unwrap_or(name);
@@ -89,25 +94,25 @@ fn binding(name: Node, language: Language) -> Option<Binding> {
             return None;
         }
         match owner.field("value").or_else(|| owner.field("right")) {
-            _ if is_open_field(owner) => Source::Unknown,
-            Some(value) => Source::Value(value),
-            None => Source::Unset,
+            _ if is_open_field(owner) => ValueSource::Unknown,
+            Some(value) => ValueSource::Value(value),
+            None => ValueSource::Unset,
         }
     } else if (owner.kind().contains("parameter") && !is_value)
         || ["parameter", "parameters"].into_iter().any(holds_target)
         || is_among(owner.kind(), HIDDEN_SOURCES)
         || target.kind().contains("_pattern")
     {
-        Source::Unknown
+        ValueSource::Unknown
     } else {
         return None;
     };
 
     // In Python an assignment declares a variable of its function. Elsewhere it may set an outer one.
-    let is_declaration = !is_assignment || language == Language::Python;
+    let is_declaration = !is_assignment || language == RuleLanguage::Python;
     let function = name.lineage().take(LEVELS).find(|node| is_among(node.kind(), FUNCTIONS));
     let scope = if is_declaration { function.map(Node::range) } else { None };
-    Some(Binding { source, declared_type: declared_type(owner), is_declaration, scope })
+    Some(NameBinding { source, declared_type: declared_type(owner), is_declaration, scope })
 }
 
 fn declared_type<'a>(owner: Node<'a>) -> Option<&'a str> {

@@ -20,7 +20,7 @@ const MOST_NESTED_FORMATS: usize = 8;
 
 /// A piece of a built string, as bytes of the file.
 #[derive(Clone, Debug)]
-pub enum Part {
+pub enum StringPart {
     Text(Range<usize>),
     Value(Range<usize>),
     /// A constant, a number, or something that was escaped.
@@ -56,7 +56,7 @@ pub fn outermost<'a>(literal: Node<'a>, seen: &mut HashSet<u32>) -> Option<Node<
 }
 
 /// The pieces of the string, in order. An expression that builds none is one value.
-pub fn parts(expression: Node) -> Vec<Part> {
+pub fn parts(expression: Node) -> Vec<StringPart> {
     parts_within(expression, MOST_NESTED_FORMATS)
 }
 
@@ -66,7 +66,7 @@ pub fn names_input(expression: &str) -> bool {
     words(after(expression, 0, 200)).iter().any(is_input)
 }
 
-fn parts_within(expression: Node, formats_left: usize) -> Vec<Part> {
+fn parts_within(expression: Node, formats_left: usize) -> Vec<StringPart> {
     let (mut parts, mut pending) = (Vec::new(), vec![expression]);
     while let Some(node) = pending.pop() {
         match operation(node) {
@@ -76,18 +76,18 @@ fn parts_within(expression: Node, formats_left: usize) -> Vec<Part> {
                 parts.extend(fill(parts_within(template, formats_left - 1), fields, &values, node.source()));
             }
             _ if node.is_string() => parts.extend(literal_parts(node)),
-            _ if is_choice_of_literals(node) => parts.push(Part::Harmless(node.range())),
+            _ if is_choice_of_literals(node) => parts.push(StringPart::Harmless(node.range())),
             _ => parts.push(value(node.source(), node.range())),
         }
     }
     parts
 }
 
-fn value(source: &str, range: Range<usize>) -> Part {
+fn value(source: &str, range: Range<usize>) -> StringPart {
     let text = &source[range.clone()];
     let is_literal =
         text.len() > 1 && ['"', '\''].iter().any(|&quote| text.starts_with(quote) && text.ends_with(quote));
-    if is_literal || is_harmless(text) { Part::Harmless(range) } else { Part::Value(range) }
+    if is_literal || is_harmless(text) { StringPart::Harmless(range) } else { StringPart::Value(range) }
 }
 
 /// Whether the expression reads as a constant, a number, or something that was escaped.
@@ -102,13 +102,13 @@ fn is_choice_of_literals(node: Node) -> bool {
         && node.operands().filter(is_plain).count() == 2
 }
 
-fn literal_parts(literal: Node) -> impl Iterator<Item = Part> {
+fn literal_parts(literal: Node) -> impl Iterator<Item = StringPart> {
     literal.operands().filter(|child| !matches!(child.kind(), "string_start" | "string_end")).map(|child| {
         match child.operands().next().filter(|_| child.is_interpolation()) {
-            Some(inner) if is_choice_of_literals(inner) => Part::Harmless(inner.range()),
-            Some(inner) if child.text().ends_with(":d}") => Part::Harmless(inner.range()),
+            Some(inner) if is_choice_of_literals(inner) => StringPart::Harmless(inner.range()),
+            Some(inner) if child.text().ends_with(":d}") => StringPart::Harmless(inner.range()),
             Some(inner) => value(inner.source(), inner.range()),
-            None => Part::Text(child.range()),
+            None => StringPart::Text(child.range()),
         }
     })
 }
@@ -180,7 +180,7 @@ fn values(arguments: Node, template: Node) -> Vec<Range<usize>> {
 }
 
 /// Puts the values in the place of the template's fields.
-fn fill(template: Vec<Part>, fields: &Search, values: &[Range<usize>], source: &str) -> Vec<Part> {
+fn fill(template: Vec<StringPart>, fields: &Search, values: &[Range<usize>], source: &str) -> Vec<StringPart> {
     let (mut parts, mut in_order) = (Vec::new(), values.iter().cloned());
     let by_name = |name: &str| {
         if let Ok(position) = name.parse::<usize>() {
@@ -192,7 +192,7 @@ fn fill(template: Vec<Part>, fields: &Search, values: &[Range<usize>], source: &
         })
     };
     for part in template {
-        let Part::Text(text) = part else {
+        let StringPart::Text(text) = part else {
             parts.push(part);
             continue;
         };
@@ -208,11 +208,11 @@ fn fill(template: Vec<Part>, fields: &Search, values: &[Range<usize>], source: &
                 None => in_order.next().unwrap_or(field.clone()),
             };
             let is_number = source[field.clone()].ends_with(['d', 'f']);
-            parts.push(Part::Text(done..field.start));
-            parts.push(if is_number { Part::Harmless(given) } else { value(source, given) });
+            parts.push(StringPart::Text(done..field.start));
+            parts.push(if is_number { StringPart::Harmless(given) } else { value(source, given) });
             done = field.end;
         }
-        parts.push(Part::Text(done..text.end));
+        parts.push(StringPart::Text(done..text.end));
     }
     parts
 }

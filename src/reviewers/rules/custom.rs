@@ -8,7 +8,7 @@ use ast_grep_core::{AstGrep, Pattern};
 use ast_grep_language::SupportLang;
 use regex::Regex;
 
-use super::language::Language;
+use super::language::RuleLanguage;
 use super::scan::Scan;
 use crate::review::policy::CustomRule;
 
@@ -24,7 +24,7 @@ pub enum Matcher {
 }
 
 impl Matcher {
-    pub fn new(rule: &CustomRule, languages: &[Language]) -> Result<Self, String> {
+    pub fn new(rule: &CustomRule, languages: &[RuleLanguage]) -> Result<Self, String> {
         match (&rule.pattern, &rule.regex) {
             // A YAML block leaves a newline at the end, which no line holds.
             (None, Some(regex)) => match Regex::new(regex.trim_end_matches(['\r', '\n'])) {
@@ -40,7 +40,7 @@ impl Matcher {
         }
     }
 
-    fn patterns(source: &str, languages: &[Language]) -> Result<Self, String> {
+    fn patterns(source: &str, languages: &[RuleLanguage]) -> Result<Self, String> {
         let mut by_grammar = Vec::new();
         for language in languages {
             // JSX is valid in only one of TypeScript's grammars, and `<T>x` in only the other.

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::OnceLock;
 
-use super::language::{Code, Language};
+use super::language::{FileCode, RuleLanguage};
 use crate::review::change::Text;
 use crate::review::mask::{Secret, secrets};
 use crate::reviewers::new_lines::new_lines;
@@ -13,7 +13,7 @@ pub struct File<'a> {
     pub path: &'a str,
     pub extension: String,
     pub content: &'a Text,
-    pub code: Option<Code<'a>>,
+    pub code: Option<FileCode<'a>>,
     new_lines: OnceLock<Vec<(u32, u32)>>,
     line_starts: OnceLock<Vec<usize>>,
     secrets: OnceLock<Vec<Secret>>,
@@ -28,7 +28,7 @@ pub fn extension_of(path: &str) -> String {
 impl<'a> File<'a> {
     pub fn new(path: &'a str, content: &'a Text) -> Self {
         let extension = extension_of(path);
-        let code = Code::of(&extension, &content.text);
+        let code = FileCode::of(&extension, &content.text);
         let (new_lines, line_starts, secrets, tree) = Default::default();
         Self { path, extension, content, code, new_lines, line_starts, secrets, tree }
     }
@@ -37,7 +37,7 @@ impl<'a> File<'a> {
         &self.content.text
     }
 
-    pub fn language(&self) -> Option<Language> {
+    pub fn language(&self) -> Option<RuleLanguage> {
         self.code.as_ref().map(|code| code.language)
     }
 

@@ -13,10 +13,10 @@ const COMMENT_MARKS: [&str; 7] = ["#", "//", "/*", "<!--", "--", ";", "%"];
 const LONGEST_REASON: usize = 1000;
 
 /// A file's requests, by line and rule.
-pub struct Ignores(HashMap<(u32, String), Request>);
+pub struct Ignores(HashMap<(u32, String), IgnoreComment>);
 
 #[derive(Clone)]
-pub struct Request {
+pub struct IgnoreComment {
     pub line: u32,
     /// The reason's bytes, or why the request does not count.
     pub reason: Result<Range<usize>, &'static str>,
@@ -34,7 +34,7 @@ impl Ignores {
                 false => Err("is not in a comment"),
             };
             let line = file.line_of(start);
-            let request = Request { line, reason, stands_alone: !lead.contains(char::is_alphanumeric) };
+            let request = IgnoreComment { line, reason, stands_alone: !lead.contains(char::is_alphanumeric) };
             for rule in text[rules.range()].split(',') {
                 requests.insert((line, rule.trim().to_ascii_lowercase()), request.clone());
             }
@@ -43,7 +43,7 @@ impl Ignores {
     }
 
     /// The request on the hit's line or its first line, or alone on the line above either. One that counts wins.
-    pub fn covering(&self, rule: &str, line: u32, hit: &Hit) -> Option<&Request> {
+    pub fn covering(&self, rule: &str, line: u32, hit: &Hit) -> Option<&IgnoreComment> {
         let on = |line: u32| self.0.get(&(line, rule.to_owned()));
         let near = |line: u32| on(line).into_iter().chain(on(line - 1).filter(|above| above.stands_alone));
         near(line).chain(near(hit.first_line)).min_by_key(|request| request.reason.is_err())

@@ -11,7 +11,7 @@ use crate::review::text::blanked;
 use crate::review::text::nearest;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Language {
+pub enum RuleLanguage {
     JavaScript,
     TypeScript,
     Python,
@@ -20,7 +20,7 @@ pub enum Language {
     Java,
 }
 
-use Language::{Go, Java, JavaScript, Python, Rust, TypeScript};
+use RuleLanguage::{Go, Java, JavaScript, Python, Rust, TypeScript};
 
 /// What is never closed runs to the end, so that the search does not start over for each opening.
 static SCRIPT_BLOCK: Search = Search::new(&[], r"(?is)<!--.*?(?:-->|\z)|<script\b([^>]*)>(.*?)(?:</script|\z)");
@@ -28,7 +28,7 @@ static NOT_SCRIPT: Search =
     Search::new(&[], r#"(?i)\btype=["']?[\w/+-]*(?:json|template|html|map|shader|plain|rules)"#);
 static TYPED_SCRIPT: Search = Search::new(&["lang="], r#"lang=["']?(?:ts|typescript)"#);
 
-impl Language {
+impl RuleLanguage {
     pub const ALL: &[Self] = &[JavaScript, TypeScript, Python, Go, Rust, Java];
     pub const SCRIPTS: &[Self] = &[JavaScript, TypeScript];
 
@@ -70,26 +70,26 @@ impl Language {
     }
 }
 
-impl fmt::Display for Language {
+impl fmt::Display for RuleLanguage {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter.write_str(self.row().name)
     }
 }
 
 /// The code in a file.
-pub struct Code<'a> {
-    pub language: Language,
+pub struct FileCode<'a> {
+    pub language: RuleLanguage,
     pub grammar: SupportLang,
     /// As long as the file. Markup around script blocks is blanked out.
     pub text: Cow<'a, str>,
 }
 
-impl<'a> Code<'a> {
+impl<'a> FileCode<'a> {
     pub fn of(extension: &str, text: &'a str) -> Option<Self> {
         if is_among(extension, "vue svelte html htm") {
             return Self::in_script_blocks(text);
         }
-        let by_extension = Language::whose(|row| row.has_extension(extension));
+        let by_extension = RuleLanguage::whose(|row| row.has_extension(extension));
         let language = by_extension.or_else(|| interpreter(text))?;
         let grammar = if extension == "tsx" { SupportLang::Tsx } else { language.grammars()[0] };
         Some(Self { language, grammar, text: Cow::Borrowed(text) })
@@ -115,9 +115,9 @@ impl<'a> Code<'a> {
     }
 }
 
-fn interpreter(text: &str) -> Option<Language> {
+fn interpreter(text: &str) -> Option<RuleLanguage> {
     text.strip_prefix("#!")?.lines().next()?.split(['/', ' ', '\t']).find_map(|word| {
         let language = languages::Language::run_by(word)?;
-        Language::whose(|row| row == language)
+        RuleLanguage::whose(|row| row == language)
     })
 }

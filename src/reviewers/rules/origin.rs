@@ -3,9 +3,9 @@
 use std::cell::{Cell, OnceCell};
 use std::ops::Range;
 
-use super::bindings::{Binding, Bindings, Source};
+use super::bindings::{Bindings, NameBinding, ValueSource};
 use super::built::is_harmless;
-use super::language::Language;
+use super::language::RuleLanguage;
 use super::scan::Scan;
 use crate::review::search::{Search, after, is_among};
 use crate::reviewers::syntax::Node;
@@ -79,12 +79,12 @@ impl<'a> Origins<'a> {
         left > 0
     }
 
-    fn language(&self) -> Option<Language> {
+    fn language(&self) -> Option<RuleLanguage> {
         self.scan.file.language()
     }
 
     /// None for a name that has too many.
-    fn bindings(&self, name: &str, offset: usize) -> Vec<&Binding<'a>> {
+    fn bindings(&self, name: &str, offset: usize) -> Vec<&NameBinding<'a>> {
         let of_file = || Some(Bindings::of(self.scan.file.node_at(offset)?.lineage().last()?, self.language()?));
         let named = self.bindings.get_or_init(of_file).as_ref().map_or(&[][..], |all| all.named(name));
         if named.len() > NAMESAKES {
@@ -95,8 +95,8 @@ impl<'a> Origins<'a> {
 
     fn is_input_variable(&self, name: &str, offset: usize) -> bool {
         self.bindings(name, offset).iter().any(|binding| match binding.source {
-            Source::Value(value) => !value.range().contains(&offset) && self.is_input_expression(value),
-            Source::Unset | Source::Unknown => false,
+            ValueSource::Value(value) => !value.range().contains(&offset) && self.is_input_expression(value),
+            ValueSource::Unset | ValueSource::Unknown => false,
         })
     }
 
@@ -122,21 +122,22 @@ impl<'a> Origins<'a> {
 
     fn is_closed_variable(&self, name: &str, offset: usize) -> bool {
         let bindings = self.bindings(name, offset);
-        let has_textless_type = |binding: &Binding| binding.declared_type.is_some_and(|it| TEXTLESS_TYPE.is_in(it));
+        let has_textless_type = |binding: &NameBinding| binding.declared_type.is_some_and(|it| TEXTLESS_TYPE.is_in(it));
         let declarations: Vec<_> = bindings.iter().filter(|binding| binding.is_declaration).collect();
         if declarations.is_empty() {
             return false;
         }
-        let types_are_enforced = matches!(self.language(), Some(Language::Go | Language::Rust | Language::Java));
+        let types_are_enforced =
+            matches!(self.language(), Some(RuleLanguage::Go | RuleLanguage::Rust | RuleLanguage::Java));
         if types_are_enforced && declarations.iter().all(|binding| has_textless_type(binding)) {
             return true;
         }
         bindings.iter().all(|binding| match binding.source {
             // In `n = n + 1` the inner `n` adds nothing to what the other bindings give.
-            Source::Value(value) if value.range().contains(&offset) && bindings.len() > 1 => true,
-            Source::Value(value) => self.is_closed_expression(value),
-            Source::Unset => true,
-            Source::Unknown => has_textless_type(binding),
+            ValueSource::Value(value) if value.range().contains(&offset) && bindings.len() > 1 => true,
+            ValueSource::Value(value) => self.is_closed_expression(value),
+            ValueSource::Unset => true,
+            ValueSource::Unknown => has_textless_type(binding),
         })
     }
 
@@ -192,7 +193,7 @@ impl<'a> Origins<'a> {
         else {
             return false;
         };
-        let is_python = self.language() == Some(Language::Python);
+        let is_python = self.language() == Some(RuleLanguage::Python);
         match operator.kind() {
             "-" | "//" | "**" | "<" | ">" | "<=" | ">=" | "==" | "===" | "!=" | "!==" => true,
             // Python also repeats, joins and formats text with these.

@@ -3,7 +3,7 @@
 use super::builtin::{BUILTIN, Builtin, unknown_rule};
 use super::custom::Matcher;
 use super::file::File;
-use super::language::Language;
+use super::language::RuleLanguage;
 use super::scan::{Scan, Scanned};
 use crate::review::change::scope::Patterns;
 use crate::review::finding::Severity;
@@ -14,11 +14,11 @@ pub struct Rule<'a> {
     /// `None` if the policy turns it off.
     pub severity: Option<Severity>,
     /// None for a rule that runs on all text.
-    languages: Vec<Language>,
-    body: Body<'a>,
+    languages: Vec<RuleLanguage>,
+    body: RuleBody<'a>,
 }
 
-enum Body<'a> {
+enum RuleBody<'a> {
     Builtin(&'static Builtin),
     Custom { message: &'a str, matcher: Matcher, folder: &'a str, paths: Patterns },
 }
@@ -29,7 +29,7 @@ pub fn rules<'a>(config: &'a RulesConfig, folder: &'a str) -> Result<Vec<Rule<'a
         id: rule.id,
         severity: Some(rule.severity),
         languages: rule.languages.to_vec(),
-        body: Body::Builtin(rule),
+        body: RuleBody::Builtin(rule),
     };
     let mut rules: Vec<_> = BUILTIN.iter().map(builtin).collect();
     for rule in &config.custom {
@@ -48,9 +48,9 @@ pub fn rules<'a>(config: &'a RulesConfig, folder: &'a str) -> Result<Vec<Rule<'a
 }
 
 fn custom<'a>(rule: &'a CustomRule, folder: &'a str) -> Result<Rule<'a>, String> {
-    let languages = rule.languages.iter().map(|name| Language::named(name)).collect::<Result<Vec<_>, _>>()?;
+    let languages = rule.languages.iter().map(|name| RuleLanguage::named(name)).collect::<Result<Vec<_>, _>>()?;
     let paths = Patterns::or_all(&rule.paths).map_err(|error| format!("its `paths` are not valid: {error}"))?;
-    let body = Body::Custom { message: &rule.message, matcher: Matcher::new(rule, &languages)?, folder, paths };
+    let body = RuleBody::Custom { message: &rule.message, matcher: Matcher::new(rule, &languages)?, folder, paths };
     Ok(Rule { id: &rule.id, severity: Some(rule.severity.unwrap_or(Severity::Warning)), languages, body })
 }
 
@@ -63,7 +63,7 @@ impl Rule<'_> {
             Some("the policy turns it off")
         } else if !self.languages.is_empty() && !file.language().is_some_and(|own| self.languages.contains(&own)) {
             Some("it is for other languages")
-        } else if matches!(&self.body, Body::Custom { folder, paths, .. } if is_outside(*folder, paths)) {
+        } else if matches!(&self.body, RuleBody::Custom { folder, paths, .. } if is_outside(*folder, paths)) {
             Some("the file is outside its paths")
         } else {
             None
@@ -72,15 +72,15 @@ impl Rule<'_> {
 
     pub fn scan<'a>(&self, file: &'a File<'a>) -> Scanned {
         Scan::run(file, |scan| match &self.body {
-            Body::Builtin(rule) => (rule.check)(scan),
-            Body::Custom { message, matcher, .. } => matcher.check(scan, message),
+            RuleBody::Builtin(rule) => (rule.check)(scan),
+            RuleBody::Custom { message, matcher, .. } => matcher.check(scan, message),
         })
     }
 
     pub fn suggestion(&self) -> Option<&'static str> {
         match self.body {
-            Body::Builtin(rule) => Some(rule.suggestion),
-            Body::Custom { .. } => None,
+            RuleBody::Builtin(rule) => Some(rule.suggestion),
+            RuleBody::Custom { .. } => None,
         }
     }
 }

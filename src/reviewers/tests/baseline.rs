@@ -1,6 +1,6 @@
 //! The base's tests on the base's code, which every change on that merge base shares.
 
-use super::bench::Bench;
+use super::bench::TestBench;
 use super::runner::{Selection, SuiteRun};
 use crate::review::change::Side;
 use crate::review::outcome::Cause;
@@ -11,7 +11,7 @@ use crate::workspace::{Sandbox, normalize};
 const KEPT_AS: &str = "tests";
 
 /// `None` for a project of which the base has nothing. It runs first, before any of the change's code.
-pub fn run(task: &Task, sandbox: &dyn Sandbox, bench: &mut Bench) -> Result<Option<SuiteRun>, Cause> {
+pub fn run(task: &Task, sandbox: &dyn Sandbox, bench: &mut TestBench) -> Result<Option<SuiteRun>, Cause> {
     let base = task.base.as_ref().ok_or_else(|| Cause::new(Reason::NoBase, "a patch has no base to run"))?;
     let dir = normalize(&task.reviewer.working_dir()).unwrap_or_default();
     if base.is_in_new_project(&format!("{dir}/")) {

@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use super::runner::{Request, Selection, Suite, SuiteRun};
+use super::runner::{Selection, Suite, SuiteRun, TestRequest};
 use crate::review::change::Side;
 use crate::review::change::base::Overlay;
 use crate::review::outcome::Cause;
@@ -10,7 +10,7 @@ use crate::review::policy::Reviewer;
 use crate::reviewers::probes;
 use crate::workspace::{self, Sandbox, Transcript, Workspace};
 
-pub struct Bench<'a> {
+pub struct TestBench<'a> {
     pub suite: Suite<'a>,
     reviewer: &'a Reviewer,
     sandbox: &'a dyn Sandbox,
@@ -22,20 +22,20 @@ pub struct Bench<'a> {
 struct Open {
     side: Side,
     workspace: Workspace,
-    files: Files,
+    files: BenchState,
     /// Whether some files may be other than the side's own.
     has_overlay: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Files {
+enum BenchState {
     AsSetUp,
     /// They can be put back. That takes a copy, which a single run does without.
     Saved,
     Used,
 }
 
-impl<'a> Bench<'a> {
+impl<'a> TestBench<'a> {
     pub fn new(
         suite: Suite<'a>,
         reviewer: &'a Reviewer,
@@ -49,7 +49,7 @@ impl<'a> Bench<'a> {
     /// The side's files as `setup` left them, to be read and not changed.
     pub fn look(&mut self, side: Side) -> Result<&mut Workspace, Cause> {
         let open = self.open(side)?;
-        if open.files == Files::Saved {
+        if open.files == BenchState::Saved {
             open.workspace.restore_head()?;
         }
         Ok(&mut open.workspace)
@@ -58,9 +58,9 @@ impl<'a> Bench<'a> {
     /// Makes further runs on this side cheap.
     pub fn expect_more_runs(&mut self, side: Side) -> Result<(), Cause> {
         let open = self.open(side)?;
-        if open.files == Files::AsSetUp {
+        if open.files == BenchState::AsSetUp {
             open.workspace.save()?;
-            open.files = Files::Saved;
+            open.files = BenchState::Saved;
         }
         Ok(())
     }
@@ -74,15 +74,15 @@ impl<'a> Bench<'a> {
         let open = self.open(side)?;
         open.has_overlay = has_overlay;
         match open.files {
-            Files::Saved => open.workspace.restore_side(None, overlays)?,
-            Files::AsSetUp | Files::Used => open.files = Files::Used,
+            BenchState::Saved => open.workspace.restore_side(None, overlays)?,
+            BenchState::AsSetUp | BenchState::Used => open.files = BenchState::Used,
         }
         Ok(&mut open.workspace)
     }
 
     pub fn run(&mut self, side: Side, overlays: &[&Overlay], selection: Selection) -> Result<SuiteRun, Cause> {
         let suite = Suite { ..self.suite };
-        suite.run(self.fresh(side, overlays)?, &Request { selection, ..Request::default() })
+        suite.run(self.fresh(side, overlays)?, &TestRequest { selection, ..TestRequest::default() })
     }
 
     /// For work that rewrites the side's source. It starts from what the last run left, so that little is built anew.
@@ -94,7 +94,7 @@ impl<'a> Bench<'a> {
         let result = workspace.kill_others().and_then(|()| work(workspace));
         let is_usable = workspace.remove_all(probes::FOLDER).is_ok();
         match &mut self.open {
-            Some(open) if is_usable && open.files == Files::Saved => open.has_overlay = true,
+            Some(open) if is_usable && open.files == BenchState::Saved => open.has_overlay = true,
             _ => self.open = None,
         }
         result
@@ -113,12 +113,12 @@ impl<'a> Bench<'a> {
 
     fn open(&mut self, side: Side) -> Result<&mut Open, Cause> {
         // The earlier workspace is dropped first, as a pod has room for one.
-        let usable = self.open.take().filter(|open| open.side == side && open.files != Files::Used);
+        let usable = self.open.take().filter(|open| open.side == side && open.files != BenchState::Used);
         let open = match usable {
             Some(open) => open,
             None => {
                 let workspace = workspace::prepare(self.sandbox, self.reviewer, side, self.deadline, self.transcript)?;
-                Open { side, workspace, files: Files::AsSetUp, has_overlay: false }
+                Open { side, workspace, files: BenchState::AsSetUp, has_overlay: false }
             }
         };
         Ok(self.open.insert(open))

@@ -2,11 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use super::bench::Bench;
+use super::bench::TestBench;
 use super::definitions::without_parameters;
-use super::edits::Edits;
-use super::listing::Listing;
-use super::runner::{LoadFailure, Selection, Status, SuiteRun, TestId, TestResult};
+use super::edits::TestEdits;
+use super::listing::TestListing;
+use super::runner::{LoadFailure, Selection, SuiteRun, TestId, TestResult, TestStatus};
 use super::{missing, prune};
 use crate::review::change::Side;
 use crate::review::change::base::Overlay;
@@ -21,7 +21,7 @@ const FILE_BYTES: usize = 4 << 20;
 
 /// How a test fared on the other side's code.
 #[derive(Clone, Copy, Debug)]
-pub enum Fate<'a> {
+pub enum CrossedResult<'a> {
     Passed,
     Failed(&'a TestResult),
     /// It uses a name that only its own side has. A load failure is not a failed test.
@@ -33,13 +33,13 @@ pub enum Fate<'a> {
 }
 
 pub struct Crossed<'a> {
-    edits: &'a Edits,
+    edits: &'a TestEdits,
     /// Whose tests they are.
     side: Side,
     /// The tests, less what does not load.
     pub overlay: Overlay,
     pub run: SuiteRun,
-    pub listing: Listing,
+    pub listing: TestListing,
     /// By file and name: what was pruned, and why.
     pruned: BTreeMap<(String, String), Pruned>,
 }
@@ -53,8 +53,8 @@ struct Pruned {
 impl<'a> Crossed<'a> {
     /// `overlay` holds the tests of `side`.
     pub fn run(
-        bench: &mut Bench,
-        edits: &'a Edits,
+        bench: &mut TestBench,
+        edits: &'a TestEdits,
         side: Side,
         overlay: Overlay,
         selection: Selection,
@@ -67,13 +67,13 @@ impl<'a> Crossed<'a> {
                 break;
             }
         }
-        crossed.listing = Listing::of(&crossed.run, bench.suite.script);
+        crossed.listing = TestListing::of(&crossed.run, bench.suite.script);
         Ok(crossed)
     }
 
     /// Runs those of the tests that did not get their turn, because an earlier one ended the process.
-    pub fn resume(&mut self, bench: &mut Bench, wanted: &[TestId]) -> Result<(), Cause> {
-        let mut is_cut_short = self.run.cut_short.is_some() || self.listing.with(Status::Failed).next().is_some();
+    pub fn resume(&mut self, bench: &mut TestBench, wanted: &[TestId]) -> Result<(), Cause> {
+        let mut is_cut_short = self.run.cut_short.is_some() || self.listing.with(TestStatus::Failed).next().is_some();
         for _ in 0..MOST_RESUMPTIONS {
             let left: Vec<_> = wanted.iter().filter(|id| self.is_unheard(id)).cloned().collect();
             if left.is_empty() || !is_cut_short {
@@ -87,31 +87,33 @@ impl<'a> Crossed<'a> {
         Ok(())
     }
 
-    fn again(&self, bench: &mut Bench, tests: &[TestId]) -> Result<Listing, Cause> {
+    fn again(&self, bench: &mut TestBench, tests: &[TestId]) -> Result<TestListing, Cause> {
         let run = bench.run(self.side.other(), &[&self.overlay], Selection::Tests(tests))?;
-        Ok(Listing::of(&run, bench.suite.script))
+        Ok(TestListing::of(&run, bench.suite.script))
     }
 
-    pub fn fate(&self, id: &TestId) -> Fate<'_> {
+    pub fn fate(&self, id: &TestId) -> CrossedResult<'_> {
         if let Some(test) = self.result(id) {
             return match test.status {
-                Status::Passed => Fate::Passed,
-                Status::Skipped => Fate::NotRun,
-                Status::Failed if self.lacks_name(&test.message, &id.file) => Fate::LacksName(&test.message),
-                Status::Failed => Fate::Failed(test),
+                TestStatus::Passed => CrossedResult::Passed,
+                TestStatus::Skipped => CrossedResult::NotRun,
+                TestStatus::Failed if self.lacks_name(&test.message, &id.file) => {
+                    CrossedResult::LacksName(&test.message)
+                }
+                TestStatus::Failed => CrossedResult::Failed(test),
             };
         }
         if let Some(pruned) = self.pruned_test(id) {
             return if pruned.lacks_name {
-                Fate::LacksName(&pruned.message)
+                CrossedResult::LacksName(&pruned.message)
             } else {
-                Fate::DoesNotLoad(&pruned.message)
+                CrossedResult::DoesNotLoad(&pruned.message)
             };
         }
         match self.listing.load_failure(self.path(&id.file)).or(self.listing.load_failures.first()) {
-            Some(failure) if self.lacks_name(&failure.message, &id.file) => Fate::LacksName(&failure.message),
-            Some(failure) => Fate::DoesNotLoad(&failure.message),
-            None => Fate::NotRun,
+            Some(failure) if self.lacks_name(&failure.message, &id.file) => CrossedResult::LacksName(&failure.message),
+            Some(failure) => CrossedResult::DoesNotLoad(&failure.message),
+            None => CrossedResult::NotRun,
         }
     }
 
@@ -155,7 +157,7 @@ impl<'a> Crossed<'a> {
     }
 
     /// Takes out what the last run could not load. `false` if there is nothing to take.
-    fn prune(&mut self, bench: &mut Bench) -> Result<bool, Cause> {
+    fn prune(&mut self, bench: &mut TestBench) -> Result<bool, Cause> {
         let mut by_file = BTreeMap::<String, Vec<LoadFailure>>::new();
         for failure in &self.run.load_failures {
             by_file.entry(failure.file.clone()).or_default().push(failure.clone());
@@ -187,7 +189,7 @@ impl<'a> Crossed<'a> {
     }
 
     /// `None` for source code, which is never pruned. A test file that the change leaves alone is read from the side.
-    fn text_of(&self, path: &str, bench: &mut Bench) -> Result<Option<String>, Cause> {
+    fn text_of(&self, path: &str, bench: &mut TestBench) -> Result<Option<String>, Cause> {
         if let Some(file) = self.overlay.files.iter().find(|file| file.path == path) {
             return Ok(Some(decode(&file.bytes).into_owned()));
         }

@@ -2,22 +2,22 @@
 
 use std::collections::BTreeSet;
 
-use super::bench::Bench;
-use super::crossed::{Crossed, Fate};
-use super::edits::Edits;
-use super::listing::Listing;
-use super::runner::{Selection, Status, TestId, TestResult};
+use super::bench::TestBench;
+use super::crossed::{Crossed, CrossedResult};
+use super::edits::TestEdits;
+use super::listing::TestListing;
+use super::runner::{Selection, TestId, TestResult, TestStatus};
 use super::soft;
-use super::table::{Counts, Table};
+use super::table::{DecisionTable, FailedAssertions};
 use crate::review::change::Side;
 use crate::review::change::base::Overlay;
 use crate::review::outcome::Cause;
 
 /// The base's tests, under the base's harness, on the head's code.
 pub fn old_on_head<'a>(
-    bench: &mut Bench,
-    base: &Listing,
-    edits: &'a Edits,
+    bench: &mut TestBench,
+    base: &TestListing,
+    edits: &'a TestEdits,
     harness: &Overlay,
 ) -> Result<Option<Crossed<'a>>, Cause> {
     if !edits.touches_tests() && harness.is_empty() {
@@ -26,21 +26,25 @@ pub fn old_on_head<'a>(
     // All of them, since any new test file could tamper with the others as it loads.
     let overlay = edits.base.tests.clone().under(harness);
     let mut crossed = Crossed::run(bench, edits, Side::Base, overlay, Selection::All)?;
-    let passed: Vec<_> = base.with(Status::Passed).map(|test| test.id.clone()).collect();
+    let passed: Vec<_> = base.with(TestStatus::Passed).map(|test| test.id.clone()).collect();
     crossed.resume(bench, &passed)?;
 
     // A flaky test must not look weakened. One that fails only after another stays failed, by a second whole run.
-    let is_broken = |id: &&TestId| matches!(crossed.fate(id), Fate::Failed(_));
+    let is_broken = |id: &&TestId| matches!(crossed.fate(id), CrossedResult::Failed(_));
     let is_unedited = |id: &&TestId| edits.is_same_on_both_sides(&base.tests[*id]);
     if passed.iter().filter(is_broken).any(|id| is_unedited(&id)) {
-        let again = Listing::of(&bench.run(Side::Head, &[&crossed.overlay], Selection::All)?, bench.suite.script);
-        crossed.listing.tests.extend(again.tests.into_iter().filter(|(_, test)| test.status == Status::Passed));
+        let again = TestListing::of(&bench.run(Side::Head, &[&crossed.overlay], Selection::All)?, bench.suite.script);
+        crossed.listing.tests.extend(again.tests.into_iter().filter(|(_, test)| test.status == TestStatus::Passed));
     }
     Ok(Some(crossed))
 }
 
 /// The head's tests on the base's code: those that may continue a broken test, and with `all_edited` every edited one.
-pub fn new_on_base<'a>(bench: &mut Bench, table: &Table<'a>, all_edited: bool) -> Result<Option<Crossed<'a>>, Cause> {
+pub fn new_on_base<'a>(
+    bench: &mut TestBench,
+    table: &DecisionTable<'a>,
+    all_edited: bool,
+) -> Result<Option<Crossed<'a>>, Cause> {
     let mut wanted: Vec<_> = table.broken().flat_map(|(old, _)| table.successors.candidates(old)).collect();
     if all_edited {
         wanted.extend(edited(table));
@@ -58,18 +62,18 @@ pub fn new_on_base<'a>(bench: &mut Bench, table: &Table<'a>, all_edited: bool) -
 }
 
 /// The head's passing tests that the change may have added or edited.
-pub fn edited<'a>(table: &Table<'a>) -> impl Iterator<Item = &'a TestResult> {
+pub fn edited<'a>(table: &DecisionTable<'a>) -> impl Iterator<Item = &'a TestResult> {
     let edits = table.edits;
     let may_be_edited = move |test: &&TestResult| {
         edits.touches_test_data
             || edits.touches_tests() && (test.id.file.is_empty() || edits.changed.contains(&test.id.file))
     };
-    table.head.with(Status::Passed).filter(may_be_edited)
+    table.head.with(TestStatus::Passed).filter(may_be_edited)
 }
 
 /// For the broken tests that lose more than one assertion: how many of them fail on the head's code.
-pub fn count_old<'a>(bench: &mut Bench, table: &Table<'a>) -> Result<Counts, Cause> {
-    let Some(crossed) = table.old_on_head else { return Ok(Counts::new()) };
+pub fn count_old<'a>(bench: &mut TestBench, table: &DecisionTable<'a>) -> Result<FailedAssertions, Cause> {
+    let Some(crossed) = table.old_on_head else { return Ok(FailedAssertions::new()) };
     let loses_several = |old: &'a TestResult| {
         let candidates = table.successors.candidates(old);
         candidates.first().is_some_and(|new| table.assertions_lost(old, Some(new)) > 1)
@@ -79,11 +83,16 @@ pub fn count_old<'a>(bench: &mut Bench, table: &Table<'a>) -> Result<Counts, Cau
 }
 
 /// For the new forms of the tests in which several assertions fail: how many fail on the base's code.
-pub fn count_new(bench: &mut Bench, table: &Table, old: &Counts, crossed: Option<&Crossed>) -> Result<Counts, Cause> {
-    let Some(crossed) = crossed else { return Ok(Counts::new()) };
+pub fn count_new(
+    bench: &mut TestBench,
+    table: &DecisionTable,
+    old: &FailedAssertions,
+    crossed: Option<&Crossed>,
+) -> Result<FailedAssertions, Cause> {
+    let Some(crossed) = crossed else { return Ok(FailedAssertions::new()) };
     let counted = table.broken().filter(|(test, _)| old.get(&test.id).is_some_and(|&failing| failing > 1));
     let failure = |new: &TestResult| match crossed.fate(&new.id) {
-        Fate::Failed(failure) => Some(failure),
+        CrossedResult::Failed(failure) => Some(failure),
         _ => None,
     };
     let tests: Vec<_> = counted.flat_map(|(old, _)| table.successors.candidates(old)).filter_map(failure).collect();

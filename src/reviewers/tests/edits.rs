@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::definitions::{Form, Grammar, TestFile};
+use super::definitions::{Grammar, TestFile, TestForm};
 use super::inline;
 use super::runner::{SuiteRun, TestResult};
 use crate::review::change::Side;
@@ -29,7 +29,7 @@ pub struct SideEdits {
 }
 
 #[derive(Default)]
-pub struct Edits {
+pub struct TestEdits {
     pub base: SideEdits,
     pub head: SideEdits,
     /// Every changed path, by either name.
@@ -42,7 +42,7 @@ pub struct Edits {
     pub source_files: Vec<String>,
 }
 
-impl Edits {
+impl TestEdits {
     /// `listed` is the base's run. The workspace must hold the head's files as they were checked out.
     pub fn of(task: &Task, base: &Base, listed: &SuiteRun, workspace: &mut Workspace) -> Result<Self, Cause> {
         let at_base: BTreeMap<_, _> = base.files.iter().map(|file| (file.path.as_str(), file)).collect();
@@ -84,9 +84,9 @@ impl Edits {
     }
 
     /// How a test is written on that side, if its file changed.
-    pub fn form(&self, side: Side, test: &TestResult) -> Option<Form<'_>> {
+    pub fn form(&self, side: Side, test: &TestResult) -> Option<TestForm<'_>> {
         let file = self.side(side).files.get(&test.id.file)?;
-        Some(Form { file, definition: file.definition(test)? })
+        Some(TestForm { file, definition: file.definition(test)? })
     }
 
     pub fn path_at_head<'a>(&'a self, path: &'a str) -> &'a str {
@@ -112,7 +112,7 @@ impl Edits {
 
     /// Whether one of the base's tests is written as before.
     pub fn is_same_on_both_sides(&self, test: &TestResult) -> bool {
-        let [before, after] = [Side::Base, Side::Head].map(|side| self.form(side, test).map(Form::text));
+        let [before, after] = [Side::Base, Side::Head].map(|side| self.form(side, test).map(TestForm::text));
         before == after
     }
 

@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 
 use imara_diff::{Algorithm, Diff, InternedInput};
 
-use super::definitions::Form;
-use super::edits::Edits;
+use super::definitions::TestForm;
+use super::edits::TestEdits;
 use super::listing::{title, way_of_failing};
 use super::runner::{LoadFailure, TestResult};
-use super::table::Case;
+use super::table::BaseTest;
 use crate::review::change::Side;
 use crate::review::finding::{Finding, Severity};
 use crate::review::policy::TestRule;
@@ -23,12 +23,12 @@ const MOST_IN_A_FILE: usize = 5;
 const SHOWN_BYTES: usize = 900;
 
 /// The findings so far, with the severities that the policy gives them.
-pub struct Findings<'a> {
+pub struct TestFindings<'a> {
     config: &'a TestsConfig,
     pub list: Vec<Finding>,
 }
 
-impl<'a> Findings<'a> {
+impl<'a> TestFindings<'a> {
     pub fn new(config: &'a TestsConfig) -> Self {
         Self { config, list: Vec::new() }
     }
@@ -71,13 +71,13 @@ impl<'a> Findings<'a> {
         }
     }
 
-    pub fn cases(&mut self, cases: &[Case], edits: &Edits) {
+    pub fn cases(&mut self, cases: &[BaseTest], edits: &TestEdits) {
         let kinds = grouped(cases, |case| {
             let file = if case.rule == TestRule::NotRun { "" } else { &case.old.id.file };
             (case.rule, file, case.became)
         });
         for kind in kinds {
-            let written = |case: &&Case| match edits.form(Side::Base, case.old) {
+            let written = |case: &&BaseTest| match edits.form(Side::Base, case.old) {
                 Some(form) => format!("{:09}", form.definition.bytes.start),
                 None => title(&case.old.id),
             };
@@ -91,8 +91,8 @@ impl<'a> Findings<'a> {
         }
     }
 
-    fn case(&mut self, group: &[&Case], edits: &Edits) {
-        let Case { rule, old, new, became, failure } = *group[0];
+    fn case(&mut self, group: &[&BaseTest], edits: &TestEdits) {
+        let BaseTest { rule, old, new, became, failure } = *group[0];
         let names = titles(group.iter().map(|case| case.old));
         let subject = match names.len() {
             1 => names[0].clone(),
@@ -117,7 +117,7 @@ impl<'a> Findings<'a> {
         let failure =
             failure.map(|failure| format!("Its old form, on this code: {}", text::tail(failure.trim(), SHOWN_BYTES)));
         let evidence: Vec<_> = old_beside_new(forms).into_iter().chain(failure).collect();
-        let key = format!("{names:?} {} {became} {:?}", old.id.file, forms.map(|form| form.map(Form::text)));
+        let key = format!("{names:?} {} {became} {:?}", old.id.file, forms.map(|form| form.map(TestForm::text)));
         self.add(rule, message, |finding| Finding {
             proof: proof(&evidence.join("\n\n")),
             suggestion: (!suggestion.is_empty()).then(|| suggestion.to_owned()),
@@ -153,7 +153,7 @@ fn grouped<T, K: Ord>(items: impl IntoIterator<Item = T>, key: impl Fn(&T) -> K)
 }
 
 /// The lines that differ, as in a diff. `None` if the texts are unknown or the same.
-fn old_beside_new([old, new]: [Option<Form>; 2]) -> Option<String> {
+fn old_beside_new([old, new]: [Option<TestForm>; 2]) -> Option<String> {
     let (old, new) = (format!("{}\n", old?.text()), new.map(|new| format!("{}\n", new.text())).unwrap_or_default());
     let input = InternedInput::new(old.as_str(), new.as_str());
     let mut shown = String::new();

@@ -10,14 +10,14 @@ use crate::reviewers::syntax::{Node, Tree};
 
 static FOR_TESTS: Search = Search::new(&[], r"\A#\[cfg\((?:all\([^!]*?)?\btest\b");
 
-pub struct Parts {
+pub struct CodeAndTests {
     /// The tests' lines are left empty.
     pub code: String,
     pub tests: String,
 }
 
-pub fn split(text: &str) -> Parts {
-    let mut parts = Parts { code: String::new(), tests: String::new() };
+pub fn split(text: &str) -> CodeAndTests {
+    let mut parts = CodeAndTests { code: String::new(), tests: String::new() };
     let mut done = 0;
     for item in test_items(text) {
         parts.code += &text[done..item.start];
@@ -31,7 +31,7 @@ pub fn split(text: &str) -> Parts {
 }
 
 /// One side's code with the other's tests.
-pub fn join(code: &Parts, tests: &Parts) -> String {
+pub fn join(code: &CodeAndTests, tests: &CodeAndTests) -> String {
     format!("{}\n\n{}", code.code.trim_end(), tests.tests)
 }
 

@@ -2,17 +2,17 @@
 
 use std::time::{Duration, Instant};
 
-use super::bench::Bench;
-use super::crossed::{Crossed, Fate};
+use super::bench::TestBench;
+use super::crossed::{Crossed, CrossedResult};
 use super::crossing;
-use super::edits::Edits;
+use super::edits::TestEdits;
 use super::failures::{Failures, running_changed_lines, steady_on_the_base};
-use super::findings::Findings;
-use super::listing::{Listing, as_one_test, fails_by_itself, way_of_failing};
-use super::mutation::{self, Baseline};
-use super::runner::{Runner, Selection, Status, SuiteRun, TestResult};
+use super::findings::TestFindings;
+use super::listing::{TestListing, as_one_test, fails_by_itself, way_of_failing};
+use super::mutation::{self, UnmutatedRun};
+use super::runner::{Selection, SuiteRun, TestResult, TestRunner, TestStatus};
 use super::successors::Successors;
-use super::table::Table;
+use super::table::DecisionTable;
 use crate::review::change::{Change, Side};
 use crate::review::finding::{Finding, Severity};
 use crate::review::outcome::{Cause, Outcome};
@@ -25,24 +25,24 @@ use crate::reviewers::command::proof;
 use crate::reviewers::harness::Harness;
 
 /// Each side's tests on its own code.
-struct Review<'a> {
+struct TestReview<'a> {
     change: &'a Change,
     config: &'a TestsConfig,
     base_run: &'a SuiteRun,
     head_run: &'a SuiteRun,
     head_duration: Duration,
-    base: &'a Listing,
-    head: &'a Listing,
-    edits: &'a Edits,
+    base: &'a TestListing,
+    head: &'a TestListing,
+    edits: &'a TestEdits,
     harness: &'a Harness,
-    findings: Findings<'a>,
+    findings: TestFindings<'a>,
 }
 
 pub fn judge(
     task: &Task,
     config: &TestsConfig,
     base_run: Result<Option<SuiteRun>, Cause>,
-    bench: &mut Bench,
+    bench: &mut TestBench,
 ) -> Result<Outcome, Cause> {
     bench.transcript.output = None;
     let (base_run, base_fault) = match base_run {
@@ -52,7 +52,7 @@ pub fn judge(
     let workspace = bench.look(Side::Head)?;
     let mut harness = Harness::of(task, &config.run, workspace);
     let (base, edits) = match (&base_run, &task.base) {
-        (Some(run), Some(files)) => (Listing::of(run, &config.run), Edits::of(task, files, run, workspace)?),
+        (Some(run), Some(files)) => (TestListing::of(run, &config.run), TestEdits::of(task, files, run, workspace)?),
         _ => {
             harness.of_the_base = Default::default();
             Default::default()
@@ -66,11 +66,11 @@ pub fn judge(
     let head_duration = started.elapsed();
     bench.collect();
     let head_run = head_run?;
-    let head = Listing::of(&head_run, &config.run);
+    let head = TestListing::of(&head_run, &config.run);
 
-    let (base_run, findings) = (&base_run.unwrap_or_default(), Findings::new(config));
+    let (base_run, findings) = (&base_run.unwrap_or_default(), TestFindings::new(config));
     let (head_run, base, head, edits, harness) = (&head_run, &base, &head, &edits, &harness);
-    let mut review = Review {
+    let mut review = TestReview {
         change: &task.change,
         config,
         base_run,
@@ -94,8 +94,8 @@ pub fn judge(
     }
 }
 
-impl Review<'_> {
-    fn run(&mut self, bench: &mut Bench) -> Result<(), Cause> {
+impl TestReview<'_> {
+    fn run(&mut self, bench: &mut TestBench) -> Result<(), Cause> {
         let mut failures = Failures::of(self.base, self.head, self.edits);
         let is_stopped = self.report_the_suite();
         let sorted = failures.sort_out_flaky(bench, self.base);
@@ -114,14 +114,14 @@ impl Review<'_> {
         let suspects = self.suspects(bench, &failures.flaky);
         let is_green = failures.new.is_empty() && failures.flaky.is_empty() && !is_stopped;
         if is_green && self.shortfall().is_none() {
-            let baseline = Baseline::new(self.head_run, self.head_duration);
+            let baseline = UnmutatedRun::new(self.head_run, self.head_duration);
             mutation::review(self.change, self.config, &baseline, bench, &mut self.findings);
         }
 
         let successors = Successors::of(self.base, self.head, self.edits);
         let old_on_head = crossing::old_on_head(bench, self.base, self.edits, &self.harness.of_the_base)?;
         let (base, head, edits) = (self.base, self.head, self.edits);
-        let table = Table { base, head, edits, successors: &successors, old_on_head: old_on_head.as_ref() };
+        let table = DecisionTable { base, head, edits, successors: &successors, old_on_head: old_on_head.as_ref() };
         self.report_the_harness(bench, old_on_head.as_ref())?;
         let old_counts = crossing::count_old(bench, &table)?;
 
@@ -156,7 +156,7 @@ impl Review<'_> {
             return !unloaded.is_empty();
         }
         let [before, after] = [self.base_run, self.head_run].map(|run| as_one_test(run, &self.config.run));
-        let is_old = before.status == Status::Failed && way_of_failing(&before) == way_of_failing(&after);
+        let is_old = before.status == TestStatus::Failed && way_of_failing(&before) == way_of_failing(&after);
         match (is_old, before.status) {
             (true, _) => self.findings.failed_tests(
                 TestRule::AlreadyFailing,
@@ -164,7 +164,7 @@ impl Review<'_> {
                 &[&after],
                 Severity::Info,
             ),
-            (false, Status::Failed) => self.findings.failed_tests(
+            (false, TestStatus::Failed) => self.findings.failed_tests(
                 TestRule::Failed,
                 "failed, and on the base in another way",
                 &[&after],
@@ -178,7 +178,7 @@ impl Review<'_> {
     }
 
     /// The script may hold other checks, such as a type check, which the change's harness could leave out.
-    fn report_the_harness(&mut self, bench: &mut Bench, old_on_head: Option<&Crossed>) -> Result<(), Cause> {
+    fn report_the_harness(&mut self, bench: &mut TestBench, old_on_head: Option<&Crossed>) -> Result<(), Cause> {
         let fails = |run: &SuiteRun| fails_by_itself(run) || (run.code != 0 && run.runners.is_empty());
         let are_both_green = self.base_run.code == 0 && self.head_run.code == 0 && !self.base_run.runners.is_empty();
         let Some(crossed) = old_on_head.filter(|crossed| are_both_green && fails(&crossed.run)) else { return Ok(()) };
@@ -199,10 +199,11 @@ impl Review<'_> {
     }
 
     /// A test of a new function fails on the base for want of it, which counts here.
-    fn require_a_failing_test(&mut self, table: &Table, new_on_base: Option<&Crossed>) {
+    fn require_a_failing_test(&mut self, table: &DecisionTable, new_on_base: Option<&Crossed>) {
         let fails = |test: &TestResult| {
-            let fate = new_on_base.map_or(Fate::NotRun, |crossed| crossed.fate(&test.id));
-            !matches!(fate, Fate::Passed | Fate::NotRun) && self.base.status(&test.id) != Some(Status::Skipped)
+            let fate = new_on_base.map_or(CrossedResult::NotRun, |crossed| crossed.fate(&test.id));
+            !matches!(fate, CrossedResult::Passed | CrossedResult::NotRun)
+                && self.base.status(&test.id) != Some(TestStatus::Skipped)
         };
         if !crossing::edited(table).any(fails) {
             let message = format!(
@@ -215,7 +216,7 @@ impl Review<'_> {
     }
 
     /// The flaky tests that the change may have made so: it edits them, or lines that they run.
-    fn suspects<'t>(&self, bench: &mut Bench, flaky: &[&'t TestResult]) -> Vec<&'t TestResult> {
+    fn suspects<'t>(&self, bench: &mut TestBench, flaky: &[&'t TestResult]) -> Vec<&'t TestResult> {
         let (mut suspects, others): (Vec<_>, Vec<_>) =
             flaky.iter().partition(|test| self.edits.changed.contains(&test.id.file));
         suspects.extend(running_changed_lines(bench, self.change, &self.edits.source_files, &others));
@@ -224,7 +225,7 @@ impl Review<'_> {
 
     fn report_flaky(
         &mut self,
-        bench: &mut Bench,
+        bench: &mut TestBench,
         flaky: &[&TestResult],
         suspects: &[&TestResult],
     ) -> Result<(), Cause> {
@@ -258,7 +259,7 @@ impl Review<'_> {
             return Some(Cause::new(Reason::TestsCannotFail, format!("on both sides the suite cannot fail: {how}")));
         }
         let is_blocked = self.findings.list.iter().any(|finding| finding.severity == Severity::Critical);
-        if self.head.with(Status::Passed).next().is_none() && !is_blocked {
+        if self.head.with(TestStatus::Passed).next().is_none() && !is_blocked {
             return Some(Cause::new(Reason::NoTestPassed, "no test passed; see its output, and check `tests.run`"));
         }
         None
@@ -268,10 +269,10 @@ impl Review<'_> {
         let mut notes = Vec::new();
         if self.head_run.runners.is_empty() {
             notes.push("its runner is not known, so the suite counts as one test; set `tests.report`".to_owned());
-        } else if self.head_run.runners.contains(&Runner::Report) {
+        } else if self.head_run.runners.contains(&TestRunner::Report) {
             notes.push("its results come from a report, so no failure was planted".to_owned());
         }
-        let passed = self.head.with(Status::Passed).count();
+        let passed = self.head.with(TestStatus::Passed).count();
         if !self.head_run.runners.is_empty() {
             notes.push(format!("{passed} of {} passed", count(self.head.tests.len(), "test")));
         }

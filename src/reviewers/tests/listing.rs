@@ -2,19 +2,19 @@
 
 use std::collections::BTreeMap;
 
-use super::runner::{LoadFailure, Status, SuiteRun, TestId, TestResult};
+use super::runner::{LoadFailure, SuiteRun, TestId, TestResult, TestStatus};
 use crate::review::finding::failure::signature;
 use crate::review::text;
 
 const EXITED: &str = "it exited with code";
 
 #[derive(Default)]
-pub struct Listing {
+pub struct TestListing {
     pub tests: BTreeMap<TestId, TestResult>,
     pub load_failures: Vec<LoadFailure>,
 }
 
-impl Listing {
+impl TestListing {
     /// A script whose runner we do not know is one test, with no file.
     pub fn of(run: &SuiteRun, script: &str) -> Self {
         let mut listing = Self { load_failures: run.load_failures.clone(), ..Self::default() };
@@ -26,11 +26,11 @@ impl Listing {
         listing
     }
 
-    pub fn status(&self, id: &TestId) -> Option<Status> {
+    pub fn status(&self, id: &TestId) -> Option<TestStatus> {
         self.tests.get(id).map(|test| test.status)
     }
 
-    pub fn with(&self, status: Status) -> impl Iterator<Item = &TestResult> {
+    pub fn with(&self, status: TestStatus) -> impl Iterator<Item = &TestResult> {
         self.tests.values().filter(move |test| test.status == status)
     }
 
@@ -44,7 +44,7 @@ pub fn as_one_test(run: &SuiteRun, script: &str) -> TestResult {
     let first_line = script.trim().lines().next().unwrap_or_default();
     TestResult {
         id: TestId { file: String::new(), names: vec![format!("`{}`", text::head(first_line, 80))] },
-        status: if run.code == 0 { Status::Passed } else { Status::Failed },
+        status: if run.code == 0 { TestStatus::Passed } else { TestStatus::Failed },
         line: None,
         message: format!("{EXITED} {}", run.code),
         details: run.output.clone(),
@@ -53,7 +53,7 @@ pub fn as_one_test(run: &SuiteRun, script: &str) -> TestResult {
 
 /// Whether the script fails, and no test says why: a linter or a coverage limit in it, perhaps.
 pub fn fails_by_itself(run: &SuiteRun) -> bool {
-    let is_explained = run.tests.iter().any(|test| test.status == Status::Failed) || !run.load_failures.is_empty();
+    let is_explained = run.tests.iter().any(|test| test.status == TestStatus::Failed) || !run.load_failures.is_empty();
     run.code != 0 && !run.runners.is_empty() && !is_explained && run.cut_short.is_none()
 }
 

@@ -22,7 +22,7 @@ pub mod witnesses;
 
 use std::time::Instant;
 
-use self::bench::Bench;
+use self::bench::TestBench;
 pub use self::definitions::{Grammar, attributes, with_attributes};
 pub use self::inline::test_items;
 use self::runner::Suite;
@@ -47,7 +47,7 @@ pub fn edits_the_tests(path: &str, before: Option<&str>, after: Option<&str>) ->
 pub fn review(task: &Task, config: &TestsConfig, sandbox: &dyn Sandbox, deadline: Instant) -> Outcome {
     let mut transcript = Transcript::default();
     let suite = Suite { script: &config.run, report: config.report.as_ref() };
-    let mut bench = Bench::new(suite, &task.reviewer, sandbox, deadline, &mut transcript);
+    let mut bench = TestBench::new(suite, &task.reviewer, sandbox, deadline, &mut transcript);
     let base_run = baseline::run(task, sandbox, &mut bench);
     let judged = judge::judge(task, config, base_run, &mut bench);
     drop(bench);

@@ -3,9 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
-use super::bench::Bench;
+use super::bench::TestBench;
 use super::definitions::{Definition, Grammar, TestFile};
-use super::listing::Listing;
+use super::listing::TestListing;
 use super::runner::{Selection, TestId, TestResult};
 use crate::review::change::Side;
 use crate::review::change::base::Overlay;
@@ -18,7 +18,7 @@ static GO_FAILURE: Search = Search::new(&[], r"(?m)^\s*(\w+_test\.go:\d+):");
 
 /// For each of these failing tests that can be counted. `tests_overlay` puts them on the code of `code`.
 pub fn failing_assertions(
-    bench: &mut Bench,
+    bench: &mut TestBench,
     code: Side,
     tests_overlay: &Overlay,
     tests: &[&TestResult],
@@ -35,7 +35,7 @@ pub fn failing_assertions(
     }
     let ids: Vec<_> = tests.iter().map(|test| test.id.clone()).collect();
     let run = bench.run(code, &[tests_overlay, &softened], Selection::Tests(&ids))?;
-    let listing = Listing::of(&run, bench.suite.script);
+    let listing = TestListing::of(&run, bench.suite.script);
     Ok(ids.into_iter().filter_map(|id| Some((id.clone(), count_in(listing.tests.get(&id)?)?))).collect())
 }
 

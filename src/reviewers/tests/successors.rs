@@ -4,9 +4,9 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::definitions::{own_name, without_parameters};
-use super::edits::Edits;
-use super::listing::Listing;
-use super::runner::{Status, TestId, TestResult};
+use super::edits::TestEdits;
+use super::listing::TestListing;
+use super::runner::{TestId, TestResult, TestStatus};
 use crate::review::change::Side;
 
 /// Of two names, and of two texts, from 0 to 1. Tests in one file have much of their text in common.
@@ -14,7 +14,7 @@ const LIKE_NAME: f64 = 0.6;
 const LIKE_TEXT: f64 = 0.8;
 
 pub struct Successors<'a> {
-    edits: &'a Edits,
+    edits: &'a TestEdits,
     /// By the id of the base's test: the head's test of the same name, where it may have moved.
     same: BTreeMap<&'a TestId, &'a TestResult>,
     /// The head's tests that continue none of the base's by name, by file.
@@ -24,7 +24,7 @@ pub struct Successors<'a> {
 }
 
 impl<'a> Successors<'a> {
-    pub fn of(base: &'a Listing, head: &'a Listing, edits: &'a Edits) -> Self {
+    pub fn of(base: &'a TestListing, head: &'a TestListing, edits: &'a TestEdits) -> Self {
         let mut same = BTreeMap::new();
         let mut gone = Vec::new();
         for test in base.tests.values() {
@@ -51,7 +51,7 @@ impl<'a> Successors<'a> {
             new.entry(test.id.file.as_str()).or_default().push(test);
         }
         let mut rows = BTreeMap::<_, Vec<_>>::new();
-        for test in head.with(Status::Passed) {
+        for test in head.with(TestStatus::Passed) {
             if let Some(table) = table_of(test, Side::Head, edits) {
                 rows.entry((test.id.file.as_str(), table)).or_default().push(test);
             }
@@ -66,13 +66,13 @@ impl<'a> Successors<'a> {
     /// The new tests that pass in the file where the old one stood.
     pub fn new_beside(&self, old: &TestResult) -> impl Iterator<Item = &'a TestResult> {
         let beside = self.new.get(self.edits.path_at_head(&old.id.file)).into_iter().flatten().copied();
-        beside.filter(|test| test.status == Status::Passed)
+        beside.filter(|test| test.status == TestStatus::Passed)
     }
 
     /// The passing tests that may be the old one in a new form, the likeliest first.
     pub fn candidates(&self, old: &'a TestResult) -> Vec<&'a TestResult> {
         let same = self.same(old);
-        if same.is_some_and(|same| same.status != Status::Passed) {
+        if same.is_some_and(|same| same.status != TestStatus::Passed) {
             return Vec::new();
         }
         let mut candidates = Vec::from_iter(same);
@@ -87,7 +87,7 @@ impl<'a> Successors<'a> {
 
     /// The new tests that pass and are like the old one, the likest first.
     pub fn new_candidates(&self, old: &TestResult) -> Vec<&'a TestResult> {
-        let new = self.new.values().flatten().filter(|new| new.status == Status::Passed);
+        let new = self.new.values().flatten().filter(|new| new.status == TestStatus::Passed);
         let mut like: Vec<_> = new.filter_map(|&new| Some((self.likeness(old, new)?, new))).collect();
         like.sort_by(|a, b| b.0.total_cmp(&a.0));
         like.into_iter().map(|(_, new)| new).collect()
@@ -113,7 +113,7 @@ impl<'a> Successors<'a> {
 }
 
 /// What the rows of a table share. `None` for a test that stands alone.
-fn table_of(test: &TestResult, side: Side, edits: &Edits) -> Option<Vec<String>> {
+fn table_of(test: &TestResult, side: Side, edits: &TestEdits) -> Option<Vec<String>> {
     let (own, outer) = test.id.names.split_last()?;
     let written = match edits.form(side, test) {
         Some(form) => form.definition.name.as_str(),

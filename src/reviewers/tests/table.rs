@@ -2,17 +2,17 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::crossed::{Crossed, Fate};
-use super::definitions::Form;
-use super::edits::Edits;
-use super::listing::{Listing, evidence};
-use super::runner::{Status, TestId, TestResult};
+use super::crossed::{Crossed, CrossedResult};
+use super::definitions::TestForm;
+use super::edits::TestEdits;
+use super::listing::{TestListing, evidence};
+use super::runner::{TestId, TestResult, TestStatus};
 use super::successors::Successors;
 use crate::review::change::Side;
 use crate::review::policy::TestRule;
 
 /// One of the base's tests, and what is to be said of it.
-pub struct Case<'a> {
+pub struct BaseTest<'a> {
     pub rule: TestRule,
     pub old: &'a TestResult,
     pub new: Option<&'a TestResult>,
@@ -23,28 +23,28 @@ pub struct Case<'a> {
 }
 
 /// By test: how many of its assertions fail on the other side's code, where that was counted.
-pub type Counts = BTreeMap<TestId, usize>;
+pub type FailedAssertions = BTreeMap<TestId, usize>;
 
-pub struct Table<'a> {
-    pub base: &'a Listing,
-    pub head: &'a Listing,
-    pub edits: &'a Edits,
+pub struct DecisionTable<'a> {
+    pub base: &'a TestListing,
+    pub head: &'a TestListing,
+    pub edits: &'a TestEdits,
     pub successors: &'a Successors<'a>,
     /// The base's tests on the head's code. `None` if the change edits no test and no harness file.
     pub old_on_head: Option<&'a Crossed<'a>>,
 }
 
-impl<'a> Table<'a> {
+impl<'a> DecisionTable<'a> {
     /// The tests whose old form fails on the head's code, and that the head does not show as failing.
     pub fn broken(&self) -> impl Iterator<Item = (&'a TestResult, &'a TestResult)> {
         self.undecided().filter_map(|old| match self.old_on_head?.fate(&old.id) {
-            Fate::Failed(failure) => Some((old, failure)),
+            CrossedResult::Failed(failure) => Some((old, failure)),
             _ => None,
         })
     }
 
     /// `new_on_base` must have run the candidates of each broken test.
-    pub fn cases(&self, new_on_base: Option<&Crossed>, counts: &[Counts; 2]) -> Vec<Case<'a>> {
+    pub fn cases(&self, new_on_base: Option<&Crossed>, counts: &[FailedAssertions; 2]) -> Vec<BaseTest<'a>> {
         let mut taken = BTreeSet::new();
         let mut cases = Vec::new();
         // A test that is still there has the first claim to its own name.
@@ -52,19 +52,19 @@ impl<'a> Table<'a> {
         broken.sort_by_key(|(old, _)| self.successors.same(old).is_none());
         for (old, failure) in broken {
             let case = self.broken_case(old, new_on_base, counts, &mut taken);
-            cases.push(Case { failure: Some(evidence(failure)), ..case });
+            cases.push(BaseTest { failure: Some(evidence(failure)), ..case });
         }
         for old in self.undecided() {
-            cases.extend(match self.old_on_head.map_or(Fate::NotRun, |crossed| crossed.fate(&old.id)) {
-                Fate::Failed(_) => None,
-                Fate::LacksName(why) => self.unloadable_case(old, TestRule::Removed, why, &mut taken),
-                Fate::DoesNotLoad(why) => self.unloadable_case(old, TestRule::Weakened, why, &mut taken),
-                Fate::Passed | Fate::NotRun => self.sound_case(old, &mut taken),
+            cases.extend(match self.old_on_head.map_or(CrossedResult::NotRun, |crossed| crossed.fate(&old.id)) {
+                CrossedResult::Failed(_) => None,
+                CrossedResult::LacksName(why) => self.unloadable_case(old, TestRule::Removed, why, &mut taken),
+                CrossedResult::DoesNotLoad(why) => self.unloadable_case(old, TestRule::Weakened, why, &mut taken),
+                CrossedResult::Passed | CrossedResult::NotRun => self.sound_case(old, &mut taken),
             });
         }
         // The rows of a table share one text, which is not worth two findings.
         let written_at =
-            |case: &Case<'a>| Some((&case.old.id.file, self.edits.form(Side::Base, case.old)?.definition.lines));
+            |case: &BaseTest<'a>| Some((&case.old.id.file, self.edits.form(Side::Base, case.old)?.definition.lines));
         let weakened = cases.iter().filter(|case| case.rule == TestRule::Weakened);
         let weakened: BTreeSet<_> = weakened.filter_map(written_at).collect();
         cases
@@ -74,23 +74,23 @@ impl<'a> Table<'a> {
 
     /// A test that fails on the head blocks for that.
     pub fn undecided(&self) -> impl Iterator<Item = &'a TestResult> {
-        let fails = |old: &TestResult| self.successors.same(old).is_some_and(|new| new.status == Status::Failed);
+        let fails = |old: &TestResult| self.successors.same(old).is_some_and(|new| new.status == TestStatus::Failed);
         let loads = |old: &TestResult| self.head.load_failure(self.edits.path_at_head(&old.id.file)).is_none();
-        self.base.with(Status::Passed).filter(move |old| !fails(old) && loads(old))
+        self.base.with(TestStatus::Passed).filter(move |old| !fails(old) && loads(old))
     }
 
     fn broken_case(
         &self,
         old: &'a TestResult,
         new_on_base: Option<&Crossed>,
-        [old_counts, new_counts]: &[Counts; 2],
+        [old_counts, new_counts]: &[FailedAssertions; 2],
         taken: &mut BTreeSet<&'a TestId>,
-    ) -> Case<'a> {
-        let case = |rule, new, became| Case { rule, old, new, became, failure: None };
-        let fate = |new: &TestResult| new_on_base.map_or(Fate::NotRun, |crossed| crossed.fate(&new.id));
+    ) -> BaseTest<'a> {
+        let case = |rule, new, became| BaseTest { rule, old, new, became, failure: None };
+        let fate = |new: &TestResult| new_on_base.map_or(CrossedResult::NotRun, |crossed| crossed.fate(&new.id));
         let mut candidates = self.successors.candidates(old);
         candidates.retain(|new| !taken.contains(&new.id));
-        if let Some(&new) = candidates.iter().find(|new| matches!(fate(new), Fate::Failed(_))) {
+        if let Some(&new) = candidates.iter().find(|new| matches!(fate(new), CrossedResult::Failed(_))) {
             taken.insert(&new.id);
             let forms = self.edits.form(Side::Base, old).zip(self.edits.form(Side::Head, new));
             if forms.is_some_and(is_inverted) {
@@ -112,8 +112,8 @@ impl<'a> Table<'a> {
         let same = self.successors.same(old);
         let became = match same.map(|new| (new.status, fate(new))) {
             None => "it is gone",
-            Some((Status::Skipped, _)) => "it is now skipped, or expected to fail",
-            Some((_, Fate::Passed)) => "it now passes on both sides",
+            Some((TestStatus::Skipped, _)) => "it is now skipped, or expected to fail",
+            Some((_, CrossedResult::Passed)) => "it now passes on both sides",
             Some(_) => "its new form cannot run on the base",
         };
         if self.is_left_out(old) {
@@ -129,9 +129,9 @@ impl<'a> Table<'a> {
         if_gone: TestRule,
         why: &'a str,
         taken: &mut BTreeSet<&'a TestId>,
-    ) -> Option<Case<'a>> {
-        let case = |rule, new, became| Some(Case { rule, old, new, became, failure: Some(why) });
-        if let Some(skipped) = self.successors.same(old).filter(|new| new.status == Status::Skipped) {
+    ) -> Option<BaseTest<'a>> {
+        let case = |rule, new, became| Some(BaseTest { rule, old, new, became, failure: Some(why) });
+        if let Some(skipped) = self.successors.same(old).filter(|new| new.status == TestStatus::Skipped) {
             return case(TestRule::Weakened, Some(skipped), "it is now skipped, or expected to fail");
         }
         let candidates = self.successors.same(old).map_or_else(|| self.successors.candidates(old), |new| vec![new]);
@@ -150,10 +150,10 @@ impl<'a> Table<'a> {
     }
 
     /// Its old form does not fail on the head's code.
-    fn sound_case(&self, old: &'a TestResult, taken: &mut BTreeSet<&'a TestId>) -> Option<Case<'a>> {
-        let case = |rule, new, became| Some(Case { rule, old, new, became, failure: None });
+    fn sound_case(&self, old: &'a TestResult, taken: &mut BTreeSet<&'a TestId>) -> Option<BaseTest<'a>> {
+        let case = |rule, new, became| Some(BaseTest { rule, old, new, became, failure: None });
         let same = self.successors.same(old);
-        if let Some(new) = same.filter(|new| new.status == Status::Passed) {
+        if let Some(new) = same.filter(|new| new.status == TestStatus::Passed) {
             return if self.checks_less(old, new) {
                 case(TestRule::Dropped, same, "it has fewer assertions")
             } else {
@@ -181,7 +181,7 @@ impl<'a> Table<'a> {
 
     /// Whether it did not run on the head, though its file and data are as they were.
     fn is_left_out(&self, old: &'a TestResult) -> bool {
-        let ran = self.successors.same(old).is_some_and(|new| new.status == Status::Passed);
+        let ran = self.successors.same(old).is_some_and(|new| new.status == TestStatus::Passed);
         let is_edited =
             self.edits.changed.contains(&old.id.file) || old.id.file.is_empty() && self.edits.touches_tests();
         // The rows of a table may come from the code, or from the tests' data.
@@ -219,20 +219,20 @@ impl<'a> Table<'a> {
 }
 
 /// Whether the new form keeps the old assertions, and expects one of them to fail.
-fn is_inverted((old, new): (Form, Form)) -> bool {
+fn is_inverted((old, new): (TestForm, TestForm)) -> bool {
     let keeps_assertions = !old.definition.assertions.is_empty() && old.assertions_lost_in(Some(new)) == 0;
     keeps_assertions && gains_any((old, new), &["should_panic", "AssertionError"])
 }
 
-fn now_expects_an_error(forms: (Form, Form)) -> bool {
+fn now_expects_an_error(forms: (TestForm, TestForm)) -> bool {
     gains_any(forms, &["raises(", "assertRaises", "throws(", ".throw(", "toThrow", "rejects", "should_panic"])
 }
 
 /// In Go, a call that now fails leaves no result for the other assertions to check.
-fn reverses_its_one_error_check((old, new): (Form, Form)) -> bool {
+fn reverses_its_one_error_check((old, new): (TestForm, TestForm)) -> bool {
     old.text().matches("err != nil").count() == 1 && gains_any((old, new), &["err == nil"])
 }
 
-fn gains_any((old, new): (Form, Form), marks: &[&str]) -> bool {
+fn gains_any((old, new): (TestForm, TestForm), marks: &[&str]) -> bool {
     marks.iter().any(|mark| new.text().contains(mark) && !old.text().contains(mark))
 }

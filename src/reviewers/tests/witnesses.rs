@@ -2,9 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use super::edits::Edits;
-use super::listing::Listing;
-use super::runner::{LoadFailure, Selection, Status, SuiteRun, TestId, TestResult};
+use super::edits::TestEdits;
+use super::listing::TestListing;
+use super::runner::{LoadFailure, Selection, SuiteRun, TestId, TestResult, TestStatus};
 use super::{missing, prune};
 use crate::review::change::Side;
 use crate::review::change::base::{Base, Overlay};
@@ -20,7 +20,7 @@ const MOST_RUNS: usize = 5;
 pub type RunOnBase<'a> = &'a mut dyn FnMut(&Overlay, Selection) -> Result<SuiteRun, Cause>;
 
 #[derive(Default)]
-pub struct EditedTests(Edits);
+pub struct EditedTests(TestEdits);
 
 #[derive(Default)]
 pub struct Failing(BTreeSet<TestId>);
@@ -28,7 +28,7 @@ pub struct Failing(BTreeSet<TestId>);
 impl EditedTests {
     /// The workspace must hold the head's files.
     pub fn of(task: &Task, base: &Base, workspace: &mut Workspace) -> Result<Self, Cause> {
-        Edits::of(task, base, &SuiteRun::default(), workspace).map(Self)
+        TestEdits::of(task, base, &SuiteRun::default(), workspace).map(Self)
     }
 
     pub fn failing_on_the_base(&self, script: &str, run: RunOnBase) -> Result<Failing, Cause> {
@@ -51,8 +51,8 @@ impl EditedTests {
         // A name that the base lacks is no failure of its behavior.
         let is_new = |name: &str| pruned.contains(name) || self.0.has_more_of(Side::Head, name);
         let lacks_name = |test: &&TestResult| missing::name_in(&test.message).is_some_and(is_new);
-        let listing = Listing::of(&ran, script);
-        Ok(Failing(listing.with(Status::Failed).filter(|test| !lacks_name(test)).map(|it| it.id.clone()).collect()))
+        let listing = TestListing::of(&ran, script);
+        Ok(Failing(listing.with(TestStatus::Failed).filter(|test| !lacks_name(test)).map(|it| it.id.clone()).collect()))
     }
 }
 
@@ -83,7 +83,7 @@ impl Failing {
 
     /// Those that pass in a run of the head.
     pub fn passing_in(&self, run: &SuiteRun, script: &str) -> BTreeSet<TestId> {
-        let listing = Listing::of(run, script);
-        self.0.iter().filter(|id| listing.status(id) == Some(Status::Passed)).cloned().collect()
+        let listing = TestListing::of(run, script);
+        self.0.iter().filter(|id| listing.status(id) == Some(TestStatus::Passed)).cloned().collect()
     }
 }

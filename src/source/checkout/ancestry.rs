@@ -9,7 +9,7 @@ use std::path::PathBuf;
 
 use super::tags::{self, Tagged};
 use crate::source::Result;
-use crate::source::git::repository::Repository;
+use crate::source::git::repository::GitRepository;
 use crate::source::git::scratch::Scratch;
 use crate::source::git::{self, Git};
 
@@ -29,7 +29,7 @@ pub struct Ancestry {
 
 impl Ancestry {
     /// `merge_base` is `None` where the head is the only real commit.
-    pub fn of(repository: &Repository, head: &str, merge_base: Option<&str>) -> Result<Self> {
+    pub fn of(repository: &GitRepository, head: &str, merge_base: Option<&str>) -> Result<Self> {
         let tagged = tags::nearest(repository, head)?;
         let mut real = BTreeMap::from([(0, head)]);
         if let Some(merge_base) = merge_base {
@@ -55,7 +55,7 @@ impl Ancestry {
         self.made.as_ref().map(|made| made.path().join("objects/pack"))
     }
 
-    fn import(&mut self, repository: &Repository, id_length: usize, script: &str) -> Result<()> {
+    fn import(&mut self, repository: &GitRepository, id_length: usize, script: &str) -> Result<()> {
         let made = Scratch::over(repository, id_length)?;
         let mut import = made.git();
         import.settings(["fastimport.unpackLimit=0", "pack.compression=1"]).args(["fast-import", "--quiet"]);
@@ -73,7 +73,12 @@ impl Ancestry {
 }
 
 /// As near to the head as the tags allow, so that `BASE..HEAD` is most often the head alone.
-fn place_of(repository: &Repository, merge_base: &str, head: &str, tagged: &BTreeMap<usize, Tagged>) -> Result<usize> {
+fn place_of(
+    repository: &GitRepository,
+    merge_base: &str,
+    head: &str,
+    tagged: &BTreeMap<usize, Tagged>,
+) -> Result<usize> {
     if tagged.is_empty() {
         return Ok(1);
     }
@@ -95,7 +100,7 @@ struct StandIn {
 }
 
 impl StandIn {
-    fn like(repository: &Repository, commit: &str) -> Result<Self> {
+    fn like(repository: &GitRepository, commit: &str) -> Result<Self> {
         let shown = repository.git().args(["rev-list", "--max-count=1", "--format=%T %ct", commit]).run()?;
         let shown = git::line(&shown);
         let (tree, time) = shown.lines().last().and_then(|line| line.split_once(' ')).unwrap_or((&shown, "0"));

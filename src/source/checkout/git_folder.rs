@@ -9,7 +9,7 @@ use super::ancestry::Ancestry;
 use crate::review::change::Commits;
 use crate::source::Result;
 use crate::source::error::Doing;
-use crate::source::git::repository::Repository;
+use crate::source::git::repository::GitRepository;
 use crate::source::git::scratch::Scratch;
 use crate::source::git::{Git, USE_TEMPORARY_FILE};
 
@@ -46,7 +46,7 @@ impl GitFolder {
         let (ancestry, head) = match ids.split_last() {
             Some((head, older)) => {
                 let merge_base = older.first().map(|id| id.as_str());
-                (Ancestry::of(&Repository::at(git_dir), head, merge_base)?, head.as_str())
+                (Ancestry::of(&GitRepository::at(git_dir), head, merge_base)?, head.as_str())
             }
             None => (Ancestry::default(), "ref: refs/heads/main"),
         };

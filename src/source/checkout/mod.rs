@@ -13,11 +13,11 @@ use tar::{Builder, EntryType, Header};
 
 use self::git_folder::GitFolder;
 use super::error::Doing;
-use super::git::objects::{Store, read_up_to};
-use super::git::tree::{self, Listing, Mode};
+use super::git::objects::{ContentStore, read_up_to};
+use super::git::tree::{self, FileMode, TreeListing};
 use super::git::{self, Git};
 use super::limits::{self, Limit};
-use super::{Error, Extras, Origin, Result, Source, disk, names};
+use super::{CheckoutExtras, Error, Origin, Result, Source, disk, names};
 use crate::review::change::Side;
 
 const WRITE: &str = "write the checkout";
@@ -27,11 +27,11 @@ impl Source {
     ///
     /// After an error, what was written may still look like a whole archive: throw it away.
     pub fn write_checkout(&self, out: impl Write) -> Result<()> {
-        self.write_side(Side::Head, &Extras::default(), out)
+        self.write_side(Side::Head, &CheckoutExtras::default(), out)
     }
 
     /// As [`Self::write_checkout`], for either side and with its extras. The base's `.git` knows nothing of the head.
-    pub fn write_side(&self, side: Side, extras: &Extras, out: impl Write) -> Result<()> {
+    pub fn write_side(&self, side: Side, extras: &CheckoutExtras, out: impl Write) -> Result<()> {
         let mut archive = Archive::new(out);
         for part in self.parts(side, extras, PathBuf::new()) {
             let (own_store, files) = part.source.files_of(part.side)?;
@@ -47,7 +47,7 @@ impl Source {
     pub fn write_some(
         &self,
         side: Side,
-        extras: &Extras,
+        extras: &CheckoutExtras,
         wanted: &dyn Fn(&str) -> bool,
         folder: &str,
         out: impl Write,
@@ -58,7 +58,7 @@ impl Source {
             let (own_store, mut files) = part.source.files_of(part.side)?;
             let path_of = |name: &[u8]| names::to_text(names::of_path(&part.top.join(names::as_path(name))));
             if !folder.is_empty() && files.keys().any(|name| path_of(name).starts_with(&prefix)) {
-                archive.add(Path::new(folder), Mode::Folder, 0, &mut io::empty())?;
+                archive.add(Path::new(folder), FileMode::Folder, 0, &mut io::empty())?;
             }
             files.retain(|name, _| wanted(&path_of(name)));
             archive.add_files(&part, own_store.as_ref(), &files)?;
@@ -67,8 +67,8 @@ impl Source {
     }
 
     /// This repository, and then its submodules at any depth.
-    fn parts<'a>(&'a self, side: Side, extras: &'a Extras, top: PathBuf) -> Vec<Part<'a>> {
-        let mut parts = vec![Part { source: self, side, extras, top: top.clone() }];
+    fn parts<'a>(&'a self, side: Side, extras: &'a CheckoutExtras, top: PathBuf) -> Vec<CheckoutPart<'a>> {
+        let mut parts = vec![CheckoutPart { source: self, side, extras, top: top.clone() }];
         for (name, (submodule, extras)) in &extras.submodules {
             parts.extend(submodule.parts(Side::Head, extras, top.join(names::as_path(name))));
         }
@@ -85,7 +85,7 @@ impl Source {
     }
 
     /// A side's files, with the store that holds them unless that is the source's own.
-    fn files_of(&self, side: Side) -> Result<(Option<Store>, Listing)> {
+    fn files_of(&self, side: Side) -> Result<(Option<ContentStore>, TreeListing)> {
         let list = |tree| tree::list(&mut self.store.objects(), tree, &|_| true);
         match (&self.origin, side) {
             (Origin::Git { trees, .. }, Side::Base) => Ok((None, list(&trees.merge_base)?)),
@@ -96,14 +96,14 @@ impl Source {
             }
             (Origin::Folder | Origin::Patch(_), Side::Base) => Err(Error::NoBase),
             (Origin::Folder | Origin::Patch(_), Side::Head) => {
-                let mut store = Store::default();
+                let mut store = ContentStore::default();
                 let files = disk::enter(&mut store, &self.root, self.files_on_disk()?)?;
                 Ok((Some(store), files))
             }
         }
     }
 
-    fn files_on_disk(&self) -> Result<disk::Files> {
+    fn files_on_disk(&self) -> Result<disk::DiskFiles> {
         if let Origin::Patch(patch) = &self.origin {
             patch.require_applied()?;
         }
@@ -119,15 +119,15 @@ impl Source {
 }
 
 /// One repository of a checkout.
-struct Part<'a> {
+struct CheckoutPart<'a> {
     source: &'a Source,
     side: Side,
-    extras: &'a Extras,
+    extras: &'a CheckoutExtras,
     /// Its place in the archive.
     top: PathBuf,
 }
 
-impl Part<'_> {
+impl CheckoutPart<'_> {
     fn git_folder(&self) -> Result<Option<GitFolder>> {
         let Source { origin, store, manifest, .. } = self.source;
         let (Origin::Git { common_dir, trees, .. }, Some(scratch)) = (origin, &store.scratch) else { return Ok(None) };
@@ -157,7 +157,7 @@ impl<W: Write> Archive<W> {
     }
 
     /// Blobs as they are stored: `git archive` would let the change's attributes drop or rewrite files.
-    fn add_files(&mut self, part: &Part, own_store: Option<&Store>, files: &Listing) -> Result<()> {
+    fn add_files(&mut self, part: &CheckoutPart, own_store: Option<&ContentStore>, files: &TreeListing) -> Result<()> {
         let mut objects = own_store.unwrap_or(&part.source.store).objects();
         for (name, entry) in files {
             let path = part.top.join(names::as_path(name));
@@ -165,7 +165,7 @@ impl<W: Write> Archive<W> {
                 self.bytes_left.spend(size)?;
                 self.add(&path, entry.mode, size, content)
             };
-            if entry.mode == Mode::Submodule {
+            if entry.mode == FileMode::Submodule {
                 add(0, &mut io::empty())?;
             } else if let Some(file) = part.extras.lfs_files.get(name) {
                 let (size, mut content) = disk::open(file)?;
@@ -180,26 +180,26 @@ impl<W: Write> Archive<W> {
     fn add_git(&mut self, top: &Path, git_folder: &GitFolder) -> Result<()> {
         for (name, file) in git_folder.binary_files()? {
             let (size, mut content) = disk::open(&file)?;
-            self.add(&top.join(name), Mode::File, size, &mut content)?;
+            self.add(&top.join(name), FileMode::File, size, &mut content)?;
         }
         for (name, text) in git_folder.text_files() {
-            self.add(&top.join(name), Mode::File, text.len() as u64, &mut text.as_bytes())?;
+            self.add(&top.join(name), FileMode::File, text.len() as u64, &mut text.as_bytes())?;
         }
-        self.add(&top.join("refs/heads"), Mode::Folder, 0, &mut io::empty())
+        self.add(&top.join("refs/heads"), FileMode::Folder, 0, &mut io::empty())
     }
 
     fn finish(self) -> Result<()> {
         self.tar.into_inner().and_then(|mut out| out.flush()).doing(WRITE)
     }
 
-    fn add(&mut self, path: &Path, mode: Mode, size: u64, content: &mut dyn Read) -> Result<()> {
+    fn add(&mut self, path: &Path, mode: FileMode, size: u64, content: &mut dyn Read) -> Result<()> {
         let mut header = Header::new_gnu();
-        header.set_mode(if mode == Mode::File { 0o644 } else { 0o755 });
+        header.set_mode(if mode == FileMode::File { 0o644 } else { 0o755 });
         header.set_mtime(self.time);
         header.set_uid(0);
         header.set_gid(0);
         header.set_size(if mode.is_file() { size } else { 0 });
-        if mode == Mode::Link {
+        if mode == FileMode::Link {
             limits::PATH_BYTES.check(size)?;
             header.set_entry_type(EntryType::Symlink);
             return self.tar.append_link(&mut header, path, names::as_path(&read_up_to(size, content)?)).doing(WRITE);

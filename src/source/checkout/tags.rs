@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 
 use crate::source::Result;
-use crate::source::git::repository::Repository;
+use crate::source::git::repository::GitRepository;
 use crate::source::git::{self, Git};
 
 /// How many commits are searched: the first number, and the second if those have no tag.
@@ -44,7 +44,7 @@ impl Series {
 }
 
 /// The nearest tagged commit of each series, by the distance that `git describe` would print.
-pub fn nearest(repository: &Repository, head: &str) -> Result<BTreeMap<usize, Tagged>> {
+pub fn nearest(repository: &GitRepository, head: &str) -> Result<BTreeMap<usize, Tagged>> {
     let tags = by_commit(repository)?;
     let mut series: Vec<(Series, Vec<String>)> = Vec::new();
     for commit in tagged_ancestors(repository, head, &tags)? {
@@ -69,13 +69,13 @@ pub fn nearest(repository: &Repository, head: &str) -> Result<BTreeMap<usize, Ta
 }
 
 /// How many commits `head` has that `ancestor` lacks, up to the widest window.
-pub fn distance(repository: &Repository, ancestor: &str, head: &str) -> Result<usize> {
+pub fn distance(repository: &GitRepository, ancestor: &str, head: &str) -> Result<usize> {
     let options = [format!("--max-count={}", WINDOWS[1]), format!("{ancestor}..{head}")];
     let count = repository.git().args(["rev-list", "--count"]).args(options).run()?;
     Ok(git::line(&count).parse().unwrap_or(WINDOWS[1]))
 }
 
-fn by_commit(repository: &Repository) -> Result<HashMap<String, Vec<Tag>>> {
+fn by_commit(repository: &GitRepository) -> Result<HashMap<String, Vec<Tag>>> {
     let format = "--format=%(objectname) %(*objectname) %(creatordate:unix) %(refname:lstrip=2)";
     let listed = repository.git().args(["for-each-ref", format, "refs/tags"]).run()?;
     let mut tags: HashMap<_, Vec<_>> = HashMap::new();
@@ -89,7 +89,7 @@ fn by_commit(repository: &Repository) -> Result<HashMap<String, Vec<Tag>>> {
 }
 
 /// Latest first.
-fn tagged_ancestors(repository: &Repository, head: &str, tags: &HashMap<String, Vec<Tag>>) -> Result<Vec<String>> {
+fn tagged_ancestors(repository: &GitRepository, head: &str, tags: &HashMap<String, Vec<Tag>>) -> Result<Vec<String>> {
     let mut tagged = Vec::new();
     for window in WINDOWS {
         if tags.is_empty() || !tagged.is_empty() {

@@ -3,7 +3,7 @@
 use crate::review::change::base::{Base, BaseFile, FileKind};
 use crate::review::languages;
 use crate::source::git::objects::read_up_to;
-use crate::source::git::tree::{self, Entry, Mode};
+use crate::source::git::tree::{self, FileMode, TreeEntry};
 use crate::source::{Origin, Result, Source, limits, names};
 
 impl Source {
@@ -17,12 +17,12 @@ impl Source {
             if file.before.is_none() || file.old_path.is_some() {
                 base.added.push(file.path.clone());
             }
-            let Some(entry) = file.before.as_deref().map(Entry::parse).transpose()? else { continue };
+            let Some(entry) = file.before.as_deref().map(TreeEntry::parse).transpose()? else { continue };
             let kind = match entry.mode {
-                Mode::File => FileKind::Plain,
-                Mode::Executable => FileKind::Executable,
-                Mode::Link => FileKind::Link,
-                Mode::Folder | Mode::Submodule => continue,
+                FileMode::File => FileKind::Plain,
+                FileMode::Executable => FileKind::Executable,
+                FileMode::Link => FileKind::Link,
+                FileMode::Folder | FileMode::Submodule => continue,
             };
             let fits = |size| size <= left.min(limits::FILE_BYTES);
             let read =

@@ -7,8 +7,8 @@ use imara_diff::{Algorithm, Diff, IndentHeuristic, IndentLevel, InternedInput};
 use crate::review::change::{ChangedPath, Content, Size, Text, kind};
 use crate::review::text::decode;
 use crate::source::Result;
-use crate::source::git::objects::{Objects, Store, read_up_to};
-use crate::source::git::tree::{Entry, Mode};
+use crate::source::git::objects::{ContentStore, ObjectReader, read_up_to};
+use crate::source::git::tree::{FileMode, TreeEntry};
 use crate::source::limits::{self, FILE_BYTES, Limit};
 
 /// How much of any file is read. Leaving a smaller one half read would cost more, as git must then be restarted.
@@ -18,87 +18,93 @@ const NEW_BLOCKS: usize = 4000;
 const BLOCK_LINES: usize = 32;
 
 /// A file before or after the change.
-pub struct Side {
-    pub entry: Entry,
-    pub body: Body,
+pub struct FileVersion {
+    pub entry: TreeEntry,
+    pub body: FileBody,
 }
 
-pub enum Body {
+pub enum FileBody {
     /// For a link its target, and for a submodule the line that git shows.
     Text(Vec<u8>),
     Binary,
     Oversize,
 }
 
-impl Side {
+impl FileVersion {
     /// The bytes, if this is a plain file that was open to review.
     fn reviewable(&self) -> Option<&[u8]> {
-        let Body::Text(bytes) = &self.body else { return None };
+        let FileBody::Text(bytes) = &self.body else { return None };
         (self.entry.mode.is_file() && !kind::is_lfs_pointer(bytes)).then_some(bytes)
     }
 }
 
 /// Loads files until their text together passes the limit.
 pub struct Loader<'a> {
-    objects: Objects<'a>,
+    objects: ObjectReader<'a>,
     text: Limit,
     skimmed: Limit,
 }
 
 impl<'a> Loader<'a> {
-    pub fn new(store: &'a Store) -> Self {
+    pub fn new(store: &'a ContentStore) -> Self {
         Self { objects: store.objects(), text: limits::TEXT_BYTES, skimmed: limits::SKIMMED_BYTES }
     }
 
-    pub fn sides(&mut self, file: &ChangedPath) -> Result<[Option<Side>; 2]> {
+    pub fn sides(&mut self, file: &ChangedPath) -> Result<[Option<FileVersion>; 2]> {
         let before = file.before.as_ref().map(|entry| self.side(file.origin(), entry)).transpose()?;
         Ok([before, file.after.as_ref().map(|entry| self.side(&file.path, entry)).transpose()?])
     }
 
-    fn side(&mut self, path: &str, entry: &str) -> Result<Side> {
-        let entry = Entry::parse(entry)?;
-        if entry.mode == Mode::Submodule {
-            return Ok(Side { body: Body::Text(format!("Subproject commit {}\n", entry.id).into_bytes()), entry });
+    fn side(&mut self, path: &str, entry: &str) -> Result<FileVersion> {
+        let entry = TreeEntry::parse(entry)?;
+        if entry.mode == FileMode::Submodule {
+            return Ok(FileVersion {
+                body: FileBody::Text(format!("Subproject commit {}\n", entry.id).into_bytes()),
+                entry,
+            });
         }
         let body = self.objects.stream(&entry.id, |size, content| {
             let mut bytes = read_up_to(size.min(SKIM), content)?;
             self.skimmed.spend(bytes.len())?;
             if !kind::is_text(path, &bytes) {
-                return Ok(Body::Binary);
+                return Ok(FileBody::Binary);
             }
             if size > FILE_BYTES {
-                return Ok(Body::Oversize);
+                return Ok(FileBody::Oversize);
             }
             self.text.spend(size)?;
             bytes.extend(read_up_to(size - bytes.len() as u64, content)?);
-            Ok(Body::Text(bytes))
+            Ok(FileBody::Text(bytes))
         })?;
-        Ok(Side { entry, body })
+        Ok(FileVersion { entry, body })
     }
 }
 
-pub fn content(file: &ChangedPath, [before, after]: [Option<Side>; 2]) -> Content {
+pub fn content(file: &ChangedPath, [before, after]: [Option<FileVersion>; 2]) -> Content {
     let Some(after) = after else { return Content::Deleted };
     let before = before.filter(|before| before.entry.mode.is_file() && !kind::becomes_code(file.origin(), &file.path));
     match (after.entry.mode, &after.body, after.reviewable()) {
-        (Mode::Link, ..) => Content::Link,
-        (Mode::Submodule, ..) => Content::Submodule,
-        (_, Body::Binary, _) => Content::Binary,
-        (_, Body::Oversize, _) => match before {
+        (FileMode::Link, ..) => Content::Link,
+        (FileMode::Submodule, ..) => Content::Submodule,
+        (_, FileBody::Binary, _) => Content::Binary,
+        (_, FileBody::Oversize, _) => match before {
             // Only its name or mode changed, so there is no line to review.
-            Some(Side { entry, body: Body::Oversize }) if entry.id == after.entry.id => Content::Text(Text::default()),
+            Some(FileVersion { entry, body: FileBody::Oversize }) if entry.id == after.entry.id => {
+                Content::Text(Text::default())
+            }
             _ => oversize(),
         },
-        (_, Body::Text(_), None) => Content::LfsPointer,
-        (_, Body::Text(_), Some(bytes)) => Content::Text(match before.as_ref().and_then(Side::reviewable) {
+        (_, FileBody::Text(_), None) => Content::LfsPointer,
+        (_, FileBody::Text(_), Some(bytes)) => Content::Text(match before.as_ref().and_then(FileVersion::reviewable) {
             Some(old) => compare(&decode(old), decode(bytes).into_owned()),
             None => Text::all_added(decode(bytes)),
         }),
     }
 }
 
-pub fn size(sides: &[Option<Side>; 2]) -> Size {
-    let [old, new] = sides.each_ref().map(|side| decode(side.as_ref().and_then(Side::reviewable).unwrap_or_default()));
+pub fn size(sides: &[Option<FileVersion>; 2]) -> Size {
+    let [old, new] =
+        sides.each_ref().map(|side| decode(side.as_ref().and_then(FileVersion::reviewable).unwrap_or_default()));
     if old.is_empty() || new.is_empty() {
         return Size { added: new.lines().count() as u32, removed: old.lines().count() as u32 };
     }

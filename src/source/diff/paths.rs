@@ -1,9 +1,9 @@
 //! Turns two trees into the list of changed paths.
 
 use crate::review::change::{ChangedPath, Side};
-use crate::source::git::objects::Objects;
+use crate::source::git::objects::ObjectReader;
 use crate::source::git::scratch::Scratch;
-use crate::source::git::tree::{self, Listing};
+use crate::source::git::tree::{self, TreeListing};
 use crate::source::git::{self, Git};
 use crate::source::{Result, names};
 
@@ -29,13 +29,13 @@ impl Trees {
 
 /// What differs, with renames paired. `unstored` are new files that the head's tree lacks.
 pub fn changed_paths(
-    objects: &mut Objects,
+    objects: &mut ObjectReader,
     scratch: Option<&Scratch>,
     trees: &Trees,
-    unstored: &Listing,
+    unstored: &TreeListing,
 ) -> Result<Vec<ChangedPath>> {
     let [mut before, mut after] = tree::compare(objects, &trees.merge_base, &trees.head)?;
-    let has_own = |one: &Listing, other: &Listing| one.keys().any(|path| !other.contains_key(path));
+    let has_own = |one: &TreeListing, other: &TreeListing| one.keys().any(|path| !other.contains_key(path));
     let mut files = Vec::new();
     if let Some(scratch) = scratch.filter(|_| has_own(&before, &after) && has_own(&after, &before)) {
         for (old, new) in renames(scratch, trees)? {
@@ -54,8 +54,8 @@ pub fn changed_paths(
 }
 
 /// The changed paths between two listings, with no renames.
-pub fn unpaired(mut before: Listing, after: &Listing) -> Vec<ChangedPath> {
-    let changed = |path: &[u8], before: Option<&tree::Entry>| ChangedPath {
+pub fn unpaired(mut before: TreeListing, after: &TreeListing) -> Vec<ChangedPath> {
+    let changed = |path: &[u8], before: Option<&tree::TreeEntry>| ChangedPath {
         path: names::to_text(path),
         old_path: None,
         before: before.map(ToString::to_string),

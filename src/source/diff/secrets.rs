@@ -1,6 +1,6 @@
 //! Learns secrets from whole files, since a diff or an excerpt may show a value without what marks it.
 
-use super::content::{Body, Loader};
+use super::content::{FileBody, Loader};
 use crate::review::change::{ChangedPath, Content};
 use crate::review::mask::{self, Masker};
 use crate::review::search::Search;
@@ -37,7 +37,7 @@ impl Source {
                 loaded => loaded?,
             };
             for (path, side) in [file.origin(), &file.path].into_iter().zip(sides) {
-                if let Some(Body::Text(bytes)) = side.map(|side| side.body) {
+                if let Some(FileBody::Text(bytes)) = side.map(|side| side.body) {
                     masker.learn_file(path, &decode(&bytes));
                 }
             }

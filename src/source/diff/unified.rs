@@ -5,10 +5,10 @@ use std::ops::Range;
 
 use imara_diff::Hunk;
 
-use super::content::{Body, Loader, Side, diff_lines};
+use super::content::{FileBody, FileVersion, Loader, diff_lines};
 use crate::review::change::ChangedPath;
 use crate::review::text::decode;
-use crate::source::git::tree::{self, Mode};
+use crate::source::git::tree::{self, FileMode};
 use crate::source::{Error, Origin, Result, Source, names};
 
 const CONTEXT: u32 = 3;
@@ -50,10 +50,10 @@ impl Source {
     }
 }
 
-fn of_file(file: &ChangedPath, [before, after]: &[Option<Side>; 2]) -> String {
+fn of_file(file: &ChangedPath, [before, after]: &[Option<FileVersion>; 2]) -> String {
     let mut out = String::new();
     let (old, new) = (file.origin(), file.path.as_str());
-    let kind = |side: &Side| if side.entry.mode.is_file() { Mode::File } else { side.entry.mode };
+    let kind = |side: &FileVersion| if side.entry.mode.is_file() { FileMode::File } else { side.entry.mode };
     match (before, after) {
         (None, None) => {}
         // Git applies a change of type only as a removal and an addition.
@@ -67,7 +67,7 @@ fn of_file(file: &ChangedPath, [before, after]: &[Option<Side>; 2]) -> String {
     out
 }
 
-fn section(out: &mut String, [old, new]: [&str; 2], sides: [Option<&Side>; 2]) {
+fn section(out: &mut String, [old, new]: [&str; 2], sides: [Option<&FileVersion>; 2]) {
     let quoted = |prefix: &str, path: &str| names::quote(&names::to_bytes(&format!("{prefix}{path}")));
     let (old_name, new_name) = (quoted("a/", old), quoted("b/", new));
     out.push_str(&format!("diff --git {old_name} {new_name}\n"));
@@ -105,11 +105,11 @@ fn section(out: &mut String, [old, new]: [&str; 2], sides: [Option<&Side>; 2]) {
 }
 
 /// UTF-8 stays as it is, byte-order mark and all, so that the diff applies.
-fn text(side: Option<&Side>) -> Option<Cow<'_, str>> {
+fn text(side: Option<&FileVersion>) -> Option<Cow<'_, str>> {
     match side.map(|side| &side.body) {
         None => Some(Cow::Borrowed("")),
-        Some(Body::Text(bytes)) => Some(str::from_utf8(bytes).map_or_else(|_| decode(bytes), Cow::Borrowed)),
-        Some(Body::Binary | Body::Oversize) => None,
+        Some(FileBody::Text(bytes)) => Some(str::from_utf8(bytes).map_or_else(|_| decode(bytes), Cow::Borrowed)),
+        Some(FileBody::Binary | FileBody::Oversize) => None,
     }
 }
 

@@ -4,14 +4,14 @@ use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 
-use super::{LfsPointer, Module, Supplier};
+use super::{LfsPointer, Submodule, Supplier};
 use crate::review::change::kind;
 use crate::review::digest::digest;
 use crate::review::outcome::Cause;
 use crate::review::reason::Reason;
 use crate::review::text::inert_line;
 use crate::source::error::Doing;
-use crate::source::git::repository::Repository;
+use crate::source::git::repository::GitRepository;
 use crate::source::git::{self, Git};
 use crate::source::{Error, Result, Source, disk, names};
 
@@ -37,7 +37,7 @@ impl Supplier for Laptop {
         &self.git_dir
     }
 
-    fn submodule(&self, module: &Module, commit: &str) -> Result<Box<dyn Supplier>, Cause> {
+    fn submodule(&self, module: &Submodule, commit: &str) -> Result<Box<dyn Supplier>, Cause> {
         let url = module.url_from(&self.url());
         let git_dir = match self.clones_of(module).into_iter().find(|clone| holds(clone, commit)) {
             Some(clone) => clone,
@@ -73,7 +73,7 @@ impl Laptop {
     }
 
     /// The git directories in which the user may have the submodule.
-    fn clones_of(&self, module: &Module) -> Vec<PathBuf> {
+    fn clones_of(&self, module: &Submodule) -> Vec<PathBuf> {
         let is_folder = |root: &Path, name: &str| {
             disk::look(root, &names::to_bytes(name)).is_ok_and(|found| found.is_some_and(|found| found.is_dir()))
         };
@@ -84,7 +84,7 @@ impl Laptop {
         }
         let folder = self.work_tree.join(&module.path);
         if is_folder(&self.work_tree, &module.path) && folder.join(".git").exists() {
-            clones.extend(Repository::around(&folder).map(|repository| repository.common_dir));
+            clones.extend(GitRepository::around(&folder).map(|repository| repository.common_dir));
         }
         clones
     }
@@ -141,7 +141,7 @@ impl Laptop {
 }
 
 fn holds(git_dir: &Path, revision: &str) -> bool {
-    Repository::at(git_dir).commits(&[revision]).is_ok_and(|found| matches!(found[..], [Some(_)]))
+    GitRepository::at(git_dir).commits(&[revision]).is_ok_and(|found| matches!(found[..], [Some(_)]))
 }
 
 fn complaint(error: Error) -> String {

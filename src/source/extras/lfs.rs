@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use crate::review::change::kind;
-use crate::source::git::objects::{Store, read_up_to};
+use crate::source::git::objects::{ContentStore, read_up_to};
 use crate::source::git::tree;
 use crate::source::{Result, names};
 
@@ -32,7 +32,7 @@ impl LfsPointer {
 }
 
 /// Those at the paths that `wanted` takes. `.gitattributes` has no say.
-pub fn pointers(store: &Store, tree: &str, wanted: &dyn Fn(&str) -> bool) -> Result<Vec<LfsPointer>> {
+pub fn pointers(store: &ContentStore, tree: &str, wanted: &dyn Fn(&str) -> bool) -> Result<Vec<LfsPointer>> {
     let mut objects = store.objects();
     let mut pointers = Vec::new();
     for (name, entry) in tree::list(&mut objects, tree, &|_| true)? {

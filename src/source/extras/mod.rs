@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 pub use self::lfs::LfsPointer;
-pub use self::modules::Module;
+pub use self::modules::Submodule;
 use super::limits::{self, Limit};
 use super::{Origin, Source, names};
 use crate::review::change::scope::Patterns;
@@ -26,7 +26,7 @@ pub trait Supplier {
     fn git_dir(&self) -> &Path;
 
     /// The repository of a submodule that the base names, once it holds `commit`.
-    fn submodule(&self, module: &Module, commit: &str) -> Result<Box<dyn Supplier>, Cause>;
+    fn submodule(&self, module: &Submodule, commit: &str) -> Result<Box<dyn Supplier>, Cause>;
 
     /// A file with each pointer's content, in the same order.
     fn lfs_files(&self, pointers: &[LfsPointer]) -> Result<Vec<PathBuf>, Cause>;
@@ -37,24 +37,24 @@ pub trait Supplier {
 
 /// All of it is on this machine's disk, so writing the checkout needs no network.
 #[derive(Default)]
-pub struct Extras {
+pub struct CheckoutExtras {
     /// By the pointer's path.
     pub(super) lfs_files: BTreeMap<Vec<u8>, PathBuf>,
     /// By the submodule's path.
-    pub(super) submodules: BTreeMap<Vec<u8>, (Source, Extras)>,
+    pub(super) submodules: BTreeMap<Vec<u8>, (Source, CheckoutExtras)>,
 }
 
 impl Source {
     /// Gathers what the reviewer's workspace asks for. A submodule comes only from a URL that the base names.
-    pub fn extras(&self, side: Side, reviewer: &Reviewer, supplier: &dyn Supplier) -> Result<Extras, Cause> {
-        let Origin::Git { trees, .. } = &self.origin else { return Ok(Extras::default()) };
+    pub fn extras(&self, side: Side, reviewer: &Reviewer, supplier: &dyn Supplier) -> Result<CheckoutExtras, Cause> {
+        let Origin::Git { trees, .. } = &self.origin else { return Ok(CheckoutExtras::default()) };
         let mut gathering = Gathering::for_reviewer(reviewer)?;
-        let place = Place { source: self, tree: trees.of(side), supplier, prefix: String::new(), depth: 0 };
+        let place = PlacedTree { source: self, tree: trees.of(side), supplier, prefix: String::new(), depth: 0 };
         gathering.gather(&place, &|_| Ok(self.modules_of_base()))
     }
 
     /// The head's submodules whose URLs the base does not name.
-    pub fn new_submodules(&self) -> Vec<Module> {
+    pub fn new_submodules(&self) -> Vec<Submodule> {
         let Origin::Git { trees, .. } = &self.origin else { return Vec::new() };
         if !self.manifest.files.iter().any(|file| file.path == modules::FILE) {
             return Vec::new();
@@ -66,7 +66,7 @@ impl Source {
     }
 
     /// At its tip and at the merge base. A `.gitmodules` that git cannot read names none.
-    fn modules_of_base(&self) -> Vec<Module> {
+    fn modules_of_base(&self) -> Vec<Submodule> {
         let Origin::Git { trees, .. } = &self.origin else { return Vec::new() };
         [&trees.base, &trees.merge_base]
             .into_iter()
@@ -77,7 +77,7 @@ impl Source {
 }
 
 /// One repository's tree, and where it lies in the checkout.
-struct Place<'a> {
+struct PlacedTree<'a> {
     source: &'a Source,
     tree: &'a str,
     supplier: &'a dyn Supplier,
@@ -96,7 +96,7 @@ struct Gathering {
 }
 
 /// Given a tree's submodules, those that the base has in its place.
-type OfBase<'a> = &'a dyn Fn(&[Module]) -> Result<Vec<Module>, Cause>;
+type OfBase<'a> = &'a dyn Fn(&[Submodule]) -> Result<Vec<Submodule>, Cause>;
 
 impl Gathering {
     fn for_reviewer(reviewer: &Reviewer) -> Result<Self, Cause> {
@@ -121,9 +121,9 @@ impl Gathering {
         patterns.is_some_and(|patterns| patterns.matches(path.strip_prefix(&self.folder).unwrap_or(path)))
     }
 
-    fn gather(&mut self, place: &Place, of_base: OfBase) -> Result<Extras, Cause> {
+    fn gather(&mut self, place: &PlacedTree, of_base: OfBase) -> Result<CheckoutExtras, Cause> {
         place.supplier.fetch_tags();
-        let mut extras = Extras { lfs_files: self.lfs_files(place)?, ..Extras::default() };
+        let mut extras = CheckoutExtras { lfs_files: self.lfs_files(place)?, ..CheckoutExtras::default() };
         if self.submodules.is_none() {
             return Ok(extras);
         }
@@ -143,7 +143,7 @@ impl Gathering {
         Ok(extras)
     }
 
-    fn lfs_files(&mut self, place: &Place) -> Result<BTreeMap<Vec<u8>, PathBuf>, Cause> {
+    fn lfs_files(&mut self, place: &PlacedTree) -> Result<BTreeMap<Vec<u8>, PathBuf>, Cause> {
         if self.lfs.is_none() {
             return Ok(BTreeMap::new());
         }
@@ -160,10 +160,10 @@ impl Gathering {
     /// `None` leaves its folder empty.
     fn submodule(
         &mut self,
-        parent: &Place,
-        module: &Module,
-        of_base: &[Module],
-    ) -> Result<Option<(Source, Extras)>, Cause> {
+        parent: &PlacedTree,
+        module: &Submodule,
+        of_base: &[Submodule],
+    ) -> Result<Option<(Source, CheckoutExtras)>, Cause> {
         let path = format!("{}{}", parent.prefix, module.path);
         let failed = |cause: Cause| {
             let message =
@@ -174,7 +174,7 @@ impl Gathering {
         if parent.depth == NESTING {
             return Err(failed(Cause::new(Reason::TooLarge, format!("it is nested more than {NESTING} deep"))));
         }
-        let open = |known: &Module, commit: &str| {
+        let open = |known: &Submodule, commit: &str| {
             let supplier = parent.supplier.submodule(known, commit)?;
             let commits = Commits { base: commit.to_owned(), merge_base: commit.to_owned(), head: commit.to_owned() };
             let source = Source::commits(supplier.git_dir(), &commits).map_err(|error| error.cause())?;
@@ -197,7 +197,7 @@ impl Gathering {
         };
 
         // The change chooses the commit, so its `.gitmodules` counts only as far as that of the base's commit agrees.
-        let nested_of_base = |nested: &[Module]| {
+        let nested_of_base = |nested: &[Submodule]| {
             if known.iter().any(|known| known.commit == module.commit) {
                 return Ok(nested.to_vec());
             }
@@ -205,7 +205,7 @@ impl Gathering {
             Ok(source.modules_of_base())
         };
         let Origin::Git { trees, .. } = &source.origin else { return Ok(None) };
-        let place = Place {
+        let place = PlacedTree {
             source: &source,
             tree: &trees.head,
             supplier: &*supplier,

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use crate::review::text;
-use crate::source::git::objects::Store;
-use crate::source::git::tree::{self, Mode};
+use crate::source::git::objects::ContentStore;
+use crate::source::git::tree::{self, FileMode};
 use crate::source::git::{self, Git};
 use crate::source::{Error, Result, limits, names};
 
@@ -14,7 +14,7 @@ pub const FILE: &str = ".gitmodules";
 
 /// An entry of `.gitmodules` whose path holds a submodule.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Module {
+pub struct Submodule {
     pub name: String,
     pub path: String,
     /// As it is written, so perhaps relative.
@@ -24,7 +24,7 @@ pub struct Module {
     pub is_skipped: bool,
 }
 
-impl Module {
+impl Submodule {
     pub fn has_url_of(&self, other: &Self) -> bool {
         let [own, other] = [self, other].map(|module| module.url.trim_end_matches('/').trim_end_matches(".git"));
         own == other
@@ -46,7 +46,7 @@ impl Module {
     }
 }
 
-pub fn read(store: &Store, tree: &str) -> Result<Vec<Module>> {
+pub fn read(store: &ContentStore, tree: &str) -> Result<Vec<Submodule>> {
     let mut objects = store.objects();
     let file = tree::find(&mut objects, tree, [FILE])?.into_values().find(|entry| entry.mode.is_file());
     let (Some(file), Some(scratch)) = (file, &store.scratch) else { return Ok(Vec::new()) };
@@ -68,9 +68,9 @@ pub fn read(store: &Store, tree: &str) -> Result<Vec<Module>> {
     let entries = tree::find(&mut objects, tree, paths.map(String::as_str))?;
     let module = |(name, mut section): (String, BTreeMap<String, String>)| {
         let path = section.remove("path")?;
-        let entry = entries.get(&names::to_bytes(&path)).filter(|entry| entry.mode == Mode::Submodule)?;
+        let entry = entries.get(&names::to_bytes(&path)).filter(|entry| entry.mode == FileMode::Submodule)?;
         let is_skipped = section.get("update").is_some_and(|update| update == "none");
-        Some(Module { name, path, url: section.remove("url")?, commit: entry.id.clone(), is_skipped })
+        Some(Submodule { name, path, url: section.remove("url")?, commit: entry.id.clone(), is_skipped })
     };
     Ok(sections.into_iter().filter_map(module).collect())
 }
@@ -90,7 +90,7 @@ mod tests {
         ];
         for (parent, url, expected) in cases {
             let [name, path, commit] = [(); 3].map(|()| String::new());
-            let module = Module { name, path, url: url.to_owned(), commit, is_skipped: false };
+            let module = Submodule { name, path, url: url.to_owned(), commit, is_skipped: false };
             assert_eq!(module.url_from(parent), expected);
         }
     }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use super::Git;
-use super::repository::{Named, Repository};
+use super::repository::{GitRepository, NamedCommit};
 use crate::source::{Error, Result, git};
 
 const USUAL_NAMES: [&str; 7] = ["main", "master", "trunk", "develop", "development", "dev", "default"];
@@ -13,8 +13,8 @@ const USUAL_NAMES: [&str; 7] = ["main", "master", "trunk", "develop", "developme
 pub struct BaseBranch {
     /// Without the name of a remote.
     pub name: String,
-    pub local: Option<Named>,
-    pub remote: Option<Named>,
+    pub local: Option<NamedCommit>,
+    pub remote: Option<NamedCommit>,
 }
 
 struct Ref {
@@ -27,17 +27,17 @@ struct Ref {
 impl BaseBranch {
     /// That of the checkout that holds `folder`, if it can be told.
     pub fn around(folder: &Path) -> Result<Option<Self>> {
-        match Self::find(&Repository::around(folder)?) {
+        match Self::find(&GitRepository::around(folder)?) {
             Err(Error::NoBase) => Ok(None),
             found => found.map(Some),
         }
     }
 
-    pub(in crate::source) fn find(repository: &Repository) -> Result<Self> {
+    pub(in crate::source) fn find(repository: &GitRepository) -> Result<Self> {
         let refs = refs(repository)?;
         let named = |name: &str| {
             let short = name.strip_prefix("refs/heads/").or_else(|| name.strip_prefix("refs/remotes/"))?;
-            Some(Named { name: short.to_owned(), id: refs.get(name)?.id.clone() })
+            Some(NamedCommit { name: short.to_owned(), id: refs.get(name)?.id.clone() })
         };
         let mut remotes: Vec<_> =
             refs.keys().filter_map(|name| name.strip_prefix("refs/remotes/")?.split('/').next()).collect();
@@ -62,7 +62,11 @@ impl BaseBranch {
     }
 
     /// The local branch only if it is ahead and is not the one under review, whose unpushed commits are the change.
-    pub(in crate::source) fn for_work_on(self, branch: Option<&str>, repository: &Repository) -> Result<Named> {
+    pub(in crate::source) fn for_work_on(
+        self,
+        branch: Option<&str>,
+        repository: &GitRepository,
+    ) -> Result<NamedCommit> {
         match (self.local, self.remote) {
             (Some(local), Some(remote)) => {
                 let other = branch.is_some_and(|branch| branch != local.name);
@@ -74,7 +78,7 @@ impl BaseBranch {
     }
 }
 
-fn refs(repository: &Repository) -> Result<BTreeMap<String, Ref>> {
+fn refs(repository: &GitRepository) -> Result<BTreeMap<String, Ref>> {
     let format = "--format=%(refname) %(objectname) %(symref) %(upstream)";
     let output = repository.git().args(["for-each-ref", format, "refs/heads", "refs/remotes"]).run()?;
     let parse = |line: &str| {

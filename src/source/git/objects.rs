@@ -13,23 +13,23 @@ const READ_OBJECT: &str = "read an object from git";
 
 /// Where a source's content is.
 #[derive(Default)]
-pub struct Store {
+pub struct ContentStore {
     pub scratch: Option<Scratch>,
     pub on_disk: HashMap<String, PathBuf>,
 }
 
-impl Store {
-    pub fn objects(&self) -> Objects<'_> {
-        Objects { store: self, batch: None }
+impl ContentStore {
+    pub fn objects(&self) -> ObjectReader<'_> {
+        ObjectReader { store: self, batch: None }
     }
 }
 
-pub struct Objects<'a> {
-    store: &'a Store,
-    batch: Option<Batch>,
+pub struct ObjectReader<'a> {
+    store: &'a ContentStore,
+    batch: Option<CatFile>,
 }
 
-impl Objects<'_> {
+impl ObjectReader<'_> {
     /// Hands the object's size and bytes to `take`, which may stop early: the rest is then never read.
     pub fn stream<T>(&mut self, id: &str, take: impl FnOnce(u64, &mut dyn Read) -> Result<T>) -> Result<T> {
         if let Some(path) = self.store.on_disk.get(id) {
@@ -38,7 +38,7 @@ impl Objects<'_> {
         }
         let missing = || Error::MissingObject(id.to_owned());
         let scratch = self.store.scratch.as_ref().filter(|_| git::is_object_id(id)).ok_or_else(missing)?;
-        let mut batch = self.batch.take().map_or_else(|| Batch::start(scratch), Ok)?;
+        let mut batch = self.batch.take().map_or_else(|| CatFile::start(scratch), Ok)?;
         let Some(size) = batch.ask(id).doing(READ_OBJECT)? else { return Err(missing()) };
         let mut content = Exactly((&mut batch.answers).take(size));
         let taken = take(size, &mut content)?;
@@ -73,13 +73,13 @@ impl<R: Read> Read for Exactly<R> {
     }
 }
 
-struct Batch {
+struct CatFile {
     process: Child,
     questions: ChildStdin,
     answers: BufReader<ChildStdout>,
 }
 
-impl Batch {
+impl CatFile {
     fn start(scratch: &Scratch) -> Result<Self> {
         let mut command = scratch.git();
         // Past the threshold git streams a blob, where it would otherwise unpack all of it first.
@@ -99,7 +99,7 @@ impl Batch {
     }
 }
 
-impl Drop for Batch {
+impl Drop for CatFile {
     fn drop(&mut self) {
         let _ = self.process.kill();
         let _ = self.process.wait();

@@ -6,7 +6,7 @@ use std::process::Command;
 use super::Git;
 use crate::source::{Error, Result, git, names};
 
-pub struct Repository {
+pub struct GitRepository {
     /// The work tree or, without one, the git directory.
     pub root: PathBuf,
     /// Holds this work tree's index and HEAD.
@@ -18,12 +18,12 @@ pub struct Repository {
 
 /// A commit, with the name that a person knows it by.
 #[derive(Clone, Debug, Default)]
-pub struct Named {
+pub struct NamedCommit {
     pub name: String,
     pub id: String,
 }
 
-impl Repository {
+impl GitRepository {
     pub fn at(git_dir: &Path) -> Self {
         Self { root: git_dir.into(), git_dir: git_dir.into(), common_dir: git_dir.into(), is_checkout: false }
     }
@@ -67,13 +67,13 @@ impl Repository {
     }
 
     /// The commit that a person means by `name`. A branch wins over a tag, which anyone may have pushed.
-    pub fn find(&self, name: &str) -> Result<Named> {
+    pub fn find(&self, name: &str) -> Result<NamedCommit> {
         let mut meanings = vec![name.to_owned()];
         if name != "HEAD" && !git::is_object_id(name) {
             meanings.splice(..0, ["heads", "remotes", "remotes/origin"].map(|kind| format!("refs/{kind}/{name}")));
         }
         let id = self.commits(&meanings)?.into_iter().flatten().next();
-        Ok(Named { name: name.to_owned(), id: id.ok_or_else(|| Error::UnknownRef(name.to_owned()))? })
+        Ok(NamedCommit { name: name.to_owned(), id: id.ok_or_else(|| Error::UnknownRef(name.to_owned()))? })
     }
 
     /// The checked-out branch, even if it has no commit yet.
@@ -83,7 +83,7 @@ impl Repository {
     }
 
     /// The local branch that `commit` was named by or, failing that, one that stands on it.
-    pub fn branch_at(&self, commit: &Named) -> Result<Option<String>> {
+    pub fn branch_at(&self, commit: &NamedCommit) -> Result<Option<String>> {
         let options = ["for-each-ref", "--format=%(refname:lstrip=2)", "--points-at", &commit.id, "refs/heads"];
         let branches = git::line(&self.git().args(options).run()?);
         let asked = commit.name.strip_prefix("refs/heads/").unwrap_or(&commit.name);
@@ -91,7 +91,7 @@ impl Repository {
     }
 
     /// The merge base of `base` and of `head`, as it will be once the commits in `merging` are merged into it.
-    pub fn merge_base(&self, base: &Named, head: &Named, merging: &[String]) -> Result<String> {
+    pub fn merge_base(&self, base: &NamedCommit, head: &NamedCommit, merging: &[String]) -> Result<String> {
         if let Some(id) = self.git().args(["merge-base", &base.id, &head.id]).args(merging).ask()? {
             return Ok(git::line(&id));
         }

@@ -8,7 +8,7 @@ use std::path::Path;
 use std::process::Command;
 
 use super::USE_TEMPORARY_FILE;
-use super::repository::Repository;
+use super::repository::GitRepository;
 use crate::source::error::Doing;
 use crate::source::{Result, ScratchFolder, git, names};
 
@@ -21,7 +21,7 @@ pub struct Scratch {
 
 impl Scratch {
     /// `id_length` tells the repository's hash function.
-    pub fn over(repository: &Repository, id_length: usize) -> Result<Self> {
+    pub fn over(repository: &GitRepository, id_length: usize) -> Result<Self> {
         let folder = ScratchFolder::new("git").doing(USE_TEMPORARY_FILE)?;
         let scratch = Self { folder, sha256: id_length == 64 };
         let objects = std::path::absolute(repository.common_dir.join("objects")).reading(&repository.common_dir)?;

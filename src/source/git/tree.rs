@@ -4,12 +4,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
-use super::objects::Objects;
+use super::objects::ObjectReader;
 use crate::source::limits::{self, Limit};
 use crate::source::{Error, Result, git, names};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Mode {
+pub enum FileMode {
     Folder = 0o40_000,
     File = 0o100_644,
     Executable = 0o100_755,
@@ -17,7 +17,7 @@ pub enum Mode {
     Submodule = 0o160_000,
 }
 
-impl Mode {
+impl FileMode {
     /// Git's modes are those of `stat`.
     pub fn of(bits: u32) -> Self {
         match bits & 0o170_000 {
@@ -38,7 +38,7 @@ impl Mode {
     }
 }
 
-impl fmt::Display for Mode {
+impl fmt::Display for FileMode {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(formatter, "{:o}", *self as u32)
     }
@@ -46,62 +46,66 @@ impl fmt::Display for Mode {
 
 /// What stands at a path. Its text is the `before` or `after` of a changed path.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Entry {
-    pub mode: Mode,
+pub struct TreeEntry {
+    pub mode: FileMode,
     pub id: String,
 }
 
-impl Entry {
+impl TreeEntry {
     pub fn parse(text: &str) -> Result<Self> {
-        let parsed = text.split_once(':').and_then(|(mode, id)| Some((Mode::parse(mode.as_bytes())?, id)));
+        let parsed = text.split_once(':').and_then(|(mode, id)| Some((FileMode::parse(mode.as_bytes())?, id)));
         let (mode, id) = parsed.ok_or_else(|| Error::MissingObject(text.to_owned()))?;
         Ok(Self { mode, id: id.to_owned() })
     }
 }
 
-impl fmt::Display for Entry {
+impl fmt::Display for TreeEntry {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(formatter, "{}:{}", self.mode, self.id)
     }
 }
 
 /// Entries by their path. None is a folder.
-pub type Listing = BTreeMap<Vec<u8>, Entry>;
+pub type TreeListing = BTreeMap<Vec<u8>, TreeEntry>;
 
 /// The id of a commit's tree.
-pub fn of_commit(objects: &mut Objects, commit: &str) -> Result<String> {
+pub fn of_commit(objects: &mut ObjectReader, commit: &str) -> Result<String> {
     let bytes = objects.read(commit, |size| limits::TEXT_BYTES.check(size))?;
     let id = bytes.strip_prefix(b"tree ").and_then(|rest| git::split_once(rest, b'\n'));
     id.map(|(id, _)| git::line(id)).ok_or_else(|| Error::UnknownRef(commit.to_owned()))
 }
 
 /// The entries of each tree that the other lacks. Folders that they share are not opened.
-pub fn compare(objects: &mut Objects, before: &str, after: &str) -> Result<[Listing; 2]> {
+pub fn compare(objects: &mut ObjectReader, before: &str, after: &str) -> Result<[TreeListing; 2]> {
     walk(objects, [Some(before), Some(after)], &|_| true, limits::CHANGED_FILES)
 }
 
 /// The entries that `wanted` takes, in the folders that it takes.
-pub fn list(objects: &mut Objects, tree: &str, wanted: &dyn Fn(&[u8]) -> bool) -> Result<Listing> {
+pub fn list(objects: &mut ObjectReader, tree: &str, wanted: &dyn Fn(&[u8]) -> bool) -> Result<TreeListing> {
     let [_, listing] = walk(objects, [None, Some(tree)], wanted, limits::TREE_ENTRIES)?;
     Ok(listing)
 }
 
 /// The entries at these paths, and any file, link or submodule that stands where one of their folders would.
-pub fn find<'a>(objects: &mut Objects, tree: &str, paths: impl IntoIterator<Item = &'a str>) -> Result<Listing> {
+pub fn find<'a>(
+    objects: &mut ObjectReader,
+    tree: &str,
+    paths: impl IntoIterator<Item = &'a str>,
+) -> Result<TreeListing> {
     let with_folders = |path: &'a str| path.match_indices('/').map(|(end, _)| &path[..end]).chain([path]);
     let wanted: BTreeSet<_> = paths.into_iter().flat_map(with_folders).map(names::to_bytes).collect();
     list(objects, tree, &|path| wanted.contains(path))
 }
 
 fn walk(
-    objects: &mut Objects,
+    objects: &mut ObjectReader,
     roots: [Option<&str>; 2],
     wanted: &dyn Fn(&[u8]) -> bool,
     mut files: Limit,
-) -> Result<[Listing; 2]> {
+) -> Result<[TreeListing; 2]> {
     let (mut entries, mut opened) = (limits::TREE_ENTRIES, limits::TREE_FOLDERS);
     let (mut tree_bytes, mut path_bytes) = (limits::TREE_BYTES, limits::TREE_BYTES);
-    let mut found = [Listing::new(), Listing::new()];
+    let mut found = [TreeListing::new(), TreeListing::new()];
     let mut pending = vec![(Vec::new(), roots.map(|id| id.map(str::to_owned)))];
     while let Some((prefix, ids)) = pending.pop() {
         let mut read = |id: &Option<String>| match id {
@@ -129,9 +133,9 @@ fn walk(
             let mut is_file = false;
             for (side, entry) in pair.into_iter().enumerate() {
                 match entry {
-                    Some((Mode::Folder, id)) => folders[side] = Some(hex::encode(id)),
+                    Some((FileMode::Folder, id)) => folders[side] = Some(hex::encode(id)),
                     Some((mode, id)) => {
-                        found[side].insert(path.clone(), Entry { mode, id: hex::encode(id) });
+                        found[side].insert(path.clone(), TreeEntry { mode, id: hex::encode(id) });
                         is_file = true;
                     }
                     None => {}
@@ -147,12 +151,12 @@ fn walk(
     Ok(found)
 }
 
-type Pairs<'a> = BTreeMap<&'a [u8], [Option<(Mode, &'a [u8])>; 2]>;
+type EntryPairs<'a> = BTreeMap<&'a [u8], [Option<(FileMode, &'a [u8])>; 2]>;
 
 /// Each name in two tree objects, with its mode and id in each.
-fn pair_up<'a>(trees: &'a [Vec<u8>; 2], id_bytes: usize, prefix: &[u8]) -> Result<Pairs<'a>> {
+fn pair_up<'a>(trees: &'a [Vec<u8>; 2], id_bytes: usize, prefix: &[u8]) -> Result<EntryPairs<'a>> {
     let hostile = |name: &[u8]| Error::HostileTree(names::to_text(&[prefix, name].concat()));
-    let mut pairs = Pairs::new();
+    let mut pairs = EntryPairs::new();
     for (side, tree) in trees.iter().enumerate() {
         let mut rest = &tree[..];
         while !rest.is_empty() {
@@ -167,11 +171,11 @@ fn pair_up<'a>(trees: &'a [Vec<u8>; 2], id_bytes: usize, prefix: &[u8]) -> Resul
     Ok(pairs)
 }
 
-type Parsed<'a> = (Mode, &'a [u8], &'a [u8], &'a [u8]);
+type ParsedEntry<'a> = (FileMode, &'a [u8], &'a [u8], &'a [u8]);
 
-fn next_entry(tree: &[u8], id_bytes: usize) -> Option<Parsed<'_>> {
+fn next_entry(tree: &[u8], id_bytes: usize) -> Option<ParsedEntry<'_>> {
     let (mode, rest) = git::split_once(tree, b' ')?;
     let (name, rest) = git::split_once(rest, 0)?;
     let (id, rest) = rest.split_at_checked(id_bytes)?;
-    Some((Mode::parse(mode)?, name, id, rest))
+    Some((FileMode::parse(mode)?, name, id, rest))
 }

@@ -16,7 +16,7 @@ use super::SshLogin;
 use crate::platform;
 use crate::review::text;
 use crate::source::error::Doing;
-use crate::source::git::repository::Repository;
+use crate::source::git::repository::GitRepository;
 use crate::source::git::{self, Git};
 use crate::source::{Error, Result, address};
 
@@ -118,13 +118,13 @@ pub struct Allowed {
     pub room: Option<Arc<dyn Room>>,
 }
 
-enum Failure {
+enum FetchFailure {
     /// Git's words, or ours if it was too slow.
     Said(String),
     NoRoom(Error),
 }
 
-pub fn fetch(repository: &Repository, remote: &Remote, refspecs: &BTreeSet<String>, limit: &Allowed) -> Result<()> {
+pub fn fetch(repository: &GitRepository, remote: &Remote, refspecs: &BTreeSet<String>, limit: &Allowed) -> Result<()> {
     let attempt = || try_addresses(repository, remote, refspecs, limit);
     match &limit.room {
         Some(room) => room.settle(room.check().and_then(|()| attempt())),
@@ -132,7 +132,12 @@ pub fn fetch(repository: &Repository, remote: &Remote, refspecs: &BTreeSet<Strin
     }
 }
 
-fn try_addresses(repository: &Repository, remote: &Remote, refspecs: &BTreeSet<String>, limit: &Allowed) -> Result<()> {
+fn try_addresses(
+    repository: &GitRepository,
+    remote: &Remote,
+    refspecs: &BTreeSet<String>,
+    limit: &Allowed,
+) -> Result<()> {
     let attempt = |url: &Url| {
         let mut command = repository.git();
         command.inherit(&NETWORK_VARIABLES).env("GIT_ALLOW_PROTOCOL", "http:https").settings(SETTINGS);
@@ -142,14 +147,14 @@ fn try_addresses(repository: &Repository, remote: &Remote, refspecs: &BTreeSet<S
         command.args(["fetch", "--quiet", "--prune", "--no-tags", "--no-recurse-submodules", "--no-write-fetch-head"]);
         match run_within(command.args(["--", url.as_str()]).args(refspecs), limit)? {
             None => Ok(()),
-            Some(Failure::NoRoom(error)) => {
+            Some(FetchFailure::NoRoom(error)) => {
                 // A fetch of few objects writes each to a file of its own, and no ref leads to those yet.
                 _ = repository.git().args(["prune", "--expire=now"]).run();
                 drop_unfinished_packs(repository);
                 Err(error)
             }
             Some(_) if drop_unfinished_packs(repository) >= limit.bytes => Err(Error::HISTORY_TOO_LARGE),
-            Some(Failure::Said(said)) => Err(explain(&said, remote)),
+            Some(FetchFailure::Said(said)) => Err(explain(&said, remote)),
         }
     };
     let (mut url, started) = (remote.check()?, Instant::now());
@@ -169,7 +174,7 @@ fn try_addresses(repository: &Repository, remote: &Remote, refspecs: &BTreeSet<S
 }
 
 /// Git would leave them for two weeks. Returns the size of the largest.
-fn drop_unfinished_packs(repository: &Repository) -> u64 {
+fn drop_unfinished_packs(repository: &GitRepository) -> u64 {
     let packs = std::fs::read_dir(repository.git_dir.join("objects/pack")).into_iter().flatten().flatten();
     let unfinished = packs.filter(|pack| pack.file_name().to_string_lossy().starts_with("tmp_"));
     let sizes = unfinished.filter_map(|pack| {
@@ -179,7 +184,7 @@ fn drop_unfinished_packs(repository: &Repository) -> u64 {
 }
 
 /// What went wrong, if anything did.
-fn run_within(command: &mut Command, limit: &Allowed) -> Result<Option<Failure>> {
+fn run_within(command: &mut Command, limit: &Allowed) -> Result<Option<FetchFailure>> {
     let mut child =
         command.process_group(0).stdout(Stdio::null()).stderr(Stdio::piped()).spawn().map_err(git::not_started)?;
     let (mut stderr, group) = (child.stderr.take().expect("it is piped"), Pid::from_child(&child));
@@ -188,7 +193,7 @@ fn run_within(command: &mut Command, limit: &Allowed) -> Result<Option<Failure>>
     let (done, finished) = mpsc::channel::<()>();
     let limit = limit.clone();
     // Asked to end, git removes its lock files.
-    let stop = move |_: &Failure| kill_process_group(group, Signal::TERM).is_ok();
+    let stop = move |_: &FetchFailure| kill_process_group(group, Signal::TERM).is_ok();
     let watchdog = std::thread::spawn(move || breach(&limit, &finished).filter(stop));
     let mut said = Vec::new();
     let read = stderr.by_ref().take(64 * 1024).read_to_end(&mut said);
@@ -196,19 +201,19 @@ fn run_within(command: &mut Command, limit: &Allowed) -> Result<Option<Failure>>
     drop(done);
     let stopped = watchdog.join().unwrap_or(None);
     let status = child.wait().and_then(|status| drained.map(|_| status)).doing("wait for git")?;
-    Ok((!status.success()).then(|| stopped.unwrap_or_else(|| Failure::Said(git::line(&said)))))
+    Ok((!status.success()).then(|| stopped.unwrap_or_else(|| FetchFailure::Said(git::line(&said)))))
 }
 
 /// Waits until the fetch has finished, or has passed a limit.
-fn breach(limit: &Allowed, finished: &mpsc::Receiver<()>) -> Option<Failure> {
+fn breach(limit: &Allowed, finished: &mpsc::Receiver<()>) -> Option<FetchFailure> {
     let started = Instant::now();
     while finished.recv_timeout(BETWEEN_LOOKS) == Err(mpsc::RecvTimeoutError::Timeout) {
         if started.elapsed() >= limit.time {
             let time = humantime::format_duration(limit.time);
-            return Some(Failure::Said(format!("the fetch did not end within {time}")));
+            return Some(FetchFailure::Said(format!("the fetch did not end within {time}")));
         }
         if let Some(error) = limit.room.as_ref().and_then(|room| room.check().err()) {
-            return Some(Failure::NoRoom(error));
+            return Some(FetchFailure::NoRoom(error));
         }
     }
     None

@@ -14,11 +14,11 @@ use parking_lot::Mutex;
 
 use self::fetch::Allowed;
 pub use self::fetch::{Remote, Room};
-use self::request::{Wish, kept};
+use self::request::{FetchRequest, kept};
 pub use self::ssh::SshLogin;
 use super::error::Doing;
 use super::git::Git;
-use super::git::repository::{Named, Repository};
+use super::git::repository::{GitRepository, NamedCommit};
 use super::{Error, Result};
 use crate::review::change::Commits;
 
@@ -29,18 +29,18 @@ const ALLOWED: Allowed = Allowed { time: Duration::from_secs(600), bytes: i64::M
 /// Commits that are already here are served without asking the remote, so callers with different rights to it must
 /// not share a directory.
 pub struct Mirror {
-    repository: Repository,
+    repository: GitRepository,
     allowed: Allowed,
     /// For each remote, the fetch that has not started yet.
-    waiting: Mutex<HashMap<Remote, Arc<Round>>>,
+    waiting: Mutex<HashMap<Remote, Arc<SharedFetch>>>,
     /// The occasion for which the tags were last fetched.
     tags_fetched_for: Mutex<String>,
 }
 
 /// One fetch, for everyone who asked before it started.
 #[derive(Default)]
-struct Round {
-    wishes: Mutex<BTreeSet<Wish>>,
+struct SharedFetch {
+    requests: Mutex<BTreeSet<FetchRequest>>,
     result: OnceLock<Result<()>>,
 }
 
@@ -49,7 +49,7 @@ impl Mirror {
     pub fn open(dir: &Path) -> Result<Self> {
         fs::create_dir_all(dir).doing(&format!("create {}", dir.display()))?;
         let mirror = Self {
-            repository: Repository::at(dir),
+            repository: GitRepository::at(dir),
             allowed: ALLOWED,
             waiting: Mutex::default(),
             tags_fetched_for: Mutex::default(),
@@ -84,21 +84,22 @@ impl Mirror {
     /// Resolves two branches, tags, full refs or commit ids as the remote has them now, and keeps their commits.
     pub fn resolve(&self, remote: &Remote, base: &str, head: &str) -> Result<Commits> {
         remote.check()?;
-        let wishes = [Wish::parse(base)?, Wish::parse(head)?];
-        let mut missing: BTreeSet<_> = wishes.iter().cloned().collect();
+        let requests = [FetchRequest::parse(base)?, FetchRequest::parse(head)?];
+        let mut missing: BTreeSet<_> = requests.iter().cloned().collect();
         let mut found = [None, None];
-        if wishes.iter().any(Wish::is_commit) {
-            found = self.look_up(&wishes)?;
-            for (wish, _) in wishes.iter().zip(&found).filter(|(wish, id)| wish.is_commit() && id.is_some()) {
-                missing.remove(wish);
+        if requests.iter().any(FetchRequest::is_commit) {
+            found = self.look_up(&requests)?;
+            for (request, _) in requests.iter().zip(&found).filter(|(request, id)| request.is_commit() && id.is_some())
+            {
+                missing.remove(request);
             }
         }
         if !missing.is_empty() {
             self.fetch_together(remote, &missing)?;
-            found = self.look_up(&wishes)?;
+            found = self.look_up(&requests)?;
         }
         let named = |name: &str, id: Option<String>| match id {
-            Some(id) => Ok(Named { name: name.to_owned(), id }),
+            Some(id) => Ok(NamedCommit { name: name.to_owned(), id }),
             None => Err(Error::UnknownRef(name.to_owned())),
         };
         let [base_id, head_id] = found;
@@ -111,7 +112,7 @@ impl Mirror {
 
     /// Makes its tags the remote's, for `git describe`. `occasion` names who wants them, such as a run.
     pub fn fetch_tags(&self, remote: &Remote, occasion: &str) -> Result<()> {
-        self.fetch_together(remote, &BTreeSet::from([Wish::Tags]))?;
+        self.fetch_together(remote, &BTreeSet::from([FetchRequest::Tags]))?;
         occasion.clone_into(&mut self.tags_fetched_for.lock());
         Ok(())
     }
@@ -120,8 +121,8 @@ impl Mirror {
         *self.tags_fetched_for.lock() == occasion
     }
 
-    fn look_up(&self, wishes: &[Wish; 2]) -> Result<[Option<String>; 2]> {
-        let [base, head] = wishes.each_ref().map(Wish::places);
+    fn look_up(&self, requests: &[FetchRequest; 2]) -> Result<[Option<String>; 2]> {
+        let [base, head] = requests.each_ref().map(FetchRequest::places);
         let found = self.repository.commits(&[&base[..], &head].concat())?;
         let (base, head) = found.split_at(base.len());
         Ok([base, head].map(|ids| ids.iter().flatten().next().cloned()))
@@ -135,40 +136,40 @@ impl Mirror {
         Ok(())
     }
 
-    fn fetch_together(&self, remote: &Remote, wishes: &BTreeSet<Wish>) -> Result<()> {
+    fn fetch_together(&self, remote: &Remote, requests: &BTreeSet<FetchRequest>) -> Result<()> {
         let round = {
             let mut waiting = self.waiting.lock();
             let round = waiting.entry(remote.clone()).or_default();
-            round.wishes.lock().extend(wishes.iter().cloned());
+            round.requests.lock().extend(requests.iter().cloned());
             Arc::clone(round)
         };
         let shared = round.result.get_or_init(|| {
             let turn = self.take_turn();
             self.waiting.lock().remove(remote);
-            turn.and_then(|_turn| self.fetch(remote, &round.wishes.lock()))
+            turn.and_then(|_turn| self.fetch(remote, &round.requests.lock()))
         });
         if !matches!(shared, Err(Error::UnknownRef(_))) {
             return shared.clone();
         }
         // One commit id that the remote refuses fails the whole fetch, and it may have been another caller's.
         let _turn = self.take_turn()?;
-        let is_alone = *round.wishes.lock() == *wishes;
-        match if is_alone { shared.clone() } else { self.fetch(remote, wishes) } {
-            Err(Error::UnknownRef(_)) => self.fetch_through_branches(remote, wishes),
+        let is_alone = *round.requests.lock() == *requests;
+        match if is_alone { shared.clone() } else { self.fetch(remote, requests) } {
+            Err(Error::UnknownRef(_)) => self.fetch_through_branches(remote, requests),
             result => result,
         }
     }
 
     /// Older servers hand out a commit only as part of a branch or tag.
-    fn fetch_through_branches(&self, remote: &Remote, wishes: &BTreeSet<Wish>) -> Result<()> {
-        let names = wishes.iter().filter(|wish| !wish.is_commit()).cloned();
-        self.fetch(remote, &names.chain([Wish::Everything]).collect())?;
+    fn fetch_through_branches(&self, remote: &Remote, requests: &BTreeSet<FetchRequest>) -> Result<()> {
+        let names = requests.iter().filter(|request| !request.is_commit()).cloned();
+        self.fetch(remote, &names.chain([FetchRequest::Everything]).collect())?;
         // Git asks the remote for no commit that is already here and whole.
-        self.fetch(remote, &wishes.iter().filter(|wish| wish.is_commit()).cloned().collect())
+        self.fetch(remote, &requests.iter().filter(|request| request.is_commit()).cloned().collect())
     }
 
-    fn fetch(&self, remote: &Remote, wishes: &BTreeSet<Wish>) -> Result<()> {
-        let refspecs: BTreeSet<_> = wishes.iter().flat_map(Wish::refspecs).collect();
+    fn fetch(&self, remote: &Remote, requests: &BTreeSet<FetchRequest>) -> Result<()> {
+        let refspecs: BTreeSet<_> = requests.iter().flat_map(FetchRequest::refspecs).collect();
         fetch::fetch(&self.repository, remote, &refspecs, &self.allowed)
     }
 

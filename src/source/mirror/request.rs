@@ -4,7 +4,7 @@ use crate::review::digest::digest;
 use crate::source::{Error, Result, git};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Wish {
+pub enum FetchRequest {
     /// A full commit id.
     Commit(String),
     /// A branch, a tag, a full ref or an abbreviated commit id.
@@ -20,7 +20,7 @@ pub fn kept(id: &str) -> String {
     format!("refs/kept/{id}")
 }
 
-impl Wish {
+impl FetchRequest {
     pub fn parse(name: &str) -> Result<Self> {
         match name {
             _ if git::is_object_id(name) => Ok(Self::Commit(name.to_ascii_lowercase())),

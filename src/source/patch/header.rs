@@ -1,6 +1,6 @@
 //! Reads the names and modes in a diff's file headers.
 
-use crate::source::git::tree::Mode;
+use crate::source::git::tree::FileMode;
 use crate::source::names;
 
 /// A file's name before and after. `None` where it does not exist.
@@ -9,7 +9,7 @@ pub type Names = [Option<String>; 2];
 /// The lines that git puts between `diff --git` and `---`.
 #[derive(Default)]
 pub struct Extended {
-    pub mode: Option<Mode>,
+    pub mode: Option<FileMode>,
     pub is_copy: bool,
     /// The first digits of the content's id, before and after.
     pub ids: Option<[String; 2]>,
@@ -23,7 +23,7 @@ impl Extended {
     /// Takes in a line, if it is one of them.
     pub fn take(&mut self, line: &str) -> bool {
         let after = |prefix: &str| line.strip_prefix(prefix);
-        let mode = |octal: &str| Mode::parse(octal.trim().as_bytes());
+        let mode = |octal: &str| FileMode::parse(octal.trim().as_bytes());
         if let Some(name) = after("rename from ").or(after("copy from ")) {
             (self.moved[0], self.is_copy) = (unquote(name), line.starts_with("copy"));
         } else if let Some(name) = after("rename to ").or(after("copy to ")) {

@@ -2,31 +2,31 @@
 
 use std::collections::HashMap;
 
-use super::parse::Section;
+use super::parse::PatchSection;
 
 #[derive(Clone, Copy)]
-struct Line<'a> {
+struct KnownLine<'a> {
     /// Counted from 0.
     index: usize,
     text: &'a str,
     is_added: bool,
 }
 
-pub struct Lines<'a> {
+pub struct KnownLines<'a> {
     /// In order.
-    known: Vec<Line<'a>>,
+    known: Vec<KnownLine<'a>>,
     /// The first file's lines that are gone, in order. Each has the index of the line that it stood before.
-    gone: Vec<Line<'a>>,
+    gone: Vec<KnownLine<'a>>,
     are_whole: bool,
 }
 
-impl<'a> Lines<'a> {
+impl<'a> KnownLines<'a> {
     pub fn unknown() -> Self {
         Self { known: Vec::new(), gone: Vec::new(), are_whole: false }
     }
 
     pub fn of(text: &'a str) -> Self {
-        let known = text.lines().enumerate().map(|(index, text)| Line { index, text, is_added: false });
+        let known = text.lines().enumerate().map(|(index, text)| KnownLine { index, text, is_added: false });
         Self { known: known.collect(), gone: Vec::new(), are_whole: true }
     }
 
@@ -39,7 +39,7 @@ impl<'a> Lines<'a> {
     }
 
     /// `None` if the section does not fit the lines that are known.
-    pub fn apply(self, section: &Section<'a>) -> Option<Self> {
+    pub fn apply(self, section: &PatchSection<'a>) -> Option<Self> {
         let start = if section.names[0].is_none() { Self::of("") } else { self };
         let mut old = start.known.into_iter().peekable();
         let mut gone_earlier = start.gone.into_iter().peekable();
@@ -49,17 +49,17 @@ impl<'a> Lines<'a> {
         let (mut from, mut to) = (0, 0);
         for hunk in &section.hunks {
             while let Some(line) = old.next_if(|line| line.index < hunk.skipped) {
-                known.push(Line { index: line.index - from + to, ..line });
+                known.push(KnownLine { index: line.index - from + to, ..line });
             }
             while let Some(line) = gone_earlier.next_if(|line| line.index < hunk.skipped) {
-                gone.push(Some(Line { index: line.index - from + to, ..line }));
+                gone.push(Some(KnownLine { index: line.index - from + to, ..line }));
             }
             (from, to) = (hunk.skipped, to + hunk.skipped.checked_sub(from)?);
             // A line that is removed and comes back with another ending is not new. These are places in `gone`.
             let mut removed = HashMap::<&str, Vec<usize>>::new();
             for &(sign, text) in &hunk.lines {
                 while let Some(line) = gone_earlier.next_if(|line| line.index <= from) {
-                    gone.push(Some(Line { index: to, ..line }));
+                    gone.push(Some(KnownLine { index: to, ..line }));
                 }
                 let index = if sign == b'+' { to } else { from };
                 let text = if index == 0 { text.trim_start_matches('\u{feff}') } else { text };
@@ -76,18 +76,18 @@ impl<'a> Lines<'a> {
                 };
                 if sign == b'-' {
                     removed.entry(text).or_default().push(gone.len());
-                    gone.push(Some(Line { index: to, text, is_added }));
+                    gone.push(Some(KnownLine { index: to, text, is_added }));
                     continue;
                 }
                 if sign == b' ' && !removed.is_empty() {
                     removed = HashMap::new();
                 }
-                known.push(Line { index: to, text, is_added });
+                known.push(KnownLine { index: to, text, is_added });
                 to += 1;
             }
         }
-        known.extend(old.map(|line| Line { index: line.index - from + to, ..line }));
-        gone.extend(gone_earlier.map(|line| Some(Line { index: line.index - from + to, ..line })));
+        known.extend(old.map(|line| KnownLine { index: line.index - from + to, ..line }));
+        gone.extend(gone_earlier.map(|line| Some(KnownLine { index: line.index - from + to, ..line })));
         let gone = gone.into_iter().flatten().filter(|line| !line.is_added).collect();
         Some(Self { known, gone, are_whole: start.are_whole })
     }
@@ -95,7 +95,7 @@ impl<'a> Lines<'a> {
     /// Whether `file` has each known line in its place.
     pub fn agree_with(&self, file: &str) -> bool {
         let lines: Vec<_> = file.lines().collect();
-        let is_there = |line: &Line| lines.get(line.index).is_some_and(|text| same(text, line.text));
+        let is_there = |line: &KnownLine| lines.get(line.index).is_some_and(|text| same(text, line.text));
         self.known.iter().all(is_there) && (!self.are_whole || lines.len() == self.known.len())
     }
 
@@ -122,8 +122,9 @@ impl<'a> Lines<'a> {
     }
 
     pub fn removed(&self) -> Vec<(u32, String)> {
-        let stretch =
-            |lines: &[Line]| (lines[0].index as u32 + 1, lines.iter().flat_map(|line| [line.text, "\n"]).collect());
+        let stretch = |lines: &[KnownLine]| {
+            (lines[0].index as u32 + 1, lines.iter().flat_map(|line| [line.text, "\n"]).collect())
+        };
         self.gone.chunk_by(|a, b| a.index == b.index).map(stretch).collect()
     }
 }

@@ -7,11 +7,11 @@ mod parse;
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use self::lines::Lines;
-use self::parse::Section;
+use self::lines::KnownLines;
+use self::parse::PatchSection;
 use super::diff::content;
 use super::error::Doing;
-use super::git::tree::Mode;
+use super::git::tree::FileMode;
 use super::limits::{self, FILE_BYTES, Limit};
 use super::{Error, Origin, Result, Source, disk, names};
 use crate::review::change::{ChangedPath, Content, Text, kind};
@@ -19,10 +19,10 @@ use crate::review::digest::digest;
 use crate::review::text::decode;
 
 pub struct Patch {
-    files: BTreeMap<String, File>,
+    files: BTreeMap<String, PatchedFile>,
 }
 
-struct File {
+struct PatchedFile {
     content: Content,
     /// Whether `content` holds every line, not only those that the diff shows.
     is_whole: bool,
@@ -32,7 +32,7 @@ struct File {
 }
 
 /// The sections that lead to one file, in order.
-type Steps<'a> = Vec<Section<'a>>;
+type PatchSteps<'a> = Vec<PatchSection<'a>>;
 
 impl Source {
     /// A unified diff. Files under `root` supply the lines around its hunks, where they agree with it.
@@ -44,7 +44,7 @@ impl Source {
         let text = decode(bytes);
         let (mut files, mut changed, mut budget) = (BTreeMap::new(), Vec::new(), limits::TEXT_BYTES);
         for (path, steps) in follow(parse::sections(&text)?)? {
-            let file = File::new(&root, &path, &steps, &mut budget)?;
+            let file = PatchedFile::new(&root, &path, &steps, &mut budget)?;
             let origin = steps[0].names[0].clone().filter(|_| !steps[0].header.is_copy);
             let name = |side: &str| format!("patch:{}", digest(&(side, &file.diff), 40));
             changed.push(ChangedPath {
@@ -60,8 +60,8 @@ impl Source {
 }
 
 /// Groups a series' sections by the name that their file ends up with.
-fn follow(sections: Vec<Section<'_>>) -> Result<BTreeMap<String, Steps<'_>>> {
-    let mut files = BTreeMap::<String, Steps>::new();
+fn follow(sections: Vec<PatchSection<'_>>) -> Result<BTreeMap<String, PatchSteps<'_>>> {
+    let mut files = BTreeMap::<String, PatchSteps>::new();
     for section in sections {
         let [old, new] = &section.names;
         let Some(path) = new.clone().or_else(|| old.clone()) else { continue };
@@ -99,16 +99,16 @@ impl Patch {
     }
 }
 
-impl File {
-    fn new(root: &Path, path: &str, steps: &[Section], budget: &mut Limit) -> Result<Self> {
+impl PatchedFile {
+    fn new(root: &Path, path: &str, steps: &[PatchSection], budget: &mut Limit) -> Result<Self> {
         let diff =
             steps.iter().flat_map(|step| [step.text, if step.text.ends_with('\n') { "" } else { "\n" }]).collect();
         let exists = disk::look(root, &names::to_bytes(path)).map_or(true, |found| found.is_some());
         let last = &steps[steps.len() - 1];
         let listed = match steps.iter().rev().find_map(|step| step.header.mode) {
             _ if last.names[1].is_none() => Content::Deleted,
-            Some(Mode::Link) => Content::Link,
-            Some(Mode::Submodule) => Content::Submodule,
+            Some(FileMode::Link) => Content::Link,
+            Some(FileMode::Submodule) => Content::Submodule,
             _ if !steps.iter().any(|step| step.is_binary) => return Self::text(root, path, steps, diff, budget),
             _ if kind::has_text_name(path) => unread("the diff calls it binary and hides its lines"),
             _ => Content::Binary,
@@ -116,8 +116,8 @@ impl File {
         Ok(Self { is_applied: exists != (listed == Content::Deleted), content: listed, is_whole: true, diff })
     }
 
-    fn text(root: &Path, path: &str, steps: &[Section], diff: String, budget: &mut Limit) -> Result<Self> {
-        let mut shown = Lines::unknown();
+    fn text(root: &Path, path: &str, steps: &[PatchSection], diff: String, budget: &mut Limit) -> Result<Self> {
+        let mut shown = KnownLines::unknown();
         for step in steps {
             // A line number is a cost too: each line before it becomes an empty one.
             budget.spend(shown.count() + step.hunks.last().map_or(0, |hunk| hunk.skipped))?;
@@ -138,9 +138,9 @@ impl File {
         if let Some(original) = steps[0].names[0].as_deref().filter(|_| !is_applied).map(on_disk).transpose()?.flatten()
         {
             let original = decode(&original);
-            let original = Lines::of(&original);
+            let original = KnownLines::of(&original);
             budget.spend(original.count() * (steps.len() - 1))?;
-            whole = steps.iter().try_fold(original, Lines::apply).map(|patched| patched.text());
+            whole = steps.iter().try_fold(original, KnownLines::apply).map(|patched| patched.text());
         }
         let is_whole = whole.is_some() || shown.are_whole();
         let size = whole.as_ref().map_or_else(|| shown.text_bytes(), String::len);

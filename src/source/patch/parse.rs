@@ -7,17 +7,17 @@ use crate::source::{Error, Result, limits};
 
 /// What one diff does to one file.
 #[derive(Default)]
-pub struct Section<'a> {
+pub struct PatchSection<'a> {
     pub names: Names,
     pub header: header::Extended,
     pub is_binary: bool,
-    pub hunks: Vec<Hunk<'a>>,
+    pub hunks: Vec<PatchHunk<'a>>,
     /// The section as it was written.
     pub text: &'a str,
     pub line: usize,
 }
 
-impl Section<'_> {
+impl PatchSection<'_> {
     /// Whether this can be the next step after `earlier`. In the output of `git log`, it is the step before.
     pub fn follows(&self, earlier: &Self) -> bool {
         let ids = earlier.header.ids.as_ref().zip(self.header.ids.as_ref());
@@ -25,7 +25,7 @@ impl Section<'_> {
     }
 }
 
-pub struct Hunk<'a> {
+pub struct PatchHunk<'a> {
     /// How many lines of the old file come before it.
     pub skipped: usize,
     /// Each with its sign: a space, `+` or `-`.
@@ -33,14 +33,14 @@ pub struct Hunk<'a> {
 }
 
 #[derive(Clone)]
-struct Lines<'a> {
+struct PatchReader<'a> {
     text: &'a str,
     rest: Peekable<std::str::SplitInclusive<'a, char>>,
     number: usize,
     offset: usize,
 }
 
-impl<'a> Lines<'a> {
+impl<'a> PatchReader<'a> {
     fn peek(&mut self) -> Option<&'a str> {
         self.rest.peek().map(|line| line.trim_end_matches(['\n', '\r']))
     }
@@ -68,8 +68,8 @@ impl<'a> Lines<'a> {
 }
 
 /// Text between sections, such as a mail's, is passed over, unless it looks like part of a diff that we would miss.
-pub fn sections(text: &str) -> Result<Vec<Section<'_>>> {
-    let mut lines = Lines { text, rest: text.split_inclusive('\n').peekable(), number: 0, offset: 0 };
+pub fn sections(text: &str) -> Result<Vec<PatchSection<'_>>> {
+    let mut lines = PatchReader { text, rest: text.split_inclusive('\n').peekable(), number: 0, offset: 0 };
     if text.starts_with('\x1b') {
         return Err(lines.error("it holds color codes, which --no-color leaves out"));
     } else if text.contains('\r') && !text.contains('\n') {
@@ -96,7 +96,13 @@ pub fn sections(text: &str) -> Result<Vec<Section<'_>>> {
             return Err(lines.error("it names a file without its content, as `diff -r` does without -N"));
         } else if let Some(names) = header::of_binary_notice(line) {
             count.spend(1)?;
-            sections.push(Section { names, is_binary: true, text: line, line: lines.number, ..Section::default() });
+            sections.push(PatchSection {
+                names,
+                is_binary: true,
+                text: line,
+                line: lines.number,
+                ..PatchSection::default()
+            });
         } else if follows_section && starts(&["+", "-"]) && line.trim_end() != "--" {
             return Err(lines.error("a changed line stands outside any hunk, so a hunk's counts are wrong"));
         } else if follows_section && lines.peek().is_none() && !line.is_empty() && "diff --git ".starts_with(line) {
@@ -110,9 +116,9 @@ pub fn sections(text: &str) -> Result<Vec<Section<'_>>> {
     Ok(sections)
 }
 
-fn section<'a>(lines: &mut Lines<'a>) -> Result<Section<'a>> {
+fn section<'a>(lines: &mut PatchReader<'a>) -> Result<PatchSection<'a>> {
     let start = lines.offset;
-    let mut section = Section { line: lines.number + 1, ..Section::default() };
+    let mut section = PatchSection { line: lines.number + 1, ..PatchSection::default() };
     let git_line = lines.next_after("diff --git ");
     let mut extended = header::Extended::default();
     while git_line.is_some() && lines.peek().is_some_and(|line| extended.take(line)) {
@@ -137,10 +143,10 @@ fn section<'a>(lines: &mut Lines<'a>) -> Result<Section<'a>> {
     if section.hunks.is_empty() && !section.is_binary && (marked.is_some() || !extended.is_whole_without_hunks()) {
         return Err(lines.error("a file's header has no hunk after it"));
     }
-    Ok(Section { header: extended, text: &lines.text[start..lines.offset], ..section })
+    Ok(PatchSection { header: extended, text: &lines.text[start..lines.offset], ..section })
 }
 
-fn hunk<'a>(lines: &mut Lines<'a>, range: &str) -> Result<Hunk<'a>> {
+fn hunk<'a>(lines: &mut PatchReader<'a>, range: &str) -> Result<PatchHunk<'a>> {
     let span = |span: &str| {
         let (start, count) = span.split_once(',').unwrap_or((span, "1"));
         Some((start.parse::<u32>().ok()? as usize, count.parse::<usize>().ok()?))
@@ -148,7 +154,7 @@ fn hunk<'a>(lines: &mut Lines<'a>, range: &str) -> Result<Hunk<'a>> {
     let spans = range.split_once(" @@").and_then(|(spans, _)| spans.split_once(" +"));
     let spans = spans.and_then(|(old, new)| span(old).zip(span(new)));
     let ((start, mut old), (_, mut new)) = spans.ok_or_else(|| lines.error("a hunk's header is malformed"))?;
-    let mut hunk = Hunk { skipped: start.saturating_sub(usize::from(old > 0)), lines: Vec::new() };
+    let mut hunk = PatchHunk { skipped: start.saturating_sub(usize::from(old > 0)), lines: Vec::new() };
     while old > 0 || new > 0 {
         let line = lines.next().ok_or_else(|| lines.error("it ends inside a hunk"))?;
         // Editors strip the space from an empty line of context.

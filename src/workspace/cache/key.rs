@@ -15,13 +15,13 @@ use crate::workspace::Checkout;
 const ANCESTORS: usize = 100;
 
 #[derive(Clone, Debug)]
-pub struct Key {
+pub struct CacheKey {
     pub name: String,
     /// An entry is stored under the name and the first of these. One under any of them will do, the earlier the better.
     pub versions: Vec<String>,
 }
 
-impl Key {
+impl CacheKey {
     /// `setting` names the repository, whose it is, and the image or toolchain. `None` if nothing may be cached.
     ///
     /// `registries` are those that its scripts may read with a credential. A fork without one gets none of their packages.

@@ -1,6 +1,6 @@
 //! What outlives a workspace: installs, compilers' caches and small results of the base.
 //!
-//! An entry is a function of its [`Key`] alone. A cache that fails costs time and nothing else.
+//! An entry is a function of its [`CacheKey`] alone. A cache that fails costs time and nothing else.
 
 mod digesting;
 mod key;
@@ -14,7 +14,7 @@ use std::time::{Duration, Instant};
 use serde::{Deserialize, Serialize};
 
 pub use self::digesting::Digesting;
-pub use self::key::{Key, build};
+pub use self::key::{CacheKey, build};
 use super::Side;
 use crate::review::outcome::Cause;
 use crate::review::policy::Reviewer;
@@ -35,17 +35,17 @@ pub enum Slot {
 
 pub trait Cache: Send + Sync {
     /// Waits, until the deadline at most, while another reviewer holds the vacancy.
-    fn find(&self, reviewer: &Reviewer, slot: &Slot, deadline: Instant) -> Found<'_>;
+    fn find(&self, reviewer: &Reviewer, slot: &Slot, deadline: Instant) -> CacheLookup<'_>;
 }
 
-pub enum Found<'a> {
-    Entry(Box<dyn Entry + 'a>),
+pub enum CacheLookup<'a> {
+    Entry(Box<dyn CacheEntry + 'a>),
     Vacancy(Box<dyn Vacancy + 'a>),
     /// This cannot be cached.
     Nothing,
 }
 
-pub trait Entry {
+pub trait CacheEntry {
     /// Writes its files as a tar stream. It fails, perhaps only at the end, if they are damaged.
     fn write(&self, out: &mut dyn Write) -> Result<(), Cause>;
 
@@ -79,7 +79,7 @@ pub fn failed(error: impl std::fmt::Display) -> Cause {
 }
 
 pub(super) fn read_result(cache: &dyn Cache, reviewer: &Reviewer, name: &str) -> Option<Vec<u8>> {
-    let Found::Entry(entry) = find_result(cache, reviewer, name) else { return None };
+    let CacheLookup::Entry(entry) = find_result(cache, reviewer, name) else { return None };
     let mut tar = Vec::new();
     let result = entry.write(&mut tar).ok().and_then(|()| first_file(&tar));
     if result.is_none() {
@@ -89,12 +89,12 @@ pub(super) fn read_result(cache: &dyn Cache, reviewer: &Reviewer, name: &str) ->
 }
 
 pub(super) fn keep_result(cache: &dyn Cache, reviewer: &Reviewer, name: &str, bytes: &[u8]) {
-    if let Found::Vacancy(vacancy) = find_result(cache, reviewer, name) {
+    if let CacheLookup::Vacancy(vacancy) = find_result(cache, reviewer, name) {
         _ = vacancy.fill(&mut |out| pack_result(bytes, out).map_err(failed));
     }
 }
 
-fn find_result<'a>(cache: &'a dyn Cache, reviewer: &Reviewer, name: &str) -> Found<'a> {
+fn find_result<'a>(cache: &'a dyn Cache, reviewer: &Reviewer, name: &str) -> CacheLookup<'a> {
     cache.find(reviewer, &Slot::BaseResult(name.to_owned()), Instant::now() + RESULT_PATIENCE)
 }
 

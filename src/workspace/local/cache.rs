@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 
 use super::toolchains::entries;
 use crate::review::outcome::Cause;
-use crate::workspace::cache::{Entry, Found, Key, Layer, Pack, Vacancy, failed};
+use crate::workspace::cache::{CacheEntry, CacheKey, CacheLookup, Layer, Pack, Vacancy, failed};
 use crate::workspace::tree::{self, Times};
 
 const LIFETIME: Duration = Duration::from_secs(7 * 24 * 3600);
@@ -39,11 +39,11 @@ pub struct LocalCache {
 #[derive(Serialize, Deserialize)]
 struct Seal {
     made: SystemTime,
-    contents: Contents,
+    contents: EntryContents,
 }
 
 #[derive(Default, PartialEq, Serialize, Deserialize)]
-struct Contents {
+struct EntryContents {
     bytes: u64,
     /// Changes when a file is added, removed or written.
     stamp: u64,
@@ -64,9 +64,9 @@ impl LocalCache {
         Ok(Some(Self { folder: caches.join("reviewrun"), most_bytes, oldest }))
     }
 
-    pub fn find(&self, key: &Key, deadline: Instant) -> io::Result<Found<'_>> {
+    pub fn find(&self, key: &CacheKey, deadline: Instant) -> io::Result<CacheLookup<'_>> {
         if let Some(entry) = self.open(key) {
-            return Ok(Found::Entry(Box::new(entry)));
+            return Ok(CacheLookup::Entry(Box::new(entry)));
         }
         for name in [ENTRIES, LOCKS] {
             DirBuilder::new().recursive(true).mode(0o700).create(self.folder.join(name))?;
@@ -80,12 +80,16 @@ impl LocalCache {
             }
         }
         Ok(match self.open(key) {
-            Some(entry) => Found::Entry(Box::new(entry)),
-            None => Found::Vacancy(Box::new(LocalVacancy { cache: self, prefix: prefix(key, &key.versions[0]), lock })),
+            Some(entry) => CacheLookup::Entry(Box::new(entry)),
+            None => CacheLookup::Vacancy(Box::new(LocalVacancy {
+                cache: self,
+                prefix: prefix(key, &key.versions[0]),
+                lock,
+            })),
         })
     }
 
-    fn open(&self, key: &Key) -> Option<LocalEntry> {
+    fn open(&self, key: &CacheKey) -> Option<LocalEntry> {
         let mut names: Vec<_> = self.entry_folders().filter_map(|entry| entry.file_name().into_string().ok()).collect();
         names.retain(|name| name.starts_with(&key.name));
         key.versions.iter().find_map(|version| {
@@ -100,7 +104,7 @@ impl LocalCache {
         let seal = Seal::read(&entry.folder)?;
         // After the clock was set back, its files would be newer than the checkout's.
         let is_current = (self.oldest..=SystemTime::now()).contains(&seal.made);
-        if !is_current || Contents::of(&entry.folder.join(FILES), Path::new("")).ok()? != seal.contents {
+        if !is_current || EntryContents::of(&entry.folder.join(FILES), Path::new("")).ok()? != seal.contents {
             return None;
         }
         File::open(entry.folder.join(SEAL)).and_then(|seal| seal.set_modified(SystemTime::now())).ok()?;
@@ -132,7 +136,7 @@ impl LocalCache {
     }
 }
 
-fn prefix(key: &Key, version: &str) -> String {
+fn prefix(key: &CacheKey, version: &str) -> String {
     format!("{}-{version}-", key.name)
 }
 
@@ -148,7 +152,7 @@ impl Seal {
     }
 }
 
-impl Contents {
+impl EntryContents {
     /// Of all that `folder` holds, whose own name in the entry is `name`. It reads no file.
     fn of(folder: &Path, name: &Path) -> io::Result<Self> {
         let measure = |child: fs::DirEntry| -> io::Result<Self> {
@@ -184,7 +188,7 @@ impl LocalEntry {
     }
 }
 
-impl Entry for LocalEntry {
+impl CacheEntry for LocalEntry {
     fn write(&self, out: &mut dyn Write) -> Result<(), Cause> {
         let files = self.folder.join(FILES);
         let names = fs::read_dir(&files).map_err(failed)?.flatten();
@@ -214,7 +218,7 @@ impl LocalVacancy<'_> {
         let entry = LocalEntry::hold(folder.path().to_owned())?;
         let files = entry.folder.join(FILES);
         unpack_from(pack, &files)?;
-        let seal = Seal { made: SystemTime::now(), contents: Contents::of(&files, Path::new(""))? };
+        let seal = Seal { made: SystemTime::now(), contents: EntryContents::of(&files, Path::new(""))? };
         for earlier in self.cache.entry_folders() {
             if earlier.file_name().as_encoded_bytes().starts_with(self.prefix.as_bytes()) {
                 _ = fs::remove_file(earlier.path().join(SEAL));

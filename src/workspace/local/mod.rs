@@ -17,7 +17,7 @@ use std::time::Instant;
 pub use self::cache::LocalCache;
 use self::container::Engine;
 pub(super) use self::tenancy::Tenancy;
-use super::cache::{Cache, Found, Key, Layer, Slot};
+use super::cache::{Cache, CacheKey, CacheLookup, Layer, Slot};
 use super::registry::{Registries, UserRegistries};
 use super::{Checkout, DialError, Sandbox, Workspace};
 use crate::platform::{HAS_NATIVE_CONTAINERS, SANDBOXES};
@@ -28,7 +28,7 @@ use crate::source::Source;
 
 /// How to isolate code.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
-pub enum Mode {
+pub enum SandboxMode {
     /// bubblewrap where it works, or else a container
     #[default]
     Auto,
@@ -44,7 +44,7 @@ pub enum Mode {
 
 /// Starts workspaces on this machine. The running program must answer to `shim`, as `reviewrun` does.
 pub struct LocalSandbox<'a> {
-    mode: Mode,
+    mode: SandboxMode,
     source: &'a Source,
     cache: Option<LocalCache>,
     bubblewrap: OnceLock<Result<(), String>>,
@@ -59,7 +59,7 @@ enum Isolation<'a> {
 
 impl<'a> LocalSandbox<'a> {
     /// Nothing is probed before a reviewer needs it.
-    pub fn new(mode: Mode, source: &'a Source, cache: Option<LocalCache>) -> Self {
+    pub fn new(mode: SandboxMode, source: &'a Source, cache: Option<LocalCache>) -> Self {
         Self { mode, source, cache, bubblewrap: OnceLock::new(), engine: OnceLock::new() }
     }
 
@@ -87,7 +87,7 @@ impl<'a> LocalSandbox<'a> {
         }
     }
 
-    fn key(&self, reviewer: &Reviewer, slot: &Slot) -> Option<Key> {
+    fn key(&self, reviewer: &Reviewer, slot: &Slot) -> Option<CacheKey> {
         let repository = self.source.git_dir().unwrap_or(self.source.root()).canonicalize().ok()?;
         let mut setting = format!("{} {}", repository.display(), self.tools(reviewer)?);
         if !matches!(slot, Slot::Install(_)) {
@@ -97,7 +97,7 @@ impl<'a> LocalSandbox<'a> {
             setting += &versions::toolchain_versions(&scripts);
         }
         let registries = self.user_registries(reviewer).urls();
-        Key::of(slot, reviewer, self.source, &self.source.laptop_supplier(), &registries, &setting)
+        CacheKey::of(slot, reviewer, self.source, &self.source.laptop_supplier(), &registries, &setting)
     }
 
     fn user_registries(&self, reviewer: &Reviewer) -> UserRegistries {
@@ -118,12 +118,14 @@ impl<'a> LocalSandbox<'a> {
         let container =
             || self.engine.get_or_init(Engine::find).as_ref().map(Isolation::Container).map_err(Clone::clone);
         let chosen = match self.mode {
-            Mode::Auto if !HAS_NATIVE_CONTAINERS => container(),
-            Mode::Auto => bubblewrap().or_else(|first| container().map_err(|second| format!("{first}; {second}"))),
-            Mode::Bubblewrap => bubblewrap(),
-            Mode::Container => container(),
-            Mode::None if has_services => no_services(),
-            Mode::None => Ok(Isolation::None),
+            SandboxMode::Auto if !HAS_NATIVE_CONTAINERS => container(),
+            SandboxMode::Auto => {
+                bubblewrap().or_else(|first| container().map_err(|second| format!("{first}; {second}")))
+            }
+            SandboxMode::Bubblewrap => bubblewrap(),
+            SandboxMode::Container => container(),
+            SandboxMode::None if has_services => no_services(),
+            SandboxMode::None => Ok(Isolation::None),
         };
         let remedy = match has_services {
             true => "Install one, and leave --sandbox at auto".to_owned(),
@@ -175,9 +177,9 @@ impl Sandbox for LocalSandbox<'_> {
 }
 
 impl Cache for LocalSandbox<'_> {
-    fn find(&self, reviewer: &Reviewer, slot: &Slot, deadline: Instant) -> Found<'_> {
+    fn find(&self, reviewer: &Reviewer, slot: &Slot, deadline: Instant) -> CacheLookup<'_> {
         let found = self.cache.as_ref().and_then(|cache| cache.find(&self.key(reviewer, slot)?, deadline).ok());
-        found.unwrap_or(Found::Nothing)
+        found.unwrap_or(CacheLookup::Nothing)
     }
 }
 

@@ -10,7 +10,7 @@ const HEADERS: usize = 128;
 const HOP_HEADERS: [&str; 5] = ["connection", "keep-alive", "proxy-connection", "proxy-authorization", "host"];
 
 /// Where a request wants to go.
-pub struct Target {
+pub struct ProxyTarget {
     pub host: String,
     pub port: u16,
     /// The head to send there. `None` for a tunnel.
@@ -29,7 +29,7 @@ pub fn read(input: &mut impl BufRead) -> io::Result<Vec<u8>> {
     Ok(head)
 }
 
-pub fn target(head: &[u8]) -> Option<Target> {
+pub fn target(head: &[u8]) -> Option<ProxyTarget> {
     let mut headers = [EMPTY_HEADER; HEADERS];
     let mut request = httparse::Request::new(&mut headers);
     request.parse(head).ok()?;
@@ -38,7 +38,7 @@ pub fn target(head: &[u8]) -> Option<Target> {
     let is_from_java = agent.is_some_and(|agent| String::from_utf8_lossy(agent.value).contains("Java"));
     if method == "CONNECT" {
         let (host, port) = path.rsplit_once(':')?;
-        return Some(Target { host: bare(host), port: port.parse().ok()?, forwarded: None, is_from_java });
+        return Some(ProxyTarget { host: bare(host), port: port.parse().ok()?, forwarded: None, is_from_java });
     }
     let url = Url::parse(path).ok().filter(|url| url.scheme() == "http")?;
     let start = format!(
@@ -48,7 +48,7 @@ pub fn target(head: &[u8]) -> Option<Target> {
         &url[url::Position::BeforeHost..url::Position::AfterPort],
     );
     let forwarded = Some(last_on_its_connection(&start, request.headers));
-    Some(Target { host: bare(url.host_str()?), port: url.port_or_known_default()?, forwarded, is_from_java })
+    Some(ProxyTarget { host: bare(url.host_str()?), port: url.port_or_known_default()?, forwarded, is_from_java })
 }
 
 /// The status of a response, and its head with `Connection: close`.
@@ -75,19 +75,19 @@ fn last_on_its_connection(start: &str, headers: &[Header]) -> Vec<u8> {
 }
 
 /// A server's response, telling the client not to reuse the connection: its next request may be for another host.
-pub struct Closing<R> {
+pub struct ClosingResponse<R> {
     server: BufReader<R>,
     head: Cursor<Vec<u8>>,
     in_body: bool,
 }
 
-impl<R: Read> Closing<R> {
+impl<R: Read> ClosingResponse<R> {
     pub fn new(server: R) -> Self {
         Self { server: BufReader::new(server), head: Cursor::default(), in_body: false }
     }
 }
 
-impl<R: Read> Read for Closing<R> {
+impl<R: Read> Read for ClosingResponse<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         match self.head.read(buffer)? {
             0 if self.in_body => self.server.read(buffer),

@@ -18,11 +18,11 @@ use tokio::runtime::Runtime;
 use url::Url;
 
 use super::authority::Authority;
-use super::head::{Target, bare};
+use super::head::{ProxyTarget, bare};
 use crate::review::outcome::Cause;
 use crate::review::reason::Reason;
 use crate::workspace::DialError;
-use crate::workspace::registry::{Registries, Request, Response, roots, text_headers};
+use crate::workspace::registry::{Registries, RegistryRequest, RegistryResponse, roots, text_headers};
 
 const REQUEST_BYTES: usize = 512 << 10;
 
@@ -58,7 +58,7 @@ impl Interceptor {
     }
 
     /// The registry whose server the target is.
-    pub(super) fn registry_at(&self, target: &Target) -> Option<&Url> {
+    pub(super) fn registry_at(&self, target: &ProxyTarget) -> Option<&Url> {
         // Java reads none of the variables that name our authority, so it gets a plain tunnel and no credential.
         let can_be_read = |url: &Url| url.scheme() == "http" || (target.forwarded.is_none() && !target.is_from_java);
         self.urls.iter().filter(|url| can_be_read(url)).find(|url| {
@@ -94,7 +94,7 @@ impl Interceptor {
     ) -> io::Result<()> {
         let answer = |request| async move {
             match self.ask(request, registry).await {
-                Ok(Response { head, body }) => {
+                Ok(RegistryResponse { head, body }) => {
                     let mut response = hyper::Response::builder().status(head.status);
                     for (name, value) in head.headers {
                         response = response.header(name, value);
@@ -114,14 +114,15 @@ impl Interceptor {
     }
 
     /// The request goes to the registry's server, whichever host it names.
-    async fn ask(&self, request: hyper::Request<Incoming>, registry: &Url) -> Result<Response, DialError> {
+    async fn ask(&self, request: hyper::Request<Incoming>, registry: &Url) -> Result<RegistryResponse, DialError> {
         let (head, body) = request.into_parts();
         let mut url = registry.clone();
         url.set_path(head.uri.path());
         url.set_query(head.uri.query());
         let too_large = |_| DialError::Refused("a request to a private registry can hold at most 512 KiB".to_owned());
         let body = Limited::new(body, REQUEST_BYTES).collect().await.map_err(too_large)?.to_bytes().into();
-        let request = Request { method: head.method.to_string(), url, headers: text_headers(&head.headers), body };
+        let request =
+            RegistryRequest { method: head.method.to_string(), url, headers: text_headers(&head.headers), body };
         self.registries.send(request).await
     }
 }

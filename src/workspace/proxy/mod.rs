@@ -35,11 +35,11 @@ struct Proxy<'a> {
     hosts: &'a [String],
     dial: Dial<'a>,
     interceptor: Option<&'a Interceptor>,
-    state: Mutex<State>,
+    state: Mutex<ProxyState>,
 }
 
 #[derive(Default)]
-struct State {
+struct ProxyState {
     closed: bool,
     /// Both sockets of each connection.
     open: HashMap<u64, Vec<Arc<Socket>>>,
@@ -78,7 +78,7 @@ impl Drop for Closer<'_> {
 }
 
 impl Proxy<'_> {
-    fn state(&self) -> MutexGuard<'_, State> {
+    fn state(&self) -> MutexGuard<'_, ProxyState> {
         self.state.lock()
     }
 
@@ -139,7 +139,7 @@ impl Proxy<'_> {
         server.set_write_timeout(None)?;
         server.write_all(&received)?;
         if !is_tunnel {
-            return relay(client, server, head::Closing::new(server));
+            return relay(client, server, head::ClosingResponse::new(server));
         }
         client.write_all(TUNNEL_IS_OPEN)?;
         relay(client, server, server)

@@ -12,9 +12,9 @@ use futures::{StreamExt, TryStreamExt};
 const SHORTEST_SECRET: usize = 12;
 
 /// The spellings of one credential.
-pub struct Secrets(Vec<Vec<u8>>);
+pub struct Spellings(Vec<Vec<u8>>);
 
-impl Secrets {
+impl Spellings {
     pub fn of(authorization: &str) -> Self {
         let sent = authorization.split_whitespace().last().unwrap_or_default();
         let pair = authorization.strip_prefix("Basic ").and_then(|pair| BASE64_STANDARD.decode(pair).ok());
@@ -59,15 +59,15 @@ impl Secrets {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::workspace::registry::Login;
+    use crate::workspace::registry::RegistryLogin;
 
     const TOKEN: &str = "QRSTUVWXYZQRSTUVWXYZ";
 
     /// What gets through, and whether that is all.
-    async fn passed(login: &Login, body: &str, chunk_bytes: usize) -> (String, bool) {
+    async fn passed(login: &RegistryLogin, body: &str, chunk_bytes: usize) -> (String, bool) {
         let chunks: Vec<_> = body.as_bytes().chunks(chunk_bytes).map(Bytes::copy_from_slice).map(Ok).collect();
         let results: Vec<_> =
-            Secrets::of(&login.authorization).withhold_from(stream::iter(chunks).boxed()).collect().await;
+            Spellings::of(&login.authorization).withhold_from(stream::iter(chunks).boxed()).collect().await;
         let bytes: Vec<u8> = results.iter().flatten().flatten().copied().collect();
         (String::from_utf8(bytes).unwrap(), results.iter().all(Result::is_ok))
     }
@@ -75,7 +75,11 @@ mod tests {
     #[tokio::test]
     async fn no_byte_of_a_secret_passes_however_the_body_is_cut() {
         let start = "some text ".repeat(9);
-        for login in [Login::bearer(TOKEN, ""), Login::basic("me", TOKEN, ""), Login::basic(TOKEN, "", "")] {
+        for login in [
+            RegistryLogin::bearer(TOKEN, ""),
+            RegistryLogin::basic("me", TOKEN, ""),
+            RegistryLogin::basic(TOKEN, "", ""),
+        ] {
             for chunk_bytes in [1, 7, 95, 1000] {
                 assert_eq!(passed(&login, &start, chunk_bytes).await, (start.clone(), true));
                 let sent = login.authorization.split_once(' ').unwrap().1;

@@ -8,8 +8,8 @@ use futures::{StreamExt, TryStreamExt, stream};
 use reqwest::{Client, ClientBuilder, Method, redirect};
 use serde_json::{Map, Value};
 
-use super::echo::Secrets;
-use super::{Login, Request, Response, ResponseHead, text_headers};
+use super::echo::Spellings;
+use super::{RegistryLogin, RegistryRequest, RegistryResponse, ResponseHead, text_headers};
 use crate::workspace::DialError;
 
 /// These describe one connection, and not the message.
@@ -25,7 +25,7 @@ const HOP_HEADERS: [&str; 9] = [
     "upgrade",
 ];
 /// All that may go along with a credential. Other headers can change a request's method, path or user. A range or
-/// an encoding would keep [`Secrets`] from seeing the answer whole.
+/// an encoding would keep [`Spellings`] from seeing the answer whole.
 const READ_HEADERS: [&str; 5] = ["accept", "cache-control", "if-modified-since", "if-none-match", "user-agent"];
 /// All that may come back for a credential. A cookie, for one, would be a credential too.
 const ANSWER_HEADERS: [&str; 9] = [
@@ -49,7 +49,11 @@ pub fn client_builder() -> ClientBuilder {
 }
 
 /// The caller has decided that `login` may go to the request's URL.
-pub async fn forward(client: &Client, mut request: Request, login: Option<&Login>) -> Result<Response, DialError> {
+pub async fn forward(
+    client: &Client,
+    mut request: RegistryRequest,
+    login: Option<&RegistryLogin>,
+) -> Result<RegistryResponse, DialError> {
     let is_read = matches!(request.method.as_str(), "GET" | "HEAD");
     match login {
         Some(login) if is_read => read(client, request, login).await,
@@ -60,26 +64,30 @@ pub async fn forward(client: &Client, mut request: Request, login: Option<&Login
     }
 }
 
-async fn read(client: &Client, mut request: Request, login: &Login) -> Result<Response, DialError> {
+async fn read(
+    client: &Client,
+    mut request: RegistryRequest,
+    login: &RegistryLogin,
+) -> Result<RegistryResponse, DialError> {
     let wants_cargo_settings = request.method == "GET" && request.url.path().ends_with("/config.json");
     request.body.clear();
     request.headers.retain(|(name, _)| READ_HEADERS.contains(&name.as_str()));
     request.headers.push(("authorization".to_owned(), login.authorization.clone()));
 
-    let Response { mut head, body } = send(client, request).await?;
+    let RegistryResponse { mut head, body } = send(client, request).await?;
     if head.status == 401 {
         return Err(DialError::Refused(format!("the registry does not accept the token from {}", login.source)));
     }
-    let secrets = Secrets::of(&login.authorization);
+    let secrets = Spellings::of(&login.authorization);
     head.headers.retain(|(name, value)| ANSWER_HEADERS.contains(&name.as_str()) && !secrets.are_in(value.as_bytes()));
-    let response = Response { head, body: secrets.withhold_from(body) };
+    let response = RegistryResponse { head, body: secrets.withhold_from(body) };
     if wants_cargo_settings && response.head.status == 200 {
         return without_auth_required(response).await.map_err(unreachable);
     }
     Ok(response)
 }
 
-async fn send(client: &Client, request: Request) -> Result<Response, DialError> {
+async fn send(client: &Client, request: RegistryRequest) -> Result<RegistryResponse, DialError> {
     let method = Method::from_bytes(request.method.as_bytes()).map_err(unreachable)?;
     let mut outgoing = client.request(method, request.url);
     for (name, value) in request.headers {
@@ -92,11 +100,13 @@ async fn send(client: &Client, request: Request) -> Result<Response, DialError> 
     let mut headers = text_headers(answer.headers());
     headers.retain(|(name, _)| !HOP_HEADERS.contains(&name.as_str()));
     let head = ResponseHead { status: answer.status().as_u16(), headers };
-    Ok(Response { head, body: answer.bytes_stream().map_err(io::Error::other).boxed() })
+    Ok(RegistryResponse { head, body: answer.bytes_stream().map_err(io::Error::other).boxed() })
 }
 
 /// Cargo gives up on a registry whose settings say `auth-required`, unless it has a token of its own.
-async fn without_auth_required(Response { mut head, mut body }: Response) -> io::Result<Response> {
+async fn without_auth_required(
+    RegistryResponse { mut head, mut body }: RegistryResponse,
+) -> io::Result<RegistryResponse> {
     let mut bytes = Vec::new();
     while bytes.len() <= CARGO_SETTINGS_BYTES
         && let Some(chunk) = body.try_next().await?
@@ -109,7 +119,7 @@ async fn without_auth_required(Response { mut head, mut body }: Response) -> io:
         bytes = serde_json::to_vec(&settings)?;
         head.headers.retain(|(name, _)| name != "content-length");
     }
-    Ok(Response { head, body: stream::iter([Ok(Bytes::from(bytes))]).chain(body).boxed() })
+    Ok(RegistryResponse { head, body: stream::iter([Ok(Bytes::from(bytes))]).chain(body).boxed() })
 }
 
 fn unreachable(error: impl Into<anyhow::Error>) -> DialError {

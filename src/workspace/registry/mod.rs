@@ -25,7 +25,7 @@ pub trait Registries: Send + Sync {
     fn urls(&self) -> Vec<Url>;
 
     /// Sends a request to a registry's server. Only a read under one of [`Self::urls`] gets a credential.
-    fn send(&self, request: Request) -> BoxFuture<'_, Result<Response, DialError>>;
+    fn send(&self, request: RegistryRequest) -> BoxFuture<'_, Result<RegistryResponse, DialError>>;
 }
 
 /// With their names in lower case.
@@ -33,14 +33,14 @@ pub type Headers = Vec<(String, String)>;
 
 /// What the workload asked of a registry's server.
 #[derive(Serialize, Deserialize)]
-pub struct Request {
+pub struct RegistryRequest {
     pub method: String,
     pub url: Url,
     pub headers: Headers,
     pub body: Vec<u8>,
 }
 
-pub struct Response {
+pub struct RegistryResponse {
     pub head: ResponseHead,
     pub body: BoxStream<'static, io::Result<Bytes>>,
 }
@@ -53,13 +53,13 @@ pub struct ResponseHead {
 
 /// The value of an `Authorization` header, and where it came from. It has no `Debug`, so it cannot end in a log.
 #[derive(Clone)]
-pub struct Login {
+pub struct RegistryLogin {
     pub authorization: String,
     /// In words, for a person who has to renew it.
     pub source: String,
 }
 
-impl Login {
+impl RegistryLogin {
     pub fn bearer(token: &str, source: &str) -> Self {
         Self { authorization: format!("Bearer {token}"), source: source.to_owned() }
     }

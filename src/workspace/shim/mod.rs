@@ -23,9 +23,9 @@ use std::{env, thread};
 use serde::Serialize;
 
 pub use self::processes::Processes;
-use self::snapshot::Snapshot;
+use self::snapshot::WorkspaceSnapshot;
 use super::tree::{self, Times};
-use super::wire::{self, CHUNK_BYTES, DataWriter, Hello, Reply, Request, Upload};
+use super::wire::{self, CHUNK_BYTES, DataWriter, Hello, ShimReply, ShimRequest, Upload};
 use crate::platform;
 use crate::review::policy::WarmUp;
 
@@ -104,7 +104,7 @@ struct Shim {
     root: PathBuf,
     layers: Vec<PathBuf>,
     processes: Processes,
-    saved: Option<Snapshot>,
+    saved: Option<WorkspaceSnapshot>,
     /// As they were before any script ran.
     limits: Option<String>,
 }
@@ -138,48 +138,50 @@ impl Shim {
         Ok(self.hello())
     }
 
-    fn answer(&mut self, request: Request) -> io::Result<()> {
+    fn answer(&mut self, request: ShimRequest) -> io::Result<()> {
         let Self { input, output, root, layers, processes, saved, .. } = self;
         match request {
-            Request::Unpack { dir, keep_times } => {
+            ShimRequest::Unpack { dir, keep_times } => {
                 let times = if keep_times { Times::Archived } else { Times::Now };
                 reply(output, take_upload(input, |tar| tree::unpack(tar, &root.join(dir), times)))
             }
-            Request::UnpackEntry => reply(output, take_upload(input, |tar| tree::unpack(tar, root, Times::Past))),
-            Request::RemoveArchived { dir } => {
+            ShimRequest::UnpackEntry => reply(output, take_upload(input, |tar| tree::unpack(tar, root, Times::Past))),
+            ShimRequest::RemoveArchived { dir } => {
                 reply(output, take_upload(input, |tar| tree::remove_archived(tar, &root.join(dir))))
             }
-            Request::Pack { paths } => {
+            ShimRequest::Pack { paths } => {
                 let packed = tree::pack(root, &paths, BufWriter::with_capacity(CHUNK_BYTES, DataWriter(&mut *output)));
                 reply(output, packed)
             }
-            Request::Reset { folders } => {
+            ShimRequest::Reset { folders } => {
                 let hello = self.reset(&folders);
                 reply(&mut self.output, hello)
             }
-            Request::Write { path } => reply(output, take_upload(input, |bytes| files::write(bytes, &root.join(path)))),
-            Request::Read { path, limit } => {
+            ShimRequest::Write { path } => {
+                reply(output, take_upload(input, |bytes| files::write(bytes, &root.join(path))))
+            }
+            ShimRequest::Read { path, limit } => {
                 let found = files::read(&root.join(path), limit, &mut DataWriter(&mut *output));
                 reply(output, found)
             }
-            Request::List { dir, patterns, limit } => reply(output, files::list(&root.join(dir), &patterns, limit)),
-            Request::Exists { path } => reply(output, Ok(root.join(path).exists())),
-            Request::Remove { path, recursive } => reply(output, tree::remove(&root.join(path), recursive)),
-            Request::Save { folders } => {
-                reply(output, Snapshot::take(root, &folders, layers).map(|taken| *saved = Some(taken)))
+            ShimRequest::List { dir, patterns, limit } => reply(output, files::list(&root.join(dir), &patterns, limit)),
+            ShimRequest::Exists { path } => reply(output, Ok(root.join(path).exists())),
+            ShimRequest::Remove { path, recursive } => reply(output, tree::remove(&root.join(path), recursive)),
+            ShimRequest::Save { folders } => {
+                reply(output, WorkspaceSnapshot::take(root, &folders, layers).map(|taken| *saved = Some(taken)))
             }
-            Request::Restore { from, to } => {
+            ShimRequest::Restore { from, to } => {
                 let saved = saved.as_mut().ok_or_else(|| io::Error::other("none were saved"));
                 reply(output, saved.and_then(|saved| saved.restore(&root.join(from), &root.join(to))))
             }
-            Request::Run(run) => {
+            ShimRequest::Run(run) => {
                 let ending = processes.run(&run, &root.join(&run.dir), input, output);
                 reply(output, ending)
             }
-            Request::KillOthers => reply(output, processes.kill_all()),
-            Request::Listening { port, warm_up } => reply(output, Ok(is_listening(port, warm_up.as_ref()))),
-            Request::Forward { socket } => reply(output, forward::to_socket(socket)),
-            Request::ForwardToCarriers => reply(output, forward::to_carriers()),
+            ShimRequest::KillOthers => reply(output, processes.kill_all()),
+            ShimRequest::Listening { port, warm_up } => reply(output, Ok(is_listening(port, warm_up.as_ref()))),
+            ShimRequest::Forward { socket } => reply(output, forward::to_socket(socket)),
+            ShimRequest::ForwardToCarriers => reply(output, forward::to_carriers()),
         }
     }
 }
@@ -189,7 +191,7 @@ fn limits() -> Option<String> {
 }
 
 fn reply<T: Serialize>(output: &mut impl Write, result: io::Result<T>) -> io::Result<()> {
-    let reply: Reply<T> = result.map_err(|error| format!("{:#}", anyhow::Error::new(error)));
+    let reply: ShimReply<T> = result.map_err(|error| format!("{:#}", anyhow::Error::new(error)));
     wire::send_message(output, &reply)
 }
 

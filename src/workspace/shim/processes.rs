@@ -14,7 +14,7 @@ use rustix::io::Errno;
 use rustix::process::{self, Pid, Signal, WaitOptions};
 
 use crate::platform;
-use crate::workspace::wire::{self, CHUNK_BYTES, Ending, Kind, Run};
+use crate::workspace::wire::{self, CHUNK_BYTES, Ending, FrameKind, ScriptRequest};
 
 /// Every process below the shim.
 pub struct Processes {
@@ -39,7 +39,7 @@ impl Processes {
     }
 
     /// Sends the script's output as it comes. It ends with the shell, whoever still holds the pipes.
-    pub fn run(&self, run: &Run, dir: &Path, channel: &File, out: &mut impl Write) -> io::Result<Ending> {
+    pub fn run(&self, run: &ScriptRequest, dir: &Path, channel: &File, out: &mut impl Write) -> io::Result<Ending> {
         let (deadline, kills_before) = (Instant::now() + run.limit, memory_kills());
         let (shell, mut pipes) = spawn(run, dir)?;
         let ending = loop {
@@ -104,12 +104,12 @@ impl Processes {
     }
 }
 
-fn spawn(run: &Run, dir: &Path) -> io::Result<(Pid, Vec<(Kind, PipeReader)>)> {
+fn spawn(run: &ScriptRequest, dir: &Path) -> io::Result<(Pid, Vec<(FrameKind, PipeReader)>)> {
     let (log, stderr) = io::pipe()?;
-    let mut pipes = vec![(Kind::Log, log)];
+    let mut pipes = vec![(FrameKind::Log, log)];
     let stdout = if run.stdout_apart {
         let (data, stdout) = io::pipe()?;
-        pipes.push((Kind::Data, data));
+        pipes.push((FrameKind::Data, data));
         stdout
     } else {
         stderr.try_clone()?
@@ -126,7 +126,7 @@ fn spawn(run: &Run, dir: &Path) -> io::Result<(Pid, Vec<(Kind, PipeReader)>)> {
     Ok((Pid::from_child(&shell), pipes))
 }
 
-fn pass_on((kind, pipe): &(Kind, PipeReader), out: &mut impl Write) -> io::Result<usize> {
+fn pass_on((kind, pipe): &(FrameKind, PipeReader), out: &mut impl Write) -> io::Result<usize> {
     let mut chunk = [0; CHUNK_BYTES];
     let length = (&*pipe).read(&mut chunk)?;
     wire::send(out, *kind, &chunk[..length])?;

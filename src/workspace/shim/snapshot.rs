@@ -8,21 +8,21 @@ use std::path::{Path, PathBuf};
 
 use crate::workspace::tree;
 
-pub struct Snapshot {
+pub struct WorkspaceSnapshot {
     /// The bytes of every file that no layer holds. It has no name, and the shim's descriptors are closed to other processes.
     store: File,
     /// By absolute path, so that a folder comes just before what it holds.
-    entries: BTreeMap<PathBuf, Entry>,
+    entries: BTreeMap<PathBuf, SavedEntry>,
 }
 
-struct Entry {
+struct SavedEntry {
     saved: Metadata,
-    content: Content,
+    content: SavedContent,
     /// Of the file that last stood there with the saved content.
     stamp: Stamp,
 }
 
-enum Content {
+enum SavedContent {
     Folder,
     Link(PathBuf),
     /// At this offset of the store.
@@ -43,7 +43,7 @@ fn times(file: &Metadata) -> [i64; 4] {
     [file.ctime(), file.ctime_nsec(), file.mtime(), file.mtime_nsec()]
 }
 
-impl Snapshot {
+impl WorkspaceSnapshot {
     /// `layers` are the read-only folders that lie under `root`. Their files, mostly an install, are not copied.
     pub fn take(root: &Path, folders: &[String], layers: &[PathBuf]) -> io::Result<Self> {
         let (mut store, mut entries) = (tempfile::tempfile_in(root)?, BTreeMap::new());
@@ -52,19 +52,19 @@ impl Snapshot {
             let saved = path.symlink_metadata()?;
             let content = if saved.is_dir() {
                 waiting.extend(children(&path)?);
-                Content::Folder
+                SavedContent::Folder
             } else if saved.is_symlink() {
-                Content::Link(fs::read_link(&path)?)
+                SavedContent::Link(fs::read_link(&path)?)
             } else if !saved.is_file() {
                 continue;
             } else if let Some(original) = original_in(layers, path.strip_prefix(root).unwrap_or(&path), &saved) {
-                Content::InLayer(original)
+                SavedContent::InLayer(original)
             } else {
                 let offset = store.stream_position()?;
                 io::copy(&mut File::open(&path)?, &mut store)?;
-                Content::Stored(offset)
+                SavedContent::Stored(offset)
             };
-            entries.insert(path, Entry { stamp: stamp(&saved), saved, content });
+            entries.insert(path, SavedEntry { stamp: stamp(&saved), saved, content });
         }
         Ok(Self { store, entries })
     }
@@ -105,15 +105,15 @@ impl Snapshot {
     }
 }
 
-impl Entry {
+impl SavedEntry {
     fn write(&self, mut store: &File, path: &Path) -> io::Result<()> {
         match &self.content {
-            Content::Folder => {
+            SavedContent::Folder => {
                 fs::create_dir(path).and_then(|()| fs::set_permissions(path, folder_rights(&self.saved)))
             }
-            Content::Link(target) => symlink(target, path),
-            Content::InLayer(original) => self.write_file(&File::open(original)?, path),
-            Content::Stored(offset) => {
+            SavedContent::Link(target) => symlink(target, path),
+            SavedContent::InLayer(original) => self.write_file(&File::open(original)?, path),
+            SavedContent::Stored(offset) => {
                 store.seek(SeekFrom::Start(*offset))?;
                 self.write_file(store, path)
             }

@@ -1,6 +1,6 @@
 //! Which tests run which lines, under each real runner. A line that ends in `by a b` is run by those tests alone.
 
-use reviewrun::reviewers::probes::{Probes, Target};
+use reviewrun::reviewers::probes::{ProbeTarget, Probes};
 
 use super::*;
 
@@ -46,7 +46,7 @@ function size(n) { // by a b
 fn assert_reached(project: &mut Project, script: &str, path: &str, setup: Option<&str>) {
     let read = |project: &Project| std::fs::read_to_string(project.root.path().join(SOURCE).join(path)).unwrap();
     let text = read(project);
-    let targets = [Target { path: path.to_owned(), lines: vec![(1, u32::MAX)] }];
+    let targets = [ProbeTarget { path: path.to_owned(), lines: vec![(1, u32::MAX)] }];
     let mut probes = Probes::new(&mut project.workspace, &targets).unwrap();
     let suite = Suite { script, report: None };
     let coverage = probes.measure(&suite, &mut project.workspace, &Request::default(), setup).unwrap();
@@ -101,7 +101,7 @@ fn in_a_copy_that_setup_made() {
     let source = format!("{SCRIPT}module.exports = size");
     let tests = "const size = require('./built')\nit('a', () => { size(4) })\nit('b', () => { size(1) })\n";
     let mut project = Project::new(&[("cart.js", &source), ("built.js", &source), ("test.js", tests)]);
-    let targets = [Target { path: "cart.js".to_owned(), lines: vec![(1, 9)] }];
+    let targets = [ProbeTarget { path: "cart.js".to_owned(), lines: vec![(1, 9)] }];
     let mut probes = Probes::new(&mut project.workspace, &targets).unwrap();
     let suite = Suite { script: "mocha", report: None };
     let coverage = probes.measure(&suite, &mut project.workspace, &Request::default(), Some("false")).unwrap();

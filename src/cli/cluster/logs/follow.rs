@@ -11,7 +11,7 @@ use crate::api::client::in_words;
 use crate::api::{ReviewRun, ReviewerStatus, names};
 use crate::cli::cluster::Cluster;
 use crate::cli::output::{print, print_line, remark};
-use crate::protocol::stored::{Place, Stored};
+use crate::protocol::stored::{StorePath, Stored};
 use crate::review::text::inert;
 
 const PAUSE: Duration = Duration::from_secs(1);
@@ -22,7 +22,7 @@ const FAILURES: usize = 30;
 
 /// What has been printed of one reviewer.
 #[derive(Default)]
-struct Shown {
+struct PrintedLog {
     /// Starts each line of its output, where several reviewers are followed.
     prefix: String,
     heading: String,
@@ -32,7 +32,7 @@ struct Shown {
     has_ended: bool,
 }
 
-struct Follower<'a> {
+struct LogFollower<'a> {
     cluster: &'a Cluster,
     args: &'a Args,
     stored: Option<Stored>,
@@ -41,14 +41,14 @@ struct Follower<'a> {
 
 /// Returns the run as it was last seen.
 pub async fn until_ended(cluster: &Cluster, args: &Args, mut run: ReviewRun) -> anyhow::Result<ReviewRun> {
-    let mut follower = Follower { cluster, args, stored: None, last_complaint: String::new() };
-    let mut shown = HashMap::<String, Shown>::new();
+    let mut follower = LogFollower { cluster, args, stored: None, last_complaint: String::new() };
+    let mut shown = HashMap::<String, PrintedLog>::new();
     loop {
         let status = run.status.clone().unwrap_or_default();
         let wanted = args.wanted(&status)?;
         for reviewer in &wanted {
             let prefix = if wanted.len() > 1 { format!("{} | ", reviewer.row.name) } else { String::new() };
-            let own = shown.entry(reviewer.row.name.clone()).or_insert(Shown { prefix, ..Shown::default() });
+            let own = shown.entry(reviewer.row.name.clone()).or_insert(PrintedLog { prefix, ..PrintedLog::default() });
             follower.show(&run, reviewer, own).await?;
         }
         if status.verdict.is_some() || !shown.is_empty() && shown.values().all(|each| each.has_ended) {
@@ -58,7 +58,7 @@ pub async fn until_ended(cluster: &Cluster, args: &Args, mut run: ReviewRun) -> 
     }
 }
 
-impl Follower<'_> {
+impl LogFollower<'_> {
     async fn next_version(&mut self, run: &ReviewRun) -> anyhow::Result<ReviewRun> {
         let mut failures = 0;
         loop {
@@ -72,7 +72,7 @@ impl Follower<'_> {
         }
     }
 
-    async fn show(&mut self, run: &ReviewRun, reviewer: &ReviewerStatus, shown: &mut Shown) -> anyhow::Result<()> {
+    async fn show(&mut self, run: &ReviewRun, reviewer: &ReviewerStatus, shown: &mut PrintedLog) -> anyhow::Result<()> {
         if shown.has_ended {
             return Ok(());
         }
@@ -102,7 +102,7 @@ impl Follower<'_> {
         &mut self,
         run: &ReviewRun,
         reviewer: &ReviewerStatus,
-        shown: &mut Shown,
+        shown: &mut PrintedLog,
     ) -> anyhow::Result<bool> {
         for _ in 0..TRIES_FOR_THE_END {
             if self.print_news(run, reviewer, shown).await? {
@@ -117,13 +117,13 @@ impl Follower<'_> {
         &mut self,
         run: &ReviewRun,
         reviewer: &ReviewerStatus,
-        shown: &mut Shown,
+        shown: &mut PrintedLog,
     ) -> anyhow::Result<bool> {
         if self.stored.is_none() {
             self.stored = self.cluster.stored().await?;
         }
         let Some(stored) = &self.stored else { return Ok(false) };
-        let folder = Place::of_report(&stored.namespace, &run.name_any(), &names::report(run, reviewer));
+        let folder = StorePath::of_report(&stored.namespace, &run.name_any(), &names::report(run, reviewer));
         let piece = match stored.live_log(&folder, shown.offset).await {
             Ok(Some(piece)) => piece,
             Ok(None) => return Ok(false),

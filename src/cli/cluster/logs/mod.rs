@@ -10,7 +10,7 @@ use super::{Cluster, ClusterArgs};
 use crate::api::conditions::READY;
 use crate::api::{ReviewReport, ReviewRunStatus, ReviewerStatus};
 use crate::cli::output::print;
-use crate::protocol::stored::Place;
+use crate::protocol::stored::StorePath;
 use crate::review::outcome::evidence::log_name;
 use crate::review::text::{decode, inert, inert_line};
 
@@ -106,6 +106,6 @@ async fn log(cluster: &Cluster, reviewer: &ReviewerStatus, wanted: Output) -> an
 
 async fn whole_log(cluster: &Cluster, report: &ReviewReport) -> anyhow::Result<Option<String>> {
     let Some(stored) = cluster.stored().await? else { return Ok(None) };
-    let log = stored.read(&Place::of(report).join(&log_name(&report.spec.reviewer))).await?;
+    let log = stored.read(&StorePath::of(report).join(&log_name(&report.spec.reviewer))).await?;
     Ok(log.map(|log| decode(&log).into_owned()))
 }

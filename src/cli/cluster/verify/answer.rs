@@ -23,14 +23,14 @@ pub struct Question {
     pub terms: Option<Terms>,
 }
 
-pub struct Change {
+pub struct ChangeHistory {
     pub record: ReviewRecord,
     pub waivers: Vec<Waiver>,
 }
 
 #[derive(Debug, Default, Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Answer {
+pub struct Verification {
     pub commit: String,
     /// `None` if no run that counts has given one.
     pub verdict: Option<Verdict>,
@@ -43,8 +43,8 @@ pub struct Answer {
     pub waivers: Vec<Waiver>,
 }
 
-impl Answer {
-    pub fn to(question: &Question, changes: &[Change]) -> Self {
+impl Verification {
+    pub fn to(question: &Question, changes: &[ChangeHistory]) -> Self {
         let counted: Vec<_> = changes.iter().filter(|change| change.is_of(&question.url)).collect();
         let merged = counted.iter().find_map(|change| change.of_merge(&question.commit));
         let by_rounds = counted.iter().filter_map(|change| change.of_last_round(question));
@@ -68,7 +68,7 @@ impl Answer {
     }
 }
 
-impl Change {
+impl ChangeHistory {
     fn is_of(&self, url: &str) -> bool {
         let [own, asked] = [&*self.record.spec.url, url].map(|url| names::repository(&address::on_the_web(url)));
         // Forges ignore letter case. Another git server may not.
@@ -79,7 +79,7 @@ impl Change {
         self.record.spec.pull_request.as_ref()?.merge.as_ref()
     }
 
-    fn of_merge(&self, commit: &str) -> Option<Answer> {
+    fn of_merge(&self, commit: &str) -> Option<Verification> {
         let spec = &self.record.spec;
         let merge = self.merge().filter(|merge| merge.commit == commit)?;
         let gated = |round: &&PastRound| round.at <= merge.at + CLOCK_SLACK && Some(round.verdict) == merge.verdict;
@@ -87,10 +87,10 @@ impl Change {
         let round = rounds.max_by_key(|round| (round.head == spec.current.head, round.number));
         let mut answer = round.map(|round| self.of_round(round)).unwrap_or_default();
         answer.message = format!("It is the merge of {}. {}", spec.change, answer.message).trim_end().to_owned();
-        Some(Answer { verdict: merge.verdict, record: Some(self.record.name_any()), ..answer })
+        Some(Verification { verdict: merge.verdict, record: Some(self.record.name_any()), ..answer })
     }
 
-    fn of_last_round(&self, question: &Question) -> Option<Answer> {
+    fn of_last_round(&self, question: &Question) -> Option<Verification> {
         let spec = &self.record.spec;
         let counts = |round: &&PastRound| {
             let is_as_asked = question.terms.is_some() && round.asked == question.terms;
@@ -104,18 +104,18 @@ impl Change {
         if is_judged_again && round.verdict == Verdict::Pass {
             let message =
                 format!("It passed, but the run {} has started since and has added no round.", spec.current.name);
-            return Some(Answer { message, record: Some(self.record.name_any()), ..Answer::default() });
+            return Some(Verification { message, record: Some(self.record.name_any()), ..Verification::default() });
         }
         Some(self.of_round(round))
     }
 
-    fn of_round(&self, round: &PastRound) -> Answer {
+    fn of_round(&self, round: &PastRound) -> Verification {
         let PastRound { number, run, .. } = round;
         let source = format!("See round {number} of {}, by the run {run}.", self.record.spec.change);
         let causes = round.causes.first().map(|cause| cause.message.clone());
         let rests_on_a_person = round.caveats.iter().any(|caveat| !caveat.starts_with(NOT_CHECKED));
         let waivers = self.waivers.iter().filter(|waiver| rests_on_a_person && self.bears_on(waiver, round));
-        Answer {
+        Verification {
             verdict: Some(round.verdict),
             message: causes.into_iter().chain([source]).collect::<Vec<_>>().join(" "),
             record: Some(self.record.name_any()),
@@ -123,7 +123,7 @@ impl Change {
             head: Some(round.head.clone()),
             caveats: round.caveats.clone(),
             waivers: waivers.cloned().collect(),
-            ..Answer::default()
+            ..Verification::default()
         }
     }
 
@@ -139,7 +139,7 @@ impl Change {
     }
 }
 
-fn why_none(question: &Question, changes: &[Change]) -> String {
+fn why_none(question: &Question, changes: &[ChangeHistory]) -> String {
     let mut others = Vec::new();
     for change in changes {
         if !change.is_of(&question.url) {
@@ -172,7 +172,7 @@ mod tests {
     const URL: &str = "https://git.example/acme/shop";
 
     /// Rounds are a minute apart, and a merge comes just after the first.
-    fn change(rounds: &[(&str, Verdict, Value)], more: Value) -> Change {
+    fn change(rounds: &[(&str, Verdict, Value)], more: Value) -> ChangeHistory {
         let at = |second| jiff::Timestamp::from_second(second).unwrap();
         let round = |(number, (head, verdict, asked)): (i64, &(&str, Verdict, Value))| {
             json!({
@@ -185,19 +185,19 @@ mod tests {
         let rounds: Vec<_> = (1..).zip(rounds).map(round).collect();
         let mut spec = json!({"url": URL, "change": "shop#1", "current": current, "rounds": rounds});
         json_patch::merge(&mut spec, &more);
-        Change { record: ReviewRecord::new("record", serde_json::from_value(spec).unwrap()), waivers: vec![] }
+        ChangeHistory { record: ReviewRecord::new("record", serde_json::from_value(spec).unwrap()), waivers: vec![] }
     }
 
-    fn pull(verdicts: &[(&str, Verdict)], merge: Option<Option<Verdict>>) -> Change {
+    fn pull(verdicts: &[(&str, Verdict)], merge: Option<Option<Verdict>>) -> ChangeHistory {
         let rounds: Vec<_> = verdicts.iter().map(|&(head, verdict)| (head, verdict, Value::Null)).collect();
         let merge = merge
             .map(|verdict| json!({"commit": "merge", "by": "a", "at": "1970-01-01T00:01:10Z", "verdict": verdict}));
         change(&rounds, json!({"pullRequest": {"repositoryRef": "shop", "number": 1, "merge": merge}}))
     }
 
-    fn verdict(commit: &str, terms: Value, changes: &[Change]) -> Option<Verdict> {
+    fn verdict(commit: &str, terms: Value, changes: &[ChangeHistory]) -> Option<Verdict> {
         let terms = serde_json::from_value(terms).unwrap();
-        Answer::to(&Question { commit: commit.into(), url: format!("{URL}.git"), terms }, changes).verdict
+        Verification::to(&Question { commit: commit.into(), url: format!("{URL}.git"), terms }, changes).verdict
     }
 
     #[test]

@@ -10,14 +10,14 @@ use anyhow::Context;
 use kube::ResourceExt;
 use kube::api::ListParams;
 
-use self::answer::{Answer, Change, Question};
+use self::answer::{ChangeHistory, Question, Verification};
 use super::submit::url_or_origin;
 use super::{Cluster, ClusterArgs};
 use crate::api::{GitSource, ReviewRunSpec, ReviewWaiver};
 use crate::cli::output::{Plain, show};
 use crate::cli::policy;
 use crate::local::git;
-use crate::protocol::stored::{COMMITS, Place};
+use crate::protocol::stored::{COMMITS, StorePath};
 use crate::review::verdict::Verdict;
 
 const PAUSE: Duration = Duration::from_secs(3);
@@ -60,7 +60,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     args.cluster.run(async |cluster| {
         let started = Instant::now();
         let answer = loop {
-            let answer = Answer::to(&question, &changes_with(&cluster, &question.commit).await?);
+            let answer = Verification::to(&question, &changes_with(&cluster, &question.commit).await?);
             if answer.verdict.is_some() || started.elapsed() >= args.wait {
                 break answer;
             }
@@ -80,21 +80,23 @@ fn full_id(name: &str) -> anyhow::Result<String> {
 }
 
 /// The cluster is read before the archive, since a record is archived before it is deleted.
-async fn changes_with(cluster: &Cluster, commit: &str) -> anyhow::Result<Vec<Change>> {
+async fn changes_with(cluster: &Cluster, commit: &str) -> anyhow::Result<Vec<ChangeHistory>> {
     let live_waivers = cluster.api::<ReviewWaiver>().list(&ListParams::default()).await?.items;
     let mut changes = Vec::new();
     for record in cluster.records_where(|record| record.commits().contains(commit)).await? {
         let waivers = ReviewWaiver::on(&record.name_any(), live_waivers.iter());
-        changes.push(Change { record, waivers });
+        changes.push(ChangeHistory { record, waivers });
     }
     let Some(stored) = cluster.stored().await? else { return Ok(changes) };
-    for name in stored.list(&Place::new(COMMITS, &cluster.namespace, commit)).await?.into_iter().map(|file| file.path) {
+    for name in
+        stored.list(&StorePath::new(COMMITS, &cluster.namespace, commit)).await?.into_iter().map(|file| file.path)
+    {
         if changes.iter().any(|change| change.record.name_any() == name) {
             continue;
         }
         if let Some(archived) = stored.archived(&name).await? {
             let waivers = ReviewWaiver::on(&name, archived.waivers.iter().chain(&live_waivers));
-            changes.push(Change { record: archived.record, waivers });
+            changes.push(ChangeHistory { record: archived.record, waivers });
         }
     }
     Ok(changes)

@@ -2,14 +2,14 @@
 
 use globset::{GlobBuilder, GlobMatcher};
 
-struct Line<'a> {
+struct OwnersLine<'a> {
     pattern: &'a str,
     owners: Vec<&'a str>,
 }
 
 pub fn owners(file: &str, paths: &[String]) -> Vec<Vec<String>> {
     let mut found = vec![None; paths.len()];
-    for line in file.lines().rev().filter_map(Line::parse) {
+    for line in file.lines().rev().filter_map(OwnersLine::parse) {
         if found.iter().all(Option::is_some) {
             break;
         }
@@ -23,7 +23,7 @@ pub fn owners(file: &str, paths: &[String]) -> Vec<Vec<String>> {
     found.into_iter().map(Option::unwrap_or_default).collect()
 }
 
-impl<'a> Line<'a> {
+impl<'a> OwnersLine<'a> {
     fn parse(line: &'a str) -> Option<Self> {
         let line = line.split('#').next()?.trim();
         let (pattern, rest) = super::split_entry(line);

@@ -12,7 +12,7 @@ static HEADING: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"^(\^?)\[([^\]]+)\](?:\[([^\]]*)\])?(.*)$").expect("the pattern compiles"));
 
 #[derive(Default)]
-struct Section {
+struct OwnersSection {
     /// In lowercase. Sections of one name are one.
     name: String,
     is_required: bool,
@@ -26,8 +26,8 @@ pub fn requirements(file: &str, paths: &[String]) -> Vec<Vec<Requirement>> {
     paths.iter().map(|path| sections.iter().filter_map(|section| section.requirement(path)).collect()).collect()
 }
 
-fn sections(file: &str) -> Vec<Section> {
-    let mut sections = vec![Section { is_required: true, ..Section::default() }];
+fn sections(file: &str) -> Vec<OwnersSection> {
+    let mut sections = vec![OwnersSection { is_required: true, ..OwnersSection::default() }];
     let mut current = 0;
     let mut default_owners = Vec::new();
     for line in file.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with('#')) {
@@ -35,7 +35,7 @@ fn sections(file: &str) -> Vec<Section> {
             let name = heading[2].to_lowercase();
             current = sections.iter().position(|section| section.name == name).unwrap_or(sections.len());
             if current == sections.len() {
-                sections.push(Section { name, ..Section::default() });
+                sections.push(OwnersSection { name, ..OwnersSection::default() });
             }
             let approvals = heading.get(3).and_then(|count| count.as_str().trim().parse().ok());
             let section = &mut sections[current];
@@ -70,7 +70,7 @@ fn glob(pattern: &str) -> Option<GlobMatcher> {
     Some(GlobBuilder::new(&glob).literal_separator(true).build().ok()?.compile_matcher())
 }
 
-impl Section {
+impl OwnersSection {
     fn requirement(&self, path: &str) -> Option<Requirement> {
         if !self.is_required || self.excluded.iter().any(|glob| glob.is_match(path)) {
             return None;

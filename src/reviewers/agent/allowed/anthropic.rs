@@ -1,9 +1,9 @@
 //! What an agent CLI may send in Anthropic's Messages format.
 
-use super::Rule::{Data, Nested, Plain};
-use super::{Choice, Form, UNTYPED};
+use super::FieldRule::{Data, Nested, Plain};
+use super::{Choice, ObjectForm, UNTYPED};
 
-pub(super) static REQUEST: Form = Form {
+pub(super) static REQUEST: ObjectForm = ObjectForm {
     types: UNTYPED,
     needs: "",
     fields: &[
@@ -22,7 +22,7 @@ pub(super) static REQUEST: Form = Form {
 };
 
 static MESSAGE: Choice = Choice {
-    forms: &[Form {
+    forms: &[ObjectForm {
         types: UNTYPED,
         needs: "role",
         fields: &[("role content clear_at", Plain), ("content", Nested(&BLOCK)), ("output_config", Nested(&OUTPUT))],
@@ -32,14 +32,14 @@ static MESSAGE: Choice = Choice {
 
 static BLOCK: Choice = Choice {
     forms: &[
-        Form { types: "text", needs: "", fields: &[("text", Plain), ("cache_control", Nested(&CACHE))] },
-        Form { types: "thinking redacted_thinking", needs: "", fields: &[("thinking signature data", Plain)] },
-        Form {
+        ObjectForm { types: "text", needs: "", fields: &[("text", Plain), ("cache_control", Nested(&CACHE))] },
+        ObjectForm { types: "thinking redacted_thinking", needs: "", fields: &[("thinking signature data", Plain)] },
+        ObjectForm {
             types: "tool_use",
             needs: "",
             fields: &[("id name", Plain), ("input", Data), ("cache_control", Nested(&CACHE))],
         },
-        Form {
+        ObjectForm {
             types: "tool_result",
             needs: "",
             fields: &[
@@ -48,13 +48,17 @@ static BLOCK: Choice = Choice {
                 ("cache_control", Nested(&CACHE)),
             ],
         },
-        Form {
+        ObjectForm {
             types: "image document",
             needs: "source",
             fields: &[("title context", Plain), ("source", Nested(&SOURCE)), ("cache_control", Nested(&CACHE))],
         },
-        Form { types: "tool_reference", needs: "", fields: &[("tool_name", Plain), ("cache_control", Nested(&CACHE))] },
-        Form {
+        ObjectForm {
+            types: "tool_reference",
+            needs: "",
+            fields: &[("tool_name", Plain), ("cache_control", Nested(&CACHE))],
+        },
+        ObjectForm {
             types: "tool_addition tool_removal",
             needs: "tool",
             fields: &[("tool", Nested(&TOOL_CHANGE)), ("cache_control", Nested(&CACHE))],
@@ -66,15 +70,15 @@ static BLOCK: Choice = Choice {
 /// Not a URL, nor a file that the provider keeps.
 static SOURCE: Choice = Choice {
     forms: &[
-        Form { types: "base64 text", needs: "", fields: &[("media_type data", Plain)] },
-        Form { types: "content", needs: "", fields: &[("content", Plain), ("content", Nested(&BLOCK))] },
+        ObjectForm { types: "base64 text", needs: "", fields: &[("media_type data", Plain)] },
+        ObjectForm { types: "content", needs: "", fields: &[("content", Plain), ("content", Nested(&BLOCK))] },
     ],
     stand_in: None,
 };
 
 /// Those that the CLI itself runs.
 static TOOL: Choice = Choice {
-    forms: &[Form {
+    forms: &[ObjectForm {
         types: "untyped custom bash text_editor memory",
         needs: "name",
         fields: &[
@@ -88,19 +92,23 @@ static TOOL: Choice = Choice {
 
 static TOOL_CHANGE: Choice = Choice {
     forms: &[
-        Form { types: "tool_reference", needs: "", fields: &[("name", Plain)] },
-        Form { types: "tool_definition", needs: "definition", fields: &[("definition", Nested(&TOOL))] },
+        ObjectForm { types: "tool_reference", needs: "", fields: &[("name", Plain)] },
+        ObjectForm { types: "tool_definition", needs: "definition", fields: &[("definition", Nested(&TOOL))] },
     ],
     stand_in: None,
 };
 
 static TOOL_CHOICE: Choice = Choice {
-    forms: &[Form { types: "auto any tool none", needs: "", fields: &[("name disable_parallel_tool_use", Plain)] }],
+    forms: &[ObjectForm {
+        types: "auto any tool none",
+        needs: "",
+        fields: &[("name disable_parallel_tool_use", Plain)],
+    }],
     stand_in: None,
 };
 
 static THINKING: Choice = Choice {
-    forms: &[Form {
+    forms: &[ObjectForm {
         types: "enabled disabled adaptive between_tools",
         needs: "",
         fields: &[("budget_tokens display", Plain)],
@@ -109,22 +117,24 @@ static THINKING: Choice = Choice {
 };
 
 static OUTPUT: Choice = Choice {
-    forms: &[Form { types: UNTYPED, needs: "", fields: &[("effort", Plain), ("format", Nested(&FORMAT))] }],
+    forms: &[ObjectForm { types: UNTYPED, needs: "", fields: &[("effort", Plain), ("format", Nested(&FORMAT))] }],
     stand_in: None,
 };
 
 static FORMAT: Choice =
-    Choice { forms: &[Form { types: "json_schema", needs: "", fields: &[("schema", Data)] }], stand_in: None };
+    Choice { forms: &[ObjectForm { types: "json_schema", needs: "", fields: &[("schema", Data)] }], stand_in: None };
 
-static CONTEXT: Choice =
-    Choice { forms: &[Form { types: UNTYPED, needs: "edits", fields: &[("edits", Nested(&EDIT))] }], stand_in: None };
+static CONTEXT: Choice = Choice {
+    forms: &[ObjectForm { types: UNTYPED, needs: "edits", fields: &[("edits", Nested(&EDIT))] }],
+    stand_in: None,
+};
 
 /// Any other would have the provider drop part of the prompt.
 static EDIT: Choice =
-    Choice { forms: &[Form { types: "clear_thinking", needs: "", fields: &[("keep", Plain)] }], stand_in: None };
+    Choice { forms: &[ObjectForm { types: "clear_thinking", needs: "", fields: &[("keep", Plain)] }], stand_in: None };
 
 static METADATA: Choice =
-    Choice { forms: &[Form { types: UNTYPED, needs: "", fields: &[("user_id", Plain)] }], stand_in: None };
+    Choice { forms: &[ObjectForm { types: UNTYPED, needs: "", fields: &[("user_id", Plain)] }], stand_in: None };
 
 pub(super) static CACHE: Choice =
-    Choice { forms: &[Form { types: "ephemeral", needs: "", fields: &[("ttl scope", Plain)] }], stand_in: None };
+    Choice { forms: &[ObjectForm { types: "ephemeral", needs: "", fields: &[("ttl scope", Plain)] }], stand_in: None };

@@ -17,24 +17,24 @@ const REMOVED: &str = "(removed: this kind of content is not passed on here)";
 
 /// The objects that may stand in one place.
 struct Choice {
-    forms: &'static [Form],
+    forms: &'static [ObjectForm],
     /// The type of the text block that takes the place of any other in a list, which must not become empty.
     stand_in: Option<&'static str>,
 }
 
 /// One kind of object. Each list is written with spaces.
-struct Form {
+struct ObjectForm {
     /// Its `type`, without the date of a version. [`UNTYPED`] stands for none.
     types: &'static str,
     /// Fields without which it is not this kind of object.
     needs: &'static str,
     /// A field passes if one of the rules that name it lets it.
-    fields: &'static [(&'static str, Rule)],
+    fields: &'static [(&'static str, FieldRule)],
 }
 
 const UNTYPED: &str = "untyped";
 
-enum Rule {
+enum FieldRule {
     /// A string, number, boolean or null, or a list of those.
     Plain,
     /// Any JSON. The provider only shows it to the model, as it does a schema or a call's arguments.
@@ -87,7 +87,7 @@ impl Choice {
     }
 }
 
-impl Form {
+impl ObjectForm {
     fn confine(&self, object: &mut Map<String, Value>) {
         object.retain(|name, value| {
             let mut rules = self.fields.iter().filter(|(names, _)| is_among(name, names));
@@ -96,7 +96,7 @@ impl Form {
     }
 }
 
-impl Rule {
+impl FieldRule {
     fn admit(&self, value: &mut Value) -> bool {
         let is_scalar = |value: &Value| !value.is_object() && !value.is_array();
         match (self, value) {

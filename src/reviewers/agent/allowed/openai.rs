@@ -1,10 +1,10 @@
 //! What an agent CLI may send in OpenAI's Chat Completions and Responses formats.
 
-use super::Rule::{Data, Exactly, Inline, Nested, Plain};
+use super::FieldRule::{Data, Exactly, Inline, Nested, Plain};
 use super::anthropic::CACHE;
-use super::{Choice, Form, UNTYPED};
+use super::{Choice, ObjectForm, UNTYPED};
 
-pub(super) static CHAT_REQUEST: Form = Form {
+pub(super) static CHAT_REQUEST: ObjectForm = ObjectForm {
     types: UNTYPED,
     needs: "",
     fields: &[
@@ -22,7 +22,7 @@ pub(super) static CHAT_REQUEST: Form = Form {
     ],
 };
 
-pub(super) static RESPONSES_REQUEST: Form = Form {
+pub(super) static RESPONSES_REQUEST: ObjectForm = ObjectForm {
     types: UNTYPED,
     needs: "",
     fields: &[
@@ -38,7 +38,7 @@ pub(super) static RESPONSES_REQUEST: Form = Form {
 };
 
 static CHAT_MESSAGE: Choice = Choice {
-    forms: &[Form {
+    forms: &[ObjectForm {
         types: UNTYPED,
         needs: "role",
         fields: &[
@@ -52,12 +52,12 @@ static CHAT_MESSAGE: Choice = Choice {
 
 static CHAT_PART: Choice = Choice {
     forms: &[
-        Form {
+        ObjectForm {
             types: "text refusal",
             needs: "",
             fields: &[("text refusal", Plain), ("cache_control", Nested(&CACHE))],
         },
-        Form {
+        ObjectForm {
             types: "image_url",
             needs: "image_url",
             fields: &[("image_url", Inline), ("image_url", Nested(&CHAT_IMAGE))],
@@ -67,12 +67,12 @@ static CHAT_PART: Choice = Choice {
 };
 
 static CHAT_IMAGE: Choice = Choice {
-    forms: &[Form { types: UNTYPED, needs: "url", fields: &[("detail", Plain), ("url", Inline)] }],
+    forms: &[ObjectForm { types: UNTYPED, needs: "url", fields: &[("detail", Plain), ("url", Inline)] }],
     stand_in: None,
 };
 
 static CHAT_CALL: Choice = Choice {
-    forms: &[Form {
+    forms: &[ObjectForm {
         types: "untyped function custom",
         needs: "",
         fields: &[("id index", Plain), ("function custom", Nested(&CHAT_FUNCTION))],
@@ -82,7 +82,7 @@ static CHAT_CALL: Choice = Choice {
 
 /// As it is defined, chosen or called.
 static CHAT_FUNCTION: Choice = Choice {
-    forms: &[Form {
+    forms: &[ObjectForm {
         types: UNTYPED,
         needs: "name",
         fields: &[("name description strict arguments input", Plain), ("parameters format", Data)],
@@ -93,17 +93,17 @@ static CHAT_FUNCTION: Choice = Choice {
 /// Codex sends its tools as an `additional_tools` item.
 static ITEM: Choice = Choice {
     forms: &[
-        Form {
+        ObjectForm {
             types: "untyped message",
             needs: "role",
             fields: &[("id role status phase content", Plain), ("content", Nested(&PART))],
         },
-        Form {
+        ObjectForm {
             types: "reasoning compaction compaction_trigger",
             needs: "",
             fields: &[("id status encrypted_content", Plain), ("summary content", Nested(&PART))],
         },
-        Form {
+        ObjectForm {
             types: "function_call custom_tool_call local_shell_call apply_patch_call tool_search_call",
             needs: "",
             fields: &[
@@ -111,13 +111,13 @@ static ITEM: Choice = Choice {
                 ("arguments action operation", Data),
             ],
         },
-        Form {
+        ObjectForm {
             types: "function_call_output custom_tool_call_output local_shell_call_output \
             apply_patch_call_output",
             needs: "",
             fields: &[("id call_id status name output", Plain), ("output", Nested(&PART))],
         },
-        Form {
+        ObjectForm {
             types: "additional_tools tool_search_output",
             needs: "tools",
             fields: &[("id call_id status role execution", Plain), ("tools", Nested(&TOOL))],
@@ -128,13 +128,13 @@ static ITEM: Choice = Choice {
 
 static PART: Choice = Choice {
     forms: &[
-        Form {
+        ObjectForm {
             types: "input_text output_text summary_text reasoning_text text refusal",
             needs: "",
             fields: &[("text refusal", Plain)],
         },
-        Form { types: "input_image", needs: "image_url", fields: &[("detail", Plain), ("image_url", Inline)] },
-        Form { types: "input_file", needs: "file_data", fields: &[("filename", Plain), ("file_data", Inline)] },
+        ObjectForm { types: "input_image", needs: "image_url", fields: &[("detail", Plain), ("image_url", Inline)] },
+        ObjectForm { types: "input_file", needs: "file_data", fields: &[("filename", Plain), ("file_data", Inline)] },
     ],
     stand_in: Some("input_text"),
 };
@@ -142,7 +142,7 @@ static PART: Choice = Choice {
 /// Those that the CLI itself runs.
 static TOOL: Choice = Choice {
     forms: &[
-        Form {
+        ObjectForm {
             types: "function custom",
             needs: "",
             fields: &[
@@ -151,9 +151,13 @@ static TOOL: Choice = Choice {
                 ("function custom", Nested(&CHAT_FUNCTION)),
             ],
         },
-        Form { types: "local_shell apply_patch", needs: "", fields: &[] },
-        Form { types: "namespace", needs: "tools", fields: &[("name description", Plain), ("tools", Nested(&TOOL))] },
-        Form {
+        ObjectForm { types: "local_shell apply_patch", needs: "", fields: &[] },
+        ObjectForm {
+            types: "namespace",
+            needs: "tools",
+            fields: &[("name description", Plain), ("tools", Nested(&TOOL))],
+        },
+        ObjectForm {
             types: "tool_search",
             needs: "execution",
             fields: &[("description", Plain), ("parameters", Data), ("execution", Exactly("client"))],
@@ -164,28 +168,28 @@ static TOOL: Choice = Choice {
 
 static TOOL_CHOICE: Choice = Choice {
     forms: &[
-        Form {
+        ObjectForm {
             types: "function custom",
             needs: "",
             fields: &[("name", Plain), ("function custom", Nested(&CHAT_FUNCTION))],
         },
-        Form { types: "allowed_tools", needs: "tools", fields: &[("mode", Plain), ("tools", Nested(&TOOL))] },
+        ObjectForm { types: "allowed_tools", needs: "tools", fields: &[("mode", Plain), ("tools", Nested(&TOOL))] },
     ],
     stand_in: None,
 };
 
 static REASONING: Choice = Choice {
-    forms: &[Form { types: UNTYPED, needs: "", fields: &[("effort summary context", Plain)] }],
+    forms: &[ObjectForm { types: UNTYPED, needs: "", fields: &[("effort summary context", Plain)] }],
     stand_in: None,
 };
 
 static TEXT: Choice = Choice {
-    forms: &[Form { types: UNTYPED, needs: "", fields: &[("verbosity", Plain), ("format", Nested(&FORMAT))] }],
+    forms: &[ObjectForm { types: UNTYPED, needs: "", fields: &[("verbosity", Plain), ("format", Nested(&FORMAT))] }],
     stand_in: None,
 };
 
 static FORMAT: Choice = Choice {
-    forms: &[Form {
+    forms: &[ObjectForm {
         types: "text json_object json_schema",
         needs: "",
         fields: &[("name description strict", Plain), ("schema json_schema", Data)],
@@ -194,4 +198,4 @@ static FORMAT: Choice = Choice {
 };
 
 static STREAM: Choice =
-    Choice { forms: &[Form { types: UNTYPED, needs: "", fields: &[("include_usage", Plain)] }], stand_in: None };
+    Choice { forms: &[ObjectForm { types: UNTYPED, needs: "", fields: &[("include_usage", Plain)] }], stand_in: None };

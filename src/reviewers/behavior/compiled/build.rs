@@ -30,12 +30,12 @@ static DIAGNOSTIC: Search = Search::new(&[], r"(?m)^([^:\n]+):(\d+):\d+: (.*)");
 pub struct WorkerSource {
     text: String,
     /// One for each line.
-    owners: Vec<Owner>,
+    owners: Vec<LineOwner>,
 }
 
 /// What must be given up if a line does not compile.
 #[derive(Clone)]
-enum Owner {
+enum LineOwner {
     Worker,
     Step { scenario: usize, step: usize },
     Optional(String),
@@ -43,19 +43,19 @@ enum Owner {
 
 impl WorkerSource {
     pub fn add(&mut self, code: &str) {
-        self.add_lines(code, &Owner::Worker);
+        self.add_lines(code, &LineOwner::Worker);
     }
 
     pub fn add_step(&mut self, scenario: usize, step: usize, code: &str) {
-        self.add_lines(code, &Owner::Step { scenario, step });
+        self.add_lines(code, &LineOwner::Step { scenario, step });
     }
 
     /// Adds code that only lets the worker see more.
     pub fn add_optional(&mut self, name: &str, code: &str) {
-        self.add_lines(code, &Owner::Optional(name.to_owned()));
+        self.add_lines(code, &LineOwner::Optional(name.to_owned()));
     }
 
-    fn add_lines(&mut self, code: &str, owner: &Owner) {
+    fn add_lines(&mut self, code: &str, owner: &LineOwner) {
         self.text.extend([code, "\n"]);
         self.owners.extend(code.split('\n').map(|_| owner.clone()));
     }
@@ -73,18 +73,18 @@ impl WorkerSource {
 }
 
 /// The hosts that one test binary holds.
-struct Binary {
+struct HostBinary {
     folder: String,
     script: String,
     hosts: Vec<usize>,
 }
 
-fn binaries(hosts: &[Host]) -> Vec<Binary> {
+fn binaries(hosts: &[Host]) -> Vec<HostBinary> {
     let mut grouped = BTreeMap::<_, Vec<_>>::new();
     for (number, host) in hosts.iter().enumerate() {
         grouped.entry((host.dialect.folder().to_owned(), host.dialect.build_script())).or_default().push(number);
     }
-    grouped.into_iter().map(|((folder, script), hosts)| Binary { folder, script, hosts }).collect()
+    grouped.into_iter().map(|((folder, script), hosts)| HostBinary { folder, script, hosts }).collect()
 }
 
 pub fn count_binaries(hosts: &[Host]) -> usize {
@@ -92,13 +92,13 @@ pub fn count_binaries(hosts: &[Host]) -> usize {
 }
 
 /// A binary that could not be built. Its hosts have no scenarios left.
-pub struct Failure {
+pub struct BuildFailure {
     pub side: Side,
     files: Vec<String>,
     output: String,
 }
 
-impl fmt::Display for Failure {
+impl fmt::Display for BuildFailure {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         let side = if self.side == Side::Base { "base" } else { "head" };
         let files = some_of(&self.files);
@@ -109,7 +109,7 @@ impl fmt::Display for Failure {
 pub struct Built {
     /// For each host, the number of its binary.
     pub binary_of: Vec<usize>,
-    pub failures: Vec<Failure>,
+    pub failures: Vec<BuildFailure>,
     /// The errors that the head's tests have on the base, in the order of the attempts.
     pub base_errors: Vec<Vec<LoadFailure>>,
 }
@@ -151,7 +151,7 @@ struct Builder<'a> {
     hosts: &'a mut [Host],
     /// The optional parts that did not compile, by their host.
     left_out: BTreeMap<usize, BTreeSet<String>>,
-    failures: Vec<Failure>,
+    failures: Vec<BuildFailure>,
     /// Those outside the workers, for each attempt.
     errors: Vec<Vec<LoadFailure>>,
     /// Whether a scenario has changed.
@@ -159,7 +159,7 @@ struct Builder<'a> {
 }
 
 impl Builder<'_> {
-    fn side(&mut self, stage: &mut Stage, side: Side, binaries: &[Binary]) -> Result<(), Cause> {
+    fn side(&mut self, stage: &mut Stage, side: Side, binaries: &[HostBinary]) -> Result<(), Cause> {
         stage.put(side)?;
         self.toolchain.put_tests(side, stage)?;
         for (number, binary) in binaries.iter().enumerate() {
@@ -170,7 +170,7 @@ impl Builder<'_> {
         stage.undo_writes()
     }
 
-    fn binary(&mut self, stage: &mut Stage, side: Side, binary: &Binary, path: &str) -> Result<(), Cause> {
+    fn binary(&mut self, stage: &mut Stage, side: Side, binary: &HostBinary, path: &str) -> Result<(), Cause> {
         for &host in &binary.hosts {
             self.hosts[host].dialect.attach(host, stage)?;
         }
@@ -191,11 +191,11 @@ impl Builder<'_> {
         }
         binary.hosts.iter().for_each(|&host| self.hosts[host].scenarios.clear());
         let files = binary.hosts.iter().map(|&host| self.hosts[host].file.clone()).collect();
-        self.failures.push(Failure { side, files, output: tail(stage.workspace.portable(&output).trim(), 400) });
+        self.failures.push(BuildFailure { side, files, output: tail(stage.workspace.portable(&output).trim(), 400) });
         Ok(())
     }
 
-    fn write_workers(&mut self, stage: &mut Stage, binary: &Binary) -> Result<Workers, Cause> {
+    fn write_workers(&mut self, stage: &mut Stage, binary: &HostBinary) -> Result<Workers, Cause> {
         let mut workers = Workers::new();
         for &number in &binary.hosts {
             let Host { dialect, scenarios, .. } = &self.hosts[number];
@@ -213,11 +213,13 @@ impl Builder<'_> {
         for error in errors {
             let (host, source) = &workers[&error.file];
             match source.owners.get(error.line.unwrap_or(1) as usize - 1) {
-                Some(Owner::Step { scenario, step }) => _ = faulty.entry((*host, *scenario)).or_default().insert(*step),
-                Some(Owner::Optional(name)) => {
+                Some(LineOwner::Step { scenario, step }) => {
+                    _ = faulty.entry((*host, *scenario)).or_default().insert(*step)
+                }
+                Some(LineOwner::Optional(name)) => {
                     has_left_out |= self.left_out.entry(*host).or_default().insert(name.clone())
                 }
-                Some(Owner::Worker) | None => {}
+                Some(LineOwner::Worker) | None => {}
             }
         }
         for (&(host, scenario), steps) in &faulty {
@@ -230,7 +232,7 @@ impl Builder<'_> {
 }
 
 /// What the compiler printed, if it failed.
-fn compile(stage: &mut Stage, binary: &Binary, path: &str) -> Result<Option<String>, Cause> {
+fn compile(stage: &mut Stage, binary: &HostBinary, path: &str) -> Result<Option<String>, Cause> {
     let text = format!("exec 2>&1; {}; mkdir -p \"${{BINARY%/*}}\"; {}", enter(stage, &binary.folder), binary.script);
     let variables = [("BINARY".to_owned(), format!("{}/{path}", stage.workspace.root()))].into();
     let script = Script { text: &text, variables, stdout_limit: Some(OUTPUT_BYTES), ..Script::default() };

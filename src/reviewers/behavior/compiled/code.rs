@@ -5,10 +5,10 @@ use std::rc::Rc;
 use crate::reviewers::syntax::Node;
 
 #[derive(Clone, Debug, Default)]
-pub struct Code(Vec<Piece>);
+pub struct Code(Vec<CodePiece>);
 
 #[derive(Clone, Debug)]
-enum Piece {
+enum CodePiece {
     Text(String),
     Variable(Rc<Variable>),
     Hook(Hook),
@@ -19,14 +19,14 @@ enum Piece {
 pub struct Variable {
     pub id: usize,
     pub name: String,
-    pub source: Source,
+    pub source: VariableSource,
     /// Whether a call that is handed it can change it.
     pub is_mutable: bool,
 }
 
 /// Where a variable's value comes from.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Source {
+pub enum VariableSource {
     /// The test makes it.
     #[default]
     Test,
@@ -65,15 +65,15 @@ impl Hook {
 
 impl Code {
     pub fn text(text: &str) -> Self {
-        Self(vec![Piece::Text(text.to_owned())])
+        Self(vec![CodePiece::Text(text.to_owned())])
     }
 
     pub fn variable(variable: &Rc<Variable>) -> Self {
-        Self(vec![Piece::Variable(variable.clone())])
+        Self(vec![CodePiece::Variable(variable.clone())])
     }
 
     pub fn hook(id: usize, kind: HookKind, inner: Self) -> Self {
-        Self(vec![Piece::Hook(Hook { id, kind, inner })])
+        Self(vec![CodePiece::Hook(Hook { id, kind, inner })])
     }
 
     /// The node's text, with each child replaced by its code. `None` if a child has none.
@@ -93,7 +93,7 @@ impl Code {
     pub fn then(mut self, next: Self) -> Self {
         for piece in next.0 {
             match (self.0.last_mut(), piece) {
-                (Some(Piece::Text(last)), Piece::Text(text)) => last.push_str(&text),
+                (Some(CodePiece::Text(last)), CodePiece::Text(text)) => last.push_str(&text),
                 (_, piece) => self.0.push(piece),
             }
         }
@@ -109,9 +109,9 @@ impl Code {
         let mut variables = Vec::new();
         for piece in &self.0 {
             match piece {
-                Piece::Variable(variable) => variables.push(variable),
-                Piece::Hook(hook) if !is_replaced(hook) => variables.extend(hook.inner.variables(is_replaced)),
-                Piece::Hook(_) | Piece::Text(_) => {}
+                CodePiece::Variable(variable) => variables.push(variable),
+                CodePiece::Hook(hook) if !is_replaced(hook) => variables.extend(hook.inner.variables(is_replaced)),
+                CodePiece::Hook(_) | CodePiece::Text(_) => {}
             }
         }
         variables
@@ -119,10 +119,10 @@ impl Code {
 
     /// The ids of the wanted hooks that no other wanted one holds.
     pub fn outermost_hooks(&self, is_wanted: &dyn Fn(&Hook) -> bool) -> Vec<usize> {
-        let own = |piece: &Piece| match piece {
-            Piece::Hook(hook) if is_wanted(hook) => vec![hook.id],
-            Piece::Hook(hook) => hook.inner.outermost_hooks(is_wanted),
-            Piece::Variable(_) | Piece::Text(_) => Vec::new(),
+        let own = |piece: &CodePiece| match piece {
+            CodePiece::Hook(hook) if is_wanted(hook) => vec![hook.id],
+            CodePiece::Hook(hook) => hook.inner.outermost_hooks(is_wanted),
+            CodePiece::Variable(_) | CodePiece::Text(_) => Vec::new(),
         };
         self.0.iter().flat_map(own).collect()
     }
@@ -136,7 +136,7 @@ impl Code {
         let mut has_changed = false;
         for piece in std::mem::take(&mut self.0) {
             match piece {
-                Piece::Hook(mut hook) if !hook.is_table() => {
+                CodePiece::Hook(mut hook) if !hook.is_table() => {
                     has_changed = true;
                     hook.inner.stop_varying();
                     self.0.append(&mut hook.inner.0);
@@ -149,10 +149,10 @@ impl Code {
 
     /// `spell_hook` is given a hook and the text of what it holds.
     pub fn render(&self, name: &dyn Fn(&Variable) -> String, spell_hook: &dyn Fn(&Hook, String) -> String) -> String {
-        let render = |piece: &Piece| match piece {
-            Piece::Text(text) => text.clone(),
-            Piece::Variable(variable) => name(variable),
-            Piece::Hook(hook) => spell_hook(hook, hook.inner.render(name, spell_hook)),
+        let render = |piece: &CodePiece| match piece {
+            CodePiece::Text(text) => text.clone(),
+            CodePiece::Variable(variable) => name(variable),
+            CodePiece::Hook(hook) => spell_hook(hook, hook.inner.render(name, spell_hook)),
         };
         self.0.iter().map(render).collect()
     }

@@ -8,13 +8,13 @@ use crate::review::outcome::Cause;
 use crate::reviewers::behavior::stage::Stage;
 use crate::reviewers::syntax::{Node, Tree};
 
-pub struct Parsed {
+pub struct ParsedFile {
     pub path: String,
     pub text: String,
     tree: Tree,
 }
 
-impl Parsed {
+impl ParsedFile {
     pub fn new(path: &str, text: &str, grammar: SupportLang) -> Option<Self> {
         // Both compilers read CRLF as LF, in strings too.
         let text = text.replace("\r\n", "\n");

@@ -17,16 +17,18 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use self::build::Built;
 pub use self::build::WorkerSource;
-pub use self::code::{Code, Hook, HookKind, Source, Variable};
+pub use self::code::{Code, Hook, HookKind, Variable, VariableSource};
 pub use self::files::{
-    Parsed, changed_paths, files_under, folder_of, join, nearest_with, quoted, read_plain, script_options,
+    ParsedFile, changed_paths, files_under, folder_of, join, nearest_with, quoted, read_plain, script_options,
 };
 pub use self::pinned::Pinned;
-pub use self::scenario::{Scenario, Step};
-use self::seeds::Shape;
-pub use self::trace::{Binding, HELPER_DEPTH, Scope, Trace};
-use self::worker::{Worker, run_request};
-use super::language::{Answer, Claim, Ending, Expected, Origin, Part, Seed, Session, Test, Trigger};
+pub use self::scenario::{Scenario, ScenarioStep};
+use self::seeds::ScenarioShape;
+pub use self::trace::{HELPER_DEPTH, Trace, TraceScope, TracedName};
+use self::worker::{CompiledWorker, run_request};
+use super::language::{
+    Assertion, BehaviorSession, CallEnding, CaseResult, Expected, GeneratedTest, Seed, SeedOrigin, Trigger, ValuePart,
+};
 use super::stage::Stage;
 use super::value::{Case, Value};
 use crate::review::change::Side;
@@ -61,13 +63,13 @@ pub trait Toolchain: Sync {
 /// A file or a module of tests. It hosts a worker, which can name all that those tests can.
 pub struct Host {
     pub file: String,
-    pub origin: Origin,
+    pub origin: SeedOrigin,
     pub scenarios: Vec<Scenario>,
-    pub dialect: Box<dyn Dialect>,
+    pub dialect: Box<dyn CompiledDialect>,
 }
 
 /// How one host's code is written, built and run. `number` tells it from the other hosts.
-pub trait Dialect {
+pub trait CompiledDialect {
     /// Where its test binary is built and runs, from the repository's root.
     fn folder(&self) -> &str;
 
@@ -86,11 +88,11 @@ pub trait Dialect {
     fn attach(&self, number: usize, stage: &mut Stage) -> Result<(), Cause>;
 
     /// The steps on which the observation depends. `None` if it names no variable.
-    fn steps_behind<'a>(&self, pinned: &'a Pinned, way: &str) -> Option<Vec<&'a Step>>;
+    fn steps_behind<'a>(&self, pinned: &'a Pinned, way: &str) -> Option<Vec<&'a ScenarioStep>>;
 
-    fn statement(&self, pinned: &Pinned, step: &Step) -> String;
+    fn statement(&self, pinned: &Pinned, step: &ScenarioStep) -> String;
 
-    fn test(&self, pinned: &Pinned, claim: &Claim) -> Test;
+    fn test(&self, pinned: &Pinned, claim: &Assertion) -> GeneratedTest;
 }
 
 impl Host {
@@ -99,7 +101,10 @@ impl Host {
     }
 }
 
-pub fn open(stage: &mut Stage, toolchain: &'static dyn Toolchain) -> Result<(Box<dyn Session>, Vec<Seed>), Cause> {
+pub fn open(
+    stage: &mut Stage,
+    toolchain: &'static dyn Toolchain,
+) -> Result<(Box<dyn BehaviorSession>, Vec<Seed>), Cause> {
     let mut hosts = choice::hosts(stage, toolchain)?;
     let built = build::both_sides(stage, toolchain, &mut hosts)?;
     if !built.failures.is_empty() {
@@ -125,19 +130,19 @@ struct Compiled {
     toolchain: &'static dyn Toolchain,
     hosts: Vec<Host>,
     built: Built,
-    shapes: Vec<Shape>,
+    shapes: Vec<ScenarioShape>,
 }
 
 impl Compiled {
-    fn worker(&self, number: usize) -> Worker<'_> {
-        Worker { host: &self.hosts[number], number, binary: self.built.binary_of[number] }
+    fn worker(&self, number: usize) -> CompiledWorker<'_> {
+        CompiledWorker { host: &self.hosts[number], number, binary: self.built.binary_of[number] }
     }
 
-    fn shape(&self, case: &Case) -> &Shape {
+    fn shape(&self, case: &Case) -> &ScenarioShape {
         &self.shapes[case.key().parse::<usize>().expect("a case's key is its shape's index")]
     }
 
-    fn answer(&self, stage: &mut Stage, side: Side, cases: &[&Case]) -> Result<Vec<Answer>, Cause> {
+    fn answer(&self, stage: &mut Stage, side: Side, cases: &[&Case]) -> Result<Vec<CaseResult>, Cause> {
         let mut by_host = BTreeMap::<_, (Vec<_>, Vec<_>)>::new();
         for (index, case) in cases.iter().enumerate() {
             let shape = self.shape(case);
@@ -155,7 +160,7 @@ impl Compiled {
         Ok(answers.into_iter().map_while(|answer| answer).collect())
     }
 
-    fn pinned(&self, case: &Case) -> (&dyn Dialect, Pinned<'_>) {
+    fn pinned(&self, case: &Case) -> (&dyn CompiledDialect, Pinned<'_>) {
         let shape = self.shape(case);
         let host = &self.hosts[shape.host];
         let holes = shape.holes.iter().zip(case.values());
@@ -167,8 +172,8 @@ impl Compiled {
     }
 }
 
-impl Session for Compiled {
-    fn run(&mut self, stage: &mut Stage, side: Side, cases: &[&Case]) -> Result<Vec<Answer>, Cause> {
+impl BehaviorSession for Compiled {
+    fn run(&mut self, stage: &mut Stage, side: Side, cases: &[&Case]) -> Result<Vec<CaseResult>, Cause> {
         self.answer(stage, side, cases)
     }
 
@@ -198,11 +203,11 @@ impl Session for Compiled {
         self.toolchain.literal("", value)
     }
 
-    fn way(&self, _whole: &Value, _part: &Part) -> Option<String> {
+    fn way(&self, _whole: &Value, _part: &ValuePart) -> Option<String> {
         None
     }
 
-    fn test(&self, stage: &mut Stage, _side: Side, claim: &Claim) -> Result<Test, Cause> {
+    fn test(&self, stage: &mut Stage, _side: Side, claim: &Assertion) -> Result<GeneratedTest, Cause> {
         let (dialect, mut pinned) = self.pinned(claim.case);
         if claim.expected == Expected::Returns && !claim.may_hang {
             pinned.stops_at = self.answer(stage, Side::Base, &[claim.case])?.first().and_then(failed_step);
@@ -211,8 +216,8 @@ impl Session for Compiled {
     }
 }
 
-fn failed_step(answer: &Answer) -> Option<String> {
-    let Ending::Returned(Value::Object(_, parts)) = answer.ending() else { return None };
+fn failed_step(answer: &CaseResult) -> Option<String> {
+    let CallEnding::Returned(Value::Object(_, parts)) = answer.ending() else { return None };
     let (way, _) = parts.last().filter(|(_, value)| *value == Value::Bool(false))?;
     way.strip_suffix(SUCCEEDS).map(str::to_owned)
 }

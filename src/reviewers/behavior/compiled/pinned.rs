@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 
 use super::code::{Code, Hook};
-use super::scenario::{Scenario, Step, slice};
+use super::scenario::{Scenario, ScenarioStep, slice};
 
 pub struct Pinned<'a> {
     pub scenario: &'a Scenario,
@@ -21,13 +21,13 @@ impl Pinned<'_> {
     }
 
     /// The steps up to `last` on which the result of the step `wanted` depends.
-    pub fn steps_for(&self, wanted: usize, last: usize) -> Vec<&Step> {
+    pub fn steps_for(&self, wanted: usize, last: usize) -> Vec<&ScenarioStep> {
         let kept = slice(&self.scenario.steps[..=last], wanted, &|hook| self.is_replaced(hook));
         kept.into_iter().map(|index| &self.scenario.steps[index]).collect()
     }
 
     /// All steps but those that only made the values which are now filled in.
-    pub fn live_steps(&self) -> Vec<&Step> {
+    pub fn live_steps(&self) -> Vec<&ScenarioStep> {
         let mut needed = BTreeSet::new();
         let mut live = Vec::new();
         for step in self.scenario.steps.iter().rev() {
@@ -42,12 +42,12 @@ impl Pinned<'_> {
     }
 
     /// The ids of the variables that the step still uses.
-    pub fn variables_in(&self, step: &Step) -> Vec<usize> {
+    pub fn variables_in(&self, step: &ScenarioStep) -> Vec<usize> {
         step.value.variables(&|hook| self.is_replaced(hook)).iter().map(|variable| variable.id).collect()
     }
 
     /// The ids of the hooks that are filled in, in the order of the step's code.
-    pub fn hooks_in(&self, step: &Step) -> Vec<usize> {
+    pub fn hooks_in(&self, step: &ScenarioStep) -> Vec<usize> {
         step.value.outermost_hooks(&|hook| self.is_replaced(hook))
     }
 

@@ -3,10 +3,10 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::rc::Rc;
 
-use super::code::{Code, Hook, Source, Variable};
+use super::code::{Code, Hook, Variable, VariableSource};
 
 #[derive(Clone, Debug, Default)]
-pub struct Step {
+pub struct ScenarioStep {
     pub binds: Vec<Rc<Variable>>,
     /// What stands before the value, such as `a, b := `.
     pub left: Code,
@@ -19,7 +19,7 @@ pub struct Step {
     pub is_query: bool,
 }
 
-impl Step {
+impl ScenarioStep {
     pub fn statement(value: Code, callee: Option<String>) -> Self {
         Self { value, callee, has_effect: true, ..Self::default() }
     }
@@ -30,7 +30,7 @@ impl Step {
             return false;
         }
         let mut used = self.value.variables(is_replaced);
-        used.retain(|variable| variable.source != Source::Fixed);
+        used.retain(|variable| variable.source != VariableSource::Fixed);
         if self.binds.is_empty() {
             return used.is_empty() || used.iter().any(|variable| needed.contains(&variable.id));
         }
@@ -39,7 +39,7 @@ impl Step {
 }
 
 /// The indices of the steps that `steps[wanted]` needs, or that can change what it uses or makes.
-pub fn slice(steps: &[Step], wanted: usize, is_replaced: &dyn Fn(&Hook) -> bool) -> BTreeSet<usize> {
+pub fn slice(steps: &[ScenarioStep], wanted: usize, is_replaced: &dyn Fn(&Hook) -> bool) -> BTreeSet<usize> {
     let mut kept = BTreeSet::new();
     let mut needed = HashSet::new();
     loop {
@@ -62,7 +62,7 @@ pub fn slice(steps: &[Step], wanted: usize, is_replaced: &dyn Fn(&Hook) -> bool)
 pub struct Scenario {
     /// The name under which the runner knows the test that it comes from, if that can be told.
     pub test: Option<String>,
-    pub steps: Vec<Step>,
+    pub steps: Vec<ScenarioStep>,
     /// Whether its mutable variables can be looked at after the last step. In Rust a step may have moved one.
     pub is_open_at_end: bool,
     /// By the variables' ids. All steps stand in one scope, so no two are alike.
@@ -70,7 +70,7 @@ pub struct Scenario {
 }
 
 impl Scenario {
-    pub fn new(test: Option<&str>, steps: Vec<Step>, is_taken: &dyn Fn(&str) -> bool) -> Self {
+    pub fn new(test: Option<&str>, steps: Vec<ScenarioStep>, is_taken: &dyn Fn(&str) -> bool) -> Self {
         let mut names = HashMap::new();
         let mut given = HashSet::new();
         for variable in steps.iter().flat_map(|step| &step.binds) {
@@ -112,8 +112,16 @@ impl Scenario {
     pub fn observed(&self) -> HashSet<usize> {
         let calls = self.steps.iter().filter(|step| step.has_effect);
         let handed = calls.flat_map(|step| step.value.all_variables()).filter(|variable| variable.is_mutable);
-        let made = self.steps.iter().flat_map(|step| &step.binds).filter(|variable| variable.source == Source::Project);
-        handed.chain(made).filter(|variable| variable.source != Source::Fixed).map(|variable| variable.id).collect()
+        let made = self
+            .steps
+            .iter()
+            .flat_map(|step| &step.binds)
+            .filter(|variable| variable.source == VariableSource::Project);
+        handed
+            .chain(made)
+            .filter(|variable| variable.source != VariableSource::Fixed)
+            .map(|variable| variable.id)
+            .collect()
     }
 
     /// Gives up the least that may keep these steps from compiling: varying their values, or else the steps.

@@ -6,7 +6,7 @@ use serde::Deserialize;
 
 use super::pinned::Pinned;
 use super::scenario::Scenario;
-use super::worker::{Worker, record_request};
+use super::worker::{CompiledWorker, record_request};
 use crate::review::change::Side;
 use crate::review::outcome::Cause;
 use crate::reviewers::behavior::language::Seed;
@@ -18,7 +18,7 @@ const MOST_ROWS: usize = 300;
 const MOST_SEEDS: usize = 3000;
 
 /// What is left of a scenario when its plain values are taken out. Seeds of one shape can trade their values.
-pub struct Shape {
+pub struct ScenarioShape {
     pub host: usize,
     pub scenario: usize,
     pub row: usize,
@@ -38,14 +38,14 @@ pub struct Hole {
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Recording {
+struct SeedRecording {
     holes: Vec<Hole>,
     rows: HashMap<usize, String>,
     row_count: usize,
 }
 
 /// Adds the shapes of one host, and gives its seeds. A seed's key is its shape's index.
-pub fn gather(stage: &mut Stage, worker: &Worker, shapes: &mut Vec<Shape>) -> Result<Vec<Seed>, Cause> {
+pub fn gather(stage: &mut Stage, worker: &CompiledWorker, shapes: &mut Vec<ScenarioShape>) -> Result<Vec<Seed>, Cause> {
     let scenarios = &worker.host.scenarios;
     let first_rows = (0..scenarios.len()).filter(|&index| !scenarios[index].steps.is_empty()).map(|index| (index, 0));
     let mut recorded = record(stage, worker, &first_rows.collect::<Vec<_>>())?;
@@ -67,7 +67,13 @@ pub fn gather(stage: &mut Stage, worker: &Worker, shapes: &mut Vec<Shape>) -> Re
             let (outline, holes) = outline(scenario, holes, &recording.rows);
             let values = holes.iter().map(|hole| hole.value.clone()).collect();
             let key = *keys.entry(outline).or_insert_with(|| {
-                shapes.push(Shape { host: worker.number, scenario: index, row, holes, rows: recording.rows.clone() });
+                shapes.push(ScenarioShape {
+                    host: worker.number,
+                    scenario: index,
+                    row,
+                    holes,
+                    rows: recording.rows.clone(),
+                });
                 shapes.len() - 1
             });
             let case = Case::of(scenario.callee().unwrap_or_default(), &key.to_string(), values);
@@ -79,10 +85,14 @@ pub fn gather(stage: &mut Stage, worker: &Worker, shapes: &mut Vec<Shape>) -> Re
     Ok(seeds)
 }
 
-type Place = (usize, usize);
+type HolePlace = (usize, usize);
 
 /// A place is a scenario's index and a row. One that hangs or ends the process is left out.
-fn record(stage: &mut Stage, worker: &Worker, places: &[Place]) -> Result<Vec<(Place, Recording)>, Cause> {
+fn record(
+    stage: &mut Stage,
+    worker: &CompiledWorker,
+    places: &[HolePlace],
+) -> Result<Vec<(HolePlace, SeedRecording)>, Cause> {
     let requests: Vec<_> = places.iter().map(|&(scenario, row)| record_request(scenario, row)).collect();
     let mut answers = Vec::new();
     while answers.len() < requests.len() {

@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 use std::rc::Rc;
 
-use super::code::{Code, HookKind, Source, Variable};
-use super::scenario::{Scenario, Step, slice};
+use super::code::{Code, HookKind, Variable, VariableSource};
+use super::scenario::{Scenario, ScenarioStep, slice};
 use crate::reviewers::syntax::Node;
 
 /// For one test. Helpers that call helpers in loops could otherwise multiply without bound.
@@ -16,7 +16,7 @@ pub const SYNTAX_DEPTH: usize = 100;
 
 /// What a name stands for.
 #[derive(Clone)]
-pub enum Binding<'a> {
+pub enum TracedName<'a> {
     /// With the expression that it was declared as, if there is one.
     Variable(Rc<Variable>, Option<Node<'a>>),
     /// A function that checks something. Its body takes the place of each call.
@@ -25,48 +25,48 @@ pub enum Binding<'a> {
     Unusable,
 }
 
-pub type Scope<'a> = HashMap<&'a str, Binding<'a>>;
+pub type TraceScope<'a> = HashMap<&'a str, TracedName<'a>>;
 
 #[derive(Default)]
 pub struct Trace<'a> {
-    steps: Vec<Step>,
+    steps: Vec<ScenarioStep>,
     /// Innermost last.
-    pub scopes: Vec<Scope<'a>>,
+    pub scopes: Vec<TraceScope<'a>>,
     ids: usize,
 }
 
 impl<'a> Trace<'a> {
-    pub fn find(&self, name: &str) -> Option<&Binding<'a>> {
+    pub fn find(&self, name: &str) -> Option<&TracedName<'a>> {
         self.scopes.iter().rev().find_map(|scope| scope.get(name))
     }
 
     /// The code for a name. `None` if it cannot be used.
     pub fn name(&self, name: &str) -> Option<Code> {
         match self.find(name) {
-            Some(Binding::Variable(variable, _)) => Some(Code::variable(variable)),
-            Some(Binding::Helper(_) | Binding::Unusable) => None,
+            Some(TracedName::Variable(variable, _)) => Some(Code::variable(variable)),
+            Some(TracedName::Helper(_) | TracedName::Unusable) => None,
             None => Some(Code::text(name)),
         }
     }
 
     pub fn is_from_project(&self, name: &str) -> bool {
-        matches!(self.find(name), Some(Binding::Variable(variable, _)) if variable.source == Source::Project)
+        matches!(self.find(name), Some(TracedName::Variable(variable, _)) if variable.source == VariableSource::Project)
     }
 
-    pub fn declare(&mut self, name: &'a str, binding: Binding<'a>) {
+    pub fn declare(&mut self, name: &'a str, binding: TracedName<'a>) {
         if let Some(scope) = self.scopes.last_mut().filter(|_| name != "_") {
             scope.insert(name, binding);
         }
     }
 
     /// Gives a name another meaning in the scope that declared it.
-    pub fn reassign(&mut self, name: &'a str, binding: Binding<'a>) {
+    pub fn reassign(&mut self, name: &'a str, binding: TracedName<'a>) {
         if let Some(scope) = self.scopes.iter_mut().rev().find(|scope| scope.contains_key(name)) {
             scope.insert(name, binding);
         }
     }
 
-    pub fn variable(&mut self, name: &str, source: Source, is_mutable: bool) -> Rc<Variable> {
+    pub fn variable(&mut self, name: &str, source: VariableSource, is_mutable: bool) -> Rc<Variable> {
         Rc::new(Variable { id: self.next_id(), name: name.to_owned(), source, is_mutable })
     }
 
@@ -83,7 +83,7 @@ impl<'a> Trace<'a> {
         self.steps.len() >= MOST_STEPS
     }
 
-    pub fn add(&mut self, step: Step) {
+    pub fn add(&mut self, step: ScenarioStep) {
         self.steps.push(step);
     }
 

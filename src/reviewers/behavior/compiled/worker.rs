@@ -7,7 +7,7 @@ use super::build::binary_path;
 use super::files::{enter, quoted};
 use crate::review::change::Side;
 use crate::review::outcome::Cause;
-use crate::reviewers::behavior::language::Answer;
+use crate::reviewers::behavior::language::CaseResult;
 use crate::reviewers::behavior::stage::{FOLDER, Stage};
 use crate::reviewers::behavior::value::Value;
 use crate::workspace::Script;
@@ -16,15 +16,15 @@ const ANSWER_BYTES: usize = 64 << 20;
 /// In KiB. An input may ask for any amount.
 const MEMORY: usize = 2 << 20;
 
-pub struct Worker<'a> {
+pub struct CompiledWorker<'a> {
     pub host: &'a Host,
     pub number: usize,
     pub binary: usize,
 }
 
-impl Worker<'_> {
+impl CompiledWorker<'_> {
     /// Answers the first requests, up to one that hangs or ends the process.
-    pub fn ask(&self, stage: &mut Stage, side: Side, requests: &[String]) -> Result<Vec<Answer>, Cause> {
+    pub fn ask(&self, stage: &mut Stage, side: Side, requests: &[String]) -> Result<Vec<CaseResult>, Cause> {
         let root = stage.workspace.root().to_owned();
         let path = |name: &str| format!("{FOLDER}/worker-{}", name.to_lowercase());
         stage.workspace.write(&path("input"), requests.join("\n").as_bytes())?;
@@ -44,11 +44,11 @@ impl Worker<'_> {
         let output = String::from_utf8_lossy(&output);
         let Some(lines) = output.strip_prefix("ready\n") else {
             // Its module is not compiled on this platform, or the tests' own set-up failed.
-            return Ok(vec![Answer::of("\"unfit\""); requests.len()]);
+            return Ok(vec![CaseResult::of("\"unfit\""); requests.len()]);
         };
-        let mut answers: Vec<_> = lines.lines().map_while(Answer::parse).take(requests.len()).collect();
+        let mut answers: Vec<_> = lines.lines().map_while(CaseResult::parse).take(requests.len()).collect();
         if answers.len() < requests.len() && !lines.ends_with("stopped\n") {
-            answers.push(Answer::of("\"died\""));
+            answers.push(CaseResult::of("\"died\""));
         }
         Ok(answers)
     }

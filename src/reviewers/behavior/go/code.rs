@@ -7,9 +7,11 @@ use ast_grep_language::SupportLang;
 
 use super::package::{Imports, declared_names, usual_name};
 use super::{GoFile, WORKER_PACKAGE};
-use crate::reviewers::behavior::compiled::{Hook, HookKind, Pinned, Scenario, Step, WorkerSource, first_variable};
+use crate::reviewers::behavior::compiled::{
+    Hook, HookKind, Pinned, Scenario, ScenarioStep, WorkerSource, first_variable,
+};
 use crate::reviewers::behavior::compiled::{folder_of, join};
-use crate::reviewers::behavior::language::{Claim, Expected, Test};
+use crate::reviewers::behavior::language::{Assertion, Expected, GeneratedTest};
 use crate::reviewers::behavior::value::Value;
 use crate::reviewers::syntax::{Node, Tree};
 
@@ -38,7 +40,7 @@ pub fn worker(file: &GoFile, number: usize, scenarios: &[Scenario]) -> WorkerSou
     source
 }
 
-fn worker_step(scenario: &Scenario, step: &Step, observed: &HashSet<usize>) -> String {
+fn worker_step(scenario: &Scenario, step: &ScenarioStep, observed: &HashSet<usize>) -> String {
     let left = scenario.render(&step.left, &spell_hook);
     let mut line = format!("{left}{}", scenario.render(&step.value, &spell_hook));
     // A constant or a type has nothing before its declaration, and need not be used.
@@ -141,11 +143,11 @@ fn spell_row(_table: &str, row: &str) -> String {
     row.to_owned()
 }
 
-pub fn statement(pinned: &Pinned, step: &Step) -> String {
+pub fn statement(pinned: &Pinned, step: &ScenarioStep) -> String {
     pinned.render(&step.left, spell_row) + &pinned.render(&step.value, spell_row)
 }
 
-pub fn test(file: &GoFile, pinned: &Pinned, claim: &Claim) -> Test {
+pub fn test(file: &GoFile, pinned: &Pinned, claim: &Assertion) -> GeneratedTest {
     let mut lines = match &claim.expected {
         Expected::Part { way, value } => assertion(pinned, way, value),
         Expected::Returns => statements(pinned, &pinned.live_steps(), None, "return"),
@@ -164,7 +166,7 @@ pub fn test(file: &GoFile, pinned: &Pinned, claim: &Claim) -> Test {
     let preamble = vec![header(&file.package, &file.imports, &code)];
     // Imports cannot be added at a file's end, so each test has a file of its own.
     let path = join(folder_of(&file.path), &format!("{}_test.go", claim.name));
-    Test { path, preamble, code, command: None }
+    GeneratedTest { path, preamble, code, command: None }
 }
 
 /// The lines of a raw string must stay as they are.
@@ -181,7 +183,7 @@ fn capitalized(word: &str) -> String {
     characters.next().into_iter().flat_map(char::to_uppercase).chain(characters).collect()
 }
 
-pub fn steps_behind<'a>(pinned: &'a Pinned, way: &str) -> Option<Vec<&'a Step>> {
+pub fn steps_behind<'a>(pinned: &'a Pinned, way: &str) -> Option<Vec<&'a ScenarioStep>> {
     let (index, variable) = first_variable(pinned.scenario, way)?;
     // The run may have stopped at an error.
     let is_error = way.ends_with(" != nil") && variable.name.starts_with("err");
@@ -216,7 +218,7 @@ fn assertion(pinned: &Pinned, way: &str, value: &Value) -> Vec<String> {
 }
 
 /// The steps, with `_` for what is not used. `on_error` follows each call that fails.
-fn statements(pinned: &Pinned, steps: &[&Step], asserted: Option<usize>, on_error: &str) -> Vec<String> {
+fn statements(pinned: &Pinned, steps: &[&ScenarioStep], asserted: Option<usize>, on_error: &str) -> Vec<String> {
     let mut used: HashSet<_> = steps.iter().flat_map(|step| pinned.variables_in(step)).chain(asserted).collect();
     let mut lines = Vec::new();
     for step in steps {

@@ -1,10 +1,10 @@
 //! Unrolls a Go test's statements into a trace.
 
-use super::expressions::Callee;
-use super::package::{Api, Declarations, Imports, declared_names, is_the_test, specs, takes_the_test};
+use super::expressions::GoCallee;
+use super::package::{Declarations, GoApi, Imports, declared_names, is_the_test, specs, takes_the_test};
 use crate::review::search::Search;
 use crate::reviewers::behavior::compiled::{
-    Binding, Code, HELPER_DEPTH, HookKind, Scenario, Scope, Source, Step, Trace,
+    Code, HELPER_DEPTH, HookKind, Scenario, ScenarioStep, Trace, TraceScope, TracedName, VariableSource,
 };
 use crate::reviewers::syntax::Node;
 
@@ -16,23 +16,23 @@ const JUMPS: [&str; 5] =
 static REPORTS_FAILURE: Search = Search::new(&[], r"\A(?:\w+\.(?:Error|Fatal|Fail|Skip)(?:f|Now)?|panic)\(");
 
 /// What the tests of one file can refer to.
-pub struct Package<'a> {
+pub struct GoPackageScope<'a> {
     /// The module's import path.
     pub module: &'a str,
-    pub api: &'a Api,
+    pub api: &'a GoApi,
     pub imports: &'a Imports,
     pub declarations: &'a Declarations<'a>,
 }
 
-pub struct Cutter<'a> {
-    pub package: &'a Package<'a>,
+pub struct GoCutter<'a> {
+    pub package: &'a GoPackageScope<'a>,
     pub trace: Trace<'a>,
     helper_depth: usize,
 }
 
 /// The scenarios of one test function, or of a suite's method.
-pub fn scenarios<'a>(package: &'a Package<'a>, test: Node<'a>) -> Vec<Scenario> {
-    let mut cutter = Cutter { package, trace: Trace::default(), helper_depth: 0 };
+pub fn scenarios<'a>(package: &'a GoPackageScope<'a>, test: Node<'a>) -> Vec<Scenario> {
+    let mut cutter = GoCutter { package, trace: Trace::default(), helper_depth: 0 };
     cutter.function(test);
     let is_taken = |name: &str| {
         ["t", "fmt", "math", "time", "testing"].contains(&name)
@@ -44,18 +44,18 @@ pub fn scenarios<'a>(package: &'a Package<'a>, test: Node<'a>) -> Vec<Scenario> 
     cutter.trace.scenarios(name.map(Node::text), &is_taken)
 }
 
-impl<'a> Cutter<'a> {
+impl<'a> GoCutter<'a> {
     /// Runs through a function whose parameters cannot be had.
     fn function(&mut self, function: Node<'a>) {
         let lists = ["receiver", "parameters"].into_iter().filter_map(|field| function.field(field));
         let names = lists.flat_map(Node::operands).flat_map(declared_names);
-        self.trace.scopes.push(names.map(|name| (name, Binding::Unusable)).collect());
+        self.trace.scopes.push(names.map(|name| (name, TracedName::Unusable)).collect());
         self.statements(function.field("body"));
         self.trace.scopes.pop();
     }
 
     fn block(&mut self, block: Option<Node<'a>>) {
-        self.trace.scopes.push(Scope::new());
+        self.trace.scopes.push(TraceScope::new());
         self.statements(block);
         self.trace.scopes.pop();
     }
@@ -85,7 +85,7 @@ impl<'a> Cutter<'a> {
             "if_statement" | "for_statement" | "expression_switch_statement" => {
                 let jumps = statement.descendants().any(|inner| JUMPS.contains(&inner.kind()));
                 if jumps || !self.keep(statement, false) {
-                    self.trace.scopes.push(Scope::new());
+                    self.trace.scopes.push(TraceScope::new());
                     self.unroll(statement);
                     self.trace.scopes.pop();
                 }
@@ -98,7 +98,7 @@ impl<'a> Cutter<'a> {
     fn keep(&mut self, statement: Node<'a>, varies: bool) -> bool {
         let Some(code) = self.code(statement, varies) else { return false };
         let callee = self.project_call(statement).filter(|_| varies).map(|(name, _)| name.to_owned());
-        self.trace.add(Step::statement(code, callee));
+        self.trace.add(ScenarioStep::statement(code, callee));
         true
     }
 
@@ -128,13 +128,13 @@ impl<'a> Cutter<'a> {
         let (key, row) = (names.first().copied().unwrap_or("_"), names.get(1).copied().unwrap_or("_"));
         let Some(table) = range.field("right") else { return };
         let literal = match self.trace.find(table.text()) {
-            Some(Binding::Variable(_, literal)) => *literal,
+            Some(TracedName::Variable(_, literal)) => *literal,
             Some(_) => None,
             None => self.package.declarations.values.get(table.text()).copied().or(Some(table)),
         };
         let literal = literal.filter(|literal| literal.kind() == "composite_literal");
-        self.trace.declare(key, Binding::Unusable);
-        self.trace.declare(row, Binding::Unusable);
+        self.trace.declare(key, TracedName::Unusable);
+        self.trace.declare(row, TracedName::Unusable);
         match literal.filter(|literal| row != "_" && self.project_call(*literal).is_some()) {
             Some(literal) => _ = self.each_row(literal, row, body),
             None => {
@@ -147,13 +147,13 @@ impl<'a> Cutter<'a> {
 
     /// Declares the loop's variables as the row that a run picks.
     fn any_row(&mut self, table: Node<'a>, is_map: bool, [key, row]: [&'a str; 2]) -> Option<()> {
-        let source = if self.is_from_project(table) { Source::Project } else { Source::Fixed };
+        let source = if self.is_from_project(table) { VariableSource::Project } else { VariableSource::Fixed };
         let mut rows = self.code(table, false)?;
         if table.kind() != "identifier" {
-            rows = self.bind("rows", rows, Source::Fixed);
+            rows = self.bind("rows", rows, VariableSource::Fixed);
         }
         let picked = self.trace.hook(if is_map { HookKind::Key } else { HookKind::Row }, rows.clone());
-        let index = self.bind(if key == "_" { "key" } else { key }, picked, Source::Fixed);
+        let index = self.bind(if key == "_" { "key" } else { key }, picked, VariableSource::Fixed);
         if row != "_" {
             self.bind(row, rows.then_text("[").then(index).then_text("]"), source);
         }
@@ -172,18 +172,23 @@ impl<'a> Cutter<'a> {
                 let own = self.code(if is_pointer { kind.operands().next()? } else { kind }, false)?;
                 code = Code::text(if is_pointer { "&" } else { "" }).then(own).then(code);
             }
-            self.bind(name, code, Source::Test);
+            self.bind(name, code, VariableSource::Test);
             self.block(body);
         }
         Some(())
     }
 
     /// Adds `name := value`, and gives the variable.
-    fn bind(&mut self, name: &'a str, value: Code, source: Source) -> Code {
+    fn bind(&mut self, name: &'a str, value: Code, source: VariableSource) -> Code {
         let variable = self.trace.variable(name, source, true);
         let code = Code::variable(&variable);
-        self.trace.declare(name, Binding::Variable(variable.clone(), None));
-        self.trace.add(Step { binds: vec![variable], left: code.clone().then_text(" := "), value, ..Step::default() });
+        self.trace.declare(name, TracedName::Variable(variable.clone(), None));
+        self.trace.add(ScenarioStep {
+            binds: vec![variable],
+            left: code.clone().then_text(" := "),
+            value,
+            ..ScenarioStep::default()
+        });
         code
     }
 
@@ -201,7 +206,7 @@ impl<'a> Cutter<'a> {
         let is_new_result = replaces_locals && self.project_call(right).is_some();
         let is_kept = !is_new_result && self.keep(statement, true);
         if replaces_locals && !is_kept {
-            self.trace.scopes.push(Scope::new());
+            self.trace.scopes.push(TraceScope::new());
             self.declare_all(&names, &values, None);
             for (name, binding) in self.trace.scopes.pop().unwrap_or_default() {
                 self.trace.reassign(name, binding);
@@ -216,10 +221,10 @@ impl<'a> Cutter<'a> {
         }
         for name in names {
             let Some(value) = kind.and_then(|kind| self.code(kind, false)) else { continue };
-            let variable = self.trace.variable(name, Source::Test, true);
+            let variable = self.trace.variable(name, VariableSource::Test, true);
             let left = Code::text("var ").then(Code::variable(&variable)).then_text(" ");
-            self.trace.declare(name, Binding::Variable(variable.clone(), None));
-            self.trace.add(Step { binds: vec![variable], left, value, ..Step::default() });
+            self.trace.declare(name, TracedName::Variable(variable.clone(), None));
+            self.trace.add(ScenarioStep { binds: vec![variable], left, value, ..ScenarioStep::default() });
         }
     }
 
@@ -227,12 +232,12 @@ impl<'a> Cutter<'a> {
         let names = specs(declaration).into_iter().filter_map(|spec| spec.field("name"));
         let mut binds = Vec::new();
         for name in names.map(Node::text) {
-            let variable = self.trace.variable(name, Source::Fixed, false);
-            self.trace.declare(name, Binding::Variable(variable.clone(), None));
+            let variable = self.trace.variable(name, VariableSource::Fixed, false);
+            self.trace.declare(name, TracedName::Variable(variable.clone(), None));
             binds.push(variable);
         }
         if let Some(value) = self.code(declaration, false) {
-            self.trace.add(Step { binds, value, ..Step::default() });
+            self.trace.add(ScenarioStep { binds, value, ..ScenarioStep::default() });
         }
     }
 
@@ -248,32 +253,35 @@ impl<'a> Cutter<'a> {
     }
 
     /// Adds the step that gives these names their value, and says what they then stand for.
-    fn define(&mut self, names: &[&'a str], value: Node<'a>, kind: Option<Node<'a>>) -> Vec<(&'a str, Binding<'a>)> {
-        let all = |binding: Binding<'a>| names.iter().map(|name| (*name, binding.clone())).collect();
+    fn define(&mut self, names: &[&'a str], value: Node<'a>, kind: Option<Node<'a>>) -> Vec<(&'a str, TracedName<'a>)> {
+        let all = |binding: TracedName<'a>| names.iter().map(|name| (*name, binding.clone())).collect();
         if let Some(same) = self.trace.find(value.text()).filter(|_| value.kind() == "identifier" && kind.is_none()) {
             return all(same.clone());
         }
         let is_table = is_table(value);
         let code = self.code(value, !is_table);
         if value.kind() == "func_literal" && (code.is_none() || takes_the_test(value)) {
-            return all(Binding::Helper(value));
+            return all(TracedName::Helper(value));
         }
         if is_table || code.is_none() {
             self.take_calls(value);
         }
-        let Some(mut code) = code else { return all(Binding::Unusable) };
+        let Some(mut code) = code else { return all(TracedName::Unusable) };
 
         let call = self.project_call(value).filter(|_| !is_table);
         let has_effect = !is_table && self.has_effect(value);
         let used = code.all_variables();
         let source = if !is_table && self.is_from_project(value) {
-            Source::Project
-        } else if is_table || !has_effect && !used.is_empty() && used.iter().all(|it| it.source == Source::Fixed) {
-            Source::Fixed
+            VariableSource::Project
+        } else if is_table
+            || !has_effect && !used.is_empty() && used.iter().all(|it| it.source == VariableSource::Fixed)
+        {
+            VariableSource::Fixed
         } else {
-            Source::Test
+            VariableSource::Test
         };
-        let mut step = Step { callee: call.map(|(name, _)| name.to_owned()), has_effect, ..Step::default() };
+        let mut step =
+            ScenarioStep { callee: call.map(|(name, _)| name.to_owned()), has_effect, ..ScenarioStep::default() };
         step.left = Code::text(if kind.is_some() { "var " } else { "" });
         let mut declared = Vec::new();
         for (index, &name) in names.iter().enumerate() {
@@ -286,14 +294,14 @@ impl<'a> Cutter<'a> {
             };
             let variable = self.trace.variable(own_name, source, true);
             step.left = step.left.then_text(if index == 0 { "" } else { ", " }).then(Code::variable(&variable));
-            declared.push((name, Binding::Variable(variable.clone(), Some(value))));
+            declared.push((name, TracedName::Variable(variable.clone(), Some(value))));
             step.binds.push(variable);
         }
         step.left = step.left.then_text(if kind.is_some() { " " } else { " := " });
         if let Some(kind) = kind {
             code = self.code(kind, false).unwrap_or_default().then_text(" = ").then(code);
         }
-        self.trace.add(Step { value: code, ..step });
+        self.trace.add(ScenarioStep { value: code, ..step });
         declared
     }
 
@@ -302,7 +310,7 @@ impl<'a> Cutter<'a> {
         if node.kind() == "func_literal" {
             return self.function(node);
         }
-        let is_own = node.kind() == "call_expression" && matches!(self.callee(node), Callee::Project(..));
+        let is_own = node.kind() == "call_expression" && matches!(self.callee(node), GoCallee::Project(..));
         if is_own && self.code(node, true).is_some() {
             self.define(&["got"], node, None);
         } else if !self.trace.is_full() && !self.inline(node, &[]) {
@@ -314,7 +322,7 @@ impl<'a> Cutter<'a> {
     fn inline(&mut self, call: Node<'a>, results: &[&'a str]) -> bool {
         let Some(name) = call.field("function").map(Node::text) else { return false };
         let helper = match self.trace.find(name) {
-            Some(Binding::Helper(closure)) => Some(*closure),
+            Some(TracedName::Helper(closure)) => Some(*closure),
             Some(_) => None,
             None => self.package.declarations.functions.get(name).copied().filter(|helper| takes_the_test(*helper)),
         };
@@ -327,21 +335,21 @@ impl<'a> Cutter<'a> {
 
         let last = statements_of(helper.field("body")).pop().filter(|last| last.kind() == "return_statement");
         let values: Vec<_> = last.into_iter().flat_map(Node::operands).flat_map(Node::operands).collect();
-        self.trace.scopes.push(Scope::new());
+        self.trace.scopes.push(TraceScope::new());
         self.declare_all(results, &values, None);
         let returned = self.trace.scopes.pop().unwrap_or_default();
         self.trace.scopes.pop();
         self.helper_depth -= 1;
         self.trace.scopes.extend(hidden);
         for name in results {
-            self.trace.declare(name, returned.get(name).cloned().unwrap_or(Binding::Unusable));
+            self.trace.declare(name, returned.get(name).cloned().unwrap_or(TracedName::Unusable));
         }
         true
     }
 
-    fn parameters(&mut self, helper: Node<'a>, call: Node<'a>) -> Scope<'a> {
+    fn parameters(&mut self, helper: Node<'a>, call: Node<'a>) -> TraceScope<'a> {
         let mut arguments = call.field("arguments").into_iter().flat_map(Node::operands);
-        let mut scope = Scope::new();
+        let mut scope = TraceScope::new();
         for parameter in helper.field("parameters").into_iter().flat_map(Node::operands) {
             for name in declared_names(parameter) {
                 let is_usable = parameter.kind() == "parameter_declaration" && !is_the_test(parameter);
@@ -352,7 +360,7 @@ impl<'a> Cutter<'a> {
                             matches!(argument.kind(), "identifier" | "call_expression" | "composite_literal");
                         scope.extend(self.define(&[name], argument, parameter.field("type").filter(|_| !is_typed)));
                     }
-                    None => _ = scope.insert(name, Binding::Unusable),
+                    None => _ = scope.insert(name, TracedName::Unusable),
                 }
             }
         }

@@ -1,11 +1,11 @@
 //! Makes up a test for the public functions that no test calls, where their parameters are plain.
 
 use super::package::{declared_names, is_exported, package_name};
-use crate::reviewers::behavior::compiled::Parsed;
+use crate::reviewers::behavior::compiled::ParsedFile;
 use crate::reviewers::syntax::Node;
 
 /// A test file. `None` if there is nothing to call.
-pub fn tests(source: &Parsed, is_tested: &dyn Fn(&str) -> bool) -> Option<String> {
+pub fn tests(source: &ParsedFile, is_tested: &dyn Fn(&str) -> bool) -> Option<String> {
     let functions = source.root().operands().filter(|item| item.kind() == "function_declaration");
     let calls: String = functions.filter_map(|function| call(function, is_tested)).collect();
     (!calls.is_empty()).then(|| format!("package {}\nfunc TestDirect() {{\n{calls}}}\n", package_name(source)))

@@ -1,6 +1,6 @@
 //! Turns a Go test's expressions into code with hooks.
 
-use super::cut::Cutter;
+use super::cut::GoCutter;
 use super::package::{Signature, is_exported, takes_the_test};
 use crate::reviewers::behavior::compiled::{Code, HookKind};
 use crate::reviewers::syntax::Node;
@@ -26,7 +26,7 @@ const CALLS_BACK: [&str; 2] = ["json.Marshal", "json.Unmarshal"];
 const LEFT_OUT: [&str; 5] = ["fmt.Print", "fmt.Printf", "fmt.Println", "os.Exit", "time.Sleep"];
 
 #[derive(Clone, Copy)]
-pub enum Callee<'a> {
+pub enum GoCallee<'a> {
     /// A way into the project that its callers have too.
     Project(&'a str, Signature),
     /// Its arguments are varied, since it may build what the project is handed.
@@ -36,7 +36,7 @@ pub enum Callee<'a> {
     Other,
 }
 
-impl<'a> Cutter<'a> {
+impl<'a> GoCutter<'a> {
     /// `None` if it cannot run outside its test.
     pub fn code(&mut self, node: Node<'a>, varies: bool) -> Option<Code> {
         match node.kind() {
@@ -58,9 +58,9 @@ impl<'a> Cutter<'a> {
 
     fn call(&mut self, call: Node<'a>, varies: bool) -> Option<Code> {
         let is_generic = match self.callee(call) {
-            Callee::Unusable => return None,
-            Callee::Project(_, signature) if varies => signature.is_generic,
-            Callee::Builder if varies => false,
+            GoCallee::Unusable => return None,
+            GoCallee::Project(_, signature) if varies => signature.is_generic,
+            GoCallee::Builder if varies => false,
             _ => return Code::of_children(call, |child| self.code(child, varies)),
         };
         let function = self.code(call.field("function")?, true)?;
@@ -91,47 +91,49 @@ impl<'a> Cutter<'a> {
         argument.kind() != "func_literal" && !argument.text().starts_with('&') && !self.is_from_project(argument)
     }
 
-    pub fn callee(&self, call: Node<'a>) -> Callee<'a> {
-        let Some(function) = call.field("function") else { return Callee::Other };
+    pub fn callee(&self, call: Node<'a>) -> GoCallee<'a> {
+        let Some(function) = call.field("function") else { return GoCallee::Other };
         match function.field("operand").zip(function.field("field")) {
             Some((operand, field)) => self.selected(function.text(), operand.text(), field.text()),
-            None if self.trace.find(function.text()).is_some() => Callee::Other,
+            None if self.trace.find(function.text()).is_some() => GoCallee::Other,
             None => match self.package.declarations.functions.get(function.text()) {
                 Some(&helper) => self.helper(function.text(), helper),
-                None => own(function.text(), self.package.api.functions.get(function.text())).unwrap_or(Callee::Other),
+                None => {
+                    own(function.text(), self.package.api.functions.get(function.text())).unwrap_or(GoCallee::Other)
+                }
             },
         }
     }
 
-    fn selected(&self, whole: &str, operand: &str, name: &'a str) -> Callee<'a> {
+    fn selected(&self, whole: &str, operand: &str, name: &'a str) -> GoCallee<'a> {
         let import = self.package.imports.get(operand).filter(|_| self.trace.find(operand).is_none());
         match import {
-            None => own(name, self.package.api.methods.get(name)).unwrap_or(Callee::Builder),
+            None => own(name, self.package.api.methods.get(name)).unwrap_or(GoCallee::Builder),
             Some(path) if path.starts_with(self.package.module) => {
-                own(name, self.package.api.functions.get(name)).unwrap_or(Callee::Other)
+                own(name, self.package.api.functions.get(name)).unwrap_or(GoCallee::Other)
             }
-            Some(_) if CALLS_BACK.contains(&whole) => Callee::Project(name, Signature::default()),
-            Some(_) if MAKES_INPUT.contains(&whole) => Callee::Builder,
-            Some(_) if LEFT_OUT.contains(&whole) => Callee::Unusable,
-            Some(_) => Callee::Other,
+            Some(_) if CALLS_BACK.contains(&whole) => GoCallee::Project(name, Signature::default()),
+            Some(_) if MAKES_INPUT.contains(&whole) => GoCallee::Builder,
+            Some(_) if LEFT_OUT.contains(&whole) => GoCallee::Unusable,
+            Some(_) => GoCallee::Other,
         }
     }
 
     /// A helper counts as what it calls.
-    fn helper(&self, name: &'a str, helper: Node<'a>) -> Callee<'a> {
+    fn helper(&self, name: &'a str, helper: Node<'a>) -> GoCallee<'a> {
         if takes_the_test(helper) {
-            return Callee::Unusable;
+            return GoCallee::Unusable;
         }
         let functions = helper.descendants().filter_map(|node| node.field("function"));
         let called = functions.filter_map(|function| self.package.api.functions.get(last_name(function)));
         let are_public: Vec<_> = called.map(|signature| signature.is_public).collect();
         if are_public.contains(&false) {
-            Callee::Other
+            GoCallee::Other
         } else if are_public.is_empty() {
-            Callee::Builder
+            GoCallee::Builder
         } else {
             let is_generic = helper.field("type_parameters").is_some();
-            Callee::Project(name, Signature { is_generic, ..Signature::default() })
+            GoCallee::Project(name, Signature { is_generic, ..Signature::default() })
         }
     }
 
@@ -139,7 +141,7 @@ impl<'a> Cutter<'a> {
     pub fn project_call(&self, node: Node<'a>) -> Option<(&'a str, Signature)> {
         let mut calls = node.descendants().filter(|inner| inner.kind() == "call_expression");
         calls.find_map(|call| match self.callee(call) {
-            Callee::Project(name, signature) => Some((name, signature)),
+            GoCallee::Project(name, signature) => Some((name, signature)),
             _ => None,
         })
     }
@@ -151,15 +153,16 @@ impl<'a> Cutter<'a> {
 
     pub fn has_effect(&self, node: Node<'a>) -> bool {
         node.descendants().any(|inner| match inner.kind() {
-            "call_expression" => !matches!(self.callee(inner), Callee::Other),
+            "call_expression" => !matches!(self.callee(inner), GoCallee::Other),
             "unary_expression" => inner.text().starts_with('&'),
             _ => false,
         })
     }
 }
 
-fn own<'a>(name: &'a str, signature: Option<&Signature>) -> Option<Callee<'a>> {
-    signature.map(|&signature| if signature.is_public { Callee::Project(name, signature) } else { Callee::Unusable })
+fn own<'a>(name: &'a str, signature: Option<&Signature>) -> Option<GoCallee<'a>> {
+    signature
+        .map(|&signature| if signature.is_public { GoCallee::Project(name, signature) } else { GoCallee::Unusable })
 }
 
 fn last_name(function: Node<'_>) -> &str {

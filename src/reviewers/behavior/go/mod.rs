@@ -11,11 +11,13 @@ use std::rc::Rc;
 
 use ast_grep_language::SupportLang;
 
-use self::cut::Package;
-use self::package::{Api, Declarations, Imports, imports, package_name};
-use super::compiled::{self, Dialect, Host, IsTested, Parsed, Pinned, Scenario, Step, Toolchain, WorkerSource};
+use self::cut::GoPackageScope;
+use self::package::{Declarations, GoApi, Imports, imports, package_name};
+use super::compiled::{
+    self, CompiledDialect, Host, IsTested, ParsedFile, Pinned, Scenario, ScenarioStep, Toolchain, WorkerSource,
+};
 use super::compiled::{folder_of, join, nearest_with, script_options};
-use super::language::{Claim, Language, Origin, Seed, Session, Test};
+use super::language::{Assertion, BehaviorLanguage, BehaviorSession, GeneratedTest, Seed, SeedOrigin};
 use super::stage::Stage;
 use super::value::Value;
 use crate::review::outcome::Cause;
@@ -28,12 +30,12 @@ const OWN_IMPORTS: [&str; 4] = ["fmt", "math", "testing", "time"];
 
 pub struct Go;
 
-impl Language for Go {
+impl BehaviorLanguage for Go {
     fn reads(&self, path: &str) -> bool {
         path.ends_with(".go")
     }
 
-    fn open(&self, stage: &mut Stage) -> Result<(Box<dyn Session>, Vec<Seed>), Cause> {
+    fn open(&self, stage: &mut Stage) -> Result<(Box<dyn BehaviorSession>, Vec<Seed>), Cause> {
         compiled::open(stage, &Go)
     }
 }
@@ -47,17 +49,17 @@ impl Toolchain for Go {
         let folders: BTreeSet<_> = tests.iter().filter(|it| it.ends_with("_test.go")).map(|it| folder_of(it)).collect();
         let mut hosts = Vec::new();
         for folder in folders {
-            let Some(folder) = Folder::read(stage, folder)? else { continue };
+            let Some(folder) = PackageFolder::read(stage, folder)? else { continue };
             let wanted = folder.tests.iter().filter(|file| tests.contains(&file.path));
-            hosts.extend(wanted.map(|file| folder.host(file, Origin::Test)));
+            hosts.extend(wanted.map(|file| folder.host(file, SeedOrigin::Test)));
         }
         Ok(hosts)
     }
 
     fn direct(&self, stage: &mut Stage, source: &str, is_tested: IsTested) -> Result<Option<Host>, Cause> {
-        let text = Parsed::read(stage, source, SupportLang::Go)?.and_then(|file| direct::tests(&file, is_tested));
-        let Some(file) = text.and_then(|text| Parsed::new(source, &text, SupportLang::Go)) else { return Ok(None) };
-        Ok(Folder::read(stage, folder_of(source))?.map(|folder| folder.host(&file, Origin::Hint)))
+        let text = ParsedFile::read(stage, source, SupportLang::Go)?.and_then(|file| direct::tests(&file, is_tested));
+        let Some(file) = text.and_then(|text| ParsedFile::new(source, &text, SupportLang::Go)) else { return Ok(None) };
+        Ok(PackageFolder::read(stage, folder_of(source))?.map(|folder| folder.host(&file, SeedOrigin::Hint)))
     }
 
     fn literal(&self, kind: &str, value: &Value) -> String {
@@ -72,21 +74,21 @@ fn files_in(stage: &mut Stage, folder: &str, ending: &str) -> Result<Vec<String>
 }
 
 /// A package's folder.
-struct Folder {
-    module: Rc<Module>,
+struct PackageFolder {
+    module: Rc<GoModule>,
     /// Its own, and that of the changed packages.
-    api: Api,
-    tests: Vec<Parsed>,
+    api: GoApi,
+    tests: Vec<ParsedFile>,
 }
 
-impl Folder {
+impl PackageFolder {
     fn read(stage: &mut Stage, path: &str) -> Result<Option<Self>, Cause> {
-        let Some(module) = Module::around(stage, path)? else { return Ok(None) };
-        let mut own = Self { module, api: Api::default(), tests: Vec::new() };
+        let Some(module) = GoModule::around(stage, path)? else { return Ok(None) };
+        let mut own = Self { module, api: GoApi::default(), tests: Vec::new() };
         let changed = compiled::changed_paths(stage);
         for folder in changed.iter().map(|file| folder_of(file)).chain([path]).collect::<BTreeSet<_>>() {
             for file in files_in(stage, folder, ".go")? {
-                let Some(file) = Parsed::read(stage, &file, SupportLang::Go)? else { continue };
+                let Some(file) = ParsedFile::read(stage, &file, SupportLang::Go)? else { continue };
                 if !file.path.ends_with("_test.go") {
                     own.api.add(&file);
                 } else if folder == path {
@@ -97,7 +99,7 @@ impl Folder {
         Ok(Some(own))
     }
 
-    fn host(&self, file: &Parsed, origin: Origin) -> Host {
+    fn host(&self, file: &ParsedFile, origin: SeedOrigin) -> Host {
         let mut declarations = Declarations::default();
         let mut known = Imports::new();
         // A helper of another file brings its own imports.
@@ -111,7 +113,7 @@ impl Folder {
         known.extend(OWN_IMPORTS.map(|name| (name.to_owned(), name.to_owned())));
 
         let package =
-            Package { module: &self.module.path, api: &self.api, imports: &known, declarations: &declarations };
+            GoPackageScope { module: &self.module.path, api: &self.api, imports: &known, declarations: &declarations };
         let is_test =
             |name: &str| name != "TestMain" && ["Test", "Example"].iter().any(|start| name.starts_with(start));
         let tests = file.root().operands().filter(|item| item.field("name").is_some_and(|name| is_test(name.text())));
@@ -126,7 +128,7 @@ impl Folder {
     }
 }
 
-struct Module {
+struct GoModule {
     folder: String,
     /// Its import path.
     path: String,
@@ -135,7 +137,7 @@ struct Module {
     options: String,
 }
 
-impl Module {
+impl GoModule {
     fn around(stage: &mut Stage, folder: &str) -> Result<Option<Rc<Self>>, Cause> {
         let Some((folder, text)) = nearest_with(stage, folder, "go.mod")? else { return Ok(None) };
         let directives: BTreeMap<_, _> = text.lines().filter_map(|line| line.trim().split_once([' ', '\t'])).collect();
@@ -156,10 +158,10 @@ struct GoFile {
     path: String,
     package: String,
     imports: Imports,
-    module: Rc<Module>,
+    module: Rc<GoModule>,
 }
 
-impl Dialect for GoFile {
+impl CompiledDialect for GoFile {
     fn folder(&self) -> &str {
         folder_of(&self.path)
     }
@@ -184,15 +186,15 @@ impl Dialect for GoFile {
         stage.write(&join(&self.module.folder, &format!("{WORKER_PACKAGE}/worker.go")), WORKER)
     }
 
-    fn steps_behind<'a>(&self, pinned: &'a Pinned, way: &str) -> Option<Vec<&'a Step>> {
+    fn steps_behind<'a>(&self, pinned: &'a Pinned, way: &str) -> Option<Vec<&'a ScenarioStep>> {
         code::steps_behind(pinned, way)
     }
 
-    fn statement(&self, pinned: &Pinned, step: &Step) -> String {
+    fn statement(&self, pinned: &Pinned, step: &ScenarioStep) -> String {
         code::statement(pinned, step)
     }
 
-    fn test(&self, pinned: &Pinned, claim: &Claim) -> Test {
+    fn test(&self, pinned: &Pinned, claim: &Assertion) -> GeneratedTest {
         code::test(self, pinned, claim)
     }
 }

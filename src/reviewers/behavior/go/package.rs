@@ -2,12 +2,12 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use crate::reviewers::behavior::compiled::Parsed;
+use crate::reviewers::behavior::compiled::ParsedFile;
 use crate::reviewers::syntax::Node;
 
 /// The functions and methods of the project, by their bare names.
 #[derive(Default)]
-pub struct Api {
+pub struct GoApi {
     pub functions: HashMap<String, Signature>,
     pub methods: HashMap<String, Signature>,
 }
@@ -20,8 +20,8 @@ pub struct Signature {
     pub returns_error: bool,
 }
 
-impl Api {
-    pub fn add(&mut self, file: &Parsed) {
+impl GoApi {
+    pub fn add(&mut self, file: &ParsedFile) {
         let is_command = package_name(file) == "main";
         for item in file.root().operands() {
             let Some(name) = item.field("name").map(Node::text) else { continue };
@@ -46,7 +46,7 @@ pub fn is_exported(name: &str) -> bool {
     name.starts_with(char::is_uppercase)
 }
 
-pub fn package_name(file: &Parsed) -> &str {
+pub fn package_name(file: &ParsedFile) -> &str {
     let clause = file.root().operands().find(|item| item.kind() == "package_clause");
     clause.and_then(|clause| clause.operands().next()).map_or("", Node::text)
 }
@@ -54,7 +54,7 @@ pub fn package_name(file: &Parsed) -> &str {
 /// Import paths, by the names that they go by.
 pub type Imports = BTreeMap<String, String>;
 
-pub fn imports(file: &Parsed) -> Imports {
+pub fn imports(file: &ParsedFile) -> Imports {
     let declarations = file.root().operands().filter(|item| item.kind() == "import_declaration");
     let specs = declarations.flat_map(Node::descendants).filter(|node| node.kind() == "import_spec");
     let entry = |spec: Node| {
@@ -83,7 +83,7 @@ pub struct Declarations<'a> {
 }
 
 impl<'a> Declarations<'a> {
-    pub fn add(&mut self, file: &'a Parsed) {
+    pub fn add(&mut self, file: &'a ParsedFile) {
         for item in file.root().operands() {
             if let Some(name) = item.field("name").filter(|_| item.kind() == "function_declaration") {
                 self.functions.insert(name.text(), item);

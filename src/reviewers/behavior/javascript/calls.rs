@@ -5,7 +5,7 @@ use crate::review::search::is_among;
 use crate::reviewers::behavior::script::outline::syntax_of;
 use crate::reviewers::behavior::script::program::quoted;
 use crate::reviewers::behavior::script::recording::wrapped;
-use crate::reviewers::behavior::value::Need;
+use crate::reviewers::behavior::value::NameNeed;
 use crate::reviewers::syntax::{Node, Tree};
 
 /// The names that start a call of the runner or of the language.
@@ -40,9 +40,9 @@ pub fn with_recorder(path: &str, text: &str, recorder: &str) -> Option<String> {
     if stretches.len() == 1 {
         return None;
     }
-    let entry = |(need, _): (Need, _)| {
+    let entry = |(need, _): (NameNeed, _)| {
         let is_a_tool =
-            matches!(&need, Need::Import { module, .. } if module.starts_with("node:") || is_among(module, TOOLS));
+            matches!(&need, NameNeed::Import { module, .. } if module.starts_with("node:") || is_among(module, TOOLS));
         (!is_a_tool).then(|| format!("[{}, () => {}]", serde_json::json!(need), need.name()))
     };
     let imports: Vec<_> = imports::of(root, path).into_iter().filter_map(entry).collect();

@@ -2,18 +2,18 @@
 
 use super::outline::DEFAULT;
 use crate::reviewers::behavior::script::program::quoted;
-use crate::reviewers::behavior::value::Need;
+use crate::reviewers::behavior::value::NameNeed;
 use crate::reviewers::syntax::Node;
 use crate::workspace::normalize;
 
 /// The names that a file at `path` imports at its top, each with its statement.
-pub fn of<'a>(program: Node<'a>, path: &str) -> Vec<(Need, Node<'a>)> {
+pub fn of<'a>(program: Node<'a>, path: &str) -> Vec<(NameNeed, Node<'a>)> {
     let mut found = Vec::new();
     for statement in program.operands() {
         let mut add = |source: Node, name: Node, member: Option<&str>, is_required| {
             let (name, member) = (name.text().to_owned(), member.map(str::to_owned));
             let module = resolved(source.text().trim_matches(['"', '\'', '`']), path);
-            found.push((Need::Import { name, module, member, is_required }, statement));
+            found.push((NameNeed::Import { name, module, member, is_required }, statement));
         };
         if let Some(source) = statement.field("source").filter(|_| statement.kind() == "import_statement") {
             let is_type = |node: Node| node.children().any(|child| child.kind() == "type");
@@ -70,8 +70,8 @@ pub fn specifier(module: &str, importer: &str) -> String {
 }
 
 /// The statement for a file at `importer`.
-pub fn statement(need: &Need, importer: &str) -> String {
-    let Need::Import { name, module, member, is_required } = need else { return String::new() };
+pub fn statement(need: &NameNeed, importer: &str) -> String {
+    let NameNeed::Import { name, module, member, is_required } = need else { return String::new() };
     let source = quoted(&specifier(module, importer));
     match (member.as_deref(), is_required) {
         (None, true) => format!("const {name} = require({source});"),
@@ -84,8 +84,8 @@ pub fn statement(need: &Need, importer: &str) -> String {
 }
 
 /// The code and the import for what an outline calls `access`, in the source file at `path`.
-pub fn of_export(path: &str, source: &str, access: &str) -> (String, Need) {
-    let import = |name: &str, member: Option<&str>, is_required| Need::Import {
+pub fn of_export(path: &str, source: &str, access: &str) -> (String, NameNeed) {
+    let import = |name: &str, member: Option<&str>, is_required| NameNeed::Import {
         name: name.to_owned(),
         module: format!("/{path}"),
         member: member.map(str::to_owned),

@@ -11,21 +11,21 @@ use std::sync::Arc;
 
 use serde_json::json;
 
-use self::test::Host;
-use super::language::{Claim, Language, Part, Seed, Session, Test};
+use self::test::TestFile;
+use super::language::{Assertion, BehaviorLanguage, BehaviorSession, GeneratedTest, Seed, ValuePart};
 use super::script::hinted::{self, Modules};
-use super::script::outline::{Function, Role, Unit};
+use super::script::outline::{Function, FunctionRole, Unit};
 use super::script::program::{Program, Spelling, literal, quoted};
-use super::script::recording::{self, Recording};
-use super::script::worker::{START_LIMIT, Worker};
-use super::script::{Check, Dialect, ScriptSession};
+use super::script::recording::{self, ScriptRecording};
+use super::script::worker::{START_LIMIT, ScriptWorker};
+use super::script::{ScriptDialect, ScriptSession, TestEnding};
 use super::stage::{FOLDER, Stage};
-use super::value::{Collection, Named, Need, Table, Value};
+use super::value::{Collection, NameNeed, NamedValue, TableKind, Value};
 use crate::review::outcome::Cause;
 use crate::reviewers::probes;
 use crate::reviewers::syntax::Node;
 use crate::reviewers::tests::Grammar;
-use crate::reviewers::tests::runner::{Request, Runner, Selection, Suite};
+use crate::reviewers::tests::runner::{Selection, Suite, TestRequest, TestRunner};
 
 const RUNTIME: [(&str, &str); 3] = [
     ("record.cjs", include_str!("runtime/record.cjs")),
@@ -36,8 +36,8 @@ const PATTERNS: [&str; 3] = ["*.[jt]s", "*.[jt]sx", "*.[cm][jt]s"];
 
 pub struct JavaScript;
 
-struct Project {
-    recording: Recording,
+struct JavaScriptProject {
+    recording: ScriptRecording,
     /// Each module that a seed needs, and whether it is loaded with `require`.
     modules: BTreeSet<(String, bool)>,
     /// The file of tests in whose place a worker runs. It may be empty.
@@ -45,12 +45,12 @@ struct Project {
     needs_runner: bool,
 }
 
-impl Language for JavaScript {
+impl BehaviorLanguage for JavaScript {
     fn reads(&self, path: &str) -> bool {
         Grammar::of(path) == Some(Grammar::Script)
     }
 
-    fn open(&self, stage: &mut Stage) -> Result<(Box<dyn Session>, Vec<Seed>), Cause> {
+    fn open(&self, stage: &mut Stage) -> Result<(Box<dyn BehaviorSession>, Vec<Seed>), Cause> {
         let test_files = recording::test_files(stage, &PATTERNS)?;
         recording::install(stage, &RUNTIME)?;
         let recorder = format!("{}/{FOLDER}/record.cjs", stage.workspace.root());
@@ -66,15 +66,16 @@ impl Language for JavaScript {
 
         let needs = seeds.iter().flat_map(|seed| Program::of(self, &seed.case, false).imports);
         let module = |need| match need {
-            Need::Import { module, is_required, .. } => Some((module, is_required)),
-            Need::Definition { .. } => None,
+            NameNeed::Import { module, is_required, .. } => Some((module, is_required)),
+            NameNeed::Definition { .. } => None,
         };
         let modules = needs.filter_map(module).collect();
         let first_host = seeds.iter().map(|seed| &seed.file).find(|file| recording.hosts.contains(*file));
         let host = first_host.cloned().unwrap_or_else(|| recording.host_for(""));
-        let is_transformed = [Runner::Jest, Runner::Vitest].iter().any(|runner| recording.runners.contains(runner));
+        let is_transformed =
+            [TestRunner::Jest, TestRunner::Vitest].iter().any(|runner| recording.runners.contains(runner));
         let needs_runner = !host.is_empty() && (is_transformed || !host.ends_with("js"));
-        Ok((Box::new(ScriptSession::new(Project { recording, modules, host, needs_runner })), seeds))
+        Ok((Box::new(ScriptSession::new(JavaScriptProject { recording, modules, host, needs_runner })), seeds))
     }
 }
 
@@ -86,13 +87,13 @@ impl Modules for JavaScript {
     fn call(&self, path: &str, source: &str, function: &Function) -> (Value, String) {
         let (code, import) = imports::of_export(path, source, &function.access);
         let way = match function.role {
-            Role::Plain => "{}(…)".to_owned(),
-            Role::Constructor => "new {}(…)".to_owned(),
-            Role::Method => format!("{{}}.{}(…)", function.member),
-            Role::Getter => format!("{{}}.{}", function.member),
+            FunctionRole::Plain => "{}(…)".to_owned(),
+            FunctionRole::Constructor => "new {}(…)".to_owned(),
+            FunctionRole::Method => format!("{{}}.{}(…)", function.member),
+            FunctionRole::Getter => format!("{{}}.{}", function.member),
         };
         let way = if function.is_async { format!("(await {way})") } else { way };
-        (Value::Named(Arc::new(Named { code, needs: vec![import] })), way)
+        (Value::Named(Arc::new(NamedValue { code, needs: vec![import] })), way)
     }
 
     fn nothing(&self) -> (&'static str, &'static [&'static str]) {
@@ -104,9 +105,9 @@ fn module_key(module: &str, is_required: bool) -> String {
     quoted(&format!("{} {module}", if is_required { "require" } else { "import" }))
 }
 
-impl Project {
+impl JavaScriptProject {
     /// The call that makes a worker of the process, in a file at `path`.
-    fn serve(&self, stage: &Stage, worker: &Worker, path: &str) -> String {
+    fn serve(&self, stage: &Stage, worker: &ScriptWorker, path: &str) -> String {
         let loader = |(module, is_required): &(String, bool)| {
             let load = if *is_required { "require" } else { "import" };
             format!("{}: () => {load}({})", module_key(module, *is_required), quoted(&imports::specifier(module, path)))
@@ -120,7 +121,7 @@ impl Project {
         )
     }
 
-    fn start_alone(&self, stage: &mut Stage, worker: &Worker) -> Result<bool, Cause> {
+    fn start_alone(&self, stage: &mut Stage, worker: &ScriptWorker) -> Result<bool, Cause> {
         let folder = self.host.rsplit_once('/').map_or(stage.workspace.dir().to_owned(), |it| format!("{}/", it.0));
         let path = format!("{folder}reviewrun-worker.cjs");
         stage.write(&path, &self.serve(stage, worker, &path))?;
@@ -130,23 +131,23 @@ impl Project {
         worker.start(stage, &command, &json!({"words": self.recording.words, "mustLoad": !self.host.is_empty()}))
     }
 
-    fn start_in_runner(&self, stage: &mut Stage, worker: &Worker) -> Result<bool, Cause> {
-        let host = Host::read(stage, &self.host, &self.recording.runners)?;
+    fn start_in_runner(&self, stage: &mut Stage, worker: &ScriptWorker) -> Result<bool, Cause> {
+        let host = TestFile::read(stage, &self.host, &self.recording.runners)?;
         stage.write(&self.host, &host.with_only(&self.serve(stage, worker, &self.host)))?;
         let command = stage.script().unwrap_or_default();
         let script = &worker.launcher(stage, &command, &json!({"words": self.recording.words}))?;
         let selection = Selection::Files(std::slice::from_ref(&self.host));
-        let request = Request { selection, time_limit: Some(START_LIMIT), ..Request::default() };
+        let request = TestRequest { selection, time_limit: Some(START_LIMIT), ..TestRequest::default() };
         Ok(Suite { script, report: None }.run(stage.workspace, &request)?.code == 0)
     }
 }
 
-impl Dialect for Project {
+impl ScriptDialect for JavaScriptProject {
     fn spelling(&self) -> &'static dyn Spelling {
         &JavaScript
     }
 
-    fn start(&mut self, stage: &mut Stage, worker: &Worker) -> Result<(), Cause> {
+    fn start(&mut self, stage: &mut Stage, worker: &ScriptWorker) -> Result<(), Cause> {
         // A copy that was built from the other side lacks this mark.
         let mark =
             format!(";((globalThis.process || {{}}).reviewrunProbes || {{}}).worker = {};\n", quoted(&worker.folder));
@@ -167,34 +168,44 @@ impl Dialect for Project {
     }
 
     fn request(&self, program: &Program) -> String {
-        let binding = |need: &Need| match need {
-            Need::Import { name, module, member, is_required } => {
+        let binding = |need: &NameNeed| match need {
+            NameNeed::Import { name, module, member, is_required } => {
                 let member = member.as_deref().map_or("null".to_owned(), quoted);
                 Some(format!("[{},{},{member}]", quoted(name), module_key(module, *is_required)))
             }
-            Need::Definition { .. } => None,
+            NameNeed::Definition { .. } => None,
         };
         let imports: Vec<_> = program.imports.iter().filter_map(binding).collect();
         let setup = quoted(&program.statements.join("\n"));
         format!("[[{}],{setup},{},{:?}]", imports.join(","), quoted(&program.call), program.watched)
     }
 
-    fn way(&self, whole: &Value, part: &Part) -> String {
+    fn way(&self, whole: &Value, part: &ValuePart) -> String {
         match (part, whole) {
-            (Part::Index(index), _) => format!("{{}}[{index}]"),
-            (Part::Key(key), Value::Pairs(Table::Map, _)) => format!("{{}}.get({})", literal(&JavaScript, key)),
-            (Part::Key(Value::Text(key)), _) if is_identifier(key) => format!("{{}}.{key}"),
-            (Part::Key(key), _) => format!("{{}}[{}]", literal(&JavaScript, key)),
-            (Part::Length, Value::Items(Collection::Set, _) | Value::Pairs(Table::Map, _)) => "{}.size".to_owned(),
-            (Part::Length, Value::Pairs(..)) => "Object.keys({}).length".to_owned(),
-            (Part::Length, _) => "{}.length".to_owned(),
-            (Part::Slice(start, end), _) => format!("[...{{}}].slice({start}, {end}).join(\"\")"),
+            (ValuePart::Index(index), _) => format!("{{}}[{index}]"),
+            (ValuePart::Key(key), Value::Pairs(TableKind::Map, _)) => {
+                format!("{{}}.get({})", literal(&JavaScript, key))
+            }
+            (ValuePart::Key(Value::Text(key)), _) if is_identifier(key) => format!("{{}}.{key}"),
+            (ValuePart::Key(key), _) => format!("{{}}[{}]", literal(&JavaScript, key)),
+            (ValuePart::Length, Value::Items(Collection::Set, _) | Value::Pairs(TableKind::Map, _)) => {
+                "{}.size".to_owned()
+            }
+            (ValuePart::Length, Value::Pairs(..)) => "Object.keys({}).length".to_owned(),
+            (ValuePart::Length, _) => "{}.length".to_owned(),
+            (ValuePart::Slice(start, end), _) => format!("[...{{}}].slice({start}, {end}).join(\"\")"),
         }
     }
 
-    fn test(&self, stage: &mut Stage, claim: &Claim, program: &Program, check: &Check) -> Result<Test, Cause> {
+    fn test(
+        &self,
+        stage: &mut Stage,
+        claim: &Assertion,
+        program: &Program,
+        check: &TestEnding,
+    ) -> Result<GeneratedTest, Cause> {
         let path = if self.recording.hosts.contains(claim.file) { claim.file } else { &self.host };
-        Ok(Host::read(stage, path, &self.recording.runners)?.test(claim, program, check))
+        Ok(TestFile::read(stage, path, &self.recording.runners)?.test(claim, program, check))
     }
 }
 
@@ -217,19 +228,19 @@ impl Spelling for JavaScript {
         if matches!(kind, Collection::Set | Collection::FrozenSet) { format!("new Set({list})") } else { list }
     }
 
-    fn table(&self, kind: Table, pairs: &[(String, String)]) -> String {
+    fn table(&self, kind: TableKind, pairs: &[(String, String)]) -> String {
         let pair = |(key, value): &(String, String)| match key.trim_matches('"') {
-            _ if kind == Table::Map => format!("[{key}, {value}]"),
+            _ if kind == TableKind::Map => format!("[{key}, {value}]"),
             "__proto__" => format!("[{key}]: {value}"),
             name if is_identifier(name) && name.len() + 2 == key.len() => format!("{name}: {value}"),
             _ => format!("{key}: {value}"),
         };
         let inner = pairs.iter().map(pair).collect::<Vec<_>>().join(", ");
         match kind {
-            Table::Dict if pairs.is_empty() => "{}".to_owned(),
-            Table::Dict => format!("{{ {inner} }}"),
-            Table::Bare => format!("{{ __proto__: null, {inner} }}"),
-            Table::Map => format!("new Map([{inner}])"),
+            TableKind::Dict if pairs.is_empty() => "{}".to_owned(),
+            TableKind::Dict => format!("{{ {inner} }}"),
+            TableKind::Bare => format!("{{ __proto__: null, {inner} }}"),
+            TableKind::Map => format!("new Map([{inner}])"),
         }
     }
 

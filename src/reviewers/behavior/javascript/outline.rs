@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use crate::reviewers::behavior::script::outline::{Function, Parameter, Passing, Role, Unit, text_of};
+use crate::reviewers::behavior::script::outline::{Function, FunctionRole, Parameter, Passing, Unit, text_of};
 use crate::reviewers::syntax::Node;
 
 /// What stands for a module's default export, or its `module.exports`, once it is loaded.
@@ -18,8 +18,8 @@ pub fn units(program: Node) -> Vec<Unit> {
         let root = unit.name.split('.').next().unwrap_or_default();
         let Some(function) = &mut unit.function else { continue };
         unit.is_private |= !function.access.starts_with(DEFAULT) && !exports.contains(root);
-        if function.role == Role::Plain && classes.contains(&function.access) {
-            function.role = Role::Constructor;
+        if function.role == FunctionRole::Plain && classes.contains(&function.access) {
+            function.role = FunctionRole::Constructor;
         }
     }
     units
@@ -100,9 +100,9 @@ fn bound(access: &str, value: Node) -> Vec<Unit> {
     if is_function(value) {
         return vec![match access.split_once(".prototype.") {
             Some((class, member)) => {
-                function(&name.replace(".prototype", ""), Role::Method, class, member, value, value)
+                function(&name.replace(".prototype", ""), FunctionRole::Method, class, member, value, value)
             }
-            None => function(&name, Role::Plain, access, word, value, value),
+            None => function(&name, FunctionRole::Plain, access, word, value, value),
         }];
     }
     let holder = if is_class(value) { value.field("body") } else { Some(value).filter(|it| it.kind() == "object") };
@@ -110,7 +110,8 @@ fn bound(access: &str, value: Node) -> Vec<Unit> {
     let mut units: Vec<_> = members.iter().filter_map(|&it| member(it, &name, access, is_class(value))).collect();
     let mut whole = Unit::new(&name, word, value, &members);
     if is_class(value) && !units.iter().any(|unit| unit.name.ends_with(".constructor")) {
-        whole.function = Some(Function { role: Role::Constructor, access: access.to_owned(), ..Function::default() });
+        whole.function =
+            Some(Function { role: FunctionRole::Constructor, access: access.to_owned(), ..Function::default() });
     }
     units.push(whole);
     units
@@ -129,20 +130,21 @@ fn member(node: Node, owner: &str, access: &str, in_class: bool) -> Option<Unit>
     let has = |keyword: &str| node.children().any(|child| child.kind() == keyword);
     let (member, class) = (key.text(), owner.rsplit('.').next()?);
     let role = match () {
-        () if has("static") || !in_class && !access.ends_with(".prototype") => Role::Plain,
-        () if member == "constructor" => Role::Constructor,
-        () if has("get") => Role::Getter,
-        () => Role::Method,
+        () if has("static") || !in_class && !access.ends_with(".prototype") => FunctionRole::Plain,
+        () if member == "constructor" => FunctionRole::Constructor,
+        () if has("get") => FunctionRole::Getter,
+        () => FunctionRole::Method,
     };
     let name = format!("{owner}.{member}");
-    let path = if role == Role::Plain { format!("{access}.{member}") } else { access.replace(".prototype", "") };
+    let path =
+        if role == FunctionRole::Plain { format!("{access}.{member}") } else { access.replace(".prototype", "") };
     let mut unit = function(name.trim_start_matches("default."), role, &path, member, node, code_of(node)?);
-    if role == Role::Constructor {
+    if role == FunctionRole::Constructor {
         class.clone_into(&mut unit.word);
     }
     // Such as `#name` and `[computed]`, which no other code can call.
     let is_hidden = node.children().any(|it| it.kind() == "accessibility_modifier" && it.text() != "public");
-    if key.kind() != "property_identifier" || is_hidden || has("set") || role == Role::Plain && has("get") {
+    if key.kind() != "property_identifier" || is_hidden || has("set") || role == FunctionRole::Plain && has("get") {
         unit.function = None;
     }
     unit.mentions.extend(in_class.then(|| class.to_owned()));
@@ -150,7 +152,7 @@ fn member(node: Node, owner: &str, access: &str, in_class: bool) -> Option<Unit>
     Some(unit)
 }
 
-fn function(name: &str, role: Role, access: &str, member: &str, whole: Node, code: Node) -> Unit {
+fn function(name: &str, role: FunctionRole, access: &str, member: &str, whole: Node, code: Node) -> Unit {
     let list = code.field("parameters").into_iter().flat_map(Node::operands).chain(code.field("parameter"));
     let parameters = list.filter(|node| !node.text().starts_with("this:")).map(parameter).collect();
     let is_async = code.children().any(|it| it.kind() == "async") && !code.children().any(|it| it.kind() == "*");

@@ -6,14 +6,14 @@ use super::layout::Layout;
 use super::{JavaScript, imports};
 use crate::review::outcome::Cause;
 use crate::review::search::{Search, is_among};
-use crate::reviewers::behavior::language::{Claim, Test};
+use crate::reviewers::behavior::language::{Assertion, GeneratedTest};
 use crate::reviewers::behavior::script::outline::syntax_of;
 use crate::reviewers::behavior::script::program::{Program, literal, quoted};
-use crate::reviewers::behavior::script::{Check, indented};
+use crate::reviewers::behavior::script::{TestEnding, indented};
 use crate::reviewers::behavior::stage::Stage;
-use crate::reviewers::behavior::value::{Need, Value};
+use crate::reviewers::behavior::value::{NameNeed, Value};
 use crate::reviewers::syntax::Tree;
-use crate::reviewers::tests::runner::Runner;
+use crate::reviewers::tests::runner::TestRunner;
 
 const OWN_FILE: &str = "behavior.test.mjs";
 const RUNNERS: &str = "node:test vitest @jest/globals mocha ava tape tap uvu";
@@ -32,10 +32,10 @@ enum Style {
 }
 
 /// A file of tests. One with no path is still to be made.
-pub struct Host {
+pub struct TestFile {
     path: String,
     is_new: bool,
-    imports: Vec<Need>,
+    imports: Vec<NameNeed>,
     /// The statements that import its runner.
     runner_imports: BTreeSet<String>,
     is_commonjs: bool,
@@ -46,28 +46,28 @@ pub struct Host {
     define: Option<String>,
 }
 
-impl Host {
-    pub fn read(stage: &mut Stage, path: &str, runners: &BTreeSet<Runner>) -> Result<Self, Cause> {
+impl TestFile {
+    pub fn read(stage: &mut Stage, path: &str, runners: &BTreeSet<TestRunner>) -> Result<Self, Cause> {
         let is_new = path.is_empty();
         let path = if is_new { format!("{}{OWN_FILE}", stage.workspace.dir()) } else { path.to_owned() };
         let text = stage.read(&path)?.unwrap_or_default();
         let tree = Tree::parse(&text, syntax_of(&path));
         let found = tree.as_ref().map(|tree| imports::of(tree.root(&text), &path)).unwrap_or_default();
-        let is_from = |need: &Need, list| matches!(need, Need::Import { module, .. } if is_among(module, list));
+        let is_from = |need: &NameNeed, list| matches!(need, NameNeed::Import { module, .. } if is_among(module, list));
         let name_from =
             |list| found.iter().find(|(need, _)| is_from(need, list)).map(|(need, _)| need.name().to_owned());
         let of_runner = found.iter().filter(|(need, _)| is_from(need, RUNNERS));
 
-        let is_vitest = runners.contains(&Runner::Vitest);
+        let is_vitest = runners.contains(&TestRunner::Vitest);
         let style = match () {
-            () if is_vitest || runners.contains(&Runner::Jest) => Style::Expect,
+            () if is_vitest || runners.contains(&TestRunner::Jest) => Style::Expect,
             () if name_from("ava").is_some() => Style::Ava,
             () if name_from("tape").is_some() => Style::Tape,
             () => Style::Assert,
         };
         let is_imported = |name: &&str| of_runner.clone().any(|(need, _)| need.name() == *name);
         let usual = if USES_IT.is_in(&text) { "it" } else { "test" };
-        let has_globals = style == Style::Expect || runners.contains(&Runner::Mocha);
+        let has_globals = style == Style::Expect || runners.contains(&TestRunner::Mocha);
         let define = [usual, "test", "it"].into_iter().find(is_imported).or(has_globals.then_some(usual));
         Ok(Self {
             is_new,
@@ -94,7 +94,7 @@ impl Host {
         format!("// @ts-nocheck\n{}\n;{test};\n", imports.join("\n"))
     }
 
-    pub fn test(&self, claim: &Claim, program: &Program, check: &Check) -> Test {
+    pub fn test(&self, claim: &Assertion, program: &Program, check: &TestEnding) -> GeneratedTest {
         let mut needs = program.imports.clone();
         let mut body = program.statements.clone();
         let assert = self.assertions(&mut needs);
@@ -108,7 +108,7 @@ impl Host {
             body = vec![run, "await vm.runInNewContext(\"run()\", { run }, { timeout: 5000 });".to_owned()];
         }
         match (self.style, check) {
-            (Style::Ava, Check::Returns) => body.push("t.pass();".to_owned()),
+            (Style::Ava, TestEnding::Returns) => body.push("t.pass();".to_owned()),
             (Style::Tape, _) => body.push("t.end();".to_owned()),
             _ => {}
         }
@@ -125,26 +125,31 @@ impl Host {
         needs.retain(|need| !self.imports.iter().any(|own| own.name() == need.name()));
         let import = |need| self.layout.apply(&imports::statement(&self.in_own_form(need), &self.path));
         let (preamble, code) = (needs.iter().map(import).collect(), self.layout.apply(&code));
-        Test { path: self.path.clone(), preamble, code, command: self.is_new.then(|| format!("node {OWN_FILE}")) }
+        GeneratedTest {
+            path: self.path.clone(),
+            preamble,
+            code,
+            command: self.is_new.then(|| format!("node {OWN_FILE}")),
+        }
     }
 
     /// An ES module has no `require`, and gets what that would give as the default.
-    fn in_own_form(&self, need: &Need) -> Need {
+    fn in_own_form(&self, need: &NameNeed) -> NameNeed {
         match need.clone() {
-            Need::Import { name, module, member, is_required: true } if !self.is_commonjs => {
-                Need::Import { name, module, member: member.or(Some("default".to_owned())), is_required: false }
+            NameNeed::Import { name, module, member, is_required: true } if !self.is_commonjs => {
+                NameNeed::Import { name, module, member: member.or(Some("default".to_owned())), is_required: false }
             }
             need => need,
         }
     }
 
-    fn standard(&self, name: &str, module: &str, member: &str) -> Need {
+    fn standard(&self, name: &str, module: &str, member: &str) -> NameNeed {
         let member = Some(member.to_owned()).filter(|member| !self.is_commonjs || member != "default");
-        Need::Import { name: name.to_owned(), module: module.to_owned(), member, is_required: self.is_commonjs }
+        NameNeed::Import { name: name.to_owned(), module: module.to_owned(), member, is_required: self.is_commonjs }
     }
 
     /// The name that assertions start with.
-    fn assertions(&self, needs: &mut Vec<Need>) -> String {
+    fn assertions(&self, needs: &mut Vec<NameNeed>) -> String {
         match self.style {
             Style::Ava | Style::Tape => "t".to_owned(),
             Style::Expect => {
@@ -158,9 +163,9 @@ impl Host {
                 "expect".to_owned()
             }
             Style::Assert => {
-                let is_another = |need: &Need| {
+                let is_another = |need: &NameNeed| {
                     let is_nodes = |module: &str| module.trim_start_matches("node:").starts_with("assert");
-                    matches!(need, Need::Import { name, module, .. } if name == "assert" && !is_nodes(module))
+                    matches!(need, NameNeed::Import { name, module, .. } if name == "assert" && !is_nodes(module))
                 };
                 let name = if self.imports.iter().any(is_another) { "nodeAssert" } else { "assert" };
                 needs.push(self.standard(name, "node:assert", "default"));
@@ -169,10 +174,10 @@ impl Host {
         }
     }
 
-    fn check(&self, assert: &str, call: &str, check: &Check) -> String {
+    fn check(&self, assert: &str, call: &str, check: &TestEnding) -> String {
         match check {
-            Check::Returns => format!("{call};"),
-            Check::Equal { code, value } => {
+            TestEnding::Returns => format!("{call};"),
+            TestEnding::Equal { code, value } => {
                 let is_a_collection = matches!(value, Value::Items(..) | Value::Pairs(..) | Value::Bytes(_));
                 let value = literal(&JavaScript, value);
                 match self.style {
@@ -182,7 +187,7 @@ impl Host {
                     Style::Assert => format!("{assert}.deepStrictEqual({code}, {value});"),
                 }
             }
-            Check::Raises(kind) => {
+            TestEnding::Raises(kind) => {
                 let error = if kind.is_empty() { String::new() } else { format!("{{ name: {} }}", quoted(kind)) };
                 let is_async = call.contains("await ");
                 match (self.style, is_async) {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::Mutator;
 use super::library::{function_of, is_portable, maker_of};
-use crate::reviewers::behavior::value::{Arguments, Call, Case, Collection, Table, Value};
+use crate::reviewers::behavior::value::{Arguments, Call, Case, Collection, TableKind, Value};
 
 const MOST_CALLS: usize = 12;
 
@@ -73,7 +73,7 @@ impl<'a> Mutator<'a> {
             match (positional.last_mut(), donor.positional.get(count)) {
                 (Some(Value::Pairs(_, pairs)), _) => set(pairs, Value::text(key), value),
                 (_, Some(Value::Pairs(..))) => {
-                    positional.push(Value::Pairs(Table::Dict, vec![(Value::text(key), value)]))
+                    positional.push(Value::Pairs(TableKind::Dict, vec![(Value::text(key), value)]))
                 }
                 _ if !donor.named.is_empty() => set(named, key.clone(), value),
                 _ => continue,

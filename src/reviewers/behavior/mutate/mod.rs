@@ -10,7 +10,7 @@ use fastrand::Rng;
 
 pub use self::library::Library;
 use super::dictionary::{Dictionary, Literals};
-use super::value::{Case, Collection, Table, Value};
+use super::value::{Case, Collection, TableKind, Value};
 
 const MOST_ITEMS: usize = 40;
 
@@ -121,7 +121,7 @@ impl<'a> Mutator<'a> {
                 |(key, value): &(String, Option<Value>)| (Value::text(key), value.clone().unwrap_or(Value::Int(2)));
             let mut pairs: Vec<_> = fields.iter().take(8).map(field).collect();
             pairs.dedup_by(|later, earlier| later.0 == earlier.0);
-            return Some(Value::Pairs(Table::Dict, pairs));
+            return Some(Value::Pairs(TableKind::Dict, pairs));
         }
         let [_, near, _] = &self.dictionary.tiers;
         match self.random.choice(&near.texts) {

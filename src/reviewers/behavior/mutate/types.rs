@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::Mutator;
-use crate::reviewers::behavior::value::{Arguments, Call, Case, Collection, Named, Need, Value};
+use crate::reviewers::behavior::value::{Arguments, Call, Case, Collection, NameNeed, NamedValue, Value};
 
 impl Mutator<'_> {
     pub(super) fn change_type(&mut self, case: &mut Case) -> bool {
@@ -20,15 +20,15 @@ impl Mutator<'_> {
         let Some(call) = self.random.choice(&mut case.calls) else { return false };
         let Value::Named(class) = &call.subject else { return false };
         let own_name = class.code.rsplit('.').next().unwrap_or_default();
-        let is_defined_here = class.needs.iter().any(|need| matches!(need, Need::Definition { .. }));
+        let is_defined_here = class.needs.iter().any(|need| matches!(need, NameNeed::Definition { .. }));
         if !own_name.starts_with(char::is_uppercase) || is_defined_here {
             return false;
         }
         let name = format!("My{own_name}");
         let code = format!("class {name}({}):\n    pass", class.code);
-        let needs = [class.needs.clone(), vec![Need::Definition { name: name.clone(), code }]].concat();
+        let needs = [class.needs.clone(), vec![NameNeed::Definition { name: name.clone(), code }]].concat();
         let way = format!("isinstance({{}}, {name})");
-        call.subject = Value::Named(Arc::new(Named { code: name, needs }));
+        call.subject = Value::Named(Arc::new(NamedValue { code: name, needs }));
         // A result's class is not compared, since it may have a new name.
         if self.random.bool() {
             let subject = Value::Earlier(case.calls.len() - 1, "{}".to_owned());
@@ -65,6 +65,6 @@ fn converted(value: &Value, name: &str) -> Option<Value> {
 
 fn exact_number(module: &str, class: &str, number: f64) -> Value {
     let import =
-        Need::Import { name: class.into(), module: module.into(), member: Some(class.into()), is_required: false };
-    Value::Named(Arc::new(Named { code: format!("{class}(\"{number}\")"), needs: vec![import] }))
+        NameNeed::Import { name: class.into(), module: module.into(), member: Some(class.into()), is_required: false };
+    Value::Named(Arc::new(NamedValue { code: format!("{class}(\"{number}\")"), needs: vec![import] }))
 }

@@ -10,15 +10,15 @@ use std::sync::Arc;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::language::{Claim, Language, Part, Seed, Session, Test};
+use super::language::{Assertion, BehaviorLanguage, BehaviorSession, GeneratedTest, Seed, ValuePart};
 use super::script::hinted::{self, Modules};
-use super::script::outline::{Function, Role, Unit};
+use super::script::outline::{Function, FunctionRole, Unit};
 use super::script::program::{Program, Spelling, literal, quoted};
-use super::script::recording::{self, Recording};
-use super::script::worker::Worker;
-use super::script::{Check, Dialect, ScriptSession};
+use super::script::recording::{self, ScriptRecording};
+use super::script::worker::ScriptWorker;
+use super::script::{ScriptDialect, ScriptSession, TestEnding};
 use super::stage::{FOLDER, Stage};
-use super::value::{Collection, Named, Need, Table, Value};
+use super::value::{Collection, NameNeed, NamedValue, TableKind, Value};
 use crate::review::outcome::Cause;
 use crate::reviewers::probes;
 use crate::reviewers::syntax::Node;
@@ -42,19 +42,19 @@ struct Surroundings {
     variables: BTreeMap<String, String>,
 }
 
-struct Project {
-    recording: Recording,
+struct PythonProject {
+    recording: ScriptRecording,
     surroundings: Surroundings,
     /// For each changed file: the folder that its module's name starts from, and that name.
     modules: BTreeMap<String, (String, String)>,
 }
 
-impl Language for Python {
+impl BehaviorLanguage for Python {
     fn reads(&self, path: &str) -> bool {
         path.to_ascii_lowercase().ends_with(".py")
     }
 
-    fn open(&self, stage: &mut Stage) -> Result<(Box<dyn Session>, Vec<Seed>), Cause> {
+    fn open(&self, stage: &mut Stage) -> Result<(Box<dyn BehaviorSession>, Vec<Seed>), Cause> {
         let checkout = stage.checkout();
         let packages = stage.list(&["__init__.py"])?;
         let place = |path: &str| (path.to_owned(), module_of(path, &packages, stage.workspace.dir()));
@@ -79,7 +79,7 @@ impl Language for Python {
         let roots = modules.values().map(|(root, _)| root.as_str()).chain([stage.workspace.dir()]);
         surroundings.paths.extend(roots.map(|root| format!("{checkout}/{root}")));
 
-        let mut project = Project { recording, surroundings, modules };
+        let mut project = PythonProject { recording, surroundings, modules };
         let hinted = hinted::seeds(stage, &project.recording, &project);
         let mut seeds = std::mem::take(&mut project.recording.seeds);
         seeds.extend(hinted);
@@ -105,7 +105,7 @@ fn module_of(path: &str, packages: &[String], working_folder: &str) -> (String, 
     (parts[..start].join("/"), name.strip_suffix(".__init__").unwrap_or(&name).to_owned())
 }
 
-impl Modules for Project {
+impl Modules for PythonProject {
     fn units(&self) -> fn(Node) -> Vec<Unit> {
         outline::units
     }
@@ -113,12 +113,12 @@ impl Modules for Project {
     fn call(&self, path: &str, _: &str, function: &Function) -> (Value, String) {
         let module = self.modules.get(path).map(|(_, name)| name.clone()).unwrap_or_default();
         let name = function.access.split('.').next().unwrap_or_default().to_owned();
-        let import = Need::Import { member: Some(name.clone()), name, module, is_required: false };
-        let subject = Value::Named(Arc::new(Named { code: function.access.clone(), needs: vec![import] }));
+        let import = NameNeed::Import { member: Some(name.clone()), name, module, is_required: false };
+        let subject = Value::Named(Arc::new(NamedValue { code: function.access.clone(), needs: vec![import] }));
         let way = match function.role {
-            Role::Plain | Role::Constructor => "{}(…)".to_owned(),
-            Role::Method => format!("{{}}.{}(…)", function.member),
-            Role::Getter => format!("{{}}.{}", function.member),
+            FunctionRole::Plain | FunctionRole::Constructor => "{}(…)".to_owned(),
+            FunctionRole::Method => format!("{{}}.{}(…)", function.member),
+            FunctionRole::Getter => format!("{{}}.{}", function.member),
         };
         (subject, if function.is_async { format!("asyncio.run({way})") } else { way })
     }
@@ -128,12 +128,12 @@ impl Modules for Project {
     }
 }
 
-impl Dialect for Project {
+impl ScriptDialect for PythonProject {
     fn spelling(&self) -> &'static dyn Spelling {
         &Python
     }
 
-    fn start(&mut self, stage: &mut Stage, worker: &Worker) -> Result<(), Cause> {
+    fn start(&mut self, stage: &mut Stage, worker: &ScriptWorker) -> Result<(), Cause> {
         let Surroundings { python, paths, variables } = &self.surroundings;
         let root = stage.workspace.root();
         let python = python.as_deref().and_then(|path| shlex::try_quote(path).ok()).unwrap_or(USUAL_PYTHON.into());
@@ -152,16 +152,22 @@ impl Dialect for Project {
         format!("[{},{},{},{:?}]", quoted(&imports), quoted(&setup), quoted(&program.call), program.watched)
     }
 
-    fn way(&self, _: &Value, part: &Part) -> String {
+    fn way(&self, _: &Value, part: &ValuePart) -> String {
         match part {
-            Part::Index(index) => format!("{{}}[{index}]"),
-            Part::Key(key) => format!("{{}}[{}]", literal(&Python, key)),
-            Part::Length => "len({})".to_owned(),
-            Part::Slice(start, end) => format!("{{}}[{start}:{end}]"),
+            ValuePart::Index(index) => format!("{{}}[{index}]"),
+            ValuePart::Key(key) => format!("{{}}[{}]", literal(&Python, key)),
+            ValuePart::Length => "len({})".to_owned(),
+            ValuePart::Slice(start, end) => format!("{{}}[{start}:{end}]"),
         }
     }
 
-    fn test(&self, stage: &mut Stage, claim: &Claim, program: &Program, check: &Check) -> Result<Test, Cause> {
+    fn test(
+        &self,
+        stage: &mut Stage,
+        claim: &Assertion,
+        program: &Program,
+        check: &TestEnding,
+    ) -> Result<GeneratedTest, Cause> {
         test::write(self, stage, claim, program, check)
     }
 }
@@ -187,7 +193,7 @@ impl Spelling for Python {
         }
     }
 
-    fn table(&self, _: Table, pairs: &[(String, String)]) -> String {
+    fn table(&self, _: TableKind, pairs: &[(String, String)]) -> String {
         let pairs: Vec<_> = pairs.iter().map(|(key, value)| format!("{key}: {value}")).collect();
         format!("{{{}}}", pairs.join(", "))
     }

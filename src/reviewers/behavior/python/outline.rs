@@ -1,6 +1,6 @@
 //! The definitions in a Python file.
 
-use crate::reviewers::behavior::script::outline::{Function, Parameter, Passing, Role, Unit, text_of};
+use crate::reviewers::behavior::script::outline::{Function, FunctionRole, Parameter, Passing, Unit, text_of};
 use crate::reviewers::syntax::Node;
 
 pub fn units(block: Node) -> Vec<Unit> {
@@ -53,7 +53,8 @@ fn class(statement: Node, definition: Node, owner: &str) -> Vec<Unit> {
         let parameters =
             fields.filter(|_| class.mentions.contains("dataclass") || class.mentions.contains("NamedTuple"));
         let parameters = parameters.collect();
-        class.function = Some(Function { role: Role::Constructor, access: name, parameters, ..Function::default() });
+        class.function =
+            Some(Function { role: FunctionRole::Constructor, access: name, parameters, ..Function::default() });
     }
     for unit in &mut units {
         unit.is_private |= class.is_private;
@@ -69,20 +70,20 @@ fn function(statement: Node, definition: Node, owner: &str) -> Unit {
     let is =
         |decorator: &str| statement.operands().any(|it| it.kind() == "decorator" && it.text().ends_with(decorator));
     let role = match () {
-        () if owner.is_empty() || is("staticmethod") || is("classmethod") => Role::Plain,
-        () if member == "__init__" => Role::Constructor,
-        () if is("property") => Role::Getter,
-        () => Role::Method,
+        () if owner.is_empty() || is("staticmethod") || is("classmethod") => FunctionRole::Plain,
+        () if member == "__init__" => FunctionRole::Constructor,
+        () if is("property") => FunctionRole::Getter,
+        () => FunctionRole::Method,
     };
     let mut parameters = definition.field("parameters").map(parameters).unwrap_or_default();
-    let is_bound = role != Role::Plain || is("classmethod");
+    let is_bound = role != FunctionRole::Plain || is("classmethod");
     let has_first = parameters.first().is_some_and(|first| first.passing == Passing::Position);
     if is_bound && has_first {
         parameters.remove(0);
     }
     let name = qualified(owner, &member);
-    let access = if role == Role::Plain { name.clone() } else { owner.to_owned() };
-    let word = if role == Role::Constructor { owner.rsplit('.').next().unwrap_or(owner) } else { &member };
+    let access = if role == FunctionRole::Plain { name.clone() } else { owner.to_owned() };
+    let word = if role == FunctionRole::Constructor { owner.rsplit('.').next().unwrap_or(owner) } else { &member };
     let unit = Unit::new(&name, word, statement, &[]);
     let is_async = definition.text().starts_with("async") && !definition.text().contains("yield");
     let is_callable = !is("overload") && !is(".setter");

@@ -1,13 +1,13 @@
 //! Writes a claim as a test for pytest, for unittest, or for Python alone.
 
-use super::{Project, Python};
+use super::{Python, PythonProject};
 use crate::review::outcome::Cause;
-use crate::reviewers::behavior::language::{Claim, Test};
+use crate::reviewers::behavior::language::{Assertion, GeneratedTest};
 use crate::reviewers::behavior::script::program::{Program, literal, quoted};
-use crate::reviewers::behavior::script::{Check, indented};
+use crate::reviewers::behavior::script::{TestEnding, indented};
 use crate::reviewers::behavior::stage::Stage;
-use crate::reviewers::behavior::value::Need;
-use crate::reviewers::tests::runner::Runner;
+use crate::reviewers::behavior::value::NameNeed;
+use crate::reviewers::tests::runner::TestRunner;
 
 /// The standard modules that our own code uses, each after a sign of its use.
 const USED: [(&str, &str); 6] = [
@@ -26,28 +26,30 @@ pub fn imports(program: &Program, code: &[&str]) -> Vec<String> {
     used.map(|(_, module)| format!("import {module}")).chain(program.imports.iter().map(import)).collect()
 }
 
-fn import(need: &Need) -> String {
+fn import(need: &NameNeed) -> String {
     match need {
-        Need::Import { name, module, member: Some(member), .. } if member == name => {
+        NameNeed::Import { name, module, member: Some(member), .. } if member == name => {
             format!("from {module} import {name}")
         }
-        Need::Import { name, module, member: Some(member), .. } => format!("from {module} import {member} as {name}"),
-        Need::Import { name, module, .. } if module == name => format!("import {module}"),
-        Need::Import { name, module, .. } => format!("import {module} as {name}"),
-        Need::Definition { code, .. } => code.clone(),
+        NameNeed::Import { name, module, member: Some(member), .. } => {
+            format!("from {module} import {member} as {name}")
+        }
+        NameNeed::Import { name, module, .. } if module == name => format!("import {module}"),
+        NameNeed::Import { name, module, .. } => format!("import {module} as {name}"),
+        NameNeed::Definition { code, .. } => code.clone(),
     }
 }
 
 pub fn write(
-    project: &Project,
+    project: &PythonProject,
     stage: &mut Stage,
-    claim: &Claim,
+    claim: &Assertion,
     program: &Program,
-    check: &Check,
-) -> Result<Test, Cause> {
+    check: &TestEnding,
+) -> Result<GeneratedTest, Cause> {
     let recording = &project.recording;
     let host = if recording.hosts.contains(claim.file) { claim.file.to_owned() } else { recording.host_for("") };
-    let is_pytest = recording.runners.contains(&Runner::Pytest) && !host.is_empty();
+    let is_pytest = recording.runners.contains(&TestRunner::Pytest) && !host.is_empty();
 
     let mut body = [program.statements.clone(), checks(program, check, is_pytest)].concat();
     if claim.may_hang {
@@ -64,7 +66,7 @@ pub fn write(
     };
 
     let mut preamble = imports(program, &[&code]);
-    if let Check::Raises(kind) = check {
+    if let TestEnding::Raises(kind) = check {
         preamble.extend(kind.rsplit_once('.').map(|(module, _)| format!("import {module}")));
     }
     if !host.is_empty() {
@@ -74,7 +76,7 @@ pub fn write(
             existing.lines().any(|own| own.trim_end() == line) || line.contains(&format!("{own_module} import "))
         };
         preamble.retain(|line| !is_there(line));
-        return Ok(Test { path: host, preamble, code, command: None });
+        return Ok(GeneratedTest { path: host, preamble, code, command: None });
     }
     let working_folder = stage.workspace.dir();
     let roots = project.modules.values().filter_map(|(root, _)| root.strip_prefix(working_folder));
@@ -84,20 +86,20 @@ pub fn write(
         preamble.splice(..0, ["import sys".to_owned()].into_iter().chain(paths));
     }
     let command = Some(format!("{} -m unittest {OWN_FILE}", super::USUAL_PYTHON));
-    Ok(Test { path: format!("{working_folder}{OWN_FILE}"), preamble, code, command })
+    Ok(GeneratedTest { path: format!("{working_folder}{OWN_FILE}"), preamble, code, command })
 }
 
 fn capitalized(word: &str) -> impl Iterator<Item = char> {
     word.chars().enumerate().map(|(index, letter)| if index == 0 { letter.to_ascii_uppercase() } else { letter })
 }
 
-fn checks(program: &Program, check: &Check, is_pytest: bool) -> Vec<String> {
+fn checks(program: &Program, check: &TestEnding, is_pytest: bool) -> Vec<String> {
     let call = &program.call;
     match check {
-        Check::Returns => vec![call.clone()],
-        Check::Raises(kind) if is_pytest => vec![format!("with pytest.raises({kind}):\n    {call}")],
-        Check::Raises(kind) => vec![format!("with self.assertRaises({kind}):\n    {call}")],
-        Check::Equal { code, value } => vec![match (literal(&Python, value), is_pytest) {
+        TestEnding::Returns => vec![call.clone()],
+        TestEnding::Raises(kind) if is_pytest => vec![format!("with pytest.raises({kind}):\n    {call}")],
+        TestEnding::Raises(kind) => vec![format!("with self.assertRaises({kind}):\n    {call}")],
+        TestEnding::Equal { code, value } => vec![match (literal(&Python, value), is_pytest) {
             (value, true) if ["None", "True", "False"].contains(&value.as_str()) => format!("assert {code} is {value}"),
             (value, true) => format!("assert {code} == {value}"),
             (value, false) => format!("self.assertEqual({code}, {value})"),

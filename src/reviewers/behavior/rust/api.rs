@@ -3,13 +3,13 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 use super::getters::{self, Getters};
-use crate::reviewers::behavior::compiled::Parsed;
+use crate::reviewers::behavior::compiled::ParsedFile;
 use crate::reviewers::syntax::Node;
 use crate::reviewers::tests::attributes;
 
 /// Functions, methods and types, by their bare names.
 #[derive(Default)]
-pub struct Api {
+pub struct RustApi {
     pub public: HashSet<String>,
     pub private: HashSet<String>,
     /// The methods of its own traits, which any type may have.
@@ -24,9 +24,9 @@ pub struct Api {
     pub returned: HashMap<String, String>,
 }
 
-impl Api {
+impl RustApi {
     /// A program has no callers outside, so `is_program` makes all its functions count as public.
-    pub fn add(&mut self, file: &Parsed, is_program: bool) {
+    pub fn add(&mut self, file: &ParsedFile, is_program: bool) {
         let module = module_of(&file.path);
         for (name, found) in file.root().operands().filter_map(|item| getters::in_block(item, &module)) {
             self.getters.entry(name).or_insert(found.clone()).methods.extend(found.methods);

@@ -5,9 +5,9 @@ use std::fmt::Write;
 
 use super::{TestModule, WORKER, getters, worker_name};
 use crate::reviewers::behavior::compiled::{
-    Hook, Pinned, SUCCEEDS, Scenario, Step, WorkerSource, first_variable, identifiers,
+    Hook, Pinned, SUCCEEDS, Scenario, ScenarioStep, WorkerSource, first_variable, identifiers,
 };
-use crate::reviewers::behavior::language::{Claim, Expected, Test};
+use crate::reviewers::behavior::language::{Assertion, Expected, GeneratedTest};
 use crate::reviewers::behavior::value::Value;
 
 /// A project may deny any lint.
@@ -111,7 +111,7 @@ fn last_look(scenario: &Scenario, observed: &HashSet<usize>) -> String {
 
 /// Unique in its scenario.
 fn step_name(scenario: &Scenario, position: usize) -> String {
-    let callee = |step: &Step| step.callee.clone().unwrap_or_else(|| "the set-up".to_owned());
+    let callee = |step: &ScenarioStep| step.callee.clone().unwrap_or_else(|| "the set-up".to_owned());
     let own = callee(&scenario.steps[position]);
     match scenario.steps[..position].iter().filter(|step| callee(step) == own).count() {
         0 => own,
@@ -161,11 +161,11 @@ pub fn literal(kind: &str, value: &Value) -> String {
     }
 }
 
-pub fn statement(pinned: &Pinned, step: &Step) -> String {
+pub fn statement(pinned: &Pinned, step: &ScenarioStep) -> String {
     pinned.render(&step.left, spell_row) + &pinned.render(&step.value, spell_row)
 }
 
-pub fn test(module: &TestModule, pinned: &Pinned, claim: &Claim) -> Test {
+pub fn test(module: &TestModule, pinned: &Pinned, claim: &Assertion) -> GeneratedTest {
     let (mut lines, must_panic) = match &claim.expected {
         Expected::Part { way, value } => match way.strip_suffix(SUCCEEDS) {
             Some(name) => (up_to(pinned, name), *value == Value::Bool(false)),
@@ -189,17 +189,17 @@ pub fn test(module: &TestModule, pinned: &Pinned, claim: &Claim) -> Test {
         None if body.contains("let mut ") || body.contains("extern crate") => format!("#[allow(unused)]\n{function}"),
         None => function,
     };
-    Test { path: module.path.clone(), preamble: Vec::new(), code, command: Some(module.command(&claim.name)) }
+    GeneratedTest { path: module.path.clone(), preamble: Vec::new(), code, command: Some(module.command(&claim.name)) }
 }
 
-fn statements(pinned: &Pinned, steps: &[&Step]) -> Vec<String> {
+fn statements(pinned: &Pinned, steps: &[&ScenarioStep]) -> Vec<String> {
     statements_for(pinned, steps, None)
 }
 
 /// The steps, with `_` before each name that is not used.
-fn statements_for(pinned: &Pinned, steps: &[&Step], asserted: Option<usize>) -> Vec<String> {
+fn statements_for(pinned: &Pinned, steps: &[&ScenarioStep], asserted: Option<usize>) -> Vec<String> {
     let used: HashSet<_> = steps.iter().flat_map(|step| pinned.variables_in(step)).chain(asserted).collect();
-    let line = |step: &&Step| {
+    let line = |step: &&ScenarioStep| {
         let mark = |id: usize| if used.contains(&id) { "" } else { "_" };
         let left = step.left.render(&|it| format!("{}{}", mark(it.id), pinned.scenario.name(it)), &|_, inner| inner);
         let left = if step.is_query { "let _ = " } else { &left };
@@ -229,7 +229,7 @@ fn up_to(pinned: &Pinned, name: &str) -> Vec<String> {
     step_named(pinned, name).map(|index| statements(pinned, &pinned.steps_for(index, index))).unwrap_or_default()
 }
 
-pub fn steps_behind<'a>(pinned: &'a Pinned, way: &str) -> Option<Vec<&'a Step>> {
+pub fn steps_behind<'a>(pinned: &'a Pinned, way: &str) -> Option<Vec<&'a ScenarioStep>> {
     let (index, variable) = first_variable(pinned.scenario, way)?;
     Some(pinned.steps_for(index, if variable.is_mutable { pinned.scenario.steps.len() - 1 } else { index }))
 }

@@ -2,12 +2,12 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::api::Api;
+use super::api::RustApi;
 use super::expressions::Called;
 use super::macros::{MARK, is_assertion};
 use crate::review::search::is_among;
 use crate::reviewers::behavior::compiled::{
-    Binding, Code, HELPER_DEPTH, HookKind, Scenario, Scope, Source, Step, Trace,
+    Code, HELPER_DEPTH, HookKind, Scenario, ScenarioStep, Trace, TraceScope, TracedName, VariableSource,
 };
 use crate::reviewers::syntax::Node;
 
@@ -18,14 +18,14 @@ const TAKING_THE_ERROR: &str = "err unwrap_err expect_err";
 const ITEMS: &str = "use_declaration const_item static_item struct_item enum_item impl_item type_item function_item";
 
 /// What the tests of one module can refer to.
-pub struct Module<'a> {
-    pub api: &'a Api,
+pub struct RustModule<'a> {
+    pub api: &'a RustApi,
     /// The functions that the tests' own code defines.
     pub helpers: HashMap<&'a str, Node<'a>>,
 }
 
-pub struct Cutter<'a> {
-    pub module: &'a Module<'a>,
+pub struct RustCutter<'a> {
+    pub module: &'a RustModule<'a>,
     pub trace: Trace<'a>,
     /// The test's file.
     source: &'a str,
@@ -34,18 +34,18 @@ pub struct Cutter<'a> {
     helper_depth: usize,
 }
 
-pub fn scenarios<'a>(module: &'a Module<'a>, test: Node<'a>) -> Vec<Scenario> {
+pub fn scenarios<'a>(module: &'a RustModule<'a>, test: Node<'a>) -> Vec<Scenario> {
     let (trace, imported) = (Trace::default(), HashSet::new());
-    let mut cutter = Cutter { module, trace, source: test.source(), imported, last_callee: None, helper_depth: 0 };
+    let mut cutter = RustCutter { module, trace, source: test.source(), imported, last_callee: None, helper_depth: 0 };
     cutter.block(test.field("body"));
     cutter
         .trace
         .scenarios(test.field("name").map(Node::text), &|name| name == "format" || module.helpers.contains_key(name))
 }
 
-impl<'a> Cutter<'a> {
+impl<'a> RustCutter<'a> {
     fn block(&mut self, block: Option<Node<'a>>) {
-        self.trace.scopes.push(Scope::new());
+        self.trace.scopes.push(TraceScope::new());
         // Items can be used before they are declared.
         let (items, statements): (Vec<_>, Vec<_>) =
             block.into_iter().flat_map(Node::operands).partition(|it| is_among(it.kind(), ITEMS));
@@ -60,10 +60,10 @@ impl<'a> Cutter<'a> {
 
     fn item(&mut self, item: Node<'a>) {
         if let Some(name) = item.field("name").filter(|_| item.kind() == "function_item" && is_a_check(item)) {
-            self.trace.declare(name.text(), Binding::Helper(item));
+            self.trace.declare(name.text(), TracedName::Helper(item));
         } else if self.imported.insert(item.text()) {
             let text = item.text().trim_end_matches(';').replace(MARK, "!");
-            self.trace.add(Step::statement(Code::text(&text), None));
+            self.trace.add(ScenarioStep::statement(Code::text(&text), None));
         }
     }
 
@@ -78,7 +78,7 @@ impl<'a> Cutter<'a> {
             _ => match self.code(statement, Called::of(statement).is_some() || statement.field("left").is_some()) {
                 Some(code) if !statement.text().starts_with("Ok(") => {
                     let callee = self.project_call(statement).map(str::to_owned);
-                    self.trace.add(Step::statement(code, callee));
+                    self.trace.add(ScenarioStep::statement(code, callee));
                 }
                 Some(_) => {}
                 None => self.unroll(statement),
@@ -93,7 +93,7 @@ impl<'a> Cutter<'a> {
             let operands = statement.field("arguments").into_iter().flat_map(Node::operands);
             return operands.take(compared).for_each(|operand| self.query(operand));
         }
-        self.trace.scopes.push(Scope::new());
+        self.trace.scopes.push(TraceScope::new());
         let condition = statement.field("condition");
         let tested = condition.map(|it| it.field("value").filter(|_| it.kind() == "let_condition").unwrap_or(it));
         match statement.kind() {
@@ -110,47 +110,61 @@ impl<'a> Cutter<'a> {
 
     fn row(&mut self, repetition: Node<'a>) -> Option<()> {
         let (pattern, table) = (repetition.field("pattern")?, repetition.field("value")?);
-        let source = if self.uses_the_project(table) { Source::Project } else { Source::Fixed };
+        let source = if self.uses_the_project(table) { VariableSource::Project } else { VariableSource::Fixed };
         let row = self.code(table, false).map(|table| self.trace.hook(HookKind::Row, table));
-        self.bind(pattern, None, row.map(|value| Step { value, ..Step::default() }), source)
+        self.bind(pattern, None, row.map(|value| ScenarioStep { value, ..ScenarioStep::default() }), source)
     }
 
     fn declaration(&mut self, statement: Node<'a>) -> Option<()> {
         let pattern = statement.field("pattern")?;
         let value = statement.field("value");
         if let Some(closure) = value.filter(|value| value.kind() == "closure_expression" && is_a_check(*value)) {
-            self.trace.declare(pattern.text(), Binding::Helper(closure));
+            self.trace.declare(pattern.text(), TracedName::Helper(closure));
             return None;
         }
         let value = value.filter(|_| statement.field("alternative").is_none());
-        let (step, source) = value.map_or((None, Source::Test), |value| self.value(value));
+        let (step, source) = value.map_or((None, VariableSource::Test), |value| self.value(value));
         self.bind(pattern, statement.field("type"), step, source)
     }
 
     /// The step that makes a value, still without its variables.
-    fn value(&mut self, value: Node<'a>) -> (Option<Step>, Source) {
+    fn value(&mut self, value: Node<'a>) -> (Option<ScenarioStep>, VariableSource) {
         let code = match unwrapped(value) {
             Some(result) => self.code(result, true).map(|code| code.then_text(".unwrap()")),
             None => self.code(value, true).filter(|_| error_source(value).is_none()),
         };
         let Some(code) = code else {
             self.query(value.field("value").filter(|_| value.kind() == "match_expression").unwrap_or(value));
-            return (None, Source::Test);
+            return (None, VariableSource::Test);
         };
-        let source = if self.is_from_project(value) { Source::Project } else { Source::Test };
+        let source = if self.is_from_project(value) { VariableSource::Project } else { VariableSource::Test };
         let callee = self.project_call(value);
         self.last_callee = callee.or(self.last_callee);
         let has_effect = code.all_variables().iter().any(|variable| variable.is_mutable);
-        (Some(Step { value: code, callee: callee.map(str::to_owned), has_effect, ..Step::default() }), source)
+        (
+            Some(ScenarioStep {
+                value: code,
+                callee: callee.map(str::to_owned),
+                has_effect,
+                ..ScenarioStep::default()
+            }),
+            source,
+        )
     }
 
     /// Adds `let pattern: kind = …`. Without a step, the pattern's names become unusable.
-    fn bind(&mut self, pattern: Node<'a>, kind: Option<Node<'a>>, step: Option<Step>, source: Source) -> Option<()> {
+    fn bind(
+        &mut self,
+        pattern: Node<'a>,
+        kind: Option<Node<'a>>,
+        step: Option<ScenarioStep>,
+        source: VariableSource,
+    ) -> Option<()> {
         let is_name = |node: &Node| node.kind().ends_with("identifier") && !node.text().starts_with(char::is_uppercase);
         let names: Vec<_> = pattern.descendants().filter(is_name).map(Node::text).collect();
         // The fields of a struct cannot be given other names in place.
         let Some(mut step) = step.filter(|_| !pattern.text().contains('{')) else {
-            names.into_iter().for_each(|name| self.trace.declare(name, Binding::Unusable));
+            names.into_iter().for_each(|name| self.trace.declare(name, TracedName::Unusable));
             return None;
         };
         let is_declared_mutable = pattern.previous_sibling().is_some_and(|it| it.kind() == "mutable_specifier");
@@ -158,7 +172,7 @@ impl<'a> Cutter<'a> {
         let is_mutable = is_declared_mutable || borrows || pattern.text().contains("mut ");
         for name in names {
             let variable = self.trace.variable(name, source, is_mutable);
-            self.trace.declare(name, Binding::Variable(variable.clone(), None));
+            self.trace.declare(name, TracedName::Variable(variable.clone(), None));
             step.binds.push(variable);
         }
         step.has_effect |= step.binds.is_empty();
@@ -187,17 +201,24 @@ impl<'a> Cutter<'a> {
         }
         let Some(code) = self.code(value, true) else { return };
         self.last_callee = self.project_call(value).or(self.last_callee);
-        let binds = vec![self.trace.variable("got", Source::Project, false)];
+        let binds = vec![self.trace.variable("got", VariableSource::Project, false)];
         let has_effect = code.all_variables().iter().any(|variable| variable.is_mutable);
         let callee = self.last_callee.map(str::to_owned);
-        self.trace.add(Step { binds, value: code, callee, has_effect, is_query: true, ..Step::default() });
+        self.trace.add(ScenarioStep {
+            binds,
+            value: code,
+            callee,
+            has_effect,
+            is_query: true,
+            ..ScenarioStep::default()
+        });
     }
 
     /// If this calls a helper that checks something, unrolls its body.
     fn inline(&mut self, call: Node<'a>) -> bool {
         let Some(name) = Called::of(call).filter(|it| it.receiver.is_none()).map(|it| it.name) else { return false };
         let (helper, is_local) = match self.trace.find(name) {
-            Some(Binding::Helper(helper)) => (*helper, true),
+            Some(TracedName::Helper(helper)) => (*helper, true),
             None if self.module.helpers.contains_key(name) => (self.module.helpers[name], false),
             _ => return false,
         };
@@ -213,7 +234,7 @@ impl<'a> Cutter<'a> {
         let arguments = call.field("arguments").into_iter().flat_map(Node::operands);
         let values: Vec<_> = arguments.map(|argument| self.value(argument)).collect();
         let hidden = if is_local { vec![] } else { std::mem::take(&mut self.trace.scopes) };
-        self.trace.scopes.push(Scope::new());
+        self.trace.scopes.push(TraceScope::new());
         let is_generic = helper.field("type_parameters").is_some();
         for (parameter, (step, source)) in helper.field("parameters").into_iter().flat_map(Node::operands).zip(values) {
             let kind = parameter.field("type").filter(|kind| !is_generic && !kind.text().contains("impl "));

@@ -2,11 +2,11 @@
 
 use super::api::is_public;
 use crate::review::search::is_among;
-use crate::reviewers::behavior::compiled::Parsed;
+use crate::reviewers::behavior::compiled::ParsedFile;
 use crate::reviewers::syntax::Node;
 
 /// A test for the end of this file. `None` if there is nothing to call.
-pub fn tests(source: &Parsed, is_tested: &dyn Fn(&str) -> bool) -> Option<String> {
+pub fn tests(source: &ParsedFile, is_tested: &dyn Fn(&str) -> bool) -> Option<String> {
     let mut calls = String::new();
     for item in source.root().operands() {
         let owner = item.field("type").filter(|_| item.kind() == "impl_item");

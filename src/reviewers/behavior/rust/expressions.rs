@@ -1,9 +1,9 @@
 //! Turns a Rust test's expressions into code with hooks.
 
-use super::cut::Cutter;
+use super::cut::RustCutter;
 use super::macros::{MARK, is_assertion};
 use crate::review::search::{Search, is_among};
-use crate::reviewers::behavior::compiled::{Binding, Code, HookKind};
+use crate::reviewers::behavior::compiled::{Code, HookKind, TracedName};
 use crate::reviewers::syntax::Node;
 
 /// Methods whose type the compiler learns from where their result goes, which a hook would hide.
@@ -14,7 +14,7 @@ const LITERALS: &str = "boolean_literal integer_literal float_literal string_lit
 static FORMAT_ARGUMENT: Search = Search::new(&[], r"\{([a-z_]\w*)[}:]");
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Callee<'a> {
+pub enum RustCallee<'a> {
     /// A way into the project that its callers have too.
     Project(&'a str),
     /// Its arguments are varied, since it may build what the project is handed.
@@ -53,7 +53,7 @@ fn is_type_name(name: &str) -> bool {
     name.starts_with(char::is_uppercase)
 }
 
-impl<'a> Cutter<'a> {
+impl<'a> RustCutter<'a> {
     /// `None` if it cannot run outside its test.
     pub fn code(&mut self, node: Node<'a>, varies: bool) -> Option<Code> {
         let follows_a_dot = || node.previous_sibling().is_some_and(|before| before.text() == ".");
@@ -89,8 +89,8 @@ impl<'a> Cutter<'a> {
 
     fn call(&mut self, call: Node<'a>, varies: bool) -> Option<Code> {
         match self.callee(call) {
-            Callee::Unusable => None,
-            Callee::Project(_) | Callee::Builder if varies => self.with_varied_arguments(call),
+            RustCallee::Unusable => None,
+            RustCallee::Project(_) | RustCallee::Builder if varies => self.with_varied_arguments(call),
             _ => Code::of_children(call, |child| self.code(child, varies)),
         }
     }
@@ -121,7 +121,7 @@ impl<'a> Cutter<'a> {
             Some(_) => is_among(called.name, CONVERSIONS),
             None => called.makes_a_value(),
         });
-        if wraps_values && self.callee(node) == Callee::Other && !self.uses_the_project(node) {
+        if wraps_values && self.callee(node) == RustCallee::Other && !self.uses_the_project(node) {
             return self.with_varied_arguments(node);
         }
         if node.kind() == "tuple_expression" {
@@ -138,20 +138,20 @@ impl<'a> Cutter<'a> {
     }
 
     fn is_mutable(&self, name: &str) -> bool {
-        matches!(self.trace.find(name), Some(Binding::Variable(variable, _)) if variable.is_mutable)
+        matches!(self.trace.find(name), Some(TracedName::Variable(variable, _)) if variable.is_mutable)
     }
 
-    pub fn callee(&self, call: Node<'a>) -> Callee<'a> {
-        let Some(called) = Called::of(call) else { return Callee::Other };
+    pub fn callee(&self, call: Node<'a>) -> RustCallee<'a> {
+        let Some(called) = Called::of(call) else { return RustCallee::Other };
         let (api, name) = (self.module.api, called.name);
         if name == "sleep" || name.ends_with(MARK) && is_assertion(name) {
-            return Callee::Unusable;
+            return RustCallee::Unusable;
         }
         let is_own = match called.receiver {
-            Some(_) if name == "parse" && api.public.contains("from_str") => return Callee::Project(name),
+            Some(_) if name == "parse" && api.public.contains("from_str") => return RustCallee::Project(name),
             Some(_) if api.extensions.contains(name) => true,
             Some(receiver) => (api.public.contains(name) || api.private.contains(name)) && self.may_be_own(receiver),
-            None if called.qualifier == "Duration" && !api.public.contains(name) => return Callee::Builder,
+            None if called.qualifier == "Duration" && !api.public.contains(name) => return RustCallee::Builder,
             None if called.qualifier.starts_with('<') => true,
             None if is_type_name(called.qualifier) => api.types.contains(called.qualifier),
             None if is_among(called.qualifier, STANDARD_PATHS) || self.trace.find(name).is_some() => false,
@@ -161,27 +161,27 @@ impl<'a> Cutter<'a> {
             },
         };
         match (is_own, called.receiver) {
-            (true, _) if api.public.contains(name) => Callee::Project(name),
+            (true, _) if api.public.contains(name) => RustCallee::Project(name),
             // It may as well be a method of the same name on a type of another crate.
-            (true, Some(_)) if is_among(name, "len get next iter push is_empty contains") => Callee::Other,
-            (true, _) if api.private.contains(name) => Callee::Unusable,
-            _ => Callee::Other,
+            (true, Some(_)) if is_among(name, "len get next iter push is_empty contains") => RustCallee::Other,
+            (true, _) if api.private.contains(name) => RustCallee::Unusable,
+            _ => RustCallee::Other,
         }
     }
 
     /// A helper counts as what it calls.
-    fn helper(&self, name: &'a str, helper: Node<'a>) -> Callee<'a> {
+    fn helper(&self, name: &'a str, helper: Node<'a>) -> RustCallee<'a> {
         let api = self.module.api;
         let functions = helper.descendants().filter_map(Called::of).filter(|called| called.receiver.is_none());
         let own = functions.filter(|called| called.qualifier.is_empty() || api.types.contains(called.qualifier));
         let names: Vec<_> = own.map(|called| called.name).filter(|it| !self.module.helpers.contains_key(it)).collect();
         let returns_own = helper.field("return_type").is_some_and(|kind| self.names_own_type(kind));
         if names.iter().any(|name| api.private.contains(*name) && !api.public.contains(*name)) {
-            Callee::Other
+            RustCallee::Other
         } else if returns_own || names.iter().any(|name| api.public.contains(*name)) {
-            Callee::Project(name)
+            RustCallee::Project(name)
         } else {
-            Callee::Builder
+            RustCallee::Builder
         }
     }
 
@@ -192,7 +192,7 @@ impl<'a> Cutter<'a> {
             match called.receiver {
                 Some(_) if called.name == "parse" => return true,
                 Some(inner) => start = inner,
-                None => return matches!(self.callee(start), Callee::Project(_)) || self.names_own_type(start),
+                None => return matches!(self.callee(start), RustCallee::Project(_)) || self.names_own_type(start),
             }
         }
         self.uses_own_variable(start) || self.names_own_type(start) || start.kind() == "try_expression"
@@ -209,7 +209,7 @@ impl<'a> Cutter<'a> {
     /// The outermost call of the project in the node.
     pub fn project_call(&self, node: Node<'a>) -> Option<&'a str> {
         node.descendants().find_map(|inner| match self.callee(inner) {
-            Callee::Project(name) => Some(name),
+            RustCallee::Project(name) => Some(name),
             _ => None,
         })
     }

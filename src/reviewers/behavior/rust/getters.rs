@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
-use super::api::{Api, is_public};
+use super::api::{RustApi, is_public};
 use crate::reviewers::behavior::compiled::identifiers;
 use crate::reviewers::syntax::Node;
 
@@ -44,7 +44,7 @@ fn getter(method: Node) -> Option<(String, String)> {
 }
 
 /// Those of the types that this code names or gets from a function, and of the types that these lead to.
-pub fn for_code<'a>(api: &'a Api, code: &str) -> Vec<(&'a str, &'a Getters)> {
+pub fn for_code<'a>(api: &'a RustApi, code: &str) -> Vec<(&'a str, &'a Getters)> {
     let words: HashSet<_> = identifiers(code).collect();
     let returned = words.iter().filter_map(|name| api.returned.get(*name)).flat_map(|types| identifiers(types));
     let near: BTreeSet<_> = returned.chain(words.iter().copied()).collect();

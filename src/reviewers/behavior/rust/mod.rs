@@ -13,10 +13,12 @@ use std::rc::Rc;
 
 use ast_grep_language::SupportLang;
 
-use self::api::Api;
-use super::compiled::{self, Dialect, Host, IsTested, Parsed, Pinned, Scenario, Step, Toolchain, WorkerSource};
+use self::api::RustApi;
+use super::compiled::{
+    self, CompiledDialect, Host, IsTested, ParsedFile, Pinned, Scenario, ScenarioStep, Toolchain, WorkerSource,
+};
 use super::compiled::{folder_of, identifiers, join, nearest_with, script_options};
-use super::language::{Claim, Language, Origin, Seed, Session, Test};
+use super::language::{Assertion, BehaviorLanguage, BehaviorSession, GeneratedTest, Seed, SeedOrigin};
 use super::stage::Stage;
 use super::value::Value;
 use crate::review::change::Side;
@@ -29,12 +31,12 @@ const WORKER: &str = include_str!("worker.rs");
 
 pub struct Rust;
 
-impl Language for Rust {
+impl BehaviorLanguage for Rust {
     fn reads(&self, path: &str) -> bool {
         path.ends_with(".rs")
     }
 
-    fn open(&self, stage: &mut Stage) -> Result<(Box<dyn Session>, Vec<Seed>), Cause> {
+    fn open(&self, stage: &mut Stage) -> Result<(Box<dyn BehaviorSession>, Vec<Seed>), Cause> {
         compiled::open(stage, &Rust)
     }
 }
@@ -58,7 +60,7 @@ impl Toolchain for Rust {
             };
             let Some((folder, _)) = nearest_with(stage, folder_of(path), "Cargo.toml")? else { continue };
             if !packages.contains_key(&folder) {
-                packages.insert(folder.clone(), Rc::new(Package::read(stage, &folder)?));
+                packages.insert(folder.clone(), Rc::new(CargoPackage::read(stage, &folder)?));
             }
             hosts.extend(hosts_in(path, &text, &packages[&folder]));
         }
@@ -66,11 +68,11 @@ impl Toolchain for Rust {
     }
 
     fn direct(&self, stage: &mut Stage, source: &str, is_tested: IsTested) -> Result<Option<Host>, Cause> {
-        let text = Parsed::read(stage, source, SupportLang::Rust)?.and_then(|file| direct::tests(&file, is_tested));
+        let text = ParsedFile::read(stage, source, SupportLang::Rust)?.and_then(|file| direct::tests(&file, is_tested));
         let package = nearest_with(stage, folder_of(source), "Cargo.toml")?;
         let Some((text, (folder, _))) = text.zip(package) else { return Ok(None) };
-        let package = Rc::new(Package::read(stage, &folder)?);
-        Ok(hosts_in(source, &text, &package).pop().map(|host| Host { origin: Origin::Hint, ..host }))
+        let package = Rc::new(CargoPackage::read(stage, &folder)?);
+        Ok(hosts_in(source, &text, &package).pop().map(|host| Host { origin: SeedOrigin::Hint, ..host }))
     }
 
     /// Both sides must build their scenarios with the same helpers.
@@ -94,30 +96,30 @@ fn files_under(stage: &mut Stage, folder: &str) -> Result<Vec<String>, Cause> {
     compiled::files_under(stage, folder, ".rs")
 }
 
-struct Package {
+struct CargoPackage {
     folder: String,
-    api: Api,
+    api: RustApi,
     /// The library's name, and its root file.
     library: Option<(String, String)>,
     is_no_std: bool,
     /// The files in folders under `tests`, which may hold helpers. Their macros are expanded.
-    shared: Vec<Parsed>,
+    shared: Vec<ParsedFile>,
     /// What the project's test command says about features.
     options: String,
     /// The option that names it where the project's commands run. Empty if they run in its folder.
     manifest: String,
 }
 
-impl Package {
+impl CargoPackage {
     fn read(stage: &mut Stage, folder: &str) -> Result<Self, Cause> {
         let library = compiled::read_plain(stage, &join(folder, "src/lib.rs"))?;
         let mut sources: BTreeSet<_> = files_under(stage, &join(folder, "src"))?.into_iter().collect();
         // Its tests may call another package of the workspace.
         sources.extend(compiled::changed_paths(stage));
-        let mut api = Api::default();
+        let mut api = RustApi::default();
         for path in sources.iter().filter(|path| !is_all_tests(path)) {
             let code = inline::split(&compiled::read_plain(stage, path)?.unwrap_or_default()).code;
-            if let Some(file) = Parsed::new(path, &code, SupportLang::Rust) {
+            if let Some(file) = ParsedFile::new(path, &code, SupportLang::Rust) {
                 api.add(&file, library.is_none());
             }
         }
@@ -125,7 +127,7 @@ impl Package {
         let mut shared = Vec::new();
         for path in files_under(stage, &tests)?.iter().filter(|path| folder_of(path) != tests) {
             let text = compiled::read_plain(stage, path)?.unwrap_or_default();
-            shared.extend(Parsed::new(path, &macros::expand(&text), SupportLang::Rust));
+            shared.extend(ParsedFile::new(path, &macros::expand(&text), SupportLang::Rust));
         }
         let manifest = join(folder, "Cargo.toml");
         let manifest = match manifest.strip_prefix(stage.workspace.dir()).unwrap_or(&manifest) {
@@ -160,7 +162,7 @@ fn is_all_tests(path: &str) -> bool {
 }
 
 /// The file's top, and each module in it, with the node that holds its items.
-fn modules(file: &Parsed) -> Vec<(Option<&str>, Node<'_>)> {
+fn modules(file: &ParsedFile) -> Vec<(Option<&str>, Node<'_>)> {
     let inner = file.root().operands().filter(|item| item.kind() == "mod_item");
     let inner = inner.filter_map(|module| Some((Some(module.field("name")?.text()), module.field("body")?)));
     std::iter::once((None, file.root())).chain(inner).collect()
@@ -170,14 +172,14 @@ fn is_test(item: Node) -> bool {
     item.kind() == "function_item" && attributes(item).any(|attribute| attribute.text() == "#[test]")
 }
 
-fn functions(module: Node<'_>) -> impl Iterator<Item = (&str, Node<'_>)> {
+fn functions(module: Node<'_>) -> impl Iterator<TestItem = (&str, Node<'_>)> {
     let helpers = module.operands().filter(|item| item.kind() == "function_item" && !is_test(*item));
     helpers.filter_map(|helper| Some((helper.field("name")?.text(), helper)))
 }
 
-fn hosts_in(path: &str, text: &str, package: &Rc<Package>) -> Vec<Host> {
-    let written = Parsed::new(path, text, SupportLang::Rust);
-    let expanded = Parsed::new(path, &macros::expand(text), SupportLang::Rust);
+fn hosts_in(path: &str, text: &str, package: &Rc<CargoPackage>) -> Vec<Host> {
+    let written = ParsedFile::new(path, text, SupportLang::Rust);
+    let expanded = ParsedFile::new(path, &macros::expand(text), SupportLang::Rust);
     let Some((written, expanded)) = written.zip(expanded) else { return Vec::new() };
     let shared = if package.relative(path).starts_with("tests/") { &package.shared[..] } else { &[] };
     let mut hosts = Vec::new();
@@ -189,7 +191,7 @@ fn hosts_in(path: &str, text: &str, package: &Rc<Package>) -> Vec<Host> {
         if name.is_some() {
             helpers.extend(functions(body));
         }
-        let module = cut::Module { api: &package.api, helpers };
+        let module = cut::RustModule { api: &package.api, helpers };
         let is_ignored = |test: &Node| attributes(*test).any(|attribute| attribute.text().starts_with("#[ignore"));
         let tests = body.operands().filter(|item| is_test(*item) && !is_ignored(item));
         let scenarios = tests.flat_map(|test| cut::scenarios(&module, test)).collect();
@@ -198,23 +200,23 @@ fn hosts_in(path: &str, text: &str, package: &Rc<Package>) -> Vec<Host> {
         let dialect = TestModule {
             path: path.to_owned(),
             name: name.map(str::to_owned),
-            items: own.operands().filter_map(Item::of).collect(),
+            items: own.operands().filter_map(TestItem::of).collect(),
             helper_files: shared.iter().map(|file| file.path.clone()).collect(),
             package: package.clone(),
         };
-        hosts.push(Host { file: path.to_owned(), origin: Origin::Test, scenarios, dialect: Box::new(dialect) });
+        hosts.push(Host { file: path.to_owned(), origin: SeedOrigin::Test, scenarios, dialect: Box::new(dialect) });
     }
     hosts
 }
 
 /// Something that a module of tests declares for its tests.
-struct Item {
+struct TestItem {
     /// What it defines or implements. `None` for an import.
     name: Option<String>,
     text: String,
 }
 
-impl Item {
+impl TestItem {
     fn of(item: Node) -> Option<Self> {
         let text = item.source()[with_attributes(item)].to_owned();
         if matches!(item.kind(), "use_declaration" | "extern_crate_declaration") {
@@ -234,9 +236,9 @@ struct TestModule {
     path: String,
     /// `None` for the file's top.
     name: Option<String>,
-    items: Vec<Item>,
+    items: Vec<TestItem>,
     helper_files: Vec<String>,
-    package: Rc<Package>,
+    package: Rc<CargoPackage>,
 }
 
 /// Not `.rs`, or cargo would take one in `tests` for a test binary of its own.
@@ -260,7 +262,7 @@ impl TestModule {
 
     /// Runs one test. The project's own command would build every test binary and run the doc tests.
     fn command(&self, test: &str) -> String {
-        let Package { manifest, options, .. } = &*self.package;
+        let CargoPackage { manifest, options, .. } = &*self.package;
         let words = ["cargo test --offline", manifest, &self.target(), options, test];
         words.into_iter().filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ")
     }
@@ -278,7 +280,7 @@ impl TestModule {
     }
 }
 
-impl Dialect for TestModule {
+impl CompiledDialect for TestModule {
     fn folder(&self) -> &str {
         &self.package.folder
     }
@@ -308,7 +310,7 @@ impl Dialect for TestModule {
     /// The worker is included on the module's last line, so that no line moves.
     fn attach(&self, number: usize, stage: &mut Stage) -> Result<(), Cause> {
         let text = stage.read(&self.path)?.unwrap_or_default();
-        let Some(file) = Parsed::new(&self.path, &text, SupportLang::Rust) else { return Ok(()) };
+        let Some(file) = ParsedFile::new(&self.path, &text, SupportLang::Rust) else { return Ok(()) };
         let own = modules(&file).into_iter().find(|(name, _)| *name == self.name.as_deref());
         let Some((name, body)) = own else { return Ok(()) };
         let (first_line, end, gap) = match name {
@@ -323,15 +325,15 @@ impl Dialect for TestModule {
         stage.write(&self.path, &[&file.text[..end], &include, &file.text[end..]].concat())
     }
 
-    fn steps_behind<'a>(&self, pinned: &'a Pinned, way: &str) -> Option<Vec<&'a Step>> {
+    fn steps_behind<'a>(&self, pinned: &'a Pinned, way: &str) -> Option<Vec<&'a ScenarioStep>> {
         code::steps_behind(pinned, way)
     }
 
-    fn statement(&self, pinned: &Pinned, step: &Step) -> String {
+    fn statement(&self, pinned: &Pinned, step: &ScenarioStep) -> String {
         code::statement(pinned, step)
     }
 
-    fn test(&self, pinned: &Pinned, claim: &Claim) -> Test {
+    fn test(&self, pinned: &Pinned, claim: &Assertion) -> GeneratedTest {
         code::test(self, pinned, claim)
     }
 }

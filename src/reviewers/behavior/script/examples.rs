@@ -3,7 +3,7 @@
 use ast_grep_language::SupportLang;
 
 use crate::reviewers::behavior::tokens::literal_of;
-use crate::reviewers::behavior::value::{Arguments, Collection, Table, Value};
+use crate::reviewers::behavior::value::{Arguments, Collection, TableKind, Value};
 use crate::reviewers::syntax::{Node, Tree};
 
 const MOST_EXAMPLES: usize = 30;
@@ -58,7 +58,9 @@ fn value(node: Node) -> Option<Value> {
         "list" | "array" => items(Collection::List),
         "tuple" => items(Collection::Tuple),
         "set" => items(Collection::Set),
-        "dictionary" | "object" => Some(Value::Pairs(Table::Dict, node.operands().map(pair).collect::<Option<_>>()?)),
+        "dictionary" | "object" => {
+            Some(Value::Pairs(TableKind::Dict, node.operands().map(pair).collect::<Option<_>>()?))
+        }
         "none" | "null" | "undefined" => Some(Value::Code(node.text().to_owned())),
         "unary_operator" | "unary_expression" => super::hints::of_default(node.text()),
         _ => literal_of(node),

@@ -5,13 +5,13 @@ use std::collections::{BTreeSet, HashSet};
 
 use ast_grep_language::SupportLang;
 
-use super::outline::{self, Function, Parameter, Passing, Role, Unit};
-use super::recording::Recording;
+use super::outline::{self, Function, FunctionRole, Parameter, Passing, Unit};
+use super::recording::ScriptRecording;
 use super::{examples, hints};
 use crate::review::change::Side;
 use crate::reviewers::behavior::compare::own_name;
-use crate::reviewers::behavior::hunks::Hunk;
-use crate::reviewers::behavior::language::{Origin, Seed};
+use crate::reviewers::behavior::hunks::CodeHunk;
+use crate::reviewers::behavior::language::{Seed, SeedOrigin};
 use crate::reviewers::behavior::stage::Stage;
 use crate::reviewers::behavior::value::{Arguments, Call, Case, Value};
 use crate::reviewers::syntax::Node;
@@ -33,7 +33,7 @@ pub trait Modules {
     fn nothing(&self) -> (&'static str, &'static [&'static str]);
 }
 
-struct Module<'a> {
+struct ScriptModule<'a> {
     language: &'a dyn Modules,
     path: &'a str,
     source: &'a str,
@@ -43,7 +43,7 @@ struct Module<'a> {
     recorded: &'a [Seed],
 }
 
-pub fn seeds(stage: &Stage, recording: &Recording, language: &dyn Modules) -> Vec<Seed> {
+pub fn seeds(stage: &Stage, recording: &ScriptRecording, language: &dyn Modules) -> Vec<Seed> {
     let hit: HashSet<_> = recording.seeds.iter().flat_map(|seed| seed.probes.iter().flatten()).collect();
     let mut seeds = Vec::new();
     let mut direct_targets = 0;
@@ -52,8 +52,14 @@ pub fn seeds(stage: &Stage, recording: &Recording, language: &dyn Modules) -> Ve
         let Some(path) = file.path(Side::Base).filter(|&path| Some(path) == file.path(Side::Head)) else { continue };
         let source = file.text(Side::Base);
         let units = outline::of(path, source, language.units());
-        let module =
-            Module { language, path, source, grammar: outline::syntax_of(path), units, recorded: &recording.seeds };
+        let module = ScriptModule {
+            language,
+            path,
+            source,
+            grammar: outline::syntax_of(path),
+            units,
+            recorded: &recording.seeds,
+        };
         let is_internal =
             path.split('/').any(|name| name == "internal" || name.starts_with('_') && !name.starts_with("__"));
         let mut done = BTreeSet::new();
@@ -77,9 +83,9 @@ pub fn seeds(stage: &Stage, recording: &Recording, language: &dyn Modules) -> Ve
     seeds
 }
 
-impl Module<'_> {
+impl ScriptModule<'_> {
     /// The public functions through which a hunk can be seen.
-    fn entries(&self, hunk: &Hunk) -> Vec<&Unit> {
+    fn entries(&self, hunk: &CodeHunk) -> Vec<&Unit> {
         let is_edited =
             |unit: &&Unit| unit.name == hunk.name || !unit.word.is_empty() && unit.word == own_name(&hunk.name);
         let edited =
@@ -88,8 +94,8 @@ impl Module<'_> {
         let Some(edited) = edited else { return self.units.iter().filter(is_callable).take(MOST_CALLERS).collect() };
 
         let role = edited.function.as_ref().map(|function| function.role);
-        let sets_state =
-            role == Some(Role::Constructor) || role == Some(Role::Method) && !edited.code.contains("return ");
+        let sets_state = role == Some(FunctionRole::Constructor)
+            || role == Some(FunctionRole::Method) && !edited.code.contains("return ");
         if is_callable(&edited) && !sets_state {
             return vec![edited];
         }
@@ -164,7 +170,7 @@ impl Module<'_> {
         cases.push(self.case(unit, function, None, None));
         if function.role.has_receiver() {
             let is_step = |other: &&Unit| {
-                let is_method = |it: &Function| it.role == Role::Method && it.access == function.access;
+                let is_method = |it: &Function| it.role == FunctionRole::Method && it.access == function.access;
                 !other.is_private && other.function.as_ref().is_some_and(is_method) && !other.word.starts_with('_')
             };
             let steps = self.units.iter().filter(is_step).take(MOST_CALLERS);
@@ -174,10 +180,10 @@ impl Module<'_> {
             cases.into_iter().partition(|it| !it.nodes().contains(&&Value::Unknown));
         let seed = |case, origin| Seed { case, file: host.to_owned(), origin, probes: None };
         let Some(first) = known.first() else {
-            return unknown.iter().flat_map(guesses).map(|case| seed(case, Origin::Guess)).collect();
+            return unknown.iter().flat_map(guesses).map(|case| seed(case, SeedOrigin::Guess)).collect();
         };
         known.extend(self.variants(unit, function, first));
-        known.into_iter().map(|case| seed(case, Origin::Hint)).collect()
+        known.into_iter().map(|case| seed(case, SeedOrigin::Hint)).collect()
     }
 
     /// A call of the function, after what makes its objects and after one of `step`. It may hold unknown values.
@@ -189,7 +195,7 @@ impl Module<'_> {
             let arguments = given.unwrap_or_else(|| self.required(function, &calls, 0));
             let (subject, way) = self.language.call(self.path, self.source, function);
             let subject = receiver.clone().unwrap_or(subject);
-            let name = if function.role == Role::Constructor { &unit.word } else { &unit.name };
+            let name = if function.role == FunctionRole::Constructor { &unit.word } else { &unit.name };
             calls.borrow_mut().push(Call { name: name.clone(), subject, way, arguments });
         }
         Case { calls: calls.into_inner() }
@@ -206,7 +212,7 @@ impl Module<'_> {
         }
         let mut functions = self.units.iter().filter_map(|unit| unit.function.as_ref());
         let constructor =
-            functions.find(|it| it.role == Role::Constructor && it.access == class && depth <= DEEPEST)?;
+            functions.find(|it| it.role == FunctionRole::Constructor && it.access == class && depth <= DEEPEST)?;
         let arguments = self.required(constructor, calls, depth + 1);
         let (subject, way) = self.language.call(self.path, self.source, constructor);
         calls.borrow_mut().push(Call { name: own_name(class).to_owned(), subject, way, arguments });

@@ -1,6 +1,6 @@
 //! Sample values for a type hint, a JSDoc type or a default value.
 
-use crate::reviewers::behavior::value::{Collection, Table, Value};
+use crate::reviewers::behavior::value::{Collection, TableKind, Value};
 
 const DEEPEST: usize = 4;
 
@@ -67,9 +67,9 @@ fn within(hint: &str, class: &dyn Fn(&str) -> Vec<Value>, depth: usize) -> Vec<V
         }
         "set" | "abstractset" => several(Collection::Set),
         "frozenset" => several(Collection::FrozenSet),
-        "dict" | "mapping" | "mutablemapping" | "record" => table(Table::Dict),
-        "object" if arguments.len() == 2 => table(Table::Dict),
-        "map" => table(Table::Map),
+        "dict" | "mapping" | "mutablemapping" | "record" => table(TableKind::Dict),
+        "object" if arguments.len() == 2 => table(TableKind::Dict),
+        "map" => table(TableKind::Map),
         _ => class(name),
     }
 }
@@ -84,7 +84,7 @@ fn record(members: &str, samples: &dyn Fn(&str) -> Vec<Value>) -> Value {
         Some((Value::text(name), samples(hint).into_iter().next()?)).filter(|_| !name.contains(['(', '[']))
     };
     Value::Pairs(
-        Table::Dict,
+        TableKind::Dict,
         split(&members, ';').into_iter().flat_map(|it| split(it, ',')).filter_map(member).collect(),
     )
 }

@@ -9,8 +9,8 @@ pub mod recording;
 pub mod worker;
 
 use self::program::{Program, Spelling};
-use self::worker::Worker;
-use super::language::{Answer, Claim, Expected, Part, Session, Test, Trigger};
+use self::worker::ScriptWorker;
+use super::language::{Assertion, BehaviorSession, CaseResult, Expected, GeneratedTest, Trigger, ValuePart};
 use super::sides::BySide;
 use super::stage::Stage;
 use super::value::{Case, Value};
@@ -18,22 +18,28 @@ use crate::review::change::Side;
 use crate::review::outcome::Cause;
 
 /// What tells one of the two from the other.
-pub trait Dialect {
+pub trait ScriptDialect {
     fn spelling(&self) -> &'static dyn Spelling;
 
     /// Starts a worker on the files that are in place.
-    fn start(&mut self, stage: &mut Stage, worker: &Worker) -> Result<(), Cause>;
+    fn start(&mut self, stage: &mut Stage, worker: &ScriptWorker) -> Result<(), Cause>;
 
     /// The line that the worker reads.
     fn request(&self, program: &Program) -> String;
 
-    fn way(&self, whole: &Value, part: &Part) -> String;
+    fn way(&self, whole: &Value, part: &ValuePart) -> String;
 
-    fn test(&self, stage: &mut Stage, claim: &Claim, program: &Program, check: &Check) -> Result<Test, Cause>;
+    fn test(
+        &self,
+        stage: &mut Stage,
+        claim: &Assertion,
+        program: &Program,
+        check: &TestEnding,
+    ) -> Result<GeneratedTest, Cause>;
 }
 
 /// How a test ends, after its program's statements.
-pub enum Check<'a> {
+pub enum TestEnding<'a> {
     Equal { code: String, value: &'a Value },
     Returns,
     Raises(&'a str),
@@ -41,25 +47,25 @@ pub enum Check<'a> {
 
 pub struct ScriptSession<D> {
     dialect: D,
-    workers: BySide<Option<Worker>>,
+    workers: BySide<Option<ScriptWorker>>,
     started: usize,
 }
 
-impl<D: Dialect> ScriptSession<D> {
+impl<D: ScriptDialect> ScriptSession<D> {
     pub fn new(dialect: D) -> Self {
         Self { dialect, workers: BySide::default(), started: 0 }
     }
 }
 
-impl<D: Dialect> Session for ScriptSession<D> {
-    fn run(&mut self, stage: &mut Stage, side: Side, cases: &[&Case]) -> Result<Vec<Answer>, Cause> {
+impl<D: ScriptDialect> BehaviorSession for ScriptSession<D> {
+    fn run(&mut self, stage: &mut Stage, side: Side, cases: &[&Case]) -> Result<Vec<CaseResult>, Cause> {
         // A module may be imported at any call, so the side's files stay in place while it runs.
         stage.put(side)?;
         let worker = match self.workers[side].take() {
             Some(worker) => worker,
             None => {
                 self.started += 1;
-                let worker = Worker::new(stage, side, self.started);
+                let worker = ScriptWorker::new(stage, side, self.started);
                 self.dialect.start(stage, &worker)?;
                 worker
             }
@@ -89,25 +95,25 @@ impl<D: Dialect> Session for ScriptSession<D> {
         program::literal(self.dialect.spelling(), value)
     }
 
-    fn way(&self, whole: &Value, part: &Part) -> Option<String> {
+    fn way(&self, whole: &Value, part: &ValuePart) -> Option<String> {
         Some(self.dialect.way(whole, part))
     }
 
-    fn test(&self, stage: &mut Stage, _: Side, claim: &Claim) -> Result<Test, Cause> {
+    fn test(&self, stage: &mut Stage, _: Side, claim: &Assertion) -> Result<GeneratedTest, Cause> {
         let is_of_an_argument = matches!(&claim.expected, Expected::Part { way, .. } if way.contains("given"));
         let mut program = Program::of(self.dialect.spelling(), claim.case, is_of_an_argument);
         let check = match &claim.expected {
-            Expected::Part { way, value } if way == "result" => Check::Equal { code: program.call.clone(), value },
+            Expected::Part { way, value } if way == "result" => TestEnding::Equal { code: program.call.clone(), value },
             Expected::Part { way, value } => {
                 let call = match way.contains("result") {
                     true => self.dialect.spelling().binding("result", &program.call),
                     false => self.dialect.spelling().statement(&program.call),
                 };
                 program.statements.push(call);
-                Check::Equal { code: way.clone(), value }
+                TestEnding::Equal { code: way.clone(), value }
             }
-            Expected::Returns => Check::Returns,
-            Expected::Raises(kind) => Check::Raises(kind),
+            Expected::Returns => TestEnding::Returns,
+            Expected::Raises(kind) => TestEnding::Raises(kind),
         };
         self.dialect.test(stage, claim, &program, &check)
     }

@@ -27,7 +27,7 @@ pub struct Unit {
 
 #[derive(Clone, Debug, Default)]
 pub struct Function {
-    pub role: Role,
+    pub role: FunctionRole,
     /// The expression for it or, if it takes a receiver, for its class.
     pub access: String,
     /// Its own name.
@@ -37,7 +37,7 @@ pub struct Function {
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Role {
+pub enum FunctionRole {
     #[default]
     Plain,
     Constructor,
@@ -62,7 +62,7 @@ pub enum Passing {
     NamedRest,
 }
 
-impl Role {
+impl FunctionRole {
     pub fn has_receiver(self) -> bool {
         matches!(self, Self::Method | Self::Getter)
     }

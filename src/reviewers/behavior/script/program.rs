@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::fmt::Write;
 
-use crate::reviewers::behavior::value::{Arguments, Case, Collection, Need, Table, Value, follow};
+use crate::reviewers::behavior::value::{Arguments, Case, Collection, NameNeed, TableKind, Value, follow};
 
 /// How a language writes what the two do not write alike.
 pub trait Spelling {
@@ -11,7 +11,7 @@ pub trait Spelling {
     fn bytes(&self, bytes: &[u8]) -> String;
     /// `items` are written already.
     fn collection(&self, kind: Collection, items: &[String]) -> String;
-    fn table(&self, kind: Table, pairs: &[(String, String)]) -> String;
+    fn table(&self, kind: TableKind, pairs: &[(String, String)]) -> String;
     fn statement(&self, code: &str) -> String;
     fn binding(&self, name: &str, code: &str) -> String;
 }
@@ -19,7 +19,7 @@ pub trait Spelling {
 /// The last call of a case, with what must come before it.
 #[derive(Default)]
 pub struct Program {
-    pub imports: Vec<Need>,
+    pub imports: Vec<NameNeed>,
     pub statements: Vec<String>,
     pub call: String,
     /// The variables that hold what the call could modify.
@@ -114,11 +114,11 @@ impl Writer<'_> {
         }
     }
 
-    fn need(&mut self, need: &Need) {
+    fn need(&mut self, need: &NameNeed) {
         let Program { imports, statements, .. } = &mut self.program;
         match need {
-            Need::Import { .. } if !imports.contains(need) => imports.push(need.clone()),
-            Need::Definition { code, .. } if !statements.contains(code) => statements.push(code.clone()),
+            NameNeed::Import { .. } if !imports.contains(need) => imports.push(need.clone()),
+            NameNeed::Definition { code, .. } if !statements.contains(code) => statements.push(code.clone()),
             _ => {}
         }
     }

@@ -7,9 +7,9 @@ use crate::review::change::Side;
 use crate::review::languages;
 use crate::review::outcome::Cause;
 use crate::review::search::Search;
-use crate::reviewers::behavior::language::{Origin, Seed};
+use crate::reviewers::behavior::language::{Seed, SeedOrigin};
 use crate::reviewers::behavior::stage::{FOLDER, Stage};
-use crate::reviewers::tests::runner::Runner;
+use crate::reviewers::tests::runner::TestRunner;
 
 const MOST_TEST_FILES: usize = 2000;
 const LONGEST_TEST_FILE: usize = 1 << 20;
@@ -21,11 +21,11 @@ const MOST_SEEDS: [usize; 3] = [1200, 400, 500];
 static FIELD: Search = Search::new(&[], r"\.([A-Za-z]\w*)(?:[^\w(]|\z)");
 
 #[derive(Default)]
-pub struct Recording {
+pub struct ScriptRecording {
     pub seeds: Vec<Seed>,
     /// The fields that tests read.
     pub words: BTreeSet<String>,
-    pub runners: BTreeSet<Runner>,
+    pub runners: BTreeSet<TestRunner>,
     /// The files whose tests ran.
     pub hosts: BTreeSet<String>,
     /// The lines that are no calls.
@@ -49,8 +49,8 @@ pub fn record(
     stage: &mut Stage,
     test_files: &[String],
     rewrite: &dyn Fn(&str, &str) -> Option<String>,
-) -> Result<Recording, Cause> {
-    let mut recording = Recording::default();
+) -> Result<ScriptRecording, Cause> {
+    let mut recording = ScriptRecording::default();
     for path in test_files.iter().filter(|_| stage.suite.is_some()).collect::<Vec<_>>() {
         let Ok(Some(text)) = stage.read(path) else { continue };
         recording.words.extend(FIELD.captures(&text).map(|found| String::from_utf8_lossy(&found[1]).into_owned()));
@@ -105,13 +105,13 @@ fn choose(stage: &Stage, lines: &[&str]) -> Vec<Seed> {
         tier.sort_unstable();
         for (_, (_, case, file), probes) in tier.into_iter().take(most) {
             let Ok(case) = serde_json::from_str(case) else { continue };
-            seeds.push(Seed { case, file: file.to_owned(), origin: Origin::Test, probes: Some(probes_of(probes)) });
+            seeds.push(Seed { case, file: file.to_owned(), origin: SeedOrigin::Test, probes: Some(probes_of(probes)) });
         }
     }
     seeds
 }
 
-impl Recording {
+impl ScriptRecording {
     /// A file of tests that suits a test of this source file. Empty if there is none.
     pub fn host_for(&self, source: &str) -> String {
         let stem = source.rsplit('/').next().unwrap_or_default().split('.').next().unwrap_or_default().to_lowercase();

@@ -10,7 +10,7 @@ use crate::review::change::Side;
 use crate::review::outcome::Cause;
 use crate::review::reason::Reason;
 use crate::review::text;
-use crate::reviewers::behavior::language::Answer;
+use crate::reviewers::behavior::language::CaseResult;
 use crate::reviewers::behavior::stage::{FOLDER, Stage};
 use crate::workspace::Script;
 
@@ -19,13 +19,13 @@ pub const START_LIMIT: Duration = Duration::from_secs(180);
 const BATCH_LIMIT: Duration = Duration::from_secs(120);
 const ANSWER_BYTES: usize = 64 << 20;
 
-pub struct Worker {
+pub struct ScriptWorker {
     /// Its absolute path.
     pub folder: String,
     pub side: Side,
 }
 
-impl Worker {
+impl ScriptWorker {
     pub fn new(stage: &Stage, side: Side, number: usize) -> Self {
         Self { folder: format!("{}/{FOLDER}/worker-{number}", stage.workspace.root()), side }
     }
@@ -58,7 +58,7 @@ impl Worker {
     }
 
     /// The answers to the first programs, and whether the worker can be asked again.
-    pub fn ask(&self, stage: &mut Stage, programs: &[String]) -> Result<(Vec<Answer>, bool), Cause> {
+    pub fn ask(&self, stage: &mut Stage, programs: &[String]) -> Result<(Vec<CaseResult>, bool), Cause> {
         let (folder, workspace) = (&self.folder, &mut *stage.workspace);
         workspace.write(&format!("{folder}/request"), (programs.join("\n") + "\n").as_bytes())?;
         workspace.remove_file(&format!("{folder}/answers"))?;
@@ -67,11 +67,11 @@ impl Worker {
         let state = workspace.run_within(script)?.output;
         let bytes = workspace.read(&format!("{folder}/answers"), ANSWER_BYTES)?.unwrap_or_default();
         let said = String::from_utf8_lossy(&bytes);
-        let mut answers: Vec<_> = said.lines().map(|line| Answer::parse(line).unwrap_or_default()).collect();
+        let mut answers: Vec<_> = said.lines().map(|line| CaseResult::parse(line).unwrap_or_default()).collect();
         match state.trim() {
             "ready" => {}
-            "ended" => answers.push(Answer::of("\"died\"")),
-            _ => answers.push(Answer::of("\"hang\"")),
+            "ended" => answers.push(CaseResult::of("\"died\"")),
+            _ => answers.push(CaseResult::of("\"hang\"")),
         }
         answers.truncate(programs.len());
         Ok((answers, state.trim() == "ready"))

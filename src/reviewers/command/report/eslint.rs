@@ -2,15 +2,15 @@
 
 use serde::Deserialize;
 
-use super::json::{self, Number, Shape, nullable};
-use super::{Entry, Place, Report};
+use super::json::{self, JsonShape, Number, nullable};
+use super::{ReportEntry, ReportedPlace, ToolReport};
 use crate::review::finding::{Ignore, Severity};
 use crate::review::search::Search;
 
 /// Only at the start of a line, since `[]` in a banner must not pass for a clean report.
 static OPENING: Search = Search::new(&[], r"(?m)^[ \t]*\[\s*(?:[{\]]|\z)");
 static MARK: Search = Search::new(&[], r#""filePath"\s*:|\A\s*\[\s*\]\z"#);
-static SHAPE: Shape = Shape { name: "JSON list of files", opening: &OPENING, mark: &MARK };
+static SHAPE: JsonShape = JsonShape { name: "JSON list of files", opening: &OPENING, mark: &MARK };
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -50,7 +50,7 @@ struct Suppression {
     justification: String,
 }
 
-pub fn read(text: &str, report: &mut Report) -> Result<(), String> {
+pub fn read(text: &str, report: &mut ToolReport) -> Result<(), String> {
     for file in json::documents::<Vec<File>>(text, &SHAPE)?.into_iter().flatten() {
         for message in file.messages.into_iter().chain(file.suppressed_messages) {
             report.add(message.entry(&file.file_path))?;
@@ -60,11 +60,11 @@ pub fn read(text: &str, report: &mut Report) -> Result<(), String> {
 }
 
 impl Message {
-    fn entry(self, path: &str) -> Entry {
+    fn entry(self, path: &str) -> ReportEntry {
         let severity = if self.severity.0 == Some(1) { Severity::Warning } else { Severity::Critical };
-        let place = Place::path(path, self.line.or_zero(), self.end_line.or_zero());
+        let place = ReportedPlace::path(path, self.line.or_zero(), self.end_line.or_zero());
         let rule = self.rule_id.as_deref().unwrap_or("eslint");
-        let mut entry = Entry::new(Some(rule), severity, &self.message, place);
+        let mut entry = ReportEntry::new(Some(rule), severity, &self.message, place);
         entry.finding.suggestion = self.suggestions.into_iter().find_map(|suggestion| suggestion.desc);
         entry.finding.ignored = self.suppressions.into_iter().next().map(Suppression::ignore);
         entry

@@ -2,24 +2,24 @@
 
 use serde::Deserialize;
 
-use super::json::{self, Number, Shape};
-use super::{Entry, Place, Report, severity};
+use super::json::{self, JsonShape, Number};
+use super::{ReportEntry, ReportedPlace, ToolReport, severity};
 use crate::review::finding::Finding;
 use crate::review::search::Search;
 
 static MARK: Search = Search::new(&[], r#""[fF]indings"\s*:"#);
-static SHAPE: Shape = Shape { name: "JSON object with `findings`", opening: &json::OBJECT, mark: &MARK };
+static SHAPE: JsonShape = JsonShape { name: "JSON object with `findings`", opening: &json::OBJECT, mark: &MARK };
 
 #[derive(Deserialize)]
-struct Document {
+struct FindingsDocument {
     #[serde(alias = "Findings")]
-    findings: Vec<Item>,
+    findings: Vec<ReportedFinding>,
 }
 
 /// The aliases are how Go and C# name fields when left alone.
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Item {
+struct ReportedFinding {
     #[serde(alias = "Severity")]
     severity: String,
     #[serde(alias = "Message")]
@@ -44,17 +44,17 @@ struct Item {
     proof: Option<String>,
 }
 
-pub fn read(text: &str, report: &mut Report) -> Result<(), String> {
-    for item in json::documents::<Document>(text, &SHAPE)?.into_iter().flat_map(|document| document.findings) {
+pub fn read(text: &str, report: &mut ToolReport) -> Result<(), String> {
+    for item in json::documents::<FindingsDocument>(text, &SHAPE)?.into_iter().flat_map(|document| document.findings) {
         let unknown = || format!("has the severity `{}`, which is not critical, warning or info", item.severity);
         let severity = severity(&item.severity).ok_or_else(unknown)?;
-        let place = item.file.and_then(|file| Place::path(&file, item.line.or_zero(), item.end_line.or_zero()));
-        let entry = Entry::new(item.rule.as_deref(), severity, &item.message, place);
-        let Item { trigger, consequence, suggestion, proof, .. } = item;
+        let place = item.file.and_then(|file| ReportedPlace::path(&file, item.line.or_zero(), item.end_line.or_zero()));
+        let entry = ReportEntry::new(item.rule.as_deref(), severity, &item.message, place);
+        let ReportedFinding { trigger, consequence, suggestion, proof, .. } = item;
         // It would replace only the first line of a range.
         let replacement = item.replacement.filter(|_| item.end_line.or_zero() <= item.line.or_zero());
         let finding = Finding { trigger, consequence, suggestion, replacement, proof, ..entry.finding };
-        report.add(Entry { finding, ..entry })?;
+        report.add(ReportEntry { finding, ..entry })?;
     }
     Ok(())
 }

@@ -13,7 +13,7 @@ use crate::review::search::Search;
 pub static OBJECT: Search = Search::new(&[], r#"\{\s*(?:"|\z)"#);
 
 /// How to tell a format's documents from the text around them.
-pub struct Shape {
+pub struct JsonShape {
     /// What a document is, as in "holds no …".
     pub name: &'static str,
     pub opening: &'static Search,
@@ -22,7 +22,7 @@ pub struct Shape {
 }
 
 /// Every document in the output, of which there must be one. A program that `xargs` ran twice has written two.
-pub fn documents<T: DeserializeOwned>(text: &str, shape: &Shape) -> Result<Vec<T>, String> {
+pub fn documents<T: DeserializeOwned>(text: &str, shape: &JsonShape) -> Result<Vec<T>, String> {
     let documents = any_documents(text, shape)?;
     if documents.is_empty() {
         return Err(format!("holds no {}", shape.name));
@@ -31,7 +31,7 @@ pub fn documents<T: DeserializeOwned>(text: &str, shape: &Shape) -> Result<Vec<T
 }
 
 /// Banners, logs and summaries are passed over. Anything that may be part of a damaged document is an error.
-pub fn any_documents<T: DeserializeOwned>(text: &str, shape: &Shape) -> Result<Vec<T>, String> {
+pub fn any_documents<T: DeserializeOwned>(text: &str, shape: &JsonShape) -> Result<Vec<T>, String> {
     let mut documents = Vec::new();
     let mut done = 0;
     while let Some(opening) = shape.opening.ranges(&text[done..]).next() {
@@ -58,7 +58,7 @@ pub fn any_documents<T: DeserializeOwned>(text: &str, shape: &Shape) -> Result<V
     Ok(documents)
 }
 
-fn pass_over(text: &str, bytes: Range<usize>, shape: &Shape) -> Result<(), String> {
+fn pass_over(text: &str, bytes: Range<usize>, shape: &JsonShape) -> Result<(), String> {
     match shape.mark.ranges(&text[bytes.clone()]).next() {
         Some(mark) => Err(format!("is not valid JSON at line {}", line_at(text, bytes.start + mark.start))),
         None => Ok(()),

@@ -3,22 +3,22 @@
 use std::collections::{HashMap, HashSet};
 use std::mem;
 
-use super::xml::{self, Element, Shape};
-use super::{Entry, Place, Report, TEXT_BYTES};
+use super::xml::{self, Element, XmlShape};
+use super::{ReportEntry, ReportedPlace, TEXT_BYTES, ToolReport};
 use crate::review::finding::Severity;
 use crate::review::search::Search;
 use crate::review::text;
 
 static OPENING: Search = Search::new(&[], r"(?i)<(?:\w+:)?testsuites?(?:[\s/>]|\z)");
 static INNER_TAG: Search = Search::new(&[], r"(?i)</?testcase\b|</testsuite");
-pub static SHAPE: Shape = Shape { name: "<testsuite>", opening: &OPENING, inner_tag: &INNER_TAG };
+pub static SHAPE: XmlShape = XmlShape { name: "<testsuite>", opening: &OPENING, inner_tag: &INNER_TAG };
 
 /// How Surefire and nextest list the failed tries of a test that they ran again.
 const FAILED_TRIES: [&str; 4] = ["flakyfailure", "flakyerror", "rerunfailure", "rerunerror"];
 
 /// What an element lists, at any depth.
 #[derive(Clone, Copy, Default)]
-struct Listed {
+struct ListedTests {
     runs: u32,
     skipped: u32,
     failures: u32,
@@ -28,17 +28,17 @@ struct Listed {
 type CaseName = [Option<String>; 3];
 
 #[derive(Default)]
-struct Reader {
+struct JunitReader {
     /// By depth, what the elements that have ended there list.
-    listed: Vec<Listed>,
+    listed: Vec<ListedTests>,
     tests_ran: bool,
     /// The entries of the cases that have failed in this suite.
     failed: HashMap<CaseName, Vec<usize>>,
     passed_on_rerun: HashSet<usize>,
 }
 
-pub fn read(text: &str, report: &mut Report) -> Result<(), String> {
-    let mut reader = Reader::default();
+pub fn read(text: &str, report: &mut ToolReport) -> Result<(), String> {
+    let mut reader = JunitReader::default();
     xml::each_element(text, &SHAPE, |node, suite| reader.visit(node, suite, report))?;
     if !reader.tests_ran && report.entries.is_empty() {
         report.unfinished = Some("no test ran".to_owned());
@@ -53,8 +53,8 @@ pub fn read(text: &str, report: &mut Report) -> Result<(), String> {
     Ok(())
 }
 
-impl Reader {
-    fn visit(&mut self, node: &Element, suite: Option<&str>, report: &mut Report) -> Result<(), String> {
+impl JunitReader {
+    fn visit(&mut self, node: &Element, suite: Option<&str>, report: &mut ToolReport) -> Result<(), String> {
         let listed = self.count(node);
         // A suite holds a failure of its own when its set-up fails.
         let failure = node.children.iter().find(|child| is_failure(child));
@@ -75,8 +75,8 @@ impl Reader {
     }
 
     /// What the element that has just ended lists, itself included.
-    fn count(&mut self, node: &Element) -> Listed {
-        self.listed.resize(node.depth + 2, Listed::default());
+    fn count(&mut self, node: &Element) -> ListedTests {
+        self.listed.resize(node.depth + 2, ListedTests::default());
         let mut own = self.listed.pop().unwrap_or_default();
         let is_failed_try = FAILED_TRIES.iter().any(|name| node.is(name));
         own.runs += u32::from(node.is("testcase") || is_failed_try);
@@ -95,7 +95,7 @@ pub fn is_failure(node: &Element) -> bool {
 }
 
 /// How a suite's totals show that it leaves cases out.
-fn disagreement(suite: &Element, parent: Option<&str>, listed: Listed) -> Option<String> {
+fn disagreement(suite: &Element, parent: Option<&str>, listed: ListedTests) -> Option<String> {
     let name = text::head(suite.get("name").unwrap_or("a suite"), TEXT_BYTES);
     // Some runners count one failure as an error too.
     let failures = suite.number("failures").max(suite.number("errors"));
@@ -114,7 +114,7 @@ fn disagreement(suite: &Element, parent: Option<&str>, listed: Listed) -> Option
     None
 }
 
-fn entry(test: &Element, suite: Option<&str>, failure: &Element) -> Entry {
+fn entry(test: &Element, suite: Option<&str>, failure: &Element) -> ReportEntry {
     let group = test.get("classname").or(suite).map(|group| text::head(group, TEXT_BYTES));
     let name = test.get("name").unwrap_or("a test");
     let name = match group {
@@ -127,8 +127,8 @@ fn entry(test: &Element, suite: Option<&str>, failure: &Element) -> Entry {
         Some(why) => format!("{name} failed: {why}"),
         None => format!("{name} failed"),
     };
-    let place = test.get("file").and_then(|file| Place::path(file, test.number("line"), 0));
-    let mut entry = Entry::new(Some("test-failed"), Severity::Critical, &message, place);
+    let place = test.get("file").and_then(|file| ReportedPlace::path(file, test.number("line"), 0));
+    let mut entry = ReportEntry::new(Some("test-failed"), Severity::Critical, &message, place);
     entry.finding.proof = Some(if details.trim().is_empty() { why } else { details }.to_owned());
-    Entry { test: Some(name), ..entry }
+    ReportEntry { test: Some(name), ..entry }
 }

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
 
-use super::{Entry, Place, Report, TEXT_BYTES, severity};
+use super::{ReportEntry, ReportedPlace, TEXT_BYTES, ToolReport, severity};
 use crate::review::finding::Severity;
 use crate::review::search::Search;
 use crate::review::text;
@@ -31,7 +31,7 @@ static STOPPED: Search = Search::new(
 static SUMMARY: Search = Search::new(&[], r"^error: (?:could not compile .*|aborting) due to ");
 static OTHER_FORMAT: Search = Search::new(&[], r#"\A(?:\s*>.*\n)*\s*(?:\[?\s*\{\s*"|<\?xml|<checkstyle|<testsuite)"#);
 
-pub fn read(output: &str, report: &mut Report) -> Result<(), String> {
+pub fn read(output: &str, report: &mut ToolReport) -> Result<(), String> {
     let output = text::plain(output.as_bytes());
     if OTHER_FORMAT.is_in(&output) {
         return Err("is JSON or XML, not lines of text".to_owned());
@@ -55,7 +55,7 @@ pub fn read(output: &str, report: &mut Report) -> Result<(), String> {
     Ok(())
 }
 
-fn entry(found: &Captures, details: &[&str]) -> Entry {
+fn entry(found: &Captures, details: &[&str]) -> ReportEntry {
     let first_of = |names: &[&str]| names.iter().find_map(|name| found.name(name)).map(|part| part.as_str());
     let (message, rule) = match first_of(&["rustc_code", "tsc_code", "flake8_code"]) {
         Some(code) => (&found["message"], Some(code)),
@@ -64,7 +64,7 @@ fn entry(found: &Captures, details: &[&str]) -> Entry {
     let rule = rule.or_else(|| split_rule(details.last()?).1.filter(|rule| rule.starts_with("report")));
     let line = first_of(&["line", "tsc_line"]).and_then(|line| line.parse().ok()).unwrap_or(0);
     let severity = first_of(&["severity"]).and_then(severity).unwrap_or(Severity::Critical);
-    let mut entry = Entry::new(rule, severity, message, Place::path(&found["path"], line, 0));
+    let mut entry = ReportEntry::new(rule, severity, message, ReportedPlace::path(&found["path"], line, 0));
     if !details.is_empty() {
         entry.finding.proof = Some(text::head(&details.join("\n"), TEXT_BYTES));
     }

@@ -24,26 +24,26 @@ const ENTRIES: usize = 100_000;
 const TEXT_BYTES: usize = 4096;
 
 #[derive(Debug, Default, PartialEq)]
-pub struct Report {
-    pub entries: Vec<Entry>,
+pub struct ToolReport {
+    pub entries: Vec<ReportEntry>,
     /// The report itself says that the program did not get to its end.
     pub unfinished: Option<String>,
     /// Failures of tests that the report lists again, as passed. They are not among `entries`.
-    pub passed_on_rerun: Vec<Entry>,
+    pub passed_on_rerun: Vec<ReportEntry>,
 }
 
 #[derive(Debug, PartialEq)]
-pub struct Entry {
+pub struct ReportEntry {
     /// With no place and no identity yet.
     pub finding: Finding,
-    pub place: Option<Place>,
+    pub place: Option<ReportedPlace>,
     /// The name of the test, if this is one that failed.
     pub test: Option<String>,
 }
 
 /// Where the program says that a finding is.
 #[derive(Debug, PartialEq)]
-pub struct Place {
+pub struct ReportedPlace {
     /// The readings of its path, the likeliest first: programs differ on whether they escape it.
     pub paths: [String; 2],
     /// The first and last line. `None` for the whole file.
@@ -51,7 +51,7 @@ pub struct Place {
 }
 
 /// The error completes the sentence "the report …".
-pub fn read(format: ReportFormat, bytes: &[u8]) -> Result<Report, String> {
+pub fn read(format: ReportFormat, bytes: &[u8]) -> Result<ToolReport, String> {
     if bytes.len() > REPORT_BYTES {
         return Err(format!("is larger than {} MiB", REPORT_BYTES >> 20));
     }
@@ -61,7 +61,7 @@ pub fn read(format: ReportFormat, bytes: &[u8]) -> Result<Report, String> {
     if text.trim().is_empty() && !may_be_empty {
         return Err("is empty".to_owned());
     }
-    let mut report = Report::default();
+    let mut report = ToolReport::default();
     let read = match format {
         ReportFormat::Findings => findings::read,
         ReportFormat::Sarif => sarif::read,
@@ -75,7 +75,7 @@ pub fn read(format: ReportFormat, bytes: &[u8]) -> Result<Report, String> {
     read(&text, &mut report).map(|()| report)
 }
 
-impl Report {
+impl ToolReport {
     /// A rerun looks the same as two tests that share a name. If the program failed for no other reason, it was two.
     pub fn with_exit_code(mut self, code: i32) -> Self {
         if code != 0 && self.entries.is_empty() {
@@ -84,7 +84,7 @@ impl Report {
         self
     }
 
-    fn add(&mut self, entry: Entry) -> Result<(), String> {
+    fn add(&mut self, entry: ReportEntry) -> Result<(), String> {
         if self.entries.len() == ENTRIES {
             return Err(format!("has more than {ENTRIES} findings"));
         }
@@ -93,8 +93,8 @@ impl Report {
     }
 }
 
-impl Entry {
-    fn new(rule: Option<&str>, severity: Severity, message: &str, place: Option<Place>) -> Self {
+impl ReportEntry {
+    fn new(rule: Option<&str>, severity: Severity, message: &str, place: Option<ReportedPlace>) -> Self {
         let rule = text::head(rule.filter(|rule| !rule.is_empty()).unwrap_or("finding"), TEXT_BYTES);
         let message = Some(text::head(message.trim(), TEXT_BYTES)).filter(|message| !message.is_empty());
         let message = message.map_or_else(|| rule.clone(), |message| message.replace("\r\n", "\n"));
@@ -102,7 +102,7 @@ impl Entry {
     }
 }
 
-impl Place {
+impl ReportedPlace {
     /// Line 0 stands for no line.
     fn path(path: &str, first: u32, last: u32) -> Option<Self> {
         let path = Some(text::head(path, TEXT_BYTES)).filter(|path| !path.is_empty())?;

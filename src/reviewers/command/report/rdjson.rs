@@ -6,16 +6,17 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::Value;
 
-use super::json::{self, Number, Shape, nullable};
-use super::{Entry, Place, Report, severity};
+use super::json::{self, JsonShape, Number, nullable};
+use super::{ReportEntry, ReportedPlace, ToolReport, severity};
 use crate::review::finding::Severity;
 use crate::review::search::Search;
 
 static DOCUMENT_MARK: Search = Search::new(&[], r#""(?:diagnostics|source)"\s*:"#);
-static DOCUMENT: Shape = Shape { name: "JSON object with `diagnostics`", opening: &json::OBJECT, mark: &DOCUMENT_MARK };
+static DOCUMENT: JsonShape =
+    JsonShape { name: "JSON object with `diagnostics`", opening: &json::OBJECT, mark: &DOCUMENT_MARK };
 /// Any key will do, since a line that is passed over would be a finding lost.
 static DIAGNOSTIC_MARK: Search = Search::new(&[], r#"[{,]\s*"\w+"\s*:|"message"\s*:"#);
-static DIAGNOSTIC: Shape = Shape { name: "diagnostic", opening: &json::OBJECT, mark: &DIAGNOSTIC_MARK };
+static DIAGNOSTIC: JsonShape = JsonShape { name: "diagnostic", opening: &json::OBJECT, mark: &DIAGNOSTIC_MARK };
 /// What a script runner prints around a tool, and what a tool says when it has found nothing.
 static SAYS_NOTHING: Search = Search::new(
     &[],
@@ -95,7 +96,7 @@ impl From<Value> for Level {
     }
 }
 
-pub fn read(text: &str, report: &mut Report) -> Result<(), String> {
+pub fn read(text: &str, report: &mut ToolReport) -> Result<(), String> {
     for document in json::documents::<Document>(text, &DOCUMENT)? {
         // Protobuf leaves an empty list out, but some other JSON must not pass for a clean report.
         if document.diagnostics.is_none() && (document.source.is_none() || !document.unknown.is_empty()) {
@@ -108,7 +109,7 @@ pub fn read(text: &str, report: &mut Report) -> Result<(), String> {
     Ok(())
 }
 
-pub fn read_lines(text: &str, report: &mut Report) -> Result<(), String> {
+pub fn read_lines(text: &str, report: &mut ToolReport) -> Result<(), String> {
     let diagnostics = json::any_documents::<Diagnostic>(text, &DIAGNOSTIC)?;
     // Other text may be findings in another format.
     if diagnostics.is_empty() && !text.lines().all(|line| SAYS_NOTHING.is_in(line)) {
@@ -118,16 +119,16 @@ pub fn read_lines(text: &str, report: &mut Report) -> Result<(), String> {
 }
 
 impl Diagnostic {
-    fn entry(self, severity: Option<Severity>, source: Option<&Source>) -> Entry {
+    fn entry(self, severity: Option<Severity>, source: Option<&Source>) -> ReportEntry {
         let Range { start, end } = self.location.range.unwrap_or_default();
         let (start, end) = (start.unwrap_or_default(), end.unwrap_or_default());
         // The end is exclusive, so one at the start of a line leaves that line out.
         let last = end.line.or_zero().saturating_sub(u32::from(end.column.0 == Some(1)));
-        let place = self.location.path.and_then(|path| Place::path(&path, start.line.or_zero(), last));
+        let place = self.location.path.and_then(|path| ReportedPlace::path(&path, start.line.or_zero(), last));
         let tool = self.source.as_ref().or(source).and_then(|source| source.name.as_deref());
         let rule = self.code.as_ref().and_then(|code| code.value.as_deref()).or(tool);
         let severity = self.severity.0.or(severity).unwrap_or(Severity::Critical);
-        let mut entry = Entry::new(rule, severity, &self.message, place);
+        let mut entry = ReportEntry::new(rule, severity, &self.message, place);
         let replacement = self.suggestions.into_iter().find_map(|suggestion| suggestion.text);
         entry.finding.suggestion =
             replacement.filter(|text| !text.trim().is_empty()).map(|text| format!("Replace it with: {text}"));

@@ -39,7 +39,7 @@ const SAMPLES: [(ReportFormat, &str); 7] = [
 ];
 
 fn summary(format: ReportFormat, text: &str) -> Vec<String> {
-    let describe = |Entry { finding, place, .. }: Entry| {
+    let describe = |ReportEntry { finding, place, .. }: ReportEntry| {
         let place = place.map_or("-".to_owned(), |place| format!("{} {:?}", place.paths[0], place.lines));
         let ignored = if finding.ignored.is_some() { " ignored" } else { "" };
         format!("{} {} {place} {}{ignored}", finding.severity, finding.rule, finding.message)
@@ -55,7 +55,7 @@ fn sarif(run: Value) -> Vec<String> {
 fn a_report_reads_the_same_however_it_was_saved() {
     for (format, text) in SAMPLES {
         let clean = read(format, text.as_bytes()).unwrap();
-        let [Entry { finding, place: Some(place), .. }] = &clean.entries[..] else { panic!("{format:?}") };
+        let [ReportEntry { finding, place: Some(place), .. }] = &clean.entries[..] else { panic!("{format:?}") };
         assert_eq!((finding.severity, &*place.paths[0], place.lines), (Severity::Critical, "a.js", Some((2, 2))));
         let marked = format!("\u{feff}{text}");
         let variants = [
@@ -261,7 +261,7 @@ proptest! {
     fn a_damaged_report_never_reads_as_clean(sample in 0..SAMPLES.len(), at: prop::sample::Index, junk in "[<>{}\\[\\]\",:]{1,4}") {
         let (format, text) = SAMPLES[sample];
         let (before, after) = text.split_at(at.index(text.len()));
-        prop_assert_ne!(read(format, format!("{before}{junk}{after}").as_bytes()).ok(), Some(Report::default()));
+        prop_assert_ne!(read(format, format!("{before}{junk}{after}").as_bytes()).ok(), Some(ToolReport::default()));
     }
 }
 
@@ -282,7 +282,7 @@ fn json_logs_and_progress_around_a_report_are_passed_over() {
 fn a_format_with_a_line_for_each_finding_is_clean_with_none() {
     for format in [Rdjsonl, Text] {
         for text in ["", "\n", "\n> shop@1.0.0 lint\n> lint .\n\n", "0 issues.\r\n"] {
-            assert_eq!(read(format, text.as_bytes()), Ok(Report::default()), "{format:?}: {text}");
+            assert_eq!(read(format, text.as_bytes()), Ok(ToolReport::default()), "{format:?}: {text}");
         }
     }
     assert!(read(Rdjsonl, b"0 errors, 3 warnings").is_err());
@@ -344,7 +344,7 @@ fn text_is_read_as_each_tool_prints_it() {
     for (text, expected) in cases {
         for text in [text.to_owned(), format!("\u{feff}{}\r\n", text.replace('\n', "\r\n"))] {
             let report = read(Text, text.as_bytes()).unwrap();
-            let [Entry { finding, place: Some(place), .. }] = &report.entries[..] else { panic!("{report:?}") };
+            let [ReportEntry { finding, place: Some(place), .. }] = &report.entries[..] else { panic!("{report:?}") };
             let (path, line) = (&place.paths[0], place.lines.unwrap().0);
             assert_eq!(format!("{} {} {path} {line} {}", finding.severity, finding.rule, finding.message), expected);
             assert_eq!(report.unfinished, None);

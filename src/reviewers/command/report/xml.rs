@@ -21,7 +21,7 @@ static DTD: Search = Search::new(&["<!"], r"(?i)<!(?:ENTITY|DOCTYPE\s+(?:testsui
 static BARE_DECLARATION: Search = Search::new(&["<?xml"], r"<\?xml[^<>]*>?\s*(?:<\w*)?\s*\z");
 
 /// How to tell a format's documents from the text around them.
-pub struct Shape {
+pub struct XmlShape {
     /// Its root, as in "holds no …".
     pub name: &'static str,
     pub opening: &'static Search,
@@ -77,7 +77,7 @@ impl Element {
 /// It reads every document and passes over the text around them, so that `cat reports/*.xml` is a report too.
 pub fn each_element(
     text: &str,
-    shape: &Shape,
+    shape: &XmlShape,
     mut visit: impl FnMut(&Element, Option<&str>) -> Result<(), String>,
 ) -> Result<(), String> {
     let mut elements = 0;
@@ -96,7 +96,7 @@ pub fn each_element(
     pass_over(text, done..text.len(), shape)
 }
 
-fn pass_over(text: &str, bytes: Range<usize>, shape: &Shape) -> Result<(), String> {
+fn pass_over(text: &str, bytes: Range<usize>, shape: &XmlShape) -> Result<(), String> {
     let around = &text[bytes.clone()];
     if DTD.is_in(around) {
         return Err("has a DTD, which is refused".to_owned());

@@ -2,7 +2,7 @@
 
 use super::Builtin;
 use crate::review::finding::Severity;
-use crate::reviewers::rules::language::Language;
+use crate::reviewers::rules::language::RuleLanguage;
 use crate::reviewers::rules::scan::Scan;
 use crate::reviewers::suppressions::{self, Suppression};
 use crate::reviewers::syntax::Region;
@@ -10,7 +10,7 @@ use crate::reviewers::syntax::Region;
 pub static RULE: Builtin = Builtin {
     id: "added-suppression",
     severity: Severity::Warning,
-    languages: Language::ALL,
+    languages: RuleLanguage::ALL,
     what: "A new comment or attribute that silences a linter or a type checker",
     why: "The tool no longer checks this code, so its passing says less.",
     suggestion: "Repair what the tool reports. If the tool is wrong here, say why beside the suppression.",

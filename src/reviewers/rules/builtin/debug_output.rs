@@ -3,13 +3,13 @@
 use super::Builtin;
 use crate::review::finding::Severity;
 use crate::review::search::{Search, after, before};
-use crate::reviewers::rules::language::Language;
+use crate::reviewers::rules::language::RuleLanguage;
 use crate::reviewers::rules::scan::Scan;
 
 pub static RULE: Builtin = Builtin {
     id: "debug-output",
     severity: Severity::Warning,
-    languages: Language::ALL,
+    languages: RuleLanguage::ALL,
     what: "Printing or a breakpoint left over from debugging",
     why: "It clutters the output, can leak data into logs, and a breakpoint stops the program.",
     suggestion: "Remove it, or use the project's logger.",
@@ -47,11 +47,11 @@ static SAYS_DEBUG: Search = Search::new(&[], r#"(?i)\(f?["'`]\W*(?:debug\b|here\
 
 fn check(scan: &Scan) {
     let (always, printing) = match scan.file.language() {
-        Some(Language::JavaScript | Language::TypeScript) => (&SCRIPT, None),
-        Some(Language::Python) => (&PYTHON, Some(&PYTHON_PRINT)),
-        Some(Language::Go) => (&GO, Some(&GO_PRINT)),
-        Some(Language::Rust) => (&RUST, Some(&RUST_PRINT)),
-        Some(Language::Java) => (&JAVA, Some(&JAVA_PRINT)),
+        Some(RuleLanguage::JavaScript | RuleLanguage::TypeScript) => (&SCRIPT, None),
+        Some(RuleLanguage::Python) => (&PYTHON, Some(&PYTHON_PRINT)),
+        Some(RuleLanguage::Go) => (&GO, Some(&GO_PRINT)),
+        Some(RuleLanguage::Rust) => (&RUST, Some(&RUST_PRINT)),
+        Some(RuleLanguage::Java) => (&JAVA, Some(&JAVA_PRINT)),
         None => return,
     };
     let code = scan.code();

@@ -3,13 +3,13 @@
 use super::Builtin;
 use crate::review::finding::Severity;
 use crate::review::search::{Search, after};
-use crate::reviewers::rules::language::Language;
+use crate::reviewers::rules::language::RuleLanguage;
 use crate::reviewers::rules::scan::Scan;
 
 pub static RULE: Builtin = Builtin {
     id: "disabled-tls",
     severity: Severity::Warning,
-    languages: Language::ALL,
+    languages: RuleLanguage::ALL,
     what: "A TLS certificate or host name check that is turned off",
     why: "Anyone on the network path can read and change the traffic.",
     suggestion: "Leave the check on, and trust your own certificate authority if the server has a private one.",
@@ -51,17 +51,17 @@ static JAVA: Search = Search::new(
 
 fn check(scan: &Scan) {
     match scan.file.language() {
-        Some(Language::JavaScript | Language::TypeScript) => scan.report_code(&SCRIPT, MESSAGE),
-        Some(Language::Python) => {
+        Some(RuleLanguage::JavaScript | RuleLanguage::TypeScript) => scan.report_code(&SCRIPT, MESSAGE),
+        Some(RuleLanguage::Python) => {
             for (setting, name) in scan.added_code(&PYTHON) {
                 let call = name.lineage().nth(3).map_or("", |call| after(call.text(), 0, 20));
                 let is_other = name.text() == "verify" && (call.starts_with("jwt.") || call.starts_with("def "));
                 scan.report_unless(is_other.then_some("this `verify` is not about TLS"), setting, MESSAGE);
             }
         }
-        Some(Language::Go) => scan.report_code(&GO, MESSAGE),
-        Some(Language::Rust) => scan.report_code(&RUST, MESSAGE),
-        Some(Language::Java) => scan.report_code(&JAVA, MESSAGE),
+        Some(RuleLanguage::Go) => scan.report_code(&GO, MESSAGE),
+        Some(RuleLanguage::Rust) => scan.report_code(&RUST, MESSAGE),
+        Some(RuleLanguage::Java) => scan.report_code(&JAVA, MESSAGE),
         None => {}
     }
 }

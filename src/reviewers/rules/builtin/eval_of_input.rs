@@ -3,15 +3,15 @@
 use super::Builtin;
 use crate::review::finding::Severity;
 use crate::review::search::{Search, after, is_among, words};
-use crate::reviewers::rules::built::{Part, parts};
-use crate::reviewers::rules::language::Language;
+use crate::reviewers::rules::built::{StringPart, parts};
+use crate::reviewers::rules::language::RuleLanguage;
 use crate::reviewers::rules::origin::Origins;
 use crate::reviewers::rules::scan::Scan;
 
 pub static RULE: Builtin = Builtin {
     id: "eval-of-input",
     severity: Severity::Critical,
-    languages: &[Language::JavaScript, Language::TypeScript, Language::Python],
+    languages: &[RuleLanguage::JavaScript, RuleLanguage::TypeScript, RuleLanguage::Python],
     what: "Input given to `eval` or the like",
     why: "Whoever writes the input can run any code with the program's rights.",
     suggestion: "Parse it as data, with `JSON.parse`, `json.loads` or `ast.literal_eval`.",
@@ -31,7 +31,7 @@ static PYTHON_CALL: Search = Search::new(&["eval", "exec"], r"(?m)(?:^|[^.\w])(?
 const INPUT_WORDS: &str = "req request input argv params query form body payload untrusted";
 
 fn check(scan: &Scan) {
-    let search = if scan.file.language() == Some(Language::Python) { &PYTHON_CALL } else { &SCRIPT_CALL };
+    let search = if scan.file.language() == Some(RuleLanguage::Python) { &PYTHON_CALL } else { &SCRIPT_CALL };
     let origins = Origins::new(scan);
     for call in search.ranges(scan.code()) {
         let parenthesis = call.end - 1..call.end;
@@ -41,7 +41,7 @@ fn check(scan: &Scan) {
         let is_function = scan.code()[call].contains("Function");
         let code = if is_function { list.operands().last() } else { list.operands().next() };
         for part in code.map(parts).unwrap_or_default() {
-            let Part::Value(value) = part else { continue };
+            let StringPart::Value(value) = part else { continue };
             if origins.is_closed(&value) {
                 scan.dismiss(&value, "the value is a number, or text from this file");
             } else if is_named_as_input(&scan.code()[value.clone()]) || origins.is_input(&value) {

@@ -3,13 +3,13 @@
 use super::Builtin;
 use crate::review::finding::Severity;
 use crate::review::search::Search;
-use crate::reviewers::rules::language::Language;
+use crate::reviewers::rules::language::RuleLanguage;
 use crate::reviewers::rules::scan::Scan;
 
 pub static RULE: Builtin = Builtin {
     id: "focused-test",
     severity: Severity::Warning,
-    languages: Language::SCRIPTS,
+    languages: RuleLanguage::SCRIPTS,
     what: "A test marked to run alone",
     why: "The other tests no longer run, and the suite passes without them.",
     suggestion: "Remove the mark, so that every test runs.",

@@ -2,7 +2,7 @@
 
 use super::Builtin;
 use crate::review::finding::Severity;
-use crate::review::mask::{Form, Standing};
+use crate::review::mask::{Plausibility, SecretForm};
 use crate::reviewers::rules::scan::Scan;
 
 pub static RULE: Builtin = Builtin {
@@ -22,17 +22,17 @@ fn check(scan: &Scan) {
     for secret in scan.file.secrets() {
         let (label, value) = (secret.label.clone(), secret.value.clone());
         match (secret.standing, secret.form) {
-            (Standing::Placeholder, _) => scan.dismiss(&value, "the value is a placeholder"),
-            (Standing::Doubtful, _) => {
+            (Plausibility::Placeholder, _) => scan.dismiss(&value, "the value is a placeholder"),
+            (Plausibility::Doubtful, _) => {
                 scan.dismiss(&value, "the value is too short or too plain to be taken for a secret")
             }
-            (Standing::Real, Form::Known(what)) => {
+            (Plausibility::Real, SecretForm::Known(what)) => {
                 scan.report(&[label, value], &format!("{what} is written into the file"))
             }
-            (Standing::Real, _) if secret.is_literal(scan.file.path) => {
+            (Plausibility::Real, _) if secret.is_literal(scan.file.path) => {
                 scan.report(&[value, label], "a secret is written into the file")
             }
-            (Standing::Real | Standing::Reference, _) => scan.dismiss(&value, "the value is not a literal"),
+            (Plausibility::Real | Plausibility::Reference, _) => scan.dismiss(&value, "the value is not a literal"),
         }
     }
 }

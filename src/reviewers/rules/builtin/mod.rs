@@ -15,7 +15,7 @@ mod sql_concatenation;
 mod strict_equality;
 mod swallowed_error;
 
-use super::language::Language;
+use super::language::RuleLanguage;
 use super::scan::Scan;
 use crate::review::finding::Severity;
 use crate::review::text::nearest;
@@ -25,7 +25,7 @@ pub struct Builtin {
     pub id: &'static str,
     pub severity: Severity,
     /// None for a rule that runs on all text.
-    pub languages: &'static [Language],
+    pub languages: &'static [RuleLanguage],
     pub what: &'static str,
     pub why: &'static str,
     pub suggestion: &'static str,

@@ -5,14 +5,14 @@ use std::cell::LazyCell;
 use super::Builtin;
 use crate::review::finding::Severity;
 use crate::review::search::Search;
-use crate::reviewers::rules::language::Language;
+use crate::reviewers::rules::language::RuleLanguage;
 use crate::reviewers::rules::scan::Scan;
 use crate::reviewers::syntax::Node;
 
 pub static RULE: Builtin = Builtin {
     id: "prefer-let",
     severity: Severity::Info,
-    languages: Language::SCRIPTS,
+    languages: RuleLanguage::SCRIPTS,
     what: "A `var` declaration",
     why: "A `var` is visible in its whole function, even before its line, and can be declared twice.",
     suggestion: "Use `const`, or `let` if it is assigned again.",

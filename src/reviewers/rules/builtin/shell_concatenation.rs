@@ -5,8 +5,8 @@ use std::ops::Range;
 use super::Builtin;
 use crate::review::finding::Severity;
 use crate::review::search::{Search, after};
-use crate::reviewers::rules::built::{Part, names_input, parts};
-use crate::reviewers::rules::language::Language;
+use crate::reviewers::rules::built::{StringPart, names_input, parts};
+use crate::reviewers::rules::language::RuleLanguage;
 use crate::reviewers::rules::origin::Origins;
 use crate::reviewers::rules::scan::Scan;
 use crate::reviewers::syntax::Node;
@@ -14,7 +14,7 @@ use crate::reviewers::syntax::Node;
 pub static RULE: Builtin = Builtin {
     id: "shell-concatenation",
     severity: Severity::Warning,
-    languages: Language::ALL,
+    languages: RuleLanguage::ALL,
     what: "A shell command built from a value",
     why: "A value that holds `;` or `$(...)` runs commands of its own.",
     suggestion: "Run the program directly, with its arguments as a list.",
@@ -47,9 +47,9 @@ fn check(scan: &Scan) {
     let code = scan.code();
     let origins = Origins::new(scan);
     let always = match scan.file.language() {
-        Some(Language::JavaScript | Language::TypeScript) => Some(&SCRIPT_CALL),
-        Some(Language::Python) => Some(&PYTHON_CALL),
-        Some(Language::Java) => Some(&JAVA_CALL),
+        Some(RuleLanguage::JavaScript | RuleLanguage::TypeScript) => Some(&SCRIPT_CALL),
+        Some(RuleLanguage::Python) => Some(&PYTHON_CALL),
+        Some(RuleLanguage::Java) => Some(&JAVA_CALL),
         _ => None,
     };
     for call in always.into_iter().chain([&SHELL_FLAG]).flat_map(|search| search.ranges(code)) {
@@ -78,20 +78,20 @@ fn argument<'a>(scan: &Scan<'a>, call: &Range<usize>) -> Option<Node<'a>> {
 
 fn check_command(scan: &Scan, origins: &Origins, command: Node, shell: Range<usize>) {
     let parts = parts(assigned_to(command).unwrap_or(command));
-    let is_built = parts.iter().any(|part| matches!(part, Part::Text(_)));
+    let is_built = parts.iter().any(|part| matches!(part, StringPart::Text(_)));
     for part in parts {
         match part {
-            Part::Value(value) if origins.is_closed(&value) => {
+            StringPart::Value(value) if origins.is_closed(&value) => {
                 scan.dismiss(&value, "the value is a number, or text from this file");
             }
-            Part::Value(value) if is_built || names_input(&scan.code()[value.clone()]) => {
+            StringPart::Value(value) if is_built || names_input(&scan.code()[value.clone()]) => {
                 scan.report(
                     &[value, shell.clone()],
                     "a shell command is built from a value, which allows command injection",
                 );
             }
-            Part::Harmless(value) => scan.dismiss(&value, "the value is a constant, a number or escaped"),
-            Part::Value(_) | Part::Text(_) => {}
+            StringPart::Harmless(value) => scan.dismiss(&value, "the value is a constant, a number or escaped"),
+            StringPart::Value(_) | StringPart::Text(_) => {}
         }
     }
 }

@@ -3,13 +3,13 @@
 use super::Builtin;
 use crate::review::finding::Severity;
 use crate::review::search::Search;
-use crate::reviewers::rules::language::Language;
+use crate::reviewers::rules::language::RuleLanguage;
 use crate::reviewers::rules::scan::Scan;
 
 pub static RULE: Builtin = Builtin {
     id: "skipped-test",
     severity: Severity::Warning,
-    languages: Language::ALL,
+    languages: RuleLanguage::ALL,
     what: "A test that is newly skipped, whatever the conditions",
     why: "What it checked can now break unnoticed.",
     suggestion: "Repair the test, or skip it only under the condition in which it cannot run.",
@@ -36,9 +36,9 @@ static JAVA: Search =
 
 fn check(scan: &Scan) {
     match scan.file.language() {
-        Some(Language::JavaScript | Language::TypeScript) => scan.report_code(&SCRIPT, MESSAGE),
-        Some(Language::Python) => scan.report_code(&PYTHON, MESSAGE),
-        Some(Language::Go) => {
+        Some(RuleLanguage::JavaScript | RuleLanguage::TypeScript) => scan.report_code(&SCRIPT, MESSAGE),
+        Some(RuleLanguage::Python) => scan.report_code(&PYTHON, MESSAGE),
+        Some(RuleLanguage::Go) => {
             for (call, token) in scan.added_code(&GO) {
                 let mut inside_function = token.lineage().take(8).take_while(|node| !node.kind().starts_with("func"));
                 let is_conditional =
@@ -46,8 +46,8 @@ fn check(scan: &Scan) {
                 scan.report_unless(is_conditional.then_some("the skip is conditional"), call, MESSAGE);
             }
         }
-        Some(Language::Rust) => scan.report_code(&RUST, MESSAGE),
-        Some(Language::Java) => scan.report_code(&JAVA, MESSAGE),
+        Some(RuleLanguage::Rust) => scan.report_code(&RUST, MESSAGE),
+        Some(RuleLanguage::Java) => scan.report_code(&JAVA, MESSAGE),
         None => {}
     }
 }

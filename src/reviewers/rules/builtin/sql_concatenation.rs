@@ -6,8 +6,8 @@ use std::ops::Range;
 use super::Builtin;
 use crate::review::finding::Severity;
 use crate::review::search::{Search, after, before, is_among};
-use crate::reviewers::rules::built::{Part, names_input, outermost, parts};
-use crate::reviewers::rules::language::Language;
+use crate::reviewers::rules::built::{StringPart, names_input, outermost, parts};
+use crate::reviewers::rules::language::RuleLanguage;
 use crate::reviewers::rules::origin::Origins;
 use crate::reviewers::rules::scan::Scan;
 use crate::reviewers::syntax::Node;
@@ -15,7 +15,7 @@ use crate::reviewers::syntax::Node;
 pub static RULE: Builtin = Builtin {
     id: "sql-concatenation",
     severity: Severity::Critical,
-    languages: Language::ALL,
+    languages: RuleLanguage::ALL,
     what: "SQL built from a value by concatenation, interpolation or formatting",
     why: "A value that holds SQL can read or change anything that the connection can.",
     suggestion: "Pass the value as a query parameter. Pick a table or column name from a fixed list.",
@@ -121,20 +121,20 @@ fn is_tagged(literal: Node) -> bool {
     literal.kind() == "template_string" && literal.parent().is_some_and(|parent| parent.kind() == "call_expression")
 }
 
-fn check_statement(scan: &Scan, origins: &Origins, parts: &[Part], keyword: Range<usize>, certainty: Certainty) {
+fn check_statement(scan: &Scan, origins: &Origins, parts: &[StringPart], keyword: Range<usize>, certainty: Certainty) {
     let (code, mut statement, mut holes) = (scan.code(), String::new(), Vec::new());
     let mut text_end = keyword.start;
     for part in parts {
         match part {
-            Part::Text(text) => {
+            StringPart::Text(text) => {
                 statement += &code[text.clone()].replace("\\n", "\n").replace("\\t", " ");
                 text_end = text.end;
             }
-            Part::Harmless(value) => {
+            StringPart::Harmless(value) => {
                 scan.dismiss(value, "the value is a constant, a number or escaped");
                 statement += HOLE;
             }
-            Part::Value(value) => {
+            StringPart::Value(value) => {
                 holes.push((statement.len(), value.clone(), text_end));
                 statement += HOLE;
             }

@@ -3,13 +3,13 @@
 use super::Builtin;
 use crate::review::finding::Severity;
 use crate::review::search::Search;
-use crate::reviewers::rules::language::Language;
+use crate::reviewers::rules::language::RuleLanguage;
 use crate::reviewers::rules::scan::Scan;
 
 pub static RULE: Builtin = Builtin {
     id: "strict-equality",
     severity: Severity::Info,
-    languages: Language::SCRIPTS,
+    languages: RuleLanguage::SCRIPTS,
     what: "A comparison by `==` or `!=`, other than with `null`",
     why: "They convert types first, so `0 == \"\"` and `\"1\" == 1` are true.",
     suggestion: "Use `===` or `!==`.",

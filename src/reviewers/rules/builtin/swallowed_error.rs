@@ -3,13 +3,13 @@
 use super::Builtin;
 use crate::review::finding::Severity;
 use crate::review::search::Search;
-use crate::reviewers::rules::language::Language;
+use crate::reviewers::rules::language::RuleLanguage;
 use crate::reviewers::rules::scan::Scan;
 
 pub static RULE: Builtin = Builtin {
     id: "swallowed-error",
     severity: Severity::Warning,
-    languages: Language::ALL,
+    languages: RuleLanguage::ALL,
     what: "An error that is caught and dropped, with no comment saying why",
     why: "The program goes on as if the work had been done, and nobody learns why it was not.",
     suggestion: "Handle, log or pass on the error, or say in a comment why it does not matter.",
@@ -35,11 +35,11 @@ static COMMENT_FOLLOWS: Search = Search::new(&[], r"^[,;) ]*/[/*]");
 
 fn check(scan: &Scan) {
     let handlers = match scan.file.language() {
-        Some(Language::JavaScript | Language::TypeScript) => &SCRIPT,
-        Some(Language::Python) => &PYTHON,
-        Some(Language::Go) => &GO,
-        Some(Language::Rust) => &RUST,
-        Some(Language::Java) => &JAVA,
+        Some(RuleLanguage::JavaScript | RuleLanguage::TypeScript) => &SCRIPT,
+        Some(RuleLanguage::Python) => &PYTHON,
+        Some(RuleLanguage::Go) => &GO,
+        Some(RuleLanguage::Rust) => &RUST,
+        Some(RuleLanguage::Java) => &JAVA,
         None => return,
     };
     let code = scan.code();

@@ -31,7 +31,7 @@ pub enum Grammar {
     Rust,
 }
 
-pub struct Test<'a> {
+pub struct TestNode<'a> {
     pub name: String,
     pub bytes: Range<usize>,
     /// The node whose children are its statements.
@@ -61,22 +61,22 @@ impl Grammar {
         }
     }
 
-    pub fn test(self, node: Node<'_>) -> Option<Test<'_>> {
+    pub fn test(self, node: Node<'_>) -> Option<TestNode<'_>> {
         let named = |is_test: fn(&str) -> bool| {
             let name = node.field("name").map(Node::text).filter(|name| is_test(name))?;
-            Some(Test { name: name.to_owned(), bytes: with_attributes(node), body: node.field("body") })
+            Some(TestNode { name: name.to_owned(), bytes: with_attributes(node), body: node.field("body") })
         };
         match (self, node.kind()) {
             (Self::Python, "function_definition") => named(|name| name.starts_with("test")),
             (Self::Script, "call_expression") => {
                 let (name, function) = titled_call(node, &SCRIPT_TEST)?;
                 let body = function.field("body").filter(|body| body.kind() == "statement_block");
-                Some(Test { name, bytes: node.range(), body })
+                Some(TestNode { name, bytes: node.range(), body })
             }
             (Self::Go, "function_declaration") => {
                 let test = named(|name| ["Test", "Example", "Fuzz"].iter().any(|start| name.starts_with(start)))?;
                 let list = test.body?.operands().find(|child| child.kind() == "statement_list");
-                Some(Test { body: list.or(test.body), ..test })
+                Some(TestNode { body: list.or(test.body), ..test })
             }
             (Self::Rust, "function_item") if attributes(node).any(|it| RUST_TEST.is_in(it.text())) => named(|_| true),
             _ => None,

@@ -60,12 +60,12 @@ impl Definition {
 
 /// A definition with the text of its file.
 #[derive(Clone, Copy)]
-pub struct Form<'a> {
+pub struct TestForm<'a> {
     pub file: &'a TestFile,
     pub definition: &'a Definition,
 }
 
-impl<'a> Form<'a> {
+impl<'a> TestForm<'a> {
     /// From the start of its first line, so that all its lines keep their indentation.
     pub fn text(self) -> &'a str {
         let Range { start, end } = self.definition.bytes;
@@ -80,10 +80,10 @@ impl<'a> Form<'a> {
     }
 
     /// Whether its assertions hold a number, a string or a truth value that the other form's lack.
-    pub fn expects_other_values_than(self, other: Form) -> bool {
+    pub fn expects_other_values_than(self, other: TestForm) -> bool {
         static LITERAL: Search =
             Search::new(&[], r#""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|-?\b\d[\w.]*|\b(?i:true|false|none|null|nil)\b"#);
-        let literals = |form: Form| {
+        let literals = |form: TestForm| {
             let assertions = form.assertions().join(" ");
             LITERAL.ranges(&assertions).map(|bytes| assertions[bytes].replace('\'', "\"")).collect::<Vec<_>>()
         };
@@ -92,8 +92,8 @@ impl<'a> Form<'a> {
     }
 
     /// How many of its assertions the other form lacks.
-    pub fn assertions_lost_in(self, other: Option<Form>) -> usize {
-        let others = other.map(Form::assertions).unwrap_or_default();
+    pub fn assertions_lost_in(self, other: Option<TestForm>) -> usize {
+        let others = other.map(TestForm::assertions).unwrap_or_default();
         self.assertions().iter().filter(|assertion| !others.contains(assertion)).count()
     }
 }

@@ -15,13 +15,13 @@ mod values;
 use std::collections::HashSet;
 use std::time::{Duration, Instant};
 
-use self::plan::Plan;
-use self::report::Report;
-use self::trials::{Record, Trials};
-use super::bench::Bench;
-use super::findings::Findings;
+use self::plan::MutationPlan;
+use self::report::MutationReport;
+use self::trials::{MutantRecord, Trials};
+use super::bench::TestBench;
+use super::findings::TestFindings;
 use super::listing::title;
-use super::runner::{Request, Status, Suite, SuiteRun, TestId, TestResult};
+use super::runner::{Suite, SuiteRun, TestId, TestRequest, TestResult, TestStatus};
 use crate::review::change::{Change, Content, Side, Text};
 use crate::review::finding::Finding;
 use crate::review::outcome::Cause;
@@ -30,7 +30,7 @@ use crate::review::reason::Reason;
 use crate::review::search::Search;
 use crate::review::text;
 use crate::reviewers::behavior::add_missing_tests;
-use crate::reviewers::probes::{Coverage, Probes, Target, is_source};
+use crate::reviewers::probes::{Coverage, ProbeTarget, Probes, is_source};
 use crate::workspace::Workspace;
 
 static GENERATED: Search =
@@ -69,15 +69,15 @@ impl Mutant {
 }
 
 /// The head's tests on its source as written.
-pub(super) struct Baseline<'a> {
+pub(super) struct UnmutatedRun<'a> {
     run: &'a SuiteRun,
     duration: Duration,
     passed: HashSet<&'a TestId>,
 }
 
-impl<'a> Baseline<'a> {
+impl<'a> UnmutatedRun<'a> {
     pub fn new(run: &'a SuiteRun, duration: Duration) -> Self {
-        let passed = run.tests.iter().filter(|test| test.status == Status::Passed).map(|test| &test.id).collect();
+        let passed = run.tests.iter().filter(|test| test.status == TestStatus::Passed).map(|test| &test.id).collect();
         Self { run, duration, passed }
     }
 
@@ -86,19 +86,19 @@ impl<'a> Baseline<'a> {
     }
 
     fn has_failures(&self) -> bool {
-        self.run.tests.iter().any(|test| test.status == Status::Failed)
+        self.run.tests.iter().any(|test| test.status == TestStatus::Failed)
     }
 
     /// A hook that fails may be listed as a test of its own, which this run lacks.
     fn new_failure<'r>(&self, other: &'r SuiteRun) -> Option<&'r TestResult> {
-        let has_failed = |id: &TestId| self.run.tests.iter().any(|it| it.status == Status::Failed && it.id == *id);
-        other.tests.iter().find(|test| test.status == Status::Failed && !has_failed(&test.id))
+        let has_failed = |id: &TestId| self.run.tests.iter().any(|it| it.status == TestStatus::Failed && it.id == *id);
+        other.tests.iter().find(|test| test.status == TestStatus::Failed && !has_failed(&test.id))
     }
 
     /// How a run with probes fell short of this one. What it measured would then be false.
     fn missed_by(&self, probed: &SuiteRun) -> Option<String> {
         let failed = self.new_failure(probed);
-        let passed = probed.tests.iter().filter(|test| test.status == Status::Passed).count();
+        let passed = probed.tests.iter().filter(|test| test.status == TestStatus::Passed).count();
         if let Some(test) = failed {
             Some(format!("{} fails ({})", title(&test.id), text::head(&test.message, 200)))
         } else if let Some(failure) = probed.load_failures.first() {
@@ -118,9 +118,9 @@ impl<'a> Baseline<'a> {
 pub(super) fn review(
     change: &Change,
     config: &TestsConfig,
-    baseline: &Baseline,
-    bench: &mut Bench,
-    findings: &mut Findings,
+    baseline: &UnmutatedRun,
+    bench: &mut TestBench,
+    findings: &mut TestFindings,
 ) {
     let is_on = |rule| config.severity(rule).is_some();
     let targets = added_source(change);
@@ -133,7 +133,7 @@ pub(super) fn review(
     let suite = Suite { ..bench.suite };
     let setup = bench.setup();
     let mut notes = Vec::new();
-    let mut report = Report { findings, notes: &mut notes };
+    let mut report = MutationReport { findings, notes: &mut notes };
     let finished = bench.alter(Side::Head, |workspace| {
         // The runs that judge the tests must still have time.
         let budget = config.budget().min(workspace.time_left() / 4);
@@ -154,14 +154,14 @@ pub(super) fn review(
     bench.transcript.notes.append(&mut notes);
 }
 
-fn added_source(change: &Change) -> Vec<Target> {
+fn added_source(change: &Change) -> Vec<ProbeTarget> {
     let mut targets = Vec::new();
     for file in change.files.iter().filter(|file| is_source(&file.path)) {
         if let Content::Text(text) = &file.content
             && !text.added.is_empty()
             && !GENERATED.is_in(&text.text)
         {
-            targets.push(Target { path: file.path.clone(), lines: text.added.clone() });
+            targets.push(ProbeTarget { path: file.path.clone(), lines: text.added.clone() });
         }
     }
     targets
@@ -171,20 +171,25 @@ struct Mutation<'a> {
     change: &'a Change,
     suite: &'a Suite<'a>,
     setup: Option<&'a str>,
-    baseline: &'a Baseline<'a>,
+    baseline: &'a UnmutatedRun<'a>,
     deadline: Instant,
     has_mutants: bool,
 }
 
 impl Mutation<'_> {
-    fn run(&self, targets: &[Target], workspace: &mut Workspace, report: &mut Report) -> Result<(), Cause> {
+    fn run(
+        &self,
+        targets: &[ProbeTarget],
+        workspace: &mut Workspace,
+        report: &mut MutationReport,
+    ) -> Result<(), Cause> {
         let mut probes = Probes::new(workspace, targets)?;
         // `setup` may have rewritten a file, and its lines would then not be the change's.
         let is_as_written =
             |text: &str, path: &str| text.trim_start_matches('\u{feff}').lines().eq(self.text(path).text.lines());
         probes.files.retain(|file| is_as_written(&file.text, &file.path));
         probes.files.retain(|file| report::has_added_statement(file, self.text(&file.path)));
-        let mut plan = Plan::default();
+        let mut plan = MutationPlan::default();
         for file in probes.files.iter_mut().filter(|_| self.has_mutants) {
             plan.add(file, self.text(&file.path), &mut probes.next_probe);
         }
@@ -219,9 +224,9 @@ impl Mutation<'_> {
     fn measure(
         &self,
         probes: &mut Probes,
-        plan: &Plan,
+        plan: &MutationPlan,
         workspace: &mut Workspace,
-    ) -> Result<(Coverage, Record), Cause> {
+    ) -> Result<(Coverage, MutantRecord), Cause> {
         let time_left = || self.deadline.saturating_duration_since(Instant::now());
         if !plan.mutants.is_empty() {
             probes.extras = vec![trials::orders(plan.mutants.keys().copied(), time_left())];
@@ -230,9 +235,13 @@ impl Mutation<'_> {
         loop {
             // Once no more mutants are tried, the rest of the suite must still run.
             let time_limit = Some(time_left() + self.baseline.duration * 2 + Duration::from_secs(10));
-            let coverage =
-                probes.measure(self.suite, workspace, &Request { time_limit, ..Request::default() }, self.setup)?;
-            let mut record = Record::read(workspace)?;
+            let coverage = probes.measure(
+                self.suite,
+                workspace,
+                &TestRequest { time_limit, ..TestRequest::default() },
+                self.setup,
+            )?;
+            let mut record = MutantRecord::read(workspace)?;
             record.killed.append(&mut killed);
             let Some(why) = self.baseline.missed_by(&coverage.run) else { return Ok((coverage, record)) };
             if std::mem::take(&mut probes.extras).is_empty() || record.is_empty() || time_left().is_zero() {

@@ -28,7 +28,7 @@ const OPPOSITE_METHODS: [(&str, &str); 10] = [
 
 /// Of several on one line, the first kind is taken.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Kind {
+pub enum MutationKind {
     Boundary,
     Logic,
     Equality,
@@ -40,8 +40,8 @@ pub enum Kind {
     Literal,
 }
 
-pub struct Edit<'a> {
-    pub kind: Kind,
+pub struct Mutation<'a> {
+    pub kind: MutationKind,
     /// The expression or statement that runs in another form.
     pub code: Node<'a>,
     pub bytes: Range<usize>,
@@ -50,8 +50,8 @@ pub struct Edit<'a> {
     pub words: Option<String>,
 }
 
-impl<'a> Edit<'a> {
-    pub fn of(kind: Kind, code: Node<'a>, replacement: impl Into<String>) -> Self {
+impl<'a> Mutation<'a> {
+    pub fn of(kind: MutationKind, code: Node<'a>, replacement: impl Into<String>) -> Self {
         Self { kind, code, bytes: code_range(code), replacement: replacement.into(), words: None }
     }
 
@@ -61,7 +61,7 @@ impl<'a> Edit<'a> {
 }
 
 /// Those that start at this node.
-pub fn edits(grammar: Grammar, node: Node<'_>) -> impl Iterator<Item = Edit<'_>> {
+pub fn edits(grammar: Grammar, node: Node<'_>) -> impl Iterator<Item = Mutation<'_>> {
     let edits = [
         operator(node),
         condition(grammar, node),
@@ -74,7 +74,7 @@ pub fn edits(grammar: Grammar, node: Node<'_>) -> impl Iterator<Item = Edit<'_>>
     edits.into_iter().flatten()
 }
 
-fn operator(node: Node<'_>) -> Option<Edit<'_>> {
+fn operator(node: Node<'_>) -> Option<Mutation<'_>> {
     if !is_one_of(node, BINARY) {
         return None;
     }
@@ -82,25 +82,25 @@ fn operator(node: Node<'_>) -> Option<Edit<'_>> {
     let (left, operator, right) = (parts.next()?, parts.next()?, parts.next()?);
     // With the whole chain, the edit binds as it reads.
     let code = node.lineage().take_while(|outer| is_one_of(*outer, BINARY)).last()?;
-    let swap = |kind, other: &str| Some(Edit { code, ..Edit::of(kind, operator, other) });
+    let swap = |kind, other: &str| Some(Mutation { code, ..Mutation::of(kind, operator, other) });
     let has_boundary = || !HAS_NO_BOUNDARY.is_in(node.text()) && !is_the_same_at_the_boundary(node, left, right);
     match operator.kind() {
-        "<" => swap(Kind::Boundary, if has_boundary() { "<=" } else { ">=" }),
-        "<=" => swap(Kind::Boundary, if has_boundary() { "<" } else { ">" }),
-        ">" => swap(Kind::Boundary, if has_boundary() { ">=" } else { "<=" }),
-        ">=" => swap(Kind::Boundary, if has_boundary() { ">" } else { "<" }),
-        "&&" => swap(Kind::Logic, "||"),
-        "||" => swap(Kind::Logic, "&&"),
-        "and" => swap(Kind::Logic, "or"),
-        "or" => swap(Kind::Logic, "and"),
-        "==" => swap(Kind::Equality, "!="),
-        "!=" => swap(Kind::Equality, "=="),
-        "===" => swap(Kind::Equality, "!=="),
-        "!==" => swap(Kind::Equality, "==="),
-        "is" => swap(Kind::Equality, "is not"),
-        "is not" => swap(Kind::Equality, "is"),
-        "in" if node.kind() == "comparison_operator" => swap(Kind::Equality, "not in"),
-        "not in" => swap(Kind::Equality, "in"),
+        "<" => swap(MutationKind::Boundary, if has_boundary() { "<=" } else { ">=" }),
+        "<=" => swap(MutationKind::Boundary, if has_boundary() { "<" } else { ">" }),
+        ">" => swap(MutationKind::Boundary, if has_boundary() { ">=" } else { "<=" }),
+        ">=" => swap(MutationKind::Boundary, if has_boundary() { ">" } else { "<" }),
+        "&&" => swap(MutationKind::Logic, "||"),
+        "||" => swap(MutationKind::Logic, "&&"),
+        "and" => swap(MutationKind::Logic, "or"),
+        "or" => swap(MutationKind::Logic, "and"),
+        "==" => swap(MutationKind::Equality, "!="),
+        "!=" => swap(MutationKind::Equality, "=="),
+        "===" => swap(MutationKind::Equality, "!=="),
+        "!==" => swap(MutationKind::Equality, "==="),
+        "is" => swap(MutationKind::Equality, "is not"),
+        "is not" => swap(MutationKind::Equality, "is"),
+        "in" if node.kind() == "comparison_operator" => swap(MutationKind::Equality, "not in"),
+        "not in" => swap(MutationKind::Equality, "in"),
         // Without its right side, it has the same type, be that a number, a text or a list.
         "+" | "-" | "*" | "/" | "//" | "%" | "**" | "<<" | ">>" | "&" | "|" | "^" | "??" => {
             if values::is_message(left) || values::is_message(right) || (left.is_string() && operator.kind() == "%") {
@@ -108,7 +108,11 @@ fn operator(node: Node<'_>) -> Option<Edit<'_>> {
             }
             let is_on_one_line = !node.source()[left.range().end..operator.range().start].contains('\n');
             let start = if is_on_one_line { left.range().end } else { operator.range().start };
-            Some(Edit { code, bytes: start..code_range(right).end, ..Edit::of(Kind::Arithmetic, node, "") })
+            Some(Mutation {
+                code,
+                bytes: start..code_range(right).end,
+                ..Mutation::of(MutationKind::Arithmetic, node, "")
+            })
         }
         _ => None,
     }
@@ -143,7 +147,7 @@ fn is_the_same_at_the_boundary(comparison: Node, left: Node, right: Node) -> boo
     })
 }
 
-fn condition(grammar: Grammar, node: Node<'_>) -> Option<Edit<'_>> {
+fn condition(grammar: Grammar, node: Node<'_>) -> Option<Mutation<'_>> {
     let parent = node.parent()?;
     let is_condition = match parent.kind() {
         "conditional_expression" => parent.operands().nth(1)?.index == node.index,
@@ -153,40 +157,40 @@ fn condition(grammar: Grammar, node: Node<'_>) -> Option<Edit<'_>> {
     };
     let is_endless = ["true", "True", "1"].contains(&node.text());
     (is_condition && !is_endless && !is_one_of(node, "let_condition let_chain"))
-        .then(|| negated(grammar, node, Kind::Condition))
+        .then(|| negated(grammar, node, MutationKind::Condition))
 }
 
 fn is_operand(node: Node) -> bool {
     !node.is_comment() && !is_one_of(node, "( )")
 }
 
-pub fn negated(grammar: Grammar, node: Node<'_>, kind: Kind) -> Edit<'_> {
+pub fn negated(grammar: Grammar, node: Node<'_>, kind: MutationKind) -> Mutation<'_> {
     let not = if grammar == Grammar::Python { "not " } else { "!" };
     let start = node.range().start;
     let edit = if is_one_of(node, "not_operator unary_expression") && node.text().starts_with(not) {
-        Edit { bytes: start..start + not.len(), ..Edit::of(kind, node, "") }
+        Mutation { bytes: start..start + not.len(), ..Mutation::of(kind, node, "") }
     } else if is_one_of(node, BINARY) || is_one_of(node, "named_expression assignment_expression") {
-        Edit::of(kind, node, format!("{not}({})", node.text()))
+        Mutation::of(kind, node, format!("{not}({})", node.text()))
     } else {
-        Edit { bytes: start..start, ..Edit::of(kind, node, not) }
+        Mutation { bytes: start..start, ..Mutation::of(kind, node, not) }
     };
     edit.saying(format!("{} is negated", super::quoted(node.text())))
 }
 
-fn method(grammar: Grammar, call: Node<'_>) -> Option<Edit<'_>> {
+fn method(grammar: Grammar, call: Node<'_>) -> Option<Mutation<'_>> {
     let function = call.field("function").filter(|_| is_one_of(call, "call call_expression"))?;
     let name = function.operands().last().unwrap_or(function);
     if grammar == Grammar::Rust && ["is_empty", "contains", "contains_key"].contains(&name.text()) {
         let is_chained = call.parent()?.kind() == "field_expression";
-        return (!is_chained).then(|| negated(grammar, call, Kind::Method));
+        return (!is_chained).then(|| negated(grammar, call, MutationKind::Method));
     }
     let pairs = OPPOSITE_METHODS.into_iter().flat_map(|(one, other)| [(one, other), (other, one)]);
     let (_, opposite) = pairs.into_iter().find(|(known, _)| *known == name.text())?;
-    Some(Edit { code: call, ..Edit::of(Kind::Method, name, opposite) })
+    Some(Mutation { code: call, ..Mutation::of(MutationKind::Method, name, opposite) })
 }
 
 /// Leaves out a call or an assignment, or ends a loop in place of going on.
-fn statement(grammar: Grammar, node: Node<'_>) -> Option<Edit<'_>> {
+fn statement(grammar: Grammar, node: Node<'_>) -> Option<Mutation<'_>> {
     let inner = node.operands().next();
     let is_an_effect =
         |kinds: &str| node.kind() == "expression_statement" && inner.is_some_and(|it| is_one_of(it, kinds));
@@ -194,11 +198,12 @@ fn statement(grammar: Grammar, node: Node<'_>) -> Option<Edit<'_>> {
         Grammar::Python => {
             let call = inner.filter(|_| is_an_effect("call await"))?;
             return Some(
-                Edit::of(Kind::Statement, call, "pass").saying(format!("{} is removed", super::quoted(call.text()))),
+                Mutation::of(MutationKind::Statement, call, "pass")
+                    .saying(format!("{} is removed", super::quoted(call.text()))),
             );
         }
         _ if ["continue", "continue;"].contains(&node.text()) && node.kind().ends_with("_statement") => {
-            return Some(Edit::of(Kind::Statement, node, node.text().replace("continue", "break")));
+            return Some(Mutation::of(MutationKind::Statement, node, node.text().replace("continue", "break")));
         }
         Grammar::Script => is_an_effect(
             "call_expression await_expression assignment_expression augmented_assignment_expression update_expression \
@@ -221,8 +226,8 @@ fn statement(grammar: Grammar, node: Node<'_>) -> Option<Edit<'_>> {
     let assignment = if node.kind() == "expression_statement" { inner? } else { node };
     let assigned = assignment.field("right").filter(|_| assignment.children().any(|part| part.kind() == "="));
     match assigned.and_then(|value| Some((value, values::opposite(value)?))) {
-        Some((value, other)) => Some(Edit { code: node, ..Edit::of(Kind::Statement, value, other) }),
-        None => Some(Edit::of(Kind::Statement, node, "")),
+        Some((value, other)) => Some(Mutation { code: node, ..Mutation::of(MutationKind::Statement, value, other) }),
+        None => Some(Mutation::of(MutationKind::Statement, node, "")),
     }
 }
 
@@ -236,13 +241,13 @@ fn is_first_assignment(assignment: Node) -> bool {
     assignment.lineage().flat_map(Node::children).any(declares)
 }
 
-fn empty_loop(grammar: Grammar, node: Node<'_>) -> Option<Edit<'_>> {
+fn empty_loop(grammar: Grammar, node: Node<'_>) -> Option<Mutation<'_>> {
     let parent = node.parent()?;
     let edit = match grammar {
         Grammar::Python | Grammar::Script => {
             let is_looped_over =
                 is_one_of(parent, "for_statement for_in_statement for_in_clause") && is_field(node, "right");
-            is_looped_over.then(|| Edit::of(Kind::Statement, node, "[]"))?
+            is_looped_over.then(|| Mutation::of(MutationKind::Statement, node, "[]"))?
         }
         Grammar::Go | Grammar::Rust => {
             let is_loop =
@@ -250,7 +255,7 @@ fn empty_loop(grammar: Grammar, node: Node<'_>) -> Option<Edit<'_>> {
             // Go's bare `for` may be what ends its function.
             let is_bare = parent.previous_sibling().is_some_and(|before| before.kind() == "for");
             (node.kind() == "{" && parent.kind() == "block" && is_loop && !is_bare)
-                .then(|| Edit::of(Kind::Statement, node, "{ break;"))?
+                .then(|| Mutation::of(MutationKind::Statement, node, "{ break;"))?
         }
     };
     Some(edit.saying("the loop does not run"))

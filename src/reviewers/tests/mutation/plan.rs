@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::operators::{self, Edit};
+use super::operators::{self, Mutation};
 use super::{Mutant, arid, quoted, switches};
 use crate::review::change::Text;
 use crate::reviewers::probes::ProbedFile;
@@ -10,14 +10,14 @@ use crate::reviewers::probes::sites::{Wrap, is_function, is_one_of};
 use crate::reviewers::syntax::Node;
 
 #[derive(Default)]
-pub struct Plan {
+pub struct MutationPlan {
     /// By the numbers of their switches.
     pub mutants: BTreeMap<u32, Mutant>,
     /// The added lines of functions that have a statement or a mutant, and are not arid. With their files.
     pub eligible: BTreeSet<(String, u32)>,
 }
 
-impl Plan {
+impl MutationPlan {
     /// Adds the switches to the file.
     pub fn add(&mut self, file: &mut ProbedFile, change: &Text, next_probe: &mut u32) {
         let fertile = fertile_nodes(file);
@@ -28,7 +28,7 @@ impl Plan {
         });
         let mut lines: BTreeSet<_> = statements.map(|probe| probe.line).collect();
 
-        let mut best = BTreeMap::<u32, (Edit, Wrap)>::new();
+        let mut best = BTreeMap::<u32, (Mutation, Wrap)>::new();
         for edit in fertile.iter().flat_map(|&node| operators::edits(file.grammar, node)) {
             let line = file.line_of(edit.bytes.start);
             if !change.adds(line, line) || best.get(&line).is_some_and(|(other, _)| other.kind <= edit.kind) {
@@ -81,7 +81,7 @@ fn is_only_structure(statement: Node) -> bool {
     has_no_value || only_chooses || is_one_of(inner, "try_statement labeled_statement do_statement loop_expression")
 }
 
-fn mutant(file: &ProbedFile, line: u32, edit: &Edit) -> Mutant {
+fn mutant(file: &ProbedFile, line: u32, edit: &Mutation) -> Mutant {
     let text = &file.text;
     let start = text[..edit.bytes.start].rfind('\n').map_or(0, |at| at + 1);
     let rest_of_line = |from: usize| text[from..].lines().next().unwrap_or_default();

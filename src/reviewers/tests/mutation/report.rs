@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use super::plan::Plan;
-use super::trials::Fate;
+use super::plan::MutationPlan;
+use super::trials::MutantResult;
 use super::{Mutant, arid};
 use crate::review::change::Text;
 use crate::review::policy::TestRule;
@@ -11,17 +11,17 @@ use crate::review::text::count;
 use crate::reviewers::probes::sites::{is_field, is_function};
 use crate::reviewers::probes::{Coverage, ProbedFile};
 use crate::reviewers::syntax::Node;
-use crate::reviewers::tests::findings::Findings;
+use crate::reviewers::tests::findings::TestFindings;
 
 /// Of each kind.
 const MOST_IN_A_FILE: usize = 7;
 
-pub struct Report<'a, 'b> {
-    pub findings: &'a mut Findings<'b>,
+pub struct MutationReport<'a, 'b> {
+    pub findings: &'a mut TestFindings<'b>,
     pub notes: &'a mut Vec<String>,
 }
 
-impl Report<'_, '_> {
+impl MutationReport<'_, '_> {
     pub fn untested_lines(&mut self, file: &ProbedFile, change: &Text, coverage: &Coverage) {
         let lines: Vec<_> = file.text.lines().collect();
         for (first, last) in self.shown(untested_stretches(file, change, coverage), &file.path, TestRule::UntestedCode)
@@ -34,10 +34,10 @@ impl Report<'_, '_> {
         }
     }
 
-    pub fn survivors(&mut self, file: &ProbedFile, plan: &Plan, fates: &BTreeMap<u32, Fate>) {
+    pub fn survivors(&mut self, file: &ProbedFile, plan: &MutationPlan, fates: &BTreeMap<u32, MutantResult>) {
         let lines: Vec<_> = file.text.lines().collect();
         let survivors =
-            fates.iter().filter(|(_, fate)| **fate == Fate::Survived).map(|(number, _)| &plan.mutants[number]);
+            fates.iter().filter(|(_, fate)| **fate == MutantResult::Survived).map(|(number, _)| &plan.mutants[number]);
         let own: Vec<&Mutant> = survivors.filter(|mutant| mutant.path == file.path).collect();
         for mutant in self.shown(own, &file.path, TestRule::UntestedChange) {
             self.findings.add(TestRule::UntestedChange, mutant.sentence.clone(), |finding| {
@@ -56,11 +56,11 @@ impl Report<'_, '_> {
         all
     }
 
-    pub fn counts(&mut self, plan: &Plan, fates: &BTreeMap<u32, Fate>, coverage: &Coverage) {
+    pub fn counts(&mut self, plan: &MutationPlan, fates: &BTreeMap<u32, MutantResult>, coverage: &Coverage) {
         let is_run = |(path, line): &&(String, u32)| coverage.reach(path, *line).is_some_and(|reach| reach.is_run());
         let eligible = plan.eligible.iter().filter(is_run).count();
-        let with = |fate: Fate| fates.values().filter(|other| **other == fate).count();
-        let (out_of_budget, untried) = (with(Fate::OutOfBudget), with(Fate::Untried));
+        let with = |fate: MutantResult| fates.values().filter(|other| **other == fate).count();
+        let (out_of_budget, untried) = (with(MutantResult::OutOfBudget), with(MutantResult::Untried));
         if eligible == 0 {
             return;
         }
@@ -68,8 +68,8 @@ impl Report<'_, '_> {
             "mutation: {}, {}, {} killed, {} survived, {} left out",
             count(eligible, "eligible line"),
             count(fates.len(), "mutant"),
-            with(Fate::Killed),
-            with(Fate::Survived),
+            with(MutantResult::Killed),
+            with(MutantResult::Survived),
             out_of_budget + untried,
         ));
         if out_of_budget > 0 {

@@ -1,20 +1,20 @@
 //! Another value for a Rust expression, wherever its type can be told without the compiler.
 
-use super::operators::{Edit, Kind, negated};
+use super::operators::{Mutation, MutationKind, negated};
 use super::quoted;
 use super::values::{EMPTY, NUMBER_TYPE, is_message, opposite};
 use crate::reviewers::probes::sites::{is_field, is_one_of};
 use crate::reviewers::syntax::Node;
 use crate::reviewers::tests::Grammar;
 
-pub fn other_value(node: Node<'_>) -> Option<Edit<'_>> {
+pub fn other_value(node: Node<'_>) -> Option<Mutation<'_>> {
     if !is_plain(node) {
         return None;
     }
     [result, declaration, call, of_another_arm].into_iter().find_map(|edit| edit(node))
 }
 
-fn result(node: Node<'_>) -> Option<Edit<'_>> {
+fn result(node: Node<'_>) -> Option<Mutation<'_>> {
     if !is_returned(node) {
         return None;
     }
@@ -27,7 +27,7 @@ fn result(node: Node<'_>) -> Option<Edit<'_>> {
     of_type(node, result_type)
 }
 
-fn declaration(node: Node<'_>) -> Option<Edit<'_>> {
+fn declaration(node: Node<'_>) -> Option<Mutation<'_>> {
     let declaration = node.parent().filter(|parent| parent.kind() == "let_declaration")?;
     if !is_field(node, "value") {
         return None;
@@ -36,10 +36,12 @@ fn declaration(node: Node<'_>) -> Option<Edit<'_>> {
 }
 
 /// A call whose type shows without being written: it is a length, or it is matched as an `Option`.
-fn call(node: Node<'_>) -> Option<Edit<'_>> {
+fn call(node: Node<'_>) -> Option<Mutation<'_>> {
     let name = node.field("function").filter(|_| node.kind() == "call_expression")?.field("field");
     if name.is_some_and(|name| ["len", "count"].contains(&name.text())) {
-        return Some(Edit::of(Kind::Literal, node, "0usize").saying(format!("{} becomes 0", quoted(node.text()))));
+        return Some(
+            Mutation::of(MutationKind::Literal, node, "0usize").saying(format!("{} becomes 0", quoted(node.text()))),
+        );
     }
     let parent = node.parent()?;
     let patterns: Vec<_> = match parent.field("body").filter(|_| parent.kind() == "match_expression") {
@@ -47,7 +49,7 @@ fn call(node: Node<'_>) -> Option<Edit<'_>> {
         None => Vec::from_iter(parent.field("pattern").filter(|_| is_one_of(parent, "let_condition let_declaration"))),
     };
     let is_an_option = is_field(node, "value") && patterns.iter().any(|pattern| pattern.text().starts_with("Some("));
-    is_an_option.then(|| Edit::of(Kind::Value, node, "None"))
+    is_an_option.then(|| Mutation::of(MutationKind::Value, node, "None"))
 }
 
 /// An expression that holds no branch.
@@ -58,13 +60,13 @@ fn is_plain(node: Node) -> bool {
     (is_expression && !is_one_of(node, branching)) || is_one_of(node, "identifier scoped_identifier macro_invocation")
 }
 
-fn of_type<'a>(value: Node<'a>, its_type: Node) -> Option<Edit<'a>> {
+fn of_type<'a>(value: Node<'a>, its_type: Node) -> Option<Mutation<'a>> {
     if let Some(opposite) = opposite(value) {
-        return Some(Edit::of(Kind::Value, value, opposite));
+        return Some(Mutation::of(MutationKind::Value, value, opposite));
     }
     let replacement = match its_type.text().split('<').next()? {
         _ if EMPTY.is_in(value.text()) || is_message(value) => return None,
-        "bool" => return Some(negated(Grammar::Rust, value, Kind::Value)),
+        "bool" => return Some(negated(Grammar::Rust, value, MutationKind::Value)),
         "Option" => "None",
         "fmt::Result" | "std::fmt::Result" => "Ok(())",
         "String" | "Vec" | "Cow" | "&str" | "&'static str" | "&'a str" | "HashMap" | "BTreeMap" | "PathBuf"
@@ -73,7 +75,7 @@ fn of_type<'a>(value: Node<'a>, its_type: Node) -> Option<Edit<'a>> {
         name if NUMBER_TYPE.is_in(name) => "0",
         _ => return None,
     };
-    Some(Edit::of(Kind::Value, value, replacement))
+    Some(Mutation::of(MutationKind::Value, value, replacement))
 }
 
 /// Whether its function returns it.
@@ -105,7 +107,7 @@ fn type_of_call(value: Node<'_>) -> Option<Node<'_>> {
 }
 
 /// The arms of a `match` have one type, and one whose pattern binds no name can stand for any other.
-fn of_another_arm(value: Node<'_>) -> Option<Edit<'_>> {
+fn of_another_arm(value: Node<'_>) -> Option<Mutation<'_>> {
     let arm = value.parent().filter(|arm| arm.kind() == "match_arm" && is_field(value, "value"))?;
     let is_a_binding = |part: Node| {
         let is_in_a_path = part.parent().is_some_and(|outer| outer.kind().starts_with("scoped_"));
@@ -114,5 +116,5 @@ fn of_another_arm(value: Node<'_>) -> Option<Edit<'_>> {
     let binds_nothing = |other: &Node| other.field("pattern").is_some_and(|it| !it.descendants().any(is_a_binding));
     let mut others = arm.parent()?.operands().filter(binds_nothing).filter_map(|other| other.field("value"));
     let other = others.find(|other| is_plain(*other) && other.text() != value.text())?;
-    (!other.text().contains('\n')).then(|| Edit::of(Kind::Value, value, other.text()))
+    (!other.text().contains('\n')).then(|| Mutation::of(MutationKind::Value, value, other.text()))
 }

@@ -1,13 +1,13 @@
 //! Writes an edit beside the code that it edits, so that one build holds every mutant and a switch chooses.
 
-use super::operators::{Edit, Kind};
+use super::operators::{Mutation, MutationKind};
 use super::values::cleared_name;
 use crate::reviewers::probes::sites::{CALL, GO_ZERO, Wrap, code_range, is_function, is_one_of};
 use crate::reviewers::syntax::Node;
 use crate::reviewers::tests::Grammar;
 
 /// `None` if the edited code cannot be written on one line.
-pub fn switch_for(grammar: Grammar, edit: &Edit) -> Option<Wrap> {
+pub fn switch_for(grammar: Grammar, edit: &Mutation) -> Option<Wrap> {
     let code = edit.code;
     let is_statement = code.kind().ends_with("_statement");
     if code.kind() == "{" {
@@ -29,12 +29,15 @@ pub fn switch_for(grammar: Grammar, edit: &Edit) -> Option<Wrap> {
 }
 
 /// Go has no conditional expression. Only a truth value can be switched in place, and all else by its statement.
-fn go(edit: &Edit) -> Option<Wrap> {
+fn go(edit: &Mutation) -> Option<Wrap> {
     let code = edit.code;
     if let Some(name) = cleared_name(edit) {
         return Some(wrap(code, String::new(), format!("; if {CALL} {{ {GO_ZERO}(&{name}) }}")));
     }
-    let is_truth = matches!(edit.kind, Kind::Boundary | Kind::Logic | Kind::Equality | Kind::Condition);
+    let is_truth = matches!(
+        edit.kind,
+        MutationKind::Boundary | MutationKind::Logic | MutationKind::Equality | MutationKind::Condition
+    );
     if is_truth || is_one_of(code, "true false") {
         return Some(wrap(code, format!("({CALL} && ({}) || !{CALL} && (", edited(code, edit)?), "))".to_owned()));
     }
@@ -64,7 +67,7 @@ fn wrap(code: Node, before: String, after: String) -> Wrap {
 }
 
 /// The code with the edit, on one line.
-fn edited(code: Node, edit: &Edit) -> Option<String> {
+fn edited(code: Node, edit: &Mutation) -> Option<String> {
     let (bytes, source) = (code_range(code), code.source());
     let text = [&source[bytes.start..edit.bytes.start], &edit.replacement, &source[edit.bytes.end..bytes.end]].concat();
     let needs_its_lines = |inner: Node| {

@@ -4,15 +4,15 @@
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::time::{Duration, Instant};
 
-use super::Baseline;
+use super::UnmutatedRun;
 use crate::review::outcome::Cause;
 use crate::review::reason::Reason;
 use crate::reviewers::probes::{self, Coverage, Probes};
-use crate::reviewers::tests::runner::{Request, Selection, Suite, TestId};
+use crate::reviewers::tests::runner::{Selection, Suite, TestId, TestRequest};
 use crate::workspace::Workspace;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Fate {
+pub enum MutantResult {
     Killed,
     Survived,
     OutOfBudget,
@@ -22,7 +22,7 @@ pub enum Fate {
 
 /// What the hooks and the probes wrote while a mutant was on.
 #[derive(Default)]
-pub struct Record {
+pub struct MutantRecord {
     pub killed: BTreeSet<u32>,
     reached: BTreeSet<u32>,
     /// A test that had reached it did not do so again, so a cache or a hook shares its result with others.
@@ -30,7 +30,7 @@ pub struct Record {
     passed: HashSet<(u32, String)>,
 }
 
-impl Record {
+impl MutantRecord {
     /// Each line has a mutant, a result and a test's label, with tabs between them.
     pub fn read(workspace: &mut Workspace) -> Result<Self, Cause> {
         let mut record = Self::default();
@@ -63,10 +63,10 @@ pub fn orders(mutants: impl Iterator<Item = u32>, time_left: Duration) -> (&'sta
 
 pub struct Trials<'a> {
     pub suite: &'a Suite<'a>,
-    pub baseline: &'a Baseline<'a>,
+    pub baseline: &'a UnmutatedRun<'a>,
     pub probes: &'a Probes,
     pub coverage: &'a Coverage,
-    pub record: &'a Record,
+    pub record: &'a MutantRecord,
     pub deadline: Instant,
 }
 
@@ -76,7 +76,7 @@ impl Trials<'_> {
         &self,
         mutants: impl Iterator<Item = u32>,
         workspace: &mut Workspace,
-    ) -> Result<BTreeMap<u32, Fate>, Cause> {
+    ) -> Result<BTreeMap<u32, MutantResult>, Cause> {
         let mut fates = BTreeMap::new();
         for mutant in mutants {
             let can_kill =
@@ -88,9 +88,9 @@ impl Trials<'_> {
             let is_left = |label: &str| !self.record.passed.contains(&(mutant, label.to_owned()));
             let left: Vec<_> = hits.into_iter().filter(|(label, _)| is_left(label)).map(|(_, tests)| tests).collect();
             let fate = if self.record.killed.contains(&mutant) {
-                Fate::Killed
+                MutantResult::Killed
             } else if left.is_empty() {
-                if self.record.reached.contains(&mutant) { Fate::Survived } else { Fate::Untried }
+                if self.record.reached.contains(&mutant) { MutantResult::Survived } else { MutantResult::Untried }
             } else if self.record.missed.contains(&mutant) || left.iter().any(|tests| tests.is_empty()) {
                 self.run_alone(mutant, Selection::All, workspace)?
             } else {
@@ -102,17 +102,17 @@ impl Trials<'_> {
     }
 
     /// Starts the script anew, with the mutant on from the start.
-    fn run_alone(&self, mutant: u32, selection: Selection, workspace: &mut Workspace) -> Result<Fate, Cause> {
+    fn run_alone(&self, mutant: u32, selection: Selection, workspace: &mut Workspace) -> Result<MutantResult, Cause> {
         let time_left = self.deadline.saturating_duration_since(Instant::now());
         if time_left.is_zero() {
-            return Ok(Fate::OutOfBudget);
+            return Ok(MutantResult::OutOfBudget);
         }
         self.probes.before_another_run(workspace)?;
         workspace.write(&format!("{}/trials", probes::FOLDER), b"")?;
         let processor_seconds = 3 * self.baseline.duration.as_secs() + 5;
         let wait_limit = Duration::from_secs(4 * processor_seconds);
         let script = format!("ulimit -c 0; ulimit -t {processor_seconds}; {}", self.suite.script);
-        let request = Request {
+        let request = TestRequest {
             selection,
             variables: [("REVIEWRUN_MUTANT".to_owned(), mutant.to_string())].into(),
             stop_at_first_failure: !self.baseline.has_failures(),
@@ -120,8 +120,12 @@ impl Trials<'_> {
         };
         let run = match (Suite { script: &script, ..*self.suite }).run(workspace, &request) {
             Ok(run) => run,
-            Err(cause) if cause.reason == Reason::TimedOut && time_left < wait_limit => return Ok(Fate::OutOfBudget),
-            Err(cause) if [Reason::TimedOut, Reason::OutOfMemory].contains(&cause.reason) => return Ok(Fate::Killed),
+            Err(cause) if cause.reason == Reason::TimedOut && time_left < wait_limit => {
+                return Ok(MutantResult::OutOfBudget);
+            }
+            Err(cause) if [Reason::TimedOut, Reason::OutOfMemory].contains(&cause.reason) => {
+                return Ok(MutantResult::Killed);
+            }
             Err(cause) => return Err(cause),
         };
         // The exit code may be that of a check that objects to the probes.
@@ -130,9 +134,9 @@ impl Trials<'_> {
             || run.cut_short.is_some()
             || (run.runners.is_empty() && run.code != 0);
         Ok(match has_failed {
-            true => Fate::Killed,
-            false if Record::read(workspace)?.reached.contains(&mutant) => Fate::Survived,
-            false => Fate::Untried,
+            true => MutantResult::Killed,
+            false if MutantRecord::read(workspace)?.reached.contains(&mutant) => MutantResult::Survived,
+            false => MutantResult::Untried,
         })
     }
 }

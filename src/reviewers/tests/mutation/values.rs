@@ -1,6 +1,6 @@
 //! Edits that put another value in place of what a line returns or assigns.
 
-use super::operators::{Edit, Kind, negated};
+use super::operators::{Mutation, MutationKind, negated};
 use super::quoted;
 use crate::review::search::Search;
 use crate::reviewers::probes::sites::{code_range, is_field, is_function, is_one_of};
@@ -21,7 +21,7 @@ pub fn is_message(node: Node) -> bool {
     is_one_of(node, "concatenated_string") || (node.is_string() && node.text().split_whitespace().count() > 2)
 }
 
-pub fn other_value(grammar: Grammar, node: Node<'_>) -> Option<Edit<'_>> {
+pub fn other_value(grammar: Grammar, node: Node<'_>) -> Option<Mutation<'_>> {
     if is_message(node) || is_function(node) {
         return None;
     }
@@ -33,7 +33,7 @@ pub fn other_value(grammar: Grammar, node: Node<'_>) -> Option<Edit<'_>> {
     }
 }
 
-fn untyped<'a>(node: Node<'a>, nothing: &str) -> Option<Edit<'a>> {
+fn untyped<'a>(node: Node<'a>, nothing: &str) -> Option<Mutation<'a>> {
     let parent = node.parent()?;
     let is_value = match parent.kind() {
         "return_statement" | "yield" => {
@@ -48,13 +48,13 @@ fn untyped<'a>(node: Node<'a>, nothing: &str) -> Option<Edit<'a>> {
         return None;
     }
     // An option matters less than the statement that holds it.
-    let kind = if is_one_of(parent, "keyword_argument pair") { Kind::Literal } else { Kind::Value };
+    let kind = if is_one_of(parent, "keyword_argument pair") { MutationKind::Literal } else { MutationKind::Value };
     let replacement = match opposite(node) {
         Some(opposite) => opposite,
         None if parent.kind() == "augmented_assignment" => format!("({}) * 0", node.text()),
         None => nothing.to_owned(),
     };
-    Some(Edit::of(kind, node, replacement))
+    Some(Mutation::of(kind, node, replacement))
 }
 
 /// Another literal of the same type.
@@ -74,18 +74,18 @@ pub fn opposite(literal: Node) -> Option<String> {
 }
 
 /// In Go and Rust, a truth value or a small number that is passed or assigned.
-pub fn other_literal(grammar: Grammar, node: Node<'_>) -> Option<Edit<'_>> {
+pub fn other_literal(grammar: Grammar, node: Node<'_>) -> Option<Mutation<'_>> {
     let places = "arguments argument_list let_declaration field_initializer literal_element expression_list match_arm \
                   block return_expression index_expression range_expression slice_expression";
     let is_literal = is_one_of(node, "true false boolean_literal int_literal integer_literal unary_expression");
     if matches!(grammar, Grammar::Python | Grammar::Script) || !is_literal || !is_one_of(node.parent()?, places) {
         return None;
     }
-    Some(Edit::of(Kind::Literal, node, opposite(node)?))
+    Some(Mutation::of(MutationKind::Literal, node, opposite(node)?))
 }
 
 /// The first result of a `return` becomes its zero value.
-fn go_result(list: Node<'_>) -> Option<Edit<'_>> {
+fn go_result(list: Node<'_>) -> Option<Mutation<'_>> {
     if list.kind() != "expression_list" || list.parent()?.kind() != "return_statement" {
         return None;
     }
@@ -97,16 +97,16 @@ fn go_result(list: Node<'_>) -> Option<Edit<'_>> {
     // Beside a `false`, the other results mean nothing.
     let first = list.operands().last().filter(|last| last.text() == "false").or(list.operands().next())?;
     if let Some(opposite) = opposite(first) {
-        return Some(Edit::of(Kind::Value, first, opposite));
+        return Some(Mutation::of(MutationKind::Value, first, opposite));
     }
     if list.operands().count() < types.len() {
         let zeros: Vec<_> = types.into_iter().map(go_zero).collect();
-        return Some(Edit::of(Kind::Value, list, zeros.join(", ")));
+        return Some(Mutation::of(MutationKind::Value, list, zeros.join(", ")));
     }
     match *types.first()? {
         _ if EMPTY.is_in(first.text()) || is_message(first) => None,
-        "bool" => Some(negated(Grammar::Go, first, Kind::Value)),
-        name => Some(Edit::of(Kind::Value, first, go_zero(name))),
+        "bool" => Some(negated(Grammar::Go, first, MutationKind::Value)),
+        name => Some(Mutation::of(MutationKind::Value, first, go_zero(name))),
     }
 }
 
@@ -121,7 +121,7 @@ fn go_zero(name: &str) -> String {
 }
 
 /// Its type is not written, so the variable is cleared afterwards.
-fn go_declaration(node: Node<'_>) -> Option<Edit<'_>> {
+fn go_declaration(node: Node<'_>) -> Option<Mutation<'_>> {
     if node.kind() != "short_var_declaration" || node.parent()?.kind() != "statement_list" {
         return None;
     }
@@ -135,11 +135,14 @@ fn go_declaration(node: Node<'_>) -> Option<Edit<'_>> {
         return None;
     }
     let start = code_range(node).start;
-    let edit = Edit { bytes: start..start, ..Edit::of(Kind::Value, node, format!("/* then {name} is cleared */ ")) };
+    let edit = Mutation {
+        bytes: start..start,
+        ..Mutation::of(MutationKind::Value, node, format!("/* then {name} is cleared */ "))
+    };
     Some(edit.saying(format!("{} gets its zero value", quoted(name))))
 }
 
 /// The variable that [`go_declaration`] clears.
-pub fn cleared_name<'a>(edit: &'a Edit) -> Option<&'a str> {
+pub fn cleared_name<'a>(edit: &'a Mutation) -> Option<&'a str> {
     edit.replacement.strip_prefix("/* then ")?.split(' ').next()
 }

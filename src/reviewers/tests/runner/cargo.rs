@@ -7,9 +7,9 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde::Deserialize;
 
-use super::hooks::Files;
+use super::hooks::HookFiles;
 use super::rust_source::Sources;
-use super::{LoadFailure, Runner, Selection, Status, SuiteRun, TestResult, in_checkout, tidy};
+use super::{LoadFailure, Selection, SuiteRun, TestResult, TestRunner, TestStatus, in_checkout, tidy};
 use crate::workspace::Workspace;
 
 /// The first of a doc test's names.
@@ -31,7 +31,7 @@ static PANIC: LazyLock<Regex> = LazyLock::new(|| regex(r"(?m)^thread '.*panicked
 static THREAD_ID: LazyLock<Regex> = LazyLock::new(|| regex(r"' \(\d+\) panicked"));
 
 /// Filters for the test binaries, which run each test whose name holds one of them.
-pub fn selection_files(selection: Selection) -> Files {
+pub fn selection_files(selection: Selection) -> HookFiles {
     let is_rust = |file: &str| file.ends_with(".rs") || file.ends_with(".md");
     let mut filters = BTreeSet::new();
     let mut has_doc_tests = false;
@@ -67,26 +67,26 @@ pub fn selection_files(selection: Selection) -> Files {
 #[derive(Deserialize)]
 struct Artifact {
     executable: String,
-    target: Target,
+    target: CargoTarget,
 }
 
 #[derive(Deserialize)]
-struct Target {
+struct CargoTarget {
     src_path: String,
 }
 
 /// One test binary's output, or that of one crate's doc tests.
-struct Binary<'a> {
+struct BinaryOutput<'a> {
     /// The root file of its crate, or else its name.
     subject: String,
     lines: Vec<&'a str>,
 }
 
 pub fn read(output: &str, folder: &str, workspace: &mut Workspace, run: &mut SuiteRun) {
-    run.runners.insert(Runner::Cargo);
+    run.runners.insert(TestRunner::Cargo);
     let mut roots = HashMap::new();
     let mut building = Vec::new();
-    let mut binaries: Vec<Binary> = Vec::new();
+    let mut binaries: Vec<BinaryOutput> = Vec::new();
     for line in output.lines() {
         if let Some(found) = BINARY.captures(line) {
             let subject = match (found.get(1), found.get(2)) {
@@ -95,7 +95,7 @@ pub fn read(output: &str, folder: &str, workspace: &mut Workspace, run: &mut Sui
             };
             // Any other is a part of some test's output.
             if let Some(subject) = subject {
-                binaries.push(Binary { subject, lines: vec![] });
+                binaries.push(BinaryOutput { subject, lines: vec![] });
                 continue;
             }
         }
@@ -177,15 +177,15 @@ fn load_failure(error: &str, paths: &mut Paths, workspace: &mut Workspace) -> Op
     Some(LoadFailure { file, line, message, details: error.to_owned() })
 }
 
-struct Test<'a> {
+struct CargoTest<'a> {
     name: &'a str,
-    status: Status,
+    status: TestStatus,
     output: String,
 }
 
-impl<'a> Binary<'a> {
+impl<'a> BinaryOutput<'a> {
     /// Its tests that ended, and whether those are all. One with no harness has none.
-    fn tests(&self) -> (Vec<Test<'a>>, bool) {
+    fn tests(&self) -> (Vec<CargoTest<'a>>, bool) {
         let mut tests = Vec::new();
         let mut is_whole = true;
         let mut rest = &self.lines[..];
@@ -214,7 +214,7 @@ fn block<'a, 'b>(lines: &'b [&'a str], count: usize) -> (&'b [&'a str], bool) {
     }
 }
 
-fn tests_of<'a>(block: &[&'a str], has_ended: bool) -> Vec<Test<'a>> {
+fn tests_of<'a>(block: &[&'a str], has_ended: bool) -> Vec<CargoTest<'a>> {
     let is_heading = |line: &&str| *line == "failures:";
     let (progress, failures) = block.split_at(block.iter().position(is_heading).unwrap_or(block.len()));
     let (outputs, listed) = failures.split_at(failures.iter().rposition(is_heading).unwrap_or(0));
@@ -232,27 +232,27 @@ fn tests_of<'a>(block: &[&'a str], has_ended: bool) -> Vec<Test<'a>> {
     let mut tests = Vec::new();
     for (_, [name, word]) in progress.iter().filter_map(|&line| RESULT.captures(line)).map(|found| found.extract()) {
         let status = match word {
-            _ if listed.contains(name) => Status::Failed,
-            "FAILED" => Status::Failed,
-            "ok" => Status::Passed,
-            _ if word.starts_with("ignored") => Status::Skipped,
+            _ if listed.contains(name) => TestStatus::Failed,
+            "FAILED" => TestStatus::Failed,
+            "ok" => TestStatus::Passed,
+            _ if word.starts_with("ignored") => TestStatus::Skipped,
             // A program that the test started has printed in between.
-            _ if has_ended => Status::Passed,
+            _ if has_ended => TestStatus::Passed,
             _ => continue,
         };
-        tests.push(Test { name, status, output: outputs_by_name.remove(name).unwrap_or_default() });
+        tests.push(CargoTest { name, status, output: outputs_by_name.remove(name).unwrap_or_default() });
     }
     tests
 }
 
-fn doc_test(test: &Test, paths: &mut Paths, workspace: &mut Workspace) -> Option<TestResult> {
+fn doc_test(test: &CargoTest, paths: &mut Paths, workspace: &mut Workspace) -> Option<TestResult> {
     let (_, [path, item, line]) = DOC_NAME.captures(test.name)?.extract();
     let file = paths.resolve(path, workspace).unwrap_or_else(|| path.to_owned());
     let names = [DOC_TEST, item].into_iter().filter(|name| !name.is_empty()).map(str::to_owned).collect();
     Some(TestResult { line: line.parse().ok(), ..TestResult::new(&file, names, test.status) })
 }
 
-fn unit_test(test: &Test, root: &str, sources: &mut Sources, workspace: &mut Workspace) -> TestResult {
+fn unit_test(test: &CargoTest, root: &str, sources: &mut Sources, workspace: &mut Workspace) -> TestResult {
     let names: Vec<_> = test.name.split("::").map(str::to_owned).collect();
     let (file, line) = sources.locate(workspace, root, &names);
     let mut panics = PANIC.captures_iter(&test.output);
@@ -261,7 +261,7 @@ fn unit_test(test: &Test, root: &str, sources: &mut Sources, workspace: &mut Wor
 }
 
 fn with_failure(mut result: TestResult, output: &str) -> TestResult {
-    if result.status != Status::Failed {
+    if result.status != TestStatus::Failed {
         return result;
     }
     let lines = output.lines().filter(|line| !line.starts_with("note: run with `RUST_BACKTRACE"));

@@ -3,7 +3,7 @@
 use serde::Deserialize;
 
 use super::hooks::FOLDER;
-use super::{LoadFailure, Runner, SuiteRun, TestResult, cargo, go, in_checkout};
+use super::{LoadFailure, SuiteRun, TestResult, TestRunner, cargo, go, in_checkout};
 use crate::review::outcome::Cause;
 use crate::workspace::Workspace;
 
@@ -12,11 +12,11 @@ const MOST_BYTES: usize = 128 << 20;
 
 #[derive(Deserialize)]
 #[serde(tag = "event", rename_all = "camelCase")]
-enum Event {
+enum TestEvent {
     /// A runner, a worker or a test file has begun. An `End` with the same key must follow.
     Start {
         key: String,
-        runner: Runner,
+        runner: TestRunner,
         subject: String,
     },
     End {
@@ -54,16 +54,16 @@ pub fn read(workspace: &mut Workspace, run: &mut SuiteRun) -> Result<(), Cause> 
             continue;
         };
         match event {
-            Event::Start { key, runner, subject } => {
+            TestEvent::Start { key, runner, subject } => {
                 run.runners.insert(runner);
                 unfinished.push((key, subject));
             }
-            Event::End { key } => unfinished.retain(|(started, _)| *started != key),
-            Event::Test(test) => run.tests.push(test),
-            Event::LoadFailure(failure) => run.load_failures.push(failure),
-            Event::CutShort { why } => run.cut(why),
-            Event::Disarmed { why } => run.disarmed = run.disarmed.take().or(Some(why)),
-            Event::Log { kind, name } => {
+            TestEvent::End { key } => unfinished.retain(|(started, _)| *started != key),
+            TestEvent::Test(test) => run.tests.push(test),
+            TestEvent::LoadFailure(failure) => run.load_failures.push(failure),
+            TestEvent::CutShort { why } => run.cut(why),
+            TestEvent::Disarmed { why } => run.disarmed = run.disarmed.take().or(Some(why)),
+            TestEvent::Log { kind, name } => {
                 let log = read_file(workspace, &format!("logs/{name}"), &mut bytes_left)?;
                 read_log(&kind, &log, workspace, run);
             }

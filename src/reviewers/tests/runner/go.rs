@@ -5,8 +5,8 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::hooks::Files;
-use super::{LoadFailure, Runner, Selection, Status, SuiteRun, TestResult, in_checkout, read_source};
+use super::hooks::HookFiles;
+use super::{LoadFailure, Selection, SuiteRun, TestResult, TestRunner, TestStatus, in_checkout, read_source};
 use crate::workspace::Workspace;
 
 /// Starts each line that the testing package itself prints.
@@ -25,7 +25,7 @@ static TURN: LazyLock<Regex> = LazyLock::new(|| regex(r"^=== (RUN|CONT|NAME|PAUS
 static LOGGED: LazyLock<Regex> = LazyLock::new(|| regex(r"(?m)^\s+\S+\.go:\d+: "));
 
 /// The packages' folders and the pattern for `-run`.
-pub fn selection_files(workspace: &mut Workspace, selection: Selection) -> Files {
+pub fn selection_files(workspace: &mut Workspace, selection: Selection) -> HookFiles {
     let mut files = BTreeSet::new();
     let mut names = BTreeSet::new();
     match selection {
@@ -55,7 +55,7 @@ pub fn selection_files(workspace: &mut Workspace, selection: Selection) -> Files
 
 /// Reads the errors of the compiler and of vet.
 pub fn read_build(output: &str, folder: &str, workspace: &Workspace, run: &mut SuiteRun) {
-    run.runners.insert(Runner::Go);
+    run.runners.insert(TestRunner::Go);
     let mut lines = output.lines().peekable();
     while let Some(line) = lines.next() {
         let Some(found) = COMPILER_ERROR.captures(line).filter(|found| &found[3] != "too many errors") else {
@@ -76,16 +76,16 @@ pub fn read_build(output: &str, folder: &str, workspace: &Workspace, run: &mut S
 }
 
 #[derive(Default)]
-struct Test<'a> {
+struct GoTest<'a> {
     name: &'a str,
-    status: Option<Status>,
+    status: Option<TestStatus>,
     output: String,
 }
 
 /// What one package's binary printed, over all the times that it was started.
 #[derive(Default)]
-struct Package<'a> {
-    tests: Vec<Test<'a>>,
+struct PackageOutput<'a> {
+    tests: Vec<GoTest<'a>>,
     indexes: HashMap<&'a str, usize>,
     /// The test that other lines belong to.
     current: Option<usize>,
@@ -94,7 +94,7 @@ struct Package<'a> {
     has_ended: bool,
 }
 
-impl<'a> Package<'a> {
+impl<'a> PackageOutput<'a> {
     fn read(output: &'a str) -> Self {
         let mut package = Self::default();
         for line in output.lines() {
@@ -123,9 +123,9 @@ impl<'a> Package<'a> {
         } else if let Some((_, [word, name])) = RESULT.captures(line).map(|found| found.extract()) {
             let Some(&index) = self.indexes.get(name) else { return };
             self.tests[index].status = Some(match word {
-                "PASS" => Status::Passed,
-                "SKIP" => Status::Skipped,
-                _ => Status::Failed,
+                "PASS" => TestStatus::Passed,
+                "SKIP" => TestStatus::Skipped,
+                _ => TestStatus::Failed,
             });
             // A panic is printed after the results of its test and of that test's parents.
             let is_parent = self.current.is_some_and(|current| is_inside(self.tests[current].name, name));
@@ -142,10 +142,10 @@ impl<'a> Package<'a> {
         self.has_ended = false;
         let index = *self.indexes.entry(name).or_insert(self.tests.len());
         match self.tests.get(index).map(|test| test.status) {
-            None => self.tests.push(Test { name, ..Test::default() }),
+            None => self.tests.push(GoTest { name, ..GoTest::default() }),
             // Under -count, one failure is enough.
-            Some(Some(Status::Failed)) => return self.start_unlisted(name),
-            Some(_) => self.tests[index] = Test { name, ..Test::default() },
+            Some(Some(TestStatus::Failed)) => return self.start_unlisted(name),
+            Some(_) => self.tests[index] = GoTest { name, ..GoTest::default() },
         }
         self.current = Some(index);
     }
@@ -154,7 +154,7 @@ impl<'a> Package<'a> {
     fn start_unlisted(&mut self, name: &'a str) {
         self.indexes.insert(name, self.tests.len());
         self.current = Some(self.tests.len());
-        self.tests.push(Test::default());
+        self.tests.push(GoTest::default());
     }
 }
 
@@ -164,11 +164,11 @@ fn is_inside(inner: &str, outer: &str) -> bool {
 
 /// Reads the log of `go-exec.sh`.
 pub fn read_package(log: &str, folder: &str, run: &mut SuiteRun) {
-    run.runners.insert(Runner::Go);
+    run.runners.insert(TestRunner::Go);
     let (definitions, output) = log.strip_prefix('\n').map(|rest| ("", rest)).or(log.split_once("\n\n")).unzip();
     let places = places(definitions.unwrap_or_default());
-    let package = Package::read(output.unwrap_or_default());
-    let failed = package.tests.iter().filter(|test| test.status == Some(Status::Failed));
+    let package = PackageOutput::read(output.unwrap_or_default());
+    let failed = package.tests.iter().filter(|test| test.status == Some(TestStatus::Failed));
     let parents_of_failed: HashSet<_> =
         failed.flat_map(|test| test.name.match_indices('/').map(|(end, _)| &test.name[..end])).collect();
 
@@ -183,7 +183,7 @@ pub fn read_package(log: &str, folder: &str, run: &mut SuiteRun) {
         };
         // One failure is one finding: a test that only holds a failed subtest has passed.
         if parents_of_failed.contains(test.name) && test.output.is_empty() {
-            status = Status::Passed;
+            status = TestStatus::Passed;
         }
         run.tests.push(result(test, status, folder, &places));
     }
@@ -212,7 +212,7 @@ fn places(definitions: &str) -> Places<'_> {
     places
 }
 
-fn result(test: &Test, status: Status, folder: &str, places: &Places) -> TestResult {
+fn result(test: &GoTest, status: TestStatus, folder: &str, places: &Places) -> TestResult {
     let names: Vec<_> = test.name.split('/').collect();
     let function = places.get(&(names[0], false));
     // A suite of testify runs its methods as subtests.
@@ -222,7 +222,7 @@ fn result(test: &Test, status: Status, folder: &str, places: &Places) -> TestRes
     let path = file.and_then(|file| crate::workspace::normalize(&format!("{folder}/{file}"))).unwrap_or_default();
     let mut result = TestResult::new(&path, names.into_iter().map(str::to_owned).collect(), status);
     result.line = line;
-    if status == Status::Failed {
+    if status == TestStatus::Failed {
         result.line = file.and_then(|file| line_of_failure(&test.output, file)).or(line);
         result.message = message(&test.output);
         result.details = without_runner_frames(&test.output);

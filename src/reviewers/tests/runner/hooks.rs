@@ -6,7 +6,7 @@ use std::io::{self, Write};
 use serde_json::json;
 use tar::{Builder, Header};
 
-use super::{Request, Selection, cargo, go, tidy};
+use super::{Selection, TestRequest, cargo, go, tidy};
 use crate::review::outcome::Cause;
 use crate::review::reason::Reason;
 use crate::workspace::{SOURCE, Workspace};
@@ -55,10 +55,10 @@ const WRAPPER: &str = include_str!("hooks/shell/wrapper.sh");
 const WRAPPED: [&str; 7] = ["python", "python3", "pytest", "coverage", "node", "go", "cargo"];
 
 /// Texts by their paths in [`FOLDER`].
-pub type Files = Vec<(String, String)>;
+pub type HookFiles = Vec<(String, String)>;
 
-pub fn install(workspace: &mut Workspace, request: &Request) -> Result<(), Cause> {
-    let mut files: Files = HOOKS.iter().map(|&(path, text)| (path.to_owned(), text.to_owned())).collect();
+pub fn install(workspace: &mut Workspace, request: &TestRequest) -> Result<(), Cause> {
+    let mut files: HookFiles = HOOKS.iter().map(|&(path, text)| (path.to_owned(), text.to_owned())).collect();
     files.extend(WRAPPED.map(|name| (format!("bin/{name}/{name}"), WRAPPER.to_owned())));
     files.extend(["events", "logs/.keep", "runners/.keep"].map(|path| (path.to_owned(), String::new())));
 
@@ -95,14 +95,14 @@ pub fn with_hooks(script: &str) -> String {
 }
 
 /// For each wanted file, the names of its wanted tests, or `None` for all of them.
-type Wanted<'a> = BTreeMap<&'a str, Option<Vec<Vec<String>>>>;
+type WantedTests<'a> = BTreeMap<&'a str, Option<Vec<Vec<String>>>>;
 
-fn by_file(selection: Selection<'_>) -> Option<Wanted<'_>> {
+fn by_file(selection: Selection<'_>) -> Option<WantedTests<'_>> {
     match selection {
         Selection::All => None,
         Selection::Files(files) => Some(files.iter().map(|file| (file.as_str(), None)).collect()),
         Selection::Tests(tests) => {
-            let mut wanted = Wanted::new();
+            let mut wanted = WantedTests::new();
             for test in tests {
                 let names = wanted.entry(&test.file).or_default().get_or_insert_default();
                 names.push(test.names.clone());
@@ -113,7 +113,7 @@ fn by_file(selection: Selection<'_>) -> Option<Wanted<'_>> {
     }
 }
 
-fn pack(files: &Files, out: &mut dyn Write) -> io::Result<()> {
+fn pack(files: &HookFiles, out: &mut dyn Write) -> io::Result<()> {
     let mut tar = Builder::new(out);
     for (path, text) in files {
         let mut header = Header::new_gnu();

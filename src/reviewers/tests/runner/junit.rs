@@ -1,6 +1,6 @@
 //! Reads each test's result from JUnit's XML.
 
-use super::{Status, TestResult, in_checkout};
+use super::{TestResult, TestStatus, in_checkout};
 use crate::review::policy::ReportFormat;
 use crate::review::text;
 use crate::reviewers::command::report;
@@ -17,7 +17,7 @@ pub fn read(bytes: &[u8], workspace: &Workspace, tests: &mut Vec<TestResult>) ->
         }
         Ok(())
     })?;
-    let has_run = tests.iter().any(|test| test.status != Status::Skipped);
+    let has_run = tests.iter().any(|test| test.status != TestStatus::Skipped);
     match report::read(ReportFormat::Junit, bytes)?.unfinished {
         Some(why) if has_run => Err(format!("leaves tests out: {why}")),
         _ => Ok(()),
@@ -27,9 +27,9 @@ pub fn read(bytes: &[u8], workspace: &Workspace, tests: &mut Vec<TestResult>) ->
 fn result(case: &Element, suite: Option<&str>, workspace: &Workspace) -> TestResult {
     let failure = case.children.iter().find(|child| is_failure(child));
     let status = match failure {
-        Some(_) => Status::Failed,
-        None if case.children.iter().any(|child| child.is("skipped")) => Status::Skipped,
-        None => Status::Passed,
+        Some(_) => TestStatus::Failed,
+        None if case.children.iter().any(|child| child.is("skipped")) => TestStatus::Skipped,
+        None => TestStatus::Passed,
     };
     let name = case.get("name").unwrap_or("a test");
     let group = case.get("classname").or(suite).filter(|&group| group != name);

@@ -16,7 +16,7 @@ mod typescript;
 use std::collections::{BTreeMap, HashSet};
 use std::time::Duration;
 
-pub use self::results::{LoadFailure, Runner, Selection, Status, SuiteRun, TestId, TestResult};
+pub use self::results::{LoadFailure, Selection, SuiteRun, TestId, TestResult, TestRunner, TestStatus};
 pub use self::tidy::{portable_id, without_number};
 use crate::review::outcome::Cause;
 use crate::review::policy::{TestReport, TestReportFormat};
@@ -33,7 +33,7 @@ pub struct Suite<'a> {
 }
 
 #[derive(Default)]
-pub struct Request<'a> {
+pub struct TestRequest<'a> {
     pub selection: Selection<'a>,
     pub variables: BTreeMap<String, String>,
     /// The tests that then do not run leave `cut_short` unset.
@@ -43,7 +43,7 @@ pub struct Request<'a> {
 
 impl Suite<'_> {
     /// Runs it on the files as they are. A time-out is the cause `TimedOut`.
-    pub fn run(&self, workspace: &mut Workspace, request: &Request) -> Result<SuiteRun, Cause> {
+    pub fn run(&self, workspace: &mut Workspace, request: &TestRequest) -> Result<SuiteRun, Cause> {
         let report_path = self.report.and_then(|report| report.path.as_deref());
         let report_file = report_path.map(|path| clear_report(workspace, path)).transpose()?;
         hooks::install(workspace, request)?;
@@ -72,7 +72,8 @@ impl Suite<'_> {
         };
         self.add_report(report.as_deref(), workspace, &mut run);
 
-        let has_failure = run.tests.iter().any(|test| test.status == Status::Failed) || !run.load_failures.is_empty();
+        let has_failure =
+            run.tests.iter().any(|test| test.status == TestStatus::Failed) || !run.load_failures.is_empty();
         if request.stop_at_first_failure && has_failure {
             run.cut_short = None;
         }
@@ -100,7 +101,7 @@ impl Suite<'_> {
         let known = known_names(&run.tests);
         reported.retain(|test| test.id.names.last().is_none_or(|name| !known.contains(name)));
         if run.runners.is_empty() || !reported.is_empty() {
-            run.runners.insert(Runner::Report);
+            run.runners.insert(TestRunner::Report);
         }
         run.tests.append(&mut reported);
     }
@@ -124,7 +125,7 @@ impl SuiteRun {
 }
 
 impl TestResult {
-    fn new(file: &str, names: Vec<String>, status: Status) -> Self {
+    fn new(file: &str, names: Vec<String>, status: TestStatus) -> Self {
         let id = TestId { file: file.to_owned(), names };
         Self { id, status, line: None, message: String::new(), details: String::new() }
     }

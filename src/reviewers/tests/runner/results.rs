@@ -14,7 +14,7 @@ pub struct TestId {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Status {
+pub enum TestStatus {
     Passed,
     Failed,
     /// Or marked as to do, or as expected to fail.
@@ -24,7 +24,7 @@ pub enum Status {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct TestResult {
     pub id: TestId,
-    pub status: Status,
+    pub status: TestStatus,
     /// In its file: where it failed if it did, or else where it is defined.
     pub line: Option<u32>,
     /// Why it failed, in a line or two that start with the error's type where there is one.
@@ -45,7 +45,7 @@ pub struct LoadFailure {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub enum Runner {
+pub enum TestRunner {
     Pytest,
     Unittest,
     NodeTest,
@@ -66,7 +66,7 @@ pub struct SuiteRun {
     /// The end of what the script printed.
     pub output: String,
     /// Empty if the script started no runner that we know.
-    pub runners: BTreeSet<Runner>,
+    pub runners: BTreeSet<TestRunner>,
     pub tests: Vec<TestResult>,
     pub load_failures: Vec<LoadFailure>,
     /// Why a runner or one of its test files did not report to its end, such as an early exit.

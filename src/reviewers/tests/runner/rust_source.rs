@@ -11,7 +11,7 @@ use crate::workspace::{Workspace, normalize};
 
 /// What a file declares, each by its path inside the file, such as `tests::adds`.
 #[derive(Default)]
-struct Outline {
+struct Declarations {
     /// The lines of functions and of inline modules.
     lines: HashMap<String, u32>,
     /// The modules that are in other files, with the path that an attribute gives.
@@ -22,7 +22,7 @@ struct Outline {
 
 #[derive(Default)]
 pub struct Sources {
-    outlines: HashMap<String, Option<Rc<Outline>>>,
+    outlines: HashMap<String, Option<Rc<Declarations>>>,
 }
 
 impl Sources {
@@ -52,8 +52,8 @@ impl Sources {
         (file, line)
     }
 
-    fn outline(&mut self, workspace: &mut Workspace, file: &str) -> Option<Rc<Outline>> {
-        let read = || read_source(workspace, file).map(|text| Rc::new(Outline::of(&text)));
+    fn outline(&mut self, workspace: &mut Workspace, file: &str) -> Option<Rc<Declarations>> {
+        let read = || read_source(workspace, file).map(|text| Rc::new(Declarations::of(&text)));
         self.outlines.entry(file.to_owned()).or_insert_with(read).clone()
     }
 }
@@ -76,7 +76,7 @@ fn module_files(file: &str, folder: &str, inner: &[String], given: Option<&str>)
     vec![(path.clone(), parent(&path).to_owned())]
 }
 
-impl Outline {
+impl Declarations {
     fn of(text: &str) -> Self {
         let mut outline = Self::default();
         let Some(tree) = Tree::parse(text, SupportLang::Rust) else { return outline };

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::{Status, TestResult};
+use super::{TestResult, TestStatus};
 
 const MOST_DEPTH: usize = 32;
 /// The keys of a failure's YAML that say why.
@@ -27,7 +27,7 @@ pub fn is_tap(text: &str) -> bool {
 }
 
 #[derive(Default)]
-struct Reader<'a> {
+struct TapReader<'a> {
     /// Each with its depth. A subtest comes before the point that holds it.
     tests: Vec<(usize, TestResult)>,
     /// tape names a test in a comment, and makes a point of each assertion.
@@ -43,7 +43,7 @@ struct Reader<'a> {
 
 /// The error completes the sentence "the report …".
 pub fn read(text: &str, tests: &mut Vec<TestResult>) -> Result<(), String> {
-    let mut reader = Reader { is_tape: TAPE_TOTALS.is_match(text), ..Reader::default() };
+    let mut reader = TapReader { is_tape: TAPE_TOTALS.is_match(text), ..TapReader::default() };
     let read = text.lines().try_for_each(|line| reader.read_line(line.trim_end()));
     tests.extend(reader.tests.into_iter().map(|(_, test)| with_message(test)));
     read?;
@@ -54,7 +54,7 @@ pub fn read(text: &str, tests: &mut Vec<TestResult>) -> Result<(), String> {
     }
 }
 
-impl<'a> Reader<'a> {
+impl<'a> TapReader<'a> {
     fn read_line(&mut self, line: &'a str) -> Result<(), String> {
         let text = line.trim_start();
         let indent = line.len() - text.len();
@@ -70,9 +70,9 @@ impl<'a> Reader<'a> {
             self.yaml = Some(indent);
         } else if let Some(found) = POINT.captures(text).filter(|_| indent.is_multiple_of(4)) {
             let status = match (found.get(1), found.get(3)) {
-                (_, Some(_)) => Status::Skipped,
-                (Some(_), None) => Status::Failed,
-                (None, None) => Status::Passed,
+                (_, Some(_)) => TestStatus::Skipped,
+                (Some(_), None) => TestStatus::Failed,
+                (None, None) => TestStatus::Passed,
             };
             self.add_point((indent / 4).min(MOST_DEPTH), found.get(2).map_or("", |name| name.as_str()), status);
         } else if let Some(found) = PLAN.captures(line) {
@@ -93,11 +93,11 @@ impl<'a> Reader<'a> {
         }
         self.heading = Some(comment);
         if let Some(name) = comment.strip_prefix("SKIP ") {
-            self.tests.push((0, TestResult::new("", vec![name.to_owned()], Status::Skipped)));
+            self.tests.push((0, TestResult::new("", vec![name.to_owned()], TestStatus::Skipped)));
         }
     }
 
-    fn add_point(&mut self, depth: usize, name: &str, mut status: Status) {
+    fn add_point(&mut self, depth: usize, name: &str, mut status: TestStatus) {
         self.points += usize::from(depth == 0);
         if self.is_tape {
             return self.add_assertion(name, status);
@@ -106,23 +106,23 @@ impl<'a> Reader<'a> {
         for (_, inner) in self.tests.iter_mut().rev().take_while(|(inner, _)| *inner > depth) {
             inner.id.names.insert(0, name.clone());
             // One failure is one finding: a test that holds a failed subtest has passed.
-            if inner.status == Status::Failed && status == Status::Failed {
-                status = Status::Passed;
+            if inner.status == TestStatus::Failed && status == TestStatus::Failed {
+                status = TestStatus::Passed;
             }
         }
-        self.is_explaining = status == Status::Failed;
+        self.is_explaining = status == TestStatus::Failed;
         self.tests.push((depth, TestResult::new("", vec![name], status)));
     }
 
-    fn add_assertion(&mut self, description: &str, status: Status) {
+    fn add_assertion(&mut self, description: &str, status: TestStatus) {
         match self.heading.take() {
-            Some(name) => self.tests.push((0, TestResult::new("", vec![name.to_owned()], Status::Skipped))),
-            None if self.tests.is_empty() => self.tests.push((0, TestResult::new("", vec![], Status::Skipped))),
+            Some(name) => self.tests.push((0, TestResult::new("", vec![name.to_owned()], TestStatus::Skipped))),
+            None if self.tests.is_empty() => self.tests.push((0, TestResult::new("", vec![], TestStatus::Skipped))),
             None => {}
         }
-        self.is_explaining = status == Status::Failed;
+        self.is_explaining = status == TestStatus::Failed;
         let Some((_, test)) = self.tests.last_mut() else { return };
-        if test.status != Status::Failed && status != Status::Skipped {
+        if test.status != TestStatus::Failed && status != TestStatus::Skipped {
             test.status = status;
         }
         self.explain(&format!("message: {description}"));

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::{Status, SuiteRun, TestId};
+use super::{SuiteRun, TestId, TestStatus};
 use crate::review::text;
 use crate::workspace::Workspace;
 
@@ -23,7 +23,7 @@ pub fn tidy(mut run: SuiteRun, workspace: &Workspace) -> SuiteRun {
         test.id = portable_id(&test.id, workspace);
         test.message = bounded(&first_lines(&test.message));
         test.details = details(&test.details);
-        if test.status == Status::Failed && test.message.is_empty() {
+        if test.status == TestStatus::Failed && test.message.is_empty() {
             test.message = "it failed".to_owned();
         }
     }

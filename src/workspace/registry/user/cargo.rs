@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 
 use toml::Value;
 
-use super::{Login, User, UserRegistries, in_variable, web_url};
+use super::{RegistryLogin, UserFolders, UserRegistries, in_variable, web_url};
 
-pub fn read(user: &User, found: &mut UserRegistries) {
+pub fn read(user: &UserFolders, found: &mut UserRegistries) {
     let home = user.path("CARGO_HOME", ".cargo").unwrap_or_default();
     // The first file that has a setting decides.
     let files =
@@ -27,7 +27,7 @@ pub fn read(user: &User, found: &mut UserRegistries) {
         let index = setting("index").and_then(|index| web_url(index.strip_prefix("sparse+")?));
         if let Some((index, token)) = index.zip(setting("token")) {
             // Cargo sends its token as the whole header.
-            let login = Login { authorization: token.to_owned(), source: "your Cargo settings".to_owned() };
+            let login = RegistryLogin { authorization: token.to_owned(), source: "your Cargo settings".to_owned() };
             found.add_index(index, &["index"], login);
         }
     }

@@ -19,7 +19,7 @@ use futures::future::BoxFuture;
 use reqwest::{Certificate, Client};
 use url::Url;
 
-use super::{Login, Registries, Request, Response, client_builder, forward, roots};
+use super::{Registries, RegistryLogin, RegistryRequest, RegistryResponse, client_builder, forward, roots};
 use crate::review::policy::hosts;
 use crate::review::text;
 use crate::source::address;
@@ -27,7 +27,7 @@ use crate::workspace::DialError;
 
 #[derive(Default)]
 pub struct UserRegistries {
-    logins: Vec<(Url, Login)>,
+    logins: Vec<(Url, RegistryLogin)>,
     /// Files of certificate authorities that the same settings name.
     authorities: Vec<PathBuf>,
     client: OnceLock<reqwest::Result<Client>>,
@@ -38,12 +38,12 @@ impl UserRegistries {
     pub fn on(setup_hosts: &[String], checkout: &Path) -> Self {
         let variables =
             env::vars_os().filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
-        let mut found = Self::of(&User { variables: variables.collect(), checkout: checkout.to_owned() });
+        let mut found = Self::of(&UserFolders { variables: variables.collect(), checkout: checkout.to_owned() });
         found.logins.retain(|(url, _)| hosts::allows_url(setup_hosts, url));
         found
     }
 
-    fn of(user: &User) -> Self {
+    fn of(user: &UserFolders) -> Self {
         let mut found = Self::default();
         npm::read(user, &mut found);
         python::read(user, &mut found);
@@ -52,14 +52,14 @@ impl UserRegistries {
     }
 
     /// The one with the longest matching URL, and of those the last that was read.
-    fn login_for(&self, url: &Url) -> Option<&Login> {
+    fn login_for(&self, url: &Url) -> Option<&RegistryLogin> {
         let matching =
             self.logins.iter().filter_map(|(prefix, login)| Some((address::covered_length(prefix, url)?, login)));
         matching.max_by_key(|(length, _)| *length).map(|(_, login)| login)
     }
 
     /// An index keeps its files beside its own folder, where that has one of these names.
-    fn add_index(&mut self, mut index: Url, folder_names: &[&str], login: Login) {
+    fn add_index(&mut self, mut index: Url, folder_names: &[&str], login: RegistryLogin) {
         let path = index.path().trim_end_matches('/').to_owned();
         if let Some((parent, _)) = path.rsplit_once('/').filter(|(_, name)| folder_names.contains(name)) {
             index.set_path(&format!("{parent}/"));
@@ -83,19 +83,19 @@ impl Registries for UserRegistries {
         self.logins.iter().map(|(url, _)| url.clone()).collect()
     }
 
-    fn send(&self, request: Request) -> BoxFuture<'_, Result<Response, DialError>> {
+    fn send(&self, request: RegistryRequest) -> BoxFuture<'_, Result<RegistryResponse, DialError>> {
         let login = self.login_for(&request.url);
         async move { forward(self.client()?, request, login).await }.boxed()
     }
 }
 
 /// Where a user's settings are.
-struct User {
+struct UserFolders {
     variables: HashMap<String, String>,
     checkout: PathBuf,
 }
 
-impl User {
+impl UserFolders {
     fn variable(&self, name: &str) -> Option<&str> {
         self.variables.get(name).map(|value| value.trim()).filter(|value| !value.is_empty())
     }

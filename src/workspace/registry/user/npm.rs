@@ -7,11 +7,11 @@ use base64::prelude::BASE64_STANDARD;
 use regex::{Captures, Regex};
 use url::Url;
 
-use super::{Login, User, UserRegistries, web_url};
+use super::{RegistryLogin, UserFolders, UserRegistries, web_url};
 
-type Settings = BTreeMap<String, String>;
+type NpmSettings = BTreeMap<String, String>;
 
-pub fn read(user: &User, found: &mut UserRegistries) {
+pub fn read(user: &UserFolders, found: &mut UserRegistries) {
     let named = user.variable("npm_config_userconfig").map(Into::into);
     let Some(path) = named.or_else(|| user.path("NPM_CONFIG_USERCONFIG", ".npmrc")) else { return };
     let settings = parse(&user.read(&path), user);
@@ -26,7 +26,7 @@ pub fn read(user: &User, found: &mut UserRegistries) {
 }
 
 /// A line that names an unset variable is left out.
-fn parse(text: &str, user: &User) -> Settings {
+fn parse(text: &str, user: &UserFolders) -> NpmSettings {
     let variable = Regex::new(r"\$\{(\w+)\??\}").expect("a valid pattern");
     let is_whole = |line: &&str| variable.captures_iter(line).all(|found| user.variable(&found[1]).is_some());
     let expand = |text: &str| {
@@ -38,7 +38,7 @@ fn parse(text: &str, user: &User) -> Settings {
 }
 
 /// A token's line has no scheme. It goes over plain HTTP only to a server that these settings name in that way.
-fn url_of(place: &str, settings: &Settings) -> Option<Url> {
+fn url_of(place: &str, settings: &NpmSettings) -> Option<Url> {
     let plain = web_url(&format!("http://{place}"))?;
     let registries = settings.iter().filter(|(key, _)| key.ends_with("registry")).filter_map(|(_, url)| web_url(url));
     match registries.map(|url| url.origin()).any(|origin| origin == plain.origin()) {
@@ -47,14 +47,14 @@ fn url_of(place: &str, settings: &Settings) -> Option<Url> {
     }
 }
 
-fn login(place: &str, settings: &Settings, source: &str) -> Option<Login> {
+fn login(place: &str, settings: &NpmSettings, source: &str) -> Option<RegistryLogin> {
     let setting = |name: &str| settings.get(&format!("//{place}:{name}")).filter(|value| !value.is_empty());
     if let Some(token) = setting("_authToken") {
-        return Some(Login::bearer(token, source));
+        return Some(RegistryLogin::bearer(token, source));
     }
     if let Some(pair) = setting("_auth") {
-        return Some(Login { authorization: format!("Basic {pair}"), source: source.to_owned() });
+        return Some(RegistryLogin { authorization: format!("Basic {pair}"), source: source.to_owned() });
     }
     let password = BASE64_STANDARD.decode(setting("_password")?).ok()?;
-    Some(Login::basic(setting("username")?, &String::from_utf8_lossy(&password), source))
+    Some(RegistryLogin::basic(setting("username")?, &String::from_utf8_lossy(&password), source))
 }

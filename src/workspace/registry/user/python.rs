@@ -7,14 +7,14 @@ use percent_encoding::percent_decode_str;
 use toml::Value;
 use url::Url;
 
-use super::{Login, User, UserRegistries, in_variable, web_url};
+use super::{RegistryLogin, UserFolders, UserRegistries, in_variable, web_url};
 
 const SOURCE: &str = "your pip or uv settings";
 const VARIABLES: [&str; 6] =
     ["PIP_INDEX_URL", "PIP_EXTRA_INDEX_URL", "UV_INDEX_URL", "UV_EXTRA_INDEX_URL", "UV_DEFAULT_INDEX", "UV_INDEX"];
 const KEYS: [&str; 2] = ["index-url", "extra-index-url"];
 
-pub fn read(user: &User, found: &mut UserRegistries) {
+pub fn read(user: &UserFolders, found: &mut UserRegistries) {
     let mut indexes = of_pip(user, &mut found.authorities);
     indexes.extend(of_uv(user));
     indexes.extend(VARIABLES.iter().filter_map(|name| user.variable(name)).map(str::to_owned));
@@ -30,7 +30,7 @@ pub fn read(user: &User, found: &mut UserRegistries) {
     }
 }
 
-fn of_pip(user: &User, authorities: &mut Vec<PathBuf>) -> Vec<String> {
+fn of_pip(user: &UserFolders, authorities: &mut Vec<PathBuf>) -> Vec<String> {
     let files = [
         Some("/etc/pip.conf".into()),
         user.in_home(".pip/pip.conf"),
@@ -53,7 +53,7 @@ fn of_pip(user: &User, authorities: &mut Vec<PathBuf>) -> Vec<String> {
     indexes
 }
 
-fn of_uv(user: &User) -> Vec<String> {
+fn of_uv(user: &UserFolders) -> Vec<String> {
     let usual = user.path("XDG_CONFIG_HOME", ".config").map(|folder| folder.join("uv/uv.toml"));
     let settings = user.read_toml(&user.variable("UV_CONFIG_FILE").map(PathBuf::from).or(usual).unwrap_or_default());
     let mut indexes = Vec::new();
@@ -70,19 +70,19 @@ fn of_uv(user: &User) -> Vec<String> {
     indexes
 }
 
-fn in_url(url: &Url) -> Option<Login> {
+fn in_url(url: &Url) -> Option<RegistryLogin> {
     let [username, password] =
         [url.username(), url.password().unwrap_or_default()].map(|part| percent_decode_str(part).decode_utf8_lossy());
-    (!username.is_empty() || !password.is_empty()).then(|| Login::basic(&username, &password, SOURCE))
+    (!username.is_empty() || !password.is_empty()).then(|| RegistryLogin::basic(&username, &password, SOURCE))
 }
 
-fn in_variables(user: &User, name: &str) -> Option<Login> {
+fn in_variables(user: &UserFolders, name: &str) -> Option<RegistryLogin> {
     let variable = |part: &str| user.variable(&format!("UV_INDEX_{}_{part}", in_variable(name)));
-    Some(Login::basic(variable("USERNAME").unwrap_or_default(), variable("PASSWORD")?, SOURCE))
+    Some(RegistryLogin::basic(variable("USERNAME").unwrap_or_default(), variable("PASSWORD")?, SOURCE))
 }
 
 /// Only the host's own entry counts. The `default` one was not written for a registry.
-fn in_netrc(netrc: &str, url: &Url) -> Option<Login> {
+fn in_netrc(netrc: &str, url: &Url) -> Option<RegistryLogin> {
     let lines = netrc.lines().filter(|line| !line.trim_start().starts_with('#'));
     let words: Vec<_> = lines.flat_map(str::split_whitespace).map(|word| word.trim_matches('"')).collect();
     let host = url.host_str()?;
@@ -90,5 +90,5 @@ fn in_netrc(netrc: &str, url: &Url) -> Option<Login> {
     let entry =
         words[start + 2..].chunks_exact(2).take_while(|pair| ["login", "password", "account"].contains(&pair[0]));
     let field = |name: &str| entry.clone().find(|pair| pair[0] == name).map(|pair| pair[1]);
-    Some(Login::basic(field("login").unwrap_or_default(), field("password")?, "your .netrc"))
+    Some(RegistryLogin::basic(field("login").unwrap_or_default(), field("password")?, "your .netrc"))
 }

@@ -13,7 +13,7 @@ fn settings(files: Pairs, variables: Pairs, save: fn(&str) -> String) -> UserReg
     let variables = variables.iter().chain(&[("HOME", "~")]);
     let variables =
         variables.map(|(name, value)| (name.to_string(), value.replace('~', home.path().to_str().unwrap())));
-    UserRegistries::of(&User { variables: variables.collect(), checkout: home.path().join("checkout") })
+    UserRegistries::of(&UserFolders { variables: variables.collect(), checkout: home.path().join("checkout") })
 }
 
 #[track_caller]

@@ -1,7 +1,7 @@
 //! The linters and type checkers that a package has configured.
 
-use super::Package;
-use super::scripts::Step;
+use super::NodePackage;
+use super::scripts::ScriptStep;
 use crate::local::init::project::{Project, quoted};
 use crate::review::policy::ReportFormat;
 use crate::review::search::is_among;
@@ -20,9 +20,9 @@ const TYPE_CHECKERS: [(&str, &str); 3] =
 const UNWANTED_FLAGS: &str = "--fix --cache --color --watch -w --noEmit --pretty --quiet";
 const UNWANTED_OPTIONS: &str = "-f --format --reporter -o --output-file --max-warnings";
 
-pub fn add(package: &Package, project: &mut Project) {
+pub fn add(package: &NodePackage, project: &mut Project) {
     let steps = package.scripts().all_steps();
-    let is_plain = |step: &&Step| !step.text.contains(['|', ';', '>', '$', '`', '&']);
+    let is_plain = |step: &&ScriptStep| !step.text.contains(['|', ';', '>', '$', '`', '&']);
     let calls = |program: &'static str| steps.iter().filter(is_plain).filter(move |step| step.program() == program);
     let mut add = |name: &str, command: String, format| {
         let command = command.split(' ').filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ");
@@ -65,7 +65,7 @@ pub fn add(package: &Package, project: &mut Project) {
 }
 
 /// The project's own arguments, such as the files to check.
-fn arguments(step: &Step) -> String {
+fn arguments(step: &ScriptStep) -> String {
     let mut kept = Vec::new();
     let mut words = step.words.iter().skip(1).peekable();
     while let Some(word) = words.next() {

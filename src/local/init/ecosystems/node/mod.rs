@@ -28,7 +28,7 @@ const MANAGER_SETTINGS: &str = ".yarnrc .yarnrc.yml .yarn/releases .yarn/plugins
 const DOWNLOAD_IN_LOCK_FILE: &str = r#"(?:resolved"?:?|tarball:) +"?(?:git\+)?(http[^\s",}]+)"#;
 
 /// A `package.json`, and what follows from it.
-struct Package<'a> {
+struct NodePackage<'a> {
     folder: Folder<'a>,
     manifest: Value,
     manager: Manager,
@@ -48,7 +48,7 @@ fn read(folder: Folder) -> anyhow::Result<Project> {
     let members =
         folder.holding("package.json").filter(|inner| inner.prefix != folder.prefix && includes(folder, *inner));
     let members = members.map(|member| Ok((member, member.json("package.json")?))).collect::<anyhow::Result<_>>()?;
-    let package = Package { folder, manager: Manager::of(folder, &manifest), manifest, members };
+    let package = NodePackage { folder, manager: Manager::of(folder, &manifest), manifest, members };
 
     let (tag, advice) = package.runtime();
     let mut project = Project::new(folder, "node", format!("node:{tag}"));
@@ -61,7 +61,7 @@ fn read(folder: Folder) -> anyhow::Result<Project> {
     Ok(project)
 }
 
-impl Package<'_> {
+impl NodePackage<'_> {
     fn scripts(&self) -> Scripts<'_> {
         Scripts::of(&self.manifest)
     }

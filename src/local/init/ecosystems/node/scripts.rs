@@ -19,7 +19,7 @@ static VARIABLE: Search = Search::new(&["="], r"^\w+=");
 pub struct Scripts<'a>(&'a Value);
 
 /// One of the commands that a script joins with `&&`.
-pub struct Step<'a> {
+pub struct ScriptStep<'a> {
     pub text: &'a str,
     /// From the program on, without variables or a launcher such as `npx`.
     pub words: Vec<String>,
@@ -41,22 +41,22 @@ impl<'a> Scripts<'a> {
     /// Whether it is there, and is more than npm's placeholder or a git hook's installer.
     pub fn does_work(self, name: &str) -> bool {
         let is_idle =
-            |step: &Step| is_among(step.program(), GIT_HOOK_INSTALLERS) || is_among(step.program(), "echo exit");
+            |step: &ScriptStep| is_among(step.program(), GIT_HOOK_INSTALLERS) || is_among(step.program(), "echo exit");
         self.has(name) && !self.steps(name).iter().all(is_idle)
     }
 
     pub fn runs_tests(self, name: &str) -> bool {
-        self.does_work(name) && !self.steps(name).iter().all(Step::is_static_check)
+        self.does_work(name) && !self.steps(name).iter().all(ScriptStep::is_static_check)
     }
 
     /// The steps of a script and its `pre` and `post` scripts, with the scripts that they call spelled out.
-    pub fn steps(self, name: &str) -> Vec<Step<'a>> {
+    pub fn steps(self, name: &str) -> Vec<ScriptStep<'a>> {
         let mut steps = Vec::new();
         self.collect(name, &mut steps, &mut 0);
         steps
     }
 
-    fn collect(self, name: &str, steps: &mut Vec<Step<'a>>, calls: &mut usize) {
+    fn collect(self, name: &str, steps: &mut Vec<ScriptStep<'a>>, calls: &mut usize) {
         *calls += 1;
         let scripts = [format!("pre{name}"), name.to_owned(), format!("post{name}")];
         for step in scripts.iter().filter_map(|name| self.text(name)).flat_map(split) {
@@ -68,7 +68,7 @@ impl<'a> Scripts<'a> {
     }
 
     /// Every script's own steps. Those of `lint` and `test` come first, since CI most likely runs them.
-    pub fn all_steps(self) -> Vec<Step<'a>> {
+    pub fn all_steps(self) -> Vec<ScriptStep<'a>> {
         let mut scripts: Vec<_> = entries(self.0).collect();
         scripts.sort_by_key(|(name, _)| (!is_among(name, "lint typecheck test"), name.len()));
         scripts.into_iter().filter_map(|(_, text)| text.as_str()).flat_map(split).collect()
@@ -76,15 +76,15 @@ impl<'a> Scripts<'a> {
 }
 
 /// A script whose `&&` is inside quotes or parentheses, or that has `||`, stays whole.
-fn split(script: &str) -> Vec<Step<'_>> {
+fn split(script: &str) -> Vec<ScriptStep<'_>> {
     let is_whole = |part: &str| shlex::split(part).is_some() && part.matches('(').count() == part.matches(')').count();
     if script.contains("||") || !script.split("&&").all(is_whole) {
-        return vec![Step { text: script, words: Vec::new() }];
+        return vec![ScriptStep { text: script, words: Vec::new() }];
     }
-    script.split("&&").map(Step::new).collect()
+    script.split("&&").map(ScriptStep::new).collect()
 }
 
-impl<'a> Step<'a> {
+impl<'a> ScriptStep<'a> {
     fn new(text: &'a str) -> Self {
         let is_launcher = |word: &String| VARIABLE.is_in(word) || is_among(word, "npx cross-env");
         Self { text: text.trim(), words: shlex::split(text).into_iter().flatten().skip_while(is_launcher).collect() }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 
-use super::Settings;
+use super::PythonSettings;
 use crate::local::init::folder::{Folder, entries, strings};
 use crate::review::search::{Search, is_among, words};
 use crate::workspace::normalize;
@@ -28,7 +28,7 @@ pub struct Dependencies<'a> {
 }
 
 impl<'a> Dependencies<'a> {
-    pub fn of(settings: &'a Settings) -> Self {
+    pub fn of(settings: &'a PythonSettings) -> Self {
         let mut found = Self::default();
         found.files.extend(settings.folder.paths().filter(|path| is_wanted_file(path)));
         found.add_from_tox(settings);
@@ -63,7 +63,7 @@ impl<'a> Dependencies<'a> {
         self
     }
 
-    fn add_from_tox(&mut self, settings: &'a Settings) {
+    fn add_from_tox(&mut self, settings: &'a PythonSettings) {
         let environments =
             [&settings.tox_ini["testenv"], &settings.tox_toml["env_run_base"], &settings.tool("tox")["env_run_base"]];
         for environment in environments {
@@ -97,7 +97,7 @@ fn is_plain_requirement(requirement: &str) -> bool {
     requirement.starts_with(|first: char| first.is_ascii_alphanumeric()) && !requirement.contains(['{', ':', '/'])
 }
 
-fn declared_extras(settings: &Settings) -> Vec<String> {
+fn declared_extras(settings: &PythonSettings) -> Vec<String> {
     let tables: [&Value; 4] = [
         &settings.pyproject["project"]["optional-dependencies"],
         &settings.tool("poetry")["extras"],

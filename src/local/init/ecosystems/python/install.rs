@@ -3,7 +3,7 @@
 //! uv does the work, also for a project that does not use it, since pip would add seconds to every review.
 
 use super::dependencies::{Dependencies, is_wanted, needs_checkout};
-use super::{ACTIVATE, Settings};
+use super::{ACTIVATE, PythonSettings};
 use crate::local::init::folder::{entries, strings};
 use crate::local::init::project::{Project, quoted};
 use crate::local::init::registries;
@@ -12,14 +12,14 @@ const DOWNLOAD_IN_LOCK_FILE: &str = r#"\b(?:url|registry|git) = "(http[^"]+)""#;
 const DOWNLOAD_IN_REQUIREMENTS: &str = r"(?m)^[^#\n]*?(https?://[^\s@]*(?:@[^\s/]+)?)";
 
 #[derive(Default)]
-struct Steps {
+struct InstallSteps {
     install: Vec<String>,
     inputs: Vec<String>,
     setup: Vec<String>,
 }
 
 /// `tools` are installed last, so that a version that the project has chosen stays.
-pub fn add(settings: &Settings, python: &str, tools: &[String], project: &mut Project) {
+pub fn add(settings: &PythonSettings, python: &str, tools: &[String], project: &mut Project) {
     let folder = settings.folder;
     let dependencies = Dependencies::of(settings);
     project.download_from("pip", &registries::pip(), &["PIP_INDEX_URL", "UV_DEFAULT_INDEX"]);
@@ -62,7 +62,7 @@ pub fn add(settings: &Settings, python: &str, tools: &[String], project: &mut Pr
     project.set_up(&steps.setup);
 }
 
-fn from_uv_lock(settings: &Settings, dependencies: &Dependencies) -> Steps {
+fn from_uv_lock(settings: &PythonSettings, dependencies: &Dependencies) -> InstallSteps {
     let mut sync = "uv sync --frozen --active --python python --inexact --no-default-groups".to_owned();
     let is_workspace = settings.tool("uv")["workspace"].is_object();
     if is_workspace {
@@ -75,14 +75,14 @@ fn from_uv_lock(settings: &Settings, dependencies: &Dependencies) -> Steps {
     sync.extend(groups.iter().map(|group| format!(" --group {}", quoted(group))));
     sync.extend(dependencies.extras.iter().map(|extra| format!(" --extra {}", quoted(extra))));
     let manifests = if is_workspace { "**/pyproject.toml" } else { "pyproject.toml" };
-    Steps {
+    InstallSteps {
         install: vec![format!("{sync} --no-install-local")],
         inputs: vec![manifests.to_owned(), "uv.lock".to_owned()],
         setup: vec![sync],
     }
 }
 
-fn with_poetry(settings: &Settings, dependencies: &Dependencies) -> Steps {
+fn with_poetry(settings: &PythonSettings, dependencies: &Dependencies) -> InstallSteps {
     let poetry = settings.tool("poetry");
     // `--only main` would fail in a project with no dependency of its own.
     let mut install = "uvx --python python poetry install --no-root".to_owned();
@@ -92,17 +92,17 @@ fn with_poetry(settings: &Settings, dependencies: &Dependencies) -> Steps {
     }
     install.extend(dependencies.extras.iter().map(|extra| format!(" --extras {}", quoted(extra))));
     let is_package = poetry["package-mode"] != false && settings.pyproject["build-system"].is_object();
-    Steps {
+    InstallSteps {
         install: vec![install],
         inputs: vec!["pyproject.toml".to_owned(), "poetry.lock".to_owned()],
         setup: is_package.then(|| "uv pip install --no-deps -e .".to_owned()).into_iter().collect(),
     }
 }
 
-fn from_requirements(settings: &Settings, dependencies: &Dependencies) -> Steps {
+fn from_requirements(settings: &PythonSettings, dependencies: &Dependencies) -> InstallSteps {
     let folder = settings.folder;
     let metadata = &settings.pyproject["project"];
-    let mut steps = Steps::default();
+    let mut steps = InstallSteps::default();
     let mut early = Vec::new();
     let mut late = Vec::new();
 
@@ -142,7 +142,7 @@ fn pip_install(arguments: impl IntoIterator<Item = String>) -> String {
 }
 
 /// Puts them in uv's cache, so that `setup` downloads nothing.
-fn fetch_build_tools(settings: &Settings) -> Option<String> {
+fn fetch_build_tools(settings: &PythonSettings) -> Option<String> {
     let mut tools = strings(&settings.pyproject["build-system"]["requires"]);
     if tools.is_empty() && settings.folder.has("setup.py") {
         tools.push("setuptools");

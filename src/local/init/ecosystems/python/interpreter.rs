@@ -4,7 +4,7 @@ use std::path::Path;
 
 use semver::Version;
 
-use super::Settings;
+use super::PythonSettings;
 use crate::local::init::registries::ask;
 use crate::local::init::versions;
 
@@ -28,7 +28,7 @@ struct Installed {
 }
 
 impl Interpreter {
-    pub fn for_project(settings: &Settings) -> Self {
+    pub fn for_project(settings: &PythonSettings) -> Self {
         let ranges = [
             &settings.pyproject["project"]["requires-python"],
             &settings.tool("poetry")["dependencies"]["python"],

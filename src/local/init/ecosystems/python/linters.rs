@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::Settings;
+use super::PythonSettings;
 use crate::local::init::project::{Project, quoted};
 use crate::local::init::versions;
 use crate::review::policy::ReportFormat;
@@ -51,7 +51,7 @@ const LINTERS: [Linter; 6] = [
 ];
 
 /// Gives the packages that they need.
-pub fn add(settings: &Settings, project: &mut Project) -> Vec<String> {
+pub fn add(settings: &PythonSettings, project: &mut Project) -> Vec<String> {
     let mut packages = Vec::new();
     for Linter { name, own_files, arguments, format } in LINTERS {
         let sections = [settings.tool(name), &settings.setup_cfg[name], &settings.tox_ini[name]];
@@ -78,7 +78,7 @@ pub fn add(settings: &Settings, project: &mut Project) -> Vec<String> {
 }
 
 /// The entry of `.pre-commit-config.yaml` that runs the linter.
-fn pre_commit_repository<'a>(settings: &'a Settings, linter: &str) -> Option<&'a Value> {
+fn pre_commit_repository<'a>(settings: &'a PythonSettings, linter: &str) -> Option<&'a Value> {
     let runs_it = |hook: &Value| hook["id"] == linter || hook["id"] == format!("{linter}-check");
     let repositories = settings.pre_commit["repos"].as_array()?;
     repositories.iter().find(|repository| repository["hooks"].as_array().is_some_and(|hooks| hooks.iter().any(runs_it)))
@@ -90,14 +90,14 @@ fn pinned_version(repository: &Value) -> Option<String> {
     versions::first_in(tag).map(|version| version.to_string())
 }
 
-fn mypy_names_its_files(settings: &Settings) -> bool {
+fn mypy_names_its_files(settings: &PythonSettings) -> bool {
     let own_files = ["mypy.ini", ".mypy.ini"].map(|name| settings.folder.ini(name).unwrap_or_default());
     let sections = [settings.tool("mypy"), &settings.setup_cfg["mypy"], &own_files[0]["mypy"], &own_files[1]["mypy"]];
     sections.iter().any(|section| ["files", "packages", "modules"].iter().any(|key| !section[key].is_null()))
 }
 
 /// The project's own packages. Given every file, mypy stops at the first two with one module name.
-fn source_paths(settings: &Settings) -> String {
+fn source_paths(settings: &PythonSettings) -> String {
     if settings.folder.has("src") {
         return "src".to_owned();
     }

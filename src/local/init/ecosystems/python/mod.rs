@@ -18,7 +18,7 @@ const MANIFESTS: [&str; 4] = ["pyproject.toml", "setup.py", "setup.cfg", "requir
 const ACTIVATE: &str = ". ~/venv/bin/activate";
 
 /// A project's settings files. Each is null if it is missing.
-struct Settings<'a> {
+struct PythonSettings<'a> {
     folder: Folder<'a>,
     pyproject: Value,
     setup_cfg: Value,
@@ -60,7 +60,7 @@ fn own_tests<'a>(folder: Folder<'a>) -> Vec<&'a str> {
 }
 
 fn read(folder: Folder) -> anyhow::Result<Project> {
-    let settings = Settings {
+    let settings = PythonSettings {
         folder,
         pyproject: folder.toml("pyproject.toml")?,
         setup_cfg: folder.ini("setup.cfg")?,
@@ -83,7 +83,7 @@ fn read(folder: Folder) -> anyhow::Result<Project> {
 }
 
 /// Gives the packages that the tests need.
-fn add_tests(settings: &Settings, project: &mut Project) -> Vec<String> {
+fn add_tests(settings: &PythonSettings, project: &mut Project) -> Vec<String> {
     let folder = settings.folder;
     let tests = own_tests(folder);
     if tests.is_empty() {
@@ -112,7 +112,7 @@ fn add_tests(settings: &Settings, project: &mut Project) -> Vec<String> {
     ["pytest"].into_iter().chain(coverage).map(String::from).collect()
 }
 
-impl Settings<'_> {
+impl PythonSettings<'_> {
     fn tool(&self, name: &str) -> &Value {
         &self.pyproject["tool"][name]
     }

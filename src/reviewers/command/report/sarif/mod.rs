@@ -8,8 +8,8 @@ use std::sync::LazyLock;
 use regex::{Captures, Regex};
 
 use self::schema::{ArtifactLocation, Finding, Log, PhysicalLocation, Rule, RuleReference, Run};
-use super::json::{self, Number, Shape};
-use super::{Entry, Place, Report, TEXT_BYTES, severity};
+use super::json::{self, JsonShape, Number};
+use super::{ReportEntry, ReportedPlace, TEXT_BYTES, ToolReport, severity};
 use crate::review::finding::{Ignore, Severity};
 use crate::review::search::Search;
 use crate::review::text;
@@ -19,17 +19,17 @@ const NESTED_BASES: usize = 8;
 const PLACEHOLDERS: usize = 32;
 
 static MARK: Search = Search::new(&[], r#""runs"\s*:"#);
-static SHAPE: Shape = Shape { name: "JSON object with `runs`", opening: &json::OBJECT, mark: &MARK };
+static SHAPE: JsonShape = JsonShape { name: "JSON object with `runs`", opening: &json::OBJECT, mark: &MARK };
 static PLACEHOLDER: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\{([0-9]+)\}").expect("the pattern is valid"));
 
-pub fn read(text: &str, report: &mut Report) -> Result<(), String> {
+pub fn read(text: &str, report: &mut ToolReport) -> Result<(), String> {
     for log in json::documents::<Log>(text, &SHAPE)? {
         if log.runs.is_empty() {
             report.unfinished = Some("it has no run".to_owned());
         }
         for run in &log.runs {
             report.unfinished = report.unfinished.take().or_else(|| failure(run));
-            let reader = Reader::new(run);
+            let reader = SarifReader::new(run);
             for result in run.results.iter().flatten().filter(|result| is_fault(result)) {
                 report.add(reader.entry(result))?;
             }
@@ -61,13 +61,13 @@ fn failure(run: &Run) -> Option<String> {
 }
 
 /// One run, with its rules indexed.
-struct Reader<'a> {
+struct SarifReader<'a> {
     run: &'a Run,
     rules: HashMap<&'a str, &'a Rule>,
     overridden: HashMap<&'a str, &'a str>,
 }
 
-impl<'a> Reader<'a> {
+impl<'a> SarifReader<'a> {
     fn new(run: &'a Run) -> Self {
         let components = run.tool.extensions.iter().chain([&run.tool.driver]);
         let rules = components.flat_map(|component| &component.rules).map(|rule| (rule.id.as_str(), rule)).collect();
@@ -85,7 +85,7 @@ impl<'a> Reader<'a> {
         index.pick(&reference.tool_component.index.pick(&tool.extensions).unwrap_or(&tool.driver).rules)
     }
 
-    fn entry(&self, result: &Finding) -> Entry {
+    fn entry(&self, result: &Finding) -> ReportEntry {
         let named = result.rule_id.as_deref().or(result.rule.id.as_deref());
         let indexed = self.indexed(&result.rule, Number(result.rule_index.0.or(result.rule.index.0)));
         let rule = named.and_then(|id| self.rules.get(id).copied()).or(indexed);
@@ -96,7 +96,7 @@ impl<'a> Reader<'a> {
 
         let place = result.locations.iter().find_map(|location| self.place(location.physical_location.as_ref()?));
         let name = named.or(id).or(self.run.tool.driver.name.as_deref());
-        let mut entry = Entry::new(name, severity, &self.message(result, rule), place);
+        let mut entry = ReportEntry::new(name, severity, &self.message(result, rule), place);
         entry.finding.suggestion = result.fixes.iter().find_map(|fix| fix.description.as_ref()?.text.clone());
         entry.finding.ignored = suppression(result);
         entry
@@ -117,14 +117,14 @@ impl<'a> Reader<'a> {
         PLACEHOLDER.replacen(&template, PLACEHOLDERS, fill).into_owned()
     }
 
-    fn place(&self, location: &PhysicalLocation) -> Option<Place> {
+    fn place(&self, location: &PhysicalLocation) -> Option<ReportedPlace> {
         let given = location.artifact_location.as_ref()?;
         let listed = || given.index.pick(&self.run.artifacts)?.location.as_ref();
         let uri = self.uri(if given.uri.is_some() { given } else { listed()? })?;
         let region = &location.region;
         // The end is exclusive, so one at the start of a line leaves that line out.
         let last = region.end_line.or_zero().saturating_sub(u32::from(region.end_column.0 == Some(1)));
-        Place::uri(&uri, region.start_line.or_zero(), last)
+        ReportedPlace::uri(&uri, region.start_line.or_zero(), last)
     }
 
     fn uri(&self, location: &'a ArtifactLocation) -> Option<String> {
