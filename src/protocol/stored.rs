@@ -130,18 +130,25 @@ pub async fn ask(client: &Client, service: &str, route: &str, key: &str) -> anyh
     let request = hyper::Request::get(format!("/api/v1/namespaces/{namespace}/services/{name}:readers/proxy{route}"));
     let response = client.send(request.header(KEY_HEADER, key).body(kube::client::Body::empty())?).await?;
     let (status, body) = (response.status(), response.into_body().collect().await?.to_bytes());
-    match serde_json::from_slice::<Cause>(&body) {
-        _ if status.is_success() => Ok(Some(body)),
-        Ok(cause) if cause.reason == Reason::NoSuchFile || cause.reason == Reason::NoStore => Ok(None),
-        Ok(cause) => bail!("cannot read the store: {cause}"),
-        Err(_) if status == hyper::StatusCode::FORBIDDEN => bail!(
-            "you may not ask the gateway for stored files; that takes the Role reviewrun-readers in {namespace}, \
-             which the groups in the chart's storage.readerGroups have"
-        ),
-        Err(_) if status == StatusCode::FORBIDDEN => bail!(
+    if status.is_success() {
+        return Ok(Some(body));
+    }
+    match gateways_cause(&body) {
+        Some(cause) if cause.reason == Reason::NoSuchFile || cause.reason == Reason::NoStore => Ok(None),
+        Some(cause) => bail!("cannot read the store: {cause}"),
+        None if status == StatusCode::FORBIDDEN => bail!(
             "you may not reach the gateway; ask for the role reviewrun-readers in the namespace {namespace}, \
              which the chart gives to its storage.readerGroups"
         ),
-        Err(_) => bail!("the API server answers {status} for the gateway; check its pod and its NetworkPolicy"),
+        None => bail!("the API server answers {status} for the gateway; check its pod and its NetworkPolicy"),
     }
+}
+
+/// The API server's own refusals have a reason and a message too.
+fn gateways_cause(body: &[u8]) -> Option<Cause> {
+    let answer: serde_json::Value = serde_json::from_slice(body).ok()?;
+    if answer["kind"] == "Status" {
+        return None;
+    }
+    serde_json::from_value(answer).ok()
 }
