@@ -1,6 +1,6 @@
 SHELL := bash
 .SHELLFLAGS := -eu -o pipefail -c
-.PHONY: demo test lint unit shipping macos small-model e2e bench generate gitlab-description tools
+.PHONY: demo test lint unit shipping macos small-model image cgroup-v2 e2e bench generate gitlab-description tools
 
 TOOL := e2e/cluster tool
 MANIFESTS := $(TOOL) helm template reviewrun charts/reviewrun -n reviewrun-system --kube-version 1.30.0 --no-hooks
@@ -41,6 +41,13 @@ macos:
 small-model: tools
 	cargo build --locked --bin reviewrun
 	tests/small-model/check $(ONLY)
+
+image: tools
+	e2e/dockerfile build
+	IMAGES=busybox e2e/with-operator e2e/dockerfile install
+
+cgroup-v2: tools
+	e2e/guest/cgroup-v2
 
 # ONLY names a suite in e2e/suites, or one test as suite::name.
 e2e: tools

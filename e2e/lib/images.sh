@@ -8,8 +8,12 @@ OCI=application/vnd.oci.image
 # Used only under the lock.
 SCRATCH=$CACHE/scratch
 
-load_images() {
-  local name
+load_images() { for_each_image load_image "$@"; }
+
+# for_each_image ACTION NAME[=AS]...
+for_each_image() {
+  local action=$1 name
+  shift
   for name in "${@%=*}"; do
     jq -e --arg name "$name" 'has($name)' "$E2E/images/images.json" >/dev/null ||
       die "There is no image '$name'. There are: $(jq -r 'keys | join(", ")' "$E2E/images/images.json")."
@@ -21,8 +25,15 @@ load_images() {
     mkdir "$SCRATCH"
     trap 'rm -rf "$SCRATCH"' EXIT
     umask 022
-    for name; do load_image "${name%=*}" "${name#*=}"; done
+    for name; do "$action" "${name%=*}" "${name#*=}"; done
   ) 9>"$CACHE/lock"
+}
+
+layers_of() { jq -r --arg name "$1" '.[$name].layers[]' "$E2E/images/images.json"; }
+
+build_layers() {
+  local layer
+  for layer in $(layers_of "$1"); do build_layer "$layer"; done
 }
 
 # Leaves $CACHE/layers/NAME.tar and NAME.digest up to date.
@@ -53,12 +64,11 @@ add_blob() {
 
 # load_image NAME AS
 load_image() {
-  local name=$1 work=$SCRATCH/$1 layer layers
+  local name=$1 work=$SCRATCH/$1 layer
   local layout=$work/layout tag=reviewrun.test/$2:dev
   mkdir -p "$layout/blobs/sha256"
-  mapfile -t layers < <(jq -r --arg name "$name" '.[$name].layers[]' "$E2E/images/images.json")
-  for layer in "${layers[@]}"; do
-    build_layer "$layer"
+  build_layers "$name"
+  for layer in $(layers_of "$name"); do
     add_blob "$layout" "$CACHE/layers/$layer.tar" layer.v1.tar "$(<"$CACHE/layers/$layer.digest")"
   done >"$work/layers"
 

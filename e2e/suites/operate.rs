@@ -93,7 +93,7 @@ fn runs_queue_fairly_and_only_our_own_expire() {
     later.running_pod("z-1");
     assert_eq!(created("pods", &busy.sandbox()), ["a-1", "b-1"]);
     assert_eq!(busy.status().policy.unwrap().reviewers[0].timeout.as_deref(), Some("300s"));
-    let hurried = quiet.start("hurried", json!({"source": quiet.source(GOOD_LINE), "timeout": "4s"}));
+    let hurried = quiet.start("hurried", json!({"source": quiet.source(GOOD_LINE), "timeout": "8s"}));
     let slow = json!([with(rules("rules"), json!({"timeout": "1h"}))]);
     assert_says(&quiet.start_reviewers("slow", slow).is_inconclusive("ResourcesNotAllowed"), "maxReviewerTime");
     refuses_a_repository_larger_than_the_git_cache(&quiet);

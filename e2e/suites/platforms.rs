@@ -106,7 +106,7 @@ fn the_chart_installs_and_reviews_under_each_platforms_rules() {
     PLATFORMS.iter().for_each(|platform| put_on(&system, platform));
     let aws = aws::StandIn::start(&system);
     let labels: Value = PLATFORMS.iter().map(|platform| (label(platform), "true")).collect();
-    let _installed = install_in(&system, &json!({"sandbox": {"labels": labels}, "storage": {"s3": aws.values()}}));
+    let _installed = install_in(&system, &with(aws.values(), json!({"sandbox": {"labels": labels}})));
 
     let service =
         json!({"name": "web", "image": image("busybox"), "args": ["httpd", "-f", "-p", "8000"], "port": 8000});
