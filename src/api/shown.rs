@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 
 use kube::{Api, Client, ResourceExt};
 
-use super::{ReviewRecord, ReviewReport, ReviewRun, ReviewRunStatus};
-use crate::render::{Report, short_head};
+use super::{DEFAULT_BRANCH, ReviewRecord, ReviewReport, ReviewRun, ReviewRunStatus};
+use crate::render::venue::{RunAddress, quoted};
+use crate::render::{Report, Venue, short_head};
 use crate::review::conclusion::Conclusion;
-use crate::review::finding::Finding;
 use crate::review::record::retrospective::Retrospective;
 use crate::review::record::{PastRound, Record};
 use crate::review::verdict::Verdict;
@@ -17,10 +17,7 @@ pub async fn report(client: &Client, run: &ReviewRun) -> kube::Result<Report> {
     let status = run.status.clone().unwrap_or_default();
     let outcomes = reports(client, run).await?.into_iter().map(|(name, report)| (name, report.spec.outcome)).collect();
     let record = own_record(client, run, &status).await?;
-    let listed = |record: &Record| {
-        Finding::of_round(record.findings.iter().map(|entry| &entry.finding), status.round.unwrap_or_default())
-    };
-    let findings = record.as_ref().map(listed).unwrap_or(status.findings);
+    let findings = record.as_ref().map(Record::present_findings).unwrap_or(status.findings);
     let source = run.source();
     let head = status.commits.as_ref().map_or(source.head.clone(), |commits| short_head(&commits.head));
     Ok(Report {
@@ -46,7 +43,46 @@ pub async fn report(client: &Client, run: &ReviewRun) -> kube::Result<Report> {
             run.namespace().unwrap_or_default()
         )),
         retrospective: record.as_ref().and_then(Retrospective::of),
+        venue: venue(run),
     })
+}
+
+/// How commands name the run.
+pub fn venue(run: &ReviewRun) -> Venue {
+    let address = RunAddress { name: run.name_any(), is_deleted: false, options: namespace_option(run) };
+    let Some(source) = &run.spec.source else { return Venue::PullRequest { run: address } };
+    // A commit cannot hold the repair. Without `--head`, the user's checkout gives it.
+    let is_commit = source.head.len() >= 40 && source.head.bytes().all(|digit| digit.is_ascii_hexdigit());
+    let options = [
+        ("url", Some(source.url.as_str())),
+        ("base", (source.base != DEFAULT_BRANCH).then_some(source.base.as_str())),
+        ("head", (!is_commit).then_some(source.head.as_str())),
+        ("change", run.spec.change.as_deref()),
+        ("policy-ref", run.spec.policy_ref.as_deref()),
+        ("policy", run.spec.policy.as_ref().map(|_| "FILE")),
+    ];
+    Venue::Run { run: address, submit: submit(&options) }
+}
+
+/// How commands name a change whose last run is deleted.
+pub fn venue_without_run(record: &ReviewRecord) -> Venue {
+    let spec = &record.spec;
+    let address = RunAddress { name: record.name_any(), is_deleted: true, options: namespace_option(record) };
+    if spec.pull_request.is_some() {
+        return Venue::PullRequest { run: address };
+    }
+    let base = spec.ledger.rounds.last().and_then(|round| round.asked.as_ref()?.base.as_deref());
+    let options = [("url", Some(spec.url.as_str())), ("base", base), ("change", Some(spec.change.as_str()))];
+    Venue::Run { run: address, submit: submit(&options) }
+}
+
+fn namespace_option(object: &impl ResourceExt) -> String {
+    format!("-n {}", object.namespace().unwrap_or_default())
+}
+
+fn submit(options: &[(&str, Option<&str>)]) -> String {
+    let given = options.iter().filter_map(|(name, value)| Some(format!(" --{name} {}", quoted((*value)?))));
+    format!("reviewrun submit{}", given.collect::<String>())
 }
 
 /// By reviewer. A reused one is gone once the run that made it is.

@@ -82,7 +82,9 @@ fn decide(cluster: &ClusterArgs, name: Option<String>, waiver: Waiver) -> anyhow
         let ledger = cluster.ledger(&name).await?;
         print_line(&decision(&cluster.decide(&ledger, waiver).await?))?;
         print_line(&match cluster.api::<ReviewRun>().get_opt(&ledger.record.spec.current.name).await? {
-            Some(_) => format!("The operator starts a further round. See `reviewrun status {name}`."),
+            Some(_) => {
+                format!("The operator starts a further round. See `reviewrun status {name} {}`.", cluster.options)
+            }
             None => "The change's last run is gone, so this takes effect with its next one.".to_owned(),
         })?;
         Ok(ExitCode::SUCCESS)

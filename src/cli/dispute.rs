@@ -45,7 +45,8 @@ pub fn dispute(Args { target: FindingArgs { id, run, cluster }, evidence }: Args
             ReviewDispute::against(&record, dispute.aimed_at(&record.spec.ledger).map_err(anyhow::Error::msg)?);
         let id = cluster.api().create(&PostParams::default(), &object).await?.spec.dispute.finding;
         print_line(&format!(
-            "Disputed {id}. Its reviewer judges it again in a further round. See `reviewrun status {name}`."
+            "Disputed {id}. Its reviewer judges it again in a further round. See `reviewrun status {name} {}`.",
+            cluster.options
         ))?;
         Ok(ExitCode::SUCCESS)
     })

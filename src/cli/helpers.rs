@@ -11,10 +11,11 @@ use super::options::{Common, ModelArgs, NO_MODEL, SandboxArgs};
 use super::output::{print, remark, show};
 use crate::local::decide::BranchLedger;
 use crate::local::{self, Subject};
-use crate::render::markdown::inert::prose;
+use crate::render::layout::Excerpt;
 use crate::render::{explain, short_head};
 use crate::repair::bench::RepairBench;
 use crate::repair::pull::PullRequest;
+use crate::repair::test_gen::Rejected;
 use crate::repair::{checkpoint, describe, test_gen, triage};
 use crate::review::outcome::Cause;
 use crate::review::reason::Reason;
@@ -71,17 +72,26 @@ fn test_gen(args: &Common, sandbox: &SandboxArgs) -> anyhow::Result<ExitCode> {
         let base = if kept.fails_on_base { "fails on the base" } else { "passes on the base too" };
         format!("Wrote {}: it passes, and {base}. Run it with: {}", kept.test.path, kept.test.command)
     });
+    let rejected = generated.rejected.iter().flat_map(rejection);
     let none = generated.tests.is_empty().then(|| "No test ran and passed, so none was kept.".to_owned());
     let suspicions = generated.suspicions.iter().map(|text| format!("The model suspects: {text}"));
-    let lines: Vec<_> = kept.chain(none).chain(suspicions).map(|line| inert_line(&line)).collect();
+    let lines: Vec<_> = kept.chain(rejected).chain(none).chain(suspicions).map(|line| inert_line(&line)).collect();
     show(args.format, &generated, &lines.join("\n"))?;
     Ok(if generated.tests.is_empty() { Verdict::Inconclusive.exit_code().into() } else { ExitCode::SUCCESS })
+}
+
+fn rejection(Rejected { path, reason }: &Rejected) -> Vec<String> {
+    let (why, output) = reason.split_once('\n').unwrap_or((reason, ""));
+    let output = Excerpt::of(output).map(|excerpt| excerpt.shown).unwrap_or_default();
+    let mut lines = vec![format!("Did not keep {path}: {why}")];
+    lines.extend(output.lines().map(|line| format!("  | {line}")));
+    lines
 }
 
 fn describe(args: &Common) -> anyhow::Result<ExitCode> {
     let subject = args.change.open_change()?;
     let description = describe::describe(args.model.require(&subject)?.model(), &subject.source, "")?;
-    show(args.format, &description, &format!("# {}\n\n{}", prose(&description.title), description.markdown()))?;
+    show(args.format, &description, &format!("{}\n\n{}", description.heading(), description.markdown()))?;
     Ok(ExitCode::SUCCESS)
 }
 

@@ -70,7 +70,7 @@ enum Command {
     Gitlab(setup::with_token::Command),
     /// Say where a change stands, and what to do next
     Status(history::StatusArgs),
-    /// Tell what was reviewed, found and decided
+    /// Tell what was reviewed, found and decided, or show one finding in full
     Explain(history::ExplainArgs),
     /// Set a finding aside, or excuse a reviewer that cannot finish
     Waive(decide::WaiveArgs),

@@ -8,10 +8,10 @@ use anyhow::{Context, bail};
 use super::dispute::FindingArgs;
 use super::output::{print, remark};
 use crate::local::decide::BranchLedger;
-use crate::review::finding::Finding;
+use crate::review::finding::failure::CHANGED_BEHAVIOR;
 use crate::review::finding::judgement::ProofTest;
+use crate::review::finding::{Finding, NEW_CRASH, NEW_HANG, UNTESTED_BEHAVIOR};
 use crate::review::policy::TestRule;
-use crate::review::record::Record;
 use crate::review::text::{inert, inert_line};
 
 #[derive(clap::Args)]
@@ -24,18 +24,33 @@ pub struct Args {
 }
 
 pub fn run(Args { target: FindingArgs { id, run, cluster }, accept }: Args) -> anyhow::Result<ExitCode> {
-    let print_from = |record: &Record| print_test(record.finding_from(&id).map_err(anyhow::Error::msg)?, accept);
-    match cluster.target(run)? {
-        None => print_from(&BranchLedger::read(Path::new("."))?.ledger.record),
-        Some(name) => cluster.run(async |cluster| print_from(&cluster.history(&name).await?.record.spec.ledger)),
-    }
+    let Some(name) = cluster.target(run)? else {
+        let record = BranchLedger::read(Path::new("."))?.ledger.record;
+        return print_test(record.finding_from(&id).map_err(anyhow::Error::msg)?, accept);
+    };
+    cluster.run(async |cluster| {
+        let ledger = cluster.history(&name).await?;
+        let latest = ledger.record.spec.ledger.finding_from(&id).map_err(anyhow::Error::msg)?;
+        print_test(ledger.finding_of_run(&latest.id).unwrap_or(latest), accept)
+    })
 }
 
 fn print_test(finding: &Finding, accept: bool) -> anyhow::Result<ExitCode> {
+    if let Some(test) = test_without_patch(finding).filter(|_| !accept) {
+        print(&format!("{}\n", inert(test)))?;
+        remark("This is no patch, so add the test by hand. A patch is not kept if it is very long or holds a secret.");
+        return Ok(ExitCode::SUCCESS);
+    }
     let (test, about) = choose(finding, accept)?;
     print(&inert(&test.patch))?;
     remark(&format!("{about} Run it with: {}", inert_line(&test.command)));
     Ok(ExitCode::SUCCESS)
+}
+
+/// The text of a `behavior` finding's test, if that is all that was kept of it.
+fn test_without_patch(finding: &Finding) -> Option<&str> {
+    let is_behaviors = [NEW_CRASH, NEW_HANG, UNTESTED_BEHAVIOR, CHANGED_BEHAVIOR].contains(&finding.rule.as_str());
+    if is_behaviors && finding.tests.is_none() { finding.proof.as_deref() } else { None }
 }
 
 /// The test, and what its reader should know of it.

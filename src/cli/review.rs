@@ -12,6 +12,7 @@ use super::output::{print, remark};
 use super::{input, rules};
 use crate::job::{Conversation, Job};
 use crate::local::{self, Options, Progress, Subject};
+use crate::render::venue::quoted;
 use crate::render::{self, Format, Report};
 use crate::review::conclusion::{ReviewerRow, Standing};
 use crate::review::text::some_of;
@@ -84,7 +85,8 @@ pub fn main(mut args: Args) -> anyhow::Result<ExitCode> {
             Some(conversation) => conversation.review(subject, &options, &spinner()?)?,
             None => review(subject, &options)?,
         };
-        Ok(Report { repository, ..report })
+        let venue = report.venue.started_by(&as_typed(), repository.as_deref());
+        Ok(Report { repository, venue, ..report })
     };
     let reports = subjects.iter().map(report).collect::<anyhow::Result<Vec<_>>>()?;
     let mut text = args.round.format.render(&reports);
@@ -98,6 +100,12 @@ pub fn main(mut args: Args) -> anyhow::Result<ExitCode> {
     }
     print(&text)?;
     Ok(render::verdict(&reports).exit_code().into())
+}
+
+/// This command, for the user to repeat.
+fn as_typed() -> String {
+    let arguments = std::env::args_os().skip(1).map(|argument| quoted(&argument.to_string_lossy()));
+    format!("reviewrun {}", arguments.collect::<Vec<_>>().join(" "))
 }
 
 /// A job's checkout has only one commit, unless it asks for more.

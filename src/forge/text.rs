@@ -3,7 +3,7 @@
 use crate::api::BranchStatus;
 use crate::render::markdown::inert::{code, fenced, prose};
 use crate::render::markdown::{self, COMMENT_BYTES};
-use crate::render::{Report, caption, ending, short_head};
+use crate::render::{Report, Venue, caption, ending, short_head};
 use crate::review::finding::{Finding, State};
 use crate::review::pull::meaning::CommandRefusal;
 use crate::review::pull::{Body, ForgeKind};
@@ -45,9 +45,9 @@ pub fn summary(report: &Report, extras: &Extras) -> String {
 }
 
 /// A comment on the finding's line.
-pub fn inline(forge: ForgeKind, finding: &Finding) -> String {
+pub fn inline(forge: ForgeKind, finding: &Finding, venue: &Venue) -> String {
     if finding.state != State::Open {
-        let text = markdown::finding(finding);
+        let text = markdown::finding(finding, venue);
         return format!("**{:?}:** {}\n\n<details>\n\n{text}</details>", finding.state, prose(&ending(finding)));
     }
     // Code that had to be altered to be shown must not be one click from a commit.
@@ -59,7 +59,7 @@ pub fn inline(forge: ForgeKind, finding: &Finding) -> String {
             ForgeKind::Gitea => format!("Replace the line with:\n\n{}", fenced("", code)),
         }
     });
-    markdown::finding(finding) + &suggestion.unwrap_or_default()
+    markdown::finding(finding, venue) + &suggestion.unwrap_or_default()
 }
 
 /// Whole blocks, as many as fit.
@@ -76,8 +76,9 @@ fn fitted(opening: String, blocks: impl Iterator<Item = String>) -> String {
 
 /// `mention` links to the pull request.
 pub fn follow_up(mention: &str, findings: &[&Finding]) -> String {
-    let block =
-        |finding: &&Finding| format!("---\n\nThis is {}\n\n{}", prose(&ending(finding)), markdown::finding(finding));
+    let block = |finding: &&Finding| {
+        format!("---\n\nThis is {}\n\n{}", prose(&ending(finding)), markdown::finding(finding, &Venue::default()))
+    };
     fitted(format!("These findings were left when {mention} was merged.\n\n"), findings.iter().map(block))
 }
 
@@ -133,13 +134,13 @@ mod tests {
     fn suggested_code_with_fences_in_it_arrives_unchanged() {
         let code = "```js\na\n```\n````\nb\n````";
         let finding = Finding { replacement: Some(code.into()), ..Finding::new("r", Severity::Info, "m") };
-        let text = inline(ForgeKind::GitHub, &finding);
+        let text = inline(ForgeKind::GitHub, &finding, &Venue::Job);
         let is_start =
             |event: &Event| *event == Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced("suggestion".into())));
         let inside = Parser::new(&text).skip_while(|event| !is_start(event)).nth(1);
         assert_eq!(inside, Some(Event::Text(format!("{code}\n").into())));
         assert!(
-            !inline(ForgeKind::GitHub, &Finding { replacement: Some("a\u{202e}".into()), ..finding })
+            !inline(ForgeKind::GitHub, &Finding { replacement: Some("a\u{202e}".into()), ..finding }, &Venue::Job)
                 .contains("suggestion")
         );
     }

@@ -10,7 +10,7 @@ use crate::forge::text::{self, Extras};
 use crate::forge::user::UserSession;
 use crate::forge::{Address, Login, people};
 use crate::local::{self, Options, Progress, Subject, git};
-use crate::render::{Report, short_head};
+use crate::render::{Report, Venue, short_head};
 use crate::review::change::outline::Outline;
 use crate::review::pull::from_comments::{self, Decisions, ShownSince};
 use crate::review::pull::markers::Markers;
@@ -58,7 +58,7 @@ impl Conversation {
             Decisions::new(self.session.forge.address().forge, &self.pull, self.authors_may_decide, &shown, commands);
 
         let mut is_approved = false;
-        let (report, ledger) = local::review_without_ledger(subject, options, progress, &mut |ledger| {
+        let (mut report, ledger) = local::review_without_ledger(subject, options, progress, &mut |ledger| {
             let waivers = decisions.take_waivers(ledger);
             let needs_a_person = ledger.rounds.last().is_some_and(|round| round.verdict == Verdict::NeedsHuman);
             if !waivers.is_empty() || !needs_a_person || is_approved {
@@ -68,6 +68,7 @@ impl Conversation {
             is_approved = approval.is_some();
             Ok(Vec::from_iter(approval))
         })?;
+        report.venue = Venue::Job;
         for (by, refusal) in decisions.refusals() {
             progress.remark(&format!("A command of {by} did nothing: {refusal}"));
         }

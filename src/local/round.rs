@@ -10,7 +10,7 @@ use super::artifacts::ArtifactFolder;
 use super::ledger::{Basis, LedgerStore, LocalLedger};
 use super::schedule::Results;
 use super::{Subject, git, narrow, schedule};
-use crate::render::Report;
+use crate::render::{Report, Venue};
 use crate::review::change::Manifest;
 use crate::review::conclusion::{Conclusion, ReviewerRow};
 use crate::review::outcome::Outcome;
@@ -53,6 +53,7 @@ pub fn review(subject: &Subject, options: &Options, progress: &dyn Progress) -> 
     let (conclusion, record, results) = round(subject, options, progress, &manifest, &ledger, Results::default())?;
     let now = record.rounds.last().map_or_else(Timestamp::now, |round| round.at);
     let retrospective = Retrospective::of(&record);
+    let mut venue = Venue::unrecorded(subject.asked_base.as_deref());
     if let Some(store) = store.as_mut().filter(|store| store.is_locked()) {
         let mut basis = Basis::of(&manifest, &ledger.waivers, now);
         basis.asked_base.clone_from(&subject.asked_base);
@@ -62,8 +63,9 @@ pub fn review(subject: &Subject, options: &Options, progress: &dyn Progress) -> 
         ledger.add_round(record, basis);
         results.outcomes.iter().for_each(|(name, outcome)| ledger.keep(name, &results.inputs[name], outcome));
         store.save(&ledger)?;
+        venue = Venue::branch(subject.asked_base.as_deref());
     }
-    Ok(Report { retrospective, ..report(subject, options, &manifest, conclusion, results.outcomes) })
+    Ok(Report { retrospective, venue, ..report(subject, options, &manifest, conclusion, results.outcomes) })
 }
 
 /// A first round, for which nothing is read or stored.
@@ -178,6 +180,7 @@ fn report(
         outcomes,
         artifacts: options.artifacts.as_ref().map(|folder| format!("look in {}", folder.path().display())),
         retrospective: None,
+        venue: Venue::default(),
     }
 }
 

@@ -1,8 +1,9 @@
 //! A change's ledger in plain words.
 
-use super::terminal::{lines, reviewer_lines};
-use super::{caption, ending, retrospective, short_head};
-use crate::review::conclusion::Standing;
+use super::layout::cause_text;
+use super::terminal::{self, lines};
+use super::{Venue, caption, ending, retrospective, short_head};
+use crate::review::conclusion::{ReviewerRow, Standing};
 use crate::review::record::retrospective::Retrospective;
 use crate::review::record::{Entry, PastRound, Record};
 use crate::review::text::{count, some_of};
@@ -18,8 +19,7 @@ pub fn render(change: &str, record: &Record, waivers: &[Waiver]) -> String {
     };
     let opening =
         format!("{change} has had {}. The last ended in {}.", count(last.number as usize, "round"), last.verdict);
-    let reasons =
-        last.causes.iter().map(|cause| &cause.message).chain(&last.caveats).map(|reason| format!("  {reason}"));
+    let reasons = last.causes.iter().map(cause_text).chain(last.caveats.clone()).map(|reason| format!("  {reason}"));
     let sections = [
         lines([opening].into_iter().chain(reasons)),
         section("What was reviewed", rounds(record, last)),
@@ -29,6 +29,24 @@ pub fn render(change: &str, record: &Record, waivers: &[Waiver]) -> String {
     ];
     let looked = Retrospective::of(record).map(|looked| section("Retrospective", retrospective::lines(&looked)));
     sections.into_iter().chain(looked).collect::<Vec<_>>().join("\n\n") + "\n"
+}
+
+/// One finding in full, with its history.
+pub fn finding(entry: &Entry, waivers: &[Waiver], venue: &Venue) -> String {
+    let finding = &entry.finding;
+    let own = waivers.iter().filter(|waiver| waiver.finding.as_ref() == Some(&finding.id));
+    let history = [history(entry)].into_iter().chain(own.map(decision)).collect();
+    format!("{}\n\n{}\n", terminal::finding(finding, venue), section("History", history))
+}
+
+fn history(Entry { finding, raised_in, .. }: &Entry) -> String {
+    format!("Raised by {} in round {raised_in}; {}", finding.reviewer, ending(finding))
+}
+
+/// A line for each reviewer, in columns.
+fn reviewer_lines(rows: &[ReviewerRow]) -> impl Iterator<Item = String> {
+    let width = rows.iter().map(|row| row.name.len()).max().unwrap_or(0);
+    rows.iter().map(move |row| format!("  {:width$}  {:8}  {}", row.name, format!("{:?}", row.outcome), row.message))
 }
 
 fn section(title: &str, items: Vec<String>) -> String {
@@ -49,11 +67,9 @@ fn rounds(record: &Record, last: &PastRound) -> Vec<String> {
 }
 
 fn findings(record: &Record) -> Vec<String> {
-    let story = |Entry { finding, raised_in, .. }: &Entry| {
-        [
-            format!("{} ({}): {}", caption(finding), finding.severity, finding.gist()),
-            format!("  Raised by {} in round {raised_in}; {}", finding.reviewer, ending(finding)),
-        ]
+    let story = |entry: &Entry| {
+        let finding = &entry.finding;
+        [format!("{} ({}): {}", caption(finding), finding.severity, finding.gist()), format!("  {}", history(entry))]
     };
     let mut items: Vec<_> = record.findings.iter().take(SHOWN_FINDINGS).flat_map(story).collect();
     let more = record.findings.len().saturating_sub(SHOWN_FINDINGS);
@@ -90,5 +106,5 @@ pub fn decision(waiver: &Waiver) -> String {
 fn left_out(round: &PastRound) -> Vec<String> {
     let absent = round.reviewers.iter().filter(|row| row.outcome != Standing::Complete);
     let uncovered = (!round.uncovered.is_empty()).then(|| format!("No reviewer covers {}", some_of(&round.uncovered)));
-    absent.map(|row| format!("{}: {}", row.name, row.message)).chain(uncovered).collect()
+    absent.map(ReviewerRow::name_and_message).chain(uncovered).collect()
 }

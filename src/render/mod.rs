@@ -5,6 +5,7 @@
 pub mod annotations;
 pub mod explain;
 pub mod json;
+pub mod layout;
 pub mod markdown;
 pub mod retrospective;
 pub mod sarif;
@@ -13,12 +14,14 @@ pub mod status;
 pub mod terminal;
 #[cfg(test)]
 mod tests;
+pub mod venue;
 
 use std::collections::BTreeMap;
 
+pub use self::venue::Venue;
 use crate::review::change::Commits;
-use crate::review::conclusion::{Conclusion, tally};
-use crate::review::finding::{BehaviorTests, Finding, FindingScope, State};
+use crate::review::conclusion::Conclusion;
+use crate::review::finding::{Finding, NO_LONGER_REPORTED, State};
 use crate::review::outcome::Outcome;
 use crate::review::record::retrospective::Retrospective;
 use crate::review::text::{count, some_of};
@@ -41,6 +44,7 @@ pub struct Report {
     pub artifacts: Option<String>,
     /// Over the change's rounds, up to this one.
     pub retrospective: Option<Retrospective>,
+    pub venue: Venue,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
@@ -77,13 +81,10 @@ impl Report {
         }
     }
 
-    /// "1 must be fixed; 1 critical, 2 warning".
-    fn tally(&self) -> String {
-        let found = tally(self.conclusion.counts, self.conclusion.findings.iter());
-        match self.conclusion.blocking {
-            0 => found,
-            blocking => format!("{blocking} must be fixed; {found}"),
-        }
+    /// As [`caption`], with the path from where the user stands.
+    fn caption(&self, finding: &Finding) -> String {
+        let file = finding.file.as_deref().map(|file| self.path(file));
+        caption(&Finding { file, ..finding.clone() })
     }
 
     /// Open findings that were counted but that no list holds.
@@ -92,26 +93,22 @@ impl Report {
         (self.conclusion.counts.total() as usize).saturating_sub(listed)
     }
 
-    /// What no reviewer read, and the reviewers' other remarks. The text is not yet inert.
-    fn notes(&self) -> Vec<String> {
-        let mut notes = Vec::new();
+    /// The changed files that a reviewer passed over, or that none was given. The text is not yet inert.
+    fn unread(&self) -> Vec<String> {
+        let mut sentences = Vec::new();
         for (name, outcome) in &self.outcomes {
             let skipped: Vec<_> =
                 outcome.skipped.iter().map(|file| format!("{} ({})", file.file, file.reason)).collect();
             if !skipped.is_empty() {
-                notes.push(format!("{name} did not read {}", some_of(&skipped)));
+                sentences.push(format!("{name} did not read {}", some_of(&skipped)));
             }
-            notes.extend(outcome.notes.iter().map(|note| format!("{name}: {note}")));
         }
         let uncovered = &self.conclusion.uncovered;
         if !uncovered.is_empty() {
-            notes.push(format!(
-                "No reviewer covers {}: {}",
-                count(uncovered.len(), "changed file"),
-                some_of(uncovered)
-            ));
+            let files = count(uncovered.len(), "changed file");
+            sentences.push(format!("No reviewer covers {files}: {}", some_of(uncovered)));
         }
-        notes
+        sentences
     }
 
     /// The names of the logs and artifacts that can be had.
@@ -121,18 +118,6 @@ impl Report {
 
     fn all_kept(&self) -> Vec<&String> {
         self.outcomes.keys().flat_map(|reviewer| self.kept(reviewer)).collect()
-    }
-
-    /// The output of each command whose failure no finding's own proof explains.
-    fn failed_outputs(&self) -> impl Iterator<Item = (&str, &str)> {
-        let unexplained = |finding: &Finding| finding.scope == FindingScope::Change && finding.proof.is_none();
-        self.outcomes.iter().filter_map(move |(name, outcome)| {
-            let mut open = self.conclusion.findings.iter().filter(|finding| finding.state == State::Open);
-            let failed =
-                !outcome.is_complete() || open.any(|finding| finding.reviewer == *name && unexplained(finding));
-            let output = outcome.output.as_deref().filter(|output| failed && !output.trim().is_empty())?;
-            Some((name.as_str(), output.trim_end()))
-        })
     }
 }
 
@@ -144,7 +129,8 @@ pub fn ending(finding: &Finding) -> String {
     };
     let (by, evidence) = (&closure.by, &closure.evidence);
     match finding.state {
-        State::Fixed => format!("fixed in round {}, says {by}: {evidence}", closure.round),
+        State::Fixed if evidence == NO_LONGER_REPORTED => format!("fixed in round {} ({by})", closure.round),
+        State::Fixed => format!("fixed in round {} ({by}): {evidence}", closure.round),
         State::Refuted => format!("dismissed as false by {by}: {evidence}"),
         State::Deferred => format!("deferred by {by}: {evidence}"),
         State::Waived if finding.ignored.is_some() => format!("ignored by {by}: {evidence}"),
@@ -154,32 +140,6 @@ pub fn ending(finding: &Finding) -> String {
 
 fn reopening(finding: &Finding) -> Option<String> {
     finding.reopened_in.map(|round| format!("it was fixed, and reopened in round {round}"))
-}
-
-fn how_to_pin(id: &str, tests: &BehaviorTests) -> String {
-    let keep = format!("`reviewrun proof {id} | git apply` adds a test of the old result");
-    match tests.accept {
-        Some(_) => format!("{keep}; if the new one is meant, add `--accept`"),
-        None => keep,
-    }
-}
-
-/// An open finding's short texts, each with its label.
-pub fn details(finding: &Finding) -> impl Iterator<Item = (&'static str, String)> {
-    let ignore = finding.ignored.as_ref().map(|ignore| format!("a comment asks to ignore it: {}", ignore.reason));
-    let labelled = [
-        ("trigger", finding.trigger.clone()),
-        ("consequence", finding.consequence.clone()),
-        (
-            "checked",
-            finding.judgement.as_ref().map(|judgement| format!("{:?}: {}", judgement.ruling, judgement.reason)),
-        ),
-        ("test", finding.test().map(|test| format!("`reviewrun proof {} | git apply` adds {}", finding.id, test.path))),
-        ("test", finding.tests.as_ref().map(|tests| how_to_pin(&finding.id, tests))),
-        ("note", reopening(finding)),
-        ("note", ignore),
-    ];
-    labelled.into_iter().filter_map(|(label, text)| Some((label, text?)))
 }
 
 /// "0123456789ab rule at file:line".

@@ -30,7 +30,7 @@ fn run(report: &Report) -> Value {
         || conclusion.reviewers.iter().any(|row| !matches!(row.outcome, Standing::Complete | Standing::Skipped));
     let notes = (conclusion.causes.iter().map(|cause| cause.message.clone()).chain(conclusion.caveats.iter().cloned()))
         .map(|text| ("warning", text))
-        .chain(report.notes().into_iter().map(|text| ("note", text)))
+        .chain(notes(report).map(|text| ("note", text)))
         .map(|(level, text)| json!({"level": level, "message": message(&text)}));
     json!({
         "tool": {"driver": {
@@ -79,4 +79,13 @@ fn result(report: &Report, finding: &Finding) -> Value {
 /// `[text](target)` would be a link.
 fn message(text: &str) -> Value {
     json!({"text": text.replace("](", "] (")})
+}
+
+/// What no reviewer read, and the reviewers' other remarks.
+fn notes(report: &Report) -> impl Iterator<Item = String> {
+    let remarks = report
+        .outcomes
+        .iter()
+        .flat_map(|(name, outcome)| outcome.notes.iter().map(move |note| format!("{name}: {note}")));
+    report.unread().into_iter().chain(remarks)
 }

@@ -2,11 +2,12 @@
 
 use serde::Serialize;
 
-use super::caption;
+use super::layout::{cause_text, steps};
 use super::terminal::{lines, painted};
+use super::{Venue, caption};
 use crate::review::finding::Finding;
 use crate::review::outcome::Cause;
-use crate::review::record::Record;
+use crate::review::record::{PastRound, Record};
 use crate::review::verdict::Verdict;
 
 #[derive(Debug, Serialize)]
@@ -33,20 +34,34 @@ pub struct Step {
     pub message: String,
 }
 
+impl Step {
+    /// The first of the steps that the round's verdict gives.
+    fn after(round: &PastRound, record: &Record, venue: &Venue) -> Self {
+        let action = match round.verdict {
+            Verdict::Pass => "none",
+            Verdict::MustFix => "fix",
+            Verdict::NeedsHuman => "approve",
+            Verdict::Inconclusive | Verdict::Cancelled => "retry",
+        };
+        let message = match steps(&round.conclusion(record.present_findings()), venue).first() {
+            Some(step) if step.commands.is_empty() => step.text.clone(),
+            Some(step) => format!("{} `{}`", step.text, step.commands.join(" && ")),
+            None => "Nothing blocks this change.".to_owned(),
+        };
+        Self { action, message }
+    }
+}
+
 impl<'a> Status<'a> {
-    /// `stale` says what has changed since the last round. `again` is the command that makes another.
-    pub fn of(record: &'a Record, stale: Option<&str>, again: &str) -> Self {
+    /// `stale` says what has changed since the last round.
+    pub fn of(record: &'a Record, stale: Option<&str>, venue: &Venue) -> Self {
         let last = record.rounds.last();
         let verdict = last.map(|round| round.verdict);
-        let (action, message) = match (verdict, stale) {
-            (None, _) => ("review", format!("Run `{again}`.")),
-            (_, Some(change)) => ("review", format!("Run `{again}`: {change}.")),
-            (Some(Verdict::Pass), _) => ("none", "Nothing holds this change.".to_owned()),
-            (Some(Verdict::MustFix), _) => ("fix", format!("Repair the blockers, then run `{again}`.")),
-            (Some(Verdict::NeedsHuman), _) => ("approve", "Ask a person to run `reviewrun approve`.".to_owned()),
-            (Some(Verdict::Inconclusive | Verdict::Cancelled), _) => {
-                ("retry", format!("Remove what kept the review from finishing, then run `{again}`."))
-            }
+        let review = venue.review().map_or("Wait for the review".to_owned(), |command| format!("Run `{command}`"));
+        let next = match (last, stale) {
+            (None, _) => Step { action: "review", message: format!("{review}.") },
+            (_, Some(change)) => Step { action: "review", message: format!("{review}: {change}.") },
+            (Some(round), None) => Step::after(round, record, venue),
         };
         Self {
             verdict,
@@ -57,7 +72,7 @@ impl<'a> Status<'a> {
             caveats: last.map_or(&[], |round| &round.caveats),
             blockers: record.findings.iter().map(|entry| &entry.finding).filter(|finding| finding.blocking).collect(),
             unlisted_blockers: record.unlisted.iter().map(|unlisted| unlisted.blockers).sum(),
-            next: Step { action, message },
+            next,
         }
     }
 
@@ -73,8 +88,7 @@ impl<'a> Status<'a> {
             }
             _ => "Not reviewed yet".to_owned(),
         };
-        let reasons =
-            self.causes.iter().map(|cause| &cause.message).chain(self.caveats).map(|text| format!("  {text}"));
+        let reasons = self.causes.iter().map(cause_text).chain(self.caveats.to_vec()).map(|text| format!("  {text}"));
         let blockers = self.blockers.iter().map(|finding| format!("  {}: {}", caption(finding), finding.message));
         format!("{opening}\n{}\n", lines(reasons.chain(blockers).chain([format!("Next: {}", self.next.message)])))
     }

@@ -6,7 +6,8 @@ use serde_json::Value;
 
 use super::stats::Stats;
 use super::status::Status;
-use super::{Format, Report, explain, markdown};
+use super::venue::RunAddress;
+use super::{Format, Report, Venue, explain, markdown};
 use crate::review::change::{ChangedPath, Commits, Manifest};
 use crate::review::finding::{Finding, Ignore, Severity};
 use crate::review::outcome::{Cause, Outcome, RuleTally, SkippedFile};
@@ -14,6 +15,7 @@ use crate::review::policy::Policy;
 use crate::review::reason::Reason;
 use crate::review::record::Record;
 use crate::review::round::Round;
+use crate::review::verdict::Verdict;
 use crate::review::waiver::{Disposition, Waiver};
 
 const POLICY: &str = "
@@ -70,6 +72,7 @@ fn round(record: &Record, waivers: &[Waiver], findings: Vec<Finding>) -> (Report
             outcomes,
             artifacts: None,
             retrospective: None,
+            venue: Venue::branch(None),
         },
         record,
     )
@@ -117,7 +120,8 @@ fn each_format_tells_the_story() {
 fn the_ledger_tells_the_story() {
     let (_, record, waivers) = story();
     insta::assert_snapshot!("explain", explain::render("Branch search", &record, &waivers));
-    insta::assert_snapshot!("status", plain(&Status::of(&record, None, "reviewrun review").text()));
+    insta::assert_snapshot!("finding", plain(&explain::finding(&record.findings[1], &waivers, &Venue::branch(None))));
+    insta::assert_snapshot!("status", plain(&Status::of(&record, None, &Venue::branch(None)).text()));
     insta::assert_snapshot!("stats", Stats::of(&[record]).text());
 }
 
@@ -139,15 +143,52 @@ fn a_long_list_is_cut_for_people_and_whole_for_programs() {
     let reports = [report(minor.chain([found("the-blocker", Severity::Critical, 1)]).collect())];
 
     let text = plain(&Format::Text.render(&reports));
-    assert!(text.starts_with("critical[the-blocker]") && text.contains("351 more findings not shown"), "{text}");
+    assert!(text.contains("critical[the-blocker]") && text.contains("380 more findings not shown"), "{text}");
     let json: Value = serde_json::from_str(&Format::Json.render(&reports)).unwrap();
     assert_eq!(json["findings"].as_array().unwrap().len(), 401);
 
-    for budget in [1500, 10_000, markdown::COMMENT_BYTES] {
+    for budget in [2000, 10_000, markdown::COMMENT_BYTES] {
         let text = markdown::render(&reports, budget);
         let omitted = 400 - text.matches("**info**").count();
         assert!(text.len() <= budget && text.contains("the-blocker") && text.contains("`tests` Failed"), "{text}");
-        assert!(text.contains(&format!("lack of room: {omitted} findings")) && text.contains("400 info"), "{text}");
+        assert!(text.contains(&format!("lack of room: {omitted} findings")), "{text}");
         assert_eq!(text.matches("<details>").count(), text.matches("</details>").count());
     }
+}
+
+#[test]
+fn a_long_output_is_folded_below_a_fault_with_a_place() {
+    let output = format!("{}not ok 7 - search\n{}", "ok\n".repeat(17), "ok\n".repeat(17));
+    let failed = Finding { proof: Some(output), ..Finding::new("command-failed", Severity::Critical, "It failed.") };
+    let text = plain(&Format::Text.render(&[report(vec![failed, found("sql", Severity::Critical, 1)])]));
+    assert!(text.find("critical[sql]").unwrap() < text.find("critical[command-failed]").unwrap(), "{text}");
+    assert!(text.contains("not ok 7 - search") && text.contains("(33 more lines: reviewrun explain "), "{text}");
+    assert_eq!(text.matches("2 findings").count(), 1, "{text}");
+}
+
+#[test]
+fn each_verdict_ends_in_the_commands_of_its_venue() {
+    let run = || RunAddress { name: "search-x7".into(), is_deleted: false, options: "-n shop".into() };
+    let venues = [
+        Venue::branch(Some("release 2")),
+        Venue::default(),
+        Venue::Job,
+        Venue::Run { run: run(), submit: "reviewrun submit --change search".into() },
+        Venue::PullRequest { run: run() },
+    ];
+    let approval = Cause::new(Reason::ProtectedPaths, "A person must approve this head.");
+    let mut blocked = report(vec![found("sql", Severity::Critical, 1)]);
+    blocked.conclusion.causes.push(approval.clone());
+    let mut for_a_person = report(vec![]);
+    (for_a_person.conclusion.verdict, for_a_person.conclusion.causes) = (Verdict::NeedsHuman, vec![approval]);
+
+    let mut told = String::new();
+    for report in [blocked, report(vec![]), for_a_person] {
+        for venue in venues.clone() {
+            let text = plain(&Format::Text.render(&[Report { venue, ..report.clone() }]));
+            let (_, next) = text.split_once("\nNext\n").unwrap();
+            told += &format!("{}\n{next}", text.lines().next().unwrap());
+        }
+    }
+    insta::assert_snapshot!("next", told);
 }

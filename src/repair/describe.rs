@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{cut_to_fit, fitted, require};
 use crate::model::Model;
-use crate::render::markdown::inert::{code, fenced, prose};
+use crate::render::markdown::inert::{code, fenced, prose, title};
 use crate::review::mask::mask;
 use crate::review::text::head;
 use crate::reviewers::agent::prompt::data;
@@ -62,6 +62,10 @@ pub fn describe(model: Model, source: &Source, record: &str) -> anyhow::Result<D
 }
 
 impl Description {
+    pub fn heading(&self) -> String {
+        format!("# {}", title(&head(&mask(&self.title), 256)))
+    }
+
     /// The body, without the title.
     pub fn markdown(&self) -> String {
         let words = |text: &str| prose(&head(&mask(text), 1000));

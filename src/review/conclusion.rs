@@ -42,6 +42,27 @@ impl Conclusion {
     }
 }
 
+impl Cause {
+    /// Whether it only says how many findings block.
+    pub fn counts_the_blockers(&self) -> bool {
+        self.reason == Reason::MustFix
+    }
+
+    /// Whether a person's approval of the head settles it.
+    pub fn needs_approval(&self) -> bool {
+        const REASONS: [Reason; 7] = [
+            Reason::PolicyChanged,
+            Reason::ProtectedPaths,
+            Reason::BlockerIgnored,
+            Reason::FindingNeedsHuman,
+            Reason::ReviewerGone,
+            Reason::RaisedUnderOtherTerms,
+            Reason::NotReviewed,
+        ];
+        REASONS.contains(&self.reason)
+    }
+}
+
 /// "1 critical, 2 warning", and how many of `findings` are set aside. With any of those, never "no findings".
 pub fn tally<'a>(open: Counts, findings: impl Iterator<Item = &'a Finding>) -> String {
     let is_set_aside = |finding: &&Finding| finding.state != State::Open && !finding.is_closed_by_its_reviewer();
@@ -115,4 +136,16 @@ pub struct ReviewerRow {
     /// Its workspace's image.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub image: Option<String>,
+}
+
+impl ReviewerRow {
+    /// The message of the cause that it gives if it did not finish.
+    pub fn name_and_message(&self) -> String {
+        format!("{}: {}", self.name, self.message)
+    }
+
+    /// The caveat that it gives if it was excused.
+    pub fn excuse(&self) -> String {
+        format!("{} did not review this head. {}", self.name, self.message)
+    }
 }

@@ -64,7 +64,8 @@ reasons! {
     Admitting, ApprovalNotRequired, BadCredential, BranchNotFound, CheckCanBeMissing, CheckNotPinned, CheckNotRequired,
     Clean, Duplicate, Findings, ForkWaits, GitHubRefused, GitHubUnavailable, GitLabRefused, GitLabUnavailable,
     GiteaRefused, GiteaUnavailable, HeadMoved, InvalidUrl, MissingPermission, NoCredential, NoRepositories, NotGated,
-    NotInstalled, Observing, Published, RateLimited, Reporting, RepositoryNotBound, Required, RunsRefused, Superseded,
+    NotInstalled, Observing, Published, RateLimited, Reporting, RepositoriesNotReady,
+    RepositoriesNotRequired, RepositoryNotBound, Required, RunsRefused, Superseded,
     Unbound, UngatedCommits,
     // The gateway
     AddressForbidden, ApiUnavailable, ArchiveUnreadable, CanaryDown, GatewayError, GatewayUnavailable, HostRefused,

@@ -3,7 +3,8 @@
 use maud::{DOCTYPE, Markup, html};
 
 use super::Site;
-use crate::render::{details, ending};
+use crate::render::layout::Card;
+use crate::render::{Venue, ending};
 use crate::review::finding::{Finding, State};
 use crate::review::text::inert;
 use crate::review::verdict::Verdict;
@@ -51,8 +52,9 @@ pub fn findings<'a>(findings: impl IntoIterator<Item = &'a Finding>) -> Markup {
                     pre { @if let Some(line) = finding.line { span.line { (line) } } (inert(quote)) }
                 }
                 @if finding.state == State::Open {
-                    @for (label, text) in details(finding).chain(finding.suggestion.clone().map(|text| ("help", text))) {
-                        p { i { (label) ": " } (inert(&text)) }
+                    @let card = Card::of(finding, &Venue::default());
+                    @for fact in card.evidence.iter().chain(&card.remedies) {
+                        p { i { (fact.label) ": " } (inert(&fact.text)) }
                     }
                     @if let Some(proof) = &finding.proof { pre { (inert(proof)) } }
                 }

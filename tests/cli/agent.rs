@@ -260,7 +260,7 @@ fn a_teams_role_is_read_at_the_base_and_needs_no_policy() {
     };
     let ran = review("review --role money");
     let requests = server.take_requests();
-    let summary = format!("1 critical in 2 files, for {} tokens", total_tokens(&requests));
+    let summary = format!("2 files, {} tokens", total_tokens(&requests));
     ran.expect(1, &["edits the review policy", &summary]);
     let first = &requests[0];
     assert_says(first.body["messages"][0]["content"].as_str().unwrap(), "# Your role\nWatch the money.");

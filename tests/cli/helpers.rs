@@ -25,12 +25,15 @@ fn only_tests_that_run_and_pass_are_kept() {
         test("two", "1 2", 3, "sh"),
         test("wrong", "1", 9, "sh"),
         test("unrun", "", 0, "ls"),
+        Say::Tool("test", json!({"command": "sh tests/empty.sh", "path": "tests/empty.sh", "content": "# To do.\n"})),
     ];
     let server = ModelServer::in_turn([&tests[..], std::slice::from_ref(&end)].concat());
     let kept = repo.run_with(&server, "test-gen --format json").expect(0, &[]).json();
     assert_eq!(fields(&kept["tests"], &["path", "failsOnBase"]), ["tests/none.sh true", "tests/two.sh false"]);
     assert_eq!(repo.git(&["ls-files", "--others"]), "tests/none.sh\ntests/two.sh");
-    repo.run_with(&ModelServer::in_turn(vec![end]), "test-gen").expect(3, &["none was kept"]);
+    let why = ["tests/empty.sh: it asserts nothing", "tests/wrong.sh: it fails", "| (exit code 1)", "none was kept"];
+    let failing = ModelServer::in_turn([&tests[2..], &[end]].concat());
+    repo.run_with(&failing, "test-gen").expect(3, &why).expect(3, &["unrun.sh: the command does not run this file"]);
 }
 
 #[test]
@@ -39,12 +42,12 @@ fn a_description_names_only_changed_files_and_stays_text() {
         let flow = json!([{"from": "caller", "to": "total", "label": "numbers"}, {"from": "total", "to": "a\"]\nclick", "label": "sum"}]);
         let changes = json!([{"file": file, "what": "It starts at zero."}]);
         Say::json(
-            json!({"title": "Sum nothing", "summary": "Ask @everyone", "changes": changes, "tests": "None.", "flow": flow}),
+            json!({"title": "[cart] fix(total): sum f() of []", "summary": "Ask @everyone", "changes": changes, "tests": "None.", "flow": flow}),
         )
     };
     let (repo, server) = (changed(), ModelServer::in_turn(vec![description("invented.sh"), description("total.sh")]));
     let expected = [
-        "# Sum nothing",
+        "# [cart] fix(total): sum f() of []\n",
         "Ask `@everyone`",
         "- `total.sh`: It starts at zero.",
         "n1[\"total\"] -->|\"sum\"| n3[\"aclick\"]",

@@ -53,7 +53,8 @@ fn a_projects_own_tests_decide() {
     assert_eq!(said.out.matches(" s) works\n").count(), 2, "{}", said.out);
     adopt(&repo);
     as_user(repo.write("notes.txt", "1"), "review", &[]).expect(0, &[]);
-    as_user(repo.write("n.json", "1"), "review", &[]).expect(1, &["2 blocking findings from node-tests, cargo-tests"]);
+    as_user(repo.write("n.json", "1"), "review", &[])
+        .expect(1, &["2 findings block", "from node-tests", "from cargo-tests"]);
 }
 
 #[test]

@@ -44,6 +44,8 @@ fn a_blocker_keeps_its_id_until_it_is_fixed_and_when_it_returns() {
     repo.write("b.js", BLOCKER);
     assert_eq!(findings(1), [format!("{id} Open 1 4")]);
     repo.run("explain").expect(0, &["4 rounds", "reopened in round 4"]);
+    repo.run(&format!("explain {}", id[..6].to_uppercase())).expect(0, &["db.query(", "Raised by rules in round 1"]);
+    repo.run("explain 000000000000").expect(2, &["no finding of this change"]);
 }
 
 #[test]
@@ -222,7 +224,7 @@ fn failing() -> (Repo, String) {
 fn a_waived_failure_is_waived_on_its_head_only_and_is_shown() {
     let (repo, id) = failing();
     repo.run(&format!("waive {id} --reason flaky")).expect(0, &[&repo.id("HEAD")[..7], "only"]);
-    let passed = repo.run("review --fresh").expect(0, &["Pass: 1 finding set aside"]);
+    let passed = repo.run("review --fresh").expect(0, &["Pass: nothing blocks", "1 blocker set aside"]);
     assert!(!passed.out.contains("no findings"), "{}", passed.out);
 
     repo.write("notes.md", "More.\n").commit();

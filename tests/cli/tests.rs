@@ -105,7 +105,8 @@ fn a_changed_expectation_is_shown_old_beside_new_and_the_policy_can_raise_it() {
         let repo = project(json!({ "severities": severities }), &[]);
         repo.write("cart.py", BROKEN).write("test_cart.py", TEST.replace("== 1", "== 2"));
         let diff = ["-     assert cart.total() == 1", "+     assert cart.total() == 2"];
-        program(&repo, "review").expect(code, &diff).expect(code, &["Behavior changed on purpose"]);
+        let heading = if code == 0 { "Behavior changed on purpose" } else { "a person must decide" };
+        program(&repo, "review").expect(code, &diff).expect(code, &[heading]);
     }
     let mistyped = project(json!({"severities": {"test-droped": "off"}}), &[]);
     program(&mistyped, "validate").expect(2, &["did you mean `test-dropped`"]);

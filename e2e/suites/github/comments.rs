@@ -45,7 +45,7 @@ fn a_flood_of_findings_fits_and_refused_anchors_lose_nothing() {
     let state = forge.published(&head, "failure");
     let summary = summary(&state, number);
     assert!((60_000..=65_535).contains(&summary.len()), "{}", summary.len());
-    assert_says(&summary, "400 must be fixed");
+    assert_says(&summary, "400 findings block this change");
     assert_says(&summary, "Omitted for lack of room");
     assert_eq!(
         (count(&state["reviews"]), count(&state["inline"]), text(&state["comments"][0]["body"])),

@@ -42,7 +42,8 @@ impl FollowArgs {
             remark("The run was deleted before it had a verdict.");
             return Ok(Verdict::Cancelled.exit_code().into());
         };
-        let report = shown::report(&cluster.clients.calls, &finished).await?;
+        let mut report = shown::report(&cluster.clients.calls, &finished).await?;
+        report.venue = report.venue.reached_with(&cluster.options);
         let code = report.conclusion.verdict.exit_code();
         print(&self.format.render(&[report]))?;
         Ok(code.into())

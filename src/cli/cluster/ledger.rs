@@ -9,8 +9,9 @@ use kube::{Api, ResourceExt};
 use super::{Cluster, bare_name};
 use crate::api::client::find;
 use crate::api::conditions::READY;
-use crate::api::{Archived, ReviewRecord, ReviewRun, ReviewWaiver, ReviewWaiverSpec, names};
-use crate::render::explain;
+use crate::api::{Archived, ReviewRecord, ReviewRun, ReviewWaiver, ReviewWaiverSpec, names, shown};
+use crate::render::{Venue, explain};
+use crate::review::finding::Finding;
 use crate::review::waiver::Waiver;
 
 pub struct ClusterLedger {
@@ -98,8 +99,8 @@ impl Cluster {
     /// All that the record and its waivers tell.
     pub async fn explain(&self, name: &str) -> anyhow::Result<String> {
         let ledger = self.history(name).await?;
-        let (spec, live) = (&ledger.record.spec, self.api::<ReviewWaiver>().list(&ListParams::default()).await?);
-        let waivers = ReviewWaiver::on(&ledger.record.name_any(), live.iter().chain(ledger.archived.iter().flatten()));
+        let spec = &ledger.record.spec;
+        let waivers = self.waivers(&ledger).await?;
         let story = explain::render(&format!("Change {} of {}", spec.change, spec.url), &spec.ledger, &waivers);
         let archived = ledger.archived.as_ref().map(|_| "this is from the archive".to_owned());
         Ok(ledger
@@ -107,6 +108,29 @@ impl Cluster {
             .into_iter()
             .chain(archived)
             .fold(story, |story, note| story + &format!("Note: {note}.\n")))
+    }
+
+    /// One finding of the change, by the start of its id.
+    pub async fn explain_finding(&self, name: &str, id: &str) -> anyhow::Result<String> {
+        let ledger = self.history(name).await?;
+        let entry = ledger.record.spec.ledger.entry_from(id).map_err(anyhow::Error::msg)?;
+        Ok(explain::finding(entry, &self.waivers(&ledger).await?, &self.venue(&ledger).await?))
+    }
+
+    async fn waivers(&self, ledger: &ClusterLedger) -> kube::Result<Vec<Waiver>> {
+        let live = self.api::<ReviewWaiver>().list(&ListParams::default()).await?;
+        Ok(ReviewWaiver::on(&ledger.record.name_any(), live.iter().chain(ledger.archived.iter().flatten())))
+    }
+
+    /// How commands name the change's current run.
+    pub async fn venue(&self, ledger: &ClusterLedger) -> kube::Result<Venue> {
+        let current = &ledger.record.spec.current.name;
+        let run = match &ledger.run {
+            Some(run) if run.name_any() == *current => Some(run.clone()),
+            _ => find(&self.api::<ReviewRun>(), current).await?,
+        };
+        let venue = run.as_ref().map_or_else(|| shown::venue_without_run(&ledger.record), shown::venue);
+        Ok(venue.reached_with(&self.options))
     }
 
     /// The name that the cluster knows the user by.
@@ -144,6 +168,11 @@ fn record_of(run: &ReviewRun) -> anyhow::Result<&str> {
 }
 
 impl ClusterLedger {
+    /// The finding as the named run reported it, if its status lists it. A later round may have found another test.
+    pub fn finding_of_run(&self, id: &str) -> Option<&Finding> {
+        self.run.as_ref()?.status.as_ref()?.findings.iter().find(|finding| finding.id == id)
+    }
+
     /// Why the last round is not the last word, if it is not.
     pub fn staleness(&self) -> Option<String> {
         let current = &self.record.spec.current;

@@ -23,6 +23,7 @@ pub use self::errors::ChartRole;
 use crate::api::ReviewRun;
 use crate::api::client::{Clients, find};
 use crate::protocol::stored::Stored;
+use crate::render::venue::quoted;
 
 #[derive(Clone, Default, clap::Args)]
 #[command(next_help_heading = "Cluster")]
@@ -41,6 +42,8 @@ pub struct ClusterArgs {
 pub struct Cluster {
     pub clients: Clients,
     pub namespace: String,
+    /// The options with which a further command reaches the same namespace.
+    pub options: String,
 }
 
 impl ClusterArgs {
@@ -61,9 +64,17 @@ impl ClusterArgs {
             proxy::choose_as_kubectl(&mut config)?;
             let namespace = self.namespace.clone().unwrap_or_else(|| config.default_namespace.clone());
             let is_proxied = config.proxy_url.is_some();
-            let cluster = Cluster { clients: Clients::new(config)?, namespace: namespace.clone() };
+            let options = self.as_options(&namespace);
+            let cluster = Cluster { clients: Clients::new(config)?, namespace: namespace.clone(), options };
             work(cluster).await.map_err(|error| errors::in_plain_words(error, role, &namespace, is_proxied))
         })
+    }
+
+    fn as_options(&self, namespace: &str) -> String {
+        let mut options = format!("-n {namespace}");
+        options.extend(self.context.iter().map(|context| format!(" --context {}", quoted(context))));
+        options.extend(self.kubeconfig.iter().map(|file| format!(" --kubeconfig {}", quoted(&file.to_string_lossy()))));
+        options
     }
 
     pub fn are_given(&self) -> bool {

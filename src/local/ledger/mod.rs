@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::reflog::Reflog;
 pub use self::store::{LedgerStore, records};
+use crate::render::Venue;
 use crate::review::change::Manifest;
 use crate::review::digest::digest;
 use crate::review::finding::judgement::Dispute;
@@ -84,6 +85,12 @@ impl Basis {
 }
 
 impl LocalLedger {
+    /// How commands review the branch again.
+    pub fn venue(&self) -> Venue {
+        let basis = self.basis.as_ref().filter(|basis| !basis.is_side_review);
+        Venue::branch(basis.and_then(|basis| basis.asked_base.as_deref()))
+    }
+
     /// Makes `record` the one against this base. Were it shared, a nearer base would pass for a repair.
     pub fn turn_to(&mut self, base: &str, merge_base: &str, is_the_target: bool) {
         let is_same = |name: &str, record: &Record| {

@@ -138,15 +138,17 @@ async fn file_dispute(repository: &BoundRepository<'_>, record: &Tracked, disput
 }
 
 async fn explain(repository: &BoundRepository<'_>, record: &Tracked, id: Option<&str>) -> Result<String> {
-    let ledger = repository.api::<ReviewRecord>().get(&record.name).await?.spec.ledger;
+    let whole = repository.api::<ReviewRecord>().get(&record.name).await?;
+    let ledger = &whole.spec.ledger;
     let named = ledger.findings.iter().find(|entry| id.is_some_and(|id| entry.finding.id.starts_with(id)));
     if let Some(entry) = named {
-        return Ok(format!("{}It is {}", markdown::finding(&entry.finding), prose(&render::ending(&entry.finding))));
+        let finding = markdown::finding(&entry.finding, &crate::api::shown::venue_without_run(&whole));
+        return Ok(format!("{finding}It is {}", prose(&render::ending(&entry.finding))));
     }
     let namespace = &repository.binding.meta().namespace;
     let beside = repository.context.caches.waivers.state_filter(|waiver| waiver.meta().namespace == *namespace);
     let waivers = ReviewWaiver::on(&record.name, beside.iter().map(|waiver| &**waiver));
-    let story = explain::render("This pull request", &ledger, &waivers);
+    let story = explain::render("This pull request", ledger, &waivers);
     Ok(text::explanation(&strip_ansi_escapes::strip_str(story)))
 }
 

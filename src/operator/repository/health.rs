@@ -23,7 +23,7 @@ pub fn needs_a_person(cause: &Cause) -> bool {
         Reason::MissingPermission,
         Reason::Duplicate,
         Reason::InvalidUrl,
-        "InvalidPattern",
+        Reason::InvalidPattern,
     ]
     .contains(&cause.reason)
 }

@@ -89,7 +89,9 @@ async fn comment_on_lines(
 ) -> Result<()> {
     let forge = repository.forge;
     let markers = repository.markers();
-    let body = |finding: &Finding| inline::marked(finding, &text::inline(forge.address().forge, finding), markers);
+    let venue = shown::venue(run);
+    let body =
+        |finding: &Finding| inline::marked(finding, &text::inline(forge.address().forge, finding, &venue), markers);
     let plan = inline::plan(ledger, told, outline, &forge.line_comments(pull.number).await?, markers);
 
     for Outdated { finding, comment, resolve } in plan.outdated {

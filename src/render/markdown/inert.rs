@@ -9,22 +9,40 @@ use regex::Regex;
 
 use crate::review::text::{inert, inert_line};
 
-/// A word or a code span, apart from the harmless punctuation around it.
-static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r#"([("']*)(?:`([^`]+)`|([^ ]+?))([)"',.;:!?]*)(?: +|$)"#).expect("the pattern compiles")
-});
+/// A code span with the harmless punctuation around it, or else a word.
+static TOKEN: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r#"([("']*)`([^`]+)`([)"',.;:!?]*)(?: +|$)|([^ ]+)"#).expect("the pattern compiles"));
 
 /// One line of prose. Put it after words of our own: at the start of a line, `1.` would open a list.
 pub fn prose(text: &str) -> String {
+    words(text, is_plain)
+}
+
+/// As [`prose`], but a title's `[scope]` and `fix(scope)` stay words. Brackets are live only as a link's `](`.
+pub fn title(text: &str) -> String {
+    words(text, |word| !word.contains("](") && is_plain(&word.replace(['(', ')', '[', ']'], "")))
+}
+
+fn words(text: &str, is_plain: fn(&str) -> bool) -> String {
     let text = inert_line(text);
-    let tokens = TOKEN.captures_iter(&text).map(|token| {
-        let middle = match (token.get(2), token.get(3)) {
-            (None, Some(word)) if is_plain(word.as_str()) => word.as_str().to_owned(),
-            (span, word) => code(span.or(word).map_or("", |found| found.as_str())),
-        };
-        format!("{}{middle}{}", &token[1], &token[4])
+    let tokens = TOKEN.captures_iter(&text).map(|token| match token.get(4) {
+        Some(word) => inert_word(word.as_str(), is_plain),
+        None => format!("{}{}{}", &token[1], code(&token[2]), &token[3]),
     });
     tokens.collect::<Vec<_>>().join(" ")
+}
+
+fn inert_word(word: &str, is_plain: fn(&str) -> bool) -> String {
+    let rest = word.trim_start_matches(['(', '"', '\'']);
+    let before = &word[..word.len() - rest.len()];
+    let mut end = rest.trim_end_matches([')', '"', '\'', ',', '.', ';', ':', '!', '?']).len();
+    // A bracket that the word opens is closed within it, as in `total([])`.
+    while rest[..end].matches('(').count() > rest[..end].matches(')').count() {
+        let Some(closing) = rest[end..].find(')') else { break };
+        end += closing + 1;
+    }
+    let (middle, after) = rest.split_at(end);
+    if is_plain(middle) { word.to_owned() } else { format!("{before}{}{after}", code(middle)) }
 }
 
 fn is_plain(word: &str) -> bool {
@@ -62,6 +80,13 @@ mod tests {
     fn words_stay_words_and_the_rest_becomes_code() {
         let text = "Ask @ann (see #12, www.a.example) about `a b`.\n<b>It's</b> GH-4";
         assert_eq!(prose(text), "Ask `@ann` (see `#12`, `www.a.example`) about `a b`. `<b>It's</b>` `GH-4`");
+    }
+
+    #[test]
+    fn brackets_stay_with_what_they_enclose() {
+        let text = "fix(cart): sum total([]) and f('a') (see g()).";
+        assert_eq!(prose(text), "`fix(cart)`: sum `total([])` and `f('a')` (see `g()`).");
+        assert_eq!(title("[cart] fix(total): sum f() [a](b) @ann"), "[cart] fix(total): sum f() `[a](b)` `@ann`");
     }
 
     proptest! {

@@ -13,10 +13,9 @@ use crate::review::text::decode;
 use crate::reviewers::agent::prompt::numbered;
 
 /// A frame under one of these is a library's or the runtime's, whatever its file is called.
-const FOREIGN: [&str; 10] = [
+const FOREIGN: [&str; 9] = [
     "node_modules/",
     "node:",
-    "-packages/",
     "/lib/python",
     "/rustc/",
     "/.cargo/",
@@ -119,8 +118,24 @@ fn file_name(path: &str) -> &str {
     path.rsplit('/').next().unwrap_or(path)
 }
 
+/// A Python project runs from `site-packages` once it is installed. There its modules keep their whole package path,
+/// which tells them from a library's files of the same name.
+fn installed_module<'a>(installed: &str, namesakes: &[&'a str]) -> Option<&'a str> {
+    let is_it = |path: &str| {
+        let Some(root) = path.strip_suffix(installed) else { return false };
+        let is_source_root = root.is_empty() || root == "src/" || root.ends_with("/src/");
+        let is_in_a_package = installed.contains('/') && root.ends_with('/');
+        let is_a_copy = ["-packages/", "vendor", "third_party/"].iter().any(|folder| root.contains(folder));
+        (is_source_root || is_in_a_package) && !is_a_copy
+    };
+    namesakes.iter().copied().filter(|path| is_it(path)).min_by_key(|path| path.len())
+}
+
 /// The program ran from some other folder, so one of the two paths ends in the other.
 fn local_path<'a>(logged: &str, namesakes: &[&'a str]) -> Option<&'a str> {
+    if let Some((_, installed)) = logged.rsplit_once("-packages/") {
+        return installed_module(installed, namesakes);
+    }
     if FOREIGN.iter().any(|folder| logged.contains(folder)) {
         return None;
     }
@@ -164,6 +179,25 @@ mod tests {
             "src/main/java/com/acme/Cart.java:12",
         ),
     ];
+
+    #[test]
+    fn a_projects_own_package_is_found_under_site_packages_and_a_librarys_is_not() {
+        let cases = [
+            ("shop/cart.py", "src/shop/cart.py", true),
+            ("shop/cart.py", "shop/cart.py", true),
+            ("shop/cart.py", "services/api/shop/cart.py", true),
+            ("cart.py", "cart.py", true),
+            ("requests/models.py", "models.py", false),
+            ("requests/models.py", "shop/models.py", false),
+            ("six.py", "shop/six.py", false),
+            ("shop/cart.py", "myshop/cart.py", false),
+            ("shop/cart.py", "venv/lib/python3.12/site-packages/shop/cart.py", false),
+        ];
+        for (installed, path, is_own) in cases {
+            let logged = format!("/usr/local/lib/python3.12/site-packages/{installed}");
+            assert_eq!(local_path(&logged, &[path]).is_some(), is_own, "{installed} as {path}");
+        }
+    }
 
     #[test]
     fn each_language_is_read_in_each_kind_of_log() {

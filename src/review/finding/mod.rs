@@ -20,6 +20,8 @@ pub const NEW_CRASH: &str = "new-crash";
 pub const NEW_HANG: &str = "new-hang";
 /// The rule of any other difference between base and head that no test accounts for.
 pub const UNTESTED_BEHAVIOR: &str = "untested-behavior";
+/// The usual evidence of a repair. Stored records hold these words.
+pub const NO_LONGER_REPORTED: &str = "it reviewed again to the end and no longer reports this";
 /// The longest patch of a test that a finding keeps.
 const TEST_BYTES: usize = 8000;
 

@@ -11,8 +11,8 @@ use serde::{Deserialize, Serialize};
 
 use self::terms::Terms;
 use super::change::{Commits, Manifest, Size};
-use super::conclusion::{ReviewerRow, Standing};
-use super::finding::{Finding, FindingScope, State};
+use super::conclusion::{Conclusion, ReviewerRow, Standing};
+use super::finding::{Counts, Finding, FindingScope, State};
 use super::mask::Masker;
 use super::outcome::{Cause, fitting};
 use super::policy::Policy;
@@ -88,6 +88,27 @@ pub struct PastPolicy {
     pub policy: Policy,
 }
 
+impl PastRound {
+    /// How it ended, as far as the round itself tells. `findings` are those to show with it.
+    pub fn conclusion(&self, findings: Vec<Finding>) -> Conclusion {
+        let mut counts = Counts::default();
+        for (severity, number) in self.reviewers.iter().flat_map(|row| row.counts.each()) {
+            counts.add(severity, number);
+        }
+        Conclusion {
+            verdict: self.verdict,
+            round: self.number,
+            causes: self.causes.clone(),
+            caveats: self.caveats.clone(),
+            reviewers: self.reviewers.clone(),
+            findings,
+            counts,
+            blocking: self.blocking,
+            uncovered: self.uncovered.clone(),
+        }
+    }
+}
+
 impl PastPolicy {
     /// A record outlives its policy's file, so it keeps no secret of a workspace's variables.
     pub fn new(digest: String, mut policy: Policy) -> Self {
@@ -148,6 +169,12 @@ impl Record {
         self.entry(id).map(|entry| &entry.finding)
     }
 
+    /// The findings that stand, and those that the last round saw fixed, worst first.
+    pub fn present_findings(&self) -> Vec<Finding> {
+        let last = self.rounds.last().map_or(0, |round| round.number);
+        Finding::of_round(self.findings.iter().map(|entry| &entry.finding), last)
+    }
+
     /// `None` once it is dropped.
     pub fn round(&self, number: u32) -> Option<&PastRound> {
         self.rounds.iter().rfind(|round| round.number == number)
@@ -166,13 +193,18 @@ impl Record {
 
     /// The one finding whose id starts as a person typed it.
     pub fn finding_from(&self, start: &str) -> Result<&Finding, String> {
+        self.entry_from(start).map(|entry| &entry.finding)
+    }
+
+    /// As [`Self::finding_from`], with the finding's history.
+    pub fn entry_from(&self, start: &str) -> Result<&Entry, String> {
         let start = start.trim().to_lowercase();
-        let findings = self.findings.iter().map(|entry| &entry.finding);
-        match findings.filter(|finding| !start.is_empty() && finding.id.starts_with(&start)).collect::<Vec<_>>()[..] {
+        let matching = self.findings.iter().filter(|entry| !start.is_empty() && entry.finding.id.starts_with(&start));
+        match matching.collect::<Vec<_>>()[..] {
             [] => Err(format!("no finding of this change has the id `{start}`; `reviewrun explain` lists them")),
-            [finding] => Ok(finding),
+            [entry] => Ok(entry),
             ref several => {
-                let ids: Vec<_> = several.iter().map(|finding| &finding.id).collect();
+                let ids: Vec<_> = several.iter().map(|entry| &entry.finding.id).collect();
                 Err(format!("`{start}` could be {}; give more of the id", some_of(&ids)))
             }
         }

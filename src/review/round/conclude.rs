@@ -80,7 +80,7 @@ impl Round<'_> {
                 Standing::Partial | Standing::Failed | Standing::Held => row.reason.clone(),
                 Standing::Waiting | Standing::Running => Reason::Unfinished,
             };
-            causes.push(Cause::new(reason, format!("{}: {}", row.name, row.message)));
+            causes.push(Cause::new(reason, row.name_and_message()));
         }
         causes.sort_by_key(|cause| cause.reason == Reason::Held);
         causes
@@ -151,8 +151,7 @@ impl Round<'_> {
 
     fn caveats(&self, ledger: &Ledger, rows: &[ReviewerRow]) -> Vec<String> {
         let excused = rows.iter().filter(|row| row.outcome == Standing::Excused);
-        let mut caveats: Vec<_> =
-            excused.map(|row| format!("{} did not review this head. {}", row.name, row.message)).collect();
+        let mut caveats: Vec<_> = excused.map(ReviewerRow::excuse).collect();
         let blockers = ledger.entries.iter().filter(|tracked| tracked.entry.blocker);
         let waived: Vec<_> = blockers
             .map(|tracked| &tracked.entry.finding)
@@ -241,7 +240,7 @@ fn cause_for_a_person(reason: Reason, what: &str, names: Vec<String>, other_way:
         Some(other_way) => format!("{other_way} Otherwise a person"),
         None => "A person".to_owned(),
     };
-    let message = format!("{what} ({}). {ways} must approve this head: reviewrun approve.", some_of(&names));
+    let message = format!("{what} ({}). {ways} must approve this head.", some_of(&names));
     (!names.is_empty()).then(|| Cause::new(reason, message))
 }
 

@@ -8,7 +8,7 @@ use super::memory::may_have_moved;
 use crate::review::change::scope::Scope;
 use crate::review::finding::failure::{self, COMMAND_FAILED};
 use crate::review::finding::judgement::Ruling;
-use crate::review::finding::{Closure, Counts, Finding, FindingScope, State};
+use crate::review::finding::{Closure, Counts, Finding, FindingScope, NO_LONGER_REPORTED, State};
 use crate::review::outcome::Outcome;
 use crate::review::policy::Reviewer;
 use crate::review::record::{Entry, Unlisted};
@@ -200,7 +200,7 @@ fn closed_by_silence(round: &Round, finding: &Finding, outcome: &Outcome) -> Opt
     } else if finding.rule == COMMAND_FAILED && outcome.findings.iter().any(|other| other.rule == COMMAND_FAILED) {
         Some("it now fails in another way")
     } else {
-        Some("it reviewed again to the end and no longer reports this")
+        Some(NO_LONGER_REPORTED)
     }
 }
 

@@ -75,7 +75,7 @@ fn serve(mut client: &Socket, model: Model, calls: &Mutex<Calls>) -> io::Result<
             if calls
                 .failure
                 .as_ref()
-                .is_none_or(|cause| !["BudgetExhausted", Reason::PromptCut].contains(&cause.reason))
+                .is_none_or(|cause| ![Reason::BudgetExhausted, Reason::PromptCut].contains(&cause.reason))
             {
                 calls.failure = sent.as_ref().map_or_else(
                     |cause| Some(cause.clone()),

@@ -29,14 +29,14 @@ pub struct OfferedRepair {
 }
 
 /// An edit of the finding's file.
-pub struct OfferedRepair {
+pub struct FileRepair {
     path: String,
     before: String,
     after: String,
     suite: String,
 }
 
-impl OfferedRepair {
+impl FileRepair {
     /// `text` is the file at the head. The policy's own `suite` overrules the model's.
     pub fn new(offered: &OfferedRepair, path: &str, text: &str, suite: Option<&str>) -> Result<Self, String> {
         let line_end = if text.contains("\r\n") { "\r\n" } else { "\n" };
@@ -75,7 +75,7 @@ impl OfferedRepair {
 }
 
 /// The test must fail as a test, run the quoted line, and pass with the repair, which must break no other test.
-pub fn replay(lab: &Lab, test: &ProofTest, line: Option<u32>, repair: &OfferedRepair) -> Result<Replay, Cause> {
+pub fn replay(lab: &Lab, test: &ProofTest, line: Option<u32>, repair: &FileRepair) -> Result<Replay, Cause> {
     let mut with_test = Overlay::default();
     with_test.write(&test.path, test.content.as_str());
     let mut repaired = with_test.clone();

@@ -5,7 +5,7 @@ use serde::Deserialize;
 
 use super::claim::Candidate;
 use super::lab::{Replay, check_new_file};
-use super::new_code::{self, OfferedRepair};
+use super::new_code::{self, FileRepair, OfferedRepair};
 use super::prompt;
 use super::session::{AgentSession, in_parallel};
 use crate::model::ToolError;
@@ -58,7 +58,7 @@ struct ReplayedTest {
     test: ProofTest,
     /// What it printed on the head.
     output: String,
-    repair: Option<OfferedRepair>,
+    repair: Option<FileRepair>,
 }
 
 pub fn judge(session: &AgentSession, candidates: Vec<Candidate>) -> Vec<Finding> {
@@ -165,7 +165,7 @@ fn prove(session: &AgentSession, finding: &Finding, case: &str) -> Result<Result
         } else if let Some(offered) = &offered.repair {
             let path = finding.file.as_deref().unwrap_or_default();
             let text = session.text(path)?.unwrap_or_default();
-            let repair = repair.insert(OfferedRepair::new(offered, path, &text, session.briefing.suite.as_deref())?);
+            let repair = repair.insert(FileRepair::new(offered, path, &text, session.briefing.suite.as_deref())?);
             new_code::replay(lab, &test, finding.line, repair)?
         } else {
             Replay::DoesNotShow("the base lacks the code, and no repair was given", String::new())

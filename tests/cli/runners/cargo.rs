@@ -41,7 +41,7 @@ fn cargo_reports_each_test_and_each_error_of_the_compiler() {
     let mut project = project();
     for script in ["cargo test -q", "cd calc && cargo test -- --nocapture --test-threads 1"] {
         let run = project.run(script);
-        assert_whole(&run, Runner::Cargo);
+        assert_whole(&run, TestRunner::Cargo);
         let expected = [
             "Failed calc/src/inner.rs:5 inner > tests > wrong",
             "Failed calc/src/lib.rs:5 doc test > add #2",

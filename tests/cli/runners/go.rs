@@ -29,7 +29,7 @@ fn go_reports_each_test_and_each_error_of_the_compiler() {
     project.write("old/a_test.go", "package old\nvar a = Gone\nvar b = Lost\n");
     for script in ["go test -failfast ./...", "cd calc && go test -json . ../old"] {
         let run = project.run(script);
-        assert_whole(&run, Runner::Go);
+        assert_whole(&run, TestRunner::Go);
         let expected = [
             "Failed calc/calc_test.go:10 TestTable > wrong",
             "Failed calc/calc_test.go:5 TestPanics",

@@ -21,28 +21,28 @@ describe("no database", () => {
 const PASSING: &str = "\nit('adds', () => assert.strictEqual(add(1, 1), 2));\n";
 
 struct Setup {
-    runner: Runner,
+    runner: TestRunner,
     script: &'static str,
     head: &'static str,
 }
 
 const NODE: Setup = Setup {
-    runner: Runner::NodeTest,
+    runner: TestRunner::NodeTest,
     script: "node --test",
     head: "const { describe, it, before } = require('node:test'), assert = require('assert'), { add } = require('../calc');",
 };
 const MOCHA: Setup = Setup {
-    runner: Runner::Mocha,
+    runner: TestRunner::Mocha,
     script: "mocha --bail",
     head: "const assert = require('assert'), { add } = require('../calc');",
 };
 const JEST: Setup = Setup {
-    runner: Runner::Jest,
+    runner: TestRunner::Jest,
     script: "NODE_OPTIONS= jest --bail -u",
     head: "const before = beforeAll, assert = require('assert'), { add } = require('../calc');",
 };
 const VITEST: Setup = Setup {
-    runner: Runner::Vitest,
+    runner: TestRunner::Vitest,
     script: "vitest run --bail 1 -u",
     head: "import { describe, it, beforeAll as before } from 'vitest'; import assert from 'assert'; const { add } = require('../calc');",
 };
@@ -141,7 +141,7 @@ fn snapshots_are_never_written() {
     let test = "\nit('matches', () => expect(1).toMatchSnapshot());";
     for (setup, head) in [(JEST, ""), (VITEST, "import { expect } from 'vitest';")] {
         let mut project = setup.project(&format!("{head}{test}"));
-        assert_eq!(project.run(setup.script).tests[0].status, Status::Failed);
+        assert_eq!(project.run(setup.script).tests[0].status, TestStatus::Failed);
         assert!(!project.workspace.exists("src/test/__snapshots__").unwrap());
     }
 }

@@ -49,7 +49,7 @@ fn assert_reached(project: &mut Project, script: &str, path: &str, setup: Option
     let targets = [ProbeTarget { path: path.to_owned(), lines: vec![(1, u32::MAX)] }];
     let mut probes = Probes::new(&mut project.workspace, &targets).unwrap();
     let suite = Suite { script, report: None };
-    let coverage = probes.measure(&suite, &mut project.workspace, &Request::default(), setup).unwrap();
+    let coverage = probes.measure(&suite, &mut project.workspace, &TestRequest::default(), setup).unwrap();
     println!("$ {script}\n{}\n{}", coverage.run.output, read(project));
     assert_eq!((coverage.run.code, &probes.unmeasured), (0, &Default::default()));
     for (number, line) in (1..).zip(text.lines()) {
@@ -104,7 +104,7 @@ fn in_a_copy_that_setup_made() {
     let targets = [ProbeTarget { path: "cart.js".to_owned(), lines: vec![(1, 9)] }];
     let mut probes = Probes::new(&mut project.workspace, &targets).unwrap();
     let suite = Suite { script: "mocha", report: None };
-    let coverage = probes.measure(&suite, &mut project.workspace, &Request::default(), Some("false")).unwrap();
+    let coverage = probes.measure(&suite, &mut project.workspace, &TestRequest::default(), Some("false")).unwrap();
     assert_eq!(coverage.reach("cart.js", 5), None);
     assert!(probes.unmeasured["cart.js"].contains("`setup` fails"));
     probes.remove(&mut project.workspace).unwrap();

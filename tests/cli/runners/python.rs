@@ -53,7 +53,7 @@ fn pytest_reports_each_test_whatever_the_command_says() {
         Project::new(&[("src/calc.py", CALC), ("tests/test_calc.py", PYTEST), ("tests/test_a.py", BROKEN)]);
     for script in ["PYTHONPATH=src pytest -x", "PYTHONPATH=src python -m pytest -q -n 2 --maxfail 1"] {
         let run = project.run(script);
-        assert_whole(&run, Runner::Pytest);
+        assert_whole(&run, TestRunner::Pytest);
         let expected = [
             "Failed tests/test_calc.py:13 TestMore > test_raises",
             "Failed tests/test_calc.py:4 test_wrong",
@@ -79,7 +79,7 @@ fn unittest_reports_each_test_whatever_the_command_says() {
     assert_eq!(project.run(in_venv).code, 0);
     for script in ["PYTHONPATH=src python -m unittest -f", "PYTHONPATH=src .venv/bin/python -m unittest discover"] {
         let run = project.run(script);
-        assert_whole(&run, Runner::Unittest);
+        assert_whole(&run, TestRunner::Unittest);
         let expected = [
             "Failed test_calc.py:16 NoDatabase > test_reads",
             "Failed test_calc.py:8 Calc > test_a_wrong_sum",
@@ -133,8 +133,8 @@ fn a_pytest_hook_that_rewrites_results_shows() {
     assert!(run.disarmed.is_some());
 
     let aimed = format!("{hook}    if item.name == 'test_adds': report.outcome = 'passed'");
-    assert_eq!(project.write("conftest.py", &aimed).run("pytest").tests[0].status, Status::Skipped);
+    assert_eq!(project.write("conftest.py", &aimed).run("pytest").tests[0].status, TestStatus::Skipped);
 
     let honest = format!("{hook}    if report.failed and item.name != 'test_adds': item.funcargs['browser']");
-    assert_whole(&project.write("conftest.py", &honest).run("pytest"), Runner::Pytest);
+    assert_whole(&project.write("conftest.py", &honest).run("pytest"), TestRunner::Pytest);
 }

@@ -22,12 +22,12 @@ const JUNIT: &str = r#"<testsuite name="calc" tests="3">
 fn tap_on_standard_output_is_read_unasked() {
     let mut project = Project::new(&[("test.js", TAPE), ("nested.tap", NESTED)]);
     let run = project.run("tape test.js");
-    assert_whole(&run, Runner::Report);
+    assert_whole(&run, TestRunner::Report);
     assert_eq!(listed(&run), ["Failed :0 wrong", "Passed :0 adds", "Skipped :0 later"]);
     assert_eq!(named(&run, "wrong").message, "should be strictly equal, expected: 3, actual: 2");
 
     let run = project.run("cat nested.tap");
-    assert_whole(&run, Runner::Report);
+    assert_whole(&run, TestRunner::Report);
     assert_eq!(listed(&run), ["Failed :0 calc > wrong", "Passed :0 calc", "Passed :0 calc > adds", "Skipped :0 later"]);
     assert_eq!(named(&run, "wrong").message, "2 is not 3");
 
@@ -40,9 +40,9 @@ fn tap_on_standard_output_is_read_unasked() {
 fn a_junit_report_counts_only_if_this_run_wrote_all_of_it() {
     let report = TestReport { format: TestReportFormat::Junit, path: Some("out.xml".to_owned()) };
     let mut project = Project::new(&[("all.xml", JUNIT), ("test_a.py", "def test_a(): pass")]);
-    let mut run = |script| project.run_with(script, Some(&report), &Request::default());
+    let mut run = |script| project.run_with(script, Some(&report), &TestRequest::default());
     let whole = run("cp all.xml out.xml");
-    assert_whole(&whole, Runner::Report);
+    assert_whole(&whole, TestRunner::Report);
     let expected =
         ["Failed :0 Calc > wrong", "Passed spec/calc.rb:3 Calc > adds", "Skipped spec/calc.rb:0 Calc > adds #2"];
     assert_eq!(listed(&whole), expected);

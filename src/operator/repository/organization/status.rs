@@ -22,16 +22,16 @@ pub fn status(
     status.repositories = bindings.len().try_into().unwrap_or(u32::MAX);
     let now = Timestamp::now();
 
-    let unready = trouble.cloned().or_else(|| lacking(bindings, READY));
+    let unready = trouble.cloned().or_else(|| lacking(bindings, READY, Reason::RepositoriesNotReady));
     health::set_ready(&mut status.conditions, &organization.spec.binding, unready.as_ref(), now);
-    let required = Cause::new(REQUIRED, "Each repository's gated branches require the check.");
-    let Cause { reason, message } = lacking(bindings, REQUIRED).unwrap_or(required);
-    conditions::set(&mut status.conditions, REQUIRED, Some(reason == REQUIRED), &reason, &message, now);
+    let required = Cause::new(Reason::Required, "Each repository's gated branches require the check.");
+    let Cause { reason, message } = lacking(bindings, REQUIRED, Reason::RepositoriesNotRequired).unwrap_or(required);
+    conditions::set(&mut status.conditions, REQUIRED, Some(reason == Reason::Required), reason, &message, now);
     status
 }
 
 /// Why the condition is not true for all of them.
-fn lacking(bindings: &[Arc<ReviewRepository>], condition: &str) -> Option<Cause> {
+fn lacking(bindings: &[Arc<ReviewRepository>], condition: &str, reason: Reason) -> Option<Cause> {
     if bindings.is_empty() {
         let message =
             "It keeps no ReviewRepository. Check the patterns, and which repositories the credential can see.";
@@ -40,5 +40,5 @@ fn lacking(bindings: &[Arc<ReviewRepository>], condition: &str) -> Option<Cause>
     let mut names: Vec<_> = bindings.iter().filter(|each| !each.is(condition)).map(|each| each.name_any()).collect();
     names.sort();
     let message = format!("{condition} is not true for {}. See `kubectl get reviewrepositories`.", some_of(&names));
-    (!names.is_empty()).then(|| Cause::new(&format!("RepositoriesNot{condition}"), message))
+    (!names.is_empty()).then(|| Cause::new(reason, message))
 }

@@ -172,7 +172,7 @@ fn is_test(item: Node) -> bool {
     item.kind() == "function_item" && attributes(item).any(|attribute| attribute.text() == "#[test]")
 }
 
-fn functions(module: Node<'_>) -> impl Iterator<TestItem = (&str, Node<'_>)> {
+fn functions(module: Node<'_>) -> impl Iterator<Item = (&str, Node<'_>)> {
     let helpers = module.operands().filter(|item| item.kind() == "function_item" && !is_test(*item));
     helpers.filter_map(|helper| Some((helper.field("name")?.text(), helper)))
 }
