@@ -31,6 +31,7 @@ lint: tools
 
 unit: tools
 	$(TOOL) cargo test --locked --no-fail-fast
+	$(TOOL) tests/walk-through laptop
 
 shipping: tools
 	tests/install-check
