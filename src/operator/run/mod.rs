@@ -1,5 +1,6 @@
-//! The loop for one `ReviewRun`. `reconcile.rs` lists its steps.
+//! The loop for one `ReviewRun`. `pass.rs` lists its steps.
 
+mod effects;
 pub mod events;
 pub mod expiry;
 pub mod follow_up;
@@ -8,9 +9,12 @@ pub mod limits;
 pub mod memory;
 mod minimum;
 mod observe;
+mod pass;
 pub mod plan;
 pub mod queue;
 pub mod reconcile;
 pub mod records;
 mod reuse;
+#[cfg(test)]
+mod simulation;
 pub mod status;

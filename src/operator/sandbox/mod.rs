@@ -12,7 +12,7 @@ use kube::ResourceExt;
 
 pub use self::cleanup::{Cleanup, only, remove, stop};
 pub use self::create::{prepare, start};
-pub use self::permit::{authorize, needed_rights};
+pub use self::permit::{Make, Permit, authorize, needed_rights};
 use crate::api::names;
 
 fn belongs_to(namespace: &Namespace, run_uid: &str) -> bool {

@@ -1,8 +1,6 @@
 //! Decides a run's next step from what was observed. Pure.
 
 mod pod_health;
-#[cfg(test)]
-mod simulation;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
