@@ -1,7 +1,7 @@
 //! Connects to a host: directly, or through a proxy that speaks `CONNECT`.
 
 use std::fs::File;
-use std::io::{self, BufReader, Read, Write};
+use std::io::{self, BufRead, BufReader, Read, Write};
 use std::net::{Shutdown, TcpStream, ToSocketAddrs};
 use std::os::fd::AsFd;
 use std::time::Duration;
@@ -10,9 +10,9 @@ use hyper::Uri;
 use hyper_util::client::proxy::matcher::{Intercept, Matcher};
 
 use crate::workspace::DialError;
-use crate::workspace::proxy::head;
 
 const PATIENCE: Duration = Duration::from_secs(10);
+const HEAD_BYTES: u64 = 64 << 10;
 
 /// Goes through this process's `HTTPS_PROXY`, if it has one for the host.
 pub fn dial(host: &str, port: u16) -> Result<TcpStream, DialError> {
@@ -78,10 +78,23 @@ pub fn through(
     stream.set_read_timeout(Some(PATIENCE))?;
     let headers: String = headers.iter().map(|(name, value)| format!("{name}: {value}\r\n")).collect();
     stream.write_all(format!("CONNECT {authority} HTTP/1.1\r\nHost: {authority}\r\n{headers}\r\n").as_bytes())?;
-    // Byte by byte: what follows the head belongs to the tunnel.
-    let (status, _) = head::response(&head::read(&mut BufReader::with_capacity(1, &stream))?)?;
+    let status = read_status(&stream)?;
     stream.set_read_timeout(None)?;
     Ok((status, stream))
+}
+
+/// Reads a response's head, byte by byte: what follows it belongs to the tunnel.
+fn read_status(stream: &TcpStream) -> io::Result<u16> {
+    let mut input = BufReader::with_capacity(1, stream).take(HEAD_BYTES);
+    let mut head = Vec::new();
+    while input.read_until(b'\n', &mut head)? > 0 {
+        let mut headers = [httparse::EMPTY_HEADER; 128];
+        let mut response = httparse::Response::new(&mut headers);
+        if response.parse(&head).map_err(io::Error::other)?.is_complete() {
+            return response.code.ok_or(io::ErrorKind::InvalidData.into());
+        }
+    }
+    Err(io::ErrorKind::UnexpectedEof.into())
 }
 
 fn authority(host: &str, port: u16) -> String {

@@ -16,6 +16,7 @@ mod prepare;
 mod proxy;
 pub mod registry;
 mod relay;
+pub mod server;
 pub mod shim;
 mod sides;
 mod tree;

@@ -64,7 +64,7 @@ impl Carriers {
         let outside = UnixStream::connect(listener)?;
         let [inside, outside] = [inside, outside].map(|stream| Socket::from(OwnedFd::from(stream)));
         thread::Builder::new().spawn(move || {
-            _ = relay(&inside, &outside, &outside);
+            _ = relay(&inside, &outside);
             drop(carrier);
         })?;
         Ok(())

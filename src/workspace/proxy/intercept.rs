@@ -2,38 +2,33 @@
 //!
 //! The workload keeps the registry's real URLs, so lock files need no rewriting.
 
-use std::io::{self, Cursor};
-use std::os::fd::OwnedFd;
-use std::os::unix::net::UnixStream;
+use std::io;
 
 use axum::body::Body;
+use axum::response::Response;
 use http_body_util::{BodyExt, Limited};
 use hyper::body::Incoming;
-use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper_util::rt::TokioIo;
-use socket2::Socket;
-use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite};
-use tokio::runtime::Runtime;
+use tokio::io::{AsyncRead, AsyncWrite};
 use url::Url;
 
 use super::authority::Authority;
-use super::head::{ProxyTarget, bare};
+use super::target::{ProxyTarget, bare};
 use crate::review::outcome::Cause;
 use crate::review::reason::Reason;
-use crate::workspace::DialError;
 use crate::workspace::registry::{Registries, RegistryRequest, RegistryResponse, roots, text_headers};
+use crate::workspace::{DialError, server};
 
 const REQUEST_BYTES: usize = 512 << 10;
 
-/// Notes an error, and gives the status and the text to answer with.
-pub type Deny<'a> = &'a dyn Fn(&DialError) -> (u16, String);
+/// Notes an error, and gives the answer to it.
+pub type Deny<'a> = &'a dyn Fn(&DialError) -> Response;
 
 pub struct Interceptor {
     registries: Box<dyn Registries>,
     urls: Vec<Url>,
     authority: Authority,
-    runtime: Runtime,
 }
 
 impl Interceptor {
@@ -47,8 +42,7 @@ impl Interceptor {
             |error| Cause::new(Reason::WorkspaceFailed, format!("cannot open a way to the registries: {error}"));
         let authority =
             Authority::for_hosts(urls.iter().filter_map(Url::host_str).map(bare).collect()).map_err(failed)?;
-        let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build();
-        Ok(Some(Self { registries, urls, authority, runtime: runtime.map_err(|error| failed(error.into()))? }))
+        Ok(Some(Self { registries, urls, authority }))
     }
 
     /// What the workload must trust, in PEM: our authority, and for other hosts `usual` or else this machine's own.
@@ -60,30 +54,28 @@ impl Interceptor {
     /// The registry whose server the target is.
     pub(super) fn registry_at(&self, target: &ProxyTarget) -> Option<&Url> {
         // Java reads none of the variables that name our authority, so it gets a plain tunnel and no credential.
-        let can_be_read = |url: &Url| url.scheme() == "http" || (target.forwarded.is_none() && !target.is_from_java);
+        let can_be_read = |url: &Url| url.scheme() == "http" || (target.is_tunnel && !target.is_from_java);
         self.urls.iter().filter(|url| can_be_read(url)).find(|url| {
             url.host_str().map(bare).as_ref() == Some(&target.host) && url.port_or_known_default() == Some(target.port)
         })
     }
 
-    /// Serves one connection, which begins with `received`, until either side ends it.
-    pub(super) fn serve(&self, client: &Socket, received: Vec<u8>, registry: &Url, deny: Deny) -> io::Result<()> {
-        client.set_nonblocking(true)?;
-        // In a pod it is a TCP socket, which is read and written in the same way.
-        let client = UnixStream::from(OwnedFd::from(client.try_clone()?));
-        self.runtime.block_on(async {
-            let (input, output) = tokio::net::UnixStream::from_std(client)?.into_split();
-            let stream = tokio::io::join(Cursor::new(received).chain(input), output);
-            if registry.scheme() == "http" {
-                return self.answer_all(stream, registry, deny).await;
+    /// Serves one tunnel, until either side ends it.
+    pub(super) async fn serve(
+        &self,
+        stream: impl AsyncRead + AsyncWrite + Unpin,
+        registry: &Url,
+        deny: Deny<'_>,
+    ) -> anyhow::Result<()> {
+        if registry.scheme() == "http" {
+            return self.answer_all(stream, registry, deny).await;
+        }
+        let stream = self.authority.acceptor.accept(stream).await.inspect_err(|error| {
+            if error.kind() == io::ErrorKind::InvalidData {
+                deny(&DialError::Unreachable("have the tool trust the authorities in $SSL_CERT_FILE".to_owned()));
             }
-            let stream = self.authority.acceptor.accept(stream).await.inspect_err(|error| {
-                if error.kind() == io::ErrorKind::InvalidData {
-                    deny(&DialError::Unreachable("have the tool trust the authorities in $SSL_CERT_FILE".to_owned()));
-                }
-            })?;
-            self.answer_all(stream, registry, deny).await
-        })
+        })?;
+        self.answer_all(stream, registry, deny).await
     }
 
     async fn answer_all(
@@ -91,30 +83,14 @@ impl Interceptor {
         stream: impl AsyncRead + AsyncWrite + Unpin,
         registry: &Url,
         deny: Deny<'_>,
-    ) -> io::Result<()> {
-        let answer = |request| async move {
-            match self.ask(request, registry).await {
-                Ok(RegistryResponse { head, body }) => {
-                    let mut response = hyper::Response::builder().status(head.status);
-                    for (name, value) in head.headers {
-                        response = response.header(name, value);
-                    }
-                    response.body(Body::from_stream(body))
-                }
-                Err(error) => {
-                    let (status, message) = deny(&error);
-                    hyper::Response::builder().status(status).body(Body::from(message))
-                }
-            }
-        };
-        // Without a tunnel, the client's next request may be for another host.
-        let mut server = http1::Builder::new();
-        server.keep_alive(registry.scheme() == "https");
-        server.serve_connection(TokioIo::new(stream), service_fn(answer)).await.map_err(io::Error::other)
+    ) -> anyhow::Result<()> {
+        let answer =
+            |request| async { anyhow::Ok(self.ask(request, registry).await.unwrap_or_else(|error| deny(&error))) };
+        Ok(server::http().serve_connection(TokioIo::new(stream), service_fn(answer)).await?)
     }
 
     /// The request goes to the registry's server, whichever host it names.
-    async fn ask(&self, request: hyper::Request<Incoming>, registry: &Url) -> Result<RegistryResponse, DialError> {
+    pub(super) async fn ask(&self, request: hyper::Request<Incoming>, registry: &Url) -> Result<Response, DialError> {
         let (head, body) = request.into_parts();
         let mut url = registry.clone();
         url.set_path(head.uri.path());
@@ -123,6 +99,11 @@ impl Interceptor {
         let body = Limited::new(body, REQUEST_BYTES).collect().await.map_err(too_large)?.to_bytes().into();
         let request =
             RegistryRequest { method: head.method.to_string(), url, headers: text_headers(&head.headers), body };
-        self.registries.send(request).await
+        let RegistryResponse { head, body } = self.registries.send(request).await?;
+        let mut response = Response::builder().status(head.status);
+        for (name, value) in head.headers {
+            response = response.header(name, value);
+        }
+        response.body(Body::from_stream(body)).map_err(super::unreachable)
     }
 }

@@ -1,49 +1,57 @@
 //! The HTTP proxy that exists only during setup, and leads only to `setupHosts`.
 
 mod authority;
-pub mod head;
 mod intercept;
+mod target;
 
-use std::collections::{BTreeSet, HashMap};
-use std::io::{self, BufReader, Write};
-use std::net::{Shutdown, TcpStream};
-use std::sync::Arc;
-use std::thread::{self, Scope};
-use std::time::Duration;
+use std::collections::BTreeSet;
+use std::net::TcpStream;
 
-use hyper::StatusCode;
-use parking_lot::{Mutex, MutexGuard};
+use axum::body::Body;
+use axum::response::{IntoResponse, Response};
+use hyper::body::Incoming;
+use hyper::header::{HOST, HeaderMap};
+use hyper::service::service_fn;
+use hyper::upgrade::OnUpgrade;
+use hyper::{Request, StatusCode};
+use hyper_util::rt::TokioIo;
+use parking_lot::Mutex;
 use socket2::Socket;
+use tokio::io::copy_bidirectional_with_sizes;
+use tokio::task::block_in_place;
+use url::Url;
 
 pub use self::intercept::Interceptor;
+use self::target::ProxyTarget;
 use super::DialError;
-use super::relay::relay;
-use crate::platform::accept_soon;
+use super::server::{self, Connection};
 use crate::review::policy::hosts;
 use crate::review::text;
 
-/// Each connection costs two threads. Further ones wait in the listener's queue.
 const CONNECTIONS: usize = 256;
 const DENIALS: usize = 20;
-const PAUSE: Duration = Duration::from_millis(10);
-const TUNNEL_IS_OPEN: &[u8] = b"HTTP/1.1 200 Connection established\r\n\r\n";
+const BUFFER_BYTES: usize = 32 << 10;
+const HOP_HEADERS: [&str; 4] = ["connection", "keep-alive", "proxy-connection", "proxy-authorization"];
 
 pub type Dial<'a> = &'a (dyn Fn(&str, u16) -> Result<TcpStream, DialError> + Sync);
 
 struct Proxy<'a> {
-    listener: Socket,
     hosts: &'a [String],
     dial: Dial<'a>,
     interceptor: Option<&'a Interceptor>,
-    state: Mutex<ProxyState>,
+    denials: Mutex<BTreeSet<String>>,
 }
 
-#[derive(Default)]
-struct ProxyState {
-    closed: bool,
-    /// Both sockets of each connection.
-    open: HashMap<u64, Vec<Arc<Socket>>>,
-    denials: BTreeSet<String>,
+enum Destination<'a> {
+    Server(Connection),
+    Registry(&'a Interceptor, &'a Url),
+}
+
+/// It starts once the answer to its `CONNECT` is sent.
+struct Tunnel<'a> {
+    client: OnUpgrade,
+    target: ProxyTarget,
+    destination: Destination<'a>,
 }
 
 /// Serves while `work` runs, then closes every connection. Also says which hosts were not to be had, and why.
@@ -54,115 +62,97 @@ pub fn during<T>(
     interceptor: Option<&Interceptor>,
     work: impl FnOnce() -> T,
 ) -> (T, Vec<String>) {
-    let proxy = Proxy { listener, hosts, dial, interceptor, state: Mutex::default() };
-    let result = thread::scope(|scope| {
-        let _closer = Closer(&proxy);
-        scope.spawn(|| proxy.accept_all(scope));
-        work()
-    });
-    let denials = proxy.state().denials.iter().cloned().collect();
-    (result, denials)
+    let proxy = Proxy { hosts, dial, interceptor, denials: Mutex::default() };
+    let result = server::during(&listener, CONNECTIONS, async |client| _ = proxy.serve(client).await, work);
+    (result, proxy.denials.into_inner().into_iter().collect())
 }
 
-/// Closes on a panic too, since the scope would otherwise wait for ever.
-struct Closer<'a>(&'a Proxy<'a>);
-
-impl Drop for Closer<'_> {
-    fn drop(&mut self) {
-        let mut state = self.0.state();
-        state.closed = true;
-        for socket in state.open.values().flatten().map(Arc::as_ref).chain([&self.0.listener]) {
-            let _ = socket.shutdown(Shutdown::Both);
-        }
-    }
-}
-
-impl Proxy<'_> {
-    fn state(&self) -> MutexGuard<'_, ProxyState> {
-        self.state.lock()
-    }
-
-    fn accept_all<'scope>(&'scope self, scope: &'scope Scope<'scope, '_>) {
-        for id in (0..).take_while(|_| !self.state().closed) {
-            let has_room = self.state().open.len() < CONNECTIONS;
-            let Some(Ok(client)) = has_room.then(|| accept_soon(&self.listener)) else {
-                thread::sleep(PAUSE);
-                continue;
-            };
-            let Ok(client) = self.track(id, client) else { return };
-            let serve = move || {
-                let _ = self.serve(id, &client);
-                self.state().open.remove(&id);
-            };
-            if thread::Builder::new().spawn_scoped(scope, serve).is_err() {
-                self.state().open.remove(&id);
+impl<'a> Proxy<'a> {
+    async fn serve(&self, client: Connection) -> anyhow::Result<()> {
+        let tunnel = Mutex::new(None);
+        let answer = service_fn(|request| async { anyhow::Ok(self.answer(request, &tunnel).await) });
+        server::http().serve_connection(TokioIo::new(client), answer).with_upgrades().await?;
+        let Some(Tunnel { client, target, destination }) = tunnel.into_inner() else { return Ok(()) };
+        let mut client = TokioIo::new(client.await?);
+        match destination {
+            Destination::Server(mut server) => {
+                copy_bidirectional_with_sizes(&mut client, &mut server, BUFFER_BYTES, BUFFER_BYTES).await?;
+            }
+            Destination::Registry(interceptor, registry) => {
+                interceptor.serve(client, registry, &|error| self.deny(&target, error)).await?;
             }
         }
+        Ok(())
     }
 
-    /// Fails once the proxy has closed, so that no socket slips past its closing.
-    fn track(&self, id: u64, socket: Socket) -> io::Result<Arc<Socket>> {
-        let (mut state, socket) = (self.state(), Arc::new(socket));
-        if state.closed {
-            return Err(io::ErrorKind::ConnectionAborted.into());
-        }
-        state.open.entry(id).or_default().push(socket.clone());
-        Ok(socket)
-    }
-
-    /// One connection leads to one host, whatever else the client sends on it.
-    fn serve(&self, id: u64, mut client: &Socket) -> io::Result<()> {
-        let mut from_client = BufReader::new(client);
-        let Some(target) = head::target(&head::read(&mut from_client)?) else {
-            return answer(client, (400, "this proxy takes CONNECT, or a request for an http:// URL".to_owned()));
+    async fn answer(&self, mut request: Request<Incoming>, tunnel: &Mutex<Option<Tunnel<'a>>>) -> Response {
+        let Some(target) = ProxyTarget::of(&request) else {
+            let message = "this proxy takes CONNECT, or a request for an http:// URL\n";
+            return (StatusCode::BAD_REQUEST, message).into_response();
         };
-        let deny = |error: &DialError| self.deny(&format!("{}:{}", text::head(&target.host, 260), target.port), error);
+        let answered = match self.reach(&target) {
+            Ok(destination) if target.is_tunnel => {
+                *tunnel.lock() = Some(Tunnel { client: hyper::upgrade::on(&mut request), target, destination });
+                return Response::default();
+            }
+            Ok(Destination::Server(server)) => forward(request, server).await.map_err(unreachable),
+            Ok(Destination::Registry(interceptor, registry)) => interceptor.ask(request, registry).await,
+            Err(error) => Err(error),
+        };
+        answered.unwrap_or_else(|error| self.deny(&target, &error))
+    }
+
+    fn reach(&self, target: &ProxyTarget) -> Result<Destination<'a>, DialError> {
         if !hosts::allows(self.hosts, &target.host, target.port) {
-            return answer(client, deny(&DialError::Refused("add it to `workspace.setupHosts`".to_owned())));
+            return Err(DialError::Refused("add it to `workspace.setupHosts`".to_owned()));
         }
-        let received = [target.forwarded.as_deref().unwrap_or_default(), from_client.buffer()].concat();
-        let is_tunnel = target.forwarded.is_none();
         if let Some(interceptor) = self.interceptor
-            && let Some(registry) = interceptor.registry_at(&target)
+            && let Some(registry) = interceptor.registry_at(target)
         {
-            if is_tunnel {
-                client.write_all(TUNNEL_IS_OPEN)?;
-            }
-            return interceptor.serve(client, received, registry, &deny);
+            return Ok(Destination::Registry(interceptor, registry));
         }
-        let server = match (self.dial)(&target.host, target.port) {
-            Ok(server) => self.track(id, server.into())?,
-            Err(error) => return answer(client, deny(&error)),
-        };
-        let mut server = &*server;
-        server.set_read_timeout(None)?;
-        server.set_write_timeout(None)?;
-        server.write_all(&received)?;
-        if !is_tunnel {
-            return relay(client, server, head::ClosingResponse::new(server));
-        }
-        client.write_all(TUNNEL_IS_OPEN)?;
-        relay(client, server, server)
+        let server = block_in_place(|| (self.dial)(&target.host, target.port))?;
+        server::connection(server).map(Destination::Server).map_err(unreachable)
     }
 
-    /// Notes the error, and gives the status and the text to answer with.
-    fn deny(&self, address: &str, error: &DialError) -> (u16, String) {
+    /// Notes the error, and gives the answer to it.
+    fn deny(&self, target: &ProxyTarget, error: &DialError) -> Response {
+        let address = format!("{}:{}", text::head(&target.host, 260), target.port);
         let (status, denial) = match error {
-            DialError::Refused(why) => (403, format!("was refused {address} ({why})")),
-            DialError::Unreachable(why) => (502, format!("could not reach {address} ({why})")),
+            DialError::Refused(why) => (StatusCode::FORBIDDEN, format!("was refused {address} ({why})")),
+            DialError::Unreachable(why) => (StatusCode::BAD_GATEWAY, format!("could not reach {address} ({why})")),
         };
-        let message = format!("setup {denial}");
-        let mut state = self.state();
-        if state.denials.len() < DENIALS {
-            state.denials.insert(denial);
+        let message = format!("setup {denial}\n");
+        let mut denials = self.denials.lock();
+        if denials.len() < DENIALS {
+            denials.insert(denial);
         }
-        (status, message)
+        (status, message).into_response()
     }
 }
 
-fn answer(mut client: &Socket, (status, message): (u16, String)) -> io::Result<()> {
-    let status = StatusCode::from_u16(status).map_err(io::Error::other)?;
-    let length = message.len() + 1;
-    let response = format!("HTTP/1.1 {status}\r\nConnection: close\r\nContent-Length: {length}\r\n\r\n{message}\n");
-    client.write_all(response.as_bytes())
+fn unreachable(error: impl ToString) -> DialError {
+    DialError::Unreachable(error.to_string())
+}
+
+/// Sends a plain request on to the server that its URL names.
+async fn forward(mut request: Request<Incoming>, server: Connection) -> anyhow::Result<Response> {
+    let uri = request.uri().clone();
+    let authority = uri.authority().map_or("", |authority| authority.as_str());
+    let host = authority.rsplit_once('@').map_or(authority, |(_, host)| host);
+    *request.uri_mut() = uri.path_and_query().map_or("/", |path| path.as_str()).parse()?;
+    request.headers_mut().insert(HOST, host.parse()?);
+    remove_hop_headers(request.headers_mut());
+
+    let (mut sender, connection) = hyper::client::conn::http1::handshake(TokioIo::new(server)).await?;
+    tokio::spawn(connection);
+    let mut response = sender.send_request(request).await?;
+    remove_hop_headers(response.headers_mut());
+    Ok(response.map(Body::new))
+}
+
+fn remove_hop_headers(headers: &mut HeaderMap) {
+    for name in HOP_HEADERS {
+        headers.remove(name);
+    }
 }

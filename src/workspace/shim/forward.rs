@@ -44,7 +44,7 @@ fn forward(way_out: impl Fn() -> io::Result<Socket> + Send + 'static) -> io::Res
         for client in listener.incoming().flatten().map(Socket::from) {
             // Once the way out fails, it is gone for good.
             let Ok(outside) = way_out() else { return };
-            let _ = thread::Builder::new().spawn(move || relay(&client, &outside, &outside));
+            let _ = thread::Builder::new().spawn(move || relay(&client, &outside));
         }
     })?;
     Ok(port)
