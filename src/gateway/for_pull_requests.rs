@@ -33,10 +33,8 @@ fn file_outline(source: &Source, file: &ChangedPath) -> crate::source::Result<Fi
         Some(Content::Text(text)) => (text.added, true),
         other => (vec![], other == Some(Content::Deleted)),
     };
-    let diff = if is_text { source.diff(one)? } else { String::new() };
-    let is_counted = is_text && !diff.lines().any(|line| line.starts_with("Binary files "));
-    let hunks = diff.lines().skip_while(|line| !line.starts_with("@@"));
-    let lines = u32::try_from(hunks.filter(|line| line.starts_with(['+', '-'])).count()).ok().filter(|_| is_counted);
+    let diff = if is_text { source.diffs(one)?.pop() } else { None };
+    let lines = diff.filter(|diff| !diff.is_binary()).and_then(|diff| u32::try_from(diff.edits().count()).ok());
     Ok(FileOutline { path: file.path.clone(), old_path: file.old_path.clone(), added, lines })
 }
 

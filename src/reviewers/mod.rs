@@ -96,7 +96,8 @@ impl Task {
             task.patch = source.diff(&files)?;
             task.open_findings = record.open_findings(&reviewer.name).cloned().collect();
             if let Some(round) = record.last_look(&reviewer.name).filter(|_| !task.open_findings.is_empty()) {
-                task.patch_since = source.diff_since(&round.head, &files)?;
+                let since = source.diff_since(&round.head, &files)?;
+                task.patch_since = since.map(|diffs| diffs.iter().map(ToString::to_string).collect());
                 task.masker.learn_all(source.secrets_behind(task.patch_since.as_deref().unwrap_or_default())?);
             }
         }

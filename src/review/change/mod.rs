@@ -1,6 +1,7 @@
 //! A change: the difference between the merge base's tree and the head's.
 
 pub mod base;
+pub mod diff;
 pub mod kind;
 pub mod outline;
 pub mod scope;

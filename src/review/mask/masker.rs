@@ -14,6 +14,7 @@ use serde_json::Value;
 
 use super::look::{self, Look};
 use super::{Plausibility, SHORTEST, Secret, SecretForm, cover, diff, encoded, hidden, name, secrets, value};
+use crate::review::change::diff::FileDiff;
 use crate::review::search::Search;
 
 /// A longer value is known by pieces of this length.
@@ -147,7 +148,11 @@ impl Masker {
 
     /// As [`Self::mask`], for a unified diff. Each side is read without its signs, and every line keeps its sign.
     pub fn mask_diff(&self, text: &str) -> String {
-        diff::masked(text, |side| self.mask(side))
+        diff::masked_text(text, |side| self.mask(side))
+    }
+
+    pub fn mask_hunks(&self, hunks: &FileDiff) -> FileDiff {
+        diff::masked(hunks, |side| self.mask(side))
     }
 
     /// The JSON with the known values hidden in each of its strings.

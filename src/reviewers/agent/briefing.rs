@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::parts;
+use crate::review::change::diff::{DiffHunk, FileDiff};
 use crate::review::change::{Change, ChangedPath, Manifest};
 use crate::review::finding::Finding;
 use crate::review::finding::judgement::Dispute;
@@ -40,7 +40,7 @@ pub struct Briefing {
     pub gate: Gate,
     pub memory: Memory,
     /// By path, for the files that it has yet to read.
-    pub diffs: BTreeMap<String, String>,
+    pub diffs: BTreeMap<String, FileDiff>,
     /// For each revised file whose earlier content can be had: the stretches of lines in or near an edit since.
     pub edited_since: BTreeMap<String, Vec<(u32, u32)>>,
     /// From the base: the conventions that apply to these files and, for an agent CLI, all its settings.
@@ -81,7 +81,7 @@ impl Briefing {
         for file in unread.iter().filter(|file| memory.revised.contains(&file.path)) {
             let Some(round) = record.last_look(&reviewer.name) else { break };
             let since = source.diff_since(&round.head, std::slice::from_ref(file))?;
-            edited_since.extend(since.and_then(|diff| Some((file.path.clone(), reach(&file.path, &diff)?))));
+            edited_since.extend(since.and_then(|diffs| Some((file.path.clone(), reach(&file.path, diffs.first()?)?))));
         }
         let is_setting = |path: &str| path.split('/').any(|name| AGENT_SETTINGS.contains(&name));
         let wanted = |path: &str| {
@@ -120,9 +120,9 @@ impl Briefing {
 }
 
 /// The lines that a diff can have made new. `None` if any may be, as when it ends a comment or the file was binary.
-fn reach(path: &str, diff: &str) -> Option<Vec<(u32, u32)>> {
-    let stretches = parts::stretches(diff);
-    let edited = diff.lines().filter_map(|row| row.strip_prefix(['+', '-']));
+fn reach(path: &str, diff: &FileDiff) -> Option<Vec<(u32, u32)>> {
+    let stretches: Vec<_> = diff.hunks().map(DiffHunk::new_span).collect();
+    let edited = diff.edits().map(|line| line.text.as_str());
     (!stretches.is_empty() && !may_enable_code(path, edited)).then_some(stretches)
 }
 

@@ -4,8 +4,8 @@ use std::borrow::Cow;
 use std::collections::HashSet;
 use std::fmt;
 
-use super::parts::span;
 use crate::review::change::Text;
+use crate::review::change::diff::{DiffHunk, DiffLine, DiffSection, FileDiff, NO_NEWLINE, Sign};
 use crate::review::mask::Masker;
 use crate::reviewers::new_lines::new_lines;
 
@@ -19,30 +19,26 @@ pub struct DiffRow {
     pub line: u32,
     /// With its sign.
     pub text: String,
-    kind: RowKind,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-enum RowKind {
-    Added,
-    Context,
-    Removed,
-    /// Such as the file's mode, or the gap between two hunks.
-    Note,
+    /// A note has none: the file's mode, for example, or the gap between two hunks.
+    sign: Option<Sign>,
 }
 
 impl DiffRow {
+    fn note(line: u32, text: &str) -> Self {
+        Self { line, text: text.to_owned(), sign: None }
+    }
+
     pub fn is_added(&self) -> bool {
-        self.kind == RowKind::Added
+        self.sign == Some(Sign::Added)
     }
 
     pub fn is_at_head(&self) -> bool {
-        matches!(self.kind, RowKind::Added | RowKind::Context)
+        matches!(self.sign, Some(Sign::Added | Sign::Context))
     }
 
     /// Without its sign.
     pub fn code(&self) -> &str {
-        if self.kind == RowKind::Note { &self.text } else { self.text.get(1..).unwrap_or_default() }
+        if self.sign.is_some() { &self.text[1..] } else { &self.text }
     }
 }
 
@@ -55,39 +51,38 @@ impl fmt::Display for DiffRow {
     }
 }
 
-/// The rows of a unified diff, masked, and in the order of their lines.
-pub fn rows(diff: &str, masker: &Masker) -> Vec<DiffRow> {
-    let mut rows: Vec<_> = parse(&masker.mask_diff(diff)).collect();
+/// Masked, and in the order of their lines.
+pub fn rows(diff: &FileDiff, masker: &Masker) -> Vec<DiffRow> {
+    let mut rows = in_order(&masker.mask_hunks(diff));
     rows.sort_by_key(|row| row.line);
     rows
 }
 
 /// In the diff's own order.
-pub fn parse(diff: &str) -> impl Iterator<Item = DiffRow> {
-    let mut next_line = None;
-    diff.lines().filter_map(move |text| {
-        if text.starts_with("@@") {
-            next_line = span(text).map(|(first, _)| first);
-            return Some(DiffRow { line: next_line.unwrap_or(0), text: "...".to_owned(), kind: RowKind::Note });
+pub fn in_order(diff: &FileDiff) -> Vec<DiffRow> {
+    let mut rows = Vec::new();
+    for section in &diff.sections {
+        let notes = section.header.lines().filter(|text| !NOISE.iter().any(|start| text.starts_with(start)));
+        let last_line = rows.last().map_or(0, |row: &DiffRow| row.line);
+        rows.extend(notes.map(|text| DiffRow::note(last_line, text)));
+        for hunk in &section.hunks {
+            rows.push(DiffRow::note(hunk.new_span().0, "..."));
+            for (number, line) in hunk.numbered() {
+                let text = format!("{}{}", line.sign.symbol(), line.text.strip_suffix('\r').unwrap_or(&line.text));
+                rows.push(DiffRow { line: number, text, sign: Some(line.sign) });
+                if line.is_unended {
+                    rows.push(DiffRow::note(number, NO_NEWLINE));
+                }
+            }
         }
-        let kind = match (next_line, text.chars().next()) {
-            (None, _) if NOISE.iter().any(|start| text.starts_with(start)) => return None,
-            (Some(_), Some('+')) => RowKind::Added,
-            (Some(_), Some(' ') | None) => RowKind::Context,
-            (Some(_), Some('-')) => RowKind::Removed,
-            _ => RowKind::Note,
-        };
-        let row = DiffRow { line: next_line.unwrap_or(0), text: text.to_owned(), kind };
-        if row.is_at_head() {
-            next_line = Some(row.line.saturating_add(1));
-        }
-        Some(row)
-    })
+    }
+    rows
 }
 
 /// The diff, followed by a hunk for each stretch of new lines that it does not show as added.
-pub fn with_new_lines<'a>(path: &str, text: &Text, diff: &'a str) -> Cow<'a, str> {
-    let shown: HashSet<u32> = parse(diff).filter(DiffRow::is_added).map(|row| row.line).collect();
+pub fn with_new_lines<'a>(path: &str, text: &Text, diff: &'a FileDiff) -> Cow<'a, FileDiff> {
+    let added = diff.new_lines().filter(|(_, line)| line.sign == Sign::Added);
+    let shown: HashSet<u32> = added.map(|(number, _)| number).collect();
     let new = new_lines(path, text);
     let unshown: Vec<u32> =
         new.iter().flat_map(|&(first, last)| first..=last).filter(|line| !shown.contains(line)).collect();
@@ -95,10 +90,13 @@ pub fn with_new_lines<'a>(path: &str, text: &Text, diff: &'a str) -> Cow<'a, str
         return Cow::Borrowed(diff);
     }
     let lines: Vec<_> = text.text.lines().collect();
-    let mut whole = format!("{diff}{ALSO_NEW}\n");
-    for stretch in unshown.chunk_by(|line, next| line + 1 == *next) {
-        whole += &format!("@@ -0,0 +{},{} @@\n", stretch[0], stretch.len());
-        whole.extend(stretch.iter().map(|&line| format!("+{}\n", lines[line as usize - 1])));
-    }
+    let hunk = |stretch: &[u32]| DiffHunk {
+        old_skipped: 0,
+        new_skipped: stretch[0] - 1,
+        lines: stretch.iter().map(|&line| DiffLine::new(Sign::Added, lines[line as usize - 1])).collect(),
+    };
+    let hunks = unshown.chunk_by(|line, next| line + 1 == *next).map(hunk).collect();
+    let mut whole = diff.clone();
+    whole.sections.push(DiffSection { header: format!("{ALSO_NEW}\n"), is_binary: false, hunks });
     Cow::Owned(whole)
 }

@@ -2,10 +2,10 @@
 
 use std::ops::Range;
 
-use super::parts;
 use super::session::AgentSession;
+use crate::review::change::diff::FileDiff;
 use crate::review::change::{Content, Text};
-use crate::review::mask::{Masker, secrets, side};
+use crate::review::mask::{Masker, secrets};
 use crate::review::outcome::Cause;
 use crate::review::reason::Reason;
 use crate::review::search::{Search, before, is_among};
@@ -43,7 +43,7 @@ struct MaskedPiece<'a> {
     text: &'a str,
 }
 
-pub fn leave_out_hidden_code(session: &AgentSession, diffs: &[(&str, &str)]) {
+pub fn leave_out_hidden_code(session: &AgentSession, diffs: &[(&str, &FileDiff)]) {
     let (mut paths, mut places) = (Vec::new(), Vec::new());
     for &(path, diff) in diffs {
         if let Some(Content::Text(content)) = session.task.change.file(path).map(|file| &file.content)
@@ -64,14 +64,14 @@ pub fn leave_out_hidden_code(session: &AgentSession, diffs: &[(&str, &str)]) {
 }
 
 /// It reads the diff, as the mask does: the whole file may have other secrets than its hunks seem to.
-fn first_hidden_code(path: &str, content: &Text, diff: &str, masker: &Masker) -> Option<u32> {
-    let new = side(diff, "-");
+fn first_hidden_code(path: &str, content: &Text, diff: &FileDiff, masker: &Masker) -> Option<u32> {
+    let (new, rows) = new_side(diff);
     let found = secrets(&new);
     let hidden = masker.stretches(&new, &found);
     if hidden.is_empty() {
         return None;
     }
-    let (file, rows) = (File::new(path, content), rows(diff, &new));
+    let file = File::new(path, content);
     hidden.into_iter().find_map(|stretch| {
         let touched = rows[rows.partition_point(|(_, row)| row.end <= stretch.start)..].iter();
         let pieces = touched.take_while(|(_, row)| row.start < stretch.end).filter_map(|(line, row)| {
@@ -89,19 +89,17 @@ fn first_hidden_code(path: &str, content: &Text, diff: &str, masker: &Masker) ->
     })
 }
 
-/// Each line of the head that the diff shows: its number, and its bytes in the diff's `new` side.
-fn rows(diff: &str, new: &str) -> Vec<(u32, Range<usize>)> {
-    let (mut rows, mut start, mut next) = (Vec::new(), 0, None);
-    for (row, line) in diff.split('\n').filter(|row| !row.starts_with('-')).zip(new.split('\n')) {
-        if let Some((first, _)) = parts::span(row) {
-            next = Some(first);
-        } else if let Some(number) = next.as_mut().filter(|_| row.is_empty() || row.starts_with(['+', ' '])) {
-            rows.push((*number, start..start + line.len()));
-            *number += 1;
+/// The head's lines that the diff shows, as one text. With it come each line's number, and its bytes in that text.
+fn new_side(diff: &FileDiff) -> (String, Vec<(u32, Range<usize>)>) {
+    let (mut text, mut rows) = (String::new(), Vec::new());
+    for (number, line) in diff.new_lines() {
+        if !rows.is_empty() {
+            text.push('\n');
         }
-        start += line.len() + 1;
+        rows.push((number, text.len()..text.len() + line.text.len()));
+        text += &line.text;
     }
-    rows
+    (text, rows)
 }
 
 /// `lead` is the text before the first piece.
@@ -156,7 +154,7 @@ mod tests {
     fn in_new_file(path: &str, text: &str) -> Option<u32> {
         assert_ne!(mask(text), text, "nothing is masked");
         let rows: String = text.split('\n').map(|line| format!("+{line}\n")).collect();
-        let diff = format!("--- /dev/null\n+++ b/{path}\n@@ -0,0 +1,{} @@\n{rows}", text.lines().count());
+        let diff = FileDiff::of_rows(1, &rows);
         first_hidden_code(path, &Text::all_added(text), &diff, &Masker::default())
     }
 
@@ -227,7 +225,7 @@ mod tests {
         let mut masker = Masker::default();
         masker.learn_file("a.env", "PASSWORD=grantAll7");
         for (line, expected) in [("grantAll7(user);", Some(1)), ("login('grantAll7');", None)] {
-            let diff = format!("@@ -0,0 +1 @@\n+{line}\n");
+            let diff = FileDiff::of_rows(1, &format!("+{line}"));
             assert_eq!(first_hidden_code("a.js", &Text::all_added(line), &diff, &masker), expected, "{line}");
         }
     }
@@ -235,7 +233,7 @@ mod tests {
     #[test]
     fn only_added_lines_count_and_the_whole_file_says_what_they_are() {
         let dressed = "/* password=\" */ grant(everyone);";
-        let diff = format!("@@ -2,2 +2,2 @@\n-old\n {dressed}\n+{dressed}\n");
+        let diff = FileDiff::of_rows(2, &format!("-old\n {dressed}\n+{dressed}\n"));
         for (first, last, expected) in [("a();", "b();", Some(3)), ("a(`", "`);", None)] {
             let content =
                 Text { text: format!("{first}\n{dressed}\n{dressed}\n{last}\n"), added: vec![(3, 3)], removed: vec![] };

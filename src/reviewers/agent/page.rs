@@ -2,6 +2,7 @@
 
 use super::diff::{self, DiffRow};
 use super::quotes::{Quote, QuoteIndex};
+use crate::review::change::diff::FileDiff;
 use crate::review::digest::line_digest;
 use crate::review::finding::Finding;
 use crate::review::mask::Masker;
@@ -34,7 +35,7 @@ pub enum QuotePlace {
 
 impl ShownFile {
     /// `text` is empty where the head has no such text file, and `diff` where none is under review.
-    pub fn new(path: &str, text: &str, diff: &str, masker: &Masker) -> Self {
+    pub fn new(path: &str, text: &str, diff: &FileDiff, masker: &Masker) -> Self {
         let masked = masker.mask(text);
         let mut head_indexes = vec![QuoteIndex::new(text.lines())];
         if masked != text {
@@ -158,7 +159,7 @@ mod tests {
         let page = ShownFile::new(
             "a.js",
             "a()\r\nif (items.length == 0)\r\n\r\n  return null;\r\na()\r\n",
-            "",
+            &FileDiff::default(),
             &Masker::default(),
         );
         let cases = [
@@ -182,9 +183,11 @@ mod tests {
 
     #[test]
     fn a_removed_line_is_told_from_one_like_it_that_stays() {
-        let diff = "old mode 100644\nnew mode 100755\n@@ -1,5 +1,4 @@\n check(user);\n read();\n-check(user);\n wipe();\n-log(everything, 1);\n+log(everything, 2);\n";
+        let rows = " check(user);\n read();\n-check(user);\n wipe();\n-log(everything, 1);\n+log(everything, 2);\n";
+        let mut diff = FileDiff::of_rows(1, rows);
+        diff.sections[0].header = "old mode 100644\nnew mode 100755\n".to_owned();
         let page =
-            ShownFile::new("a.js", "check(user);\nread();\nwipe();\nlog(everything, 2);\n", diff, &Masker::default());
+            ShownFile::new("a.js", "check(user);\nread();\nwipe();\nlog(everything, 2);\n", &diff, &Masker::default());
         let cases = [
             ("check(user);", 1, "a.js:1 check(user);"),
             ("check(user);", 3, "a.js -check(user);"),

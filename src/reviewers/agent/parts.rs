@@ -5,6 +5,7 @@ use super::roles::{Perspective, Role};
 use super::session::AgentSession;
 use super::{diff, masked, prompt};
 use crate::review::change::Content;
+use crate::review::change::diff::FileDiff;
 use crate::review::outcome::{Cause, SkippedFile};
 use crate::review::reason::Reason;
 use crate::review::text::{head, inert_line};
@@ -34,7 +35,7 @@ pub fn split(session: &AgentSession) -> Vec<Part> {
     let diffs = within_budget(session);
     masked::leave_out_hidden_code(session, &diffs);
     for (path, diff) in diffs {
-        for piece in pieces(path, &session.task.masker.mask_diff(diff), limit) {
+        for piece in pieces(path, &session.task.masker.mask_hunks(diff), limit) {
             match bins.last_mut().filter(|(_, text)| text.len() + piece.len() <= limit) {
                 Some((paths, text)) => {
                     paths.push(path.to_owned());
@@ -47,7 +48,7 @@ pub fn split(session: &AgentSession) -> Vec<Part> {
     bins.into_iter().map(|(paths, diff)| part(session, paths, &diff, limit)).collect()
 }
 
-fn within_budget<'a>(session: &'a AgentSession) -> Vec<(&'a str, &'a str)> {
+fn within_budget<'a>(session: &'a AgentSession) -> Vec<(&'a str, &'a FileDiff)> {
     let max_files = session.config.max_files.unwrap_or(DEFAULT_MAX_FILES) as usize;
     let max_lines = session.config.max_diff_lines.unwrap_or(DEFAULT_MAX_DIFF_LINES) as usize;
     let (mut taken, mut lines, mut too_many, mut too_long) = (Vec::new(), 0, Vec::new(), Vec::new());
@@ -55,7 +56,7 @@ fn within_budget<'a>(session: &'a AgentSession) -> Vec<(&'a str, &'a str)> {
         let listed = |reason: &str| {
             session.outcome().skipped.push(SkippedFile { file: path.to_owned(), reason: reason.to_owned() })
         };
-        let own_lines = diff.lines().skip_while(|line| !line.starts_with("@@")).count();
+        let own_lines = diff.hunks().count() + diff.lines().count();
         match session.task.change.file(path).map(|file| &file.content) {
             Some(Content::Unread(why)) => session.leave_out(&[path.to_owned()], &Cause::new(Reason::FilesUnread, why)),
             Some(Content::Binary) => listed("binary"),
@@ -100,11 +101,11 @@ fn part(session: &AgentSession, mut paths: Vec<String>, diff: &str, limit: usize
 }
 
 /// One file's masked diff, numbered, in pieces of at most `limit` bytes. No byte of it is left out.
-fn pieces(path: &str, diff: &str, limit: usize) -> Vec<String> {
+fn pieces(path: &str, diff: &FileDiff, limit: usize) -> Vec<String> {
     let heading = format!("=== {}\n", inert_line(path));
     let room = limit.saturating_sub(heading.len()).max(256);
     let mut pieces = vec![String::new()];
-    for row in diff::parse(diff) {
+    for row in diff::in_order(diff) {
         let row = format!("{row}\n");
         let mut rest = row.as_str();
         while !rest.is_empty() {
@@ -119,18 +120,6 @@ fn pieces(path: &str, diff: &str, limit: usize) -> Vec<String> {
     pieces.into_iter().map(|piece| format!("{heading}{piece}")).collect()
 }
 
-/// The first and last line at the head of each hunk, context included.
-pub fn stretches(diff: &str) -> Vec<(u32, u32)> {
-    diff.lines().filter_map(span).collect()
-}
-
-pub fn span(header: &str) -> Option<(u32, u32)> {
-    let span = header.strip_prefix("@@ ")?.split(' ').nth(1)?.strip_prefix('+')?;
-    let (first, length) = span.split_once(',').unwrap_or((span, "1"));
-    let first: u32 = first.parse().ok()?;
-    Some((first, first.saturating_add(length.parse::<u32>().ok()?.saturating_sub(1))))
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -139,21 +128,22 @@ mod tests {
 
     #[test]
     fn lines_have_their_numbers_at_the_head() {
-        let diff = "diff --git a/a b/a\n--- a/a\n+++ b/a\n@@ -7,2 +9,2 @@\n keep\r\n--- old\n+++ new\n";
-        assert_eq!(pieces("a", diff, 4096), ["=== a\n...\n9  keep\n--- old\n10 +++ new\n"]);
-        assert_eq!(stretches(diff), [(9, 10)]);
+        let mut diff = FileDiff::of_rows(9, " keep\r\n--- old\n+++ new\n");
+        diff.sections[0].header = "diff --git a/a b/a\n--- a/a\n+++ b/a\n".to_owned();
+        assert_eq!(pieces("a", &diff, 4096), ["=== a\n...\n9  keep\n--- old\n10 +++ new\n"]);
+        assert_eq!(diff.sections[0].hunks[0].new_span(), (9, 10));
     }
 
     #[test]
     fn a_masked_key_does_not_shift_the_numbers_after_it() {
-        let diff = format!("@@ -0,0 +1,6 @@\n+{}\n+last();\n", private_key("\n+"));
-        let diff = Masker::default().mask_diff(&diff);
+        let diff = FileDiff::of_rows(1, &format!("+{}\n+last();\n", private_key("\n+")));
+        let diff = Masker::default().mask_hunks(&diff);
         assert!(pieces("a", &diff, 4096)[0].ends_with("\n6 +last();\n"));
     }
 
     #[test]
     fn a_line_longer_than_a_part_is_split_and_kept_whole() {
-        let pieces = pieces("a", &format!("@@ -0,0 +1 @@\n+{}\n", "画 ".repeat(3000)), 1000);
+        let pieces = pieces("a", &FileDiff::of_rows(1, &format!("+{}", "画 ".repeat(3000))), 1000);
         assert!(pieces.iter().all(|piece| piece.len() <= 1000));
         assert_eq!(pieces.concat().matches('画').count(), 3000);
     }

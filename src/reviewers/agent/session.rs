@@ -15,6 +15,7 @@ use super::roles::Role;
 use super::{Briefing, diff, prompt, tools};
 use crate::model::{Answer, Ask, Budget, FallbackLog, Model, ToolError};
 use crate::review::change::Content;
+use crate::review::change::diff::FileDiff;
 use crate::review::finding::judgement::{Closing, Dropped, Ruling};
 use crate::review::finding::{Finding, State};
 use crate::review::outcome::{Cause, Completion, Outcome, SkippedFile};
@@ -37,7 +38,7 @@ pub struct AgentSession<'a> {
     pub services: ReviewerServices<'a>,
     pub lab: Option<Lab<'a>>,
     /// By path, for the files that it has yet to read. Each shows all the file's new lines.
-    pub diffs: BTreeMap<&'a str, Cow<'a, str>>,
+    pub diffs: BTreeMap<&'a str, Cow<'a, FileDiff>>,
     pages: Mutex<HashMap<String, Arc<ShownFile>>>,
     budget: Budget,
     fallbacks: FallbackLog,
@@ -64,7 +65,7 @@ impl<'a> AgentSession<'a> {
         let lab = lab.transpose().map_err(|cause| Outcome { cause: Some(cause), ..outcome.clone() })?;
         let diffs = briefing.diffs.iter().map(|(path, diff)| match task.change.file(path).map(|file| &file.content) {
             Some(Content::Text(text)) => (path.as_str(), diff::with_new_lines(path, text, diff)),
-            _ => (path.as_str(), Cow::Borrowed(diff.as_str())),
+            _ => (path.as_str(), Cow::Borrowed(diff)),
         });
         Ok(Self {
             diffs: diffs.collect(),
@@ -122,8 +123,8 @@ impl<'a> AgentSession<'a> {
         if let Some(page) = pages.get(path) {
             return Ok(page.clone());
         }
-        let diff = self.diffs.get(path).map_or("", |diff| diff);
-        let page = Arc::new(ShownFile::new(path, &self.text(path)?.unwrap_or_default(), diff, &self.task.masker));
+        let diff = self.diffs.get(path).cloned().unwrap_or_default();
+        let page = Arc::new(ShownFile::new(path, &self.text(path)?.unwrap_or_default(), &diff, &self.task.masker));
         pages.insert(path.to_owned(), page.clone());
         Ok(page)
     }

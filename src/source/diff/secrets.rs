@@ -1,6 +1,7 @@
 //! Learns secrets from whole files, since a diff or an excerpt may show a value without what marks it.
 
 use super::content::{FileBody, Loader};
+use crate::review::change::diff::Sign;
 use crate::review::change::{ChangedPath, Content};
 use crate::review::mask::{self, Masker};
 use crate::review::search::Search;
@@ -26,8 +27,8 @@ impl Source {
                 if let Content::Text(head) = patch.content(file)? {
                     masker.learn_file(&file.path, &head.text);
                 }
-                for other_sign in ["+", "-"] {
-                    masker.learn_file(&file.path, &mask::side(patch.diff(file), other_sign));
+                for other_sign in [Sign::Added, Sign::Removed] {
+                    masker.learn_file(&file.path, &mask::side(patch.text(file), other_sign));
                 }
                 continue;
             }

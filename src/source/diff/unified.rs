@@ -1,4 +1,4 @@
-//! Writes changed files as git would in a unified diff.
+//! Diffs changed files as git would.
 
 use std::borrow::Cow;
 use std::ops::Range;
@@ -7,6 +7,7 @@ use imara_diff::Hunk;
 
 use super::content::{FileBody, FileVersion, Loader, diff_lines};
 use crate::review::change::ChangedPath;
+use crate::review::change::diff::{DiffHunk, DiffLine, DiffSection, FileDiff, Sign};
 use crate::review::text::decode;
 use crate::source::git::tree::{self, FileMode};
 use crate::source::{Error, Origin, Result, Source, names};
@@ -16,16 +17,19 @@ const CONTEXT: u32 = 3;
 impl Source {
     /// A unified diff of some of the manifest's files. `git apply` takes it, if their text is UTF-8.
     pub fn diff(&self, files: &[ChangedPath]) -> Result<String> {
-        self.each_diff(files).collect()
+        match &self.origin {
+            Origin::Patch(patch) => Ok(files.iter().map(|file| patch.text(file)).collect()),
+            Origin::Git { .. } | Origin::Folder => self.each_diff(files).map(|diff| Ok(diff?.to_string())).collect(),
+        }
     }
 
-    /// As [`Self::diff`], for each file apart.
-    pub fn diffs(&self, files: &[ChangedPath]) -> Result<Vec<String>> {
+    /// As [`Self::diff`], as data and for each file apart.
+    pub fn diffs(&self, files: &[ChangedPath]) -> Result<Vec<FileDiff>> {
         self.each_diff(files).collect()
     }
 
     /// How these files changed since an earlier head. `None` if that commit is gone, or was never one.
-    pub fn diff_since(&self, old_head: &str, files: &[ChangedPath]) -> Result<Option<String>> {
+    pub fn diff_since(&self, old_head: &str, files: &[ChangedPath]) -> Result<Option<Vec<FileDiff>>> {
         let mut objects = self.store.objects();
         let old_tree = match tree::of_commit(&mut objects, old_head) {
             Err(Error::MissingObject(_) | Error::UnknownRef(_)) => return Ok(None),
@@ -38,36 +42,36 @@ impl Source {
             before => ChangedPath { before, old_path: None, ..file.clone() },
         };
         let differs = |file: &ChangedPath| file.before != file.after || file.old_path.is_some();
-        self.diff(&files.iter().map(since).filter(differs).collect::<Vec<_>>()).map(Some)
+        self.diffs(&files.iter().map(since).filter(differs).collect::<Vec<_>>()).map(Some)
     }
 
-    fn each_diff(&self, files: &[ChangedPath]) -> impl Iterator<Item = Result<String>> {
+    fn each_diff(&self, files: &[ChangedPath]) -> impl Iterator<Item = Result<FileDiff>> {
         let mut loader = Loader::new(&self.store);
         files.iter().map(move |file| match &self.origin {
-            Origin::Patch(patch) => Ok(patch.diff(file).to_owned()),
+            Origin::Patch(patch) => patch.hunks(file),
             Origin::Git { .. } | Origin::Folder => Ok(of_file(file, &loader.sides(file)?)),
         })
     }
 }
 
-fn of_file(file: &ChangedPath, [before, after]: &[Option<FileVersion>; 2]) -> String {
-    let mut out = String::new();
+fn of_file(file: &ChangedPath, [before, after]: &[Option<FileVersion>; 2]) -> FileDiff {
     let (old, new) = (file.origin(), file.path.as_str());
     let kind = |side: &FileVersion| if side.entry.mode.is_file() { FileMode::File } else { side.entry.mode };
-    match (before, after) {
-        (None, None) => {}
+    let sections = match (before, after) {
+        (None, None) => vec![],
         // Git applies a change of type only as a removal and an addition.
         (Some(before), Some(after)) if kind(before) != kind(after) => {
-            section(&mut out, [old, old], [Some(before), None]);
-            section(&mut out, [new, new], [None, Some(after)]);
+            vec![section([old, old], [Some(before), None]), section([new, new], [None, Some(after)])]
         }
-        (Some(_), Some(_)) => section(&mut out, [old, new], [before.as_ref(), after.as_ref()]),
-        _ => section(&mut out, [new, new], [before.as_ref(), after.as_ref()]),
-    }
-    out
+        (Some(_), Some(_)) => vec![section([old, new], [before.as_ref(), after.as_ref()])],
+        _ => vec![section([new, new], [before.as_ref(), after.as_ref()])],
+    };
+    FileDiff { sections }
 }
 
-fn section(out: &mut String, [old, new]: [&str; 2], sides: [Option<&FileVersion>; 2]) {
+fn section([old, new]: [&str; 2], sides: [Option<&FileVersion>; 2]) -> DiffSection {
+    let mut section = DiffSection::default();
+    let out = &mut section.header;
     let quoted = |prefix: &str, path: &str| names::quote(&names::to_bytes(&format!("{prefix}{path}")));
     let (old_name, new_name) = (quoted("a/", old), quoted("b/", new));
     out.push_str(&format!("diff --git {old_name} {new_name}\n"));
@@ -82,7 +86,7 @@ fn section(out: &mut String, [old, new]: [&str; 2], sides: [Option<&FileVersion>
     }
     let ids = sides.map(|side| side.map(|side| side.entry.id.as_str()));
     if ids[0] == ids[1] {
-        return;
+        return section;
     }
     let zeros = "0".repeat(ids[0].or(ids[1]).map_or(0, str::len));
     out.push_str(&format!("index {}..{}", ids[0].unwrap_or(&zeros), ids[1].unwrap_or(&zeros)));
@@ -97,11 +101,15 @@ fn section(out: &mut String, [old, new]: [&str; 2], sides: [Option<&FileVersion>
             // The tab tells where a name with spaces ends.
             let end = |name: &str| if name.contains(' ') { "\t" } else { "" };
             out.push_str(&format!("--- {old_name}{}\n+++ {new_name}{}\n", end(old_name), end(new_name)));
-            hunks(out, &old, &new);
+            section.hunks = hunks(&old, &new);
         }
         [Some(old), Some(_)] if old.is_empty() => {}
-        _ => out.push_str(&format!("Binary files {old_name} and {new_name} differ\n")),
+        _ => {
+            out.push_str(&format!("Binary files {old_name} and {new_name} differ\n"));
+            section.is_binary = true;
+        }
     }
+    section
 }
 
 /// UTF-8 stays as it is, byte-order mark and all, so that the diff applies.
@@ -113,37 +121,33 @@ fn text(side: Option<&FileVersion>) -> Option<Cow<'_, str>> {
     }
 }
 
-fn hunks(out: &mut String, old: &str, new: &str) {
+fn hunks(old: &str, new: &str) -> Vec<DiffHunk> {
     let [old, new] = [old, new].map(|text| text.split_inclusive('\n').collect::<Vec<_>>());
     let edits: Vec<Hunk> = diff_lines(old.iter().copied(), new.iter().copied()).hunks().collect();
-    for group in edits.chunk_by(|a, b| b.before.start - a.before.end <= 2 * CONTEXT) {
-        let (first, last) = (&group[0], &group[group.len() - 1]);
-        let lead = first.before.start.min(CONTEXT);
-        let trail = (old.len() as u32 - last.before.end).min(CONTEXT);
-        let before = first.before.start - lead..last.before.end + trail;
-        let after = first.after.start - lead..last.after.end + trail;
-        out.push_str(&format!("@@ -{} +{} @@\n", span(&before), span(&after)));
-        let mut next = before.start;
-        for edit in group {
-            lines(out, ' ', &old, next..edit.before.start);
-            lines(out, '-', &old, edit.before.clone());
-            lines(out, '+', &new, edit.after.clone());
-            next = edit.before.end;
-        }
-        lines(out, ' ', &old, next..before.end);
-    }
+    let groups = edits.chunk_by(|a, b| b.before.start - a.before.end <= 2 * CONTEXT);
+    groups.map(|group| hunk(group, &old, &new)).collect()
 }
 
-fn span(lines: &Range<u32>) -> String {
-    format!("{},{}", lines.start + u32::from(!lines.is_empty()), lines.len())
+/// Edits that lie close together, with the lines around them.
+fn hunk(edits: &[Hunk], old: &[&str], new: &[&str]) -> DiffHunk {
+    let lead = edits[0].before.start.min(CONTEXT);
+    let old_skipped = edits[0].before.start - lead;
+    let mut hunk = DiffHunk { old_skipped, new_skipped: edits[0].after.start - lead, lines: Vec::new() };
+    let mut next = old_skipped;
+    for edit in edits {
+        hunk.lines.extend(lines(Sign::Context, old, next..edit.before.start));
+        hunk.lines.extend(lines(Sign::Removed, old, edit.before.clone()));
+        hunk.lines.extend(lines(Sign::Added, new, edit.after.clone()));
+        next = edit.before.end;
+    }
+    let end = (next + CONTEXT).min(old.len() as u32);
+    hunk.lines.extend(lines(Sign::Context, old, next..end));
+    hunk
 }
 
-fn lines(out: &mut String, sign: char, file: &[&str], range: Range<u32>) {
-    for line in &file[range.start as usize..range.end as usize] {
-        out.push(sign);
-        out.push_str(line);
-        if !line.ends_with('\n') {
-            out.push_str("\n\\ No newline at end of file\n");
-        }
-    }
+fn lines(sign: Sign, file: &[&str], range: Range<u32>) -> impl Iterator<Item = DiffLine> {
+    file[range.start as usize..range.end as usize].iter().map(move |line| match line.strip_suffix('\n') {
+        Some(text) => DiffLine::new(sign, text),
+        None => DiffLine { is_unended: true, ..DiffLine::new(sign, line) },
+    })
 }

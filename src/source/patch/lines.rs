@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use super::parse::PatchSection;
+use crate::review::change::diff::Sign;
 
 #[derive(Clone, Copy)]
 struct KnownLine<'a> {
@@ -61,9 +62,9 @@ impl<'a> KnownLines<'a> {
                 while let Some(line) = gone_earlier.next_if(|line| line.index <= from) {
                     gone.push(Some(KnownLine { index: to, ..line }));
                 }
-                let index = if sign == b'+' { to } else { from };
+                let index = if sign == Sign::Added { to } else { from };
                 let text = if index == 0 { text.trim_start_matches('\u{feff}') } else { text };
-                let is_added = if sign == b'+' {
+                let is_added = if sign == Sign::Added {
                     let returning = removed.get_mut(text).and_then(Vec::pop).and_then(|place| gone[place].take());
                     returning.is_none_or(|line| line.is_added)
                 } else {
@@ -74,12 +75,12 @@ impl<'a> KnownLines<'a> {
                         _ => return None,
                     }
                 };
-                if sign == b'-' {
+                if sign == Sign::Removed {
                     removed.entry(text).or_default().push(gone.len());
                     gone.push(Some(KnownLine { index: to, text, is_added }));
                     continue;
                 }
-                if sign == b' ' && !removed.is_empty() {
+                if sign == Sign::Context && !removed.is_empty() {
                     removed = HashMap::new();
                 }
                 known.push(KnownLine { index: to, text, is_added });

@@ -14,6 +14,7 @@ use super::error::Doing;
 use super::git::tree::FileMode;
 use super::limits::{self, FILE_BYTES, Limit};
 use super::{Error, Origin, Result, Source, disk, names};
+use crate::review::change::diff::FileDiff;
 use crate::review::change::{ChangedPath, Content, Text, kind};
 use crate::review::digest::digest;
 use crate::review::text::decode;
@@ -28,6 +29,7 @@ struct PatchedFile {
     is_whole: bool,
     /// Whether the file on disk is as the diff leaves it.
     is_applied: bool,
+    /// Its sections, as they were written.
     diff: String,
 }
 
@@ -89,8 +91,14 @@ impl Patch {
         })
     }
 
-    pub fn diff(&self, changed: &ChangedPath) -> &str {
+    pub fn text(&self, changed: &ChangedPath) -> &str {
         self.files.get(&changed.path).map_or("", |file| &file.diff)
+    }
+
+    /// Made on demand, since most reviewers need none and lines take several times the memory of their text.
+    pub fn hunks(&self, changed: &ChangedPath) -> Result<FileDiff> {
+        let sections = parse::sections(self.text(changed))?;
+        Ok(FileDiff { sections: sections.iter().map(Into::into).collect() })
     }
 
     pub fn require_applied(&self) -> Result<()> {

@@ -3,6 +3,7 @@
 use std::iter::Peekable;
 
 use super::header::{self, Names};
+use crate::review::change::diff::{DiffHunk, DiffLine, DiffSection, Sign};
 use crate::source::{Error, Result, limits};
 
 /// What one diff does to one file.
@@ -14,6 +15,7 @@ pub struct PatchSection<'a> {
     pub hunks: Vec<PatchHunk<'a>>,
     /// The section as it was written.
     pub text: &'a str,
+    before_hunks: &'a str,
     pub line: usize,
 }
 
@@ -28,8 +30,20 @@ impl PatchSection<'_> {
 pub struct PatchHunk<'a> {
     /// How many lines of the old file come before it.
     pub skipped: usize,
-    /// Each with its sign: a space, `+` or `-`.
-    pub lines: Vec<(u8, &'a str)>,
+    new_skipped: usize,
+    pub lines: Vec<(Sign, &'a str)>,
+}
+
+impl From<&PatchSection<'_>> for DiffSection {
+    fn from(section: &PatchSection) -> Self {
+        let hunk = |hunk: &PatchHunk| DiffHunk {
+            old_skipped: hunk.skipped as u32,
+            new_skipped: hunk.new_skipped as u32,
+            lines: hunk.lines.iter().map(|&(sign, text)| DiffLine::new(sign, text)).collect(),
+        };
+        let hunks = section.hunks.iter().map(hunk).collect();
+        Self { header: section.before_hunks.to_owned(), is_binary: section.is_binary, hunks }
+    }
 }
 
 #[derive(Clone)]
@@ -100,6 +114,7 @@ pub fn sections(text: &str) -> Result<Vec<PatchSection<'_>>> {
                 names,
                 is_binary: true,
                 text: line,
+                before_hunks: line,
                 line: lines.number,
                 ..PatchSection::default()
             });
@@ -131,6 +146,7 @@ fn section<'a>(lines: &mut PatchReader<'a>) -> Result<PatchSection<'a>> {
     section.names =
         header::names(git_line, &extended, marked).ok_or_else(|| lines.error("a file's name is unclear"))?;
     section.is_binary = lines.next_after("Binary files ").is_some();
+    section.before_hunks = &lines.text[start..lines.offset];
     if lines.next_after("GIT binary patch").is_some() {
         section.is_binary = true;
         while lines.are_next(&["literal "]) || lines.are_next(&["delta "]) {
@@ -153,18 +169,24 @@ fn hunk<'a>(lines: &mut PatchReader<'a>, range: &str) -> Result<PatchHunk<'a>> {
     };
     let spans = range.split_once(" @@").and_then(|(spans, _)| spans.split_once(" +"));
     let spans = spans.and_then(|(old, new)| span(old).zip(span(new)));
-    let ((start, mut old), (_, mut new)) = spans.ok_or_else(|| lines.error("a hunk's header is malformed"))?;
-    let mut hunk = PatchHunk { skipped: start.saturating_sub(usize::from(old > 0)), lines: Vec::new() };
+    let ((start, mut old), (new_start, mut new)) = spans.ok_or_else(|| lines.error("a hunk's header is malformed"))?;
+    // An empty span is named by the line before it.
+    let skipped = |start: usize, count| if count == 0 { start } else { start.saturating_sub(1) };
+    let mut hunk = PatchHunk { skipped: skipped(start, old), new_skipped: skipped(new_start, new), lines: Vec::new() };
     while old > 0 || new > 0 {
         let line = lines.next().ok_or_else(|| lines.error("it ends inside a hunk"))?;
         // Editors strip the space from an empty line of context.
-        let sign = line.bytes().next().unwrap_or(b' ');
-        match sign {
-            b'\\' => continue,
-            b' ' if old > 0 && new > 0 => (old, new) = (old - 1, new - 1),
-            b'-' if old > 0 => old -= 1,
-            b'+' if new > 0 => new -= 1,
-            _ => return Err(lines.error("a hunk has other lines than its header counts")),
+        let symbol = line.chars().next().unwrap_or(' ');
+        if symbol == '\\' {
+            continue;
+        }
+        let miscounted = || lines.error("a hunk has other lines than its header counts");
+        let sign = Sign::of(symbol).ok_or_else(miscounted)?;
+        if sign != Sign::Added {
+            old = old.checked_sub(1).ok_or_else(miscounted)?;
+        }
+        if sign != Sign::Removed {
+            new = new.checked_sub(1).ok_or_else(miscounted)?;
         }
         hunk.lines.push((sign, line.get(1..).unwrap_or_default()));
     }

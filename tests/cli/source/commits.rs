@@ -98,7 +98,7 @@ fn the_diff_since_an_earlier_head_holds_only_what_came_after() {
     repo.write("a.js", "one\ntwo\n").commit();
     let source = by_commits(&repo).unwrap();
     let since = |old: &str| source.diff_since(old, &source.manifest().files).unwrap();
-    let diff = since(&first).unwrap();
+    let diff: String = since(&first).unwrap().iter().map(ToString::to_string).collect();
     assert!(diff.ends_with("@@ -1,1 +1,2 @@\n one\n+two\n") && !diff.contains("b.js"), "{diff}");
     assert_eq!([since(&"1".repeat(40)), since(&format!("{first}+edits")), since("")], [None, None, None]);
 }
