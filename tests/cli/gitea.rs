@@ -29,6 +29,17 @@ async fn pull(gate: &Client, number: u64) -> Pull {
     gate.pull(number.try_into().unwrap()).await.unwrap().unwrap().pull
 }
 
+/// Gitea puts off a merge while it checks the last push for conflicts.
+async fn merge(gate: &Client, pull: &Pull) -> MergeOutcome {
+    for _ in 0..300 {
+        match gate.merge(pull, MergeMethod::Squash).await.unwrap() {
+            MergeOutcome::NotYet => tokio::time::sleep(Duration::from_millis(200)).await,
+            outcome => return outcome,
+        }
+    }
+    MergeOutcome::NotYet
+}
+
 async fn post(gate: &Client, head: &str, verdict: Option<Verdict>) {
     let check = Check::new(1, verdict, "run");
     gate.post_check("reviewrun", head, None, &check, "").await.unwrap();
@@ -85,8 +96,8 @@ async fn gitea_merges_only_a_pass_and_under_the_strong_gate_only_with_our_approv
     assert_eq!(gate.reviews(current.number).await.unwrap().pop().unwrap().state, ReviewState::Dismissed);
     lacks_our_approval();
     gate.approve(&current, "Passed again.").await.unwrap();
-    assert!(matches!(gate.merge(&earlier, MergeMethod::Squash).await, Ok(MergeOutcome::Refused(_))));
-    assert_eq!(gate.merge(&current, MergeMethod::Squash).await, Ok(MergeOutcome::Merged));
+    assert!(matches!(merge(&gate, &earlier).await, MergeOutcome::Refused(_)));
+    assert_eq!(merge(&gate, &current).await, MergeOutcome::Merged);
 }
 
 #[tokio::test]

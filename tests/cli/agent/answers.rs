@@ -30,7 +30,7 @@ fn every_stage_is_offered_the_answer_tool_and_may_answer_with_it() {
         project(&server, api, ONE_LOOK, WORKSPACE).review("", 1);
         let required = |request: &Request| {
             let tool = request.body["tools"].as_array().unwrap().last().unwrap();
-            let schema = tool.get("input_schema").unwrap_or(&tool["function"]["parameters"]);
+            let schema = tool.get("input_schema").or(tool.get("parameters")).unwrap_or(&tool["function"]["parameters"]);
             schema["required"][0].clone()
         };
         let required: Vec<_> = server.take_requests().iter().map(required).collect();

@@ -99,8 +99,12 @@ fn is_a_placeholder(assignment: Node) -> bool {
     let (before, after) =
         (function.range().start..assignment.range().start, assignment.range().end..function.range().end);
     let start = format!("{name} = ");
-    let assigns = |bytes: Range<usize>| assignment.source()[bytes].lines().any(|line| line.trim().starts_with(&start));
-    assigns(after) && !assigns(before)
+    let values =
+        |bytes: Range<usize>| assignment.source()[bytes].lines().filter_map(|line| line.trim().strip_prefix(&start));
+    // A sum's first value matters.
+    let builds_on_it =
+        |value: &str| value.split(|letter: char| !letter.is_alphanumeric() && letter != '_').any(|word| word == name);
+    values(before).next().is_none() && values(after).next().is_some_and(|value| !builds_on_it(value))
 }
 
 fn assigned(assignment: Node<'_>) -> Option<(&str, &str)> {
