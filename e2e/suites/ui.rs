@@ -1,79 +1,47 @@
-//! The page, in Chromium. It leaves its screenshots in target/tmp.
+//! The page in Chromium, on what only a cluster has: a pull request's run as it goes, its logs and its artifacts.
+//! `tests/cli/page` has the other states.
 
-use std::io::{BufRead, BufReader};
-use std::process::{Command, Stdio};
-
-use reviewrun::review::verdict::Verdict::MustFix;
 use serde_json::json;
 
+use crate::github::forge::{Forge, policy};
 use crate::harness::*;
+use crate::support::browser::{Browser, PageServer};
 
-/// The document as the browser holds it once it has loaded.
-fn browse(address: &str, screenshot: &str) -> String {
-    let profile = tempfile::tempdir().unwrap();
-    let mut chromium = Command::new("chromium");
-    chromium.args([
-        "--headless",
-        "--disable-gpu",
-        "--no-first-run",
-        "--disable-background-networking",
-        "--disable-component-update",
-    ]);
-    chromium.args(rustix::process::geteuid().is_root().then_some("--no-sandbox"));
-    chromium
-        .args(["--dump-dom", "--hide-scrollbars", "--window-size=1100,1300"])
-        .arg(format!("--user-data-dir={}", profile.path().display()));
-    said(
-        chromium
-            .arg(format!("--screenshot={}/{screenshot}.png", env!("CARGO_TARGET_TMPDIR")))
-            .arg(address)
-            .output()
-            .unwrap(),
-    )
-    .stdout
-}
+const MARKUP: &str = "<img src=x onerror=document.write(1)><script>document.write(2)</script>";
+/// A GIF of one pixel.
+const PIXEL: &str = "R0lGODlhAQABAIAAAP8AAAAAACwAAAAAAQABAAACAkQBADs=";
 
 #[test]
-fn the_page_shows_runs_findings_and_rounds_and_users_text_stays_text() {
+fn the_page_follows_a_pull_requests_run_to_its_code_logs_and_artifacts() {
     let team = Team::new();
-    let mut server = cli().args(["ui", "-n", &team.namespace]).stdout(Stdio::piped()).spawn().unwrap();
-    let address = BufReader::new(server.stdout.take().unwrap()).lines().next().unwrap().unwrap().replace("Open ", "");
-    let _stop = Undo(Box::new(move || _ = (server.kill(), server.wait())));
+    let server = PageServer::start(cli().args(["ui", "-n", &team.namespace]));
+    let mut browser = Browser::start();
+    browser.open(&server.address);
 
-    let markup = "<img src=x onerror=document.write(1)><script>document.write(2)</script>";
-    let reviewers = json!([
-        rules("rules"),
-        with(
-            command("tests", "echo 'FAIL search: expected 2 tickets, got 0'; exit 1"),
-            json!({"artifacts": ["*.png"]})
-        ),
-        with(command("lint", &format!("echo '{markup}' | tee page.html")), json!({"artifacts": ["*.html"]}))
-    ]);
-    browse(
-        "data:text/html,<body style='zoom:5;font-family:sans-serif'><h3>Tickets</h3><input value=printer><p>No tickets found.",
-        "shop",
+    let script = format!(
+        "echo '{MARKUP}' >page.html; echo {PIXEL} | base64 -d >search.gif; seq 5000; echo 'FAIL expected 2 tickets'; exit 1"
     );
-    let repo = change(&[("app.js", include_str!("../fixtures/shop/ticket-search.js"))]);
-    repo.write("search.png", std::fs::read(concat!(env!("CARGO_TARGET_TMPDIR"), "/shop.png")).unwrap()).commit();
-    let source = topic_of(&team.publish("app", &repo));
-    let run = team.start(
-        "ticket-search",
-        json!({"source": source, "change": "ticket-search", "policy": {"reviewers": reviewers}}),
-    );
-    let record = run.ends(MustFix).record.unwrap();
+    let tests = with(command("tests", &script), json!({"artifacts": ["*.gif", "*.html"]}));
+    let forge = Forge::bound(&team, policy(json!({"reviewers": [rules("rules"), tests]})), json!({}));
+    let (number, head) = forge.open("topic", json!({"app.js": include_str!("../fixtures/shop/ticket-search.js")}));
+    browser.wait_for("#runs", &format!("#{number}"));
+    browser.follow("#runs a");
+    forge.published(&head, "failure");
+    browser.wait_for("h1", "findings block this change");
+    browser.expect("#about", &[&format!("acme/{}", team.namespace), "main at "]);
+    browser.expect("#blockers", &["app.js:9", "expected 2 tickets"]);
+    browser.expect("#next", &["/reviewrun waive"]);
+    assert_eq!(browser.texts("#timeline .legend span"), ["waited", "did not pass"]);
 
-    assert_says(&browse(&address, "runs"), "/runs/ticket-search");
-    let page = browse(&format!("{address}/runs/ticket-search"), "run");
-    ["app.js:9", "expected 2 tickets", "<rect class=\"MustFix\"", "&lt;script&gt;"]
-        .iter()
-        .for_each(|words| assert_says(&page, words));
-    assert!(page.matches("<img").count() == 1 && !page.contains("<script"), "{page}");
-    let artifact = |reviewer: &str, name: &str| {
-        let report = run.status().reviewers.into_iter().find(|each| each.row.name == reviewer).unwrap().report.unwrap();
-        browse(&format!("{address}/artifacts/{report}/{reviewer}%2F{name}"), "artifact")
-    };
-    assert_says(&artifact("tests", "search.png"), "(1100×");
-    assert_says(&artifact("lint", "page.html"), "&lt;script&gt;");
-    assert_says(&browse(&format!("{address}/changes/{record}"), "change"), "open, must be fixed");
-    assert!(!browse(address.rsplit_once('/').unwrap().0, "no-secret").contains("ticket-search"));
+    browser.follow("#fetch button");
+    browser.expect("#diff", &["export function getTicket", "API_KEY = \"********\""]);
+    browser.look("cluster");
+    let run = browser.evaluate("location.href");
+    browser.evaluate("document.querySelector('.artifacts img').scrollIntoView()");
+    browser.wait_until("document.querySelector('.artifacts img').naturalWidth === 1");
+    browser.follow("#blockers a.log");
+    browser.expect("body", &["1\n2\n3\n", "FAIL expected"]);
+    browser.open(run.as_str().unwrap());
+    browser.follow(".artifacts a[href$='.html']");
+    assert_eq!(browser.text("body").trim(), MARKUP);
 }

@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use kube::{Api, Client, ResourceExt};
 
-use super::{DEFAULT_BRANCH, ReviewRecord, ReviewReport, ReviewRun, ReviewRunStatus};
+use super::client::find;
+use super::{DEFAULT_BRANCH, ReviewRecord, ReviewReport, ReviewRun};
 use crate::render::venue::{RunAddress, quoted};
 use crate::render::{Report, Venue, short_head};
 use crate::review::conclusion::Conclusion;
@@ -14,13 +15,23 @@ use crate::review::verdict::Verdict;
 
 /// A finished run as the renderers want it, from its status, its reports and its record.
 pub async fn report(client: &Client, run: &ReviewRun) -> kube::Result<Report> {
+    let reports = reports(client, run).await?;
+    let records = Api::<ReviewRecord>::namespaced(client.clone(), &run.namespace().unwrap_or_default());
+    let record = find(&records, run.record_name().unwrap_or_default()).await?;
+    Ok(report_from(run, &reports, record.as_ref().map(|record| &record.spec.ledger)))
+}
+
+/// As [`report`], from what is already read.
+pub fn report_from(run: &ReviewRun, reports: &BTreeMap<String, ReviewReport>, record: Option<&Record>) -> Report {
     let status = run.status.clone().unwrap_or_default();
-    let outcomes = reports(client, run).await?.into_iter().map(|(name, report)| (name, report.spec.outcome)).collect();
-    let record = own_record(client, run, &status).await?;
-    let findings = record.as_ref().map(Record::present_findings).unwrap_or(status.findings);
+    let outcomes = reports.iter().map(|(name, report)| (name.clone(), report.spec.outcome.clone())).collect();
+    // The record lists more findings than a status does, as long as this run's round is its last.
+    let is_own = |round: &PastRound| round.run == run.name_any() && Some(round.number) == status.round;
+    let record = record.filter(|record| record.rounds.last().is_some_and(is_own));
+    let findings = record.map(Record::present_findings).unwrap_or(status.findings);
     let source = run.source();
     let head = status.commits.as_ref().map_or(source.head.clone(), |commits| short_head(&commits.head));
-    Ok(Report {
+    Report {
         repository: None,
         subject: format!("{head} against {} of {}", source.base.trim_start_matches("refs/heads/"), source.url),
         policy: status.policy_source.unwrap_or_else(|| "not resolved".to_owned()),
@@ -42,9 +53,9 @@ pub async fn report(client: &Client, run: &ReviewRun) -> kube::Result<Report> {
             run.name_any(),
             run.namespace().unwrap_or_default()
         )),
-        retrospective: record.as_ref().and_then(Retrospective::of),
+        retrospective: record.and_then(Retrospective::of),
         venue: venue(run),
-    })
+    }
 }
 
 /// How commands name the run.
@@ -95,15 +106,4 @@ pub async fn reports(client: &Client, run: &ReviewRun) -> kube::Result<BTreeMap<
         }
     }
     Ok(reports)
-}
-
-/// The record lists more findings than a status does, as long as this run's round is its last.
-async fn own_record(client: &Client, run: &ReviewRun, status: &ReviewRunStatus) -> kube::Result<Option<Record>> {
-    let Some(name) = &status.record else { return Ok(None) };
-    let record = Api::<ReviewRecord>::namespaced(client.clone(), &run.namespace().unwrap_or_default())
-        .get_opt(name)
-        .await?
-        .map(|record| record.spec.ledger);
-    let is_own = |round: &PastRound| round.run == run.name_any() && Some(round.number) == status.round;
-    Ok(record.filter(|record| record.rounds.last().is_some_and(is_own)))
 }

@@ -7,10 +7,9 @@ use super::cluster::ClusterArgs;
 use super::output::{Plain, print};
 use crate::local::decide::BranchLedger;
 use crate::local::ledger;
-use crate::render::stats::Stats;
+use crate::render::stats::{FindingEnding, Stats};
 use crate::render::status::Status;
 use crate::render::{explain, json};
-use crate::review::record::Record;
 
 #[derive(clap::Args)]
 pub struct ExplainArgs {
@@ -109,15 +108,13 @@ pub fn status(args: StatusArgs) -> anyhow::Result<ExitCode> {
 }
 
 pub fn stats(args: StatsArgs) -> anyhow::Result<ExitCode> {
-    let show = |records: Vec<Record>| {
-        let stats = Stats::of(&records);
-        print(&if args.format == Plain::Json { json::text(&stats) } else { stats.text() })?;
-        Ok(ExitCode::SUCCESS)
+    let by_change = if args.in_cluster || args.cluster.are_given() {
+        args.cluster.run(async |cluster| cluster.endings().await)?
+    } else {
+        ledger::records(Path::new("."))?.iter().map(|record| FindingEnding::all_of(record).collect()).collect()
     };
-    if args.in_cluster || args.cluster.are_given() {
-        return args.cluster.run(async |cluster| {
-            show(cluster.records().await?.into_iter().map(|record| record.spec.ledger).collect())
-        });
-    }
-    show(ledger::records(Path::new("."))?)
+    let endings = by_change.concat();
+    let stats = Stats::of(by_change.len(), &endings);
+    print(&if args.format == Plain::Json { json::text(&stats) } else { stats.text() })?;
+    Ok(ExitCode::SUCCESS)
 }

@@ -84,7 +84,7 @@ enum Command {
     Approve(decide::ApproveArgs),
     /// Show how each rule's findings ended
     Stats(history::StatsArgs),
-    /// Show a namespace's reviews in the browser
+    /// Show a namespace's reviews, or this repository's, in the browser
     Ui(cluster::ui::Args),
     /// Check an installation, and say how to mend it
     Doctor(cluster::ClusterArgs),

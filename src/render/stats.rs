@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::terminal::lines;
 use crate::review::finding::State;
@@ -10,6 +10,23 @@ use crate::review::record::Record;
 
 /// A rule is flagged when more of its findings than this were dismissed as false.
 const NOISY_SHARE: f64 = 0.3;
+
+/// All that the figures need of a finding. It can be read from a stored one.
+#[derive(Clone, Debug, Deserialize)]
+pub struct FindingEnding {
+    #[serde(default)]
+    reviewer: String,
+    rule: String,
+    #[serde(default)]
+    state: State,
+}
+
+impl FindingEnding {
+    pub fn all_of(record: &Record) -> impl Iterator<Item = Self> {
+        let findings = record.findings.iter().map(|entry| &entry.finding);
+        findings.map(|found| Self { reviewer: found.reviewer.clone(), rule: found.rule.clone(), state: found.state })
+    }
+}
 
 #[derive(Debug, Serialize)]
 pub struct Stats<'a> {
@@ -33,16 +50,16 @@ pub struct Row<'a> {
 }
 
 impl<'a> Stats<'a> {
-    pub fn of(records: &'a [Record]) -> Self {
+    pub fn of(changes: usize, endings: &'a [FindingEnding]) -> Self {
         let mut states: BTreeMap<_, Vec<State>> = BTreeMap::new();
-        for finding in records.iter().flat_map(|record| &record.findings).map(|entry| &entry.finding) {
+        for finding in endings {
             for rule in [None, Some(finding.rule.as_str())] {
                 states.entry((finding.reviewer.as_str(), rule)).or_default().push(finding.state);
             }
         }
         let rows = states.into_iter().map(|((reviewer, rule), states)| Row::of(reviewer, rule, &states));
         let (rules, reviewers) = rows.partition(|row| row.rule.is_some());
-        Self { changes: records.len(), reviewers, rules }
+        Self { changes, reviewers, rules }
     }
 
     pub fn text(&self) -> String {

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 
-use super::stats::Stats;
+use super::stats::{FindingEnding, Stats};
 use super::status::Status;
 use super::venue::RunAddress;
 use super::{Format, Report, Venue, explain, markdown};
@@ -122,7 +122,7 @@ fn the_ledger_tells_the_story() {
     insta::assert_snapshot!("explain", explain::render("Branch search", &record, &waivers));
     insta::assert_snapshot!("finding", plain(&explain::finding(&record.findings[1], &waivers, &Venue::branch(None))));
     insta::assert_snapshot!("status", plain(&Status::of(&record, None, &Venue::branch(None)).text()));
-    insta::assert_snapshot!("stats", Stats::of(&[record]).text());
+    insta::assert_snapshot!("stats", Stats::of(1, &Vec::from_iter(FindingEnding::all_of(&record))).text());
 }
 
 #[test]

@@ -21,6 +21,7 @@ mod layout;
 mod ledger;
 mod limits;
 mod mutation;
+mod page;
 mod policy;
 mod reports;
 mod review;

@@ -1,6 +1,7 @@
 //! Helpers that the tests share.
 #![allow(dead_code, reason = "each binary that includes this module uses a part of it")]
 
+pub mod browser;
 pub mod cases;
 pub mod git_server;
 pub mod gitea;

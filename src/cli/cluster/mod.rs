@@ -8,6 +8,7 @@ mod ledger;
 pub mod logs;
 mod proxy;
 pub mod retry;
+mod stats;
 pub mod submit;
 pub mod ui;
 pub mod verify;

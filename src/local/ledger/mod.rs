@@ -3,15 +3,17 @@
 mod reflog;
 mod store;
 
+use std::collections::BTreeMap;
 use std::mem;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 pub use self::reflog::Reflog;
-pub use self::store::{LedgerStore, records};
+pub use self::store::{KeptLedger, LedgerStore, all, named, records};
 use crate::render::Venue;
 use crate::review::change::Manifest;
+use crate::review::conclusion::Standing;
 use crate::review::digest::digest;
 use crate::review::finding::judgement::Dispute;
 use crate::review::outcome::Outcome;
@@ -89,6 +91,19 @@ impl LocalLedger {
     pub fn venue(&self) -> Venue {
         let basis = self.basis.as_ref().filter(|basis| !basis.is_side_review);
         Venue::branch(basis.and_then(|basis| basis.asked_base.as_deref()))
+    }
+
+    /// The base that `record` is against.
+    pub fn base(&self) -> &str {
+        &self.base
+    }
+
+    /// By reviewer: the outcomes of those that finished in the last round.
+    pub fn last_outcomes(&self) -> BTreeMap<String, Outcome> {
+        let rows = self.record.rounds.last().into_iter().flat_map(|round| &round.reviewers);
+        let finished = rows.filter(|row| row.outcome == Standing::Complete);
+        let kept = finished.filter_map(|row| self.outcomes.iter().rfind(|kept| kept.reviewer == row.name));
+        kept.map(|kept| (kept.reviewer.clone(), kept.outcome.clone())).collect()
     }
 
     /// Makes `record` the one against this base. Were it shared, a nearer base would pass for a repair.

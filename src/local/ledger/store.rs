@@ -143,8 +143,37 @@ impl LedgerStore {
 
 /// The record of every branch that was ever reviewed here.
 pub fn records(root: &Path) -> anyhow::Result<Vec<Record>> {
-    let stored = files(&git::common_dir(root)?.join(FOLDER)).filter_map(|path| read(&path).transpose());
-    stored.map(|stored| Ok(stored?.ledger.record)).collect()
+    all(&git::common_dir(root)?).map(|kept| Ok(kept?.ledger.record)).collect()
+}
+
+/// A ledger as its file has it, whatever has become of its branch.
+pub struct KeptLedger {
+    /// The file's name, without its extension.
+    pub name: String,
+    pub branch: String,
+    pub ledger: LocalLedger,
+}
+
+impl KeptLedger {
+    fn read(path: &Path) -> anyhow::Result<Option<Self>> {
+        let name = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
+        Ok(read(path)?.map(|stored| Self { name, branch: stored.branch, ledger: stored.ledger }))
+    }
+
+    /// Whether other work has been reviewed under its branch's name since.
+    pub fn is_of_an_earlier_branch(&self) -> bool {
+        self.name != stem(&self.branch)
+    }
+}
+
+pub fn all(git_dir: &Path) -> impl Iterator<Item = anyhow::Result<KeptLedger>> + use<> {
+    files(&git_dir.join(FOLDER)).filter_map(|path| KeptLedger::read(&path).transpose())
+}
+
+/// By its [`KeptLedger::name`].
+pub fn named(git_dir: &Path, name: &str) -> anyhow::Result<Option<KeptLedger>> {
+    let path = files(&git_dir.join(FOLDER)).find(|path| path.file_stem().is_some_and(|stem| stem == name));
+    path.map_or(Ok(None), |path| KeptLedger::read(&path))
 }
 
 /// Readable, short, and distinct even where the file system ignores letter case.

@@ -83,7 +83,7 @@ pub fn unhooked(root: &Path) -> Command {
 }
 
 /// Git in a directory of ours, with the user's credentials and the protocols that it allows a submodule.
-pub(super) fn for_downloads(git_dir: &Path) -> Command {
+pub fn for_downloads(git_dir: &Path) -> Command {
     let mut command = git();
     command.env_remove("GIT_INDEX_FILE").env_remove("GIT_OBJECT_DIRECTORY").env_remove("GIT_LFS_SKIP_SMUDGE");
     command.current_dir(git_dir).env("GIT_DIR", git_dir);
