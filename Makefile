@@ -22,7 +22,8 @@ tools:
 lint: tools
 	cargo fmt --check
 	tests/lint-drivers target/tmp/linters
-	cargo clippy --locked --all-targets --test e2e -- -D warnings
+	cargo clippy --locked --all-targets -- -D warnings
+	cargo clippy --locked --test e2e -- -D warnings
 	$(TOOL) shellcheck -x $(SCRIPTS)
 	$(TOOL) tests/samples/check
 	e2e/github/stand-in lint
