@@ -1,13 +1,12 @@
 //! What users wait for besides a verdict: each command that reads the cluster, the page, and a webhook.
 
-use std::io::{BufRead, BufReader};
-use std::process::Stdio;
 use std::time::Instant;
 
 use serde_json::json;
 
 use crate::forge::*;
 use crate::harness::*;
+use crate::support::browser::PageServer;
 
 const TRIES: usize = 3;
 
@@ -48,13 +47,19 @@ pub fn read(team: &Team, run: &str) -> Times {
         ("artifacts", command(&["artifacts", run, "-o", folder.path().to_str().unwrap()])),
     ];
     let started = Instant::now();
-    let mut server = cli().args(["ui", "-n", &team.namespace]).stdout(Stdio::piped()).spawn().unwrap();
-    let address = BufReader::new(server.stdout.take().unwrap()).lines().next().unwrap().unwrap().replace("Open ", "");
-    let _stop = Undo(Box::new(move || _ = (server.kill(), server.wait())));
-    let page = |path: &str| assert_eq!(curl(&["--fail", &format!("{address}{path}")]).code, 0);
+    let server = PageServer::start(cli().args(["ui", "-n", &team.namespace]));
+    let page = |path: &str| {
+        let answer = curl(&["--fail", &server.at(path)]);
+        assert_eq!(answer.code, 0, "{answer:?}");
+        answer.stdout
+    };
     times.push(("uiStart", started.elapsed().as_secs_f64()));
-    times.push(("uiFirstOverview", once(|| page(""))));
-    times.extend([("uiOverview", best(|| page(""))), ("uiRun", best(|| page(&format!("/runs/{run}"))))]);
+    times.push(("uiFirstOverview", once(|| assert_says(&page(""), "/runs/"))));
+    // The first may be an outline, which has no links to changes.
+    eventually("the whole overview", || page("").contains("/changes/").then_some(()));
+    times.push(("uiWholeOverview", started.elapsed().as_secs_f64()));
+    times.push(("uiOverview", best(|| _ = page(""))));
+    times.push(("uiRun", best(|| _ = page(&format!("/runs/{run}")))));
 
     // These start pods, so they come last.
     let url = team.run(run).object().source().url;

@@ -1,6 +1,7 @@
-//! The page in Chromium, on what only a cluster has: a pull request's run as it goes, its logs and its artifacts.
-//! `tests/cli/page` has the other states.
+//! The page in Chromium, on what only a cluster has: a pull request's run as it goes, its logs and its artifacts,
+//! and more findings than a record has room for. `tests/cli/page` has the other states.
 
+use reviewrun::review::verdict::Verdict::MustFix;
 use serde_json::json;
 
 use crate::github::forge::{Forge, policy};
@@ -44,4 +45,12 @@ fn the_page_follows_a_pull_requests_run_to_its_code_logs_and_artifacts() {
     browser.open(run.as_str().unwrap());
     browser.follow(".artifacts a[href$='.html']");
     assert_eq!(browser.text("body").trim(), MARKUP);
+
+    let lines: String = (0..1001).map(|number| BAD_LINE.replace("tickets", &format!("tickets{number}"))).collect();
+    team.start("crowded", json!({"source": team.source(&lines), "policy": {"reviewers": [rules("rules")]}}))
+        .ends(MustFix);
+    browser.open(&server.at("/runs/crowded"));
+    let listed = browser.texts("#blockers .place").len();
+    browser.expect("#unlisted", &[&format!("{listed} of 1001 open findings are listed")]);
+    browser.look("crowded");
 }
