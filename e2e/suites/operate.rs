@@ -124,7 +124,7 @@ fn refuses_a_repository_larger_than_the_git_cache(team: &Team) {
     for part in 0..6 {
         let mut noise = vec![0; 4 << 20];
         fastrand::fill(&mut noise);
-        repo.write(&format!("{part}.bin"), noise);
+        repo.write(format!("{part}.bin"), noise);
     }
     repo.commit();
     let run = team.start("large", json!({"source": topic_of(&team.publish("large", &repo))}));

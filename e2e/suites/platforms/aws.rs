@@ -88,7 +88,8 @@ fn fixtures_tls() -> Arc<ServerConfig> {
     let authority = PathBuf::from(std::env::var("FIXTURES_CA").unwrap());
     let certificate = CertificateDer::from_pem_file(authority.with_file_name("server.crt")).unwrap();
     let key = PrivateKeyDer::from_pem_file(authority.with_file_name("server.key")).unwrap();
-    let builder = ServerConfig::builder_with_provider(rustls::crypto::ring::default_provider().into());
+    reviewrun::model::http::install_crypto();
+    let builder = ServerConfig::builder_with_provider(rustls::crypto::CryptoProvider::get_default().unwrap().clone());
     let builder = builder.with_safe_default_protocol_versions().unwrap();
     Arc::new(builder.with_no_client_auth().with_single_cert(vec![certificate], key).unwrap())
 }
