@@ -1,9 +1,11 @@
 //! Go: scenarios from a package's tests, in that package's own test binary.
 
+mod bindings;
 mod code;
 mod cut;
 mod direct;
 mod expressions;
+mod helpers;
 mod package;
 
 use std::collections::{BTreeMap, BTreeSet};

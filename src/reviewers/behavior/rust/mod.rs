@@ -27,7 +27,8 @@ use crate::review::outcome::Cause;
 use crate::reviewers::syntax::Node;
 use crate::reviewers::tests::{attributes, inline, with_attributes};
 
-const WORKER: &str = include_str!("worker.rs");
+const WORKER: &str =
+    concat!(include_str!("worker/serve.rs"), include_str!("worker/plain.rs"), include_str!("worker/observe.rs"));
 
 pub struct Rust;
 
