@@ -1,4 +1,6 @@
 //! Splits the text of a diff into a section for each file.
+//!
+//! No library does this: `diffy` passes over changed lines that it does not expect, and they would go unreviewed.
 
 use std::iter::Peekable;
 
