@@ -5,6 +5,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::names;
+use crate::review::ids::CommitId;
 use crate::review::pull::{ForgeKind, SeenHead};
 use crate::review::round::checks::OtherCheck;
 use crate::review::verdict::Verdict;
@@ -40,7 +41,7 @@ pub struct PullRequestStatus {
     /// The base branch.
     pub base: String,
     /// The head commit.
-    pub head: String,
+    pub head: CommitId,
     /// The binding's ReviewPolicy.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub policy_ref: Option<String>,
@@ -90,7 +91,7 @@ pub struct PullRequestRecord {
     pub approvers: Vec<String>,
     /// The head that its tier has added to a merge queue. No head is added twice.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub queued_head: Option<String>,
+    pub queued_head: Option<CommitId>,
     /// When it was seen closed, merged or moved to another base.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(with = "Option<String>", extend("format" = "date-time"))]
@@ -105,7 +106,7 @@ pub struct PullRequestRecord {
 #[serde(rename_all = "camelCase")]
 pub struct Merge {
     /// The commit that it put on the base.
-    pub commit: String,
+    pub commit: CommitId,
     /// Who merged it.
     pub by: String,
     /// When.

@@ -7,6 +7,7 @@ use kube::CustomResource;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::review::ids::CommitId;
 use crate::review::record::Record;
 use crate::review::verdict::Verdict;
 
@@ -71,7 +72,7 @@ pub struct CurrentRun {
     /// Its UID.
     pub uid: String,
     /// The commit that it reviews.
-    pub head: String,
+    pub head: CommitId,
     /// When the first run of this head was created. A retry keeps it, so it never outranks a later push.
     #[schemars(with = "String", extend("format" = "date-time"))]
     pub since: Timestamp,

@@ -8,6 +8,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{INTERVAL_PATTERN, names};
+use crate::review::ids::{CommitId, Digest};
 use crate::review::policy::{OWN_CHECK, duration};
 use crate::review::pull::due::Waiting;
 use crate::review::pull::{ForgeKind, MergeMethod};
@@ -143,7 +144,7 @@ pub struct ReviewRepositoryStatus {
     pub audit_issue: Option<u32>,
     /// A digest of that issue's text.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub audit_digest: Option<String>,
+    pub audit_digest: Option<Digest>,
 }
 
 /// One gated branch.
@@ -153,10 +154,10 @@ pub struct BranchStatus {
     /// The branch's name.
     pub name: String,
     /// The newest commit that the audit has passed. At first, the tip when the branch was bound.
-    pub audited: String,
+    pub audited: CommitId,
     /// Its first-parent commits since then that belong to no pull request merged with a Pass.
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub ungated: Vec<String>,
+    pub ungated: Vec<CommitId>,
     /// The last finished ReviewRun over the whole branch.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub run: Option<String>,

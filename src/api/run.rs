@@ -175,7 +175,7 @@ impl ReviewRun {
         };
         let commits = self.status.as_ref().and_then(|status| status.commits.as_ref());
         if let Some((source, commits)) = spec.source.as_mut().zip(commits) {
-            source.head.clone_from(&commits.head);
+            source.head = commits.head.to_string();
         }
         let mut next = Self::new(&names::next_round(self, occasion), spec);
         next.metadata.namespace = self.namespace();

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::review::change::Commits;
 use crate::review::conclusion::ReviewerRow;
 use crate::review::finding::{Counts, Finding};
+use crate::review::ids::Digest;
 use crate::review::outcome::Cause;
 use crate::review::outcome::cost::Cost;
 use crate::review::policy::Policy;
@@ -85,7 +86,7 @@ pub struct ReviewRunStatus {
     pub uncovered: Vec<String>,
     /// A digest of the waivers that held at the verdict. When they change, a further round starts.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub waivers: Option<String>,
+    pub waivers: Option<Digest>,
     /// The run that was started because the waivers changed.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub followed_by: Option<String>,
@@ -106,7 +107,7 @@ pub struct ReviewerStatus {
     #[serde(flatten)]
     pub row: ReviewerRow,
     /// A digest of all that its outcome depends on. A complete outcome with the same inputs is reused.
-    pub inputs: String,
+    pub inputs: Digest,
     /// Why each earlier attempt was given up. The present attempt's number is one more than their number.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub retried: Vec<Reason>,

@@ -12,6 +12,7 @@ use super::output::{print_line, remark};
 use crate::api::ReviewRun;
 use crate::local::decide::BranchLedger;
 use crate::render::explain::decision;
+use crate::review::ids::FindingId;
 use crate::review::waiver::{Disposition, Waiver};
 
 const MAX_REASON: usize = 1000;
@@ -20,7 +21,7 @@ const MAX_REASON: usize = 1000;
 pub struct WaiveArgs {
     /// The finding's id, or enough of its start
     #[arg(required_unless_present = "reviewer")]
-    id: Option<String>,
+    id: Option<FindingId>,
     /// Instead, excuse this unfinished reviewer, on this head only
     #[arg(long, value_name = "NAME", conflicts_with_all = ["id", "disposition"])]
     reviewer: Option<String>,

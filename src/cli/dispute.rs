@@ -10,6 +10,7 @@ use super::output::{print_line, remark};
 use crate::api::ReviewDispute;
 use crate::local::decide::BranchLedger;
 use crate::review::finding::judgement::Dispute;
+use crate::review::ids::FindingId;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -23,7 +24,7 @@ pub struct Args {
 #[derive(clap::Args)]
 pub struct FindingArgs {
     /// The finding's id, or enough of its start
-    pub id: String,
+    pub id: FindingId,
     /// In the cluster, on this ReviewRun's or ReviewRecord's change [default: this branch, on this machine]
     #[arg(long, visible_alias = "record", value_name = "NAME")]
     pub run: Option<String>,

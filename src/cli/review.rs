@@ -54,7 +54,7 @@ pub fn main(mut args: Args) -> anyhow::Result<ExitCode> {
         args.pr.map(|number| Conversation::open(&root, job.as_ref(), number, args.authors_may_decide)).transpose()?;
     if let Some(Conversation { pull, .. }) = &conversation {
         args.change.base = Some(fetched(&root, format!("origin/{}", pull.base))?);
-        args.head = Some(fetched(&root, pull.head.commit.clone())?);
+        args.head = Some(fetched(&root, pull.head.commit.to_string())?);
     } else if let (None, Some(base)) = (&args.change.base, job.as_ref().and_then(|job| job.base.clone())) {
         args.change.base = Some(fetched(&root, base)?);
     }

@@ -21,6 +21,7 @@ use jiff::Timestamp;
 pub use self::address::Address;
 pub use self::client::Pace;
 pub use self::error::{Error, Fault, Result};
+use crate::review::ids::CommitId;
 use crate::review::pull::check::Check;
 use crate::review::pull::codeowners::Owner;
 use crate::review::pull::queue::QueueGroup;
@@ -70,7 +71,7 @@ pub trait Forge: Send + Sync {
     async fn default_branch(&self) -> Result<String>;
     async fn branch_names(&self) -> Result<Vec<String>>;
     /// `None` if there is no such branch.
-    async fn branch_tip(&self, branch: &str) -> Result<Option<String>>;
+    async fn branch_tip(&self, branch: &str) -> Result<Option<CommitId>>;
     /// What a merge into the branch needs of us. `check` is our check's name.
     async fn protection(&self, branch: &str, check: &str) -> Result<Protection>;
 
@@ -85,7 +86,7 @@ pub trait Forge: Send + Sync {
     /// The id of the latest reopening or retargeting, or 0.
     async fn last_restart(&self, number: u32) -> Result<i64>;
     /// The pull requests that may have put this commit on a branch. `later` are the commits after it, oldest first.
-    async fn pulls_of_commit(&self, commit: &str, later: &[String]) -> Result<Vec<Pull>>;
+    async fn pulls_of_commit(&self, commit: &CommitId, later: &[CommitId]) -> Result<Vec<Pull>>;
     /// The whole of it.
     async fn description(&self, number: u32) -> Result<String>;
     async fn set_description(&self, number: u32, text: &str) -> Result<()>;
@@ -123,7 +124,7 @@ pub trait Forge: Send + Sync {
         true
     }
     /// `None` also if the forge has dropped the commit.
-    async fn own_check(&self, name: &str, head: &str) -> Result<Option<PostedCheck>>;
+    async fn own_check(&self, name: &str, head: &CommitId) -> Result<Option<PostedCheck>>;
     /// Whether posting `check` would say nothing new.
     fn shows(&self, posted: &PostedCheck, check: &Check) -> bool {
         status::shows(posted, check)
@@ -132,17 +133,17 @@ pub trait Forge: Send + Sync {
     async fn post_check(
         &self,
         name: &str,
-        head: &str,
+        head: &CommitId,
         posted: Option<&PostedCheck>,
         check: &Check,
         details: &str,
     ) -> Result<()>;
     /// Where each of these stands, in their order.
-    async fn other_checks(&self, names: &[String], head: &str) -> Result<Vec<OtherCheck>>;
+    async fn other_checks(&self, names: &[String], head: &CommitId) -> Result<Vec<OtherCheck>>;
     /// What the check of this name says, whoever posted it. `None` while it is absent or pending.
-    async fn readiness(&self, name: &str, head: &str) -> Result<Option<Readiness>>;
+    async fn readiness(&self, name: &str, head: &CommitId) -> Result<Option<Readiness>>;
     /// At most `most` of the failed checks, apart from the one named `except`.
-    async fn failed_jobs(&self, head: &str, except: &str, most: usize) -> Result<Vec<FailedJob>>;
+    async fn failed_jobs(&self, head: &CommitId, except: &str, most: usize) -> Result<Vec<FailedJob>>;
 
     /// Open and closed. With `since`, only those that changed after it.
     async fn own_issues(&self, since: Option<Timestamp>) -> Result<Vec<Issue>>;

@@ -11,6 +11,7 @@ use super::callers::Controller;
 use super::refusal::Refusal;
 use crate::protocol::{LocateRequest, ResolveRequest, Resolved, Span};
 use crate::review::change::Manifest;
+use crate::review::ids::Digest;
 use crate::reviewers;
 
 pub async fn resolve(
@@ -39,7 +40,7 @@ pub async fn locate(
     State(gateway): State<Arc<Gateway>>,
     _: Controller,
     Json(LocateRequest { span, lines }): Json<LocateRequest>,
-) -> Result<Json<BTreeMap<String, String>>, Refusal> {
+) -> Result<Json<BTreeMap<Digest, String>>, Refusal> {
     let source = gateway.repositories.open(&span.repository, &span.base, &span.head).await?;
     gateway.repositories.read(move || Ok(Json(source.read(&source.manifest().files)?.locate(&lines)))).await
 }

@@ -130,7 +130,7 @@ pub async fn report(
         ));
     }
     let outcome = sent.outcome.capped(ReviewReportSpec::FINDINGS_BYTES);
-    let reusable = outcome.is_complete().then(|| (names::INPUTS.to_owned(), status.inputs.clone()));
+    let reusable = outcome.is_complete().then(|| (names::INPUTS.to_owned(), status.inputs.to_string()));
     let spec =
         ReviewReportSpec { run: run.name_any(), reviewer: reviewer.name.clone(), isolated: sent.isolated, outcome };
     let mut report = ReviewReport::new(&names::report(run, status), spec);

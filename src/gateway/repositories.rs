@@ -15,6 +15,7 @@ use super::refusal::Refusal;
 use crate::credentials::{Credential, Credentials};
 use crate::protocol::RepositoryRef;
 use crate::review::digest::digest;
+use crate::review::ids::{CommitId, Digest};
 use crate::review::outcome::Cause;
 use crate::review::reason::Reason;
 use crate::source::{Error, Mirror, Remote, Source, address};
@@ -36,7 +37,7 @@ pub struct Repositories {
 
 /// A change that was opened lately. A run's reviewers all ask for the one that was just resolved.
 struct Recent {
-    key: String,
+    key: Digest,
     mirror: Weak<Mirror>,
     source: Arc<Source>,
 }
@@ -47,7 +48,7 @@ pub struct Access {
     namespace: String,
     credential: Option<Credential>,
     /// Names the mirror.
-    key: String,
+    key: Digest,
 }
 
 impl Access {
@@ -144,7 +145,7 @@ impl Repositories {
             let mirror = this.mirror(&access)?;
             let mut commits = mirror.resolve(&remote, &base, &head).map_err(|error| access.refusal(error, &remote))?;
             if whole {
-                commits.merge_base.clear();
+                commits.merge_base = CommitId::default();
             }
             let source = Arc::new(Source::commits(&this.git_dir(&access), &commits)?);
             this.remember(Recent { key: access.key, mirror: Arc::downgrade(&mirror), source: source.clone() });

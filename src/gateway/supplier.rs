@@ -10,6 +10,7 @@ use super::callers::RunnerCaller;
 use super::outbound::Outbound;
 use super::repositories::{Access, Repositories};
 use super::{Gateway, lfs};
+use crate::review::ids::CommitId;
 use crate::review::outcome::Cause;
 use crate::source::{LfsPointer, Remote, Submodule, Supplier, address};
 
@@ -57,7 +58,7 @@ impl Supplier for MirrorSupplier {
         &self.git_dir
     }
 
-    fn submodule(&self, module: &Submodule, commit: &str) -> Result<Box<dyn Supplier>, Cause> {
+    fn submodule(&self, module: &Submodule, commit: &CommitId) -> Result<Box<dyn Supplier>, Cause> {
         let mut access = self.repositories.access(&self.namespace, &module.url_from(self.access.url.as_str()))?;
         // `.gitmodules` is written for people, who have keys.
         if access.lacks_ssh_key() {

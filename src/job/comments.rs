@@ -41,7 +41,7 @@ impl Conversation {
             _ => git::commit(root, "HEAD").unwrap_or_default(),
         };
         ensure!(
-            here == pull.head.commit,
+            pull.head.commit == here,
             "pull request {number} is at {}, and this is {}; review its newest commit",
             short_head(&pull.head.commit),
             short_head(&here)

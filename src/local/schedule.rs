@@ -11,6 +11,7 @@ use super::ledger::LocalLedger;
 use super::{Options, Progress};
 use crate::model::Direct;
 use crate::review::conclusion::Standing;
+use crate::review::ids::Digest;
 use crate::review::outcome::Outcome;
 use crate::review::policy::Reviewer;
 use crate::review::round::{Round, inputs};
@@ -30,7 +31,7 @@ pub struct Results {
     pub outcomes: Outcomes,
     pub reused: BTreeSet<String>,
     /// The reuse key of each reviewer that was started or reused.
-    pub inputs: BTreeMap<String, String>,
+    pub inputs: BTreeMap<String, Digest>,
 }
 
 impl Results {

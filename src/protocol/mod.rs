@@ -13,6 +13,7 @@ use tokio::net::TcpListener;
 
 pub use self::client::{CallError, GatewayClient};
 use crate::review::change::Manifest;
+use crate::review::ids::{CommitId, Digest};
 use crate::review::outcome::Outcome;
 use crate::review::policy::Policy;
 use crate::workspace::cache::Slot;
@@ -125,7 +126,7 @@ pub struct Resolved {
 pub struct LocateRequest {
     pub span: Span,
     /// Digests of the lines to find for `Manifest::located`.
-    pub lines: BTreeSet<String>,
+    pub lines: BTreeSet<Digest>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -140,8 +141,9 @@ pub struct CodeownersRequest {
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Span {
     pub repository: RepositoryRef,
+    /// A commit, or a branch's full name.
     pub base: String,
-    pub head: String,
+    pub head: CommitId,
 }
 
 #[derive(Debug, Serialize, Deserialize)]

@@ -33,9 +33,10 @@ fn found(rule: &str, severity: Severity, line: u32) -> Finding {
 
 fn round(record: &Record, waivers: &[Waiver], findings: Vec<Finding>) -> (Report, Record) {
     let changed = |path: &str| ChangedPath { path: path.into(), after: Some(path.into()), ..ChangedPath::default() };
-    let commits = Commits { base: "b".repeat(40), merge_base: "b".repeat(40), head: "a".repeat(40) };
+    let commits =
+        Commits { base: "b".repeat(40).into(), merge_base: "b".repeat(40).into(), head: "a".repeat(40).into() };
     let files = ["Makefile", "src/logo.png", "src/my app.js"].map(changed).into();
-    let manifest = Manifest { head: commits.head.clone(), commits: commits.clone(), files, ..Manifest::default() };
+    let manifest = Manifest { head: commits.head.to_string(), commits: commits.clone(), files, ..Manifest::default() };
     let rules = Outcome {
         rules: vec![RuleTally { rule: "debug-output".into(), files: 1, fired: 1 }],
         skipped: vec![SkippedFile { file: "src/logo.png".into(), reason: "binary".into() }],

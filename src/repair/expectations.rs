@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use crate::render::Report;
+use crate::review::ids::FindingId;
 use crate::review::outcome::Cause;
 use crate::review::policy::TestRule;
 use crate::review::reason::Reason;
@@ -31,7 +32,7 @@ impl Expectations {
 
     /// For expectations in files that only the reviewer knows to be the tests' data.
     pub fn note_findings(&mut self, before: &Report, after: &Report) {
-        let is_known = |id: &String| before.conclusion.findings.iter().any(|finding| finding.id == *id);
+        let is_known = |id: &FindingId| before.conclusion.findings.iter().any(|finding| finding.id == *id);
         let changed = after.conclusion.findings.iter().filter(|it| TestRule::ExpectationChanged.is_open_in(it));
         let new = changed.filter(|finding| !is_known(&finding.id));
         self.0.extend(new.map(|finding| finding.file.clone().unwrap_or_else(|| finding.reviewer.clone())));

@@ -12,6 +12,7 @@ use super::pull::{PullRequest, REMOTE};
 use crate::forge::Readiness;
 use crate::local::git;
 use crate::render::short_head;
+use crate::review::ids::CommitId;
 use crate::review::outcome::Cause;
 use crate::review::policy::OWN_CHECK;
 use crate::review::reason::Reason;
@@ -65,7 +66,7 @@ impl Follow {
             }
             let (verdict, message) = match (is_ahead(&pushed)?, &self.remote) {
                 (true, Some(remote)) => {
-                    pushed = self.push(fix, remote)?;
+                    pushed = self.push(fix, remote)?.into();
                     continue;
                 }
                 (true, None) => {
@@ -95,7 +96,7 @@ impl Follow {
         }
     }
 
-    fn await_check(&self, fix: &Fix, head: &str, patience: Duration) -> anyhow::Result<Option<Readiness>> {
+    fn await_check(&self, fix: &Fix, head: &CommitId, patience: Duration) -> anyhow::Result<Option<Readiness>> {
         let (started, mut pause, mut failures) = (Instant::now(), Duration::from_secs(1), 0);
         (fix.plan.remark)(&format!("Asking for the verdict on {}.", short_head(head)));
         loop {

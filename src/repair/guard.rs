@@ -62,11 +62,12 @@ pub fn put_back_files(
     for edit in repair.edits() {
         let finding = proven.findings.iter().find(|finding| weakens(edit, finding, policy));
         let job = proven.job.filter(|_| is_test(&edit.path) || languages::is_ci_file(&edit.path));
-        let what = match finding.map(|finding| &finding.id).or(job).filter(|_| !edit.is_new()) {
-            _ if policy_files.matches(&edit.path) => "the review policy".to_owned(),
-            Some(name) => format!("part of the proof of {name}; if it is wrong, pass --allow-test-edits"),
-            None => continue,
-        };
+        let what =
+            match finding.map(|finding| finding.id.as_str()).or(job.map(String::as_str)).filter(|_| !edit.is_new()) {
+                _ if policy_files.matches(&edit.path) => "the review policy".to_owned(),
+                Some(name) => format!("part of the proof of {name}; if it is wrong, pass --allow-test-edits"),
+                None => continue,
+            };
         let verb = if edit.is_deleted() { "deleted" } else { "edited" };
         reasons.push(format!("{verb} {} ({what})", edit.path));
         refused.push(edit.path.clone());

@@ -8,6 +8,7 @@ use super::fix::Logs;
 use crate::forge::Readiness;
 use crate::forge::user::UserSession;
 use crate::local::git;
+use crate::review::ids::CommitId;
 use crate::review::mask::mask;
 use crate::review::policy::OWN_CHECK;
 use crate::review::pull::Pull;
@@ -60,12 +61,12 @@ impl PullRequest {
     }
 
     /// `None` while the check is absent or pending.
-    pub fn readiness(&self, head: &str) -> anyhow::Result<Option<Readiness>> {
+    pub fn readiness(&self, head: &CommitId) -> anyhow::Result<Option<Readiness>> {
         self.session.wait(self.session.forge.readiness(OWN_CHECK, head))
     }
 
     /// The end of each failed job's log.
-    pub fn failed_jobs(&self, head: &str) -> anyhow::Result<Logs> {
+    pub fn failed_jobs(&self, head: &CommitId) -> anyhow::Result<Logs> {
         let jobs = self.session.wait(self.session.forge.failed_jobs(head, OWN_CHECK, LOGGED_JOBS))?;
         let end_of = |log: &str| tail(&mask(&strip_ansi_escapes::strip_str(tail(log, 8 * LOG_BYTES))), LOG_BYTES);
         Ok(jobs.into_iter().map(|job| (job.name, end_of(&job.log))).collect())

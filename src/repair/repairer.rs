@@ -17,6 +17,7 @@ use crate::model::Model;
 use crate::render::json;
 use crate::review::finding::Finding;
 use crate::review::finding::judgement::Dispute;
+use crate::review::ids::FindingId;
 use crate::review::record::Record;
 use crate::review::verdict::Verdict;
 use crate::reviewers::agent::prompt::data;
@@ -50,7 +51,7 @@ struct RepairAnswer {
 
 #[derive(Deserialize, JsonSchema)]
 struct Objection {
-    finding: String,
+    finding: FindingId,
     evidence: String,
 }
 

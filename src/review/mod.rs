@@ -4,6 +4,7 @@ pub mod change;
 pub mod conclusion;
 pub mod digest;
 pub mod finding;
+pub mod ids;
 pub mod languages;
 pub mod mask;
 pub mod outcome;

@@ -10,6 +10,7 @@ use super::finding::{Finding, FindingScope, NEW_CRASH, NEW_HANG, State, UNTESTED
 use super::outcome::Cause;
 use super::record::{Entry, PastRound, Record};
 use super::text::nearest;
+use crate::review::ids::{Digest, FindingId};
 
 /// A person's decision: set a finding aside, excuse a reviewer on one head, or approve one head.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -24,7 +25,7 @@ pub struct Waiver {
     /// The id of the finding to set aside.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(length(max = 12), regex(pattern = "^[0-9a-f]{12}$"))]
-    pub finding: Option<String>,
+    pub finding: Option<FindingId>,
     /// How the finding is set aside: accepted-risk (the default), false-positive or deferred.
     #[serde(default, rename = "as", skip_serializing_if = "Option::is_none")]
     pub disposition: Option<Disposition>,
@@ -39,7 +40,7 @@ pub struct Waiver {
     /// A digest of the failure or the difference that the person saw. The decision covers no other.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(length(max = 12), regex(pattern = "^[0-9a-f]{12}$"))]
-    pub seen: Option<String>,
+    pub seen: Option<Digest>,
     /// When the decision lapses.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(with = "Option<String>", extend("format" = "date-time"))]
@@ -119,7 +120,7 @@ impl Waiver {
 
     /// `cause` is why the reviewer did not finish, once it has tried.
     pub fn excuses(&self, reviewer: &str, head: &str, cause: Option<&Cause>) -> bool {
-        let is_its_cause = |seen: &String| cause.is_some_and(|it| *seen == failure::of_cause(&it.reason, &it.message));
+        let is_its_cause = |seen: &Digest| cause.is_some_and(|it| *seen == failure::of_cause(&it.reason, &it.message));
         self.reviewer.as_deref() == Some(reviewer)
             && self.head.as_deref() == Some(head)
             && self.seen.as_ref().is_none_or(is_its_cause)
@@ -165,7 +166,7 @@ fn has_had_one_head(entry: &Entry, head: &str, record: &Record) -> bool {
 }
 
 /// Names the cause for which the reviewer last did not finish on this head.
-fn last_failure(record: &Record, reviewer: &str, head: &str) -> Option<String> {
+fn last_failure(record: &Record, reviewer: &str, head: &str) -> Option<Digest> {
     let rounds = record.rounds.iter().filter(|round| round.head == head);
     let mut rows = rounds.flat_map(|round| &round.reviewers);
     let failed =

@@ -90,9 +90,9 @@ pub fn enter(store: &mut ContentStore, root: &Path, files: DiskFiles) -> Result<
     let identify = |(name, found): (Vec<u8>, Metadata)| {
         let id = match found.len() > HASHED_BYTES {
             true => digest(&(&name, found.len(), found.ctime(), found.ctime_nsec()), 40),
-            false => sha256(&root.join(names::as_path(&name)))?[..40].to_owned(),
+            false => sha256(&root.join(names::as_path(&name)))?[..40].into(),
         };
-        Ok((name, TreeEntry { mode: FileMode::of(found.mode()), id }))
+        Ok((name, TreeEntry { mode: FileMode::of(found.mode()), id: id.into() }))
     };
     let listing: TreeListing = files.into_par_iter().map(identify).collect::<Result<_>>()?;
     store.on_disk.extend(listing.iter().map(|(name, entry)| (entry.id.clone(), root.join(names::as_path(name)))));

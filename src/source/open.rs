@@ -14,6 +14,7 @@ use super::snapshot::{self, WorkTreeSnapshot};
 use super::{Error, Origin, Result, Source, disk};
 use crate::review::change::{ChangedPath, Commits, Manifest};
 use crate::review::digest::digest;
+use crate::review::ids::CommitId;
 
 impl Source {
     /// Commits that are already resolved, in a git directory, which may be bare.
@@ -22,7 +23,7 @@ impl Source {
         let merge_base = Some(&commits.merge_base).filter(|id| !id.is_empty());
         let mut ids = [&commits.base, &commits.head].into_iter().chain(merge_base);
         if let Some(wrong) = ids.find(|id| !git::is_object_id(id)) {
-            return Err(Error::InvalidRef(wrong.clone()));
+            return Err(Error::InvalidRef(wrong.to_string()));
         }
         let repository = GitRepository::at(git_dir);
         let scratch = Scratch::over(&repository, commits.head.len())?;
@@ -49,7 +50,7 @@ impl Source {
             Some(id) => {
                 let head = NamedCommit { name: branch.clone().unwrap_or_else(|| "HEAD".to_owned()), id: id.clone() };
                 let merging = fs::read_to_string(repository.git_dir.join("MERGE_HEAD")).unwrap_or_default();
-                let merging: Vec<_> = merging.lines().filter(|id| git::is_object_id(id)).map(str::to_owned).collect();
+                let merging: Vec<_> = merging.lines().filter(|id| git::is_object_id(id)).map(CommitId::from).collect();
                 commits.merge_base = repository.merge_base(&base, &head, &merging)?;
                 commits.head = head.id;
                 id.len()
@@ -76,7 +77,7 @@ impl Source {
                 }
             },
         };
-        let merge_base = if is_first_push { String::new() } else { repository.merge_base(&base, &head, &[])? };
+        let merge_base = if is_first_push { CommitId::default() } else { repository.merge_base(&base, &head, &[])? };
         Self::between(repository, base, merge_base, head)
     }
 
@@ -84,10 +85,10 @@ impl Source {
     pub fn whole_history(path: &Path, base: &str, head: &str) -> Result<Self> {
         let repository = GitRepository::around(path)?;
         let (base, head) = (repository.find(base)?, repository.find(head)?);
-        Self::between(repository, base, String::new(), head)
+        Self::between(repository, base, CommitId::default(), head)
     }
 
-    fn between(repository: GitRepository, base: NamedCommit, merge_base: String, head: NamedCommit) -> Result<Self> {
+    fn between(repository: GitRepository, base: NamedCommit, merge_base: CommitId, head: NamedCommit) -> Result<Self> {
         let branch = repository.branch_at(&head)?;
         let scratch = Scratch::over(&repository, head.id.len())?;
         let commits = Commits { base: base.id, merge_base, head: head.id };
@@ -108,7 +109,7 @@ impl Source {
 
     pub(super) fn outside_git(root: &Path, files: Vec<ChangedPath>, origin: Origin) -> Self {
         let name = digest(&files, 40);
-        let manifest = Manifest { trees: name.clone(), head: name, files, ..Manifest::default() };
+        let manifest = Manifest { trees: name.clone(), head: name.into(), files, ..Manifest::default() };
         Self {
             manifest,
             origin,
@@ -144,14 +145,18 @@ impl Source {
         let is_edited = trees.head != trees.committed || !unstored.is_empty();
         let manifest = Manifest {
             trees: digest(&(&trees.merge_base, &content), 40),
-            head: if is_edited { format!("{}+{}", commits.head, digest(&content, 16)) } else { commits.head.clone() },
+            head: if is_edited {
+                format!("{}+{}", commits.head, digest(&content, 16))
+            } else {
+                commits.head.to_string()
+            },
             already_merged: !is_edited && commits.merge_base == commits.head,
             files,
             commits,
             ..Manifest::default()
         };
         let origin = Origin::Git { common_dir: repository.common_dir, trees, unstored, is_work_tree };
-        let base_name = manifest.commits.base.clone();
+        let base_name = manifest.commits.base.to_string();
         Ok(Self { manifest, origin, store, root: repository.root, base_name, branch: None })
     }
 }

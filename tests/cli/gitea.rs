@@ -42,8 +42,8 @@ async fn merge(gate: &Client, pull: &Pull) -> MergeOutcome {
 
 async fn post(gate: &Client, head: &str, verdict: Option<Verdict>) {
     let check = Check::new(1, verdict, "run");
-    gate.post_check("reviewrun", head, None, &check, "").await.unwrap();
-    assert!(gate.shows(&gate.own_check("reviewrun", head).await.unwrap().unwrap(), &check));
+    gate.post_check("reviewrun", &head.into(), None, &check, "").await.unwrap();
+    assert!(gate.shows(&gate.own_check("reviewrun", &head.into()).await.unwrap().unwrap(), &check));
 }
 
 #[tokio::test]
@@ -196,10 +196,11 @@ async fn lists_are_read_whole_and_our_posts_are_found_again() {
         project.set_status("author", state, &head, state);
     }
     let names: Vec<_> = states.into_iter().chain(["absent"]).map(String::from).collect();
-    let read: Vec<_> = gate.other_checks(&names, &head).await.unwrap().into_iter().map(|check| check.state).collect();
+    let read: Vec<_> =
+        gate.other_checks(&names, &head.as_str().into()).await.unwrap().into_iter().map(|check| check.state).collect();
     use CheckState::*;
     assert_eq!(read, [Passed, Pending, Failed, Failed, NotRun, NotRun, Absent]);
-    assert!(gate.own_check("reviewrun", &"0a".repeat(20)).await.unwrap().is_none(), "an unknown commit");
+    assert!(gate.own_check("reviewrun", &"0a".repeat(20).into()).await.unwrap().is_none(), "an unknown commit");
 
     for index in 0..4 {
         gate.open_issue("Ours", &format!("Issue {index}.")).await.unwrap();
@@ -234,7 +235,7 @@ async fn each_commit_of_a_merge_belongs_to_its_pull_request_and_a_direct_push_to
     }
     let log = format!("git clone -q {} .; git log --first-parent --reverse --format=%H", project.url);
     let log = project.gitea.shell(TempDir::new().unwrap().path(), &log);
-    let commits: Vec<_> = log.lines().skip(1).map(String::from).collect();
+    let commits: Vec<_> = log.lines().skip(1).map(Into::into).collect();
     let mut found = Vec::new();
     for (index, commit) in commits.iter().enumerate() {
         let pulls = gate.pulls_of_commit(commit, &commits[index + 1..]).await.unwrap();

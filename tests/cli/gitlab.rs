@@ -25,6 +25,7 @@ async fn sign_in(project: &Project, name: &str) -> Result<Client, Error> {
 /// As the operator does it.
 async fn report(gate: &Client, name: &str, head: &str, verdict: Option<Verdict>) {
     let check = Check::new(1, verdict, "run");
+    let head = &head.into();
     let posted = gate.own_check(name, head).await.unwrap();
     if posted.as_ref().is_none_or(|posted| !gate.shows(posted, &check)) {
         gate.post_check(name, head, posted.as_ref(), &check, "").await.unwrap();
@@ -84,6 +85,7 @@ async fn a_verdict_follows_its_head_into_each_new_pipeline_and_into_no_other() {
     let gate = sign_in(&project, GATE).await.unwrap();
     let (number, head) = project.open("topic", json!({"a.md": "A."}));
     report(&gate, "reviewrun", &head, Some(Inconclusive)).await;
+    let head = reviewrun::review::ids::CommitId::from(head);
     assert_eq!(gate.readiness("reviewrun", &head).await.unwrap().unwrap().verdict, Inconclusive);
 
     project.act("status", json!({"head": head, "name": "reviewrun", "state": "success"}));
@@ -148,7 +150,7 @@ async fn people_events_and_texts_are_read_and_written_as_gitlab_has_them() {
     assert_eq!((gate.comments(1).await.unwrap().len(), gate.branch_names().await.unwrap().len()), (1, 2));
 
     let mut pull = gate.pull(1).await.unwrap().unwrap().pull;
-    let present = std::mem::replace(&mut pull.head.commit, head);
+    let present = std::mem::replace(&mut pull.head.commit, head.into());
     assert!(matches!(gate.merge(&pull, MergeMethod::Merge).await, Ok(MergeOutcome::Refused(_))));
     pull.head.commit = present;
     assert_eq!(gate.merge(&pull, MergeMethod::Merge).await, Ok(MergeOutcome::Merged));

@@ -295,7 +295,7 @@ fn a_failure_that_0_2_0_waived_stays_waived_on_its_head_and_no_further() {
     let file = ledger_file(&repo);
     let mut stored: Value = serde_json::from_slice(&fs::read(&file).unwrap()).unwrap();
     stored["ledger"]["record"]["findings"][0]["fingerprint"] =
-        reviewrun::review::digest::digest("exit code", 12).into();
+        reviewrun::review::digest::digest("exit code", 12).as_str().into();
     stored["ledger"]["waivers"] = serde_json::json!([{"by": "Test", "reason": "flaky", "finding": id}]);
     fs::write(&file, stored.to_string()).unwrap();
     assert_eq!(fields(&repo.review("--fresh", 0)["findings"], &["id", "state"]), [format!("{id} Waived")]);

@@ -42,7 +42,9 @@ fn a_maintainers_deferral_passes_the_queue_and_becomes_an_issue() {
     });
     let issues = &forge.state()["issues"];
     assert!(
-        count(issues) == 1 && issues.to_string().contains(&ids[1]) && !issues.to_string().contains(&ids[0]),
+        count(issues) == 1
+            && issues.to_string().contains(ids[1].as_str())
+            && !issues.to_string().contains(ids[0].as_str()),
         "{issues}"
     );
 }
@@ -112,7 +114,7 @@ fn by_option_an_author_decides_and_the_advice_left_at_the_merge_becomes_an_issue
     forge.published(&head, "success");
     assert_eq!(forge.merge(number), 200);
     let issues = forge.until("the follow-up", |state| count(&state["issues"]) == 1)["issues"].to_string();
-    assert!(issues.contains(&ids[1]) && !issues.contains(&ids[0]), "{issues}");
+    assert!(issues.contains(ids[1].as_str()) && !issues.contains(ids[0].as_str()), "{issues}");
 }
 
 #[test]

@@ -5,6 +5,7 @@ use serde::Deserialize;
 
 use super::{Gitea, types};
 use crate::forge::Result;
+use crate::review::ids::CommitId;
 use crate::review::pull::{Pull, PullDetail};
 
 /// Each costs a call. The earlier commits of a longer rebase are taken to belong to no pull request.
@@ -18,7 +19,7 @@ struct Ref {
 
 #[derive(Clone, Deserialize)]
 struct Object {
-    sha: String,
+    sha: CommitId,
 }
 
 #[derive(Clone, Deserialize)]
@@ -41,13 +42,13 @@ struct Author {
 
 impl Gitea {
     /// The pull request itself names its branch's tip, which can move on after the merge.
-    pub(super) async fn merged_head(&self, number: u32) -> Result<Option<String>> {
+    pub(super) async fn merged_head(&self, number: u32) -> Result<Option<CommitId>> {
         let found: Option<Vec<Ref>> = self.client.find(&format!("git/refs/pull/{number}/")).await?;
         Ok(found.into_iter().flatten().next().map(|found| found.object.sha))
     }
 
     /// `later` are the commits after this one, oldest first.
-    pub(super) async fn pull_that_brought(&self, commit: &str, later: &[String]) -> Result<Option<Pull>> {
+    pub(super) async fn pull_that_brought(&self, commit: &CommitId, later: &[CommitId]) -> Result<Option<Pull>> {
         if let Some(pull) = self.pull_ending_in(commit).await? {
             return Ok(Some(pull));
         }
@@ -64,12 +65,12 @@ impl Gitea {
         Ok(None)
     }
 
-    async fn pull_ending_in(&self, commit: &str) -> Result<Option<Pull>> {
+    async fn pull_ending_in(&self, commit: &CommitId) -> Result<Option<Pull>> {
         let found: Option<types::Pull> = self.client.find(&format!("commits/{commit}/pull")).await?;
         Ok(found.map(|pull| PullDetail::from(pull).pull))
     }
 
-    async fn written(&self, commit: &str) -> Result<Written> {
+    async fn written(&self, commit: &CommitId) -> Result<Written> {
         Ok(self.client.get::<Commit>(&format!("git/commits/{commit}?{BRIEFLY}")).await?.commit)
     }
 }

@@ -18,6 +18,7 @@ use super::status::{self, Combined, Status};
 use super::{
     Address, FailedJob, Fault, Forge, LineComment, MergeOutcome, Pace, PostedCheck, Protection, Readiness, Result,
 };
+use crate::review::ids::CommitId;
 use crate::review::pull::check::Check;
 use crate::review::pull::codeowners::Owner;
 use crate::review::pull::queue::QueueGroup;
@@ -68,11 +69,11 @@ impl Gitea {
     }
 
     /// The latest for each name. Unlike GitHub's, these names keep their letter case.
-    async fn statuses(&self, head: &str) -> Result<Vec<Status>> {
+    async fn statuses(&self, head: &CommitId) -> Result<Vec<Status>> {
         self.client.list_in(&format!("commits/{head}/status"), Combined::into_statuses).await
     }
 
-    async fn status(&self, name: &str, head: &str) -> Result<Option<Status>> {
+    async fn status(&self, name: &str, head: &CommitId) -> Result<Option<Status>> {
         Ok(self.statuses(head).await?.into_iter().find(|status| status.context == name))
     }
 
@@ -111,7 +112,7 @@ impl Forge for Gitea {
         Ok(branches.into_iter().map(|branch| branch.name).collect())
     }
 
-    async fn branch_tip(&self, branch: &str) -> Result<Option<String>> {
+    async fn branch_tip(&self, branch: &str) -> Result<Option<CommitId>> {
         Ok(self.branch(branch).await?.map(|branch| branch.commit.id))
     }
 
@@ -163,7 +164,7 @@ impl Forge for Gitea {
         Ok(restarts.map(|event| event.id).max().unwrap_or_default())
     }
 
-    async fn pulls_of_commit(&self, commit: &str, later: &[String]) -> Result<Vec<Pull>> {
+    async fn pulls_of_commit(&self, commit: &CommitId, later: &[CommitId]) -> Result<Vec<Pull>> {
         Ok(Vec::from_iter(self.pull_that_brought(commit, later).await?))
     }
 
@@ -242,7 +243,7 @@ impl Forge for Gitea {
         Ok(())
     }
 
-    async fn own_check(&self, name: &str, head: &str) -> Result<Option<PostedCheck>> {
+    async fn own_check(&self, name: &str, head: &CommitId) -> Result<Option<PostedCheck>> {
         match self.status(name, head).await {
             Err(error) if error.has_status(&[404]) => Ok(None),
             found => Ok(found?.map(Status::into_posted)),
@@ -252,7 +253,7 @@ impl Forge for Gitea {
     async fn post_check(
         &self,
         name: &str,
-        head: &str,
+        head: &CommitId,
         _: Option<&PostedCheck>,
         check: &Check,
         _details: &str,
@@ -261,7 +262,7 @@ impl Forge for Gitea {
         self.client.post(&format!("statuses/{head}"), &status).await
     }
 
-    async fn other_checks(&self, names: &[String], head: &str) -> Result<Vec<OtherCheck>> {
+    async fn other_checks(&self, names: &[String], head: &CommitId) -> Result<Vec<OtherCheck>> {
         let statuses = self.statuses(head).await?;
         let check = |name: &String| {
             let found = statuses.iter().find(|status| status.context == *name);
@@ -273,11 +274,11 @@ impl Forge for Gitea {
         Ok(names.iter().map(check).collect())
     }
 
-    async fn readiness(&self, name: &str, head: &str) -> Result<Option<Readiness>> {
+    async fn readiness(&self, name: &str, head: &CommitId) -> Result<Option<Readiness>> {
         Ok(self.status(name, head).await?.and_then(Status::into_readiness))
     }
 
-    async fn failed_jobs(&self, head: &str, except: &str, most: usize) -> Result<Vec<FailedJob>> {
+    async fn failed_jobs(&self, head: &CommitId, except: &str, most: usize) -> Result<Vec<FailedJob>> {
         let others = self.statuses(head).await?.into_iter().filter(|status| status.context != except);
         Ok(others.filter_map(Status::into_failed_job).take(most).collect())
     }

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use jiff::Timestamp;
 use serde::Deserialize;
 
+use crate::review::ids::CommitId;
 use crate::review::pull::{self, Body, ReviewState};
 
 #[derive(Clone, Deserialize)]
@@ -52,7 +53,7 @@ pub struct Branch {
 
 #[derive(Clone, Deserialize)]
 pub struct Tip {
-    pub id: String,
+    pub id: CommitId,
 }
 
 #[derive(Clone, Deserialize)]
@@ -70,14 +71,14 @@ pub struct Pull {
     mergeable: bool,
     merged_at: Option<Timestamp>,
     merged_by: Option<User>,
-    merge_commit_sha: Option<String>,
+    merge_commit_sha: Option<CommitId>,
 }
 
 #[derive(Clone, Deserialize)]
 struct Side {
     /// The branch. Unlike `ref` it outlasts the branch's deletion.
     label: String,
-    sha: String,
+    sha: CommitId,
     /// Below 1 once a fork is deleted.
     repo_id: i64,
 }
@@ -103,7 +104,7 @@ pub struct Review {
     body: Body,
     state: String,
     dismissed: bool,
-    commit_id: String,
+    commit_id: CommitId,
     pub comments_count: u32,
 }
 

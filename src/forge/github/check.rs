@@ -8,6 +8,7 @@ use super::{Extra, GitHub};
 use crate::forge::client::Answer;
 use crate::forge::status::{self, Combined, Status};
 use crate::forge::{FailedJob, Fault, PostedCheck, Readiness, Result};
+use crate::review::ids::CommitId;
 use crate::review::pull::check::Check;
 use crate::review::round::checks::{CheckState, OtherCheck};
 use crate::review::text::decode;
@@ -107,7 +108,7 @@ impl CheckRun<Output> {
 }
 
 impl GitHub {
-    async fn check_runs<O: Answer>(&self, head: &str) -> Result<Vec<CheckRun<O>>> {
+    async fn check_runs<O: Answer>(&self, head: &CommitId) -> Result<Vec<CheckRun<O>>> {
         match self.client.list_in(&format!("commits/{head}/check-runs"), |page: CheckRuns<O>| page.check_runs).await {
             Err(error) if error.is_forbidden() && self.app.is_none() => {
                 let needed = "reading check runs, which no fine-grained token can do. An App can, and so can a classic token with the scope repo";
@@ -118,7 +119,7 @@ impl GitHub {
     }
 
     /// GitHub drops an older check run only within one suite, and each run of a workflow has its own.
-    async fn current_check_runs<O: Answer>(&self, head: &str) -> Result<Vec<CheckRun<O>>> {
+    async fn current_check_runs<O: Answer>(&self, head: &CommitId) -> Result<Vec<CheckRun<O>>> {
         let mut runs = self.check_runs::<O>(head).await?;
         if runs.iter().any(CheckRun::is_a_job) {
             let path = format!("actions/runs?head_sha={head}");
@@ -130,15 +131,15 @@ impl GitHub {
         Ok(runs)
     }
 
-    async fn statuses(&self, head: &str) -> Result<Vec<Status>> {
+    async fn statuses(&self, head: &CommitId) -> Result<Vec<Status>> {
         self.client.list_in(&format!("commits/{head}/status"), Combined::into_statuses).await
     }
 
-    pub(super) async fn status(&self, name: &str, head: &str) -> Result<Option<Status>> {
+    pub(super) async fn status(&self, name: &str, head: &CommitId) -> Result<Option<Status>> {
         Ok(self.statuses(head).await?.into_iter().find(|status| status.context.eq_ignore_ascii_case(name)))
     }
 
-    pub(super) async fn own_check_run(&self, app: i64, name: &str, head: &str) -> Result<Option<PostedCheck>> {
+    pub(super) async fn own_check_run(&self, app: i64, name: &str, head: &CommitId) -> Result<Option<PostedCheck>> {
         let runs = self.check_runs::<Unread>(head).await?;
         let is_ours = |run: &CheckRun| run.name == name && run.app.as_ref().is_some_and(|by| by.id == app);
         let Some(ours) = runs.into_iter().filter(is_ours).max_by_key(|run| run.id) else { return Ok(None) };
@@ -153,7 +154,7 @@ impl GitHub {
     pub(super) async fn post_check_run(
         &self,
         name: &str,
-        head: &str,
+        head: &CommitId,
         posted: Option<&PostedCheck>,
         check: &Check,
         details: &str,
@@ -177,7 +178,7 @@ impl GitHub {
     }
 
     /// Check runs and commit statuses alike. Of several with one name, the worst counts.
-    pub(super) async fn read_other_checks(&self, names: &[String], head: &str) -> Result<Vec<OtherCheck>> {
+    pub(super) async fn read_other_checks(&self, names: &[String], head: &CommitId) -> Result<Vec<OtherCheck>> {
         let runs = self.current_check_runs::<Unread>(head).await?;
         let statuses = self.statuses(head).await?;
         let check = |name: &String| {
@@ -191,7 +192,7 @@ impl GitHub {
     }
 
     /// An App reports it as a check run, and a token as a status.
-    pub(super) async fn read_readiness(&self, name: &str, head: &str) -> Result<Option<Readiness>> {
+    pub(super) async fn read_readiness(&self, name: &str, head: &CommitId) -> Result<Option<Readiness>> {
         let runs = self.check_runs::<Output>(head).await?;
         let newest = runs.into_iter().filter(|run| run.name == name).max_by_key(|run| run.id);
         match newest {
@@ -200,7 +201,7 @@ impl GitHub {
         }
     }
 
-    pub(super) async fn read_failed_jobs(&self, head: &str, except: &str, most: usize) -> Result<Vec<FailedJob>> {
+    pub(super) async fn read_failed_jobs(&self, head: &CommitId, except: &str, most: usize) -> Result<Vec<FailedJob>> {
         let mut runs = self.current_check_runs::<Output>(head).await?;
         runs.retain(|run| run.name != except && matches!(run.state(), "failure" | "timed_out"));
         runs.truncate(most);

@@ -19,6 +19,7 @@ pub use self::login::{App, ReadToken};
 use super::address::escaped;
 use super::client::{Client, Dialect};
 use super::{Address, FailedJob, Forge, LineComment, MergeOutcome, PostedCheck, Protection, Readiness, Result, status};
+use crate::review::ids::CommitId;
 use crate::review::pull::check::Check;
 use crate::review::pull::codeowners::Owner;
 use crate::review::pull::queue::QueueGroup;
@@ -110,7 +111,7 @@ impl Forge for GitHub {
         Ok(branches.into_iter().map(|branch| branch.name).collect())
     }
 
-    async fn branch_tip(&self, branch: &str) -> Result<Option<String>> {
+    async fn branch_tip(&self, branch: &str) -> Result<Option<CommitId>> {
         Ok(self.branch(branch).await?.map(|branch| branch.commit.sha))
     }
 
@@ -164,7 +165,7 @@ impl Forge for GitHub {
         Ok(restarts.map(|event| event.id).max().unwrap_or_default())
     }
 
-    async fn pulls_of_commit(&self, commit: &str, _later: &[String]) -> Result<Vec<Pull>> {
+    async fn pulls_of_commit(&self, commit: &CommitId, _later: &[CommitId]) -> Result<Vec<Pull>> {
         self.client.list::<types::Pull>(&format!("commits/{commit}/pulls")).await.map(convert)
     }
 
@@ -242,7 +243,7 @@ impl Forge for GitHub {
         if self.may_resolve_threads { self.set_thread_resolved(number, comment, is_resolved).await } else { Ok(()) }
     }
 
-    async fn own_check(&self, name: &str, head: &str) -> Result<Option<PostedCheck>> {
+    async fn own_check(&self, name: &str, head: &CommitId) -> Result<Option<PostedCheck>> {
         let posted = match self.app {
             Some(app) => self.own_check_run(app, name, head).await,
             None => self.status(name, head).await.map(|found| found.map(status::Status::into_posted)),
@@ -260,7 +261,7 @@ impl Forge for GitHub {
     async fn post_check(
         &self,
         name: &str,
-        head: &str,
+        head: &CommitId,
         posted: Option<&PostedCheck>,
         check: &Check,
         details: &str,
@@ -272,15 +273,15 @@ impl Forge for GitHub {
         self.client.post(&format!("statuses/{head}"), &status).await
     }
 
-    async fn other_checks(&self, names: &[String], head: &str) -> Result<Vec<OtherCheck>> {
+    async fn other_checks(&self, names: &[String], head: &CommitId) -> Result<Vec<OtherCheck>> {
         self.read_other_checks(names, head).await
     }
 
-    async fn readiness(&self, name: &str, head: &str) -> Result<Option<Readiness>> {
+    async fn readiness(&self, name: &str, head: &CommitId) -> Result<Option<Readiness>> {
         self.read_readiness(name, head).await
     }
 
-    async fn failed_jobs(&self, head: &str, except: &str, most: usize) -> Result<Vec<FailedJob>> {
+    async fn failed_jobs(&self, head: &CommitId, except: &str, most: usize) -> Result<Vec<FailedJob>> {
         self.read_failed_jobs(head, except, most).await
     }
 

@@ -3,6 +3,7 @@
 use jiff::Timestamp;
 use serde::Deserialize;
 
+use crate::review::ids::CommitId;
 use crate::review::pull::queue::QueueGroup;
 use crate::review::pull::{self, Body, ReviewState};
 
@@ -49,14 +50,14 @@ pub struct Pull {
     base: Side,
     updated_at: Timestamp,
     merged_at: Option<Timestamp>,
-    merge_commit_sha: Option<String>,
+    merge_commit_sha: Option<CommitId>,
 }
 
 #[derive(Clone, Deserialize)]
 struct Side {
     #[serde(rename = "ref")]
     branch: String,
-    sha: String,
+    sha: CommitId,
     /// Absent once a fork is deleted.
     repo: Option<Id>,
 }
@@ -98,7 +99,7 @@ pub struct Review {
     user: Option<User>,
     body: Body,
     state: String,
-    commit_id: Option<String>,
+    commit_id: Option<CommitId>,
 }
 
 #[derive(Clone, Deserialize)]
@@ -123,7 +124,7 @@ pub struct Ref {
 
 #[derive(Clone, Deserialize)]
 pub struct Commit {
-    pub sha: String,
+    pub sha: CommitId,
 }
 
 impl Ref {

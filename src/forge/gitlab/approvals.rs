@@ -7,6 +7,7 @@ use serde_json::json;
 use super::GitLab;
 use super::types::User;
 use crate::forge::{Fault, Forge, Result};
+use crate::review::ids::CommitId;
 use crate::review::policy::OWN_CHECK;
 use crate::review::pull::approval::OWN_APPROVAL;
 use crate::review::pull::markers::Markers;
@@ -27,7 +28,7 @@ struct Approval {
 /// A head that the merge request has had.
 #[derive(Clone, Deserialize)]
 struct Version {
-    head_commit_sha: Option<String>,
+    head_commit_sha: Option<CommitId>,
     created_at: Timestamp,
 }
 
@@ -37,7 +38,7 @@ struct Reviewer {
     state: String,
 }
 
-fn head_at(versions: &[Version], moment: Timestamp) -> Option<String> {
+fn head_at(versions: &[Version], moment: Timestamp) -> Option<CommitId> {
     let earlier = versions.iter().filter(|version| version.created_at <= moment);
     earlier.max_by_key(|version| version.created_at)?.head_commit_sha.clone()
 }
@@ -124,7 +125,7 @@ mod tests {
     fn an_approval_is_for_the_head_of_its_moment_even_if_an_earlier_head_returns() {
         let at = |second| Timestamp::from_second(second).unwrap();
         let versions = [("a", 30), ("b", 20), ("a", 10)]
-            .map(|(head, second)| Version { head_commit_sha: Some(head.to_owned()), created_at: at(second) });
+            .map(|(head, second)| Version { head_commit_sha: Some(head.into()), created_at: at(second) });
         for (second, head) in [(5, None), (15, Some("a")), (25, Some("b")), (35, Some("a"))] {
             assert_eq!(head_at(&versions, at(second)).as_deref(), head, "{second}");
         }

@@ -25,6 +25,7 @@ use super::client::{Client, Dialect};
 use super::{
     Address, FailedJob, Fault, Forge, LineComment, MergeOutcome, Pace, PostedCheck, Protection, Readiness, Result,
 };
+use crate::review::ids::CommitId;
 use crate::review::pull::check::Check;
 use crate::review::pull::codeowners::Owner;
 use crate::review::pull::queue::QueueGroup;
@@ -46,7 +47,7 @@ pub struct GitLab {
     /// As of the last look at its default branch, with which each pass begins. Every call counts toward the rate limit.
     project: Mutex<Project>,
     /// The open merge requests' heads, as last seen. A commit does not tell whose head it is.
-    heads: Mutex<BTreeMap<u32, String>>,
+    heads: Mutex<BTreeMap<u32, CommitId>>,
 }
 
 impl GitLab {
@@ -78,7 +79,7 @@ impl GitLab {
     }
 
     /// The open merge requests whose head this is.
-    async fn numbers_at(&self, head: &str) -> Result<Vec<u32>> {
+    async fn numbers_at(&self, head: &CommitId) -> Result<Vec<u32>> {
         let is_known = self.heads.lock().values().any(|known| known == head);
         if !is_known {
             self.open_pulls().await?;
@@ -108,7 +109,7 @@ impl Forge for GitLab {
         Ok(branches.into_iter().map(|branch| branch.name).collect())
     }
 
-    async fn branch_tip(&self, branch: &str) -> Result<Option<String>> {
+    async fn branch_tip(&self, branch: &str) -> Result<Option<CommitId>> {
         Ok(self.branch(branch).await?.map(|branch| branch.commit.id))
     }
 
@@ -158,7 +159,7 @@ impl Forge for GitLab {
         self.read_last_restart(number).await
     }
 
-    async fn pulls_of_commit(&self, commit: &str, _later: &[String]) -> Result<Vec<Pull>> {
+    async fn pulls_of_commit(&self, commit: &CommitId, _later: &[CommitId]) -> Result<Vec<Pull>> {
         let found: Vec<MergeRequest> = self.client.list(&format!("repository/commits/{commit}/merge_requests")).await?;
         Ok(found.into_iter().map(Into::into).collect())
     }
@@ -240,7 +241,7 @@ impl Forge for GitLab {
         false
     }
 
-    async fn own_check(&self, name: &str, head: &str) -> Result<Option<PostedCheck>> {
+    async fn own_check(&self, name: &str, head: &CommitId) -> Result<Option<PostedCheck>> {
         match self.read_own_status(name, head).await {
             Err(error) if error.has_status(&[404]) => Ok(None),
             posted => posted.map(Some),
@@ -254,7 +255,7 @@ impl Forge for GitLab {
     async fn post_check(
         &self,
         name: &str,
-        head: &str,
+        head: &CommitId,
         _: Option<&PostedCheck>,
         check: &Check,
         _details: &str,
@@ -262,15 +263,15 @@ impl Forge for GitLab {
         self.post_status(name, head, check).await
     }
 
-    async fn other_checks(&self, names: &[String], head: &str) -> Result<Vec<OtherCheck>> {
+    async fn other_checks(&self, names: &[String], head: &CommitId) -> Result<Vec<OtherCheck>> {
         self.read_other_checks(names, head).await
     }
 
-    async fn readiness(&self, name: &str, head: &str) -> Result<Option<Readiness>> {
+    async fn readiness(&self, name: &str, head: &CommitId) -> Result<Option<Readiness>> {
         self.read_readiness(name, head).await
     }
 
-    async fn failed_jobs(&self, head: &str, except: &str, most: usize) -> Result<Vec<FailedJob>> {
+    async fn failed_jobs(&self, head: &CommitId, except: &str, most: usize) -> Result<Vec<FailedJob>> {
         self.read_failed_jobs(head, except, most).await
     }
 

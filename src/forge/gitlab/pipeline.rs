@@ -9,6 +9,7 @@ use serde_json::json;
 use super::GitLab;
 use super::types::{Pipeline, User};
 use crate::forge::{FailedJob, PostedCheck, Readiness, Result, status};
+use crate::review::ids::CommitId;
 use crate::review::policy::OWN_CHECK;
 use crate::review::pull::check::Check;
 use crate::review::round::checks::{CheckState, OtherCheck};
@@ -33,7 +34,7 @@ struct Job {
 
 #[derive(Clone, Deserialize)]
 struct Commit {
-    parent_ids: Vec<String>,
+    parent_ids: Vec<CommitId>,
 }
 
 /// A pipeline that can take our status.
@@ -79,7 +80,7 @@ impl Job {
 
 impl GitLab {
     /// The pipelines that merges of this commit go by. A fork's own is left out: its author controls it, and we cannot write to it.
-    async fn pipelines(&self, head: &str) -> Result<Vec<Pipeline>> {
+    async fn pipelines(&self, head: &CommitId) -> Result<Vec<Pipeline>> {
         let numbers = self.numbers_at(head).await?;
         if numbers.is_empty() {
             // It is a merge train's commit, or a head that was replaced.
@@ -98,9 +99,9 @@ impl GitLab {
     }
 
     /// A merge request keeps its last pipeline until the next begins. One for merged results runs on a trial merge.
-    async fn is_for(&self, pipeline: &Pipeline, number: u32, head: &str) -> Result<bool> {
+    async fn is_for(&self, pipeline: &Pipeline, number: u32, head: &CommitId) -> Result<bool> {
         if pipeline.reference != format!("refs/merge-requests/{number}/merge") {
-            return Ok(pipeline.sha == head);
+            return Ok(pipeline.sha == *head);
         }
         let merge: Commit = self.client.get(&format!("repository/commits/{}", pipeline.sha)).await?;
         Ok(merge.parent_ids.last().is_some_and(|merged| merged == head))
@@ -115,7 +116,7 @@ impl GitLab {
         Ok(jobs)
     }
 
-    async fn all_jobs(&self, head: &str) -> Result<Vec<Job>> {
+    async fn all_jobs(&self, head: &CommitId) -> Result<Vec<Job>> {
         let mut all = Vec::new();
         for pipeline in self.pipelines(head).await? {
             all.extend(self.jobs(&pipeline).await?);
@@ -123,7 +124,7 @@ impl GitLab {
         Ok(all)
     }
 
-    async fn places(&self, name: &str, head: &str) -> Result<Vec<Place>> {
+    async fn places(&self, name: &str, head: &CommitId) -> Result<Vec<Place>> {
         // A status cannot be optional, so one that is only to inform would block merges.
         if name != OWN_CHECK {
             return Ok(vec![]);
@@ -145,14 +146,14 @@ impl GitLab {
         Ok(places)
     }
 
-    pub(super) async fn read_own_status(&self, name: &str, head: &str) -> Result<PostedCheck> {
+    pub(super) async fn read_own_status(&self, name: &str, head: &CommitId) -> Result<PostedCheck> {
         let mut all = self.places(name, head).await?.into_iter().map(|place| place.posted);
         let Some(first) = all.next() else { return Ok(in_state(UNPLACED)) };
         let is_everywhere = all.all(|other| other.state == first.state && other.label == first.label);
         Ok(if is_everywhere { first } else { in_state(MISSING) })
     }
 
-    pub(super) async fn post_status(&self, name: &str, head: &str, check: &Check) -> Result<()> {
+    pub(super) async fn post_status(&self, name: &str, head: &CommitId, check: &Check) -> Result<()> {
         for Place { pipeline, posted } in self.places(name, head).await? {
             // GitLab refuses to make a pending status pending.
             if shows(&posted, check) {
@@ -166,7 +167,7 @@ impl GitLab {
         Ok(())
     }
 
-    pub(super) async fn read_other_checks(&self, names: &[String], head: &str) -> Result<Vec<OtherCheck>> {
+    pub(super) async fn read_other_checks(&self, names: &[String], head: &CommitId) -> Result<Vec<OtherCheck>> {
         let jobs = self.all_jobs(head).await?;
         let check = |name: &String| {
             let states = jobs.iter().filter(|job| job.name == *name).map(Job::state);
@@ -176,7 +177,7 @@ impl GitLab {
         Ok(names.iter().map(check).collect())
     }
 
-    pub(super) async fn read_readiness(&self, name: &str, head: &str) -> Result<Option<Readiness>> {
+    pub(super) async fn read_readiness(&self, name: &str, head: &CommitId) -> Result<Option<Readiness>> {
         let Some(job) = self.all_jobs(head).await?.into_iter().find(|job| job.name == name) else { return Ok(None) };
         let state = match job.state() {
             CheckState::Passed => "success",
@@ -187,7 +188,7 @@ impl GitLab {
         Ok(status::readiness(state, job.description.unwrap_or_default()))
     }
 
-    pub(super) async fn read_failed_jobs(&self, head: &str, except: &str, most: usize) -> Result<Vec<FailedJob>> {
+    pub(super) async fn read_failed_jobs(&self, head: &CommitId, except: &str, most: usize) -> Result<Vec<FailedJob>> {
         let mut jobs = self.all_jobs(head).await?;
         jobs.retain(|job| job.state() == CheckState::Failed && !job.allow_failure && job.name != except);
         let mut failed = Vec::new();

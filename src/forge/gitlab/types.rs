@@ -6,6 +6,7 @@ use jiff::{SignedDuration, Timestamp};
 use regex::Regex;
 use serde::{Deserialize, Serialize};
 
+use crate::review::ids::CommitId;
 use crate::review::pull::{self, Body};
 
 /// GitLab can save a new note twice. No one reads and edits it in so short a time.
@@ -37,7 +38,7 @@ pub struct Branch {
 
 #[derive(Clone, Deserialize)]
 pub struct Tip {
-    pub id: String,
+    pub id: CommitId,
 }
 
 #[derive(Clone, Deserialize)]
@@ -54,12 +55,12 @@ pub struct MergeRequest {
     source_project_id: Option<i64>,
     target_project_id: i64,
     /// Absent for a moment after it is opened.
-    pub sha: Option<String>,
+    pub sha: Option<CommitId>,
     updated_at: Timestamp,
     merged_at: Option<Timestamp>,
     merge_user: Option<User>,
-    merge_commit_sha: Option<String>,
-    squash_commit_sha: Option<String>,
+    merge_commit_sha: Option<CommitId>,
+    squash_commit_sha: Option<CommitId>,
     detailed_merge_status: Option<String>,
     /// This and the next are in no list.
     pub head_pipeline: Option<Pipeline>,
@@ -68,16 +69,16 @@ pub struct MergeRequest {
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct DiffRefs {
-    base_sha: Option<String>,
-    start_sha: Option<String>,
-    pub head_sha: Option<String>,
+    base_sha: Option<CommitId>,
+    start_sha: Option<CommitId>,
+    pub head_sha: Option<CommitId>,
 }
 
 #[derive(Clone, Deserialize)]
 pub struct Pipeline {
     pub id: i64,
     pub project_id: i64,
-    pub sha: String,
+    pub sha: CommitId,
     #[serde(rename = "ref")]
     pub reference: String,
 }

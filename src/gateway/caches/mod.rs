@@ -66,7 +66,7 @@ pub enum StoreLookup {
 
 impl NamespacedKey {
     fn folder(&self) -> StorePath {
-        StorePath::new(CACHES, &self.namespace, &self.key.name)
+        StorePath::new(CACHES, &self.namespace, self.key.name.as_str())
     }
 }
 
@@ -209,7 +209,7 @@ mod tests {
     }
 
     fn wanted(name: &str, versions: &[&str]) -> NamespacedKey {
-        let key = CacheKey { name: name.to_owned(), versions: versions.iter().map(ToString::to_string).collect() };
+        let key = CacheKey { name: name.into(), versions: versions.iter().map(ToString::to_string).collect() };
         NamespacedKey { namespace: "shop".to_owned(), key, not_before: None }
     }
 

@@ -56,7 +56,8 @@ fn new_part(submission: &Submission) -> anyhow::Result<Option<Subject>> {
     {
         return Ok(None);
     }
-    let source = Source::commits(&git::common_dir(root)?, &Commits { merge_base: published, ..commits.clone() })?;
+    let source =
+        Source::commits(&git::common_dir(root)?, &Commits { merge_base: published.into(), ..commits.clone() })?;
     subject_of(root, source).map(Some)
 }
 

@@ -5,6 +5,7 @@ use std::process::Command;
 
 use super::Push;
 use crate::local::git;
+use crate::review::ids::CommitId;
 use crate::source::as_input;
 use crate::source::git::as_user;
 
@@ -18,7 +19,7 @@ pub struct PushRemote {
 
 /// A commit that the remote lacks.
 pub struct NewCommit {
-    pub id: String,
+    pub id: CommitId,
     pub parents: Vec<String>,
 }
 
@@ -76,7 +77,7 @@ impl PushRemote {
             let id = ids.next().unwrap_or_default();
             match id.strip_prefix('-') {
                 Some(known) => outgoing.boundary.push(known.to_owned()),
-                None => outgoing.commits.push(NewCommit { id, parents: ids.collect() }),
+                None => outgoing.commits.push(NewCommit { id: id.into(), parents: ids.collect() }),
             }
         }
         Ok(outgoing)

@@ -16,6 +16,7 @@ use crate::review::change::Manifest;
 use crate::review::conclusion::Standing;
 use crate::review::digest::digest;
 use crate::review::finding::judgement::Dispute;
+use crate::review::ids::{CommitId, Digest};
 use crate::review::outcome::Outcome;
 use crate::review::record::Record;
 use crate::review::verdict::Verdict;
@@ -46,7 +47,7 @@ pub struct LocalLedger {
 #[derive(Debug, Serialize, Deserialize)]
 struct KeptOutcome {
     reviewer: String,
-    inputs: String,
+    inputs: Digest,
     outcome: Outcome,
 }
 
@@ -62,8 +63,8 @@ pub struct Basis {
     #[serde(default)]
     pub is_side_review: bool,
     head: String,
-    base: String,
-    waivers: String,
+    base: CommitId,
+    waivers: Digest,
 }
 
 impl Basis {

@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 use super::observe::Subject;
 use super::records::Tracked;
 use crate::review::digest::digest;
+use crate::review::ids::Digest;
 
 /// One that changed lately may have changed again unseen: GitHub's times have whole seconds, and GitLab notes one comment a minute.
 const SETTLING: Duration = Duration::from_secs(60);
@@ -17,7 +18,7 @@ pub struct Activity(HashMap<String, Unchanged>);
 
 struct Unchanged {
     /// A digest of the pull request when it was last dealt with in full.
-    state: String,
+    state: Digest,
     since: Instant,
     /// Whether it was dealt with once more after it had had time to settle.
     is_settled: bool,
@@ -56,6 +57,6 @@ impl Unchanged {
     }
 }
 
-fn state(subject: &Subject, record: &Tracked) -> String {
+fn state(subject: &Subject, record: &Tracked) -> Digest {
     digest(&(&subject.pull, &record.current), 16)
 }

@@ -172,7 +172,7 @@ impl Admission<'_> {
     async fn carried(&mut self, run: &ReviewRun, group: &QueueGroup) -> Result<Vec<Waiver>> {
         let Self { repository, observed, .. } = *self;
         let groups: Vec<_> = observed.subjects.iter().filter_map(|subject| subject.group.as_ref()).collect();
-        let mut first_parents: Vec<String> = Vec::new();
+        let mut first_parents = Vec::new();
         if groups.len() > 1 {
             let span = repository.span(&format!("refs/heads/{}", group.base), &group.head);
             first_parents = repository.context.ask_gateway(protocol::FIRST_PARENTS, &span).await?;

@@ -17,6 +17,7 @@ use crate::operator::setback::Setback;
 use crate::protocol;
 use crate::review::digest::digest;
 use crate::review::finding::State;
+use crate::review::ids::CommitId;
 use crate::review::reason::Reason;
 use crate::review::text::count;
 
@@ -59,7 +60,7 @@ async fn audit_commits(repository: &BoundRepository<'_>, records: &Records, bran
     let Some(tip) = tip.filter(|tip| *tip != branch.audited && branch.ungated.len() < LISTED_COMMITS) else {
         return Ok(true);
     };
-    let mut commits: Vec<String> =
+    let mut commits: Vec<CommitId> =
         match repository.context.ask_gateway(protocol::FIRST_PARENTS, &repository.span(&branch.audited, &tip)).await {
             Err(Setback::Final(cause)) if matches!(cause.reason, Reason::UnknownRef | Reason::NoMergeBase) => vec![],
             commits => commits?,

@@ -11,6 +11,7 @@ use crate::forge::Forge;
 use crate::operator::context::Context;
 use crate::protocol::{self, Span};
 use crate::review::change::outline::Outline;
+use crate::review::ids::CommitId;
 use crate::review::pull::PullDetail;
 use crate::review::pull::markers::Markers;
 
@@ -43,10 +44,10 @@ impl<'a> BoundRepository<'a> {
         Markers { check: &self.check_name, account: self.forge.account() }
     }
 
-    pub fn span(&self, base: &str, head: &str) -> Span {
+    pub fn span(&self, base: &str, head: &CommitId) -> Span {
         let repository =
             protocol::RepositoryRef { namespace: self.namespace(), url: self.forge.address().url(), whole: false };
-        Span { repository, base: base.into(), head: head.into() }
+        Span { repository, base: base.into(), head: head.clone() }
     }
 
     pub async fn outline(&self, run: &ReviewRun) -> Result<Outline> {

@@ -14,6 +14,7 @@ use super::trouble::{Result, Troubles};
 use crate::api::{ReviewRepositorySpec, ReviewRun, shown};
 use crate::render::Format;
 use crate::review::digest::digest;
+use crate::review::ids::{CommitId, Digest};
 use crate::review::outcome::Cause;
 use crate::review::pull::check::{Check, ReviewStage};
 use crate::review::reason::Reason;
@@ -21,7 +22,7 @@ use crate::review::verdict::Verdict;
 
 /// What one pull request or group would have its head's check say.
 pub struct WantedCheck<'a> {
-    pub head: String,
+    pub head: CommitId,
     pub check: Check,
     /// `None` if the forge failed to tell of it.
     pub subject: Option<&'a Subject>,
@@ -33,11 +34,11 @@ pub struct WantedCheck<'a> {
 
 /// By head: a digest of what its check was last seen to say.
 #[derive(Default)]
-pub struct PostedChecks(HashMap<String, String>);
+pub struct PostedChecks(HashMap<CommitId, Digest>);
 
 /// For each subject, and for each pull request that may still be one. What was not tracked is never green.
 pub fn wanted<'a>(observed: &'a Observed, items: &[Item<'a>], records: &Records) -> Vec<WantedCheck<'a>> {
-    let unknown = |head: &str, number, subject, has_run| WantedCheck {
+    let unknown = |head: &CommitId, number, subject, has_run| WantedCheck {
         head: head.to_owned(),
         check: Check::at(ReviewStage::Unknown, number),
         subject,
@@ -70,7 +71,7 @@ pub fn wanted<'a>(observed: &'a Observed, items: &[Item<'a>], records: &Records)
 
 impl PostedChecks {
     /// Whether the head's check says what the last pass wanted it to.
-    pub fn is_current(&self, head: &str) -> bool {
+    pub fn is_current(&self, head: &CommitId) -> bool {
         self.0.contains_key(head)
     }
 
@@ -80,11 +81,11 @@ impl PostedChecks {
         wanted: &[WantedCheck<'_>],
         troubles: &mut Troubles,
     ) -> Result<()> {
-        let mut heads = BTreeMap::<&str, Vec<&WantedCheck>>::new();
+        let mut heads = BTreeMap::<&CommitId, Vec<&WantedCheck>>::new();
         for each in wanted {
             heads.entry(&each.head).or_default().push(each);
         }
-        self.0.retain(|head, _| heads.contains_key(head.as_str()));
+        self.0.retain(|head, _| heads.contains_key(head));
         heads.retain(|_, sharing| !sharing.iter().all(|each| each.keeps_what_is_posted));
 
         let mut worst = Vec::new();
@@ -105,7 +106,7 @@ impl PostedChecks {
     async fn post_one(
         &mut self,
         repository: &BoundRepository<'_>,
-        head: &str,
+        head: &CommitId,
         check: &Check,
         run: Option<&ReviewRun>,
     ) -> Result<()> {

@@ -10,6 +10,7 @@ use super::trouble::Result;
 use crate::api::conditions::{self, READY, REQUIRED, STALLED};
 use crate::api::{BranchStatus, ReviewRepositorySpec, ReviewRepositoryStatus};
 use crate::forge::Protection;
+use crate::review::ids::CommitId;
 use crate::review::outcome::Cause;
 use crate::review::pull::ForgeKind;
 use crate::review::reason::Reason;
@@ -42,7 +43,7 @@ pub fn set_ready(all: &mut Vec<Condition>, spec: &ReviewRepositorySpec, cause: O
 /// A gated branch that exists.
 struct Branch {
     name: String,
-    tip: String,
+    tip: CommitId,
     protection: Protection,
 }
 

@@ -10,12 +10,13 @@ use super::{own_approval, runs};
 use crate::forge::MergeOutcome;
 use crate::operator::run::follow_up;
 use crate::review::digest::digest;
+use crate::review::ids::Digest;
 use crate::review::pull::approval::OWN_APPROVAL;
 use crate::review::pull::merge::MergeCandidate;
 
 /// By record: a digest of its pull request when the forge refused to merge it.
 #[derive(Default)]
-pub struct RefusedMerges(HashMap<String, String>);
+pub struct RefusedMerges(HashMap<String, Digest>);
 
 impl RefusedMerges {
     pub fn retain(&mut self, is_kept: impl Fn(&str) -> bool) {

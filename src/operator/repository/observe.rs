@@ -7,6 +7,7 @@ use kube::ResourceExt;
 use super::bound::BoundRepository;
 use super::trouble::{Result, Troubles};
 use crate::api::{PullRequestRef, ReviewRepository, names};
+use crate::review::ids::CommitId;
 use crate::review::pull::Pull;
 use crate::review::pull::queue::QueueGroup;
 
@@ -24,7 +25,7 @@ pub struct Observed {
 pub struct Subject {
     pub reference: PullRequestRef,
     pub base: String,
-    pub head: String,
+    pub head: CommitId,
     /// How the names of its records start.
     pub key: String,
     /// `None` for a group.

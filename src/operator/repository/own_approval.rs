@@ -6,11 +6,12 @@ use super::bound::BoundRepository;
 use super::check::WantedCheck;
 use super::observe::Subject;
 use super::trouble::{Result, Trouble, Troubles};
+use crate::review::ids::CommitId;
 use crate::review::pull::approval::{OWN_APPROVAL, OwnApproval};
 
 /// By pull request: the head for which our approval was last seen to stand, if it does.
 #[derive(Default)]
-pub struct OwnApprovals(HashMap<u32, Option<String>>);
+pub struct OwnApprovals(HashMap<u32, Option<CommitId>>);
 
 impl OwnApprovals {
     pub async fn follow(

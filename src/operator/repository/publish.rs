@@ -50,7 +50,7 @@ async fn comment_on(repository: &BoundRepository<'_>, pull: &Pull, record: &str,
     report.subject = format!("{} against {}", short_head(&pull.head.commit), pull.base);
     let conversation = repository.forge.comments(pull.number).await?;
     let earlier = repository.markers().summary(&conversation);
-    let mut told = earlier.as_ref().filter(|summary| summary.ledger == ledger_id).map_or(0, |summary| summary.round);
+    let mut told = earlier.as_ref().filter(|summary| ledger_id == summary.ledger).map_or(0, |summary| summary.round);
 
     let mut extras = Extras { rounds: &ledger.rounds, usage: USAGE, ..Extras::default() };
     let is_concluded = record.spec.current.verdict.is_some();

@@ -14,6 +14,7 @@ use tokio::net::TcpListener;
 use super::{Hub, sign_in};
 use crate::forge::webhook::{DELIVERY_HEADER, Delivery, SIGNATURE_HEADER, TOKEN_HEADER, is_signed, is_token};
 use crate::review::digest::digest;
+use crate::review::ids::{CommitId, Digest};
 
 /// The events that matter are far smaller, and polling covers one that is refused.
 const BODY_BYTES: usize = 1 << 20;
@@ -22,9 +23,9 @@ const SECRET: &str = "webhookSecret";
 
 /// A press of the check's Re-run button.
 pub struct Rerun {
-    pub head: String,
+    pub head: CommitId,
     /// A digest of the delivery's id.
-    pub delivery: String,
+    pub delivery: Digest,
 }
 
 pub async fn serve(hub: Arc<Hub>, listener: TcpListener) -> std::io::Result<()> {
@@ -55,7 +56,7 @@ async fn receive(State(hub): State<Arc<Hub>>, headers: HeaderMap, body: Bytes) -
             let mut reruns = hub.reruns.lock();
             let waiting = reruns.entry(binding.uid().unwrap_or_default()).or_default();
             if waiting.len() < WAITING_RERUNS {
-                waiting.push(Rerun { head: head.to_owned(), delivery: digest(header(DELIVERY_HEADER), 16) });
+                waiting.push(Rerun { head: head.into(), delivery: digest(header(DELIVERY_HEADER), 16) });
             }
         }
         hub.wake(ObjectRef::from_obj(&*binding));

@@ -15,6 +15,7 @@ use crate::operator::context::Context;
 use crate::operator::setback::Setback;
 use crate::review::digest::digest;
 use crate::review::finding::judgement::Dispute;
+use crate::review::ids::Digest;
 use crate::review::waiver::Waiver;
 
 /// The waivers on a run's change, oldest first.
@@ -42,7 +43,7 @@ async fn has_unheard_dispute(context: &Context, run: &ReviewRun, record: &str) -
     Ok(record.is_some_and(|record| disputes.iter().any(|dispute| dispute.is_pending_in(&record.spec.ledger))))
 }
 
-pub fn waivers_digest(waivers: &[Waiver], now: Timestamp) -> String {
+pub fn waivers_digest(waivers: &[Waiver], now: Timestamp) -> Digest {
     digest(&waivers.iter().filter(|waiver| waiver.holds_at(now)).collect::<Vec<_>>(), 16)
 }
 

@@ -49,7 +49,7 @@ pub async fn freeze(context: &Context, run: &ReviewRun, status: &mut ReviewRunSt
             && !records::read(context, run, &record).await?.spec.ledger.is_closable_under(&status.terms)
         {
             request.base = DEFAULT_BRANCH.to_owned();
-            request.head.clone_from(&resolved.manifest.commits.head);
+            request.head = resolved.manifest.commits.head.to_string();
             if resolves_alike(context, &request, &resolved).await? {
                 status.terms.base = None;
             }

@@ -62,7 +62,7 @@ async fn manifest(
 ) -> Result<Arc<Manifest>, Setback> {
     let (known, located) = context.memory.with(run, |remembered| (remembered.manifest.clone(), remembered.located));
     let Commits { base, head, .. } = status.commits.clone().unwrap_or_default();
-    let span = Span { repository: RepositoryRef::of(run), base, head };
+    let span = Span { repository: RepositoryRef::of(run), base: base.into(), head };
     let mut manifest = match known {
         Some(manifest) if located => return Ok(manifest),
         Some(manifest) => manifest,

@@ -13,11 +13,12 @@ use crate::operator::archive;
 use crate::operator::context::Context;
 use crate::operator::setback::Setback;
 use crate::protocol::{self, ArchiveQuery, RepositoryRef, Span};
+use crate::review::ids::CommitId;
 use crate::review::outcome::Cause;
 use crate::review::reason::Reason;
 
 /// Makes the run its change's current one, unless a newer run is. The run that it displaces cancels itself.
-pub async fn claim(context: &Context, run: &ReviewRun, name: &str, head: &str) -> Result<(), Setback> {
+pub async fn claim(context: &Context, run: &ReviewRun, name: &str, head: &CommitId) -> Result<(), Setback> {
     let api = context.beside::<ReviewRecord>(run);
     let mut claimant = CurrentRun {
         name: run.name_any(),
@@ -44,7 +45,7 @@ pub async fn claim(context: &Context, run: &ReviewRun, name: &str, head: &str) -
         return Ok(());
     }
     let newer = match claimant.since.cmp(&current.since) {
-        _ if current.head == head || current.uid == claimant.uid => true,
+        _ if current.head == *head || current.uid == claimant.uid => true,
         _ if run.spec.retry.is_some() => false,
         // Creation times have whole seconds, so history decides.
         std::cmp::Ordering::Equal => !is_ancestor(context, run, head, &current.head).await?,
@@ -70,8 +71,8 @@ fn remember(context: &Context, run: &ReviewRun, record: ReviewRecord) -> Arc<Rev
     context.memory.with(run, |remembered| remembered.record.insert(Arc::new(record)).clone())
 }
 
-async fn is_ancestor(context: &Context, run: &ReviewRun, commit: &str, of: &str) -> Result<bool, Setback> {
-    let span = Span { repository: RepositoryRef::of(run), base: of.to_owned(), head: commit.to_owned() };
+async fn is_ancestor(context: &Context, run: &ReviewRun, commit: &CommitId, of: &CommitId) -> Result<bool, Setback> {
+    let span = Span { repository: RepositoryRef::of(run), base: of.to_string(), head: commit.clone() };
     match context.ask_gateway(protocol::IS_ANCESTOR, &span).await {
         Err(Setback::Final(_)) => Ok(false),
         answer => answer,

@@ -22,7 +22,9 @@ pub async fn reuse(
         report.metadata.namespace == run.metadata.namespace && report.labels().get(names::INPUTS).is_some_and(wanted)
     });
     for (reviewer, config) in reviewers.iter_mut().zip(&policy.reviewers) {
-        let matching = candidates.iter().filter(|report| report.labels().get(names::INPUTS) == Some(&reviewer.inputs));
+        let matching = candidates
+            .iter()
+            .filter(|report| report.labels().get(names::INPUTS).is_some_and(|it| reviewer.inputs == *it));
         let Some(newest) = matching.max_by_key(|report| report.annotations().get(names::STORED_AT)) else { continue };
         let Some(found) = observe::report(context, run, &newest.name_any()).await? else { continue };
         let blocks = found.outcome.findings.iter().any(|finding| policy.gate.blocks(finding.severity));

@@ -12,6 +12,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::digest::line_digest;
+use crate::review::ids::{CommitId, Digest};
 
 /// Whose code: the change's, or its merge base's.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -45,11 +46,11 @@ impl std::fmt::Display for Side {
 #[serde(rename_all = "camelCase")]
 pub struct Commits {
     /// The tip of the base branch, where the policy is read.
-    pub base: String,
+    pub base: CommitId,
     /// The common ancestor that the head is compared with.
-    pub merge_base: String,
+    pub merge_base: CommitId,
     /// The commit under review.
-    pub head: String,
+    pub head: CommitId,
 }
 
 /// Which files changed, without their content. Enough to plan and conclude a round.
@@ -59,7 +60,7 @@ pub struct Manifest {
     /// Empty strings where there is no git.
     pub commits: Commits,
     /// Names all that a command could read: equal for two rounds only if both trees are.
-    pub trees: String,
+    pub trees: Digest,
     /// Names the head for approvals and excuses: its commit, plus a digest of any uncommitted edits.
     pub head: String,
     /// The head is already in the base and nothing is edited, so there is nothing to review.
@@ -67,7 +68,7 @@ pub struct Manifest {
     /// Sorted by path.
     pub files: Vec<ChangedPath>,
     /// Where the lines of earlier findings now stand: see [`Change::locate`].
-    pub located: BTreeMap<String, String>,
+    pub located: BTreeMap<Digest, String>,
     /// Absent unless it was measured.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub size: Option<Size>,
@@ -185,7 +186,7 @@ impl Change {
     /// For each wanted [`line_digest`], a file to which the change adds such a line.
     ///
     /// This follows a finding into a renamed file with no need of the history, which a force-push erases.
-    pub fn locate(&self, wanted: &BTreeSet<String>) -> BTreeMap<String, String> {
+    pub fn locate(&self, wanted: &BTreeSet<Digest>) -> BTreeMap<Digest, String> {
         let mut located = BTreeMap::new();
         for file in &self.files {
             let Content::Text(text) = &file.content else { continue };

@@ -2,6 +2,7 @@
 
 use super::Finding;
 use crate::review::digest::digest;
+use crate::review::ids::Digest;
 use crate::review::reason::Reason;
 use crate::review::search::Search;
 
@@ -27,12 +28,12 @@ static NOISE: Search = Search::new(
 
 /// Equal for two runs of a command that fail in the same way, however long they took and in whatever order their
 /// lines came. When in doubt, two failures differ.
-pub fn signature(exit_code: i32, output: &str) -> String {
+pub fn signature(exit_code: i32, output: &str) -> Digest {
     digest(&(exit_code, steady_lines(output)), 12)
 }
 
 /// Equal for two findings with one id that show the same failure or the same difference.
-pub fn of_finding(finding: &Finding) -> String {
+pub fn of_finding(finding: &Finding) -> Digest {
     if finding.rule == COMMAND_FAILED {
         // It names the whole output, of which the proof is only the end.
         return finding.fingerprint.clone();
@@ -56,7 +57,7 @@ pub fn migrate(stored: &mut Finding, reported: &[Finding]) {
 }
 
 /// Equal for two reviewers that did not finish for the same cause.
-pub fn of_cause(reason: &Reason, message: &str) -> String {
+pub fn of_cause(reason: &Reason, message: &str) -> Digest {
     digest(&(reason, steady_lines(message)), 12)
 }
 

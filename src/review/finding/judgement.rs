@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Finding, State};
 use crate::review::digest::digest;
+use crate::review::ids::{Digest, FindingId};
 use crate::review::record::Record;
 use crate::review::waiver::unfixed;
 
@@ -27,10 +28,10 @@ pub struct Judgement {
     pub test: Option<ProofTest>,
     /// A digest of the files in its reviewer's scope when it was last judged.
     #[serde(default)]
-    pub basis: String,
+    pub basis: Digest,
     /// Digests of the disputes that its reviewer has heard.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub heard: Vec<String>,
+    pub heard: Vec<Digest>,
 }
 
 /// What the checks of a model's finding came to.
@@ -61,7 +62,7 @@ pub struct ProofTest {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Closing {
     /// The finding's id.
-    pub id: String,
+    pub id: FindingId,
     /// Fixed or Refuted.
     pub state: State,
     /// What the reviewer saw.
@@ -87,7 +88,7 @@ pub struct Dispute {
     pub by: String,
     /// The finding's id.
     #[schemars(length(max = 12), regex(pattern = "^[0-9a-f]{12}$"))]
-    pub finding: String,
+    pub finding: FindingId,
     /// Why the finding is wrong.
     #[schemars(length(min = 1, max = 4000))]
     pub evidence: String,
@@ -114,7 +115,7 @@ impl Dispute {
         }
     }
 
-    pub fn digest(&self) -> String {
+    pub fn digest(&self) -> Digest {
         digest(&self.evidence, 12)
     }
 

@@ -14,6 +14,7 @@ use super::digest::{digest, line_digest};
 use super::mask::{Masker, mask};
 use super::policy::TestRule;
 use super::text;
+use crate::review::ids::{Digest, FindingId};
 
 /// The rules of a proven crash and hang, which with changed expectations come first among findings of one severity.
 pub const NEW_CRASH: &str = "new-crash";
@@ -69,8 +70,8 @@ pub enum FindingScope {
 #[serde(rename_all = "camelCase")]
 pub struct Finding {
     /// Names the finding across moved lines, rebases and renames. The gate assigns it.
-    #[serde(default, skip_serializing_if = "String::is_empty")]
-    pub id: String,
+    #[serde(default, skip_serializing_if = "FindingId::is_empty")]
+    pub id: FindingId,
     /// The reviewer that raised it.
     #[serde(default)]
     pub reviewer: String,
@@ -127,10 +128,10 @@ pub struct Finding {
     pub needs_human: bool,
     /// A digest of the line or test that it is about.
     #[serde(default)]
-    pub fingerprint: String,
+    pub fingerprint: Digest,
     /// A digest of the neighboring lines, which tells like lines apart.
-    #[serde(default, skip_serializing_if = "String::is_empty")]
-    pub context: String,
+    #[serde(default, skip_serializing_if = "Digest::is_empty")]
+    pub context: Digest,
     /// The round in which it came back after a repair.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub reopened_in: Option<u32>,
@@ -181,7 +182,7 @@ impl Finding {
     /// A finding about the whole change. Its identity is its rule alone until a builder below narrows it.
     pub fn new(rule: impl Into<String>, severity: Severity, message: impl Into<String>) -> Self {
         Self {
-            id: String::new(),
+            id: FindingId::default(),
             reviewer: String::new(),
             rule: rule.into(),
             severity,
@@ -201,8 +202,8 @@ impl Finding {
             judgement: None,
             ignored: None,
             needs_human: false,
-            fingerprint: String::new(),
-            context: String::new(),
+            fingerprint: Digest::default(),
+            context: Digest::default(),
             reopened_in: None,
             closure: None,
         }

@@ -1,6 +1,7 @@
 //! Whether a pull request is due a round, and whether it must wait for one.
 
 use super::{Pull, SeenHead};
+use crate::review::ids::CommitId;
 
 /// Which kinds of pull request get no round unasked.
 #[derive(Clone, Copy, Debug, Default)]
@@ -20,13 +21,13 @@ pub enum Hold {
 #[derive(Clone, Copy, Debug)]
 pub struct LastStart<'a> {
     /// Empty before the first round.
-    pub head: &'a str,
+    pub head: &'a CommitId,
     /// The id of the last reopening or retargeting before it, or 0. `None` if a later one is known to wait.
     pub restart: Option<i64>,
 }
 
 /// `restart` is the id of the latest reopening or retargeting, or 0.
-pub fn is_due(head: &str, restart: i64, last: LastStart) -> bool {
+pub fn is_due(head: &CommitId, restart: i64, last: LastStart) -> bool {
     last.head != head || last.restart.is_none_or(|known| known < restart)
 }
 
@@ -42,7 +43,7 @@ pub fn hold(pull: &Pull, waiting: Waiting) -> Option<Hold> {
 
 /// Whether the head is a fork's that no maintainer has let run. It gets no round, whoever asks for one.
 pub fn awaits_release(pull: &Pull, waiting: Waiting, last: LastStart, seen: Option<&SeenHead>) -> bool {
-    let has_run = last.head == pull.head.commit;
+    let has_run = *last.head == pull.head.commit;
     let is_released = seen.is_some_and(|seen| seen.commit == pull.head.commit && seen.released);
     pull.is_from_fork && waiting.forks && !has_run && !is_released
 }
@@ -64,7 +65,11 @@ mod tests {
             ("a reopening waits, and its events were not read", HEAD, None, 0, true),
         ];
         for (name, head, known, restart, expected) in cases {
-            assert_eq!(is_due(HEAD, restart, LastStart { head, restart: known }), expected, "{name}");
+            assert_eq!(
+                is_due(&HEAD.into(), restart, LastStart { head: &head.into(), restart: known }),
+                expected,
+                "{name}"
+            );
         }
     }
 
@@ -93,7 +98,7 @@ mod tests {
             ("it has run", HEAD, None, false),
         ];
         for (name, head, seen, expected) in cases {
-            let last = LastStart { head, restart: Some(0) };
+            let last = LastStart { head: &head.into(), restart: Some(0) };
             let waiting = Waiting { drafts: false, forks: true };
             assert_eq!(awaits_release(&fork, waiting, last, seen.as_ref()), expected, "{name}");
         }

@@ -26,17 +26,17 @@ pub fn summary<'a>(comments: &'a [Comment], markers: Markers) -> Option<&'a Comm
 }
 
 fn head_key(pull: &Pull) -> String {
-    digest(&(&pull.head.commit, &pull.base), 16)
+    digest(&(&pull.head.commit, &pull.base), 16).into()
 }
 
 /// `None` for a finding whose id alone says what was seen.
 fn failure_key(aimed: &Waiver) -> Option<String> {
-    aimed.seen.as_ref().map(|seen| digest(&(&aimed.finding, seen, &aimed.head), 16))
+    aimed.seen.as_ref().map(|seen| digest(&(&aimed.finding, seen, &aimed.head), 16).into())
 }
 
 /// What a waiver of this finding would be for, after the last round.
 fn key_of_finding(id: &str, ledger: &Record) -> Option<String> {
-    let waiver = Waiver { finding: Some(id.to_owned()), ..Waiver::default() };
+    let waiver = Waiver { finding: Some(id.into()), ..Waiver::default() };
     failure_key(&waiver.aimed_at(ledger, ledger.rounds.last()?).ok()?)
 }
 

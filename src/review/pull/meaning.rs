@@ -5,6 +5,7 @@ use jiff::Timestamp;
 use super::command::Command;
 use super::{Comment, ForgeKind, Pull, SeenHead, approval};
 use crate::review::finding::judgement::Dispute;
+use crate::review::ids::CommitId;
 use crate::review::record::Record;
 use crate::review::waiver::{Disposition, Waiver};
 
@@ -30,7 +31,7 @@ pub struct Situation<'a> {
     pub authors_may_decide: bool,
     pub shown: Option<ShownHead<'a>>,
     /// The head that the newest round was started for.
-    pub round_head: &'a str,
+    pub round_head: &'a CommitId,
     pub is_round_running: bool,
     /// Whether the head is a fork's that no maintainer has let run.
     pub awaits_release: bool,
@@ -66,7 +67,7 @@ pub enum CommandRefusal {
     #[error(
         "the head is now `{head}`, and the command may have been meant for another. Read it, and write `/reviewrun {verb} {head}`."
     )]
-    OtherHead { verb: &'static str, head: String },
+    OtherHead { verb: &'static str, head: CommitId },
     /// What is wrong with the finding that was named. It may quote the comment.
     #[error("{0}")]
     Finding(String),
@@ -89,7 +90,7 @@ impl<'a> GivenCommand<'a> {
         }
         let by = situation.forge.person(self.by);
         let waive = |id: &str, disposition, reason: &str| {
-            let (finding, disposition) = (Some(id.to_owned()), Some(disposition));
+            let (finding, disposition) = (Some(id.into()), Some(disposition));
             Action::Waive(Waiver {
                 by: by.clone(),
                 finding,
@@ -104,7 +105,7 @@ impl<'a> GivenCommand<'a> {
             Command::Retry { commit } => self.retry(commit.as_deref(), situation),
             Command::Approve { commit } => self.approve(commit.as_deref(), situation),
             Command::Dispute { id, evidence } => {
-                Ok(Action::Dispute(Dispute { by: by.clone(), finding: id.clone(), evidence: evidence.clone() }))
+                Ok(Action::Dispute(Dispute { by: by.clone(), finding: id.as_str().into(), evidence: evidence.clone() }))
             }
             Command::Waive { id, reason } => Ok(waive(id, Disposition::AcceptedRisk, reason)),
             Command::Defer { id, reason } => {
@@ -162,9 +163,9 @@ enum Naming {
 }
 
 /// The start of an id can be forged, so only the whole one stands by itself.
-fn names(commit: Option<&str>, head: &str) -> Naming {
+fn names(commit: Option<&str>, head: &CommitId) -> Naming {
     match commit {
-        Some(commit) if commit == head => Naming::This,
+        Some(commit) if *head == commit => Naming::This,
         Some(commit) if !head.starts_with(commit) => Naming::Another,
         _ => Naming::Unsure,
     }
@@ -186,12 +187,12 @@ mod tests {
             pull: &pull,
             authors_may_decide: false,
             shown: SHOWN,
-            round_head: HEAD,
+            round_head: &HEAD.into(),
             is_round_running: false,
             awaits_release: false,
             seen: Some(&seen),
         };
-        let fork = Situation { awaits_release: true, round_head: "", shown: None, ..usual };
+        let fork = Situation { awaits_release: true, round_head: &"".into(), shown: None, ..usual };
         let old_summary = Situation { shown: Some(ShownHead { head: OLD_HEAD, since: at(1) }), ..usual };
         // The head was first seen, and its summary posted, at 10.
         let cases = [

@@ -1,5 +1,7 @@
 //! Which pull requests a merge-queue group contains. Only their decisions reach it.
 
+use crate::review::ids::CommitId;
+
 /// A commit that a merge queue has built to test one pull request, on top of those ahead of it.
 #[derive(Clone, Debug, PartialEq)]
 pub struct QueueGroup {
@@ -7,14 +9,14 @@ pub struct QueueGroup {
     pub name: String,
     pub number: u32,
     pub base: String,
-    pub head: String,
+    pub head: CommitId,
 }
 
 impl QueueGroup {
     /// The numbers of its own pull request and of those ahead of it. `first_parents` are its commits since the base.
     ///
     /// Each group is built on the one ahead of it, whatever the merge method.
-    pub fn contents(&self, all: &[&Self], first_parents: &[String]) -> Vec<u32> {
+    pub fn contents(&self, all: &[&Self], first_parents: &[CommitId]) -> Vec<u32> {
         let is_contained = |other: &&&Self| {
             other.base == self.base && (other.head == self.head || first_parents.contains(&other.head))
         };
@@ -43,7 +45,7 @@ mod tests {
             ("alone, so its history was not read", 3, &[], &[4]),
         ];
         for (name, index, parents, expected) in cases {
-            let parents: Vec<_> = parents.iter().map(ToString::to_string).collect();
+            let parents: Vec<_> = parents.iter().copied().map(Into::into).collect();
             assert_eq!(groups[index].contents(&all, &parents), expected, "{name}");
         }
     }

@@ -7,6 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize};
 
 use crate::review::digest::digest;
+use crate::review::ids::{CommitId, Digest};
 use crate::review::text;
 
 /// The kind of server that holds a repository.
@@ -53,7 +54,7 @@ pub struct Pull {
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Head {
     pub branch: String,
-    pub commit: String,
+    pub commit: CommitId,
     /// The id of the repository that holds the branch. Absent once a fork is deleted, and where there is no branch.
     pub repository: Option<i64>,
 }
@@ -61,7 +62,7 @@ pub struct Head {
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Merged {
     /// The commit that it put on the base.
-    pub commit: String,
+    pub commit: CommitId,
     pub at: Timestamp,
 }
 
@@ -82,7 +83,7 @@ pub struct PullDetail {
 #[serde(rename_all = "camelCase")]
 pub struct SeenHead {
     /// The commit.
-    pub commit: String,
+    pub commit: CommitId,
     /// The id of the newest comment at that moment, or 0.
     pub last_comment: i64,
     /// The id of the newest review at that moment, or 0.
@@ -96,7 +97,7 @@ pub struct SeenHead {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Body {
     pub start: String,
-    digest: String,
+    digest: Digest,
 }
 
 /// In the conversation, or on a line. A later one has a greater id.
@@ -115,7 +116,7 @@ pub struct Review {
     pub user: Option<User>,
     pub body: Body,
     pub state: ReviewState,
-    pub commit: Option<String>,
+    pub commit: Option<CommitId>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

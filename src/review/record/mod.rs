@@ -18,6 +18,7 @@ use super::outcome::{Cause, fitting};
 use super::policy::Policy;
 use super::text::some_of;
 use super::verdict::Verdict;
+use crate::review::ids::Digest;
 
 /// One change's ledger over all its rounds.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -52,7 +53,7 @@ pub struct PastRound {
     /// What an approval of this round must name: the head commit and, on a laptop, a digest of uncommitted edits.
     pub head: String,
     /// The digest of its policy in `policies`.
-    pub policy: String,
+    pub policy: Digest,
     /// The base and the policy that its `source` run named. `reviewrun verify` counts no such round without them.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub asked: Option<Terms>,
@@ -83,7 +84,7 @@ pub struct PastRound {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct PastPolicy {
     /// The name by which rounds refer to it.
-    pub digest: String,
+    pub digest: Digest,
     /// The policy, with its includes resolved.
     pub policy: Policy,
 }
@@ -111,7 +112,7 @@ impl PastRound {
 
 impl PastPolicy {
     /// A record outlives its policy's file, so it keeps no secret of a workspace's variables.
-    pub fn new(digest: String, mut policy: Policy) -> Self {
+    pub fn new(digest: Digest, mut policy: Policy) -> Self {
         for workspace in policy.reviewers.iter_mut().filter_map(|reviewer| reviewer.workspace.as_mut()) {
             let of_services = workspace.services.iter_mut().flat_map(|service| &mut service.env);
             for (name, value) in workspace.env.iter_mut().chain(of_services) {
@@ -223,7 +224,7 @@ impl Record {
     }
 
     /// The lines of unfixed findings whose file has left the change, for [`super::change::Change::locate`].
-    pub fn lines_to_locate(&self, manifest: &Manifest) -> BTreeSet<String> {
+    pub fn lines_to_locate(&self, manifest: &Manifest) -> BTreeSet<Digest> {
         let present = manifest.files.iter().filter(|file| !file.is_deleted());
         let present: BTreeSet<_> = present.map(|file| &file.path).collect();
         let findings = self.findings.iter().map(|entry| &entry.finding);

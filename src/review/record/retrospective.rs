@@ -9,6 +9,7 @@ use super::{Entry, PastRound, Record};
 use crate::review::change::Size;
 use crate::review::conclusion::{ReviewerRow, Standing};
 use crate::review::finding::FindingScope;
+use crate::review::ids::FindingId;
 use crate::review::text::count;
 use crate::review::verdict::Verdict;
 
@@ -24,7 +25,7 @@ pub struct Retrospective {
     /// Files in which findings came up in several rounds, each with those rounds.
     pub recurring: BTreeMap<String, BTreeSet<u32>>,
     /// The ids of findings on code that a repair added.
-    pub on_repairs: Vec<String>,
+    pub on_repairs: Vec<FindingId>,
     pub advice: Advice,
     pub reason: String,
 }
@@ -166,7 +167,7 @@ mod tests {
             let looked = Retrospective {
                 rounds: (1..).zip(history).map(figures).collect(),
                 recurring: BTreeMap::new(),
-                on_repairs: has_own_findings.then(String::new).into_iter().collect(),
+                on_repairs: has_own_findings.then(FindingId::default).into_iter().collect(),
                 advice: GoOn,
                 reason: String::new(),
             };

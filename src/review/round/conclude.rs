@@ -8,6 +8,7 @@ use crate::review::change::scope::Patterns;
 use crate::review::conclusion::{Conclusion, ReviewerRow, Standing};
 use crate::review::digest::digest;
 use crate::review::finding::{Counts, Finding, State};
+use crate::review::ids::FindingId;
 use crate::review::outcome::Cause;
 use crate::review::reason::Reason;
 use crate::review::record::{PastPolicy, PastRound, Record};
@@ -93,7 +94,7 @@ impl Round<'_> {
             .collect();
         let ids = |escalation| -> Vec<String> {
             let escalated = unwaived.iter().filter(|tracked| tracked.for_a_person == Some(escalation));
-            escalated.map(|tracked| tracked.entry.finding.id.clone()).collect()
+            escalated.map(|tracked| tracked.entry.finding.id.to_string()).collect()
         };
         let mut orphans = ids(Escalation::NoReviewer);
         let unlisted = ledger.unlisted.iter().filter(|(name, _)| self.policy.reviewer(name).is_none());
@@ -161,7 +162,7 @@ impl Round<'_> {
         if !waived.is_empty() {
             caveats.push(format!("{} set aside: {}.", count(waived.len(), "blocker"), some_of(&waived)));
         }
-        let is_named = |id: &&String| self.waiver(|waiver| waiver.finding.as_ref() == Some(id)).is_some();
+        let is_named = |id: &&FindingId| self.waiver(|waiver| waiver.finding.as_ref() == Some(*id)).is_some();
         let blocking = ledger.entries.iter().map(|tracked| &tracked.entry.finding).filter(|finding| finding.blocking);
         let outdated: Vec<_> = blocking.map(|finding| &finding.id).filter(is_named).collect();
         if !outdated.is_empty() {

@@ -5,6 +5,7 @@ use std::collections::{HashMap, HashSet, VecDeque};
 use crate::review::change::{ChangedPath, Manifest};
 use crate::review::digest::digest;
 use crate::review::finding::{Finding, FindingScope, State};
+use crate::review::ids::{Digest, FindingId};
 use crate::review::languages::Language;
 use crate::review::policy::Policy;
 use crate::review::record::Entry;
@@ -120,8 +121,8 @@ pub fn pair(policy: &Policy, earlier: &[Entry], reported: &[Finding]) -> Vec<Opt
 
 /// Hands out ids that depend on neither line numbers nor renames since the merge base.
 pub struct Ids {
-    taken: HashSet<String>,
-    like_lines: HashMap<String, u32>,
+    taken: HashSet<FindingId>,
+    like_lines: HashMap<Digest, u32>,
 }
 
 impl Ids {
@@ -129,13 +130,13 @@ impl Ids {
         Self { taken: earlier.iter().map(|entry| entry.finding.id.clone()).collect(), like_lines: HashMap::new() }
     }
 
-    pub fn fresh(&mut self, finding: &Finding, origin: Option<&str>) -> String {
+    pub fn fresh(&mut self, finding: &Finding, origin: Option<&str>) -> FindingId {
         let file = origin.or(finding.file.as_deref());
         let kind = digest(&(&finding.reviewer, &finding.rule, file, &finding.fingerprint), 32);
         let occurrence = self.like_lines.entry(kind.clone()).or_default();
         loop {
             *occurrence += 1;
-            let id = digest(&(&kind, *occurrence), 12);
+            let id = FindingId::from(digest(&(&kind, *occurrence), 12).as_str());
             if self.taken.insert(id.clone()) {
                 return id;
             }

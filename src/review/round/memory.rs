@@ -12,6 +12,7 @@ use crate::review::change::{ChangedPath, Manifest};
 use crate::review::digest::digest;
 use crate::review::finding::judgement::{Dispute, NO_PROOF_SOUGHT, Ruling};
 use crate::review::finding::{Finding, State};
+use crate::review::ids::Digest;
 use crate::review::outcome::Outcome;
 use crate::review::policy::{Gate, Reviewer};
 use crate::review::record::{Entry, Record};
@@ -29,7 +30,7 @@ pub struct Memory {
     /// The files that it has reviewed to the end, and that were edited since.
     pub revised: BTreeSet<String>,
     /// Names the files in its scope as they are now.
-    pub basis: String,
+    pub basis: Digest,
     /// Whether they are all as at its last look, with none gone.
     pub is_unchanged: bool,
 }
@@ -78,7 +79,7 @@ impl Memory {
         for file in files {
             let [start, content] = mark(reviewer, file);
             match then.get(start.as_str()) {
-                Some(&read) if read == content => _ = memory.read.insert(file.path.clone()),
+                Some(&read) if content == read => _ = memory.read.insert(file.path.clone()),
                 Some(_) => _ = memory.revised.insert(file.path.clone()),
                 None => {}
             }
@@ -98,12 +99,12 @@ pub(super) fn may_have_moved<'a>(entry: &Entry, files: impl Iterator<Item = &'a 
     files.filter(|file| !file.is_deleted()).any(|file| !read.contains(content_mark(file).as_str()))
 }
 
-fn content_mark(file: &ChangedPath) -> String {
+fn content_mark(file: &ChangedPath) -> Digest {
     digest(&file.after, 20)
 }
 
 /// Names who read which file against what, and then the content. A rebase that leaves the file alone keeps both.
-fn mark(reviewer: &Reviewer, file: &ChangedPath) -> [String; 2] {
+fn mark(reviewer: &Reviewer, file: &ChangedPath) -> [Digest; 2] {
     let eyes = (&reviewer.agent, &reviewer.command, &reviewer.workspace);
     [digest(&(eyes, &file.path, &file.before), 12), content_mark(file)]
 }

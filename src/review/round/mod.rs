@@ -26,6 +26,7 @@ use super::policy::{Gate, Policy, Reviewer};
 use super::record::terms::{AddedReviewer, Terms};
 use super::record::{Entry, Record};
 use super::waiver::Waiver;
+use crate::review::ids::Digest;
 
 /// All that is known about a round so far.
 #[derive(Clone, Copy)]
@@ -76,7 +77,7 @@ impl<'a> Round<'a> {
 /// Names all that a reviewer's outcome depends on. A complete outcome may be reused under the same name.
 ///
 /// `environment` names what only the caller knows: the program's build, the sandbox, who may trust the result.
-pub fn inputs(reviewer: &Reviewer, gate: &Gate, manifest: &Manifest, environment: &str) -> String {
+pub fn inputs(reviewer: &Reviewer, gate: &Gate, manifest: &Manifest, environment: &str) -> Digest {
     let files = Scope::of(reviewer, gate).select(&manifest.files);
     let trees = reviewer.runs_code().then_some(&manifest.trees);
     // A model proves only what would block.

@@ -9,6 +9,7 @@ mod waivers;
 use self::history::{History, reviewer};
 use crate::review::conclusion::{Conclusion, Standing};
 use crate::review::finding::{Severity, State};
+use crate::review::ids::FindingId;
 use crate::review::policy::Reviewer;
 use crate::review::reason::Reason;
 use crate::review::verdict::Verdict::{Inconclusive, MustFix, NeedsHuman, Pass};
@@ -22,7 +23,7 @@ fn standings(conclusion: &Conclusion) -> Vec<Standing> {
     conclusion.reviewers.iter().map(|row| row.outcome).collect()
 }
 
-fn blocked() -> (History, String) {
+fn blocked() -> (History, FindingId) {
     let mut history = History::new(vec![reviewer("rules")]);
     let first = history.write("a.js", "one\nBAD\ntwo").round();
     assert_eq!(first.verdict, MustFix);

@@ -8,6 +8,7 @@ use serde::Deserialize;
 use super::page::{QuotePlace, ShownFile};
 use super::session::AgentSession;
 use crate::review::finding::{Finding, Severity};
+use crate::review::ids::Digest;
 use crate::review::outcome::Cause;
 use crate::workspace::{Workspace, normalize};
 
@@ -49,7 +50,7 @@ pub struct Topic {
     file: Option<String>,
     line: Option<u32>,
     rule: String,
-    fingerprint: String,
+    fingerprint: Digest,
 }
 
 impl Topic {

@@ -10,6 +10,7 @@ use super::sides::{BOTH, BySide};
 use super::tokens::{self, Token};
 use crate::review::change::Side;
 use crate::review::digest::digest;
+use crate::review::ids::Digest;
 
 /// How many constants may lie between an edited one and the function that uses it.
 const MOST_INDIRECTIONS: usize = 3;
@@ -56,7 +57,7 @@ pub struct CodeHunk {
     /// The lines of the functions that hold those.
     pub near: BySide<Vec<FileLine>>,
     /// Changes with any edit of its definition.
-    pub context: String,
+    pub context: Digest,
     pub dictionary: Dictionary,
 }
 

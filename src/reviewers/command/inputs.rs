@@ -56,7 +56,7 @@ impl Inputs<'_> {
             ("REVIEWRUN_OPEN_FINDINGS", "open-findings.json", &open),
         ];
         let mut variables = BTreeMap::from([
-            ("REVIEWRUN_BASE".to_owned(), task.commits.merge_base.clone()),
+            ("REVIEWRUN_BASE".to_owned(), task.commits.merge_base.to_string()),
             ("REVIEWRUN_HEAD".to_owned(), self.head.to_owned()),
         ]);
         for (variable, name, content) in files {

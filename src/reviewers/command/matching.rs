@@ -8,6 +8,7 @@ use super::placement::{PlacedFinding, in_repository, line_in_file};
 use super::report::ReportEntry;
 use crate::review::change::Content;
 use crate::review::digest::digest;
+use crate::review::ids::Digest;
 use crate::review::text::decode;
 use crate::reviewers::Task;
 use crate::workspace::Workspace;
@@ -16,7 +17,7 @@ use crate::workspace::Workspace;
 #[derive(Default, Serialize, Deserialize)]
 pub struct FindingKey {
     /// A digest of its rule and its message.
-    says: String,
+    says: Digest,
     /// By its name at the base.
     pub file: Option<String>,
     line: Option<u32>,

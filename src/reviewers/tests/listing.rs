@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use super::runner::{LoadFailure, SuiteRun, TestId, TestResult, TestStatus};
 use crate::review::finding::failure::signature;
+use crate::review::ids::Digest;
 use crate::review::text;
 
 const EXITED: &str = "it exited with code";
@@ -58,7 +59,7 @@ pub fn fails_by_itself(run: &SuiteRun) -> bool {
 }
 
 /// Equal for two failures of one test that are the same.
-pub fn way_of_failing(test: &TestResult) -> String {
+pub fn way_of_failing(test: &TestResult) -> Digest {
     signature(0, evidence(test))
 }
 

@@ -8,6 +8,7 @@ use std::fmt::Write;
 use std::path::PathBuf;
 
 use super::tags::{self, Tagged};
+use crate::review::ids::CommitId;
 use crate::source::Result;
 use crate::source::git::repository::GitRepository;
 use crate::source::git::scratch::Scratch;
@@ -29,7 +30,7 @@ pub struct Ancestry {
 
 impl Ancestry {
     /// `merge_base` is `None` where the head is the only real commit.
-    pub fn of(repository: &GitRepository, head: &str, merge_base: Option<&str>) -> Result<Self> {
+    pub fn of(repository: &GitRepository, head: &CommitId, merge_base: Option<&CommitId>) -> Result<Self> {
         let tagged = tags::nearest(repository, head)?;
         let mut real = BTreeMap::from([(0, head)]);
         if let Some(merge_base) = merge_base {
@@ -75,14 +76,14 @@ impl Ancestry {
 /// As near to the head as the tags allow, so that `BASE..HEAD` is most often the head alone.
 fn place_of(
     repository: &GitRepository,
-    merge_base: &str,
-    head: &str,
+    merge_base: &CommitId,
+    head: &CommitId,
     tagged: &BTreeMap<usize, Tagged>,
 ) -> Result<usize> {
     if tagged.is_empty() {
         return Ok(1);
     }
-    if let Some((distance, _)) = tagged.iter().find(|(_, tagged)| tagged.commit == merge_base) {
+    if let Some((distance, _)) = tagged.iter().find(|(_, tagged)| tagged.commit == *merge_base) {
         return Ok(*distance);
     }
     let distance = tags::distance(repository, merge_base, head)?;
@@ -100,7 +101,7 @@ struct StandIn {
 }
 
 impl StandIn {
-    fn like(repository: &GitRepository, commit: &str) -> Result<Self> {
+    fn like(repository: &GitRepository, commit: &CommitId) -> Result<Self> {
         let shown = repository.git().args(["rev-list", "--max-count=1", "--format=%T %ct", commit]).run()?;
         let shown = git::line(&shown);
         let (tree, time) = shown.lines().last().and_then(|line| line.split_once(' ')).unwrap_or((&shown, "0"));
@@ -109,7 +110,7 @@ impl StandIn {
 }
 
 /// For `git fast-import`: the line from its `last` place up to the head.
-fn script(real: &BTreeMap<usize, &str>, tagged: &BTreeMap<usize, Tagged>, last: usize, like: &StandIn) -> String {
+fn script(real: &BTreeMap<usize, &CommitId>, tagged: &BTreeMap<usize, Tagged>, last: usize, like: &StandIn) -> String {
     let commit_at = |place: usize| real.get(&place).map_or_else(|| format!(":{place}"), ToString::to_string);
     let mut script = String::new();
     for place in (1..=last).rev().filter(|place| !real.contains_key(place)) {

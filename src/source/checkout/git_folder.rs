@@ -45,7 +45,7 @@ impl GitFolder {
 
         let (ancestry, head) = match ids.split_last() {
             Some((head, older)) => {
-                let merge_base = older.first().map(|id| id.as_str());
+                let merge_base = older.first().copied();
                 (Ancestry::of(&GitRepository::at(git_dir), head, merge_base)?, head.as_str())
             }
             None => (Ancestry::default(), "ref: refs/heads/main"),

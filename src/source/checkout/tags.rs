@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
+use crate::review::ids::CommitId;
 use crate::source::Result;
 use crate::source::git::repository::GitRepository;
 use crate::source::git::{self, Git};
@@ -20,7 +21,7 @@ pub struct Tag {
 }
 
 pub struct Tagged {
-    pub commit: String,
+    pub commit: CommitId,
     pub tags: Vec<Tag>,
 }
 
@@ -44,9 +45,9 @@ impl Series {
 }
 
 /// The nearest tagged commit of each series, by the distance that `git describe` would print.
-pub fn nearest(repository: &GitRepository, head: &str) -> Result<BTreeMap<usize, Tagged>> {
+pub fn nearest(repository: &GitRepository, head: &CommitId) -> Result<BTreeMap<usize, Tagged>> {
     let tags = by_commit(repository)?;
-    let mut series: Vec<(Series, Vec<String>)> = Vec::new();
+    let mut series: Vec<(Series, Vec<CommitId>)> = Vec::new();
     for commit in tagged_ancestors(repository, head, &tags)? {
         for own in tags[&commit].iter().map(Series::of) {
             match series.iter_mut().find(|(known, _)| *known == own) {
@@ -69,13 +70,13 @@ pub fn nearest(repository: &GitRepository, head: &str) -> Result<BTreeMap<usize,
 }
 
 /// How many commits `head` has that `ancestor` lacks, up to the widest window.
-pub fn distance(repository: &GitRepository, ancestor: &str, head: &str) -> Result<usize> {
+pub fn distance(repository: &GitRepository, ancestor: &CommitId, head: &CommitId) -> Result<usize> {
     let options = [format!("--max-count={}", WINDOWS[1]), format!("{ancestor}..{head}")];
     let count = repository.git().args(["rev-list", "--count"]).args(options).run()?;
     Ok(git::line(&count).parse().unwrap_or(WINDOWS[1]))
 }
 
-fn by_commit(repository: &GitRepository) -> Result<HashMap<String, Vec<Tag>>> {
+fn by_commit(repository: &GitRepository) -> Result<HashMap<CommitId, Vec<Tag>>> {
     let format = "--format=%(objectname) %(*objectname) %(creatordate:unix) %(refname:lstrip=2)";
     let listed = repository.git().args(["for-each-ref", format, "refs/tags"]).run()?;
     let mut tags: HashMap<_, Vec<_>> = HashMap::new();
@@ -83,20 +84,24 @@ fn by_commit(repository: &GitRepository) -> Result<HashMap<String, Vec<Tag>>> {
         let [object, target, time, name] = line.split(' ').collect::<Vec<_>>()[..] else { continue };
         let commit = if target.is_empty() { object } else { target };
         let annotated_at = (!target.is_empty()).then(|| time.parse().unwrap_or(0));
-        tags.entry(commit.to_owned()).or_default().push(Tag { name: name.to_owned(), annotated_at });
+        tags.entry(commit.into()).or_default().push(Tag { name: name.to_owned(), annotated_at });
     }
     Ok(tags)
 }
 
 /// Latest first.
-fn tagged_ancestors(repository: &GitRepository, head: &str, tags: &HashMap<String, Vec<Tag>>) -> Result<Vec<String>> {
+fn tagged_ancestors(
+    repository: &GitRepository,
+    head: &CommitId,
+    tags: &HashMap<CommitId, Vec<Tag>>,
+) -> Result<Vec<CommitId>> {
     let mut tagged = Vec::new();
     for window in WINDOWS {
         if tags.is_empty() || !tagged.is_empty() {
             break;
         }
         let listed = repository.git().args(["rev-list", &format!("--max-count={window}"), head]).run()?;
-        tagged.extend(git::line(&listed).lines().filter(|commit| tags.contains_key(*commit)).map(str::to_owned));
+        tagged.extend(git::line(&listed).lines().filter(|commit| tags.contains_key(*commit)).map(CommitId::from));
     }
     Ok(tagged)
 }

@@ -7,6 +7,7 @@ use std::process::Stdio;
 use super::{LfsPointer, Submodule, Supplier};
 use crate::review::change::kind;
 use crate::review::digest::digest;
+use crate::review::ids::CommitId;
 use crate::review::outcome::Cause;
 use crate::review::reason::Reason;
 use crate::review::text::inert_line;
@@ -37,7 +38,7 @@ impl Supplier for Laptop {
         &self.git_dir
     }
 
-    fn submodule(&self, module: &Submodule, commit: &str) -> Result<Box<dyn Supplier>, Cause> {
+    fn submodule(&self, module: &Submodule, commit: &CommitId) -> Result<Box<dyn Supplier>, Cause> {
         let url = module.url_from(&self.url());
         let git_dir = match self.clones_of(module).into_iter().find(|clone| holds(clone, commit)) {
             Some(clone) => clone,
@@ -89,7 +90,7 @@ impl Laptop {
         clones
     }
 
-    fn fetch(&self, url: &str, commit: &str) -> Result<PathBuf> {
+    fn fetch(&self, url: &str, commit: &CommitId) -> Result<PathBuf> {
         let (git_dir, _turn) = self.downloads_of(url)?;
         let kept = format!("refs/kept/{commit}");
         if !holds(&git_dir, &kept) {
@@ -128,7 +129,7 @@ impl Laptop {
 
     /// A bare repository, and a lock on it that lasts as long as the file.
     fn downloads_of(&self, url: &str) -> Result<(PathBuf, File)> {
-        let git_dir = self.downloads.join(digest(url, 32));
+        let git_dir = self.downloads.join(digest(url, 32).as_str());
         let action = format!("write in {}", git_dir.display());
         fs::create_dir_all(&git_dir).doing(&action)?;
         let turn = File::create(git_dir.join("fetching")).doing(&action)?;

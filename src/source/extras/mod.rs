@@ -13,6 +13,7 @@ use super::limits::{self, Limit};
 use super::{Origin, Source, names};
 use crate::review::change::scope::Patterns;
 use crate::review::change::{Commits, Side};
+use crate::review::ids::CommitId;
 use crate::review::outcome::Cause;
 use crate::review::policy::Reviewer;
 use crate::review::reason::Reason;
@@ -26,7 +27,7 @@ pub trait Supplier {
     fn git_dir(&self) -> &Path;
 
     /// The repository of a submodule that the base names, once it holds `commit`.
-    fn submodule(&self, module: &Submodule, commit: &str) -> Result<Box<dyn Supplier>, Cause>;
+    fn submodule(&self, module: &Submodule, commit: &CommitId) -> Result<Box<dyn Supplier>, Cause>;
 
     /// A file with each pointer's content, in the same order.
     fn lfs_files(&self, pointers: &[LfsPointer]) -> Result<Vec<PathBuf>, Cause>;
@@ -174,7 +175,7 @@ impl Gathering {
         if parent.depth == NESTING {
             return Err(failed(Cause::new(Reason::TooLarge, format!("it is nested more than {NESTING} deep"))));
         }
-        let open = |known: &Submodule, commit: &str| {
+        let open = |known: &Submodule, commit: &CommitId| {
             let supplier = parent.supplier.submodule(known, commit)?;
             let commits = Commits { base: commit.to_owned(), merge_base: commit.to_owned(), head: commit.to_owned() };
             let source = Source::commits(supplier.git_dir(), &commits).map_err(|error| error.cause())?;

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use crate::review::ids::CommitId;
 use crate::review::text;
 use crate::source::git::objects::ContentStore;
 use crate::source::git::tree::{self, FileMode};
@@ -19,7 +20,7 @@ pub struct Submodule {
     pub path: String,
     /// As it is written, so perhaps relative.
     pub url: String,
-    pub commit: String,
+    pub commit: CommitId,
     /// It has `update = none`, so git would not check it out either.
     pub is_skipped: bool,
 }
@@ -70,7 +71,7 @@ pub fn read(store: &ContentStore, tree: &str) -> Result<Vec<Submodule>> {
         let path = section.remove("path")?;
         let entry = entries.get(&names::to_bytes(&path)).filter(|entry| entry.mode == FileMode::Submodule)?;
         let is_skipped = section.get("update").is_some_and(|update| update == "none");
-        Some(Submodule { name, path, url: section.remove("url")?, commit: entry.id.clone(), is_skipped })
+        Some(Submodule { name, path, url: section.remove("url")?, commit: entry.id.as_str().into(), is_skipped })
     };
     Ok(sections.into_iter().filter_map(module).collect())
 }
@@ -90,7 +91,7 @@ mod tests {
         ];
         for (parent, url, expected) in cases {
             let [name, path, commit] = [(); 3].map(|()| String::new());
-            let module = Submodule { name, path, url: url.to_owned(), commit, is_skipped: false };
+            let module = Submodule { name, path, url: url.to_owned(), commit: commit.into(), is_skipped: false };
             assert_eq!(module.url_from(parent), expected);
         }
     }

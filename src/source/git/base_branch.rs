@@ -5,6 +5,7 @@ use std::path::Path;
 
 use super::Git;
 use super::repository::{GitRepository, NamedCommit};
+use crate::review::ids::CommitId;
 use crate::source::{Error, Result, git};
 
 const USUAL_NAMES: [&str; 7] = ["main", "master", "trunk", "develop", "development", "dev", "default"];
@@ -18,7 +19,7 @@ pub struct BaseBranch {
 }
 
 struct Ref {
-    id: String,
+    id: CommitId,
     /// Where a symbolic ref points.
     target: String,
     upstream: String,
@@ -84,7 +85,7 @@ fn refs(repository: &GitRepository) -> Result<BTreeMap<String, Ref>> {
     let parse = |line: &str| {
         let mut fields = line.split(' ').map(str::to_owned);
         let mut next = || fields.next().unwrap_or_default();
-        (next(), Ref { id: next(), target: next(), upstream: next() })
+        (next(), Ref { id: next().into(), target: next(), upstream: next() })
     };
     Ok(git::line(&output).lines().map(parse).collect())
 }

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use super::Git;
+use crate::review::ids::CommitId;
 use crate::source::{Error, Result, git, names};
 
 pub struct GitRepository {
@@ -20,7 +21,7 @@ pub struct GitRepository {
 #[derive(Clone, Debug, Default)]
 pub struct NamedCommit {
     pub name: String,
-    pub id: String,
+    pub id: CommitId,
 }
 
 impl GitRepository {
@@ -53,7 +54,7 @@ impl GitRepository {
     }
 
     /// The commit that each revision names, if any, in one process.
-    pub fn commits(&self, revisions: &[impl AsRef<str>]) -> Result<Vec<Option<String>>> {
+    pub fn commits(&self, revisions: &[impl AsRef<str>]) -> Result<Vec<Option<CommitId>>> {
         let mut questions = String::new();
         for revision in revisions.iter().map(AsRef::as_ref) {
             if revision.is_empty() || revision.starts_with('-') || revision.contains(char::is_control) {
@@ -63,7 +64,7 @@ impl GitRepository {
         }
         let answers =
             self.git().args(["cat-file", "--batch-check=%(objectname)"]).input(questions.as_bytes())?.run()?;
-        Ok(git::line(&answers).lines().map(|answer| git::is_object_id(answer).then(|| answer.to_owned())).collect())
+        Ok(git::line(&answers).lines().map(|answer| git::is_object_id(answer).then(|| answer.into())).collect())
     }
 
     /// The commit that a person means by `name`. A branch wins over a tag, which anyone may have pushed.
@@ -91,9 +92,9 @@ impl GitRepository {
     }
 
     /// The merge base of `base` and of `head`, as it will be once the commits in `merging` are merged into it.
-    pub fn merge_base(&self, base: &NamedCommit, head: &NamedCommit, merging: &[String]) -> Result<String> {
+    pub fn merge_base(&self, base: &NamedCommit, head: &NamedCommit, merging: &[CommitId]) -> Result<CommitId> {
         if let Some(id) = self.git().args(["merge-base", &base.id, &head.id]).args(merging).ask()? {
-            return Ok(git::line(&id));
+            return Ok(git::line(&id).into());
         }
         let (base, head) = (base.name.clone(), head.name.clone());
         let shallow = self.common_dir.join("shallow").exists();

@@ -21,6 +21,7 @@ use super::git::Git;
 use super::git::repository::{GitRepository, NamedCommit};
 use super::{Error, Result};
 use crate::review::change::Commits;
+use crate::review::ids::CommitId;
 
 const ALLOWED: Allowed = Allowed { time: Duration::from_secs(600), bytes: i64::MAX as u64, room: None };
 
@@ -98,7 +99,7 @@ impl Mirror {
             self.fetch_together(remote, &missing)?;
             found = self.look_up(&requests)?;
         }
-        let named = |name: &str, id: Option<String>| match id {
+        let named = |name: &str, id: Option<CommitId>| match id {
             Some(id) => Ok(NamedCommit { name: name.to_owned(), id }),
             None => Err(Error::UnknownRef(name.to_owned())),
         };
@@ -121,7 +122,7 @@ impl Mirror {
         *self.tags_fetched_for.lock() == occasion
     }
 
-    fn look_up(&self, requests: &[FetchRequest; 2]) -> Result<[Option<String>; 2]> {
+    fn look_up(&self, requests: &[FetchRequest; 2]) -> Result<[Option<CommitId>; 2]> {
         let [base, head] = requests.each_ref().map(FetchRequest::places);
         let found = self.repository.commits(&[&base[..], &head].concat())?;
         let (base, head) = found.split_at(base.len());
@@ -129,7 +130,7 @@ impl Mirror {
     }
 
     /// A ref for each commit saves it from a later force-push.
-    fn keep(&self, ids: BTreeSet<&String>) -> Result<()> {
+    fn keep(&self, ids: BTreeSet<&CommitId>) -> Result<()> {
         let updates: String = ids.into_iter().map(|id| format!("update {} {id}\n", kept(id))).collect();
         let mut update = self.repository.git();
         update.settings([fetch::WAIT_FOR_REFS]).args(["update-ref", "--stdin"]).input(updates.as_bytes())?.run()?;

@@ -13,6 +13,7 @@ use super::round::RoundView;
 use crate::local::git;
 use crate::review::change::Commits;
 use crate::review::digest::digest;
+use crate::review::ids::{CommitId, Digest};
 use crate::source::git::{for_downloads, is_object_id};
 use crate::source::{ScratchFolder, Source, address};
 
@@ -34,9 +35,9 @@ pub enum RoundCode {
 #[derive(Default)]
 pub struct CodeReader {
     /// Newest first.
-    recent: Mutex<VecDeque<(String, Arc<ChangeDiff>)>>,
+    recent: Mutex<VecDeque<(Digest, Arc<ChangeDiff>)>>,
     /// By head: a bare repository that lasts as long as the page, or why there is none.
-    fetched: Mutex<BTreeMap<String, Result<ScratchFolder, String>>>,
+    fetched: Mutex<BTreeMap<CommitId, Result<ScratchFolder, String>>>,
 }
 
 impl CodeReader {
@@ -50,7 +51,7 @@ impl CodeReader {
         if let Some((_, diff)) = self.recent.lock().iter().find(|(known, _)| *known == key) {
             return RoundCode::Read(diff.clone());
         }
-        let is_committed = view.head == commits.head;
+        let is_committed = commits.head == view.head;
         let sources = if is_committed { self.sources_of(commits) } else { Vec::from_iter(unchanged_work_tree(view)) };
         // A partial clone has the commits, and may lack their files.
         let Some(diff) = sources.iter().find_map(|source| ChangeDiff::of(source, view.policy.as_ref(), &wanted).ok())

@@ -89,7 +89,7 @@ impl NamespaceReviews {
             (Some(_), _) => RoundPhase::Latest,
         };
         Ok(RoundView {
-            head: report.commits.head.clone(),
+            head: report.commits.head.to_string(),
             report,
             phase,
             about: subject_of_run(run),
@@ -173,7 +173,7 @@ impl StoredChange {
                 false => RoundPhase::Deleted,
             },
             about: self.subject(&spec.current.name),
-            head: spec.current.head.clone(),
+            head: spec.current.head.to_string(),
             policy: None,
             history: Some(self.history()),
             reports: BTreeMap::new(),

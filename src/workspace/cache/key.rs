@@ -7,6 +7,7 @@ use url::Url;
 use super::{Digesting, Slot};
 use crate::review::change::Side;
 use crate::review::digest::digest;
+use crate::review::ids::Digest;
 use crate::review::policy::{Reviewer, WorkspaceConfig};
 use crate::source::{Source, Supplier};
 use crate::workspace::Checkout;
@@ -16,7 +17,7 @@ const ANCESTORS: usize = 100;
 
 #[derive(Clone, Debug)]
 pub struct CacheKey {
-    pub name: String,
+    pub name: Digest,
     /// An entry is stored under the name and the first of these. One under any of them will do, the earlier the better.
     pub versions: Vec<String>,
 }
@@ -58,7 +59,7 @@ impl CacheKey {
 }
 
 /// The input files enter as the very stream that the install is given.
-fn install_digest(reviewer: &Reviewer, source: &Source, supplier: &dyn Supplier, side: Side) -> Option<String> {
+fn install_digest(reviewer: &Reviewer, source: &Source, supplier: &dyn Supplier, side: Side) -> Option<Digest> {
     let mut inputs = Digesting::new(std::io::sink());
     let checkout = Checkout::inputs(side);
     checkout.write(source, reviewer, &checkout.gather(source, reviewer, supplier).ok()?, &mut inputs).ok()?;

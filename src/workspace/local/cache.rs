@@ -71,7 +71,7 @@ impl LocalCache {
         for name in [ENTRIES, LOCKS] {
             DirBuilder::new().recursive(true).mode(0o700).create(self.folder.join(name))?;
         }
-        let lock = File::create(self.folder.join(LOCKS).join(&key.name))?;
+        let lock = File::create(self.folder.join(LOCKS).join(key.name.as_str()))?;
         loop {
             match lock.try_lock() {
                 Ok(()) => break,
@@ -91,7 +91,7 @@ impl LocalCache {
 
     fn open(&self, key: &CacheKey) -> Option<LocalEntry> {
         let mut names: Vec<_> = self.entry_folders().filter_map(|entry| entry.file_name().into_string().ok()).collect();
-        names.retain(|name| name.starts_with(&key.name));
+        names.retain(|name| name.starts_with(key.name.as_str()));
         key.versions.iter().find_map(|version| {
             let prefix = prefix(key, version);
             let mut candidates = names.iter().filter(|name| name.starts_with(&prefix));

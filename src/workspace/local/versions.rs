@@ -7,13 +7,14 @@ use std::time::SystemTime;
 
 use super::toolchains::{Toolchains, entries};
 use crate::review::digest::digest;
+use crate::review::ids::Digest;
 
 /// What installs and builds commonly start, whether or not their script names it.
 const PROGRAMS: &str = "node npm pnpm yarn bun deno python python3 pip uv poetry cargo rustc go java mvn gradle \
                         ruby bundle php composer dotnet cc c++ ld make cmake";
 
 /// A digest of where those programs, and those that the script names, are found, and of their files' sizes and times.
-pub fn toolchain_versions(script: &str) -> String {
+pub fn toolchain_versions(script: &str) -> Digest {
     let mut variables = Toolchains::of_user().variables.clone();
     // A hook and a terminal differ in PATH, and still find the same programs.
     let path = variables.remove("PATH");

@@ -17,7 +17,10 @@ fn tree(repo: &Repo, entries: &[(&str, &str, &str)]) -> String {
 
 fn change_to(repo: &Repo, tree: &str) -> Result<Source> {
     let (base, head) = (repo.id("main"), repo.git(&["commit-tree", "-p", "main", "-m", "Change", tree]));
-    Source::commits(&repo.path().join(".git"), &Commits { merge_base: base.clone(), base, head })
+    Source::commits(
+        &repo.path().join(".git"),
+        &Commits { merge_base: base.as_str().into(), base: base.into(), head: head.into() },
+    )
 }
 
 #[test]

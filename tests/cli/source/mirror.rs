@@ -59,7 +59,7 @@ fn every_way_to_name_a_commit_resolves_in_one_fetch() {
     {
         let (server, (_dir, mirror)) = (GitServer::start(repo.path()), mirror());
         let commits = mirror.resolve(&remote(&server), "main", name).unwrap();
-        assert_eq!((&commits.head, commits.merge_base), (&head, repo.id("main")), "{name}");
+        assert_eq!((&*commits.head, &*commits.merge_base), (&*head, &*repo.id("main")), "{name}");
         assert_eq!(server.requests().len(), 3, "{name}: capabilities, refs and objects");
     }
 }
@@ -111,7 +111,7 @@ fn all_at_once(server: &GitServer, heads: &[String]) -> Vec<reviewrun::source::R
     let ((_dir, mirror), ready) = (mirror(), Barrier::new(heads.len()));
     let resolve = |head: &String| {
         ready.wait();
-        mirror.resolve(&remote(server), "main", head).map(|commits| commits.head)
+        mirror.resolve(&remote(server), "main", head).map(|commits| commits.head.into())
     };
     thread::scope(|scope| {
         let threads: Vec<_> = heads.iter().map(|head| scope.spawn(|| resolve(head))).collect();

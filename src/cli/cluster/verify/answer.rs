@@ -84,7 +84,7 @@ impl ChangeHistory {
         let merge = self.merge().filter(|merge| merge.commit == commit)?;
         let gated = |round: &&PastRound| round.at <= merge.at + CLOCK_SLACK && Some(round.verdict) == merge.verdict;
         let rounds = spec.ledger.rounds.iter().filter(gated);
-        let round = rounds.max_by_key(|round| (round.head == spec.current.head, round.number));
+        let round = rounds.max_by_key(|round| (spec.current.head == round.head, round.number));
         let mut answer = round.map(|round| self.of_round(round)).unwrap_or_default();
         answer.message = format!("It is the merge of {}. {}", spec.change, answer.message).trim_end().to_owned();
         Some(Verification { verdict: merge.verdict, record: Some(self.record.name_any()), ..answer })

@@ -16,6 +16,7 @@ use crate::api::settings::Settings;
 use crate::api::{ReviewRecord, ReviewReportSpec, ReviewRun, ReviewRunStatus, ReviewerStatus, conditions, names};
 use crate::review::change::Manifest;
 use crate::review::conclusion::{Conclusion, Standing};
+use crate::review::ids::Digest;
 use crate::review::outcome::{Cause, Outcome};
 use crate::review::policy::{Policy, Reviewer, duration};
 use crate::review::reason::Reason;
@@ -51,7 +52,7 @@ pub struct Plan {
     pub conclusion: Conclusion,
     pub record: Record,
     /// Names the waivers that it rests on.
-    pub waivers: String,
+    pub waivers: Digest,
 }
 
 impl Plan {

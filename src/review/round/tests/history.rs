@@ -10,6 +10,7 @@ use crate::review::conclusion::{Conclusion, Standing};
 use crate::review::digest::digest;
 use crate::review::finding::failure::{COMMAND_FAILED, signature};
 use crate::review::finding::{Finding, Ignore, NEW_CRASH, Severity};
+use crate::review::ids::Digest;
 use crate::review::outcome::{Cause, Outcome};
 use crate::review::policy::{Policy, Reviewer, RuleLevel, RulesConfig};
 use crate::review::reason::Reason;
@@ -63,7 +64,7 @@ impl History {
     }
 
     pub fn head(&self) -> String {
-        digest(&self.files, 40)
+        digest(&self.files, 40).into()
     }
 
     /// As the command line does.
@@ -92,7 +93,7 @@ impl History {
     fn manifest(&self) -> Manifest {
         let changed = |(path, text): (&String, _)| ChangedPath {
             path: path.clone(),
-            after: Some(digest(text, 40)),
+            after: Some(digest(text, 40).into()),
             ..ChangedPath::default()
         };
         let file = |(path, text): (&String, &String)| ChangedFile {
@@ -103,7 +104,7 @@ impl History {
         let manifest = Manifest {
             head: self.head(),
             already_merged: self.already_merged,
-            commits: Commits { merge_base: digest(&self.in_base, 40), ..Commits::default() },
+            commits: Commits { merge_base: digest(&self.in_base, 40).as_str().into(), ..Commits::default() },
             files: self.changed().map(changed).collect(),
             ..Manifest::default()
         };
@@ -133,7 +134,7 @@ impl History {
                     Some("BROKEN") => Some(critical("test").keyed("a test")),
                     Some("EXIT") => Some(critical(COMMAND_FAILED).keyed(&signature(1, line))),
                     Some("DIFFERS") => {
-                        Some(Finding { context: String::new(), ..placed(critical(NEW_CRASH)).keyed("f") })
+                        Some(Finding { context: Digest::default(), ..placed(critical(NEW_CRASH)).keyed("f") })
                     }
                     _ => None,
                 });

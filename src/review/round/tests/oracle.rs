@@ -7,6 +7,7 @@ use jiff::Timestamp;
 use super::history::History;
 use crate::review::conclusion::Conclusion;
 use crate::review::finding::{Finding, State};
+use crate::review::ids::FindingId;
 use crate::review::policy::Reviewer;
 use crate::review::verdict::Verdict;
 
@@ -16,12 +17,12 @@ pub struct Oracle {
     /// The files and `BAD` lines that the target's policy has blocked, and that have stood ever since.
     blocked: BTreeSet<(String, String)>,
     /// The findings that it has blocked on and not seen fixed.
-    blocked_ids: BTreeSet<String>,
+    blocked_ids: BTreeSet<FindingId>,
 }
 
 /// What a person had before them when they waived.
 struct Sight {
-    id: String,
+    id: FindingId,
     line: String,
     head: String,
     until: Option<Timestamp>,
