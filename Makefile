@@ -31,7 +31,7 @@ lint: tools
 	@$(MANIFESTS) | diff -q - config/install.yaml || { echo "config/install.yaml is stale: run make generate" >&2; exit 1; }
 
 unit: tools
-	$(TOOL) cargo test --locked --no-fail-fast
+	$(TOOL) cargo test --locked --no-fail-fast -- --test-threads=4
 	$(TOOL) tests/walk-through laptop
 
 shipping: tools

@@ -1,4 +1,4 @@
-//! Every YAML example in the manual, given to whatever reads it.
+//! The manual: every YAML example, given to whatever reads it, and the walk-through.
 
 use std::path::{Path, PathBuf};
 
@@ -83,4 +83,13 @@ fn every_yaml_example_is_accepted_by_its_reader() {
     for wrong in [run, "gate: {blockon: [critical]}", "workspace: {imag: a}", "storage: {type: disk}", "other: 1"] {
         assert!(check(&team, wrong).is_err(), "{wrong}");
     }
+}
+
+#[test]
+fn the_walk_through_shows_what_its_commands_print() {
+    // It keeps the tests that need the cluster alone from running meanwhile.
+    let _team = Team::new();
+    let mut script = std::process::Command::new(Path::new(ROOT).join("tests/walk-through"));
+    let ran = script.arg("cluster").env("REVIEWRUN", env!("CARGO_BIN_EXE_reviewrun")).output().unwrap();
+    assert!(ran.status.success(), "{}{}", String::from_utf8_lossy(&ran.stdout), String::from_utf8_lossy(&ran.stderr));
 }
