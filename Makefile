@@ -57,7 +57,7 @@ e2e: tools
 	cargo test --locked --test e2e --no-run
 	tests/install-gitea target/tmp/gitea
 	e2e/github/stand-in install
-	$(CLUSTER_SUITES) cargo test --offline --test e2e -- --test-threads=4 $(if $(findstring ::,$(ONLY)),$(ONLY),$(ONLY:%=%::))
+	$(CLUSTER_SUITES) cargo test --offline --test e2e -- --test-threads=32 $(if $(findstring ::,$(ONLY)),$(ONLY),$(ONLY:%=%::))
 
 # GITLAB_OPENAPI is the path of GitLab's OpenAPI 3 description, which no package holds.
 gitlab-description: tools

@@ -4,7 +4,7 @@
 use reviewrun::review::verdict::Verdict::MustFix;
 use serde_json::json;
 
-use crate::github::forge::{Forge, policy};
+use crate::github::forge::{Forge, policy, text};
 use crate::harness::*;
 use crate::support::browser::{Browser, PageServer};
 
@@ -15,7 +15,9 @@ const PIXEL: &str = "R0lGODlhAQABAIAAAP8AAAAAACwAAAAAAQABAAACAkQBADs=";
 #[test]
 fn the_page_follows_a_pull_requests_run_to_its_code_logs_and_artifacts() {
     let team = Team::new();
-    let server = PageServer::start(cli().args(["ui", "-n", &team.namespace]));
+    let git_config = tempfile::NamedTempFile::new().unwrap();
+    let server =
+        PageServer::start(cli().args(["ui", "-n", &team.namespace]).env("GIT_CONFIG_GLOBAL", git_config.path()));
     let mut browser = Browser::start();
     browser.open(&server.address);
 
@@ -34,6 +36,10 @@ fn the_page_follows_a_pull_requests_run_to_its_code_logs_and_artifacts() {
     browser.expect("#next", &["/reviewrun waive"]);
     assert_eq!(browser.texts("#timeline .legend span"), ["waited", "did not pass"]);
 
+    browser.follow("#fetch button");
+    browser.expect("#diff", &["The fetch failed"]);
+    let settings = format!("[http]\nextraHeader = Authorization: Bearer {}\n", text(&forge.keys["token"]));
+    std::fs::write(&git_config, settings).unwrap();
     browser.follow("#fetch button");
     browser.expect("#diff", &["export function getTicket", "API_KEY = \"********\""]);
     browser.look("cluster");

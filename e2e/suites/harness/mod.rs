@@ -5,9 +5,9 @@
 mod kubectl;
 mod operator;
 mod run;
+mod turn;
 
 use std::process::{Command, Output};
-use std::sync::{PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
 use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
@@ -15,41 +15,39 @@ use serde_json::{Value, json};
 pub use self::kubectl::{apply, call, get, kubectl, try_apply, try_kubectl};
 pub use self::operator::*;
 pub use self::run::Run;
+use self::turn::Turn;
 use crate::support::repo::Repo;
 
 pub const BAD_LINE: &str = "db.query(\"SELECT * FROM tickets WHERE id = \" + id);\n";
 pub const GOOD_LINE: &str = "db.query(\"SELECT * FROM tickets WHERE id = $1\", [id]);\n";
 const PATIENCE: Duration = Duration::from_secs(180);
 
-static CLUSTER: RwLock<()> = RwLock::new(());
-
 /// A team's namespace. If the test fails it is kept, and its state is printed.
 pub struct Team {
     pub namespace: String,
-    shared: Option<RwLockReadGuard<'static, ()>>,
-    alone: Option<RwLockWriteGuard<'static, ()>>,
+    turn: Option<Turn>,
 }
 
 impl Team {
     pub fn new() -> Self {
-        Self::create(Some(CLUSTER.read().unwrap_or_else(PoisonError::into_inner)), None)
+        Self::create(Some(Turn::shared()))
     }
 
     /// For a test that disturbs the whole cluster.
     pub fn alone() -> Self {
-        Self::create(None, Some(CLUSTER.write().unwrap_or_else(PoisonError::into_inner)))
+        Self::create(Some(Turn::alone()))
     }
 
     /// A second team in the same test.
     pub fn neighbor(&self) -> Self {
-        Self::create(None, None)
+        Self::create(None)
     }
 
-    fn create(shared: Option<RwLockReadGuard<'static, ()>>, alone: Option<RwLockWriteGuard<'static, ()>>) -> Self {
+    fn create(turn: Option<Turn>) -> Self {
         let namespace = json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"generateName": "team-"}});
         let namespace =
             kubectl::call(&["create", "-f", "-", "-o", "jsonpath={.metadata.name}"], namespace.to_string().as_bytes());
-        Self { namespace: namespace.unwrap(), shared, alone }
+        Self { namespace: namespace.unwrap(), turn }
     }
 
     pub fn kubectl(&self, arguments: &[&str]) -> String {

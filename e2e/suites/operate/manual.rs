@@ -55,6 +55,9 @@ fn check(team: &Team, yaml: &str) -> Result<(), String> {
         None if has("reviewers") || has("gate") => run("p.yaml", yaml, "validate p.yaml"),
         None if has("workspace") || has("artifacts") => in_reviewer(example),
         None if has("tests") => in_reviewer(json!({"command": null, "tests": example["tests"]})),
+        None if has("model") => {
+            in_reviewer(json!({"command": null, "agent": with(json!({"roleText": "Find bugs."}), example)}))
+        }
         // lefthook skips a command for a push whose files net to nothing, and never a script.
         None if has("pre-push") => example["pre-push"]["scripts"].as_object().map(drop).ok_or("no script".to_owned()),
         None if has("run") => in_reviewer(json!({"command": example})),
@@ -76,9 +79,8 @@ fn check(team: &Team, yaml: &str) -> Result<(), String> {
 fn every_yaml_example_is_accepted_by_its_reader() {
     let (team, examples) = (Team::new(), examples());
     assert!(examples.len() > 15);
-    for (page, yaml) in examples {
-        assert_eq!(check(&team, &yaml), Ok(()), "{}:\n{yaml}", page.display());
-    }
+    let refused: Vec<_> = examples.iter().filter_map(|(page, yaml)| Some((page, check(&team, yaml).err()?))).collect();
+    assert!(refused.is_empty(), "{refused:#?}");
     let run = "{apiVersion: reviewrun.dev/v1alpha1, kind: ReviewRun, metadata: {name: a}, spec: {sorce: {}}}";
     for wrong in [run, "gate: {blockon: [critical]}", "workspace: {imag: a}", "storage: {type: disk}", "other: 1"] {
         assert!(check(&team, wrong).is_err(), "{wrong}");
