@@ -10,6 +10,9 @@ use crate::local::init::registries;
 
 const DOWNLOAD_IN_LOCK_FILE: &str = r#"\b(?:url|registry|git) = "(http[^"]+)""#;
 const DOWNLOAD_IN_REQUIREMENTS: &str = r"(?m)^[^#\n]*?(https?://[^\s@]*(?:@[^\s/]+)?)";
+/// uv writes no bytecode, and what a review writes is not kept, so each would compile the packages again.
+/// Some packages hold files that do not compile.
+const COMPILE: &str = "python -m compileall -qq -j0 -x '/(pip|tests)/' ~/venv/lib || true";
 
 #[derive(Default)]
 struct InstallSteps {
@@ -55,6 +58,7 @@ pub fn add(settings: &PythonSettings, python: &str, tools: &[String], project: &
         steps.install.extend(fetch_build_tools(settings));
         steps.setup.insert(0, ACTIVATE.to_owned());
     }
+    steps.install.push(COMPILE.to_owned());
     project.install(
         &[&start[..], &steps.install].concat(),
         steps.inputs.iter().map(|glob| folder.pattern(glob)).collect(),
